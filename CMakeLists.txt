@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(frit VERSION 0.1.0 DESCRIPTION "An embeddable tensor-fusion JIT" LANGUAGES C CXX)
+
+option(FRIT_BUILD_TESTS "Build the tests" OFF)
+option(FRIT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Settings)
+
+add_subdirectory(src)
+
+if(FRIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,16 @@
+# Everything behind the C API. The library and the tests both link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/api/[^/]*$")
+add_library(frit_core STATIC ${sources})
+target_include_directories(frit_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+llvm_map_components_to_libnames(llvm_libraries x86codegen aarch64codegen x86desc aarch64desc
+                                x86info aarch64info object)
+target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llvm_libraries})
+
+# Only codegen sees LLVM's headers.
+set(codegen_sources ${sources})
+list(FILTER codegen_sources INCLUDE REGEX "/src/codegen/[^/]*$")
+set_source_files_properties(${codegen_sources} PROPERTIES
+                            COMPILE_OPTIONS "-isystem${LLVM_INCLUDE_DIRS}")

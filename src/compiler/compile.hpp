@@ -1,0 +1,53 @@
+// From a graph to a program. The one place that lists the passes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+#include "runtime/program.hpp"
+#include "target/target.hpp"
+
+namespace frit::impl {
+
+struct CompileOptions {
+  Target target = host_target();
+  /// Off, each of the user's ops gets kernels of its own, as in an eager framework.
+  bool fuse = true;
+};
+
+[[nodiscard]] Program compile(const Graph& graph, const CompileOptions& options);
+
+enum class Listing : uint8_t { Kernel, Llvm, Assembly };
+
+/// All of the graph's kernels as text: both levels of the kernel IR, LLVM IR, or assembly.
+[[nodiscard]] std::string emit_listing(const Graph& graph, const CompileOptions& options,
+                                       Listing listing);
+
+/// What fusion did. Bytes are counted with every size at its hint.
+struct Explanation {
+  struct Kernel {
+    std::string name;
+    std::string domain;            ///< As in "[n] x 2 stages over [768]".
+    std::vector<std::string> ops;  ///< The user's names, in order.
+    std::vector<int> reads_from;   ///< Earlier kernels.
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    double bytes = 0;  ///< Read and written.
+  };
+  /// Why the result of `op`, which kernel `producer` computes, goes through memory.
+  struct Refusal {
+    std::string op;
+    int producer = 0;
+    std::string reason;
+  };
+
+  std::vector<Kernel> kernels;  ///< In launch order.
+  std::vector<Refusal> refusals;
+  int unfused_kernels = 0;
+  double unfused_bytes = 0;
+};
+
+[[nodiscard]] Explanation explain(const Graph& graph, const CompileOptions& options);
+
+}  // namespace frit::impl

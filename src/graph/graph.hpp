@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/node.hpp"
+#include "symbolic/requirement.hpp"
+
+namespace frit::impl {
+
+inline constexpr int kMaxRank = 32;
+
+struct GraphInput {
+  std::string name;
+  NodeId node = 0;
+  Strides strides;
+};
+
+struct GraphOutput {
+  std::string name;
+  NodeId node = 0;
+  Strides strides;
+  /// The position of the input whose memory this output overwrites. Every node still sees the
+  /// input's old values.
+  std::optional<int> reuses;
+};
+
+/// A pure tensor program: a flat list of immutable, interned nodes in topological order.
+///
+/// Each node is verified as it is added, so a graph is always valid; a refused node is an `Error`
+/// and changes nothing. Adding a node may give an existing, equivalent one.
+class Graph {
+ public:
+  /// Declares a size. Its name is an identifier that no other size has, and does not look like an
+  /// index ("i0").
+  Expr add_size(SizeSymbol symbol);
+  /// Without `strides`, an input or an output is contiguous.
+  NodeId add_input(std::string name, TensorType type, std::optional<Strides> strides = {});
+  void add_output(std::string name, NodeId node, std::optional<Strides> strides = {});
+  /// An output that is written into the input node `input`, which has the same type.
+  void add_update(std::string name, NodeId node, NodeId input);
+  /// States that `nonnegative` >= 0. Refused now if that is provably false, and checked before each
+  /// run if it is not provably true.
+  void add_requirement(const Expr& nonnegative, std::string message);
+
+  NodeId fill(Scalar value, Shape shape);
+  NodeId constant(TensorType type, std::vector<std::byte> data);
+  NodeId iota(Expr value, Shape shape);
+  /// Any op but a cast or a bitcast. Operands have equal shapes; nothing is broadcast.
+  NodeId map(Op op, std::vector<NodeId> operands);
+  NodeId cast(NodeId operand, DType type);
+  NodeId bitcast(NodeId operand, DType type);
+  /// The expressions of `view` are over `identity_index(shape)`.
+  NodeId view(NodeId source, Shape shape, prim::View view);
+  NodeId concat(std::vector<NodeId> operands, int axis);
+  NodeId gather(NodeId source, std::span<const NodeId> indices, std::vector<int> axes);
+  NodeId scatter(NodeId base, NodeId updates, std::span<const NodeId> indices,
+                 prim::Scatter scatter);
+  NodeId reduce(Reduction reduction, NodeId operand, std::vector<int> axes);
+
+  /// The user's name for the op that the nodes added from now on belong to.
+  void set_label(std::string label) { current_label_ = std::move(label); }
+  [[nodiscard]] const std::string& current_label() const { return current_label_; }
+  /// Empty if none was set.
+  [[nodiscard]] const std::string& label(NodeId id) const { return labels_.at(id); }
+  /// For messages: an input's name, else the label, else the primitive's name.
+  [[nodiscard]] std::string_view name_of(NodeId id) const;
+
+  /// The reference lasts until the next node is added.
+  [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_.at(id); }
+  [[nodiscard]] NodeId node_count() const { return static_cast<NodeId>(nodes_.size()); }
+  [[nodiscard]] std::span<const SizeSymbol> sizes() const { return sizes_; }  ///< By slot.
+  [[nodiscard]] std::optional<Expr> find_size(std::string_view name) const;
+  [[nodiscard]] std::span<const GraphInput> inputs() const { return inputs_; }
+  [[nodiscard]] std::span<const GraphOutput> outputs() const { return outputs_; }
+  [[nodiscard]] std::span<const Requirement> requirements() const { return requirements_; }
+
+ private:
+  NodeId add(Node node);
+  NodeId convert(Op op, NodeId operand, DType type);
+  void keep_requirements(std::vector<Requirement> requirements);
+
+  std::vector<Node> nodes_;
+  std::vector<std::string> labels_;
+  std::unordered_multimap<uint64_t, NodeId> ids_by_hash_;
+  std::vector<SizeSymbol> sizes_;
+  std::vector<GraphInput> inputs_;
+  std::vector<GraphOutput> outputs_;
+  std::vector<Requirement> requirements_;
+  std::string current_label_;
+};
+
+}  // namespace frit::impl

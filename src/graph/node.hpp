@@ -1,0 +1,125 @@
+// The primitives of the graph.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "scalar/op.hpp"
+#include "scalar/reduction.hpp"
+#include "scalar/scalar.hpp"
+#include "symbolic/shape.hpp"
+
+namespace frit::impl {
+
+/// A node's position in its graph. Operands always have smaller ids than their users.
+using NodeId = uint32_t;
+
+struct TensorType {
+  DType dtype = DType::F32;
+  Shape shape;
+
+  bool operator==(const TensorType&) const = default;
+};
+
+/// As in "f32[n, 768]".
+[[nodiscard]] std::string to_string(const TensorType& type);
+
+namespace prim {
+
+struct Input {
+  int position = 0;  ///< In `Graph::inputs()`.
+  bool operator==(const Input&) const = default;
+};
+
+/// A constant with one value everywhere.
+struct Fill {
+  Scalar value;
+  bool operator==(const Fill&) const = default;
+};
+
+/// A constant of static shape, in row-major order.
+struct Constant {
+  std::shared_ptr<const std::vector<std::byte>> data;
+  bool operator==(const Constant&) const = default;
+};
+
+/// An i64 expression of the element's own index and of the sizes.
+struct Iota {
+  Expr value;
+  bool operator==(const Iota&) const = default;
+};
+
+/// A scalar op on operands of one shape.
+struct Map {
+  Op op = Op::Add;
+  bool operator==(const Map&) const = default;
+};
+
+/// result[i] = source[map(i)]. With a `fill`, that is the result wherever `map(i)` lies outside the
+/// source or one of `conditions(i)` is negative. Without one, `map(i)` lies inside.
+struct View {
+  Index map;
+  std::optional<Scalar> fill;
+  std::vector<Expr> conditions;
+  bool operator==(const View&) const = default;
+};
+
+struct Concat {
+  int axis = 0;
+  bool operator==(const Concat&) const = default;
+};
+
+/// In the `axes` of a gather or scatter: the coordinate comes from the next index operand.
+inline constexpr int kIndexed = -1;
+
+/// Operands: the source, then i64 indices, all of the result's shape. Along its axis `d` the source
+/// is read at the result's coordinate `axes[d]`, or at an index. One out of range is an error.
+struct Gather {
+  std::vector<int> axes;
+  bool operator==(const Gather&) const = default;
+};
+
+/// Operands: the base, the updates, then i64 indices of the updates' shape. The result is the base
+/// with each update, in row-major order, written where a gather with these `axes` would read.
+struct Scatter {
+  std::vector<int> axes;
+  std::optional<Op> combine;  ///< Writes `combine(old, update)`: add, mul, min or max.
+  bool operator==(const Scatter&) const = default;
+};
+
+/// Reduces and removes `axes`, which are ascending. Over no elements it gives the identity, and
+/// position 0.
+struct Reduce {
+  Reduction reduction = Reduction::Sum;
+  std::vector<int> axes;
+  bool operator==(const Reduce&) const = default;
+};
+
+}  // namespace prim
+
+using Primitive = std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map,
+                               prim::View, prim::Concat, prim::Gather, prim::Scatter, prim::Reduce>;
+
+struct Node {
+  Primitive primitive;
+  std::vector<NodeId> operands;
+  TensorType type;
+
+  /// The primitive if it is a `P`, or null.
+  template <class P>
+  [[nodiscard]] const P* as() const {
+    return std::get_if<P>(&primitive);
+  }
+
+  bool operator==(const Node&) const = default;
+};
+
+/// "view", "gather" and so on; for a map or a reduction, the name of its op.
+[[nodiscard]] std::string_view primitive_name(const Node& node);
+
+}  // namespace frit::impl

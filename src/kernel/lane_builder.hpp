@@ -1,0 +1,130 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "kernel/lane.hpp"
+
+namespace frit::impl::lane {
+
+class Builder;
+
+/// A value of the function that `builder` is building.
+struct Value {
+  Builder* builder = nullptr;
+  ValueId id = 0;
+
+  [[nodiscard]] Type type() const;
+  [[nodiscard]] DType element() const { return type().element; }
+  [[nodiscard]] int lanes() const { return type().lanes; }
+  /// The value of every lane, if it is a constant.
+  [[nodiscard]] std::optional<Scalar> as_constant() const;
+};
+
+using Values = std::vector<Value>;
+
+struct Address {
+  Value base;
+  Value offset;
+};
+
+/// Whether memory can change between a load and the end of the block that defines its base.
+/// A load from stable memory is shared and hoisted like arithmetic.
+enum class Memory : uint8_t { Stable, Changing };
+
+struct LoopRange {
+  Value begin;
+  Value end;
+  int64_t step = 1;
+  /// The loads inside are only valid if the loop runs, so none is hoisted out of it.
+  bool guards_loads = false;
+};
+
+/// Builds a lane function. Pure instructions are folded, shared, and hoisted out of every loop that
+/// they do not depend on. An op on scalars and vectors applies the scalars to every lane.
+class Builder {
+ public:
+  Builder();
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  /// Drops dead instructions and gives the function.
+  [[nodiscard]] Function finish() &&;
+
+  Value constant(Scalar value);
+  Value index(int64_t value);  ///< An i64 constant.
+  Value size(int position);
+  Value first_task();
+  Value end_task();
+
+  Value buffer(int position, DType element);
+  /// Defined in the current block, so that no load from it leaves that block.
+  Value scratch(Value byte_offset, DType element);
+  Value table(DType element, std::vector<int64_t> bits);
+  Value fault_record();
+
+  /// A native op other than a cast or a bitcast.
+  Value map(Op op, std::span<const Value> operands);
+  Value map(Op op, std::initializer_list<Value> operands);
+  Value cast(Value value, DType element);
+  Value bitcast(Value value, DType element);
+
+  Value splat(Value value, int lanes);
+  Value lane_ids(Type type);
+  Value shuffle(Value a, Value b, std::vector<int64_t> lanes);
+  Value any(Value condition);
+
+  /// Loads `lanes` elements of the base's type.
+  Value load(Address address, int lanes, Memory memory, std::optional<Value> mask = {});
+  void store(Address address, Value value, std::optional<Value> mask = {});
+  void stream_store(Address address, Value value);
+  Value is_aligned(Address address, int64_t bytes);
+  void prefetch(Address address);
+
+  /// Runs `body` for each counter value. It maps the carried values to their next values, and the
+  /// last of these are the result.
+  using LoopBody = std::function<Values(Value counter, const Values& carried)>;
+  Values loop(const LoopRange& range, const Values& initial, const LoopBody& body);
+  /// The results of `body` if the scalar `condition` holds, else `otherwise`. Nothing is hoisted
+  /// out of `body`.
+  Values when(Value condition, const Values& otherwise, const std::function<Values()>& body);
+
+  /// Gives `build(0)` to `build(count - 1)` with their instructions taking turns, so that the
+  /// processor has several dependency chains in flight.
+  Values interleaved(int count, const std::function<Value(int)>& build);
+
+  [[nodiscard]] const Instruction& operator[](Value value) const;
+  /// How many loops and conditions enclose the definition of `value`.
+  [[nodiscard]] int depth(Value value) const;
+
+ private:
+  struct Scope {
+    BlockId block = 0;
+    int pure_floor = 0;  ///< The outermost depth that arithmetic may be hoisted to.
+    int load_floor = 0;
+  };
+  struct Placement {
+    BlockId block = 0;
+    int depth = 0;
+  };
+
+  Value define(Instruction instruction, int depth);
+  Value append(Instruction instruction, int depth);
+  Value append(Instruction instruction);
+  Value intern(Instruction instruction, int floor);
+  Value pure(Instruction instruction);
+  Value map_to(Op op, std::span<const Value> operands, DType chosen);
+  BlockId open_block(int pure_floor, int load_floor);
+  Values close_block(Instruction owner, const Values& like, const Values& yields);
+  [[nodiscard]] int current_depth() const { return static_cast<int>(scopes_.size()) - 1; }
+
+  Function function_;
+  std::vector<Placement> placements_;  ///< By value.
+  std::vector<Scope> scopes_;
+  std::unordered_multimap<uint64_t, ValueId> ids_by_hash_;
+};
+
+}  // namespace frit::impl::lane

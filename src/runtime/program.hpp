@@ -1,0 +1,83 @@
+// What the compiler hands to the runtime: machine code and a plan for launching it. Plain data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scalar/dtype.hpp"
+#include "symbolic/requirement.hpp"
+#include "symbolic/shape.hpp"
+#include "target/target.hpp"
+
+namespace frit::impl {
+
+/// An input or an output. Along an axis of size 0 or 1, any stride fits.
+struct TensorSpec {
+  std::string name;
+  DType dtype = DType::F32;
+  Shape shape;
+  Strides strides;
+  std::optional<int> reuses;  ///< Of an output: the input that it is written into.
+};
+
+struct Signature {
+  std::vector<SizeSymbol> sizes;  ///< By slot.
+  std::vector<Requirement> requirements;
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+};
+
+struct BufferRef {
+  enum class Kind : uint8_t { Input, Output, Constant, Temporary };
+  Kind kind = Kind::Input;
+  int position = 0;
+};
+
+/// A range check on the indices of a gather or a scatter.
+struct IndexCheck {
+  std::string op;  ///< The user's name for it.
+  int axis = 0;
+  Expr size;
+};
+
+/// Zero on entry. A kernel that meets an index out of range fills it in and carries on safely.
+struct Fault {
+  int64_t check = 0;  ///< One more than its position in `Launch::checks`.
+  int64_t index = 0;
+};
+
+/// Performs tasks [first_task, end_task). Tasks are independent: how they are shared out among
+/// calls changes no result. `scratch` is the calling thread's own, aligned to 64 bytes.
+using CpuKernel = void (*)(void* const* buffers, const int64_t* sizes, int64_t first_task,
+                           int64_t end_task, void* scratch, Fault* fault);
+
+/// Position-independent code with its constants. It runs from any page-aligned address, and its
+/// entry point is its first byte.
+using KernelCode = std::vector<std::byte>;
+
+struct Launch {
+  std::string name;
+  int kernel = 0;  ///< In `Program::kernels`. It takes the values of all the signature's sizes.
+  std::vector<BufferRef> buffers;
+  Expr tasks;
+  Expr elements;                ///< How many elements all the tasks visit together.
+  double cost_per_element = 1;  ///< Rough nanoseconds on one core, to judge what threads gain.
+  Expr scratch_bytes;           ///< For each thread.
+  std::vector<IndexCheck> checks;
+};
+
+struct Program {
+  Target target;
+  Signature signature;
+  std::vector<std::shared_ptr<const std::vector<std::byte>>> constants;
+  /// The bytes of each intermediate. One lives from the first launch that names it to the last.
+  std::vector<Expr> temporaries;
+  std::vector<KernelCode> kernels;
+  std::vector<Launch> launches;  ///< In order; each starts after the one before has ended.
+};
+
+}  // namespace frit::impl

@@ -1,0 +1,115 @@
+// The op table: every scalar op of the graph and of both levels of the kernel IR.
+// docs/numerics.md gives the result of each at the edges of its domain.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "scalar/dtype.hpp"
+
+namespace frit::impl {
+
+/// The types that an op accepts. All operands have one type, apart from the condition of `select`.
+enum class Operands : uint8_t {
+  Any,
+  Ordered,  ///< Bool, or Numeric.
+  Numeric,  ///< Integer, or Float.
+  Float,    ///< Floats with arithmetic.
+  Integer,
+  Bitwise,  ///< Bool, or Integer.
+};
+
+enum class Result : uint8_t { Same, Bool, Chosen };
+
+/// Whether the lane IR has the op as an instruction, or `math` expands it into several.
+enum class Form : uint8_t { Native, Expanded };
+
+// The cost is a rough count of vector instructions. `div` and `rem` round towards zero.
+// `mul_add` rounds once or twice, whichever is faster on the device.
+// clang-format off
+#define FRIT_OPS(ROW)                                                \
+  /*  id        text        arity operands result  form      cost */ \
+  ROW(Add,      "add",      2,    Numeric, Same,   Native,   1)      \
+  ROW(Sub,      "sub",      2,    Numeric, Same,   Native,   1)      \
+  ROW(Mul,      "mul",      2,    Numeric, Same,   Native,   1)      \
+  ROW(Div,      "div",      2,    Numeric, Same,   Native,   10)     \
+  ROW(Rem,      "rem",      2,    Numeric, Same,   Native,   40)     \
+  ROW(Neg,      "neg",      1,    Numeric, Same,   Native,   1)      \
+  ROW(Abs,      "abs",      1,    Numeric, Same,   Native,   1)      \
+  ROW(Min,      "min",      2,    Ordered, Same,   Native,   2)      \
+  ROW(Max,      "max",      2,    Ordered, Same,   Native,   2)      \
+  ROW(MulAdd,   "mul_add",  3,    Float,   Same,   Native,   1)      \
+  ROW(Sqrt,     "sqrt",     1,    Float,   Same,   Native,   12)     \
+  ROW(Floor,    "floor",    1,    Float,   Same,   Native,   2)      \
+  ROW(Ceil,     "ceil",     1,    Float,   Same,   Native,   2)      \
+  ROW(Trunc,    "trunc",    1,    Float,   Same,   Native,   2)      \
+  ROW(Round,    "round",    1,    Float,   Same,   Native,   2)      \
+  ROW(CopySign, "copysign", 2,    Float,   Same,   Native,   2)      \
+  ROW(Eq,       "eq",       2,    Ordered, Bool,   Native,   1)      \
+  ROW(Ne,       "ne",       2,    Ordered, Bool,   Native,   1)      \
+  ROW(Lt,       "lt",       2,    Ordered, Bool,   Native,   1)      \
+  ROW(Le,       "le",       2,    Ordered, Bool,   Native,   1)      \
+  ROW(And,      "and",      2,    Bitwise, Same,   Native,   1)      \
+  ROW(Or,       "or",       2,    Bitwise, Same,   Native,   1)      \
+  ROW(Xor,      "xor",      2,    Bitwise, Same,   Native,   1)      \
+  ROW(Not,      "not",      1,    Bitwise, Same,   Native,   1)      \
+  ROW(Shl,      "shl",      2,    Integer, Same,   Native,   2)      \
+  ROW(Shr,      "shr",      2,    Integer, Same,   Native,   2)      \
+  ROW(Select,   "select",   3,    Any,     Same,   Native,   1)      \
+  ROW(Cast,     "cast",     1,    Any,     Chosen, Native,   2)      \
+  ROW(Bitcast,  "bitcast",  1,    Any,     Chosen, Native,   0)      \
+  ROW(Pow,      "pow",      2,    Numeric, Same,   Expanded, 70)     \
+  ROW(Exp,      "exp",      1,    Float,   Same,   Expanded, 15)     \
+  ROW(Exp2,     "exp2",     1,    Float,   Same,   Expanded, 15)     \
+  ROW(Expm1,    "expm1",    1,    Float,   Same,   Expanded, 20)     \
+  ROW(Log,      "log",      1,    Float,   Same,   Expanded, 22)     \
+  ROW(Log2,     "log2",     1,    Float,   Same,   Expanded, 22)     \
+  ROW(Log10,    "log10",    1,    Float,   Same,   Expanded, 22)     \
+  ROW(Log1p,    "log1p",    1,    Float,   Same,   Expanded, 28)     \
+  ROW(Sin,      "sin",      1,    Float,   Same,   Expanded, 40)     \
+  ROW(Cos,      "cos",      1,    Float,   Same,   Expanded, 40)     \
+  ROW(Tan,      "tan",      1,    Float,   Same,   Expanded, 50)     \
+  ROW(Asin,     "asin",     1,    Float,   Same,   Expanded, 30)     \
+  ROW(Acos,     "acos",     1,    Float,   Same,   Expanded, 30)     \
+  ROW(Atan,     "atan",     1,    Float,   Same,   Expanded, 30)     \
+  ROW(Atan2,    "atan2",    2,    Float,   Same,   Expanded, 40)     \
+  ROW(Sinh,     "sinh",     1,    Float,   Same,   Expanded, 35)     \
+  ROW(Cosh,     "cosh",     1,    Float,   Same,   Expanded, 30)     \
+  ROW(Tanh,     "tanh",     1,    Float,   Same,   Expanded, 28)     \
+  ROW(Asinh,    "asinh",    1,    Float,   Same,   Expanded, 55)     \
+  ROW(Acosh,    "acosh",    1,    Float,   Same,   Expanded, 50)     \
+  ROW(Atanh,    "atanh",    1,    Float,   Same,   Expanded, 40)     \
+  ROW(Erf,      "erf",      1,    Float,   Same,   Expanded, 28)     \
+  ROW(Erfc,     "erfc",     1,    Float,   Same,   Expanded, 50)
+// clang-format on
+
+enum class Op : uint8_t {
+#define FRIT_ROW(id, ...) id,
+  FRIT_OPS(FRIT_ROW)
+#undef FRIT_ROW
+};
+
+struct OpInfo {
+  std::string_view name;
+  int arity;
+  Operands operands;
+  Result result;
+  Form form;
+  int cost;
+};
+
+[[nodiscard]] const OpInfo& info(Op op);
+[[nodiscard]] std::span<const Op> all_ops();
+[[nodiscard]] std::optional<Op> find_op(std::string_view name);
+[[nodiscard]] std::string_view to_string(Op op);
+[[nodiscard]] bool accepts(Operands operands, DType type);
+
+/// Why `op` cannot take these operand types, or nothing if it can. `chosen` is the type that a
+/// cast or bitcast asks for; other ops ignore it.
+[[nodiscard]] std::optional<std::string> type_error(Op op, std::span<const DType> operands,
+                                                    DType chosen);
+[[nodiscard]] DType result_type(Op op, std::span<const DType> operands, DType chosen);
+
+}  // namespace frit::impl

@@ -1,0 +1,36 @@
+#include "scalar/reduction.hpp"
+
+#include <array>
+
+namespace frit::impl {
+
+const ReductionInfo& info(Reduction reduction) {
+#define FRIT_ROW(id, text, operands, step) ReductionInfo{text, Operands::operands, step},
+  static constexpr std::array kTable{FRIT_REDUCTIONS(FRIT_ROW)};
+#undef FRIT_ROW
+  return kTable.at(static_cast<size_t>(reduction));
+}
+
+std::span<const Reduction> all_reductions() {
+#define FRIT_ROW(id, ...) Reduction::id,
+  static constexpr std::array kAll{FRIT_REDUCTIONS(FRIT_ROW)};
+#undef FRIT_ROW
+  return kAll;
+}
+
+std::optional<Reduction> find_reduction(std::string_view name) {
+  for (const Reduction reduction : all_reductions()) {
+    if (info(reduction).name == name) return reduction;
+  }
+  return std::nullopt;
+}
+
+std::string_view to_string(Reduction reduction) {
+  return info(reduction).name;
+}
+
+bool gives_position(Reduction reduction) {
+  return reduction == Reduction::ArgMin || reduction == Reduction::ArgMax;
+}
+
+}  // namespace frit::impl

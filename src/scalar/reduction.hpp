@@ -1,0 +1,45 @@
+// The table of reductions.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "scalar/op.hpp"
+
+namespace frit::impl {
+
+// `argmin` and `argmax` give the row-major position among the reduced axes, as i64; the others
+// give their operand's type. `squared_deviations` is the sum of (x - mean)^2, in one pass.
+// clang-format off
+#define FRIT_REDUCTIONS(ROW)                                      \
+  /*  id                 text                  operands step */   \
+  ROW(Sum,               "sum",                Numeric, Op::Add)  \
+  ROW(Product,           "product",            Numeric, Op::Mul)  \
+  ROW(Min,               "min",                Ordered, Op::Min)  \
+  ROW(Max,               "max",                Ordered, Op::Max)  \
+  ROW(ArgMin,            "argmin",             Ordered, {})       \
+  ROW(ArgMax,            "argmax",             Ordered, {})       \
+  ROW(SquaredDeviations, "squared_deviations", Float,   {})
+// clang-format on
+
+enum class Reduction : uint8_t {
+#define FRIT_ROW(id, ...) id,
+  FRIT_REDUCTIONS(FRIT_ROW)
+#undef FRIT_ROW
+};
+
+struct ReductionInfo {
+  std::string_view name;
+  Operands operands;
+  std::optional<Op> step;  ///< The op that it folds with, unless its state is a tuple.
+};
+
+[[nodiscard]] const ReductionInfo& info(Reduction reduction);
+[[nodiscard]] std::span<const Reduction> all_reductions();
+[[nodiscard]] std::optional<Reduction> find_reduction(std::string_view name);
+[[nodiscard]] std::string_view to_string(Reduction reduction);
+[[nodiscard]] bool gives_position(Reduction reduction);
+
+}  // namespace frit::impl

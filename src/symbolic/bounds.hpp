@@ -1,0 +1,22 @@
+// Proofs about expressions. "False" always means "not proven".
+#pragma once
+
+#include <optional>
+
+#include "symbolic/expr.hpp"
+
+namespace frit::impl {
+
+/// Bounds of `expr` over all values of its indices, as expressions of the sizes alone.
+[[nodiscard]] std::optional<Expr> lower_bound(const Expr& expr);
+[[nodiscard]] std::optional<Expr> upper_bound(const Expr& expr);
+
+[[nodiscard]] bool provably_nonnegative(const Expr& expr);
+[[nodiscard]] bool provably_le(const Expr& a, const Expr& b);
+[[nodiscard]] bool provably_lt(const Expr& a, const Expr& b);
+[[nodiscard]] bool provably_equal(const Expr& a, const Expr& b);
+
+/// A number that divides every value of `expr`; 0 if `expr` is 0.
+[[nodiscard]] int64_t known_divisor(const Expr& expr);
+
+}  // namespace frit::impl
