@@ -1,0 +1,16 @@
+// Reads the text form, which docs/text-form.md describes.
+#pragma once
+
+#include <string_view>
+
+#include "graph/graph.hpp"
+
+namespace frit::impl::text {
+
+/// Any fault is an `Error` whose message starts with its place, as in "line 3, column 14: ".
+[[nodiscard]] Graph parse(std::string_view source);
+
+/// Reads one expression of the sizes of `graph`, such as "2*n + 1". A fault gives its column.
+[[nodiscard]] Expr parse_size(std::string_view source, const Graph& graph);
+
+}  // namespace frit::impl::text
