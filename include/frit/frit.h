@@ -1,0 +1,330 @@
+/* The C API of Frit, an embeddable tensor-fusion JIT. C99. docs/c-api.md is its manual.
+ *
+ * A call that can fail returns a status, and on failure writes none of its results. Strides count
+ * elements. Arguments are only borrowed for the call. Destroying NULL does nothing, and objects may
+ * be destroyed in any order. A graph is for one thread at a time; an engine and an executable may
+ * be used by many at once. */
+#ifndef FRIT_FRIT_H
+#define FRIT_FRIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define FRIT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
+
+/* ---- Statuses and text ---------------------------------------------------------------------- */
+
+/** The numbers are oneDNN's. */
+typedef enum {
+  frit_success = 0,
+  frit_out_of_memory = 1,
+  frit_invalid_arguments = 2,
+  frit_unimplemented = 3,
+  frit_last_impl_reached = 4,
+  frit_runtime_error = 5,
+  frit_not_required = 6,
+  frit_invalid_graph = 7,
+  frit_invalid_graph_op = 8,
+  frit_invalid_shape = 9,
+  frit_invalid_data_type = 10
+} frit_status_t;
+
+/** Why this thread's last failed call failed. Never NULL; it lasts until the next failure. */
+FRIT_API const char* frit_last_error(void);
+/** As in "0.1.0". */
+FRIT_API const char* frit_version(void);
+/** Frees text that a call gave through a `char**`. */
+FRIT_API frit_status_t frit_text_destroy(char* text);
+
+/* ---- Element types -------------------------------------------------------------------------- */
+
+/** The numbers are PyTorch's. */
+typedef enum {
+  frit_u8 = 0,
+  frit_i8 = 1,
+  frit_i16 = 2,
+  frit_i32 = 3,
+  frit_i64 = 4,
+  frit_f16 = 5,
+  frit_f32 = 6,
+  frit_f64 = 7,
+  frit_bool = 11,
+  frit_bf16 = 15,
+  frit_f8e5m2 = 23,
+  frit_f8e4m3fn = 24,
+  frit_f8e5m2fnuz = 25,
+  frit_f8e4m3fnuz = 26,
+  frit_u16 = 27,
+  frit_u32 = 28,
+  frit_u64 = 29,
+  frit_dtype_max = 0x7fff /**< Not a type: it leaves room for more. */
+} frit_dtype_t;
+
+/** The name in the text form, such as "f32". It lasts for ever. */
+FRIT_API frit_status_t frit_dtype_get_name(frit_dtype_t dtype, const char** name);
+FRIT_API frit_status_t frit_dtype_get_bits(frit_dtype_t dtype, int* bits);
+
+/* ---- Engines and streams -------------------------------------------------------------------- */
+
+/** A device that runs kernels and holds tensors. */
+typedef struct frit_engine* frit_engine_t;
+
+typedef enum { frit_any_engine = 0, frit_cpu = 1, frit_gpu = 2 } frit_engine_kind_t;
+
+FRIT_API size_t frit_engine_get_count(frit_engine_kind_t kind);
+FRIT_API frit_status_t frit_engine_create(frit_engine_t* engine, frit_engine_kind_t kind,
+                                          size_t index);
+/** `name` is "cpu", in any letter case. */
+FRIT_API frit_status_t frit_engine_create_by_name(frit_engine_t* engine, const char* name);
+FRIT_API frit_status_t frit_engine_get_kind(frit_engine_t engine, frit_engine_kind_t* kind);
+FRIT_API frit_status_t frit_engine_destroy(frit_engine_t engine);
+
+/** A queue of work on one engine. On the CPU, work has ended when the call that gave it returns. */
+typedef struct frit_stream* frit_stream_t;
+
+typedef enum {
+  frit_stream_in_order = 1,
+  frit_stream_default_flags = frit_stream_in_order
+} frit_stream_flags_t;
+
+FRIT_API frit_status_t frit_stream_create(frit_stream_t* stream, frit_engine_t engine,
+                                          unsigned flags);
+/** The engine is borrowed, and lasts as long as the stream: do not destroy it. */
+FRIT_API frit_status_t frit_stream_get_engine(frit_stream_t stream, frit_engine_t* engine);
+/** Blocks until all the work given to the stream has ended. */
+FRIT_API frit_status_t frit_stream_wait(frit_stream_t stream);
+FRIT_API frit_status_t frit_stream_destroy(frit_stream_t stream);
+
+/* ---- Tensors -------------------------------------------------------------------------------- */
+
+/** Elements in an engine's memory, with their type, shape and strides. */
+typedef struct frit_tensor* frit_tensor_t;
+
+/** A description of a tensor that owns nothing. */
+typedef struct {
+  void* data; /**< The element at index (0, 0, ...). It may be NULL if there are no elements. */
+  frit_dtype_t dtype;
+  int rank;
+  const int64_t* shape;
+  const int64_t* strides;
+} frit_buffer_t;
+
+/** Allocates uninitialised memory from the engine's pool. NULL `strides` mean row-major. */
+FRIT_API frit_status_t frit_tensor_create(frit_tensor_t* tensor, frit_engine_t engine,
+                                          frit_dtype_t dtype, int rank, const int64_t* shape,
+                                          const int64_t* strides);
+/** Refers to the caller's memory, which must outlast the tensor. NULL `strides` mean row-major. */
+FRIT_API frit_status_t frit_tensor_wrap(frit_tensor_t* tensor, frit_engine_t engine,
+                                        frit_dtype_t dtype, int rank, const int64_t* shape,
+                                        const int64_t* strides, void* data);
+/** What `buffer` points to lasts as long as the tensor. */
+FRIT_API frit_status_t frit_tensor_get_buffer(frit_tensor_t tensor, frit_buffer_t* buffer);
+FRIT_API frit_status_t frit_tensor_destroy(frit_tensor_t tensor);
+
+/* ---- Graphs --------------------------------------------------------------------------------- */
+
+/** A pure tensor program. */
+typedef struct frit_graph* frit_graph_t;
+
+/** A tensor in one graph. It needs no destroying. 0 is never a value. */
+typedef uint64_t frit_value_t;
+
+/** A size or a stride: `expression`, such as "2*n + 1", or `value` where that is NULL. */
+typedef struct {
+  int64_t value;
+  const char* expression;
+} frit_dim_t;
+
+/** The expression for a stride of an input that may have any value. */
+#define FRIT_ANY_STRIDE "?"
+
+/** A size that is only known when the graph runs. */
+typedef struct {
+  const char* name;
+  int64_t min;
+  int64_t max;     /**< INT64_MAX for no limit. */
+  int64_t divisor; /**< Every value is a multiple of this. */
+  int64_t hint;    /**< A typical value. It may change speed, never correctness. */
+} frit_symbol_t;
+
+typedef enum {
+  frit_attribute_dim = 0,  /**< An integer, a size, or a flag (0 or 1). */
+  frit_attribute_dims = 1, /**< A list of those. */
+  frit_attribute_real = 2,
+  frit_attribute_word = 3, /**< Such as the name of a type. */
+  frit_attribute_kind_max = 0x7fff
+} frit_attribute_kind_t;
+
+/** An argument of an op that is not a tensor. Only the fields of its kind are read. */
+typedef struct {
+  const char* name;
+  frit_attribute_kind_t kind;
+  int count; /**< Of `dims`; 1 for `frit_attribute_dim`. */
+  const frit_dim_t* dims;
+  double real;
+  const char* word;
+} frit_attribute_t;
+
+FRIT_API frit_status_t frit_graph_create(frit_graph_t* graph);
+/** Reads the text form. A message gives the line and column of a fault. */
+FRIT_API frit_status_t frit_graph_parse(frit_graph_t* graph, const char* text, size_t length);
+FRIT_API frit_status_t frit_graph_print(frit_graph_t graph, char** text);
+FRIT_API frit_status_t frit_graph_destroy(frit_graph_t graph);
+
+/** Declares a size, whose name expressions can use from then on. */
+FRIT_API frit_status_t frit_graph_add_symbol(frit_graph_t graph, const frit_symbol_t* symbol);
+/** NULL `strides` mean row-major. */
+FRIT_API frit_status_t frit_graph_add_input(frit_graph_t graph, const char* name,
+                                            frit_dtype_t dtype, int rank, const frit_dim_t* shape,
+                                            const frit_dim_t* strides, frit_value_t* value);
+/** `strides` has an entry for each axis of `value`, or is NULL for row-major. */
+FRIT_API frit_status_t frit_graph_add_output(frit_graph_t graph, const char* name,
+                                             frit_value_t value, const frit_dim_t* strides);
+/** An output that is written into `input`. Every op still sees the input's old elements. */
+FRIT_API frit_status_t frit_graph_add_update(frit_graph_t graph, const char* name,
+                                             frit_value_t value, frit_value_t input);
+
+/** A constant of rank 0: the one element of type `from` at `data`, cast to `dtype`. */
+FRIT_API frit_status_t frit_graph_add_scalar(frit_graph_t graph, frit_dtype_t dtype,
+                                             frit_dtype_t from, const void* data,
+                                             frit_value_t* value);
+/** A constant, copied from row-major `data` in the host's memory. */
+FRIT_API frit_status_t frit_graph_add_constant(frit_graph_t graph, frit_dtype_t dtype, int rank,
+                                               const int64_t* shape, const void* data,
+                                               frit_value_t* value);
+/** Applies an op of docs/operators.md. `*results` lasts until the next op is applied. */
+FRIT_API frit_status_t frit_graph_apply(frit_graph_t graph, const char* op, int operand_count,
+                                        const frit_value_t* operands, int attribute_count,
+                                        const frit_attribute_t* attributes, int* result_count,
+                                        const frit_value_t** results);
+/** Names the ops applied from now on, for messages and explanations. "" ends that. */
+FRIT_API frit_status_t frit_graph_set_label(frit_graph_t graph, const char* label);
+
+FRIT_API frit_status_t frit_value_get_dtype(frit_graph_t graph, frit_value_t value,
+                                            frit_dtype_t* dtype);
+/** `*shape` lasts as long as the graph. A size that is a constant has no expression. */
+FRIT_API frit_status_t frit_value_get_shape(frit_graph_t graph, frit_value_t value, int* rank,
+                                            const frit_dim_t** shape);
+
+/* ---- Compiling ------------------------------------------------------------------------------ */
+
+/** How to compile. Wherever options are taken, NULL means the defaults. */
+typedef struct frit_options* frit_options_t;
+
+FRIT_API frit_status_t frit_options_create(frit_options_t* options);
+/** The architecture to generate code for. The default is the engine's own. */
+FRIT_API frit_status_t frit_options_set_target(frit_options_t options, const char* target);
+/** With 0, each op gets kernels of its own, as in an eager framework. The default is 1. */
+FRIT_API frit_status_t frit_options_set_fusion(frit_options_t options, int enabled);
+FRIT_API frit_status_t frit_options_destroy(frit_options_t options);
+
+typedef enum {
+  frit_listing_kernel = 0, /**< Both levels of the kernel IR. */
+  frit_listing_llvm = 1,
+  frit_listing_assembly = 2,
+  frit_listing_max = 0x7fff
+} frit_listing_t;
+
+/** All of the graph's kernels as text, for people to read. */
+FRIT_API frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options,
+                                       frit_listing_t listing, char** text);
+/** What fuses and what does not, and why, as JSON. */
+FRIT_API frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, char** json);
+
+/* ---- Executables ---------------------------------------------------------------------------- */
+
+/** A compiled graph. It never changes, and serves every size that the graph allows. */
+typedef struct frit_executable* frit_executable_t;
+
+/** An input or an output. Along an axis of size 0 or 1, any stride fits. */
+typedef struct {
+  const char* name;
+  frit_dtype_t dtype;
+  int rank;
+  const frit_dim_t* shape;
+  const frit_dim_t* strides;
+  int updates; /**< The position of the input that this output is written into, or -1. */
+} frit_parameter_t;
+
+typedef struct {
+  int symbol_count;
+  const frit_symbol_t* symbols;
+  int input_count;
+  const frit_parameter_t* inputs;
+  int output_count;
+  const frit_parameter_t* outputs;
+} frit_signature_t;
+
+/** The value of a symbol. One that the shapes and strides of the inputs determine needs none. */
+typedef struct {
+  const char* name;
+  int64_t value;
+} frit_size_t;
+
+/** Compiles `graph`, which may then change or go. */
+FRIT_API frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_t engine,
+                                              frit_graph_t graph, frit_options_t options);
+/** What `signature` points to lasts as long as the executable. */
+FRIT_API frit_status_t frit_executable_get_signature(frit_executable_t executable,
+                                                     frit_signature_t* signature);
+/** How many kernels a run launches. */
+FRIT_API frit_status_t frit_executable_get_kernel_count(frit_executable_t executable, int* count);
+FRIT_API frit_status_t frit_executable_destroy(frit_executable_t executable);
+
+/** Runs on `stream`. Each NULL in `outputs` is replaced by a new tensor for the caller to destroy:
+ *  pooled memory, or for an update the input's own. Tensors that do not fit the signature are
+ *  refused before any kernel runs. After an index out of range, outputs hold unspecified values. */
+FRIT_API frit_status_t frit_executable_run(frit_executable_t executable, frit_stream_t stream,
+                                           int input_count, const frit_tensor_t* inputs,
+                                           int output_count, frit_tensor_t* outputs, int size_count,
+                                           const frit_size_t* sizes);
+/** The same for a caller with a tensor type of its own. An update's buffer is its input's. */
+FRIT_API frit_status_t frit_executable_run_buffers(frit_executable_t executable,
+                                                   frit_stream_t stream, int input_count,
+                                                   const frit_buffer_t* inputs, int output_count,
+                                                   const frit_buffer_t* outputs, int size_count,
+                                                   const frit_size_t* sizes);
+/** Writes the shapes and the strides that the outputs have for these inputs, one output after
+ *  another: each array holds as many entries as the outputs have axes. `data` is not looked at. */
+FRIT_API frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int input_count,
+                                                     const frit_buffer_t* inputs, int size_count,
+                                                     const frit_size_t* sizes, int64_t* shapes,
+                                                     int64_t* strides);
+
+/* ---- Testing -------------------------------------------------------------------------------- */
+
+/** Makes new `inputs` with the strides that the executable takes: a copy of each tensor in `given`,
+ *  and seeded random elements for each NULL there. Random integers are small enough to be indices.
+ *  A symbol that nothing determines takes its hint. `symbol_values` gets a value for each symbol.
+ */
+FRIT_API frit_status_t frit_executable_make_inputs(frit_executable_t executable, uint64_t seed,
+                                                   int input_count, const frit_tensor_t* given,
+                                                   int size_count, const frit_size_t* sizes,
+                                                   frit_tensor_t* inputs, int64_t* symbol_values);
+
+/** How an output compares with the reference. */
+typedef struct {
+  int64_t mismatches; /**< The elements that differ by more than rounding explains. */
+  double max_error;   /**< The greatest absolute difference. */
+} frit_comparison_t;
+
+/** Runs the executable on copies of `inputs`, and `graph` on the slow reference evaluator, and
+ *  writes a comparison for each output. A mismatch is not a failure of the call. */
+FRIT_API frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t graph,
+                                             int input_count, const frit_tensor_t* inputs,
+                                             int size_count, const frit_size_t* sizes,
+                                             frit_comparison_t* comparisons);
+
+/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* FRIT_FRIT_H */

@@ -1,0 +1,69 @@
+// What the runtime needs from a device: memory, and kernels that it can launch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "runtime/program.hpp"
+
+namespace frit::impl {
+
+inline constexpr int64_t kMemoryAlignment = 64;
+
+class Device;
+
+/// Gives memory back to the device that it came from.
+struct Release {
+  Device* device = nullptr;
+  int64_t bytes = 0;
+  void operator()(std::byte* data) const noexcept;
+};
+using Memory = std::unique_ptr<std::byte, Release>;
+
+/// The arguments of one launch.
+struct KernelCall {
+  std::span<void* const> buffers;
+  std::span<const int64_t> sizes;
+  int64_t tasks = 0;
+  int workers = 1;
+  std::byte* scratch = nullptr;  ///< `scratch_bytes` for each worker, one after another.
+  int64_t scratch_bytes = 0;
+};
+
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+
+  /// Performs all the tasks. The fault that it gives does not depend on the number of workers.
+  [[nodiscard]] virtual Fault launch(const KernelCall& call) const = 0;
+};
+
+/// Safe to use from many threads. It outlasts the memory and the kernels that it gives.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  /// The target that suits it best.
+  [[nodiscard]] virtual const Target& target() const = 0;
+  [[nodiscard]] virtual bool can_run(const Target& target) const = 0;
+
+  /// Uninitialised, never null, and aligned to `kMemoryAlignment`.
+  [[nodiscard]] virtual Memory allocate(int64_t bytes) = 0;
+  [[nodiscard]] virtual std::unique_ptr<LoadedKernel> load(const KernelCode& code) = 0;
+  /// How many workers, from 1 to `tasks`, should share tasks that take one worker `nanoseconds`.
+  [[nodiscard]] virtual int workers_for(int64_t tasks, double nanoseconds) const = 0;
+
+ private:
+  friend Release;
+  virtual void release(std::byte* data, int64_t bytes) noexcept = 0;
+};
+
+inline void Release::operator()(std::byte* data) const noexcept {
+  device->release(data, bytes);
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,59 @@
+// Finds the values of a signature's symbols from the arguments of a run.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "runtime/program.hpp"
+#include "runtime/tensor.hpp"
+#include "support/inline_array.hpp"
+
+namespace frit::impl {
+
+struct NamedSize {
+  std::string_view name;
+  int64_t value = 0;
+};
+
+using SizeValues = InlineArray<int64_t>;  ///< By slot.
+
+class SizeBinder {
+ public:
+  /// `signature` must outlast the binder.
+  explicit SizeBinder(const Signature& signature);
+
+  /// The sizes for which the tensors fit the signature, in type, shape and strides, and the symbols
+  /// meet their bounds and the requirements. If there are none, that is an `Error`.
+  /// Without `outputs`, only the inputs count. No `data` is looked at.
+  [[nodiscard]] SizeValues bind(std::span<const TensorRef> inputs,
+                                std::span<const TensorRef> outputs,
+                                std::span<const NamedSize> named) const;
+
+  /// The same from the shapes of the inputs that are not null. A symbol that these leave open takes
+  /// the allowed value nearest to its hint.
+  [[nodiscard]] SizeValues suggest(std::span<const TensorRef* const> inputs,
+                                   std::span<const NamedSize> named) const;
+
+ private:
+  /// A size or a stride of a tensor that equals `scale * symbol + offset`.
+  struct Equation {
+    size_t tensor = 0;  ///< Among the inputs, then the outputs.
+    size_t axis = 0;
+    bool is_stride = false;
+    int slot = 0;
+    Expr scale;
+    Expr offset;
+    std::vector<int> needs;  ///< The slots that `scale` and `offset` use.
+  };
+  class Solver;
+
+  void add_equations(size_t tensor, std::span<const Expr> entries, bool is_stride);
+
+  const Signature& signature_;
+  std::vector<Equation> equations_;  ///< Those of shapes come first.
+  std::vector<bool> is_stride_;      ///< By slot: among the inputs, only strides use it.
+};
+
+}  // namespace frit::impl

@@ -1,0 +1,57 @@
+// Tensors at run time: every size and stride is a number.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/device.hpp"
+#include "scalar/dtype.hpp"
+
+namespace frit::impl {
+
+/// Describes a tensor and owns nothing. Strides count elements, and may be zero or negative.
+struct TensorRef {
+  void* data = nullptr;  ///< The element at index (0, 0, ...).
+  DType dtype = DType::F32;
+  std::span<const int64_t> shape;
+  std::span<const int64_t> strides;
+
+  [[nodiscard]] bool empty() const;
+};
+
+/// The bytes [begin, end), counted from a tensor's `data`, within which its elements lie.
+struct ByteRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+
+/// A negative size or an overflow is an `Error`.
+[[nodiscard]] ByteRange byte_range(const TensorRef& tensor);
+[[nodiscard]] std::vector<int64_t> row_major_strides(std::span<const int64_t> shape);
+
+/// Owns its shape and strides. Copies share the elements.
+class Tensor {
+ public:
+  /// Refers to memory that the caller keeps alive.
+  explicit Tensor(const TensorRef& tensor);
+  /// With uninitialised elements.
+  Tensor(Device& device, DType dtype, std::span<const int64_t> shape,
+         std::span<const int64_t> strides);
+
+  /// It lasts as long as this object.
+  [[nodiscard]] TensorRef ref() const {
+    const std::span<const int64_t> layout = layout_;
+    const size_t rank = layout.size() / 2;
+    return {data_, dtype_, layout.first(rank), layout.last(rank)};
+  }
+
+ private:
+  void* data_;
+  DType dtype_;
+  std::vector<int64_t> layout_;  ///< The shape, then the strides.
+  std::shared_ptr<const Memory> memory_;
+};
+
+}  // namespace frit::impl
