@@ -1,0 +1,80 @@
+#include "ops/registry.hpp"
+
+#include <algorithm>
+
+#include "ops/table.hpp"
+#include "support/error.hpp"
+#include "support/suggest.hpp"
+
+namespace frit::impl::ops {
+namespace {
+
+/// Gives the nodes of one op its name, unless the caller has chosen another.
+class DefaultLabel {
+ public:
+  DefaultLabel(Graph& graph, std::string_view name)
+      : graph_(graph), before_(graph.current_label()) {
+    if (before_.empty()) graph.set_label(std::string(name));
+  }
+  DefaultLabel(const DefaultLabel&) = delete;
+  DefaultLabel& operator=(const DefaultLabel&) = delete;
+  ~DefaultLabel() { graph_.set_label(std::move(before_)); }
+
+ private:
+  Graph& graph_;
+  std::string before_;
+};
+
+const OpEntry& find_entry(std::string_view name) {
+  const std::span<const OpEntry> table = op_table();
+  const auto found = std::ranges::find(table, name, &OpEntry::name);
+  if (found != table.end()) return *found;
+  std::vector<std::string_view> names;
+  for (const OpEntry& entry : table) names.push_back(entry.name);
+  fail(Status::InvalidGraphOp, "unknown op '{}'{}", name, suggest(name, names));
+}
+
+std::string describe(const Arity& arity) {
+  if (arity.most == Arity::kUnlimited) return fmt::format("{} or more operands", arity.least);
+  if (arity.most > arity.least) return fmt::format("{} to {} operands", arity.least, arity.most);
+  return fmt::format("{} operand{}", arity.least, arity.least == 1 ? "" : "s");
+}
+
+/// As in "add(x: f32[2, 3], exp: f32[4])".
+std::string describe(const Graph& graph, std::string_view name, std::span<const NodeId> operands) {
+  std::vector<std::string> parts;
+  for (const NodeId id : operands) {
+    parts.push_back(fmt::format("{}: {}", graph.name_of(id), graph[id].type));
+  }
+  return fmt::format("{}({})", name, join(parts));
+}
+
+void check_signature(const OpEntry& entry, int64_t operand_count, const Attributes& attributes) {
+  require(operand_count >= entry.arity.least && operand_count <= entry.arity.most,
+          Status::InvalidGraphOp, "it takes {}, not {}", describe(entry.arity), operand_count);
+  for (const auto& [name, value] : attributes) {
+    if (std::ranges::count(entry.attributes, name) > 0) continue;
+    fail(Status::InvalidArguments, "unknown attribute '{}'; it takes {}", name,
+         entry.attributes.empty() ? "none" : join(entry.attributes));
+  }
+}
+
+}  // namespace
+
+std::vector<NodeId> apply(Graph& graph, std::string_view name, std::span<const NodeId> operands,
+                          const Attributes& attributes) {
+  const OpEntry& entry = find_entry(name);
+  for (const NodeId id : operands) {
+    require(id < graph.node_count(), Status::InvalidArguments,
+            "{}: operand {} is not a value of this graph", name, id);
+  }
+  const DefaultLabel label(graph, name);
+  try {
+    check_signature(entry, std::ssize(operands), attributes);
+    return ids_of(entry.build(Call(graph, operands, attributes)));
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}", describe(graph, name, operands), error.what());
+  }
+}
+
+}  // namespace frit::impl::ops

@@ -1,0 +1,41 @@
+// Ops that take tensors apart, surround them and join them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ops/value.hpp"
+
+namespace frit::impl::ops {
+
+/// Python's `start:stop:step` along `axis`: negative bounds count from the end, and all are
+/// clamped.
+struct Slice {
+  int64_t axis = 0;
+  std::optional<Expr> start;
+  std::optional<Expr> stop;
+  Expr step = 1;
+};
+
+[[nodiscard]] Value slice(Value x, const Slice& range);
+/// `base` with `values`, which are broadcast, in place of that slice.
+[[nodiscard]] Value set_slice(Value base, Value values, const Slice& range);
+/// The elements at `index` along `axis`, which is removed. A negative index counts from the end.
+[[nodiscard]] Value pick(Value x, int64_t axis, const Expr& index);
+[[nodiscard]] Value set_pick(Value base, Value values, int64_t axis, const Expr& index);
+
+[[nodiscard]] Value concat(std::span<const Value> pieces, int64_t axis);
+[[nodiscard]] std::vector<Value> split(Value x, int64_t axis, const Shape& sizes);
+
+enum class PadMode : uint8_t { Constant, Edge, Reflect, Wrap };
+
+/// Adds `before[d]` and `after[d]` elements to each axis `d`. Negative amounts remove elements.
+[[nodiscard]] Value pad(Value x, const Shape& before, const Shape& after, PadMode mode,
+                        Scalar fill);
+
+/// Zeroes what lies above, or below, the diagonal `offset` of the last two axes.
+[[nodiscard]] Value tril(Value x, const Expr& offset);
+[[nodiscard]] Value triu(Value x, const Expr& offset);
+
+}  // namespace frit::impl::ops

@@ -1,0 +1,255 @@
+#include "ops/table.hpp"
+
+#include <algorithm>
+
+#include "ops/activations.hpp"
+#include "ops/creation.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/indexing.hpp"
+#include "ops/normalization.hpp"
+#include "ops/reductions.hpp"
+#include "ops/slicing.hpp"
+#include "ops/views.hpp"
+
+namespace frit::impl::ops {
+namespace {
+
+using Results = OpEntry::Results;
+
+Results results(Value value) {
+  return {value};
+}
+
+Results results(Results values) {
+  return values;
+}
+
+// Attributes that several ops share.
+
+double epsilon(const Call& call) {
+  return call.real("epsilon", 1e-5);
+}
+
+Affine affine(const Call& call, size_t first) {
+  return {call.optional_operand(first), call.optional_operand(first + 1)};
+}
+
+Slice range(const Call& call) {
+  return {call.integer("axis"), call.optional_size("start"), call.optional_size("stop"),
+          call.size("step", 1)};
+}
+
+Negative negative(const Call& call) {
+  return call.choice<Negative>("negative",
+                               {{"wrap", Negative::FromEnd}, {"error", Negative::Error}});
+}
+
+std::optional<Op> combine(const Call& call) {
+  return call.choice<std::optional<Op>>("combine", {{"replace", std::nullopt},
+                                                    {"add", Op::Add},
+                                                    {"mul", Op::Mul},
+                                                    {"min", Op::Min},
+                                                    {"max", Op::Max}});
+}
+
+Axes indexed_axes(const Call& call, size_t first_index) {
+  if (call.has("axes")) return call.axes("axes");
+  return axis_range(0, static_cast<int>(call.operands(first_index).size()));
+}
+
+Results with_statistics(const Call& call, const Normalized& normalized) {
+  if (!call.flag("statistics")) return {normalized.result};
+  return {normalized.result, normalized.mean, normalized.inverse_deviation};
+}
+
+/// Applies `reduction` as "axes" and "keepdims" say. `rest` are its further arguments.
+template <class... Rest>
+Value reduced(const Call& call, Value (*reduction)(Value, const Axes&, Rest...), Rest... rest) {
+  const Axes axes = call.has("axes") ? call.axes("axes") : axis_range(0, call[0].rank());
+  const Value result = reduction(call[0], axes, rest...);
+  return call.flag("keepdims") ? unsqueeze(result, axes) : result;
+}
+
+template <Reduction kReduction>
+Value plain(Value x, const Axes& axes) {
+  return reduce(kReduction, x, axes);
+}
+
+// Ops whose attributes need more than a line.
+
+Value build_full(const Call& call) {
+  const Shape shape = call.has("shape") ? call.sizes("shape") : Shape{};
+  if (call.is_real("value")) {
+    return full(call.graph(), call.scalar("value", call.dtype(DType::F32)), shape);
+  }
+  return full(call.graph(), call.size("value"), call.dtype(DType::I64), shape);
+}
+
+Value build_arange(const Call& call) {
+  const Value whole =
+      arange(call.graph(), call.size("start", 0), call.size("stop"), call.size("step", 1));
+  return cast(whole, call.dtype(DType::I64));
+}
+
+Value build_pad(const Call& call) {
+  const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::Constant},
+                                                  {"edge", PadMode::Edge},
+                                                  {"reflect", PadMode::Reflect},
+                                                  {"wrap", PadMode::Wrap}});
+  return pad(call[0], call.sizes("before"), call.sizes("after"), mode,
+             call.scalar("value", call[0].dtype()));
+}
+
+Value build_diagonal(const Call& call) {
+  const Axes axes = call.has("axes") ? call.axes("axes") : Axes{-2, -1};
+  require(axes.size() == 2, Status::InvalidArguments, "it takes 2 axes, not {}", axes.size());
+  return diagonal(call[0], axes[0], axes[1], call.size("offset", 0));
+}
+
+Value build_gelu(const Call& call) {
+  return call.choice<Value (*)(Value)>("approximate",
+                                       {{"none", gelu}, {"tanh", gelu_tanh}})(call[0]);
+}
+
+constexpr int kMany = Arity::kUnlimited;
+
+// A row is a name, the least and the most operands, the attributes, and the results of a call `c`.
+#define FRIT_NAMES(...) {__VA_ARGS__}
+#define ROW(name, least, most, attributes, expression)                                            \
+  OpEntry {                                                                                       \
+    name, {least, most}, FRIT_NAMES attributes, [](const Call& c) { return results(expression); } \
+  }
+
+// clang-format off
+std::vector<OpEntry> elementwise_rows() {
+  return {
+    ROW("cast",        1, 1, ("dtype"), cast(c[0], c.dtype())),
+    ROW("bitcast",     1, 1, ("dtype"), bitcast(c[0], c.dtype())),
+    ROW("pow",         2, 2, (), pow(c[0], c[1])),
+    ROW("gt",          2, 2, (), c[1] < c[0]),
+    ROW("ge",          2, 2, (), c[1] <= c[0]),
+    ROW("floor_div",   2, 2, (), floor_div(c[0], c[1])),
+    ROW("mod",         2, 2, (), mod(c[0], c[1])),
+    ROW("reciprocal",  1, 1, (), reciprocal(c[0])),
+    ROW("rsqrt",       1, 1, (), rsqrt(c[0])),
+    ROW("lerp",        3, 3, (), lerp(c[0], c[1], c[2])),
+    ROW("logaddexp",   2, 2, (), logaddexp(c[0], c[1])),
+    ROW("clamp",       3, 3, (), clamp(c[0], c[1], c[2])),
+    ROW("fmin",        2, 2, (), fmin(c[0], c[1])),
+    ROW("fmax",        2, 2, (), fmax(c[0], c[1])),
+    ROW("sign",        1, 1, (), sign(c[0])),
+    ROW("signbit",     1, 1, (), signbit(c[0])),
+    ROW("isnan",       1, 1, (), isnan(c[0])),
+    ROW("isinf",       1, 1, (), isinf(c[0])),
+    ROW("isfinite",    1, 1, (), isfinite(c[0])),
+    ROW("relu",        1, 1, (), relu(c[0])),
+    ROW("sigmoid",     1, 1, (), sigmoid(c[0])),
+    ROW("log_sigmoid", 1, 1, (), log_sigmoid(c[0])),
+    ROW("silu",        1, 1, (), silu(c[0])),
+    ROW("mish",        1, 1, (), mish(c[0])),
+    ROW("hardsigmoid", 1, 1, (), hardsigmoid(c[0])),
+    ROW("hardswish",   1, 1, (), hardswish(c[0])),
+    ROW("gelu",        1, 1, ("approximate"), build_gelu(c)),
+    ROW("leaky_relu",  1, 1, ("slope"), leaky_relu(c[0], c.real("slope", 0.01))),
+    ROW("softplus",    1, 1, ("beta", "threshold"),
+        softplus(c[0], c.real("beta", 1), c.real("threshold", 20))),
+    ROW("elu",         1, 1, ("alpha", "scale", "input_scale"),
+        elu(c[0], c.real("alpha", 1), c.real("scale", 1), c.real("input_scale", 1))),
+  };
+}
+
+std::vector<OpEntry> structure_rows() {
+  return {
+    ROW("full",       0, 0, ("value", "shape", "dtype"), build_full(c)),
+    ROW("arange",     0, 0, ("start", "stop", "step", "dtype"), build_arange(c)),
+    ROW("reshape",    1, 1, ("shape"), reshape(c[0], c.sizes("shape"))),
+    ROW("broadcast",  1, 1, ("shape"), broadcast(c[0], c.sizes("shape"))),
+    ROW("permute",    1, 1, ("axes"), permute(c[0], c.axes("axes"))),
+    ROW("squeeze",    1, 1, ("axes"), squeeze(c[0], c.axes("axes"))),
+    ROW("unsqueeze",  1, 1, ("axes"), unsqueeze(c[0], c.axes("axes"))),
+    ROW("flip",       1, 1, ("axes"), flip(c[0], c.axes("axes"))),
+    ROW("roll",       1, 1, ("axis", "shift"), roll(c[0], c.integer("axis"), c.size("shift"))),
+    ROW("tile",       1, 1, ("repeats"), tile(c[0], c.sizes("repeats"))),
+    ROW("diagonal",   1, 1, ("axes", "offset"), build_diagonal(c)),
+    ROW("windows",    1, 1, ("axis", "size", "step", "dilation"),
+        windows(c[0], c.integer("axis"), c.size("size"), c.size("step", 1), c.size("dilation", 1))),
+    ROW("as_strided", 1, 1, ("shape", "strides", "offset"),
+        as_strided(c[0], c.sizes("shape"), c.sizes("strides"), c.size("offset", 0))),
+    ROW("slice",      1, 1, ("axis", "start", "stop", "step"), slice(c[0], range(c))),
+    ROW("set_slice",  2, 2, ("axis", "start", "stop", "step"), set_slice(c[0], c[1], range(c))),
+    ROW("pick",       1, 1, ("axis", "index"), pick(c[0], c.integer("axis"), c.size("index"))),
+    ROW("set_pick",   2, 2, ("axis", "index"),
+        set_pick(c[0], c[1], c.integer("axis"), c.size("index"))),
+    ROW("pad",        1, 1, ("before", "after", "mode", "value"), build_pad(c)),
+    ROW("tril",       1, 1, ("offset"), tril(c[0], c.size("offset", 0))),
+    ROW("triu",       1, 1, ("offset"), triu(c[0], c.size("offset", 0))),
+    ROW("split",      1, 1, ("axis", "sizes"), split(c[0], c.integer("axis"), c.sizes("sizes"))),
+    ROW("concat",     1, kMany, ("axis"), concat(c.operands(), c.integer("axis"))),
+    ROW("gather",     2, 2, ("axis", "negative"), gather(c[0], c[1], c.integer("axis"), negative(c))),
+    ROW("scatter",    3, 3, ("axis", "negative", "combine"),
+        scatter(c[0], c[1], c[2], c.integer("axis"), negative(c), combine(c))),
+    ROW("index",      2, kMany, ("axes", "negative"),
+        index(c[0], c.operands(1), indexed_axes(c, 1), negative(c))),
+    ROW("set_index",  3, kMany, ("axes", "negative", "combine"),
+        set_index(c[0], c[1], c.operands(2), indexed_axes(c, 2), negative(c), combine(c))),
+  };
+}
+
+std::vector<OpEntry> reduction_rows() {
+  return {
+    ROW("sum",         1, 1, ("axes", "keepdims"), reduced(c, plain<Reduction::Sum>)),
+    ROW("prod",        1, 1, ("axes", "keepdims"), reduced(c, plain<Reduction::Product>)),
+    ROW("amin",        1, 1, ("axes", "keepdims"), reduced(c, plain<Reduction::Min>)),
+    ROW("amax",        1, 1, ("axes", "keepdims"), reduced(c, plain<Reduction::Max>)),
+    ROW("argmin",      1, 1, ("axes", "keepdims"), reduced(c, plain<Reduction::ArgMin>)),
+    ROW("argmax",      1, 1, ("axes", "keepdims"), reduced(c, plain<Reduction::ArgMax>)),
+    ROW("any",         1, 1, ("axes", "keepdims"), reduced(c, any)),
+    ROW("all",         1, 1, ("axes", "keepdims"), reduced(c, all)),
+    ROW("mean",        1, 1, ("axes", "keepdims"), reduced(c, mean)),
+    ROW("logsumexp",   1, 1, ("axes", "keepdims"), reduced(c, logsumexp)),
+    ROW("var",         1, 1, ("axes", "keepdims", "correction"),
+        reduced(c, variance, c.real("correction", 0))),
+    ROW("std",         1, 1, ("axes", "keepdims", "correction"),
+        reduced(c, standard_deviation, c.real("correction", 0))),
+    ROW("vector_norm", 1, 1, ("axes", "keepdims", "order"),
+        reduced(c, vector_norm, c.real("order", 2))),
+    ROW("softmax",     1, 1, ("axis"), softmax(c[0], c.integer("axis", -1))),
+    ROW("log_softmax", 1, 1, ("axis"), log_softmax(c[0], c.integer("axis", -1))),
+    ROW("layer_norm",  1, 3, ("axis", "epsilon", "statistics"),
+        with_statistics(c, layer_norm(c[0], c.integer("axis", -1), affine(c, 1), epsilon(c)))),
+    ROW("rms_norm",    1, 3, ("axis", "epsilon"),
+        rms_norm(c[0], c.integer("axis", -1), affine(c, 1), epsilon(c))),
+    ROW("group_norm",  1, 3, ("groups", "epsilon", "statistics"),
+        with_statistics(c, group_norm(c[0], c.size("groups"), affine(c, 1), epsilon(c)))),
+    ROW("batch_norm",  3, 5, ("epsilon"), batch_norm(c[0], c[1], c[2], affine(c, 3), epsilon(c))),
+  };
+}
+// clang-format on
+
+#undef ROW
+#undef FRIT_NAMES
+
+std::vector<OpEntry> make_table() {
+  std::vector<OpEntry> table;
+  for (const auto& rows : {elementwise_rows(), structure_rows(), reduction_rows()}) {
+    table.insert(table.end(), rows.begin(), rows.end());
+  }
+  // Every other scalar op is applied as it is.
+  for (const Op op : all_ops()) {
+    const OpInfo& row = info(op);
+    if (std::ranges::count(table, row.name, &OpEntry::name) > 0) continue;
+    table.push_back({row.name, {row.arity}, {}, [op](const Call& call) {
+                       return results(map(op, {call.operands().begin(), call.operands().end()}));
+                     }});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::span<const OpEntry> op_table() {
+  static const std::vector<OpEntry> table = make_table();
+  return table;
+}
+
+}  // namespace frit::impl::ops

@@ -1,0 +1,208 @@
+#include "ops/views.hpp"
+
+#include <algorithm>
+
+#include "ops/creation.hpp"
+#include "support/error.hpp"
+#include "symbolic/bounds.hpp"
+
+namespace frit::impl::ops {
+namespace {
+
+using Sizes = std::span<const Expr>;
+
+/// Replaces the -1 in `shape`, if there is one, so that it holds `count` elements.
+void infer_size(Shape& shape, const Expr& count) {
+  const auto unknown = std::ranges::find(shape, Expr(-1));
+  if (unknown == shape.end()) return;
+  require(std::ranges::count(shape, Expr(-1)) == 1, Status::InvalidShape,
+          "shape {} has more than one size of -1", shape);
+  const Expr known = -element_count(shape);
+  require(known != 0, Status::InvalidShape, "the -1 in shape {} could be any size", shape);
+  *unknown = floor_div(count, known);
+}
+
+/// The fewest leading axes of `from` and of `to` that hold as many elements as each other.
+std::pair<size_t, size_t> leading_group(Sizes from, Sizes to) {
+  if (!from.empty() && from.front() == 1) return {1, 0};
+  if (!to.empty() && to.front() == 1) return {0, 1};
+  for (size_t from_axes = 1; from_axes <= from.size(); ++from_axes) {
+    const Expr count = element_count(from.first(from_axes));
+    for (size_t to_axes = 1; to_axes <= to.size(); ++to_axes) {
+      if (count == element_count(to.first(to_axes))) return {from_axes, to_axes};
+    }
+  }
+  return {from.size(), to.size()};
+}
+
+/// Works group by group, so that axes which neither split nor merge keep a plain coordinate.
+Index reshape_map(Sizes from, Sizes to) {
+  const Index result_index = identity_index(to);
+  Sizes index = result_index;
+  Index map;
+  while (!from.empty()) {
+    const auto [from_axes, to_axes] = leading_group(from, to);
+    const Expr position = flatten(index.first(to_axes), to.first(to_axes));
+    std::ranges::copy(unflatten(position, from.first(from_axes)), std::back_inserter(map));
+    from = from.subspan(from_axes);
+    to = to.subspan(to_axes);
+    index = index.subspan(to_axes);
+  }
+  return map;
+}
+
+}  // namespace
+
+Value view(Value x, const Shape& shape, Index map) {
+  if (shape == x.shape() && map == identity_index(shape)) return x;
+  if (const auto value = x.uniform_value()) return full(x.graph(), *value, shape);
+  if (std::ranges::count(shape, Expr(0)) > 0) {
+    return full(x.graph(), Scalar::from_bits(x.dtype(), 0), shape);
+  }
+  return {x.graph(), x.graph().view(x.id(), shape, {.map = std::move(map)})};
+}
+
+Shape broadcast_shape(std::span<const Value> values) {
+  Shape shape;
+  for (const Value& value : values) {
+    const Shape other = value.shape();
+    if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
+    auto size = shape.end() - std::ssize(other);
+    for (const Expr& own : other) {
+      if (own != 1) *size = *size == 1 ? own : require_equal(value.graph(), *size, own);
+      ++size;
+    }
+  }
+  return shape;
+}
+
+Value broadcast(Value x, const Shape& shape) {
+  require(x.rank() <= std::ssize(shape), Status::InvalidShape,
+          "shape {} has more axes than {}, which it should broadcast to", x.shape(), shape);
+  return broadcast_from(x, shape, static_cast<int>(shape.size()) - x.rank());
+}
+
+Value broadcast_from(Value x, const Shape& shape, int first_axis) {
+  const Index index = identity_index(shape);
+  Index map(x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.size(axis) == 1) continue;
+    require_equal(x.graph(), x.size(axis), shape.at(first_axis + axis));
+    map[axis] = index[first_axis + axis];
+  }
+  return view(x, shape, std::move(map));
+}
+
+Value reshape(Value x, Shape shape) {
+  const Expr count = element_count(x.shape());
+  const Shape given = shape;
+  infer_size(shape, count);
+  const Expr surplus = count - element_count(shape);
+  const std::string message = fmt::format("shape {} does not hold {} elements", given, count);
+  require_nonnegative(x.graph(), surplus, message);
+  require_nonnegative(x.graph(), -surplus, message);
+  return view(x, shape, reshape_map(x.shape(), shape));
+}
+
+Value permute(Value x, const Axes& axes) {
+  require(std::ssize(axes) == x.rank(), Status::InvalidShape,
+          "axes [{}] are not an order of {} axes", join(axes), x.rank());
+  Shape shape;
+  Index map(x.rank());
+  for (const int axis : resolve_axes(axes, x.rank())) {
+    map[axis] = Expr::index(static_cast<int>(shape.size()), x.size(axis));
+    shape.push_back(x.size(axis));
+  }
+  return view(x, shape, std::move(map));
+}
+
+Value squeeze(Value x, const Axes& axes) {
+  const std::vector<int> removed = resolve_axes(axes, x.rank());
+  Shape shape;
+  Index map(x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(removed, axis) > 0) {
+      require_equal(x.graph(), x.size(axis), 1);
+    } else {
+      map[axis] = Expr::index(static_cast<int>(shape.size()), x.size(axis));
+      shape.push_back(x.size(axis));
+    }
+  }
+  return view(x, shape, std::move(map));
+}
+
+Value unsqueeze(Value x, const Axes& axes) {
+  std::vector<int> added = resolve_axes(axes, x.rank() + static_cast<int>(axes.size()));
+  std::ranges::sort(added);
+  Shape shape = x.shape();
+  for (const int axis : added) shape.insert(shape.begin() + axis, 1);
+  return view(x, shape, reshape_map(x.shape(), shape));
+}
+
+Value flip(Value x, const Axes& axes) {
+  Index map = identity_index(x.shape());
+  for (const int axis : resolve_axes(axes, x.rank())) map[axis] = x.size(axis) - 1 - map[axis];
+  return view(x, x.shape(), std::move(map));
+}
+
+Value roll(Value x, int64_t axis, const Expr& shift) {
+  const int along = resolve_axis(axis, x.rank());
+  Index map = identity_index(x.shape());
+  map[along] = floor_mod(map[along] - shift, x.size(along));
+  return view(x, x.shape(), std::move(map));
+}
+
+Value tile(Value x, const Shape& repeats) {
+  require(std::ssize(repeats) == x.rank(), Status::InvalidShape,
+          "repeats {} do not have one entry for each of {} axes", repeats, x.rank());
+  Shape shape = x.shape();
+  for (int axis = 0; axis < x.rank(); ++axis) shape[axis] = shape[axis] * repeats[axis];
+  Index map = identity_index(shape);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (repeats[axis] != 1) map[axis] = floor_mod(map[axis], x.size(axis));
+  }
+  return view(x, shape, std::move(map));
+}
+
+Value diagonal(Value x, int64_t row_axis, int64_t column_axis, const Expr& offset) {
+  const std::vector<int> plane = resolve_axes({row_axis, column_axis}, x.rank());
+  Shape shape;
+  Index map(x.rank());
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(plane, axis) > 0) continue;
+    map[axis] = Expr::index(static_cast<int>(shape.size()), x.size(axis));
+    shape.push_back(x.size(axis));
+  }
+  const Expr first_row = max(-offset, 0);
+  const Expr first_column = max(offset, 0);
+  shape.push_back(max(min(x.size(plane[0]) - first_row, x.size(plane[1]) - first_column), 0));
+  const Expr along = identity_index(shape).back();
+  map[plane[0]] = first_row + along;
+  map[plane[1]] = first_column + along;
+  return view(x, shape, std::move(map));
+}
+
+Value windows(Value x, int64_t axis, const Expr& size, const Expr& step, const Expr& dilation) {
+  const int along = resolve_axis(axis, x.rank());
+  require_nonnegative(x.graph(), min(step, dilation) - 1,
+                      fmt::format("step {} and dilation {} must be positive", step, dilation));
+  const Expr reach = (dilation * (size - 1)) + 1;
+  require_nonnegative(x.graph(), x.size(along) - reach,
+                      fmt::format("a window of {} does not fit in size {}", reach, x.size(along)));
+  Shape shape = x.shape();
+  shape[along] = floor_div(x.size(along) - reach, step) + 1;
+  shape.push_back(size);
+  Index map = identity_index(shape);
+  map[along] = (step * map[along]) + (dilation * map.back());
+  map.pop_back();
+  return view(x, shape, std::move(map));
+}
+
+Value as_strided(Value x, const Shape& shape, const Strides& strides, const Expr& offset) {
+  require(shape.size() == strides.size(), Status::InvalidShape,
+          "shape {} and strides {} differ in length", shape, strides);
+  const Value flat = reshape(x, {element_count(x.shape())});
+  return view(flat, shape, {offset + offset_of(identity_index(shape), strides)});
+}
+
+}  // namespace frit::impl::ops

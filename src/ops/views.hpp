@@ -1,0 +1,39 @@
+// Ops that only rearrange elements.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ops/value.hpp"
+
+namespace frit::impl::ops {
+
+/// result[i] = x[map(i)], where `map` is over `identity_index(shape)` and stays inside `x`.
+[[nodiscard]] Value view(Value x, const Shape& shape, Index map);
+
+/// The shape that all of `values` broadcast to. Only a constant size of 1 stretches.
+[[nodiscard]] Shape broadcast_shape(std::span<const Value> values);
+[[nodiscard]] Value broadcast(Value x, const Shape& shape);
+/// Broadcasts `x` so that its first axis becomes `first_axis` of `shape`.
+[[nodiscard]] Value broadcast_from(Value x, const Shape& shape, int first_axis);
+
+/// One size may be -1, which stands for whatever is left.
+[[nodiscard]] Value reshape(Value x, Shape shape);
+[[nodiscard]] Value permute(Value x, const Axes& axes);
+[[nodiscard]] Value squeeze(Value x, const Axes& axes);
+/// `axes` are positions in the result.
+[[nodiscard]] Value unsqueeze(Value x, const Axes& axes);
+[[nodiscard]] Value flip(Value x, const Axes& axes);
+[[nodiscard]] Value roll(Value x, int64_t axis, const Expr& shift);
+[[nodiscard]] Value tile(Value x, const Shape& repeats);
+/// Removes both axes, and appends the diagonal that lies `offset` above the main one.
+[[nodiscard]] Value diagonal(Value x, int64_t row_axis, int64_t column_axis, const Expr& offset);
+/// `axis` becomes the windows, and a new last axis runs through each.
+[[nodiscard]] Value windows(Value x, int64_t axis, const Expr& size, const Expr& step,
+                            const Expr& dilation);
+/// Reads the elements of `x`, in row-major order, as if they were memory.
+[[nodiscard]] Value as_strided(Value x, const Shape& shape, const Strides& strides,
+                               const Expr& offset);
+
+}  // namespace frit::impl::ops
