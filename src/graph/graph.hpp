@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -71,7 +72,7 @@ class Graph {
   [[nodiscard]] std::string_view name_of(NodeId id) const;
 
   /// The reference lasts until the next node is added.
-  [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_.at(id); }
+  [[nodiscard]] const Node& operator[](NodeId id) const;
   [[nodiscard]] NodeId node_count() const { return static_cast<NodeId>(nodes_.size()); }
   [[nodiscard]] std::span<const SizeSymbol> sizes() const { return sizes_; }  ///< By slot.
   [[nodiscard]] std::optional<Expr> find_size(std::string_view name) const;
@@ -80,8 +81,10 @@ class Graph {
   [[nodiscard]] std::span<const Requirement> requirements() const { return requirements_; }
 
  private:
-  NodeId add(Node node);
-  NodeId convert(Op op, NodeId operand, DType type);
+  NodeId add(Primitive primitive, std::vector<NodeId> operands, TensorType stated = {});
+  NodeId intern(Node node);
+  Strides checked_strides(std::string_view name, const Shape& shape,
+                          std::optional<Strides> strides) const;
   void keep_requirements(std::vector<Requirement> requirements);
 
   std::vector<Node> nodes_;
@@ -91,6 +94,7 @@ class Graph {
   std::vector<GraphInput> inputs_;
   std::vector<GraphOutput> outputs_;
   std::vector<Requirement> requirements_;
+  std::set<Expr> required_;
   std::string current_label_;
 };
 

@@ -122,4 +122,9 @@ struct Node {
 /// "view", "gather" and so on; for a map or a reduction, the name of its op.
 [[nodiscard]] std::string_view primitive_name(const Node& node);
 
+/// Where a gather reads, or a scatter writes, for its element `index`. `loaded` holds the values of
+/// its index operands there.
+[[nodiscard]] Index indexed_coordinates(std::span<const int> axes, std::span<const Expr> index,
+                                        std::span<const Expr> loaded);
+
 }  // namespace frit::impl

@@ -8,7 +8,6 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "support/format.hpp"
+#include "symbolic/interval.hpp"
 
 namespace frit::impl {
 
@@ -23,17 +23,11 @@ namespace frit::impl {
 struct SizeSymbol {
   std::string name;
   int64_t min = 0;
-  int64_t max = std::numeric_limits<int64_t>::max();
+  int64_t max = kUnboundedAbove;
   int64_t divisor = 1;  ///< Every value is a multiple of this.
   int64_t hint = 1024;  ///< A typical value. It may change speed, never a result's correctness.
 
   auto operator<=>(const SizeSymbol&) const = default;
-};
-
-/// Inclusive bounds. The limits of int64 stand for "unbounded".
-struct Interval {
-  int64_t min = 0;
-  int64_t max = 0;
 };
 
 struct AtomNode;
@@ -52,6 +46,7 @@ class Expr {
   /// `constant` plus `terms`, in any order. A term without factors adds to the constant.
   Expr(int64_t constant, std::vector<Term> terms);
   explicit Expr(const Atom& atom);
+  explicit Expr(const Term& term) : Expr(0, {term}) {}
 
   /// The size symbol whose value is at position `slot` of the sizes given to `evaluate`.
   [[nodiscard]] static Expr size(int slot, SizeSymbol symbol);
@@ -78,6 +73,7 @@ class Expr {
 
  private:
   struct Sum;
+  friend Expr operator+(const Expr& a, const Expr& b);
 
   int64_t constant_ = 0;
   std::shared_ptr<const Sum> sum_;
@@ -101,9 +97,11 @@ struct AtomNode {
 };
 
 [[nodiscard]] std::strong_ordering compare(const Atom& a, const Atom& b);
+/// A binary atom exactly as given, with no simplification.
+[[nodiscard]] Expr make_atom(AtomKind kind, const Expr& left, const Expr& right);
 
 // A coefficient that overflows 64 bits is an `Error`.
-[[nodiscard]] Expr operator+(const Expr& a, const Expr& b);
+Expr operator+(const Expr& a, const Expr& b);
 [[nodiscard]] Expr operator-(const Expr& a, const Expr& b);
 [[nodiscard]] Expr operator-(const Expr& a);
 [[nodiscard]] Expr operator*(const Expr& a, const Expr& b);
@@ -115,6 +113,8 @@ struct AtomNode {
 [[nodiscard]] Expr ceil_div(const Expr& value, const Expr& divisor);
 [[nodiscard]] Expr min(const Expr& a, const Expr& b);
 [[nodiscard]] Expr max(const Expr& a, const Expr& b);
+/// Undoes splits: k*c*(x/c) + k*(x%c) becomes k*x.
+[[nodiscard]] Expr rejoin_divisions(const Expr& expr);
 
 /// Replaces each symbol for which `replace` gives a value, all at once, and simplifies.
 using Replacer = std::function<std::optional<Expr>(const AtomNode& symbol)>;
@@ -124,6 +124,11 @@ using Replacer = std::function<std::optional<Expr>(const AtomNode& symbol)>;
 
 /// Calls `visit` on every atom, operands first. The extent of an index is not entered.
 void for_each_atom(const Expr& expr, const std::function<void(const AtomNode&)>& visit);
+
+/// The slots of the indices in `expr`, ascending.
+[[nodiscard]] std::vector<int> index_slots(const Expr& expr);
+/// How much `expr` grows with each step of index `slot`, if that does not depend on the index.
+[[nodiscard]] std::optional<Expr> coefficient_of(const Expr& expr, int slot);
 
 /// The value for the given sizes and indices, by slot. Allocates nothing. Overflow is an `Error`.
 [[nodiscard]] int64_t evaluate(const Expr& expr, std::span<const int64_t> sizes,

@@ -1,0 +1,210 @@
+#include "graph/graph.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "graph/fold.hpp"
+#include "graph/verifier.hpp"
+#include "support/error.hpp"
+#include "support/hash.hpp"
+
+namespace frit::impl {
+namespace {
+
+uint64_t hash_node(const Node& node) {
+  uint64_t hash = hash_combine(node.primitive.index(), static_cast<uint64_t>(node.type.dtype));
+  for (const NodeId operand : node.operands) hash = hash_combine(hash, operand);
+  for (const Expr& size : node.type.shape) hash = hash_combine(hash, size.hash());
+  if (const auto* input = node.as<prim::Input>()) return hash_combine(hash, input->position);
+  if (const auto* fill = node.as<prim::Fill>()) return hash_combine(hash, fill->value.bits());
+  if (const auto* iota = node.as<prim::Iota>()) return hash_combine(hash, iota->value.hash());
+  if (const auto* constant = node.as<prim::Constant>()) {
+    return hash_combine(hash, std::hash<const void*>()(constant->data.get()));
+  }
+  if (const auto* view = node.as<prim::View>()) {
+    for (const Expr& coordinate : view->map) hash = hash_combine(hash, coordinate.hash());
+  }
+  return hash;
+}
+
+bool is_size_name(std::string_view name) {
+  const auto is_digit = [](unsigned char c) { return c >= '0' && c <= '9'; };
+  const auto is_word = [](unsigned char c) {
+    return c == '_' || (c < 128 && std::isalnum(c) != 0);
+  };
+  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_word)) return false;
+  const bool is_index =
+      name.size() > 1 && name.front() == 'i' && std::ranges::all_of(name.substr(1), is_digit);
+  return !is_index && name != "min" && name != "max";
+}
+
+template <class Port>
+void require_new_name(const std::vector<Port>& ports, std::string_view kind,
+                      const std::string& name) {
+  require(!name.empty(), Status::InvalidArguments, "an {} needs a name", kind);
+  require(std::ranges::find(ports, name, &Port::name) == ports.end(), Status::InvalidGraph,
+          "there is already an {} named '{}'", kind, name);
+}
+
+}  // namespace
+
+Expr Graph::add_size(SizeSymbol symbol) {
+  require(is_size_name(symbol.name), Status::InvalidArguments,
+          "'{}' cannot name a size: use an identifier other than min, max, i0, i1 and so on",
+          symbol.name);
+  require(!find_size(symbol.name), Status::InvalidGraph, "there is already a size named '{}'",
+          symbol.name);
+  require(symbol.min <= symbol.max, Status::InvalidArguments,
+          "size {}: the minimum {} is above the maximum {}", symbol.name, symbol.min, symbol.max);
+  require(symbol.divisor > 0, Status::InvalidArguments, "size {}: the divisor {} is not positive",
+          symbol.name, symbol.divisor);
+  sizes_.push_back(symbol);
+  return Expr::size(static_cast<int>(sizes_.size()) - 1, std::move(symbol));
+}
+
+std::optional<Expr> Graph::find_size(std::string_view name) const {
+  const auto found = std::ranges::find(sizes_, name, &SizeSymbol::name);
+  if (found == sizes_.end()) return std::nullopt;
+  return Expr::size(static_cast<int>(found - sizes_.begin()), *found);
+}
+
+Strides Graph::checked_strides(std::string_view name, const Shape& shape,
+                               std::optional<Strides> strides) const {
+  if (!strides) return contiguous_strides(shape);
+  require(strides->size() == shape.size(), Status::InvalidShape,
+          "'{}' has the shape {} but the strides {}", name, shape, *strides);
+  for (const Expr& stride : *strides) verify_symbols(*this, stride, {}, name);
+  return *std::move(strides);
+}
+
+NodeId Graph::add_input(std::string name, TensorType type, std::optional<Strides> strides) {
+  require_new_name(inputs_, "input", name);
+  Strides layout = checked_strides(name, type.shape, std::move(strides));
+  const NodeId id = add(prim::Input{static_cast<int>(inputs_.size())}, {}, std::move(type));
+  inputs_.push_back({std::move(name), id, std::move(layout)});
+  return id;
+}
+
+void Graph::add_output(std::string name, NodeId node, std::optional<Strides> strides) {
+  require_new_name(outputs_, "output", name);
+  Strides layout = checked_strides(name, (*this)[node].type.shape, std::move(strides));
+  outputs_.push_back({std::move(name), node, std::move(layout), std::nullopt});
+}
+
+void Graph::add_update(std::string name, NodeId node, NodeId input) {
+  require_new_name(outputs_, "output", name);
+  const auto* target = (*this)[input].as<prim::Input>();
+  require(target != nullptr, Status::InvalidGraph, "output '{}' reuses a value that is no input",
+          name);
+  const GraphInput& reused = inputs_[target->position];
+  const TensorType& type = (*this)[node].type;
+  const TensorType& wanted = (*this)[input].type;
+  require(type == wanted,
+          type.dtype == wanted.dtype ? Status::InvalidShape : Status::InvalidDataType,
+          "output '{}' is {}, so it cannot reuse input '{}', which is {}", name, type, reused.name,
+          wanted);
+  require(std::ranges::find(outputs_, target->position, &GraphOutput::reuses) == outputs_.end(),
+          Status::InvalidGraph, "input '{}' is reused by two outputs", reused.name);
+  outputs_.push_back({std::move(name), node, reused.strides, target->position});
+}
+
+void Graph::add_requirement(const Expr& nonnegative, std::string message) {
+  verify_symbols(*this, nonnegative, {}, "requirement");
+  Requirement requirement{nonnegative, std::move(message)};
+  if (is_undecided(requirement)) keep_requirements({std::move(requirement)});
+}
+
+void Graph::keep_requirements(std::vector<Requirement> requirements) {
+  for (Requirement& requirement : requirements) {
+    if (required_.insert(requirement.nonnegative).second) {
+      requirements_.push_back(std::move(requirement));
+    }
+  }
+}
+
+NodeId Graph::fill(Scalar value, Shape shape) {
+  return add(prim::Fill{value}, {}, {.shape = std::move(shape)});
+}
+
+NodeId Graph::constant(TensorType type, std::vector<std::byte> data) {
+  auto shared = std::make_shared<const std::vector<std::byte>>(std::move(data));
+  return add(prim::Constant{std::move(shared)}, {}, std::move(type));
+}
+
+NodeId Graph::iota(Expr value, Shape shape) {
+  return add(prim::Iota{std::move(value)}, {}, {.shape = std::move(shape)});
+}
+
+NodeId Graph::map(Op op, std::vector<NodeId> operands) {
+  require(info(op).result != Result::Chosen, Status::InvalidArguments, "{} needs a result type",
+          op);
+  return add(prim::Map{op}, std::move(operands));
+}
+
+NodeId Graph::cast(NodeId operand, DType type) {
+  return add(prim::Map{Op::Cast}, {operand}, {.dtype = type});
+}
+
+NodeId Graph::bitcast(NodeId operand, DType type) {
+  return add(prim::Map{Op::Bitcast}, {operand}, {.dtype = type});
+}
+
+NodeId Graph::view(NodeId source, Shape shape, prim::View view) {
+  return add(std::move(view), {source}, {.shape = std::move(shape)});
+}
+
+NodeId Graph::concat(std::vector<NodeId> operands, int axis) {
+  return add(prim::Concat{axis}, std::move(operands));
+}
+
+NodeId Graph::gather(NodeId source, std::span<const NodeId> indices, std::vector<int> axes) {
+  std::vector<NodeId> operands{source};
+  std::ranges::copy(indices, std::back_inserter(operands));
+  return add(prim::Gather{std::move(axes)}, std::move(operands));
+}
+
+NodeId Graph::scatter(NodeId base, NodeId updates, std::span<const NodeId> indices,
+                      prim::Scatter scatter) {
+  std::vector<NodeId> operands{base, updates};
+  std::ranges::copy(indices, std::back_inserter(operands));
+  return add(std::move(scatter), std::move(operands));
+}
+
+NodeId Graph::reduce(Reduction reduction, NodeId operand, std::vector<int> axes) {
+  return add(prim::Reduce{reduction, std::move(axes)}, {operand});
+}
+
+const Node& Graph::operator[](NodeId id) const {
+  require(id < nodes_.size(), Status::InvalidArguments, "the graph has no value {}", id);
+  return nodes_[id];
+}
+
+std::string_view Graph::name_of(NodeId id) const {
+  const Node& node = (*this)[id];
+  if (const auto* input = node.as<prim::Input>()) return inputs_[input->position].name;
+  return labels_[id].empty() ? primitive_name(node) : labels_[id];
+}
+
+NodeId Graph::add(Primitive primitive, std::vector<NodeId> operands, TensorType stated) {
+  Node node{std::move(primitive), std::move(operands), std::move(stated)};
+  Verified verified = verify(*this, node);
+  node.type = std::move(verified.type);
+  keep_requirements(std::move(verified.requirements));
+  std::variant<NodeId, Node> folded = fold(*this, std::move(node));
+  if (const NodeId* existing = std::get_if<NodeId>(&folded)) return *existing;
+  return intern(std::get<Node>(std::move(folded)));
+}
+
+NodeId Graph::intern(Node node) {
+  const uint64_t hash = hash_node(node);
+  for (auto [entry, end] = ids_by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (nodes_[entry->second] == node) return entry->second;
+  }
+  const NodeId id = node_count();
+  nodes_.push_back(std::move(node));
+  labels_.push_back(current_label_);
+  ids_by_hash_.emplace(hash, id);
+  return id;
+}
+
+}  // namespace frit::impl

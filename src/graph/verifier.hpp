@@ -1,0 +1,27 @@
+// The typing rules of the primitives.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace frit::impl {
+
+struct Verified {
+  TensorType type;
+  std::vector<Requirement> requirements;  ///< What could not be proven about the sizes.
+};
+
+/// The type of `node` in `graph`, or an `Error` that names the op and its operands. Of `node.type`,
+/// only what the operands leave open is read: a view's shape, a cast's type and so on.
+[[nodiscard]] Verified verify(const Graph& graph, const Node& node);
+
+/// Refuses an expression with a size that `graph` lacks, or an index that `shape` lacks.
+void verify_symbols(const Graph& graph, const Expr& expr, const Shape& shape,
+                    std::string_view user);
+
+/// Refuses a false `requirement`. Gives whether it remains to be checked at run time.
+[[nodiscard]] bool is_undecided(const Requirement& requirement);
+
+}  // namespace frit::impl

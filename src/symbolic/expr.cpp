@@ -1,0 +1,217 @@
+// The canonical form, and the ring operations on it.
+#include "symbolic/expr.hpp"
+
+#include <algorithm>
+
+#include "support/arithmetic.hpp"
+#include "support/hash.hpp"
+
+namespace frit::impl {
+
+struct Expr::Sum {
+  std::vector<Term> terms;
+  Interval bounds;
+  bool has_indices = false;
+  int64_t complexity = 0;
+  uint64_t hash = 0;
+};
+
+namespace {
+
+/// Higher degrees first. Division relies on this being a monomial order.
+std::strong_ordering compare_factors(const Term& a, const Term& b) {
+  if (const auto order = b.factors.size() <=> a.factors.size(); order != 0) return order;
+  return std::lexicographical_compare_three_way(a.factors.begin(), a.factors.end(),
+                                                b.factors.begin(), b.factors.end(), compare);
+}
+
+std::strong_ordering compare_terms(const Term& a, const Term& b) {
+  const auto order = compare_factors(a, b);
+  return order != 0 ? order : a.coefficient <=> b.coefficient;
+}
+
+/// Sorts the terms, adds up like ones, and drops those that cancel.
+std::vector<Term> collect(std::vector<Term> terms) {
+  for (Term& term : terms) {
+    std::ranges::sort(term.factors, [](const Atom& a, const Atom& b) { return compare(a, b) < 0; });
+  }
+  std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
+  std::vector<Term> collected;
+  for (Term& term : terms) {
+    if (!collected.empty() && compare_factors(collected.back(), term) == 0) {
+      collected.back().coefficient = checked_add(collected.back().coefficient, term.coefficient);
+    } else {
+      collected.push_back(std::move(term));
+    }
+  }
+  std::erase_if(collected, [](const Term& term) { return term.coefficient == 0; });
+  return collected;
+}
+
+Interval atom_bounds(const AtomNode& atom) {
+  const Interval left = atom.left.bounds();
+  const Interval right = atom.right.bounds();
+  switch (atom.kind) {
+    case AtomKind::Index: return {0, std::max<int64_t>((left + Interval{-1, -1}).max, 0)};
+    case AtomKind::Size: return {atom.symbol.min, atom.symbol.max};
+    case AtomKind::FloorDiv: return floor_div(left, right);
+    case AtomKind::Mod: return floor_mod(left, right);
+    case AtomKind::Min: return {std::min(left.min, right.min), std::min(left.max, right.max)};
+    case AtomKind::Max: return {std::max(left.min, right.min), std::max(left.max, right.max)};
+  }
+  internal_error("unknown kind of atom");
+}
+
+/// Fills in what `atom` caches, and wraps it.
+Expr seal(AtomNode atom) {
+  atom.bounds = atom_bounds(atom);
+  if (atom.bounds.min == atom.bounds.max) return atom.bounds.min;
+  atom.has_indices =
+      atom.kind == AtomKind::Index || atom.left.has_indices() || atom.right.has_indices();
+  if (!atom.is_symbol()) atom.complexity += atom.left.complexity() + atom.right.complexity();
+  atom.hash = hash_combine(static_cast<uint64_t>(atom.kind), atom.slot);
+  atom.hash = hash_combine(hash_combine(atom.hash, atom.left.hash()), atom.right.hash());
+  return Expr(std::make_shared<const AtomNode>(std::move(atom)));
+}
+
+/// The terms of `expr`, with its constant as a term without factors.
+std::vector<Term> all_terms(const Expr& expr) {
+  std::vector<Term> terms(expr.terms().begin(), expr.terms().end());
+  if (expr.constant_term() != 0) terms.push_back({expr.constant_term(), {}});
+  return terms;
+}
+
+}  // namespace
+
+Expr::Expr(int64_t constant, std::vector<Term> terms) : constant_(constant) {
+  terms = collect(std::move(terms));
+  if (!terms.empty() && terms.back().factors.empty()) {
+    constant_ = checked_add(constant_, terms.back().coefficient);
+    terms.pop_back();
+  }
+  if (terms.empty()) return;
+
+  Sum sum{.terms = std::move(terms)};
+  for (const Term& term : sum.terms) {
+    Interval product{term.coefficient, term.coefficient};
+    sum.hash = hash_combine(sum.hash, term.coefficient);
+    for (const Atom& factor : term.factors) {
+      product = product * factor->bounds;
+      sum.has_indices |= factor->has_indices;
+      sum.complexity += factor->complexity;
+      sum.hash = hash_combine(sum.hash, factor->hash);
+    }
+    sum.bounds = sum.bounds + product;
+  }
+  sum_ = std::make_shared<const Sum>(std::move(sum));
+}
+
+Expr::Expr(const Atom& atom) : Expr(Term{1, {atom}}) {}
+
+Expr Expr::size(int slot, SizeSymbol symbol) {
+  return seal({.kind = AtomKind::Size, .slot = slot, .symbol = std::move(symbol)});
+}
+
+Expr Expr::index(int slot, const Expr& extent) {
+  invariant(!extent.has_indices(), "the extent of an index holds an index");
+  return seal({.kind = AtomKind::Index, .slot = slot, .left = extent});
+}
+
+Expr make_atom(AtomKind kind, const Expr& left, const Expr& right) {
+  return seal({.kind = kind, .left = left, .right = right});
+}
+
+std::span<const Term> Expr::terms() const {
+  return sum_ ? std::span<const Term>(sum_->terms) : std::span<const Term>();
+}
+
+std::optional<int64_t> Expr::as_constant() const {
+  return is_constant() ? std::optional(constant_) : std::nullopt;
+}
+
+const AtomNode* Expr::as_atom() const {
+  if (constant_ != 0 || terms().size() != 1) return nullptr;
+  const Term& term = terms().front();
+  return term.coefficient == 1 && term.factors.size() == 1 ? term.factors.front().get() : nullptr;
+}
+
+Interval Expr::bounds() const {
+  const Interval constant{constant_, constant_};
+  return sum_ ? sum_->bounds + constant : constant;
+}
+
+bool Expr::has_indices() const {
+  return sum_ && sum_->has_indices;
+}
+
+int64_t Expr::complexity() const {
+  return sum_ ? sum_->complexity : 0;
+}
+
+uint64_t Expr::hash() const {
+  return hash_combine(sum_ ? sum_->hash : 0, constant_);
+}
+
+std::strong_ordering compare(const Atom& a, const Atom& b) {
+  if (a == b) return std::strong_ordering::equal;
+  return std::tie(a->kind, a->slot, a->left, a->right, a->symbol) <=>
+         std::tie(b->kind, b->slot, b->left, b->right, b->symbol);
+}
+
+std::strong_ordering operator<=>(const Expr& a, const Expr& b) {
+  if (a.sum_ != b.sum_) {
+    const auto left = a.terms();
+    const auto right = b.terms();
+    const auto order = std::lexicographical_compare_three_way(
+        left.begin(), left.end(), right.begin(), right.end(), compare_terms);
+    if (order != 0) return order;
+  }
+  return a.constant_ <=> b.constant_;
+}
+
+bool operator==(const Expr& a, const Expr& b) {
+  return a.hash() == b.hash() && (a <=> b) == 0;
+}
+
+Expr operator+(const Expr& a, const Expr& b) {
+  const int64_t constant = checked_add(a.constant_, b.constant_);
+  if (a.is_constant() || b.is_constant()) {
+    Expr sum = a.is_constant() ? b : a;
+    sum.constant_ = constant;
+    return sum;
+  }
+  std::vector<Term> terms(a.terms().begin(), a.terms().end());
+  terms.insert(terms.end(), b.terms().begin(), b.terms().end());
+  return {constant, std::move(terms)};
+}
+
+Expr operator-(const Expr& a) {
+  return a * -1;
+}
+
+Expr operator-(const Expr& a, const Expr& b) {
+  return a + -b;
+}
+
+Expr operator*(const Expr& a, const Expr& b) {
+  if (a.is_constant() && b.is_constant()) return checked_mul(a.constant_term(), b.constant_term());
+  if (a.as_constant() == 1) return b;
+  if (b.as_constant() == 1) return a;
+
+  // Expanding a long product of sums takes exponential time.
+  constexpr int64_t kMaxComplexity = 1 << 16;
+  require(a.complexity() * b.complexity() <= kMaxComplexity, Status::InvalidShape,
+          "a size expression is too complex");
+  const std::vector<Term> right_terms = all_terms(b);
+  std::vector<Term> products;
+  for (const Term& left : all_terms(a)) {
+    for (const Term& right : right_terms) {
+      Term& product = products.emplace_back(left);
+      product.coefficient = checked_mul(left.coefficient, right.coefficient);
+      product.factors.insert(product.factors.end(), right.factors.begin(), right.factors.end());
+    }
+  }
+  return {0, std::move(products)};
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,95 @@
+#include "target/target.hpp"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
+constexpr std::string_view kAArch64 = "aarch64-unknown-linux-gnu";
+
+// Within an instruction set, each row can run the code of the rows before it.
+constexpr std::array kTargets{
+    Target{.name = "sse4", .llvm_triple = kX86, .llvm_cpu = "x86-64-v2"},
+    Target{.name = "avx2",
+           .llvm_triple = kX86,
+           .llvm_cpu = "x86-64-v3",
+           .vector_bytes = 32,
+           .has_fma = true,
+           .has_f16_conversion = true,
+           .has_masked_memory = true},
+    Target{.name = "avx512",
+           .llvm_triple = kX86,
+           .llvm_cpu = "x86-64-v4",
+           .vector_bytes = 64,
+           .vector_registers = 32,
+           .has_fma = true,
+           .has_f16_conversion = true,
+           .has_masked_memory = true,
+           .l2_bytes = 1 << 20},
+    Target{.name = "neon",
+           .llvm_triple = kAArch64,
+           .llvm_cpu = "generic",
+           .vector_registers = 32,
+           .has_fma = true,
+           .has_f16_conversion = true},
+};
+
+Target detect_host() {
+  const Target* best = nullptr;
+  for (const Target& target : kTargets) {
+    if (runs_on_host(target)) best = &target;
+  }
+  require(best != nullptr, Status::Unimplemented,
+          "this processor is not supported: Frit needs x86-64 with SSE4.2, or AArch64");
+  Target host = *best;
+  if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) host.l1_bytes = bytes;
+  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) host.l2_bytes = bytes;
+  return host;
+}
+
+}  // namespace
+
+std::span<const Target> all_targets() {
+  return kTargets;
+}
+
+const Target& find_target(std::string_view name) {
+  const auto is_named = [&](std::string_view known) {
+    return known.size() == name.size() && strncasecmp(known.data(), name.data(), name.size()) == 0;
+  };
+  if (is_named("host")) return host_target();
+  std::vector<std::string_view> names;
+  for (const Target& target : kTargets) {
+    if (is_named(target.name)) return target;
+    names.push_back(target.name);
+  }
+  fail(Status::InvalidArguments, "unknown target '{}': choose from host, {}", name, join(names));
+}
+
+const Target& host_target() {
+  static const Target kHost = detect_host();
+  return kHost;
+}
+
+bool runs_on_host(const Target& target) {
+#if defined(__x86_64__)
+  if (target.llvm_cpu == "x86-64-v2") return __builtin_cpu_supports("x86-64-v2") != 0;
+  if (target.llvm_cpu == "x86-64-v3") return __builtin_cpu_supports("x86-64-v3") != 0;
+  if (target.llvm_cpu == "x86-64-v4") return __builtin_cpu_supports("x86-64-v4") != 0;
+  return false;
+#elif defined(__aarch64__)
+  return target.llvm_triple == kAArch64;
+#else
+  return false;
+#endif
+}
+
+}  // namespace frit::impl
