@@ -4,14 +4,9 @@
 #include <span>
 
 #include "kernel/lane_builder.hpp"
+#include "math/features.hpp"
 
 namespace frit::impl::math {
-
-/// What the device can do, as far as it changes the instructions chosen here.
-struct Features {
-  bool fma = false;  ///< `mul_add` rounds once.
-  bool f16_conversion = false;
-};
 
 /// Builds `op` exactly as docs/numerics.md defines it, for every type that the op table accepts.
 /// Operands may mix scalars and vectors. `result` is the op's result type. No input traps.

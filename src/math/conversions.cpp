@@ -1,0 +1,121 @@
+#include "math/conversions.hpp"
+
+#include <cmath>
+
+namespace frit::impl::math {
+namespace {
+
+/// A narrow float format, in terms of the bits of an f32.
+struct NarrowFormat {
+  explicit NarrowFormat(DType type)
+      : row(info(type)),
+        storage(integer_type(row.bits, TypeKind::Unsigned)),
+        sign(1 << (row.bits - 1)),
+        dropped_bits(info(DType::F32).mantissa_bits - row.mantissa_bits),
+        bias_difference((info(DType::F32).exponent_bias - row.exponent_bias)
+                        << info(DType::F32).mantissa_bits),
+        least_normal(std::ldexp(1, 1 - row.exponent_bias)),
+        least_subnormal(std::ldexp(least_normal, -row.mantissa_bits)),
+        overflow(Scalar::from_double(type, kInfinity).to_int()),
+        nan(Scalar::from_double(type, kNan).to_int()) {}
+
+  /// Whether the format is the upper bits of an f32.
+  [[nodiscard]] bool is_prefix() const { return bias_difference == 0; }
+
+  DTypeInfo row;
+  DType storage;
+  int sign;
+  int dropped_bits;
+  int bias_difference;  ///< At the place of the exponent of an f32.
+  double least_normal;
+  double least_subnormal;
+  int64_t overflow;  ///< The bits that follow those of the largest finite value.
+  int64_t nan;
+};
+
+bool converts_natively(DType type, Features features) {
+  return type == DType::F16 && features.f16_conversion;
+}
+
+Value widen(Value x, Features features) {
+  if (converts_natively(x.element(), features)) return cast(x, DType::F32);
+  const NarrowFormat format(x.element());
+  const Value bits = cast(unsigned_bits(x), DType::I32);
+  if (format.is_prefix()) return bitcast(bits << format.dropped_bits, DType::F32);
+
+  const Value magnitude = bits & (format.sign - 1);
+  const Value aligned = magnitude << format.dropped_bits;
+  const Value normal = bitcast(aligned + format.bias_difference, DType::F32);
+  const Value subnormal = cast(magnitude, DType::F32) * format.least_subnormal;
+  Value value = select(magnitude < (1 << format.row.mantissa_bits), subnormal, normal);
+  if (format.row.specials == Specials::Ieee) {
+    const Value special = bitcast(aligned | signed_bits(like(value, kInfinity)), DType::F32);
+    value = select(magnitude < format.overflow, value, special);
+  } else {
+    const bool has_signed_nan = format.row.specials == Specials::Finite;
+    value = select(equal(has_signed_nan ? magnitude : bits, format.nan), kNan, value);
+  }
+  return flip_sign(value, sign_bit(bits << (32 - format.row.bits)));
+}
+
+/// Rounds to nearest even, by carrying into the bits that stay.
+Value round_off(Value bits, int dropped_bits) {
+  const Value odd = (bits >> dropped_bits) & 1;
+  return (bits + ((1 << (dropped_bits - 1)) - 1) + odd) >> dropped_bits;
+}
+
+/// The narrow bits of an `x` that is not negative.
+Value narrow_magnitude(Value x, const NarrowFormat& format) {
+  const Value normal = round_off(unsigned_bits(x) - format.bias_difference, format.dropped_bits);
+  // The last place of this number is the least subnormal, so adding it does the rounding.
+  const Value shift = like(x, std::ldexp(format.least_subnormal, mantissa_bits(x)));
+  const Value subnormal = unsigned_bits(x + shift) - unsigned_bits(shift);
+  const Value bits = select(x < format.least_normal, subnormal, min(normal, format.overflow));
+  return format.nan == format.overflow ? bits : select(is_nan(x), format.nan, bits);
+}
+
+Value narrow_bits(Value x, const NarrowFormat& format) {
+  if (format.is_prefix()) {
+    return select(is_nan(x), format.nan, round_off(unsigned_bits(x), format.dropped_bits));
+  }
+  const Value magnitude = narrow_magnitude(abs(x), format);
+  const Value bits = magnitude | ((unsigned_bits(x) >> (32 - format.row.bits)) & format.sign);
+  if (format.row.specials != Specials::UnsignedZero) return bits;
+  return select(equal(magnitude, 0), 0, bits);
+}
+
+Value narrow(Value x, DType type, Features features) {
+  if (converts_natively(type, features)) return cast(x, type);
+  const NarrowFormat format(type);
+  return bitcast(cast(narrow_bits(x, format), format.storage), type);
+}
+
+/// Truncates to i32 or i64, whichever holds `type`. What does not fit gives that type's minimum.
+Value truncate_to_integer(Value x, DType type) {
+  if (type == DType::U64) x = select((x >= 0x1p63) & (x < 0x1p64), x - 0x1p64, x);
+  const DType wide = bit_width(type) < 32 || type == DType::I32 ? DType::I32 : DType::I64;
+  const double lowest = Scalar::lowest(wide).to_double();
+  return cast(cast(select(abs(x) < -lowest, x, lowest), wide), type);
+}
+
+}  // namespace
+
+Value convert(Value x, DType type, Features features) {
+  if (x.element() == type) return x;
+  if (const std::optional<Scalar> constant = x.as_constant()) {
+    return x.builder->splat(x.builder->constant(constant->cast(type)), x.lanes());
+  }
+  if (is_narrow_float(x.element())) return convert(widen(x, features), type, features);
+  if (is_narrow_float(type)) return narrow(convert(x, DType::F32, features), type, features);
+  if (type == DType::Bool) return not_equal(x, 0);
+  if (is_float(x.element()) && is_integer(type)) return truncate_to_integer(x, type);
+  return cast(x, type);
+}
+
+Value narrow_exact(Value x, DType type, Features features) {
+  const NarrowFormat format(type);
+  if (!format.is_prefix()) return narrow(x, type, features);
+  return bitcast(cast(unsigned_bits(x) >> format.dropped_bits, format.storage), type);
+}
+
+}  // namespace frit::impl::math

@@ -1,0 +1,21 @@
+// Exponentials of f32 and f64.
+#pragma once
+
+#include "math/double_word.hpp"
+
+namespace frit::impl::math {
+
+[[nodiscard]] Value exp(Value x);
+[[nodiscard]] Value exp2(Value x);
+[[nodiscard]] Value expm1(Value x);
+
+/// exp(x) / 2, which is finite a little longer than exp(x).
+[[nodiscard]] Value half_exp(Value x);
+
+/// A cheap expm1 for |x| < 80. Its error grows with exp(x), so it serves functions that saturate.
+[[nodiscard]] Value moderate_expm1(Value x);
+
+/// exp(x) to little more than half an ULP, with the power of two still to be applied by `scale`.
+[[nodiscard]] Scaled precise_exp(DoubleWord x);
+
+}  // namespace frit::impl::math

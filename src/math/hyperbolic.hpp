@@ -1,0 +1,15 @@
+// Hyperbolic functions of f32 and f64, and their inverses.
+#pragma once
+
+#include "math/float_bits.hpp"
+
+namespace frit::impl::math {
+
+[[nodiscard]] Value sinh(Value x);
+[[nodiscard]] Value cosh(Value x);
+[[nodiscard]] Value tanh(Value x);
+[[nodiscard]] Value asinh(Value x);
+[[nodiscard]] Value acosh(Value x);
+[[nodiscard]] Value atanh(Value x);
+
+}  // namespace frit::impl::math
