@@ -7,7 +7,8 @@
 
 namespace frit::impl::text {
 
-/// The graph in primitives. Nothing is lost: parsing the result and printing again gives it back.
+/// The graph in primitives, without the nodes that no output needs. Parsing the result and printing
+/// it again gives the same text.
 [[nodiscard]] std::string print(const Graph& graph);
 
 }  // namespace frit::impl::text

@@ -1,0 +1,240 @@
+#include "reference/evaluate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+
+#include "reference/scalar_ops.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::reference {
+namespace {
+
+using Coordinates = std::span<const int64_t>;
+
+int64_t position_of(Coordinates index, Coordinates shape) {
+  int64_t position = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    position = (position * shape[axis]) + index[axis];
+  }
+  return position;
+}
+
+/// Computes one node from its operands, with an overload for each primitive.
+struct NodeEvaluator {
+  std::string_view name;
+  std::span<const int64_t> sizes;
+  std::span<const HostTensor> inputs;
+  std::span<const HostTensor* const> operands;
+  HostTensor& result;
+
+  void operator()(const prim::Input& input) const { result = inputs[input.position]; }
+
+  void operator()(const prim::Fill& fill) const {
+    for (int64_t position = 0; position < result.element_count(); ++position) {
+      result.set(position, fill.value);
+    }
+  }
+
+  void operator()(const prim::Constant& constant) const {
+    std::ranges::copy(*constant.data, result.bytes().begin());
+  }
+
+  void operator()(const prim::Iota& iota) const {
+    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
+      result.set(position, Scalar::from_int(DType::I64, impl::evaluate(iota.value, sizes, index)));
+    });
+  }
+
+  void operator()(const prim::Map& map) const {
+    std::vector<Scalar> elements(operands.size());
+    for (int64_t position = 0; position < result.element_count(); ++position) {
+      for (size_t k = 0; k < operands.size(); ++k) elements[k] = operands[k]->get(position);
+      result.set(position, apply(map.op, elements, result.dtype()));
+    }
+  }
+
+  void operator()(const prim::View& view) const {
+    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
+      if (const std::optional<int64_t> from = viewed_position(view, index)) {
+        result.set(position, operands.front()->get(*from));
+      } else if (view.fill) {
+        result.set(position, *view.fill);
+      } else {
+        fail(Status::InvalidShape, "{}: element [{}] of the view lies outside its source, [{}]",
+             name, join(index), join(operands.front()->shape()));
+      }
+    });
+  }
+
+  void operator()(const prim::Concat& concat) const {
+    int64_t start = 0;
+    std::vector<int64_t> target;
+    for (const HostTensor* piece : operands) {
+      for_each_index(piece->shape(), [&](int64_t position, Coordinates index) {
+        target.assign(index.begin(), index.end());
+        target[concat.axis] += start;
+        result.set(position_of(target, result.shape()), piece->get(position));
+      });
+      start += piece->shape()[concat.axis];
+    }
+  }
+
+  void operator()(const prim::Gather& gather) const {
+    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
+      const int64_t from = indexed_position(gather.axes, operands.subspan(1), position, index);
+      result.set(position, operands.front()->get(from));
+    });
+  }
+
+  void operator()(const prim::Scatter& scatter) const {
+    result = *operands.front();
+    const HostTensor& updates = *operands[1];
+    for_each_index(updates.shape(), [&](int64_t position, Coordinates index) {
+      const int64_t to = indexed_position(scatter.axes, operands.subspan(2), position, index);
+      Scalar value = updates.get(position);
+      if (scatter.combine) {
+        value = apply(*scatter.combine, std::array{result.get(to), value}, result.dtype());
+      }
+      result.set(to, value);
+    });
+  }
+
+  void operator()(const prim::Reduce& reduction) const {
+    const HostTensor& source = *operands.front();
+    std::vector<int> kept_axes;
+    std::vector<int64_t> reduced_shape;
+    for (int axis = 0; axis < std::ssize(source.shape()); ++axis) {
+      if (std::ranges::binary_search(reduction.axes, axis)) {
+        reduced_shape.push_back(source.shape()[axis]);
+      } else {
+        kept_axes.push_back(axis);
+      }
+    }
+    std::vector<int64_t> index(source.shape().size());
+    std::vector<Scalar> elements;
+    for_each_index(result.shape(), [&](int64_t position, Coordinates kept) {
+      for (size_t k = 0; k < kept.size(); ++k) index[kept_axes[k]] = kept[k];
+      elements.clear();
+      for_each_index(reduced_shape, [&](int64_t /*position*/, Coordinates reduced) {
+        for (size_t k = 0; k < reduced.size(); ++k) index[reduction.axes[k]] = reduced[k];
+        elements.push_back(source.get(position_of(index, source.shape())));
+      });
+      result.set(position, reduce(reduction.reduction, elements, source.dtype()));
+    });
+  }
+
+  /// Where a view reads its source, or nothing if it does not.
+  [[nodiscard]] std::optional<int64_t> viewed_position(const prim::View& view,
+                                                       Coordinates index) const {
+    for (const Expr& condition : view.conditions) {
+      if (impl::evaluate(condition, sizes, index) < 0) return std::nullopt;
+    }
+    const Coordinates shape = operands.front()->shape();
+    int64_t position = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const int64_t coordinate = impl::evaluate(view.map[axis], sizes, index);
+      if (coordinate < 0 || coordinate >= shape[axis]) return std::nullopt;
+      position = (position * shape[axis]) + coordinate;
+    }
+    return position;
+  }
+
+  /// The place in the first operand that a gather reads, or a scatter writes, for one element.
+  [[nodiscard]] int64_t indexed_position(std::span<const int> axes,
+                                         std::span<const HostTensor* const> indices,
+                                         int64_t element, Coordinates index) const {
+    const Coordinates shape = operands.front()->shape();
+    size_t next = 0;
+    int64_t position = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const int64_t coordinate =
+          axes[axis] == prim::kIndexed ? indices[next++]->get(element).to_int() : index[axes[axis]];
+      require(coordinate >= 0 && coordinate < shape[axis], Status::InvalidArguments,
+              "{}: index {} is out of range for axis {}, of size {}", name, coordinate, axis,
+              shape[axis]);
+      position = (position * shape[axis]) + coordinate;
+    }
+    return position;
+  }
+};
+
+void check_sizes(const Graph& graph, std::span<const int64_t> sizes) {
+  require(sizes.size() == graph.sizes().size(), Status::InvalidArguments,
+          "the graph has {} sizes, not {}", graph.sizes().size(), sizes.size());
+  for (size_t slot = 0; slot < sizes.size(); ++slot) {
+    const SizeSymbol& symbol = graph.sizes()[slot];
+    const int64_t value = sizes[slot];
+    require(value >= symbol.min && value <= symbol.max && value % symbol.divisor == 0,
+            Status::InvalidShape, "size {} is {}, but must be a multiple of {} from {} to {}",
+            symbol.name, value, symbol.divisor, symbol.min, symbol.max);
+  }
+  for (const Requirement& requirement : graph.requirements()) {
+    require(impl::evaluate(requirement.nonnegative, sizes) >= 0, Status::InvalidShape, "{}",
+            requirement.message);
+  }
+}
+
+void check_inputs(const Graph& graph, std::span<const int64_t> sizes,
+                  std::span<const HostTensor> inputs) {
+  require(inputs.size() == graph.inputs().size(), Status::InvalidArguments,
+          "the graph has {} inputs, not {}", graph.inputs().size(), inputs.size());
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    const GraphInput& declared = graph.inputs()[position];
+    const TensorType& type = graph[declared.node].type;
+    const std::vector<int64_t> shape = evaluate_all(type.shape, sizes);
+    const HostTensor& given = inputs[position];
+    require(given.dtype() == type.dtype && given.shape() == shape, Status::InvalidArguments,
+            "input {} is {}[{}], but must be {}[{}]", declared.name, given.dtype(),
+            join(given.shape()), type.dtype, join(shape));
+  }
+}
+
+/// For each node, how often outputs and the nodes that they depend on use it.
+std::vector<int> count_uses(const Graph& graph) {
+  std::vector<int> uses(graph.node_count());
+  for (const GraphOutput& output : graph.outputs()) ++uses[output.node];
+  for (NodeId id = graph.node_count(); id-- > 0;) {
+    if (uses[id] == 0) continue;
+    for (const NodeId operand : graph[id].operands) ++uses[operand];
+  }
+  return uses;
+}
+
+}  // namespace
+
+std::vector<int64_t> evaluate_all(std::span<const Expr> exprs, std::span<const int64_t> sizes) {
+  std::vector<int64_t> values;
+  for (const Expr& expr : exprs) values.push_back(impl::evaluate(expr, sizes));
+  return values;
+}
+
+std::vector<HostTensor> evaluate(const Graph& graph, std::span<const int64_t> sizes,
+                                 std::span<const HostTensor> inputs) {
+  check_sizes(graph, sizes);
+  check_inputs(graph, sizes, inputs);
+
+  std::vector<int> uses = count_uses(graph);
+  std::unordered_map<NodeId, HostTensor> values;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    if (uses[id] == 0) continue;
+    const Node& node = graph[id];
+    std::vector<const HostTensor*> operands;
+    for (const NodeId operand : node.operands) operands.push_back(&values.at(operand));
+    HostTensor result(node.type.dtype, evaluate_all(node.type.shape, sizes));
+    std::visit(NodeEvaluator{graph.name_of(id), sizes, inputs, operands, result}, node.primitive);
+    values.emplace(id, std::move(result));
+    for (const NodeId operand : node.operands) {
+      if (--uses[operand] == 0) values.erase(operand);
+    }
+  }
+
+  std::vector<HostTensor> outputs;
+  for (const GraphOutput& output : graph.outputs()) outputs.push_back(values.at(output.node));
+  return outputs;
+}
+
+}  // namespace frit::impl::reference

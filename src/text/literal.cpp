@@ -1,0 +1,105 @@
+#include "text/literal.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <memory>
+#include <optional>
+
+namespace frit::impl::text {
+namespace {
+
+constexpr std::string_view kBitsPrefix = "0x";
+
+bool is_literal_word(std::string_view word) {
+  return word == "true" || word == "false" || word == "inf" || word == "nan";
+}
+
+template <class Number, class... Format>
+std::optional<Number> read_whole(std::string_view text, Format... format) {
+  Number number{};
+  const char* end = std::to_address(text.end());
+  const auto result = std::from_chars(std::to_address(text.begin()), end, number, format...);
+  if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
+  return number;
+}
+
+std::optional<Scalar> with_bits(std::optional<uint64_t> bits, DType type) {
+  if (!bits) return std::nullopt;
+  const Scalar value = Scalar::from_bits(type, *bits);
+  return value.bits() == *bits ? std::optional(value) : std::nullopt;
+}
+
+std::optional<Scalar> to_signed(std::string_view text, DType type) {
+  const std::optional<int64_t> number = read_whole<int64_t>(text);
+  if (!number) return std::nullopt;
+  const Scalar value = Scalar::from_int(type, *number);
+  return value.to_int() == *number ? std::optional(value) : std::nullopt;
+}
+
+std::optional<Scalar> to_float(std::string_view text, DType type) {
+  const std::optional<double> number = read_whole<double>(text);
+  if (!number) return std::nullopt;
+  const Scalar value = Scalar::from_double(type, *number);
+  const bool overflows = std::fpclassify(value.to_double()) != std::fpclassify(*number) &&
+                         !std::isfinite(value.to_double());
+  return overflows ? std::nullopt : std::optional(value);
+}
+
+std::optional<Scalar> convert(std::string_view text, DType type) {
+  if (text.starts_with(kBitsPrefix)) {
+    return with_bits(read_whole<uint64_t>(text.substr(kBitsPrefix.size()), 16), type);
+  }
+  switch (info(type).kind) {
+    case TypeKind::Bool:
+      if (text != "true" && text != "false") return std::nullopt;
+      return Scalar::from_int(type, text == "true" ? 1 : 0);
+    case TypeKind::Signed: return to_signed(text, type);
+    case TypeKind::Unsigned: return with_bits(read_whole<uint64_t>(text), type);
+    case TypeKind::Float: return to_float(text, type);
+  }
+  internal_error("unknown kind of type");
+}
+
+}  // namespace
+
+bool starts_literal(const Token& token) {
+  return token.kind == TokenKind::Number || token.is("-") ||
+         (token.kind == TokenKind::Word && is_literal_word(token.text));
+}
+
+Literal read_literal(Tokens& tokens) {
+  const Place place = tokens.peek().place;
+  const std::string sign = tokens.accept("-") ? "-" : "";
+  if (tokens.peek().is("-") || !starts_literal(tokens.peek())) tokens.fail_expecting("a number");
+  return {sign + tokens.take().text, place};
+}
+
+Scalar to_scalar(const Literal& literal, DType type) {
+  const std::optional<Scalar> value = convert(literal.text, type);
+  if (!value) fail_at(literal.place, "{} is not a value of type {}", literal.text, type);
+  return *value;
+}
+
+int64_t read_integer(Tokens& tokens) {
+  return to_scalar(read_literal(tokens), DType::I64).to_int();
+}
+
+std::string spell(Scalar value) {
+  std::string text = to_string(value);
+  if (convert(text, value.type()) == value) return text;
+  return fmt::format("{}{:x}", kBitsPrefix, value.bits());
+}
+
+Token read_name(Tokens& tokens) {
+  const Token& next = tokens.peek();
+  if (next.kind == TokenKind::Word && is_literal_word(next.text)) {
+    fail_at(next.place, "{} is a constant; as a name it needs quotes", next);
+  }
+  return next.kind == TokenKind::Quoted ? tokens.take() : tokens.expect(TokenKind::Word, "a name");
+}
+
+std::string spell_name(std::string_view name) {
+  return is_word(name) && !is_literal_word(name) ? std::string(name) : quote(name);
+}
+
+}  // namespace frit::impl::text

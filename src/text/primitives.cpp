@@ -1,0 +1,193 @@
+#include "text/primitives.hpp"
+
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "text/expression.hpp"
+
+namespace frit::impl::text {
+namespace {
+
+constexpr size_t kAnyNumber = std::numeric_limits<size_t>::max();
+
+void append_bytes(std::vector<std::byte>& bytes, Scalar value) {
+  for (int shift = 0; shift < bit_width(value.type()); shift += 8) {
+    bytes.push_back(static_cast<std::byte>(value.bits() >> shift));
+  }
+}
+
+/// Reads the arguments of one call, with a method for each primitive.
+class PrimitiveReader {
+ public:
+  PrimitiveReader(Tokens& tokens, Graph& graph, const Values& values,
+                  const std::optional<TensorType>& declared)
+      : tokens_(tokens),
+        graph_(graph),
+        values_(values),
+        declared_(declared),
+        name_(tokens.take()) {}
+
+  NodeId read() {
+    const std::string_view name = std::string_view(name_.text).substr(kPrimitivePrefix.size());
+    if (name == "fill") return read_fill();
+    if (name == "constant") return read_constant();
+    if (name == "iota") return read_iota();
+    if (name == "view") return read_view();
+    if (name == "concat") return read_concat();
+    if (name == "gather") return read_gather();
+    if (name == "scatter") return read_scatter();
+    if (name == "reduce") return read_reduce();
+    if (const std::optional<Op> op = find_op(name)) return read_map(*op);
+    fail_at(name_.place, "unknown primitive {}", name_);
+  }
+
+ private:
+  NodeId read_fill() {
+    Scalar value;
+    read_arguments(0, 0, {{"value", [&] { value = read_scalar(); }, true}});
+    return graph_.fill(value, type().shape);
+  }
+
+  NodeId read_constant() {
+    std::vector<std::byte> data;
+    const auto read_values = [&] {
+      tokens_.read_list("[", "]", [&] { append_bytes(data, read_scalar()); });
+    };
+    read_arguments(0, 0, {{"values", read_values, true}});
+    const int64_t count = std::ssize(data) / byte_size(type().dtype);
+    if (element_count(type().shape) != count) {
+      fail_at(name_.place, "{} values do not make a constant of type {}", count, type());
+    }
+    return graph_.constant(type(), std::move(data));
+  }
+
+  NodeId read_iota() {
+    Expr value;
+    read_arguments(0, 0, {{"value", [&] { value = index_expressions().read(); }, true}});
+    return graph_.iota(value, type().shape);
+  }
+
+  NodeId read_map(Op op) {
+    read_arguments(info(op).arity, info(op).arity, {});
+    if (op == Op::Cast) return graph_.cast(operands_.front(), type().dtype);
+    if (op == Op::Bitcast) return graph_.bitcast(operands_.front(), type().dtype);
+    return graph_.map(op, operands_);
+  }
+
+  NodeId read_view() {
+    prim::View view;
+    read_arguments(1, 1,
+                   {{"map", [&] { view.map = index_expressions().read_list(); }, true},
+                    {"fill", [&] { view.fill = read_scalar(); }},
+                    {"conditions", [&] { view.conditions = index_expressions().read_list(); }}});
+    return graph_.view(operands_.front(), type().shape, std::move(view));
+  }
+
+  NodeId read_concat() {
+    int axis = 0;
+    read_arguments(1, kAnyNumber, {{"axis", [&] { axis = read_axis(); }, true}});
+    return graph_.concat(operands_, axis);
+  }
+
+  NodeId read_gather() {
+    std::vector<int> axes;
+    read_arguments(1, kAnyNumber, {{"axes", [&] { axes = read_axes(); }, true}});
+    return graph_.gather(operands_.front(), std::span(operands_).subspan(1), std::move(axes));
+  }
+
+  NodeId read_scatter() {
+    prim::Scatter scatter;
+    read_arguments(2, kAnyNumber,
+                   {{"axes", [&] { scatter.axes = read_axes(); }, true},
+                    {"combine", [&] { scatter.combine = read_combine(); }}});
+    return graph_.scatter(operands_[0], operands_[1], std::span(operands_).subspan(2),
+                          std::move(scatter));
+  }
+
+  NodeId read_reduce() {
+    prim::Reduce reduce;
+    read_arguments(1, 1,
+                   {{"op", [&] { reduce.reduction = read_reduction(); }, true},
+                    {"axes", [&] { reduce.axes = read_axes(); }, true}});
+    return graph_.reduce(reduce.reduction, operands_.front(), std::move(reduce.axes));
+  }
+
+  void read_arguments(size_t fewest_operands, size_t most_operands, std::vector<Option> options) {
+    OptionReader reader(tokens_, name_.text, std::move(options));
+    tokens_.read_list("(", ")", [&] {
+      if (tokens_.at_option()) {
+        reader.read_one();
+      } else {
+        operands_.push_back(values_.read(tokens_));
+      }
+    });
+    if (operands_.size() < fewest_operands || operands_.size() > most_operands) {
+      fail_at(name_.place, "{} takes {}{} operands, not {}", name_.text,
+              most_operands == kAnyNumber ? "at least " : "", fewest_operands, operands_.size());
+    }
+    reader.check_required(name_.place);
+  }
+
+  [[nodiscard]] const TensorType& type() const {
+    if (!declared_) {
+      fail_at(name_.place, "{0} needs the type of its result, as in 'y: f32[n] = {0}(...)'",
+              name_.text);
+    }
+    return *declared_;
+  }
+
+  ExpressionReader index_expressions() { return {tokens_, graph_, identity_index(type().shape)}; }
+
+  Scalar read_scalar() { return to_scalar(read_literal(tokens_), type().dtype); }
+
+  int read_axis() {
+    const Place place = tokens_.peek().place;
+    const int64_t axis = read_integer(tokens_);
+    if (axis < 0 || axis >= kMaxRank) {
+      fail_at(place, "the axes of a primitive run from 0 to {}, not {}", kMaxRank - 1, axis);
+    }
+    return static_cast<int>(axis);
+  }
+
+  std::vector<int> read_axes() {
+    std::vector<int> axes;
+    tokens_.read_list("[", "]", [&] {
+      axes.push_back(tokens_.accept(kIndexedAxis) ? prim::kIndexed : read_axis());
+    });
+    return axes;
+  }
+
+  Op read_combine() {
+    const Token name = tokens_.expect(TokenKind::Word, "the name of a scalar op");
+    const std::optional<Op> op = find_op(name.text);
+    if (!op) fail_at(name.place, "unknown scalar op {}", name);
+    return *op;
+  }
+
+  Reduction read_reduction() {
+    const Token name = tokens_.expect(TokenKind::Word, "the name of a reduction");
+    const std::optional<Reduction> reduction = find_reduction(name.text);
+    if (!reduction) {
+      fail_at(name.place, "unknown reduction {}; there are {}", name, join(all_reductions()));
+    }
+    return *reduction;
+  }
+
+  Tokens& tokens_;
+  Graph& graph_;
+  const Values& values_;
+  const std::optional<TensorType>& declared_;
+  Token name_;
+  std::vector<NodeId> operands_;
+};
+
+}  // namespace
+
+NodeId read_primitive(Tokens& tokens, Graph& graph, const Values& values,
+                      const std::optional<TensorType>& declared) {
+  return at_place(tokens.peek().place,
+                  [&] { return PrimitiveReader(tokens, graph, values, declared).read(); });
+}
+
+}  // namespace frit::impl::text

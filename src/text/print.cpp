@@ -1,0 +1,143 @@
+#include "text/print.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <variant>
+#include <vector>
+
+#include "support/overloaded.hpp"
+#include "text/literal.hpp"
+#include "text/primitives.hpp"
+
+namespace frit::impl::text {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::string size_line(const SizeSymbol& symbol) {
+  const SizeSymbol plain;
+  std::string line = "size " + symbol.name;
+  if (symbol.min != plain.min) line += fmt::format(" min={}", symbol.min);
+  if (symbol.max != plain.max) line += fmt::format(" max={}", symbol.max);
+  if (symbol.divisor != plain.divisor) line += fmt::format(" multiple={}", symbol.divisor);
+  return line + fmt::format(" hint={}\n", symbol.hint);
+}
+
+std::string strides_option(const Strides& strides, const Shape& shape) {
+  return strides == contiguous_strides(shape) ? "" : fmt::format(" strides=[{}]", join(strides));
+}
+
+std::string axes_option(std::span<const int> axes) {
+  Words words;
+  for (const int axis : axes) {
+    words.push_back(axis == prim::kIndexed ? std::string(kIndexedAxis) : std::to_string(axis));
+  }
+  return fmt::format("axes=[{}]", join(words));
+}
+
+std::string values_option(std::span<const std::byte> data, DType type) {
+  const size_t element_bytes = byte_size(type);
+  Words values;
+  for (size_t start = 0; start < data.size(); start += element_bytes) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &data[start], element_bytes);
+    values.push_back(spell(Scalar::from_bits(type, bits)));
+  }
+  return fmt::format("values=[{}]", join(values));
+}
+
+Words view_options(const prim::View& view) {
+  Words options{fmt::format("map=[{}]", join(view.map))};
+  if (view.fill) options.push_back("fill=" + spell(*view.fill));
+  if (!view.conditions.empty()) {
+    options.push_back(fmt::format("conditions=[{}]", join(view.conditions)));
+  }
+  return options;
+}
+
+Words options_of(const Node& node) {
+  return std::visit(
+      Overloaded{
+          [](const prim::Input&) { return Words{}; },
+          [](const prim::Fill& fill) { return Words{"value=" + spell(fill.value)}; },
+          [&](const prim::Constant& constant) {
+            return Words{values_option(*constant.data, node.type.dtype)};
+          },
+          [](const prim::Iota& iota) { return Words{fmt::format("value={}", iota.value)}; },
+          [](const prim::Map&) { return Words{}; },
+          [](const prim::View& view) { return view_options(view); },
+          [](const prim::Concat& concat) { return Words{fmt::format("axis={}", concat.axis)}; },
+          [](const prim::Gather& gather) { return Words{axes_option(gather.axes)}; },
+          [](const prim::Scatter& scatter) {
+            Words options{axes_option(scatter.axes)};
+            if (scatter.combine) options.push_back(fmt::format("combine={}", *scatter.combine));
+            return options;
+          },
+          [](const prim::Reduce& reduce) {
+            return Words{fmt::format("op={}", reduce.reduction), axes_option(reduce.axes)};
+          },
+      },
+      node.primitive);
+}
+
+std::vector<bool> nodes_that_outputs_need(const Graph& graph) {
+  std::vector<bool> needed(graph.node_count());
+  for (const GraphOutput& output : graph.outputs()) needed[output.node] = true;
+  for (NodeId id = graph.node_count(); id-- > 0;) {
+    if (!needed[id]) continue;
+    for (const NodeId operand : graph[id].operands) needed[operand] = true;
+  }
+  return needed;
+}
+
+/// `names` holds the name of each node up to `id`.
+std::string node_line(const Graph& graph, NodeId id, const Words& names) {
+  const Node& node = graph[id];
+  Words arguments;
+  for (const NodeId operand : node.operands) arguments.push_back(names[operand]);
+  for (std::string& option : options_of(node)) arguments.push_back(std::move(option));
+  const std::string label = graph.label(id).empty() ? "" : " @" + spell_name(graph.label(id));
+  const std::string_view name =
+      node.as<prim::Reduce>() != nullptr ? "reduce" : primitive_name(node);
+  return fmt::format("{}: {}{} = {}{}({})\n", names[id], node.type, label, kPrimitivePrefix, name,
+                     join(arguments));
+}
+
+std::string output_line(const Graph& graph, const GraphOutput& output, const Words& names) {
+  const std::string option = output.reuses
+                                 ? " reuses=" + names[graph.inputs()[*output.reuses].node]
+                                 : strides_option(output.strides, graph[output.node].type.shape);
+  return fmt::format("output {} = {}{}\n", spell_name(output.name), names[output.node], option);
+}
+
+}  // namespace
+
+std::string print(const Graph& graph) {
+  std::string text = fmt::format("frit {}\n", kVersion);
+  for (const SizeSymbol& symbol : graph.sizes()) text += size_line(symbol);
+  // These come first, so that they keep their order and their messages when nodes state them again.
+  for (const Requirement& requirement : graph.requirements()) {
+    text += fmt::format("require {} >= 0 message={}\n", requirement.nonnegative,
+                        quote(requirement.message));
+  }
+
+  Words names(graph.node_count());
+  for (const GraphInput& input : graph.inputs()) {
+    const TensorType& type = graph[input.node].type;
+    names[input.node] = spell_name(input.name);
+    text += fmt::format("input {}: {}{}\n", names[input.node], type,
+                        strides_option(input.strides, type.shape));
+  }
+
+  const std::vector<bool> needed = nodes_that_outputs_need(graph);
+  int temporaries = 0;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    if (!needed[id] || graph[id].as<prim::Input>() != nullptr) continue;
+    names[id] = fmt::format("%{}", temporaries++);
+    text += node_line(graph, id, names);
+  }
+  for (const GraphOutput& output : graph.outputs()) text += output_line(graph, output, names);
+  return text;
+}
+
+}  // namespace frit::impl::text
