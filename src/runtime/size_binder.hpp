@@ -19,6 +19,11 @@ struct NamedSize {
 
 using SizeValues = InlineArray<int64_t>;  ///< By slot.
 
+/// `evaluate`, with no call for a constant.
+[[nodiscard]] inline int64_t value_of(const Expr& expr, std::span<const int64_t> sizes) {
+  return expr.is_constant() ? expr.constant_term() : evaluate(expr, sizes);
+}
+
 class SizeBinder {
  public:
   /// `signature` must outlast the binder.
@@ -31,8 +36,8 @@ class SizeBinder {
                                 std::span<const TensorRef> outputs,
                                 std::span<const NamedSize> named) const;
 
-  /// The same from the shapes of the inputs that are not null. A symbol that these leave open takes
-  /// the allowed value nearest to its hint.
+  /// Sizes for making inputs, from the shapes of those that are not null. A symbol that these leave
+  /// open takes the allowed value nearest to its hint, or for a stride the row-major one.
   [[nodiscard]] SizeValues suggest(std::span<const TensorRef* const> inputs,
                                    std::span<const NamedSize> named) const;
 
@@ -53,7 +58,7 @@ class SizeBinder {
 
   const Signature& signature_;
   std::vector<Equation> equations_;  ///< Those of shapes come first.
-  std::vector<bool> is_stride_;      ///< By slot: among the inputs, only strides use it.
+  std::vector<bool> is_stride_;      ///< By slot: the stride of an input uses it, and no shape.
 };
 
 }  // namespace frit::impl

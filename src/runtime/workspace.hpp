@@ -25,4 +25,7 @@ class WorkspacePlan {
   std::vector<size_t> region_of_;
 };
 
+/// The room that `bytes` take in a workspace: a multiple of `kMemoryAlignment`.
+[[nodiscard]] int64_t padded(int64_t bytes);
+
 }  // namespace frit::impl

@@ -1,0 +1,125 @@
+#include "device/cpu/memory_pool.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "runtime/device.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+constexpr size_t kMaxIdleBlocks = 256;
+constexpr int64_t kMaxBytes = int64_t{1} << 56;
+
+// Buffers that all start on a huge page would meet in the same cache sets, and loads from one would
+// wait for stores to another. So each starts some steps in; a step moves both the page and the
+// line.
+constexpr int64_t kStaggerStep = 4096 + 256;
+constexpr int64_t kStaggerPositions = 16;
+constexpr int64_t kStaggerRoom = kStaggerStep * kStaggerPositions;
+
+/// Eight classes to each doubling, so that a size that varies a little finds its block again.
+int64_t capacity_for(int64_t bytes) {
+  const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
+  return round_up(std::max<int64_t>(bytes, 1), std::max(power / 8, kMemoryAlignment));
+}
+
+int64_t mapped_bytes(int64_t capacity) {
+  return round_up(capacity + kStaggerRoom, kHugePageBytes);
+}
+
+int64_t past_huge_page(const std::byte* data) {
+  return static_cast<int64_t>(reinterpret_cast<uintptr_t>(data) % kHugePageBytes);
+}
+
+/// Null if the system has no room.
+std::byte* map_huge_pages(int64_t bytes) {
+  void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const int64_t before = kHugePageBytes - past_huge_page(static_cast<std::byte*>(mapping));
+  std::byte* start = static_cast<std::byte*>(mapping) + before;
+  munmap(mapping, before);
+  if (before < kHugePageBytes) munmap(start + bytes, kHugePageBytes - before);
+  madvise(start, bytes, MADV_HUGEPAGE);  // Only advice: small pages serve too.
+  return start;
+}
+
+std::byte* new_block(int64_t capacity, unsigned turn) {
+  if (capacity < kHugePageBytes) {
+    return static_cast<std::byte*>(std::aligned_alloc(kMemoryAlignment, capacity));
+  }
+  std::byte* start = map_huge_pages(mapped_bytes(capacity));
+  return start == nullptr ? nullptr : start + (turn % kStaggerPositions * kStaggerStep);
+}
+
+void free_block(std::byte* data, int64_t capacity) {
+  if (capacity < kHugePageBytes) {
+    std::free(data);
+  } else {
+    munmap(data - past_huge_page(data), mapped_bytes(capacity));
+  }
+}
+
+}  // namespace
+
+MemoryPool::MemoryPool(int64_t max_idle_bytes) : max_idle_bytes_(max_idle_bytes) {
+  idle_.reserve(kMaxIdleBlocks);  // `release` must not allocate.
+}
+
+MemoryPool::~MemoryPool() {
+  while (!idle_.empty()) free_oldest();
+}
+
+std::byte* MemoryPool::allocate(int64_t bytes) {
+  require(bytes >= 0 && bytes <= kMaxBytes, Status::OutOfMemory, "cannot allocate {} bytes", bytes);
+  const int64_t capacity = capacity_for(bytes);
+  const std::scoped_lock lock(mutex_);
+
+  const auto block = std::ranges::find(idle_.rbegin(), idle_.rend(), capacity, &Block::capacity);
+  if (block != idle_.rend()) {
+    std::byte* data = block->data;
+    idle_.erase(std::next(block).base());
+    idle_bytes_ -= capacity;
+    return data;
+  }
+
+  if (capacity >= kHugePageBytes) ++large_count_;
+  std::byte* data = new_block(capacity, large_count_);
+  while (data == nullptr && !idle_.empty()) {
+    free_oldest();
+    data = new_block(capacity, large_count_);
+  }
+  require(data != nullptr, Status::OutOfMemory, "cannot allocate {} bytes", bytes);
+  return data;
+}
+
+void MemoryPool::release(std::byte* data, int64_t bytes) noexcept {
+  const int64_t capacity = capacity_for(bytes);
+  if (capacity > max_idle_bytes_) {
+    free_block(data, capacity);
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  while (idle_.size() == kMaxIdleBlocks || idle_bytes_ + capacity > max_idle_bytes_) free_oldest();
+  idle_.push_back({.data = data, .capacity = capacity});
+  idle_bytes_ += capacity;
+}
+
+int64_t MemoryPool::idle_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return idle_bytes_;
+}
+
+void MemoryPool::free_oldest() noexcept {
+  free_block(idle_.front().data, idle_.front().capacity);
+  idle_bytes_ -= idle_.front().capacity;
+  idle_.erase(idle_.begin());
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,21 @@
+// Runs CPU kernels on OpenMP's threads, which a host such as PyTorch then shares with Frit.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/device.hpp"
+
+namespace frit::impl {
+
+/// FRIT_NUM_THREADS if it is set, else what OpenMP gives the calling thread. It is 1 inside a
+/// parallel region and in a forked child. A bad setting is an `Error`.
+[[nodiscard]] int thread_limit();
+
+/// As many threads as the work pays for.
+[[nodiscard]] int threads_for(int64_t tasks, double nanoseconds);
+
+/// Gives each worker one contiguous range of the tasks. Whatever state their threads are in,
+/// kernels round to nearest and keep subnormals.
+[[nodiscard]] Fault run_on_threads(CpuKernel kernel, const KernelCall& call);
+
+}  // namespace frit::impl

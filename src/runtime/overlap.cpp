@@ -1,0 +1,95 @@
+#include "runtime/overlap.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+
+#include "support/arithmetic.hpp"
+#include "support/inline_array.hpp"
+
+namespace frit::impl {
+namespace {
+
+constexpr int kSearchBudget = 1 << 16;
+
+/// A step of `length` that may be taken up to `count` times.
+struct Step {
+  int64_t length;
+  int64_t count;
+};
+
+/// Appends the axes along which `tensor` has several elements, with strides times `unit`.
+Step* append_axes(const TensorRef& tensor, int64_t unit, Step* out) {
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    if (tensor.shape[axis] == 1) continue;
+    *out++ = {.length = std::abs(tensor.strides[axis]) * unit, .count = tensor.shape[axis] - 1};
+  }
+  return out;
+}
+
+int64_t reach(std::span<const Step> steps) {
+  int64_t total = 0;
+  for (const Step& step : steps) total += step.length * step.count;
+  return total;
+}
+
+/// Whether `steps`, longest first, can add up to `distance`; also true once `budget` is spent.
+bool can_cover(std::span<const Step> steps, int64_t distance, int& budget) {
+  if (--budget < 0) return true;
+  if (steps.empty() || steps.front().length == 0) return distance == 0;
+
+  // Steps of one length count as one, which spares trying each way to divide them.
+  const int64_t length = steps.front().length;
+  int64_t count = 0;
+  for (; !steps.empty() && steps.front().length == length; steps = steps.subspan(1)) {
+    count += steps.front().count;
+  }
+  const int64_t least = std::max<int64_t>(0, ceil_div(distance - reach(steps), length));
+  const int64_t most = std::min(count, floor_div(distance, length));
+  for (int64_t taken = least; taken <= most; ++taken) {
+    if (can_cover(steps, distance - (taken * length), budget)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool overlaps_itself(const TensorRef& tensor) {
+  if (tensor.empty()) return false;
+  InlineArray<Step> room(tensor.shape.size());
+  const std::span<Step> axes(room.begin(), append_axes(tensor, 1, room.begin()));
+  std::ranges::sort(axes, std::ranges::less(), &Step::length);
+
+  // Two indices of one element differ along some longest axis, by 1 or more, and along the shorter
+  // ones by any amount of either sign. Counting from the least of those amounts leaves a cover.
+  int budget = kSearchBudget;
+  for (size_t longest = 0; longest < axes.size(); ++longest) {
+    const int64_t distance = reach(axes.first(longest)) - axes[longest].length;
+    if (distance < 0) continue;
+    InlineArray<Step> steps(longest + 1);
+    std::ranges::reverse_copy(axes.first(longest + 1), steps.begin());
+    steps[0].count -= 1;
+    for (Step& step : std::span(steps).subspan(1)) step.count *= 2;
+    if (can_cover(steps, distance, budget)) return true;
+  }
+  return false;
+}
+
+bool overlap(const TensorRef& a, const TensorRef& b) {
+  if (a.empty() || b.empty()) return false;
+  const int64_t a_bytes = byte_size(a.dtype);
+  const int64_t b_bytes = byte_size(b.dtype);
+  InlineArray<Step> room(a.shape.size() + b.shape.size() + 1);
+  room[0] = {.length = 1, .count = a_bytes + b_bytes - 2};
+  const std::span<Step> steps(room.begin(),
+                              append_axes(b, b_bytes, append_axes(a, a_bytes, &room[1])));
+  std::ranges::sort(steps, std::ranges::greater(), &Step::length);
+
+  // They overlap if walking up from the first byte of `a` and down from the last of `b` can meet.
+  const int64_t first = reinterpret_cast<intptr_t>(a.data) + byte_range(a).begin;
+  const int64_t last = reinterpret_cast<intptr_t>(b.data) + byte_range(b).end - 1;
+  int budget = kSearchBudget;
+  return can_cover(steps, last - first, budget);
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,94 @@
+#include "runtime/workspace.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "runtime/device.hpp"
+#include "runtime/size_binder.hpp"
+#include "support/arithmetic.hpp"
+
+namespace frit::impl {
+namespace {
+
+/// Regions of a page or more are set this far apart. Their sizes are often powers of two, which
+/// would map them all to the same cache sets.
+constexpr int64_t kPageBytes = 4096;
+constexpr int64_t kGapBytes = 5 * kMemoryAlignment;
+
+/// The positions of the first and the last launch that name an intermediate.
+struct Lifetime {
+  int temporary = 0;
+  size_t first = 0;
+  size_t last = 0;
+};
+
+/// In order of birth. An intermediate that no launch names has none.
+std::vector<Lifetime> find_lifetimes(const Program& program) {
+  std::vector<Lifetime> lifetimes;
+  std::vector<std::optional<size_t>> entries(program.temporaries.size());
+  for (size_t launch = 0; launch < program.launches.size(); ++launch) {
+    for (const BufferRef& buffer : program.launches[launch].buffers) {
+      if (buffer.kind != BufferRef::Kind::Temporary) continue;
+      std::optional<size_t>& entry = entries.at(buffer.position);
+      if (!entry) {
+        entry = lifetimes.size();
+        lifetimes.push_back({.temporary = buffer.position, .first = launch});
+      }
+      lifetimes[*entry].last = launch;
+    }
+  }
+  return lifetimes;
+}
+
+struct Occupancy {
+  size_t until = 0;  ///< The last launch of the latest tenant.
+  double bytes = 0;  ///< Of the largest tenant, at the hints.
+};
+
+/// The region that is free by launch `from` and whose size is nearest to `bytes`, or a new one.
+size_t best_fit(std::span<const Occupancy> regions, size_t from, double bytes) {
+  const auto misfit = [&](size_t region) { return std::abs(regions[region].bytes - bytes); };
+  size_t best = regions.size();
+  for (size_t region = 0; region < regions.size(); ++region) {
+    if (regions[region].until >= from) continue;
+    if (best == regions.size() || misfit(region) < misfit(best)) best = region;
+  }
+  return best;
+}
+
+}  // namespace
+
+WorkspacePlan::WorkspacePlan(const Program& program) : region_of_(program.temporaries.size()) {
+  std::vector<Occupancy> occupancy;
+  for (const Lifetime& lifetime : find_lifetimes(program)) {
+    const Expr& bytes = program.temporaries[lifetime.temporary];
+    const size_t region = best_fit(occupancy, lifetime.first, estimate(bytes));
+    if (region == regions_.size()) {
+      regions_.emplace_back();
+      occupancy.emplace_back();
+    }
+    occupancy[region] = {.until = lifetime.last,
+                         .bytes = std::max(occupancy[region].bytes, estimate(bytes))};
+    if (std::ranges::count(regions_[region], bytes) == 0) regions_[region].push_back(bytes);
+    region_of_[lifetime.temporary] = region;
+  }
+}
+
+int64_t WorkspacePlan::lay_out(std::span<const int64_t> sizes, std::span<int64_t> offsets) const {
+  int64_t end = 0;
+  for (size_t region = 0; region < regions_.size(); ++region) {
+    int64_t bytes = 0;
+    for (const Expr& tenant : regions_[region]) bytes = std::max(bytes, value_of(tenant, sizes));
+    offsets[region] = end;
+    end = checked_add(end, padded(bytes));
+  }
+  return end;
+}
+
+int64_t padded(int64_t bytes) {
+  const int64_t lines = ceil_div(bytes, kMemoryAlignment);
+  return checked_add(checked_mul(lines, kMemoryAlignment), bytes >= kPageBytes ? kGapBytes : 0);
+}
+
+}  // namespace frit::impl
