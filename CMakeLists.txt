@@ -8,6 +8,8 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Settings)
 
 add_subdirectory(src)
+add_subdirectory(src/api)
+include(Install)
 
 if(FRIT_BUILD_TESTS)
   enable_testing()

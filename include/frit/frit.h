@@ -311,7 +311,10 @@ FRIT_API frit_status_t frit_executable_make_inputs(frit_executable_t executable,
 /** How an output compares with the reference. */
 typedef struct {
   int64_t mismatches; /**< The elements that differ by more than rounding explains. */
-  double max_error;   /**< The greatest absolute difference. */
+  int64_t position;   /**< Of the worst element, in row-major order; -1 if all are equal. */
+  double actual;      /**< The rest are of that element too. */
+  double expected;
+  double tolerance;
 } frit_comparison_t;
 
 /** Runs the executable on copies of `inputs`, and `graph` on the slow reference evaluator, and

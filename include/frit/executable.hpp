@@ -1,0 +1,159 @@
+// Compiling and running graphs. Include frit/frit.hpp.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "frit/graph.hpp"
+
+namespace frit {
+
+template <>
+struct handle_traits<frit_options_t> : detail::destroyed_by<frit_options_destroy> {};
+template <>
+struct handle_traits<frit_executable_t> : detail::destroyed_by<frit_executable_destroy> {};
+
+struct compile_options {
+  std::string target{};  ///< The architecture to generate code for, if not the engine's own.
+  bool fusion = true;    ///< Off, each op gets kernels of its own, as in an eager framework.
+};
+
+enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
+  kernel = frit_listing_kernel,
+  llvm = frit_listing_llvm,
+  assembly = frit_listing_assembly,
+};
+
+/// The value of a symbol, as in `{"n", 128}`.
+using named_size = frit_size_t;
+using comparison = frit_comparison_t;
+
+namespace detail {
+
+[[nodiscard]] inline handle<frit_options_t> c_options(const compile_options& options) {
+  handle<frit_options_t> converted(create(frit_options_create));
+  check(frit_options_set_fusion(converted.get(), options.fusion ? 1 : 0));
+  if (!options.target.empty()) {
+    check(frit_options_set_target(converted.get(), options.target.c_str()));
+  }
+  return converted;
+}
+
+/// The C handles of `tensors`, on the stack unless there are very many.
+class c_tensors {
+ public:
+  explicit c_tensors(list<tensor> tensors, bool allow_empty = false) {
+    if (tensors.size() > few_.size()) many_.resize(tensors.size());
+    frit_tensor_t* next = data();
+    for (const tensor& entry : tensors) *next++ = entry.get(allow_empty);
+  }
+
+  [[nodiscard]] frit_tensor_t* data() { return many_.empty() ? few_.data() : many_.data(); }
+
+ private:
+  std::array<frit_tensor_t, 64> few_;
+  std::vector<frit_tensor_t> many_;
+};
+
+}  // namespace detail
+
+/// What fuses and what does not, and why, as JSON.
+[[nodiscard]] inline std::string explain(const graph& source, const compile_options& options = {}) {
+  return detail::query_text(frit_graph_explain, source.get(), detail::c_options(options).get());
+}
+
+/// All of the graph's kernels as text, for people to read.
+[[nodiscard]] inline std::string emit(const graph& source, listing form,
+                                      const compile_options& options = {}) {
+  return detail::query_text(frit_graph_emit, source.get(), detail::c_options(options).get(),
+                            static_cast<frit_listing_t>(form));
+}
+
+/// A compiled graph. It never changes, and many threads may run it at once.
+class executable : public handle<frit_executable_t> {
+ public:
+  /// Arguments for a run. The names of the sizes last as long as the executable.
+  struct arguments {
+    std::vector<tensor> inputs;
+    std::vector<named_size> sizes;
+  };
+
+  using handle::handle;
+  executable(const engine& owner, const graph& source, const compile_options& options = {})
+      : handle(detail::create(frit_executable_create, owner.get(), source.get(),
+                              detail::c_options(options).get())) {}
+
+  /// How many kernels a run launches.
+  [[nodiscard]] int kernel_count() const {
+    return detail::query<int>(frit_executable_get_kernel_count, get());
+  }
+
+  // The signature. It lasts as long as the executable.
+  [[nodiscard]] std::span<const frit_symbol_t> symbols() const {
+    return {signature().symbols, static_cast<size_t>(signature().symbol_count)};
+  }
+  [[nodiscard]] std::span<const frit_parameter_t> inputs() const {
+    return {signature().inputs, static_cast<size_t>(signature().input_count)};
+  }
+  [[nodiscard]] std::span<const frit_parameter_t> outputs() const {
+    return {signature().outputs, static_cast<size_t>(signature().output_count)};
+  }
+
+  /// Runs into new tensors from the engine's pool. That of an update shares its input's memory.
+  std::vector<tensor> run(const stream& queue, list<tensor> given,
+                          list<named_size> sizes = {}) const {
+    std::vector<frit_tensor_t> made(outputs().size());
+    detail::check(frit_executable_run(get(), queue.get(), given.count(),
+                                      detail::c_tensors(given).data(), signature().output_count,
+                                      made.data(), sizes.count(), sizes.data()));
+    return {made.begin(), made.end()};
+  }
+
+  /// Runs into the caller's tensors. That of an update is its input again.
+  void run_into(const stream& queue, list<tensor> given, list<tensor> results,
+                list<named_size> sizes = {}) const {
+    detail::check(frit_executable_run(
+        get(), queue.get(), given.count(), detail::c_tensors(given).data(), results.count(),
+        detail::c_tensors(results).data(), sizes.count(), sizes.data()));
+  }
+
+  /// Inputs with the strides that the executable takes: a copy of each tensor in `given`, and
+  /// seeded random elements for each that is empty or left off the end.
+  [[nodiscard]] arguments make_inputs(uint64_t seed, list<tensor> given = {},
+                                      list<named_size> sizes = {}) const {
+    std::vector<tensor> known(given.begin(), given.end());
+    if (known.size() < inputs().size()) known.resize(inputs().size());
+    std::vector<frit_tensor_t> made(known.size());
+    std::vector<int64_t> values(symbols().size());
+    detail::check(frit_executable_make_inputs(get(), seed, static_cast<int>(known.size()),
+                                              detail::c_tensors(known, /*allow_empty=*/true).data(),
+                                              sizes.count(), sizes.data(), made.data(),
+                                              values.data()));
+
+    arguments result{{made.begin(), made.end()}, {}};
+    for (size_t slot = 0; slot < values.size(); ++slot) {
+      result.sizes.push_back({symbols()[slot].name, values[slot]});
+    }
+    return result;
+  }
+
+  /// How each output compares with the slow reference evaluator's. `given` stays unchanged.
+  [[nodiscard]] std::vector<comparison> check(const graph& source, list<tensor> given,
+                                              list<named_size> sizes = {}) const {
+    std::vector<comparison> comparisons(outputs().size());
+    detail::check(frit_executable_check(get(), source.get(), given.count(),
+                                        detail::c_tensors(given).data(), sizes.count(),
+                                        sizes.data(), comparisons.data()));
+    return comparisons;
+  }
+
+ private:
+  [[nodiscard]] frit_signature_t signature() const {
+    return detail::query<frit_signature_t>(frit_executable_get_signature, get());
+  }
+};
+
+}  // namespace frit

@@ -1,0 +1,14 @@
+// The C++ API of Frit, an embeddable tensor-fusion JIT: a header-only C++20 layer over frit/frit.h.
+// docs/c-api.md is its manual.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "frit/dim.hpp"
+#include "frit/dtype.hpp"
+#include "frit/engine.hpp"
+#include "frit/executable.hpp"
+#include "frit/graph.hpp"
+#include "frit/handle.hpp"
+#include "frit/operators.hpp"
+#include "frit/tensor.hpp"
+// IWYU pragma: end_exports

@@ -1,0 +1,144 @@
+// Graphs and their values. Include frit/frit.hpp.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "frit/dim.hpp"
+#include "frit/tensor.hpp"
+
+namespace frit {
+
+template <>
+struct handle_traits<frit_graph_t> : detail::destroyed_by<frit_graph_destroy> {};
+
+class graph;
+
+/// A tensor in a graph, which it keeps alive.
+class value {
+ public:
+  /// Empty.
+  value() = default;
+  value(handle<frit_graph_t> owner, frit_value_t id) : graph_(std::move(owner)), id_(id) {}
+
+  [[nodiscard]] frit_value_t get() const { return id_; }
+  [[nodiscard]] graph get_graph() const;
+
+  [[nodiscard]] frit::dtype dtype() const {
+    return frit::dtype{detail::query<frit_dtype_t>(frit_value_get_dtype, graph_.get(), id_)};
+  }
+  [[nodiscard]] std::vector<dim> shape() const {
+    int rank = 0;
+    const auto* sizes =
+        detail::query<const frit_dim_t*>(frit_value_get_shape, graph_.get(), id_, &rank);
+    return {sizes, sizes + rank};
+  }
+
+ private:
+  handle<frit_graph_t> graph_;
+  frit_value_t id_ = 0;
+};
+
+/// The values that a symbol may take.
+struct symbol_range {
+  int64_t min = 0;
+  int64_t max = std::numeric_limits<int64_t>::max();
+  int64_t divisor = 1;  ///< Every value is a multiple of this.
+  int64_t hint = 1024;  ///< A typical value. It may change speed, never correctness.
+};
+
+/// A pure tensor program. Strides count elements; without them, a tensor is row-major.
+class graph : public handle<frit_graph_t> {
+ public:
+  using handle::handle;
+  /// A new graph with nothing in it.
+  graph() : handle(detail::create(frit_graph_create)) {}
+
+  /// Reads the text form.
+  [[nodiscard]] static graph parse(std::string_view text) {
+    return graph(detail::create(frit_graph_parse, text.data(), text.size()));
+  }
+  [[nodiscard]] std::string print() const { return detail::query_text(frit_graph_print, get()); }
+
+  /// Declares a size that is only known when the graph runs.
+  dim symbol(const std::string& name, const symbol_range& range = {}) {
+    const frit_symbol_t declared{name.c_str(), range.min, range.max, range.divisor, range.hint};
+    detail::check(frit_graph_add_symbol(get(), &declared));
+    return name;
+  }
+
+  value input(const std::string& name, dtype type, list<dim> shape, list<dim> strides = {}) {
+    const std::vector<frit_dim_t> sizes = detail::c_dims(shape);
+    const std::vector<frit_dim_t> steps = detail::c_dims(strides);
+    return add(frit_graph_add_input, name.c_str(), convert_to_c(type), shape.count(), sizes.data(),
+               detail::optional_strides<frit_dim_t>(steps, shape.size()));
+  }
+
+  void output(const std::string& name, const value& result, list<dim> strides = {}) {
+    const std::vector<frit_dim_t> steps = detail::c_dims(strides);
+    const auto* layout = detail::optional_strides<frit_dim_t>(steps, result.shape().size());
+    detail::check(frit_graph_add_output(get(), name.c_str(), result.get(), layout));
+  }
+
+  /// An output that is written into `target`, an input. Every op still sees its old elements.
+  void update(const std::string& name, const value& result, const value& target) {
+    detail::check(frit_graph_add_update(get(), name.c_str(), result.get(), target.get()));
+  }
+
+  /// A constant of rank 0: `number`, cast to `type`.
+  template <element T>
+  [[nodiscard]] value scalar(T number, dtype type = dtype_of<T>()) {
+    return add(frit_graph_add_scalar, convert_to_c(type), convert_to_c(dtype_of<T>()), &number);
+  }
+
+  /// A constant, copied from row-major `data`.
+  [[nodiscard]] value constant(const void* data, dtype type, list<int64_t> shape) {
+    return add(frit_graph_add_constant, convert_to_c(type), shape.count(), shape.data(), data);
+  }
+  template <element T>
+  [[nodiscard]] value constant(const T* data, list<int64_t> shape) {
+    return constant(data, dtype_of<T>(), shape);
+  }
+
+  /// Applies an op of docs/operators.md and gives all its results.
+  [[nodiscard]] std::vector<value> apply(const std::string& op, list<value> operands,
+                                         list<attribute> attributes = {}) {
+    std::vector<frit_value_t> ids;
+    for (const value& operand : operands) ids.push_back(operand.get());
+    std::vector<std::vector<frit_dim_t>> storage(attributes.size());
+    std::vector<frit_attribute_t> given;
+    for (const attribute& entry : attributes) given.push_back(entry.to_c(storage[given.size()]));
+
+    int count = 0;
+    const auto* results =
+        detail::query<const frit_value_t*>(frit_graph_apply, get(), op.c_str(), operands.count(),
+                                           ids.data(), attributes.count(), given.data(), &count);
+    std::vector<value> values;
+    for (const frit_value_t id : std::span(results, count)) values.emplace_back(*this, id);
+    return values;
+  }
+
+  /// Names the ops applied from now on, for messages and explanations. "" ends that.
+  void set_label(const std::string& label) {
+    detail::check(frit_graph_set_label(get(), label.c_str()));
+  }
+
+ private:
+  friend value;
+  explicit graph(const handle& shared) : handle(shared) {}
+
+  template <class Function, class... Arguments>
+  value add(Function function, Arguments... arguments) {
+    return {*this, detail::query<frit_value_t>(function, get(), arguments...)};
+  }
+};
+
+inline graph value::get_graph() const {
+  return graph(graph_);
+}
+
+}  // namespace frit

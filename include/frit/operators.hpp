@@ -1,0 +1,185 @@
+// The common ops of docs/operators.md as functions; `graph::apply` reaches all of them.
+// Include frit/frit.hpp.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <type_traits>
+
+#include "frit/graph.hpp"
+
+namespace frit {
+namespace detail {
+
+/// The first result of `op`, in the graph of its first operand.
+[[nodiscard]] inline value apply_one(const char* op, list<value> operands,
+                                     list<attribute> attributes = {}) {
+  if (operands.empty()) throw error(frit_invalid_arguments, op + std::string(": no operands"));
+  return operands.front().get_graph().apply(op, operands, attributes).front();
+}
+
+[[nodiscard]] inline value beside(const value& operand, const value& /*other*/) {
+  return operand;
+}
+
+/// A number takes the type of the value beside it, but a fraction is never dropped silently.
+template <element T>
+[[nodiscard]] value beside(T number, const value& other) {
+  const std::string_view type = to_string(other.dtype());
+  const bool is_float = type.starts_with('f') || type.starts_with("bf");
+  if (std::is_floating_point_v<T> && !is_float) {
+    throw error(frit_invalid_data_type,
+                "a real number cannot be combined with a value of type " + std::string(type));
+  }
+  return other.get_graph().scalar(number, other.dtype());
+}
+
+/// Two values, or a value and a number in either order.
+template <class A, class B>
+concept operand_pair = (std::same_as<A, value> && (std::same_as<B, value> || element<B>)) ||
+                       (element<A> && std::same_as<B, value>);
+
+template <class A, class B>
+[[nodiscard]] value apply_pair(const char* op, const A& a, const B& b) {
+  if constexpr (std::same_as<A, value>) {
+    return apply_one(op, {a, beside(b, a)});
+  } else {
+    return apply_one(op, {beside(a, b), b});
+  }
+}
+
+}  // namespace detail
+
+#define FRIT_UNARY(function, op)                        \
+  [[nodiscard]] inline value function(const value& x) { \
+    return detail::apply_one(op, {x});                  \
+  }
+
+#define FRIT_BINARY(function, op)                        \
+  template <class A, class B>                            \
+    requires detail::operand_pair<A, B>                  \
+  [[nodiscard]] value function(const A& a, const B& b) { \
+    return detail::apply_pair(op, a, b);                 \
+  }
+
+#define FRIT_REDUCTION(function, op)                                                           \
+  [[nodiscard]] inline value function(const value& x) {                                        \
+    return detail::apply_one(op, {x});                                                         \
+  }                                                                                            \
+  [[nodiscard]] inline value function(const value& x, list<dim> axes, bool keepdims = false) { \
+    return detail::apply_one(op, {x}, {{"axes", axes}, {"keepdims", keepdims}});               \
+  }
+
+FRIT_BINARY(operator+, "add")
+FRIT_BINARY(operator-, "sub")
+FRIT_BINARY(operator*, "mul")
+FRIT_BINARY(operator/, "div")
+FRIT_BINARY(operator%, "rem")
+FRIT_BINARY(operator&, "and")
+FRIT_BINARY(operator|, "or")
+FRIT_BINARY(operator^, "xor")
+FRIT_BINARY(operator<<, "shl")
+FRIT_BINARY(operator>>, "shr")
+FRIT_BINARY(operator==, "eq")
+FRIT_BINARY(operator!=, "ne")
+FRIT_BINARY(operator<, "lt")
+FRIT_BINARY(operator<=, "le")
+FRIT_BINARY(operator>, "gt")
+FRIT_BINARY(operator>=, "ge")
+FRIT_BINARY(minimum, "min")
+FRIT_BINARY(maximum, "max")
+FRIT_BINARY(pow, "pow")
+
+FRIT_UNARY(operator-, "neg")
+FRIT_UNARY(operator~, "not")
+FRIT_UNARY(abs, "abs")
+FRIT_UNARY(floor, "floor")
+FRIT_UNARY(ceil, "ceil")
+FRIT_UNARY(round, "round")
+FRIT_UNARY(sqrt, "sqrt")
+FRIT_UNARY(rsqrt, "rsqrt")
+FRIT_UNARY(exp, "exp")
+FRIT_UNARY(log, "log")
+FRIT_UNARY(sin, "sin")
+FRIT_UNARY(cos, "cos")
+FRIT_UNARY(tanh, "tanh")
+FRIT_UNARY(erf, "erf")
+FRIT_UNARY(relu, "relu")
+FRIT_UNARY(sigmoid, "sigmoid")
+FRIT_UNARY(silu, "silu")
+FRIT_UNARY(gelu, "gelu")
+
+FRIT_REDUCTION(sum, "sum")
+FRIT_REDUCTION(prod, "prod")
+FRIT_REDUCTION(mean, "mean")
+FRIT_REDUCTION(var, "var")
+FRIT_REDUCTION(amin, "amin")
+FRIT_REDUCTION(amax, "amax")
+FRIT_REDUCTION(argmin, "argmin")
+FRIT_REDUCTION(argmax, "argmax")
+
+#undef FRIT_UNARY
+#undef FRIT_BINARY
+#undef FRIT_REDUCTION
+
+template <class A, class B>
+  requires detail::operand_pair<A, B>
+[[nodiscard]] value select(const value& condition, const A& a, const B& b) {
+  if constexpr (std::same_as<A, value>) {
+    return detail::apply_one("select", {condition, a, detail::beside(b, a)});
+  } else {
+    return detail::apply_one("select", {condition, detail::beside(a, b), b});
+  }
+}
+
+[[nodiscard]] inline value cast(const value& x, dtype type) {
+  return detail::apply_one("cast", {x}, {{"dtype", type}});
+}
+
+[[nodiscard]] inline value reshape(const value& x, list<dim> shape) {
+  return detail::apply_one("reshape", {x}, {{"shape", shape}});
+}
+
+[[nodiscard]] inline value broadcast(const value& x, list<dim> shape) {
+  return detail::apply_one("broadcast", {x}, {{"shape", shape}});
+}
+
+[[nodiscard]] inline value permute(const value& x, list<dim> axes) {
+  return detail::apply_one("permute", {x}, {{"axes", axes}});
+}
+
+[[nodiscard]] inline value slice(const value& x, int axis, const dim& start, const dim& stop,
+                                 int64_t step = 1) {
+  return detail::apply_one("slice", {x},
+                           {{"axis", axis}, {"start", start}, {"stop", stop}, {"step", step}});
+}
+
+[[nodiscard]] inline value concat(list<value> parts, int axis) {
+  return detail::apply_one("concat", parts, {{"axis", axis}});
+}
+
+[[nodiscard]] inline value gather(const value& x, const value& indices, int axis) {
+  return detail::apply_one("gather", {x, indices}, {{"axis", axis}});
+}
+
+/// `x[indices]`: an embedding lookup.
+[[nodiscard]] inline value index(const value& x, const value& indices) {
+  return detail::apply_one("index", {x, indices});
+}
+
+[[nodiscard]] inline value softmax(const value& x, int axis = -1) {
+  return detail::apply_one("softmax", {x}, {{"axis", axis}});
+}
+
+/// Over the last axis.
+[[nodiscard]] inline value layer_norm(const value& x, const value& weight, const value& bias,
+                                      double epsilon = 1e-5) {
+  return detail::apply_one("layer_norm", {x, weight, bias}, {{"epsilon", epsilon}});
+}
+
+/// Over the last axis.
+[[nodiscard]] inline value rms_norm(const value& x, const value& weight, double epsilon = 1e-5) {
+  return detail::apply_one("rms_norm", {x, weight}, {{"epsilon", epsilon}});
+}
+
+}  // namespace frit

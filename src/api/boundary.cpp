@@ -1,0 +1,83 @@
+#include "api/boundary.hpp"
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+
+namespace frit::impl::api {
+namespace {
+
+static_assert(static_cast<int>(Status::OutOfMemory) == frit_out_of_memory &&
+              static_cast<int>(Status::InvalidDataType) == frit_invalid_data_type);
+
+thread_local std::string last_error_storage;
+thread_local const char* last_error = "";
+
+frit_status_t record(frit_status_t status, const char* message) noexcept {
+  try {
+    last_error = last_error_storage.assign(message).c_str();
+  } catch (const std::bad_alloc&) {
+    last_error = "out of memory";
+  }
+  return status;
+}
+
+}  // namespace
+
+frit_status_t record_failure() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return record(static_cast<frit_status_t>(error.status()), error.what());
+  } catch (const std::bad_alloc&) {
+    return record(frit_out_of_memory, "out of memory");
+  } catch (const std::length_error&) {
+    return record(frit_out_of_memory, "out of memory");
+  } catch (const std::exception& error) {
+    return record(frit_runtime_error, error.what());
+  } catch (...) {
+    return record(frit_runtime_error, "an unknown exception");
+  }
+}
+
+DType from_c(frit_dtype_t dtype) {
+  switch (static_cast<int>(dtype)) {
+#define FRIT_ROW(id, index, ...) \
+  case index: return DType::id;
+    FRIT_DTYPES(FRIT_ROW)
+#undef FRIT_ROW
+    default: fail(Status::InvalidDataType, "no type has the number {}", static_cast<int>(dtype));
+  }
+}
+
+char* new_text(const std::string& text) {
+  char* copy = new char[text.size() + 1];
+  std::copy_n(text.c_str(), text.size() + 1, copy);
+  return copy;
+}
+
+}  // namespace frit::impl::api
+
+using namespace frit::impl;
+using namespace frit::impl::api;
+
+const char* frit_last_error() {
+  return last_error;
+}
+
+const char* frit_version() {
+  return FRIT_VERSION;
+}
+
+frit_status_t frit_text_destroy(char* text) {
+  return guard([&] { delete[] text; });
+}
+
+frit_status_t frit_dtype_get_name(frit_dtype_t dtype, const char** name) {
+  // The table's names are whole literals, so they end in a zero.
+  return guard([&] { argument(name, "name") = to_string(from_c(dtype)).data(); });
+}
+
+frit_status_t frit_dtype_get_bits(frit_dtype_t dtype, int* bits) {
+  return guard([&] { argument(bits, "bits") = bit_width(from_c(dtype)); });
+}

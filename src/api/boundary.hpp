@@ -1,0 +1,56 @@
+// The edge of the C API: exceptions become statuses, and C arguments are checked.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "frit/frit.h"
+#include "scalar/dtype.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::api {
+
+/// Keeps the message of the exception being handled for `frit_last_error`, and gives its status.
+frit_status_t record_failure() noexcept;
+
+/// The body of every C function that can fail.
+template <class Body>
+frit_status_t guard(const Body& body) noexcept {
+  try {
+    body();
+    return frit_success;
+  } catch (...) {
+    return record_failure();
+  }
+}
+
+/// What `pointer`, the argument called `name`, points to.
+template <class T>
+[[nodiscard]] T& argument(T* pointer, std::string_view name) {
+  require(pointer != nullptr, Status::InvalidArguments, "the argument '{}' is null", name);
+  return *pointer;
+}
+
+[[nodiscard]] inline std::string_view text_argument(const char* text, std::string_view name) {
+  return &argument(text, name);
+}
+
+/// An empty array may be null.
+template <class T>
+[[nodiscard]] std::span<T> array_argument(T* items, int64_t count, std::string_view name) {
+  require(count >= 0, Status::InvalidArguments, "the length of '{}' is {}", name, count);
+  if (count == 0) return {};
+  return {&argument(items, name), static_cast<size_t>(count)};
+}
+
+[[nodiscard]] DType from_c(frit_dtype_t dtype);
+[[nodiscard]] inline frit_dtype_t to_c(DType dtype) {
+  return static_cast<frit_dtype_t>(dtype);
+}
+
+/// For the caller to free with `frit_text_destroy`.
+[[nodiscard]] char* new_text(const std::string& text);
+
+}  // namespace frit::impl::api

@@ -1,0 +1,173 @@
+// Trying an executable out: inputs for it, and a comparison with the reference evaluator.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <memory>
+#include <numeric>
+#include <random>
+
+#include "api/boundary.hpp"
+#include "api/handles.hpp"
+#include "api/tensors.hpp"
+#include "reference/compare.hpp"
+#include "reference/evaluate.hpp"
+
+namespace frit::impl::api {
+namespace {
+
+using reference::HostTensor;
+
+/// Calls `visit(element, offset, bytes)` for each element, with its row-major offset in bytes.
+template <class Visit>
+void for_each_element(const TensorRef& tensor, const Visit& visit) {
+  const int64_t bytes = byte_size(tensor.dtype);
+  reference::for_each_index(tensor.shape, [&](int64_t position, std::span<const int64_t> index) {
+    const int64_t offset =
+        std::inner_product(index.begin(), index.end(), tensor.strides.begin(), int64_t{0});
+    visit(static_cast<std::byte*>(tensor.data) + (offset * bytes), position * bytes, bytes);
+  });
+}
+
+HostTensor read(const TensorRef& tensor) {
+  HostTensor dense(tensor.dtype, {tensor.shape.begin(), tensor.shape.end()});
+  for_each_element(tensor, [&](const std::byte* element, int64_t offset, int64_t bytes) {
+    std::memcpy(&dense.bytes()[offset], element, bytes);
+  });
+  return dense;
+}
+
+void write(const HostTensor& dense, const TensorRef& tensor) {
+  for_each_element(tensor, [&](std::byte* element, int64_t offset, int64_t bytes) {
+    std::memcpy(element, &dense.bytes()[offset], bytes);
+  });
+}
+
+/// A copy of `dense` with the strides of `spec`.
+Tensor lay_out(const Executable& executable, const TensorSpec& spec, const HostTensor& dense,
+               std::span<const int64_t> sizes) {
+  Tensor tensor = executable.allocate(spec, sizes);
+  write(dense, tensor.ref());
+  require(std::ranges::equal(read(tensor.ref()).bytes(), dense.bytes()), Status::InvalidArguments,
+          "input '{}' has strides [{}], so some elements share memory, but their values differ",
+          spec.name, join(spec.strides));
+  return tensor;
+}
+
+/// A bound below which an integer passes every index check of the program.
+int64_t index_limit(const Program& program, std::span<const int64_t> sizes) {
+  constexpr int64_t kWithoutChecks = 100;
+  std::optional<int64_t> limit;
+  for (const Launch& launch : program.launches) {
+    for (const IndexCheck& check : launch.checks) {
+      const int64_t size = value_of(check.size, sizes);
+      limit = std::min(size, limit.value_or(size));
+    }
+  }
+  return std::max<int64_t>(limit.value_or(kWithoutChecks), 1);
+}
+
+/// A float in [-2, 2), or an integer in [0, limit) as far as the type goes. The standard
+/// distributions would not do, since their results vary between libraries.
+Scalar random_scalar(DType dtype, int64_t limit, std::mt19937_64& random) {
+  const double unit = std::ldexp(static_cast<double>(random() >> 11), -53);
+  if (is_float(dtype)) return Scalar::from_double(dtype, (4 * unit) - 2);
+  const double type_limit = Scalar::highest(dtype).to_double() + 1;
+  const double count = dtype == DType::Bool ? 2 : std::min(static_cast<double>(limit), type_limit);
+  return Scalar::from_int(dtype, static_cast<int64_t>(unit * count));
+}
+
+Tensor random_input(const Executable& executable, size_t position, std::span<const int64_t> sizes,
+                    uint64_t seed) {
+  const TensorSpec& spec = executable.program().signature.inputs[position];
+  const int64_t limit = index_limit(executable.program(), sizes);
+  std::seed_seq seeds{seed, seed >> 32, uint64_t{position}};
+  std::mt19937_64 random(seeds);
+  Tensor tensor = executable.allocate(spec, sizes);
+  for_each_element(tensor.ref(), [&](std::byte* element, int64_t /*offset*/, int64_t bytes) {
+    const uint64_t bits = random_scalar(spec.dtype, limit, random).bits();
+    std::memcpy(element, &bits, bytes);
+  });
+  return tensor;
+}
+
+frit_comparison_t compare(const TensorRef& actual, const HostTensor& expected) {
+  const reference::Comparison comparison = reference::compare(read(actual), expected);
+  if (!comparison.worst) return {.position = -1};
+  const reference::Comparison::Element& worst = *comparison.worst;
+  const std::vector<int64_t> strides = row_major_strides(actual.shape);
+  return {.mismatches = comparison.mismatches,
+          .position =
+              std::inner_product(strides.begin(), strides.end(), worst.index.begin(), int64_t{0}),
+          .actual = worst.actual.to_double(),
+          .expected = worst.expected.to_double(),
+          .tolerance = worst.allowed};
+}
+
+}  // namespace
+}  // namespace frit::impl::api
+
+using namespace frit::impl;
+using namespace frit::impl::api;
+
+frit_status_t frit_executable_make_inputs(frit_executable_t executable, uint64_t seed,
+                                          int input_count, const frit_tensor_t* given,
+                                          int size_count, const frit_size_t* sizes,
+                                          frit_tensor_t* inputs, int64_t* symbol_values) {
+  return guard([&] {
+    const Executable& source = argument(executable, "executable").executable;
+    const Signature& signature = source.program().signature;
+    const std::span<frit_tensor_t> results = array_argument(inputs, input_count, "inputs");
+    const auto values = array_argument(symbol_values, std::ssize(signature.sizes), "symbol_values");
+
+    std::vector<TensorRef> refs(results.size());
+    std::vector<const TensorRef*> known;
+    for (const frit_tensor* tensor : array_argument(given, input_count, "given")) {
+      known.push_back(tensor == nullptr ? nullptr : &(refs[known.size()] = tensor->tensor.ref()));
+    }
+    const SizeValues chosen = source.binder().suggest(known, sizes_argument(sizes, size_count));
+
+    std::vector<std::unique_ptr<frit_tensor>> made;
+    for (size_t position = 0; position < known.size(); ++position) {
+      made.push_back(std::make_unique<frit_tensor>(
+          known[position] == nullptr
+              ? random_input(source, position, chosen, seed)
+              : lay_out(source, signature.inputs[position], read(refs[position]), chosen)));
+    }
+    std::ranges::transform(made, results.begin(), &std::unique_ptr<frit_tensor>::release);
+    std::ranges::copy(chosen, values.begin());
+  });
+}
+
+frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t graph,
+                                    int input_count, const frit_tensor_t* inputs, int size_count,
+                                    const frit_size_t* sizes, frit_comparison_t* comparisons) {
+  return guard([&] {
+    const Executable& source = argument(executable, "executable").executable;
+    const Signature& signature = source.program().signature;
+    const Graph& meaning = argument(graph, "graph").graph;
+    require(std::ranges::equal(meaning.sizes(), signature.sizes) &&
+                meaning.outputs().size() == signature.outputs.size(),
+            Status::InvalidArguments, "the graph and the executable differ in symbols or outputs");
+    const auto results = array_argument(comparisons, std::ssize(signature.outputs), "comparisons");
+    TensorRefs refs = tensors_argument(inputs, input_count, "inputs");
+    const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
+    const SizeValues values = source.binder().bind(refs, {}, named);
+
+    std::vector<HostTensor> dense;
+    for (const TensorRef& input : refs) dense.push_back(read(input));
+    std::vector<Tensor> copies;
+    for (const TensorSpec& output : signature.outputs) {
+      if (!output.reuses) continue;
+      copies.push_back(lay_out(source, output, dense[*output.reuses], values));
+      refs[*output.reuses] = copies.back().ref();
+    }
+    const std::vector<Tensor> actual = source.run_and_allocate(refs, named);
+    const std::vector<HostTensor> expected = reference::evaluate(meaning, values, dense);
+
+    std::vector<frit_comparison_t> compared;
+    for (size_t position = 0; position < actual.size(); ++position) {
+      compared.push_back(api::compare(actual[position].ref(), expected[position]));
+    }
+    std::ranges::copy(compared, results.begin());
+  });
+}

@@ -1,0 +1,54 @@
+// What the opaque handles of the C API point to.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "api/dims.hpp"
+#include "frit/frit.h"
+#include "graph/graph.hpp"
+#include "runtime/executable.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): the C API names them.
+
+struct frit_engine {
+  frit_engine_kind_t kind;
+  frit::impl::Device& device;
+  std::atomic<int> owners = 1;  ///< The caller, and each stream.
+};
+
+struct frit_stream {
+  frit_engine* engine;
+};
+
+struct frit_tensor {
+  frit::impl::Tensor tensor;
+};
+
+struct frit_graph {
+  frit::impl::Graph graph;
+  uint32_t serial;  ///< The upper half of its values, which tells them from another graph's.
+  std::vector<frit_value_t> last_results;
+  std::unordered_map<frit::impl::NodeId, frit::impl::api::Dims> shapes;
+};
+
+struct frit_options {
+  std::optional<frit::impl::Target> target;
+  bool fuse = true;
+};
+
+struct frit_executable {
+  frit_executable(frit::impl::Program program, frit::impl::Device& device);
+
+  frit::impl::Executable executable;
+  // The signature as the C API shows it.
+  std::vector<frit_symbol_t> symbols;
+  std::vector<frit_parameter_t> inputs;
+  std::vector<frit_parameter_t> outputs;
+  std::vector<frit::impl::api::Dims> dims;
+};
+
+// NOLINTEND(readability-identifier-naming)
