@@ -6,7 +6,7 @@ target_include_directories(frit_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 llvm_map_components_to_libnames(llvm_libraries x86codegen aarch64codegen x86desc aarch64desc
-                                x86info aarch64info object)
+                                x86info aarch64info)
 target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llvm_libraries})
 
 # Only codegen sees LLVM's headers.

@@ -53,6 +53,10 @@ std::variant<NodeId, Node> fold(const Graph& graph, Node node) {
   if (const auto* iota = node.as<prim::Iota>(); iota != nullptr && iota->value.is_constant()) {
     return filled(Scalar::from_int(DType::I64, iota->value.constant_term()), node.type);
   }
+  if (const auto* reduce = node.as<prim::Reduce>();
+      reduce != nullptr && is_empty(graph[node.operands.front()].type)) {
+    return filled(identity(reduce->reduction, node.type.dtype), node.type);
+  }
   if (node.as<prim::Concat>() != nullptr) {
     std::erase_if(node.operands, [&](NodeId part) { return is_empty(graph[part].type); });
     if (node.operands.size() == 1) return node.operands.front();

@@ -87,6 +87,15 @@ struct Function {
   std::vector<Block> blocks;  ///< The first is the body.
 };
 
+/// Whether an instruction matters even though nothing uses its result. Loops and ifs aside.
+[[nodiscard]] bool has_effect(Opcode opcode);
+/// Whether an instruction's result is a base of addresses.
+[[nodiscard]] bool is_base(Opcode opcode);
+[[nodiscard]] bool has_body(Opcode opcode);
+
+/// Takes the instructions that no effect depends on out of their blocks.
+void remove_dead_code(Function& function);
+
 /// Checks types and that every value is defined before its uses. A failure is an internal error.
 void verify(const Function& function);
 

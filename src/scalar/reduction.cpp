@@ -33,4 +33,10 @@ bool gives_position(Reduction reduction) {
   return reduction == Reduction::ArgMin || reduction == Reduction::ArgMax;
 }
 
+Scalar identity(Reduction reduction, DType type) {
+  if (reduction == Reduction::Min) return Scalar::highest(type);
+  if (reduction == Reduction::Max) return Scalar::lowest(type);
+  return Scalar::from_int(type, reduction == Reduction::Product ? 1 : 0);
+}
+
 }  // namespace frit::impl

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "scalar/op.hpp"
+#include "scalar/scalar.hpp"
 
 namespace frit::impl {
 
@@ -41,5 +42,7 @@ struct ReductionInfo {
 [[nodiscard]] std::optional<Reduction> find_reduction(std::string_view name);
 [[nodiscard]] std::string_view to_string(Reduction reduction);
 [[nodiscard]] bool gives_position(Reduction reduction);
+/// The result over no elements, of the result type `type`.
+[[nodiscard]] Scalar identity(Reduction reduction, DType type);
 
 }  // namespace frit::impl

@@ -214,8 +214,12 @@ int64_t known_divisor(const Expr& expr) {
   for (const Term& term : expr.terms()) {
     int64_t product = term.coefficient;
     for (const Atom& factor : term.factors) {
+      const bool is_extremum = factor->kind == AtomKind::Min || factor->kind == AtomKind::Max;
+      const int64_t known =
+          is_extremum ? std::gcd(known_divisor(factor->left), known_divisor(factor->right))
+                      : factor->symbol.divisor;
       int64_t larger = 0;
-      if (!__builtin_mul_overflow(product, factor->symbol.divisor, &larger)) product = larger;
+      if (!__builtin_mul_overflow(product, known, &larger)) product = larger;
     }
     divisor = std::gcd(divisor, product);
   }

@@ -65,7 +65,9 @@ Interval atom_bounds(const AtomNode& atom) {
 /// Fills in what `atom` caches, and wraps it.
 Expr seal(AtomNode atom) {
   atom.bounds = atom_bounds(atom);
-  if (atom.bounds.min == atom.bounds.max) return atom.bounds.min;
+  // An axis of symbolic extent keeps its index even if that can only be 0: it may be empty.
+  const bool is_symbolic_axis = atom.kind == AtomKind::Index && !atom.left.is_constant();
+  if (atom.bounds.min == atom.bounds.max && !is_symbolic_axis) return atom.bounds.min;
   atom.has_indices =
       atom.kind == AtomKind::Index || atom.left.has_indices() || atom.right.has_indices();
   if (!atom.is_symbol()) atom.complexity += atom.left.complexity() + atom.right.complexity();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -16,7 +17,8 @@ struct Target {
   int vector_registers = 16;
   bool has_fma = false;
   bool has_f16_conversion = false;
-  bool has_masked_memory = false;  ///< Masked loads and stores of 32-bit lanes are instructions.
+  /// The narrowest elements, in bits, that one instruction can load or store under a mask.
+  std::optional<int> masked_access_bits;
 
   int64_t l1_bytes = 32 << 10;  ///< The data caches of one core.
   int64_t l2_bytes = 512 << 10;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "kernel/lane.hpp"
+
+namespace frit::impl {
+
+/// The type of a value in registers: i1 for bool, and an integer for a narrow float.
+[[nodiscard]] llvm::Type* llvm_type(llvm::LLVMContext& context, lane::Type type);
+
+/// The native op of `map`, whose last operand has the element type `source`.
+[[nodiscard]] llvm::Value* translate_op(llvm::IRBuilder<>& ir, const lane::Instruction& map,
+                                        DType source, llvm::ArrayRef<llvm::Value*> operands);
+
+}  // namespace frit::impl

@@ -1,0 +1,335 @@
+#include "kernel/lane_builder.hpp"
+
+#include <algorithm>
+
+#include "kernel/lane_fold.hpp"
+#include "support/error.hpp"
+#include "support/hash.hpp"
+
+namespace frit::impl::lane {
+namespace {
+
+constexpr Type kIndex{DType::I64, 1};
+
+uint64_t hash_instruction(const Instruction& instruction) {
+  uint64_t hash = hash_combine(static_cast<uint64_t>(instruction.opcode), instruction.immediate);
+  hash = hash_combine(hash, static_cast<uint64_t>(instruction.op));
+  for (const ValueId operand : instruction.operands) hash = hash_combine(hash, operand);
+  return hash;
+}
+
+void append_ids(std::vector<ValueId>& ids, const Values& values) {
+  for (const Value value : values) ids.push_back(value.id);
+}
+
+/// The truth of a mask that is absent or constant.
+std::optional<bool> known_mask(std::optional<Value> mask) {
+  if (!mask) return true;
+  const auto constant = mask->as_constant();
+  return constant ? std::optional(constant->bits() != 0) : std::nullopt;
+}
+
+}  // namespace
+
+Type Value::type() const {
+  return (*builder)[*this].type;
+}
+
+std::optional<Scalar> Value::as_constant() const {
+  const Instruction& instruction = (*builder)[*this];
+  if (instruction.opcode == Opcode::Splat)
+    return Value{builder, instruction.operands[0]}.as_constant();
+  if (instruction.opcode != Opcode::Constant) return std::nullopt;
+  return Scalar::from_bits(instruction.type.element, instruction.immediate);
+}
+
+Builder::Builder() : scopes_(1) {
+  function_.blocks.emplace_back();
+}
+
+Function Builder::finish() && {
+  remove_dead_code(function_);
+  return std::move(function_);
+}
+
+const Instruction& Builder::operator[](Value value) const {
+  return function_.values[value.id];
+}
+
+int Builder::depth(Value value) const {
+  return placements_[value.id].depth;
+}
+
+Value Builder::define(Instruction instruction, int depth) {
+  function_.values.push_back(std::move(instruction));
+  placements_.push_back({scopes_[depth].block, depth});
+  return {this, static_cast<ValueId>(function_.values.size() - 1)};
+}
+
+Value Builder::append(Instruction instruction, int depth) {
+  const Value value = define(std::move(instruction), depth);
+  function_.blocks[scopes_[depth].block].instructions.push_back(value.id);
+  return value;
+}
+
+Value Builder::append(Instruction instruction) {
+  return append(std::move(instruction), current_depth());
+}
+
+Value Builder::intern(Instruction instruction, int floor) {
+  const uint64_t hash = hash_instruction(instruction);
+  for (auto [entry, end] = ids_by_hash_.equal_range(hash); entry != end; ++entry) {
+    const auto [block, depth] = placements_[entry->second];
+    const bool in_scope = depth <= current_depth() && scopes_[depth].block == block;
+    if (in_scope && function_.values[entry->second] == instruction) return {this, entry->second};
+  }
+  int depth = floor;
+  for (const ValueId operand : instruction.operands) {
+    depth = std::max(depth, placements_[operand].depth);
+  }
+  invariant(depth <= current_depth(), "a value is used outside its block");
+  const Value value = append(std::move(instruction), depth);
+  ids_by_hash_.emplace(hash, value.id);
+  return value;
+}
+
+Value Builder::pure(Instruction instruction) {
+  const int floor = instruction.operands.empty() ? 0 : scopes_.back().pure_floor;
+  return intern(std::move(instruction), floor);
+}
+
+Value Builder::constant(Scalar value) {
+  return pure({.opcode = Opcode::Constant,
+               .type = {value.type()},
+               .immediate = static_cast<int64_t>(value.bits())});
+}
+
+Value Builder::index(int64_t value) {
+  return constant(Scalar::from_int(DType::I64, value));
+}
+
+Value Builder::size(int position) {
+  return pure({.opcode = Opcode::Size, .type = kIndex, .immediate = position});
+}
+
+Value Builder::first_task() {
+  return pure({.opcode = Opcode::FirstTask, .type = kIndex});
+}
+
+Value Builder::end_task() {
+  return pure({.opcode = Opcode::EndTask, .type = kIndex});
+}
+
+Value Builder::buffer(int position, DType element) {
+  return pure({.opcode = Opcode::Buffer, .type = {element}, .immediate = position});
+}
+
+Value Builder::scratch(Value byte_offset, DType element) {
+  return append({.opcode = Opcode::Scratch, .type = {element}, .operands = {byte_offset.id}});
+}
+
+Value Builder::table(DType element, std::vector<int64_t> bits) {
+  return pure({.opcode = Opcode::Table, .type = {element}, .data = std::move(bits)});
+}
+
+Value Builder::fault_record() {
+  return pure({.opcode = Opcode::FaultRecord, .type = kIndex});
+}
+
+Value Builder::map(Op op, std::span<const Value> operands) {
+  return map_to(op, operands, DType::Bool);
+}
+
+Value Builder::map(Op op, std::initializer_list<Value> operands) {
+  return map(op, std::span(operands.begin(), operands.size()));
+}
+
+Value Builder::cast(Value value, DType element) {
+  return map_to(Op::Cast, {&value, 1}, element);
+}
+
+Value Builder::bitcast(Value value, DType element) {
+  return map_to(Op::Bitcast, {&value, 1}, element);
+}
+
+Value Builder::map_to(Op op, std::span<const Value> operands, DType chosen) {
+  // Work that is the same in every lane is done once, on scalars.
+  int lanes = 1;
+  bool uniform = true;
+  Values narrowed;
+  std::vector<DType> types;
+  for (const Value operand : operands) {
+    const Instruction& definition = (*this)[operand];
+    lanes = std::max(lanes, definition.type.lanes);
+    narrowed.push_back(definition.opcode == Opcode::Splat ? Value{this, definition.operands[0]}
+                                                          : operand);
+    uniform &= narrowed.back().lanes() == 1;
+    types.push_back(definition.type.element);
+  }
+  if (const auto problem = type_error(op, types, chosen)) {
+    internal_error(fmt::format("lane op {} of {}: {}", op, join(types), *problem));
+  }
+  const DType element = result_type(op, types, chosen);
+  if (const auto folded = fold(op, narrowed, element)) return splat(*folded, lanes);
+
+  Instruction instruction{.opcode = Opcode::Map, .op = op, .type = {element, uniform ? 1 : lanes}};
+  for (const Value operand : narrowed) {
+    instruction.operands.push_back(splat(operand, instruction.type.lanes).id);
+  }
+  return splat(pure(std::move(instruction)), lanes);
+}
+
+Value Builder::splat(Value value, int lanes) {
+  if (value.lanes() == lanes) return value;
+  invariant(value.lanes() == 1, "vectors of different lengths meet");
+  return pure({.opcode = Opcode::Splat, .type = {value.element(), lanes}, .operands = {value.id}});
+}
+
+Value Builder::lane_ids(Type type) {
+  if (type.lanes == 1) return constant(Scalar::from_int(type.element, 0));
+  return pure({.opcode = Opcode::LaneIds, .type = type});
+}
+
+Value Builder::shuffle(Value a, Value b, std::vector<int64_t> lanes) {
+  const Type type{a.element(), static_cast<int>(lanes.size())};
+  return pure({.opcode = Opcode::Shuffle,
+               .type = type,
+               .operands = {a.id, b.id},
+               .data = std::move(lanes)});
+}
+
+Value Builder::any(Value condition) {
+  if (condition.lanes() == 1) return condition;
+  const Instruction& definition = (*this)[condition];
+  if (definition.opcode == Opcode::Splat) return {this, definition.operands[0]};
+  return pure({.opcode = Opcode::Any, .type = {DType::Bool}, .operands = {condition.id}});
+}
+
+Value Builder::load(Address address, int lanes, Memory memory, std::optional<Value> mask) {
+  const Type type{address.base.element(), lanes};
+  const std::optional<bool> enabled = known_mask(mask);
+  if (enabled == false) return splat(constant(Scalar::from_bits(type.element, 0)), lanes);
+  Instruction instruction{
+      .opcode = Opcode::Load, .type = type, .operands = {address.base.id, address.offset.id}};
+  if (mask && !enabled) instruction.operands.push_back(splat(*mask, lanes).id);
+  if (memory == Memory::Changing) return append(std::move(instruction));
+  return intern(std::move(instruction), scopes_.back().load_floor);
+}
+
+void Builder::store(Address address, Value value, std::optional<Value> mask) {
+  const std::optional<bool> enabled = known_mask(mask);
+  if (enabled == false) return;
+  Instruction instruction{.opcode = Opcode::Store,
+                          .operands = {address.base.id, address.offset.id, value.id}};
+  if (mask && !enabled) instruction.operands.push_back(splat(*mask, value.lanes()).id);
+  append(std::move(instruction));
+}
+
+void Builder::stream_store(Address address, Value value) {
+  append(
+      {.opcode = Opcode::StreamStore, .operands = {address.base.id, address.offset.id, value.id}});
+}
+
+Value Builder::is_aligned(Address address, int64_t bytes) {
+  return pure({.opcode = Opcode::IsAligned,
+               .type = {DType::Bool},
+               .operands = {address.base.id, address.offset.id},
+               .immediate = bytes});
+}
+
+void Builder::prefetch(Address address) {
+  append({.opcode = Opcode::Prefetch, .operands = {address.base.id, address.offset.id}});
+}
+
+BlockId Builder::open_block(int pure_floor, int load_floor) {
+  const auto block = static_cast<BlockId>(function_.blocks.size());
+  function_.blocks.emplace_back();
+  scopes_.push_back({block, pure_floor, load_floor});
+  return block;
+}
+
+Values Builder::close_block(Instruction owner, const Values& like, const Values& yields) {
+  invariant(yields.size() == like.size(), "a block yields the wrong number of values");
+  owner.body = scopes_.back().block;
+  for (size_t position = 0; position < yields.size(); ++position) {
+    const Value yield = splat(yields[position], like[position].lanes());
+    function_.blocks[owner.body].yields.push_back(yield.id);
+  }
+  scopes_.pop_back();
+  append_ids(owner.operands, like);
+  const Value region = append(std::move(owner));
+  Values results;
+  for (const Value model : like) {
+    results.push_back(append({.opcode = Opcode::Result,
+                              .type = model.type(),
+                              .operands = {region.id},
+                              .immediate = std::ssize(results)}));
+  }
+  return results;
+}
+
+Values Builder::loop(const LoopRange& range, const Values& initial, const LoopBody& body) {
+  const auto begin = range.begin.as_constant();
+  const auto end = range.end.as_constant();
+  if (begin && end && end->to_int() - begin->to_int() <= range.step) {
+    return end->to_int() > begin->to_int() ? body(range.begin, initial) : initial;
+  }
+  const Scope outer = scopes_.back();
+  const Value step = constant(Scalar::from_int(range.begin.element(), range.step));
+  const BlockId block =
+      open_block(outer.pure_floor, range.guards_loads ? current_depth() + 1 : outer.load_floor);
+  const auto add_argument = [&](Type type) {
+    const Value argument = define({.opcode = Opcode::Argument, .type = type}, current_depth());
+    function_.blocks[block].arguments.push_back(argument.id);
+    return argument;
+  };
+  const Value counter = add_argument(range.begin.type());
+  Values carried;
+  for (const Value value : initial) carried.push_back(add_argument(value.type()));
+  const Values yields = body(counter, carried);
+  return close_block({.opcode = Opcode::Loop, .operands = {range.begin.id, range.end.id, step.id}},
+                     initial, yields);
+}
+
+Values Builder::when(Value condition, const Values& otherwise,
+                     const std::function<Values()>& body) {
+  if (const auto known = known_mask(condition)) return *known ? body() : otherwise;
+  const int inside = current_depth() + 1;
+  open_block(inside, inside);
+  const Values yields = body();
+  return close_block({.opcode = Opcode::If, .operands = {condition.id}}, otherwise, yields);
+}
+
+Values Builder::interleaved(int count, const std::function<Value(int)>& build) {
+  const BlockId block = scopes_.back().block;
+  const auto length = [&] { return function_.blocks[block].instructions.size(); };
+  const size_t start = length();
+  const size_t blocks_before = function_.blocks.size();
+
+  // An instruction's turn is its place in its own chain, but never before an operand's turn.
+  std::unordered_map<ValueId, size_t> turns;
+  bool reorderable = true;
+  Values results;
+  for (int chain = 0; chain < count; ++chain) {
+    const size_t chain_start = length();
+    results.push_back(build(chain));
+    for (size_t position = chain_start; position < length(); ++position) {
+      const ValueId id = function_.blocks[block].instructions[position];
+      size_t turn = position - chain_start;
+      for (const ValueId operand : function_.values[id].operands) {
+        if (const auto found = turns.find(operand); found != turns.end()) {
+          turn = std::max(turn, found->second);
+        }
+      }
+      turns[id] = turn;
+      reorderable &= !has_effect(function_.values[id].opcode);
+    }
+  }
+  if (reorderable && function_.blocks.size() == blocks_before) {
+    const auto built = std::span(function_.blocks[block].instructions).subspan(start);
+    std::ranges::stable_sort(built, {}, [&](ValueId id) { return turns[id]; });
+  }
+  return results;
+}
+
+}  // namespace frit::impl::lane
