@@ -1,0 +1,57 @@
+#include "helpers/random_graph.hpp"
+
+#include <array>
+#include <utility>
+
+#include "helpers/random_draft.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+/// A step is as likely as it is frequent here.
+constexpr std::array kSteps{
+    random_map,       random_map,           random_map,           random_map,
+    random_map,       random_view,          random_view,          random_view,
+    random_view,      random_cast,          random_cast,          random_concat,
+    random_gather,    random_scatter,       random_reduction,     random_reduction,
+    random_reduction, random_normalization, random_normalization,
+};
+
+void grow(Draft& draft) {
+  const int64_t most_steps = draft.random().one_of({2, 5, 5, 10, 20});
+  const int64_t steps = draft.random().between(1, most_steps);
+  for (int64_t step = 0; step < steps; ++step) {
+    draft.graph().set_label(fmt::format("step{}", step));
+    const Value x = draft.pick();
+    const std::optional<Value> result = draft.random().pick(kSteps)(draft, x);
+    if (result && draft.affordable(draft.shape(*result))) draft.keep(*result);
+  }
+}
+
+/// Overwrites an input with something that reads it, often at other places than it writes.
+void add_update(Draft& draft) {
+  draft.graph().set_label("update");
+  const Value input = draft.random().pick(draft.writable_inputs());
+  const TensorType type = draft.graph()[input.node].type;
+  Value value = draft.random().one_in(2) ? input : operand_of_type(draft, type);
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const auto step =
+        draft.random().one_of({random_map, random_view, random_scatter, random_normalization});
+    const std::optional<Value> next = step(draft, value);
+    if (next && draft.graph()[next->node].type == type) value = *next;
+  }
+  draft.add_output(value, input.node);
+}
+
+}  // namespace
+
+RandomCase random_case(uint64_t seed) {
+  Draft draft(seed);
+  grow(draft);
+  draft.add_output(draft.kept().back());
+  while (draft.random().one_in(2)) draft.add_output(draft.random().pick(draft.kept()));
+  if (!draft.writable_inputs().empty() && draft.random().one_in(4)) add_update(draft);
+  return std::move(draft).finish();
+}
+
+}  // namespace frit::impl::testing
