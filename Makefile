@@ -1,0 +1,89 @@
+# Each target installs what it lacks: Debian packages with apt, Python packages into $(VENV).
+#
+#   make demo     fuse a graph, check the result and time it; needs no Python
+#   make test     the C++ and the Python tests
+#   make bench    race the other compilers; pass options in BENCH_ARGS
+#   make lint     formatting, clang-tidy, ruff, mypy and the direction of includes
+#   make format   rewrite the sources in the project's format
+#   make deps     only install
+
+BUILD ?= build
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+DEMO ?= examples/block_tail.frit
+
+BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 zlib1g-dev libzstd-dev \
+                  libfmt-dev libcli11-dev nlohmann-json3-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
+PYTHON_PACKAGES := python3-dev python3-venv
+LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
+
+CODE_FOLDERS := $(wildcard include src cli python examples tests benchmarks tools)
+CXX_FILES = $(shell find $(CODE_FOLDERS) -name '*.[ch]pp' -o -name '*.[ch]')
+PIP := $(VENV)/bin/python -m pip --quiet --disable-pip-version-check
+CLANG_TIDY := run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) \
+              -extra-arg=-Wno-unknown-warning-option
+
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+# The Python package builds the library again, in a folder of its own, from this cache.
+export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+
+.PHONY: demo test bench lint format deps build python-package \
+        build-packages test-packages python-packages lint-packages
+.NOTPARALLEL:
+
+demo: build-packages
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_ARGS)
+	cmake --build $(BUILD) --target frit_cli
+	$(BUILD)/frit explain $(DEMO)
+	$(BUILD)/frit run $(DEMO) --check --time
+
+test: build python-package
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	$(VENV)/bin/python -m pytest --quiet
+
+bench: python-package $(VENV)/group-bench
+	$(VENV)/bin/python benchmarks/race.py $(BENCH_ARGS)
+
+lint: lint-packages build python-package
+	clang-format-22 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/python tools/check_includes.py
+	$(CLANG_TIDY) -p $(BUILD)
+	$(CLANG_TIDY) -p build/python '/python/native/'
+
+format: lint-packages $(VENV)/group-lint
+	clang-format-22 -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --select I --fix
+	$(VENV)/bin/ruff format
+
+deps: build-packages test-packages lint-packages $(VENV)/group-dev
+
+build: build-packages test-packages
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DFRIT_BUILD_TESTS=ON $(CMAKE_ARGS)
+	cmake --build $(BUILD)
+
+python-package: build-packages $(VENV)/group-dev
+	$(PIP) install --no-build-isolation --editable .
+
+# An empty file records that a dependency group of pyproject.toml is installed.
+$(VENV)/group-%: pyproject.toml | $(VENV)/pip-ready
+	$(PIP) install --no-compile --group $*
+	touch $@
+
+# Older versions of pip do not know groups.
+$(VENV)/pip-ready: | python-packages
+	/usr/bin/python3 -m venv $(VENV)
+	$(PIP) install 'pip>=25.1'
+	touch $@
+
+build-packages:
+	@tools/install_packages.sh $(BUILD_PACKAGES)
+test-packages:
+	@tools/install_packages.sh $(TEST_PACKAGES)
+python-packages:
+	@tools/install_packages.sh $(PYTHON_PACKAGES)
+lint-packages:
+	@tools/install_packages.sh $(LINT_PACKAGES)
