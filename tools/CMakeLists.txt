@@ -1,0 +1,11 @@
+# Measures the errors of the math functions. The tests run a sample through the same library.
+find_package(CLI11 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_library(frit_accuracy STATIC accuracy/measure.cpp accuracy/op_kernel.cpp accuracy/samples.cpp)
+target_include_directories(frit_accuracy PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(frit_accuracy PUBLIC frit_core PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(math_test PRIVATE frit_accuracy)
+
+add_executable(measure_accuracy accuracy/main.cpp)
+target_link_libraries(measure_accuracy PRIVATE frit_accuracy CLI11::CLI11)
