@@ -209,9 +209,8 @@ inline constexpr Constants kErfcLarge{kErfcLargeF32, kErfcLargeF64};
 
 /// log(erfc(-x)) = x + x p(x) for -4 <= x <= 0, as well as erf needs in f32.
 inline constexpr std::array kLogErfc{
-    0x1.06eba8p-3, -0x1.45f2fap-1, 0x1.a4fb44p-4, 0x1.39e5f8p-6,
-    -0x1.312ffcp-13, -0x1.b0109cp-10, -0x1.4546bep-11, -0x1.dc5482p-14,
-    -0x1.250a0cp-17,
+    0x1.06ebaep-3, -0x1.45f296p-1, 0x1.a5214cp-4, 0x1.3c9744p-6,
+    0x1.b38604p-13, -0x1.47c678p-10, -0x1.8efeep-12, -0x1.54e9fcp-15,
 };
 
 /// Entry i is floor(2^(8 i) / (2 pi)) mod 2^32.

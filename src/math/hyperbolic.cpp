@@ -13,7 +13,7 @@ namespace {
 /// argument holds the square of `x`, which may have overflowed there.
 Value log1p_or_asymptote(Value argument, Value x) {
   const Value large = x > 0x1p30;
-  const Value logarithm = log1p(select(large, x, argument));
+  const Value logarithm = log1p(select(large, x - 1, argument));
   return select(large, logarithm + std::numbers::ln2, logarithm);
 }
 
@@ -50,7 +50,7 @@ Value acosh(Value x) {
 }
 
 Value atanh(Value x) {
-  const Value a = abs(x);
+  const Value a = min(abs(x), 2);  // Far outside the domain the argument would cancel to 0.
   // 2a / (1 - a), with the leading term kept clear of the division's error.
   const Value argument = mul_add((a + a) / (1 - a), a, a + a);
   return copy_sign(log1p(argument) * 0.5, x);

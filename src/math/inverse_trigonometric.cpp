@@ -25,12 +25,6 @@ ReducedArcsine reduce_arcsine(Value x) {
   return {is_small, mul_add(leading, square * polynomial(square, kAsin), leading)};
 }
 
-/// The angle in the first quadrant whose tangent is `ratio`, or its reciprocal where `steep`.
-Value first_quadrant(Value ratio, Value steep) {
-  const Value angle = odd_series(ratio, kAtan);
-  return select(steep, subtract_from_pi(0.5, angle), angle);
-}
-
 }  // namespace
 
 Value asin(Value x) {
@@ -46,7 +40,8 @@ Value acos(Value x) {
 
 Value atan(Value x) {
   const Value a = abs(x);
-  return copy_sign(first_quadrant(min(a, 1 / a), a > 1), x);
+  const Value angle = odd_series(min(a, 1 / a), kAtan);
+  return copy_sign(select(a > 1, subtract_from_pi(0.5, angle), angle), x);
 }
 
 Value atan2(Value y, Value x) {
@@ -56,8 +51,10 @@ Value atan2(Value y, Value x) {
   const Value quotient = select(steep, run, rise) / select(steep, rise, run);
   // Two zeros lie on the axis, and two infinities on the diagonal.
   const Value ratio = select(equal(rise, run), select(equal(run, 0), run, 1), quotient);
-  const Value angle = first_quadrant(ratio, steep);
-  return copy_sign(select(signed_bits(x) < 0, subtract_from_pi(1, angle), angle), y);
+  const Value angle = odd_series(ratio, kAtan);
+  const Value if_steep = subtract_from_pi(0.5, copy_sign(angle, x));
+  const Value if_flat = select(signed_bits(x) < 0, subtract_from_pi(1, angle), angle);
+  return copy_sign(select(steep, if_steep, if_flat), y);
 }
 
 }  // namespace frit::impl::math
