@@ -35,7 +35,7 @@ enum class Form : uint8_t { Native, Expanded };
   ROW(Sub,      "sub",      2,    Numeric, Same,   Native,   1)      \
   ROW(Mul,      "mul",      2,    Numeric, Same,   Native,   1)      \
   ROW(Div,      "div",      2,    Numeric, Same,   Native,   10)     \
-  ROW(Rem,      "rem",      2,    Numeric, Same,   Native,   40)     \
+  ROW(Rem,      "rem",      2,    Numeric, Same,   Native,   60)     \
   ROW(Neg,      "neg",      1,    Numeric, Same,   Native,   1)      \
   ROW(Abs,      "abs",      1,    Numeric, Same,   Native,   1)      \
   ROW(Min,      "min",      2,    Ordered, Same,   Native,   2)      \
@@ -60,29 +60,29 @@ enum class Form : uint8_t { Native, Expanded };
   ROW(Select,   "select",   3,    Any,     Same,   Native,   1)      \
   ROW(Cast,     "cast",     1,    Any,     Chosen, Native,   2)      \
   ROW(Bitcast,  "bitcast",  1,    Any,     Chosen, Native,   0)      \
-  ROW(Pow,      "pow",      2,    Numeric, Same,   Expanded, 70)     \
-  ROW(Exp,      "exp",      1,    Float,   Same,   Expanded, 15)     \
-  ROW(Exp2,     "exp2",     1,    Float,   Same,   Expanded, 15)     \
-  ROW(Expm1,    "expm1",    1,    Float,   Same,   Expanded, 20)     \
-  ROW(Log,      "log",      1,    Float,   Same,   Expanded, 22)     \
-  ROW(Log2,     "log2",     1,    Float,   Same,   Expanded, 22)     \
-  ROW(Log10,    "log10",    1,    Float,   Same,   Expanded, 22)     \
-  ROW(Log1p,    "log1p",    1,    Float,   Same,   Expanded, 28)     \
-  ROW(Sin,      "sin",      1,    Float,   Same,   Expanded, 40)     \
-  ROW(Cos,      "cos",      1,    Float,   Same,   Expanded, 40)     \
-  ROW(Tan,      "tan",      1,    Float,   Same,   Expanded, 50)     \
-  ROW(Asin,     "asin",     1,    Float,   Same,   Expanded, 30)     \
-  ROW(Acos,     "acos",     1,    Float,   Same,   Expanded, 30)     \
-  ROW(Atan,     "atan",     1,    Float,   Same,   Expanded, 30)     \
-  ROW(Atan2,    "atan2",    2,    Float,   Same,   Expanded, 40)     \
-  ROW(Sinh,     "sinh",     1,    Float,   Same,   Expanded, 35)     \
-  ROW(Cosh,     "cosh",     1,    Float,   Same,   Expanded, 30)     \
-  ROW(Tanh,     "tanh",     1,    Float,   Same,   Expanded, 28)     \
-  ROW(Asinh,    "asinh",    1,    Float,   Same,   Expanded, 55)     \
-  ROW(Acosh,    "acosh",    1,    Float,   Same,   Expanded, 50)     \
-  ROW(Atanh,    "atanh",    1,    Float,   Same,   Expanded, 40)     \
-  ROW(Erf,      "erf",      1,    Float,   Same,   Expanded, 28)     \
-  ROW(Erfc,     "erfc",     1,    Float,   Same,   Expanded, 50)
+  ROW(Pow,      "pow",      2,    Numeric, Same,   Expanded, 99)     \
+  ROW(Exp,      "exp",      1,    Float,   Same,   Expanded, 16)     \
+  ROW(Exp2,     "exp2",     1,    Float,   Same,   Expanded, 20)     \
+  ROW(Expm1,    "expm1",    1,    Float,   Same,   Expanded, 21)     \
+  ROW(Log,      "log",      1,    Float,   Same,   Expanded, 25)     \
+  ROW(Log2,     "log2",     1,    Float,   Same,   Expanded, 25)     \
+  ROW(Log10,    "log10",    1,    Float,   Same,   Expanded, 27)     \
+  ROW(Log1p,    "log1p",    1,    Float,   Same,   Expanded, 31)     \
+  ROW(Sin,      "sin",      1,    Float,   Same,   Expanded, 18)     \
+  ROW(Cos,      "cos",      1,    Float,   Same,   Expanded, 19)     \
+  ROW(Tan,      "tan",      1,    Float,   Same,   Expanded, 52)     \
+  ROW(Asin,     "asin",     1,    Float,   Same,   Expanded, 28)     \
+  ROW(Acos,     "acos",     1,    Float,   Same,   Expanded, 31)     \
+  ROW(Atan,     "atan",     1,    Float,   Same,   Expanded, 26)     \
+  ROW(Atan2,    "atan2",    2,    Float,   Same,   Expanded, 37)     \
+  ROW(Sinh,     "sinh",     1,    Float,   Same,   Expanded, 38)     \
+  ROW(Cosh,     "cosh",     1,    Float,   Same,   Expanded, 29)     \
+  ROW(Tanh,     "tanh",     1,    Float,   Same,   Expanded, 27)     \
+  ROW(Asinh,    "asinh",    1,    Float,   Same,   Expanded, 62)     \
+  ROW(Acosh,    "acosh",    1,    Float,   Same,   Expanded, 52)     \
+  ROW(Atanh,    "atanh",    1,    Float,   Same,   Expanded, 48)     \
+  ROW(Erf,      "erf",      1,    Float,   Same,   Expanded, 23)     \
+  ROW(Erfc,     "erfc",     1,    Float,   Same,   Expanded, 80)
 // clang-format on
 
 enum class Op : uint8_t {
