@@ -43,6 +43,10 @@ enum class dtype {  // NOLINT(performance-enum-size): it has the C enum's size.
   return detail::query<int>(frit_dtype_get_bits, convert_to_c(type));
 }
 
+[[nodiscard]] inline bool is_float(dtype type) {
+  return detail::query<int>(frit_dtype_is_float, convert_to_c(type)) != 0;
+}
+
 /// A C++ type that is an element type.
 template <class T>
 concept element = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(int64_t);

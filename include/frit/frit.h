@@ -69,6 +69,7 @@ typedef enum {
 /** The name in the text form, such as "f32". It lasts for ever. */
 FRIT_API frit_status_t frit_dtype_get_name(frit_dtype_t dtype, const char** name);
 FRIT_API frit_status_t frit_dtype_get_bits(frit_dtype_t dtype, int* bits);
+FRIT_API frit_status_t frit_dtype_is_float(frit_dtype_t dtype, int* answer);
 
 /* ---- Engines and streams -------------------------------------------------------------------- */
 

@@ -25,13 +25,12 @@ namespace detail {
 /// A number takes the type of the value beside it, but a fraction is never dropped silently.
 template <element T>
 [[nodiscard]] value beside(T number, const value& other) {
-  const std::string_view type = to_string(other.dtype());
-  const bool is_float = type.starts_with('f') || type.starts_with("bf");
-  if (std::is_floating_point_v<T> && !is_float) {
-    throw error(frit_invalid_data_type,
-                "a real number cannot be combined with a value of type " + std::string(type));
+  const dtype type = other.dtype();
+  if (std::is_floating_point_v<T> && !is_float(type)) {
+    throw error(frit_invalid_data_type, "a real number cannot be combined with a value of type " +
+                                            std::string(to_string(type)));
   }
-  return other.get_graph().scalar(number, other.dtype());
+  return other.get_graph().scalar(number, type);
 }
 
 /// Two values, or a value and a number in either order.

@@ -81,3 +81,7 @@ frit_status_t frit_dtype_get_name(frit_dtype_t dtype, const char** name) {
 frit_status_t frit_dtype_get_bits(frit_dtype_t dtype, int* bits) {
   return guard([&] { argument(bits, "bits") = bit_width(from_c(dtype)); });
 }
+
+frit_status_t frit_dtype_is_float(frit_dtype_t dtype, int* answer) {
+  return guard([&] { argument(answer, "answer") = is_float(from_c(dtype)) ? 1 : 0; });
+}

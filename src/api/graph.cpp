@@ -34,12 +34,7 @@ NodeId to_node(const frit_graph& owner, frit_value_t value) {
 }
 
 Expr to_expr(const Graph& graph, const frit_dim_t& dim) {
-  if (dim.expression == nullptr) return dim.value;
-  try {
-    return text::parse_size(dim.expression, graph);
-  } catch (const Error& error) {
-    fail(error.status(), "in the size '{}': {}", dim.expression, error.what());
-  }
+  return dim.expression == nullptr ? dim.value : text::parse_size(dim.expression, graph);
 }
 
 std::vector<Expr> to_exprs(const Graph& graph, std::span<const frit_dim_t> dims) {
