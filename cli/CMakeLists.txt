@@ -1,0 +1,11 @@
+# The `frit` command. It sees only the public headers.
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(frit_cli ${cli_sources})
+target_link_libraries(frit_cli PRIVATE frit::frit fmt::fmt CLI11::CLI11
+                                       nlohmann_json::nlohmann_json)
+target_compile_options(frit_cli PRIVATE -O1)  # The library does the work; this builds much faster.
+set_target_properties(frit_cli PROPERTIES OUTPUT_NAME frit
+                                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,40 @@
+// The commands. A failure is an exception.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace frit::cli {
+
+struct RunRequest {
+  std::string file;
+  std::map<std::string, std::string> input_files;
+  std::map<std::string, int64_t> sizes;
+  std::string engine = "cpu";
+  std::optional<std::string> output_folder;
+  uint64_t seed = 0;
+  bool check = false;
+  bool time = false;
+  bool json = false;
+};
+
+struct ExplainRequest {
+  std::string file;
+  bool dot = false;
+  bool json = false;
+};
+
+struct CompileRequest {
+  std::string file;
+  std::string target;
+  std::string form;  ///< "graph", "kernel", "llvm" or "asm".
+  std::string output;
+};
+
+void run_command(const RunRequest& request);
+void explain_command(const ExplainRequest& request);
+void compile_command(const CompileRequest& request);
+
+}  // namespace frit::cli

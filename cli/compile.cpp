@@ -1,0 +1,22 @@
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "files.hpp"
+
+namespace frit::cli {
+
+void compile_command(const CompileRequest& request) {
+  const std::map<std::string, listing> listings{
+      {"kernel", listing::kernel}, {"llvm", listing::llvm}, {"asm", listing::assembly}};
+  const graph source = load_graph(request.file);
+  const std::string text =
+      request.form == "graph" ? source.print()
+                              : emit(source, listings.at(request.form), {.target = request.target});
+  if (request.output == "-") {
+    fmt::print("{}", text);
+  } else {
+    write_file(request.output, text);
+  }
+}
+
+}  // namespace frit::cli

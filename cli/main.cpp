@@ -1,0 +1,145 @@
+// Reads the command line, and turns what happens into an exit code.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cstdio>
+#include <exception>
+
+#include "commands.hpp"
+#include "frit/frit.h"
+
+namespace frit::cli {
+namespace {
+
+constexpr int kDone = 0;
+constexpr int kFailed = 1;
+constexpr int kMisused = 2;
+
+template <class Integer>
+Integer to_integer(const std::string& flag, const std::string& text) {
+  Integer number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, failure] = std::from_chars(text.data(), end, number);
+  if (failure != std::errc() || stop != end) {
+    throw CLI::ValidationError(flag, fmt::format("'{}' is not an integer in range", text));
+  }
+  return number;
+}
+
+/// An option that takes NAME=VALUE, once for each name.
+template <class Value, class Convert>
+void add_assignments(CLI::App& command, const std::string& flag, const std::string& form,
+                     std::map<std::string, Value>& values, Convert convert,
+                     const std::string& help) {
+  const auto read = [=, &values](const std::vector<std::string>& assignments) {
+    for (const std::string& text : assignments) {
+      const size_t equals = text.find('=');
+      if (equals == std::string::npos) {
+        throw CLI::ValidationError(flag, fmt::format("'{}' is not of the form {}", text, form));
+      }
+      const std::string name = CLI::detail::trim_copy(text.substr(0, equals));
+      if (!values.emplace(name, convert(CLI::detail::trim_copy(text.substr(equals + 1)))).second) {
+        throw CLI::ValidationError(flag, fmt::format("'{}' is given twice", name));
+      }
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(flag, read, help)
+      ->type_name(form)
+      ->allow_extra_args(false);
+}
+
+CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
+                      std::string& file) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("FILE", file, "A graph in the text form")->required()->type_name("");
+  return command;
+}
+
+void add_run(CLI::App& app, RunRequest& request) {
+  CLI::App& command = add_command(app, "run", "Compile a graph and run it", request.file);
+  add_assignments(command, "--input", "NAME=FILE", request.input_files, std::identity(),
+                  "Read an input from a .npy file; the others are random");
+  add_assignments(
+      command, "--dim", "NAME=SIZE", request.sizes,
+      [](const std::string& text) { return to_integer<int64_t>("--dim", text); },
+      "Set a symbolic size; the others follow from the files, or take their hints");
+  const auto set_seed = [&](const std::string& text) {
+    request.seed = to_integer<uint64_t>("--seed", text);
+  };
+  command.add_option_function<std::string>("--seed", set_seed, "Seed the random inputs")
+      ->type_name("NUMBER");
+  command.add_option("--engine", request.engine, "Where to run (cpu)")->type_name("ENGINE");
+  command.add_flag("--check", request.check, "Compare the outputs with the slow reference");
+  command.add_flag("--time", request.time, "Time the compile, and the run fused and unfused");
+  command.add_option("-o,--output", request.output_folder, "Write each output to DIR/NAME.npy")
+      ->type_name("DIR");
+  command.add_flag("--json", request.json, "Print JSON");
+  command.callback([&] { run_command(request); });
+}
+
+void add_explain(CLI::App& app, ExplainRequest& request) {
+  CLI::App& command =
+      add_command(app, "explain", "Show what fuses, what does not, and why", request.file);
+  CLI::Option* dot = command.add_flag("--dot", request.dot, "Print a picture for Graphviz");
+  command.add_flag("--json", request.json, "Print JSON")->excludes(dot);
+  command.callback([&] { explain_command(request); });
+}
+
+void add_compile(CLI::App& app, CompileRequest& request) {
+  CLI::App& command =
+      add_command(app, "compile", "Write a stage of the compilation as text", request.file);
+  command.add_option("--target", request.target, "The architecture (host)")->type_name("TARGET");
+  command.add_option("--emit", request.form, "The stage")
+      ->transform(CLI::IsMember({"graph", "kernel", "llvm", "asm"}, CLI::ignore_case))
+      ->type_name("");
+  command.add_option("-o,--output", request.output, "The file to write, or - for standard output")
+      ->required()
+      ->type_name("OUT");
+  command.callback([&] {
+    if (request.form.empty()) {
+      throw CLI::ValidationError(
+          "this version cannot save an executable: add --emit graph, kernel, llvm or asm");
+    }
+    compile_command(request);
+  });
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Frit fuses tensor operations into native kernels.", "frit");
+  app.set_version_flag("--version", fmt::format("frit {}", frit_version()));
+  app.require_subcommand(0, 1);
+  RunRequest run;
+  ExplainRequest explain;
+  CompileRequest compile;
+  add_run(app, run);
+  add_explain(app, explain);
+  add_compile(app, compile);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kMisused;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kMisused;
+  }
+  if (std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the standard output");
+  }
+  return kDone;
+}
+
+}  // namespace
+}  // namespace frit::cli
+
+int main(int argc, char** argv) {
+  try {
+    return frit::cli::run_command_line(argc, argv);
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "frit: %s\n", error.what());
+    return frit::cli::kFailed;
+  }
+}

@@ -1,0 +1,165 @@
+#include "npy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+#include "elements.hpp"
+#include "files.hpp"
+
+namespace frit::cli {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr size_t kVersionBytes = 2;
+constexpr size_t kHeaderAlignment = 64;
+
+struct TypeCode {
+  dtype type;
+  std::string_view code;
+};
+
+constexpr std::array<TypeCode, 12> kTypeCodes{{
+    {dtype::boolean, "b1"},
+    {dtype::u8, "u1"},
+    {dtype::u16, "u2"},
+    {dtype::u32, "u4"},
+    {dtype::u64, "u8"},
+    {dtype::i8, "i1"},
+    {dtype::i16, "i2"},
+    {dtype::i32, "i4"},
+    {dtype::i64, "i8"},
+    {dtype::f16, "f2"},
+    {dtype::f32, "f4"},
+    {dtype::f64, "f8"},
+}};
+
+std::string code_of(dtype type) {
+  const auto* row = std::ranges::find(kTypeCodes, type, &TypeCode::type);
+  return row != kTypeCodes.end() ? std::string(row->code) : fmt::format("V{}", bits_of(type) / 8);
+}
+
+dtype type_of(std::string_view code, dtype wanted) {
+  if (code == code_of(wanted)) return wanted;
+  const auto* row = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+  if (row != kTypeCodes.end()) return row->type;
+  throw std::runtime_error(
+      fmt::format("it holds NumPy's type '{}', which is not {}", code, to_string(wanted)));
+}
+
+/// Removes `count` bytes from the front of `rest`, and gives them.
+std::string_view take(std::string_view& rest, size_t count) {
+  if (count > rest.size()) throw std::runtime_error("the file is cut off");
+  const std::string_view taken = rest.substr(0, count);
+  rest.remove_prefix(count);
+  return taken;
+}
+
+/// The header is a Python dictionary. It comes back without its spaces and quotes.
+std::string take_header(std::string_view& rest) {
+  if (!rest.starts_with(kMagic)) throw std::runtime_error("this is not a .npy file");
+  take(rest, kMagic.size());
+  const int version = static_cast<unsigned char>(take(rest, kVersionBytes).front());
+  if (version < 1 || version > 3) {
+    throw std::runtime_error(fmt::format("version {} of the .npy format is unknown", version));
+  }
+  uint32_t length = 0;
+  std::ranges::copy(take(rest, version == 1 ? 2 : 4), reinterpret_cast<char*>(&length));
+  std::string header(take(rest, length));
+  std::erase_if(header, [](char c) { return c == ' ' || c == '\'' || c == '"'; });
+  return header;
+}
+
+/// What follows `opening` in the header, up to one of the characters in `closing`.
+std::string_view field(std::string_view header, std::string_view opening, const char* closing) {
+  const size_t start = header.find(opening);
+  if (start == std::string_view::npos) {
+    throw std::runtime_error(fmt::format("its header lacks '{}'", opening));
+  }
+  const std::string_view rest = header.substr(start + opening.size());
+  return rest.substr(0, rest.find_first_of(closing));
+}
+
+std::vector<int64_t> parse_shape(std::string_view text) {
+  std::vector<int64_t> shape;
+  for (const char* next = text.begin(); next != text.end();) {
+    const auto [stop, failure] = std::from_chars(next, text.end(), shape.emplace_back());
+    if (failure != std::errc() || shape.back() < 0 || (stop != text.end() && *stop != ',')) {
+      throw std::runtime_error(fmt::format("its header has the bad shape ({})", text));
+    }
+    next = stop == text.end() ? stop : stop + 1;
+  }
+  return shape;
+}
+
+/// The products of the first 0, 1, ... and all of the sizes: the column-major strides, then the
+/// number of elements.
+std::vector<int64_t> running_products(std::span<const int64_t> shape) {
+  std::vector<int64_t> products{1};
+  for (const int64_t size : shape) {
+    int64_t product = 0;
+    if (__builtin_mul_overflow(products.back(), size, &product)) {
+      throw std::runtime_error("its shape is too large");
+    }
+    products.push_back(product);
+  }
+  return products;
+}
+
+tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
+  const std::string header = take_header(rest);
+  const std::string_view description = field(header, "descr:", ",}");
+  const size_t code = std::min(description.find_first_not_of("<>|="), description.size());
+  const dtype type = type_of(description.substr(code), wanted);
+  const std::vector<int64_t> shape = parse_shape(field(header, "shape:(", ")"));
+  const bool is_column_major = field(header, "fortran_order:", ",}") == "True";
+
+  const int64_t width = bits_of(type) / 8;
+  std::vector<int64_t> strides = running_products(shape);
+  const int64_t count = strides.back();
+  if (count > std::ssize(rest) / width) {
+    throw std::runtime_error(fmt::format("the file is cut off: it holds {} of {} elements",
+                                         std::ssize(rest) / width, count));
+  }
+  strides.resize(is_column_major ? shape.size() : 0);
+
+  tensor result(owner, type, shape, strides);
+  char* data = static_cast<char*>(result.data());
+  std::copy_n(rest.data(), count * width, data);
+  if (description.starts_with('>')) {
+    for (int64_t k = 0; k < count; ++k) std::reverse(data + (k * width), data + ((k + 1) * width));
+  }
+  return result;
+}
+
+}  // namespace
+
+tensor load_npy(const std::string& path, const engine& owner, dtype wanted) {
+  const std::string contents = read_file(path);
+  try {
+    return parse_npy(contents, owner, wanted);
+  } catch (const std::runtime_error& failure) {
+    throw std::runtime_error(fmt::format("{}: {}", path, failure.what()));
+  }
+}
+
+void save_npy(const std::string& path, const tensor& source) {
+  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                   code_of(source.dtype()), fmt::join(source.shape(), ", "),
+                                   source.shape().size() == 1 ? "," : "");
+  const size_t before = kMagic.size() + kVersionBytes + sizeof(uint16_t);
+  while ((before + header.size() + 1) % kHeaderAlignment != 0) header += ' ';
+  header += '\n';
+
+  const std::array version_and_length{'\1', '\0', static_cast<char>(header.size() & 0xff),
+                                      static_cast<char>(header.size() >> 8)};
+  write_file(path, fmt::format("{}{}{}", kMagic, fmt::join(version_and_length, ""), header) +
+                       leading_bytes(source, element_count(source)));
+}
+
+}  // namespace frit::cli

@@ -1,0 +1,15 @@
+// NumPy's file format. Types that NumPy lacks are stored as raw bytes ("V2"), as ml_dtypes does.
+#pragma once
+
+#include <string>
+
+#include "frit/frit.hpp"
+
+namespace frit::cli {
+
+/// Reads either order and either byte order. Raw bytes of the width of `wanted` take that type;
+/// anything else keeps its own.
+[[nodiscard]] tensor load_npy(const std::string& path, const engine& owner, dtype wanted);
+void save_npy(const std::string& path, const tensor& source);
+
+}  // namespace frit::cli

@@ -1,0 +1,14 @@
+# Also a project of its own, which uses an installed Frit.
+cmake_minimum_required(VERSION 3.25)
+project(frit_examples LANGUAGES C CXX)
+
+if(NOT TARGET frit::frit)
+  find_package(frit REQUIRED)
+endif()
+
+add_executable(softmax softmax.cpp)
+target_link_libraries(softmax PRIVATE frit::frit)
+
+add_executable(axpy axpy.c)
+target_link_libraries(axpy PRIVATE frit::frit)
+set_target_properties(axpy PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
