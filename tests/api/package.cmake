@@ -1,0 +1,23 @@
+# Tests of what Frit ships: the examples, the exported symbols, and the installed package.
+add_test(NAME example_cpp COMMAND softmax)
+add_test(NAME example_c COMMAND axpy)
+set_tests_properties(example_cpp PROPERTIES PASS_REGULAR_EXPRESSION "^1 kernel: 0.090 0.245 0.665\n")
+set_tests_properties(example_c PROPERTIES PASS_REGULAR_EXPRESSION "^12 24 36\n")
+target_compile_options(axpy PRIVATE -pedantic-errors)
+
+add_test(NAME exports COMMAND sh -c "! \"$0\" -D --defined-only \"$1\" | grep -v -i ' frit_'"
+                              ${CMAKE_NM} $<TARGET_FILE:frit>)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/package)
+add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${package})
+add_test(NAME installed_command COMMAND ${package}/${CMAKE_INSTALL_BINDIR}/frit --version)
+add_test(NAME installed_package
+         COMMAND ${CMAKE_CTEST_COMMAND}
+                 --build-and-test ${PROJECT_SOURCE_DIR}/examples ${package}/examples
+                 --build-generator ${CMAKE_GENERATOR}
+                 --build-options -DCMAKE_PREFIX_PATH=${package}
+                                 -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
+                                 -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                 --test-command ${package}/examples/softmax)
+set_tests_properties(install PROPERTIES FIXTURES_SETUP package)
+set_tests_properties(installed_command installed_package PROPERTIES FIXTURES_REQUIRED package)

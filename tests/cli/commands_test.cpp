@@ -1,0 +1,135 @@
+#include <nlohmann/json.hpp>
+
+#include "command.hpp"
+
+namespace frit::cli {
+namespace {
+
+using ::testing::HasSubstr;
+using Json = nlohmann::json;
+
+const std::string kAffine =
+    "frit 1\nsize n hint=5\ninput x: f32[n]\noutput y = add(mul(x, 2), 1)\n";
+
+std::string example(const std::string& name) {
+  return "'" FRIT_EXAMPLES "/" + name + ".frit'";
+}
+
+TEST_F(Command, EachExampleIsOneKernelThatMatchesTheReference) {
+  for (const std::string& arguments :
+       {example("block_tail") + " --dim rows=19", example("attention_weights") + " --dim length=21",
+        example("embedding") + " --dim length=7"}) {
+    ASSERT_EQ(frit("run --check --json " + arguments), 0) << err;
+    const Json report = Json::parse(out);
+    EXPECT_EQ(report["kernels"], 1) << arguments;
+    EXPECT_EQ(report["outputs"][0]["check"]["passed"], true) << arguments;
+  }
+}
+
+TEST_F(Command, RunShowsSizesAndTheFirstElements) {
+  write("g.frit", "frit 1\nsize n hint=5\noutput y = arange(start=3, stop=n + 3)\n");
+  ASSERT_EQ(frit("run g.frit"), 0) << err;
+  EXPECT_EQ(out, "size    n = 5\noutput  y: i64[5] = [3, 4, 5, 6, ...]\nran     1 kernel\n");
+  ASSERT_EQ(frit("run --dim 'n = 0' g.frit --check"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("y: i64[0] = []"));
+}
+
+TEST_F(Command, RandomInputsFollowTheSeed) {
+  write("g.frit", kAffine);
+  ASSERT_EQ(frit("run g.frit -o a") + frit("run g.frit -o b") + frit("run g.frit --seed 1 -o c"),
+            0);
+  EXPECT_EQ(read("a/y.npy"), read("b/y.npy"));
+  EXPECT_NE(read("a/y.npy"), read("c/y.npy"));
+}
+
+TEST_F(Command, ResultsAreTheSameForAnyNumberOfThreads) {
+  write("g.frit", "frit 1\ninput x: f32[300007]\noutput y = sum(exp(x))\n");
+  ASSERT_EQ(frit("run g.frit -o a", "FRIT_NUM_THREADS=1"), 0) << err;
+  ASSERT_EQ(frit("run g.frit -o b", "FRIT_NUM_THREADS=3"), 0) << err;
+  EXPECT_EQ(read("a/y.npy"), read("b/y.npy"));
+  EXPECT_EQ(frit("run g.frit", "FRIT_NUM_THREADS=many"), 1);
+  EXPECT_THAT(err, HasSubstr("FRIT_NUM_THREADS must be a number"));
+}
+
+TEST_F(Command, TimeRunsFusedAndUnfused) {
+  write("g.frit", kAffine);
+  ASSERT_EQ(frit("run g.frit --time --json"), 0) << err;
+  EXPECT_EQ(Json::parse(out)["time"]["unfused_kernels"], 2);
+}
+
+TEST_F(Command, ExplainHasThreeForms) {
+  ASSERT_EQ(frit("explain " + example("block_tail")), 0) << err;
+  EXPECT_THAT(out, HasSubstr("biased, activated, summed, y"));
+  EXPECT_THAT(out, HasSubstr("1 kernel in place of 4"));
+  ASSERT_EQ(frit("explain --json " + example("block_tail")), 0) << err;
+  EXPECT_EQ(Json::parse(out)["kernels"][0]["outputs"], Json::array({"y"}));
+  ASSERT_EQ(frit("explain --dot " + example("block_tail")), 0) << err;
+  EXPECT_THAT(out, HasSubstr("kernel0 -> output0;"));
+}
+
+TEST_F(Command, NamesStayText) {
+  write("g.frit", R"(frit 1
+    input "a\"] \\N &lt;": f32[2]
+    output "../100%" = neg("a\"] \\N &lt;"))");
+  ASSERT_EQ(frit("explain g.frit --dot"), 0) << err;
+  EXPECT_THAT(out, HasSubstr(R"([label="a\"] \\N &amp;lt;"];)"));
+  ASSERT_EQ(frit("run g.frit -o results --json"), 0) << err;
+  EXPECT_EQ(Json::parse(out)["inputs"][0]["name"], R"(a"] \N &lt;)");
+  EXPECT_TRUE(exists(folder / "results" / "..%2F100%25.npy"));
+}
+
+TEST_F(Command, CompileEmitsEachStage) {
+  write("g.frit", kAffine);
+  ASSERT_EQ(frit("compile g.frit --emit graph -o primitives.frit"), 0) << err;
+  EXPECT_EQ(frit("run primitives.frit --check"), 0) << err;
+  ASSERT_EQ(frit("compile g.frit --emit kernel -o -"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("store"));
+  ASSERT_EQ(frit("compile g.frit --emit LLVM --target avx2 -o -"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("<8 x float>"));
+  ASSERT_EQ(frit("compile g.frit --emit asm --target neon -o -"), 0) << err;
+  EXPECT_THAT(out, HasSubstr(".4s"));
+}
+
+TEST_F(Command, MisuseExitsWithTwo) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "Usage"},
+      {"launch", "launch"},
+      {"run", "FILE"},
+      {"run g.frit --fast", "--fast"},
+      {"run g.frit --dim n", "NAME=SIZE"},
+      {"run g.frit --dim n=1.5", "'1.5' is not an integer"},
+      {"run g.frit --dim n=1 --dim n=2", "'n' is given twice"},
+      {"run g.frit --seed -1", "'-1' is not an integer"},
+      {"explain g.frit --dot --json", "excludes"},
+      {"compile g.frit -o x", "cannot save an executable"},
+      {"compile g.frit --emit ptx -o x", "ptx"}};
+  for (const auto& [arguments, words] : cases) {
+    EXPECT_EQ(frit(arguments), 2) << arguments;
+    EXPECT_THAT(err, HasSubstr(words));
+  }
+  EXPECT_EQ(frit("--help"), 0);
+}
+
+TEST_F(Command, FailureExitsWithOne) {
+  write("g.frit", kAffine);
+  write("bad.frit", "frit 1\ninput x f32[2]\n");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"run missing.frit", "cannot read missing.frit: No such file"},
+      {"run .", "cannot read .: Is a directory"},
+      {"explain bad.frit", "bad.frit: line 2, column 9"},
+      {"run g.frit --dim m=1", "no size 'm'"},
+      {"run g.frit --dim n=-1", "size n must be at least 0"},
+      {"run g.frit --dim n=99999999999999999", "cannot allocate"},
+      {"run g.frit --input z=z.npy", "no input 'z'"},
+      {"run g.frit --engine tpu", "no engine 'tpu'"},
+      {"run g.frit -o g.frit", "cannot make the folder g.frit"},
+      {"compile g.frit --emit asm --target pdp11 -o x", "pdp11"},
+      {"compile g.frit --emit graph -o missing/x", "cannot write missing/x"}};
+  for (const auto& [arguments, words] : cases) {
+    EXPECT_EQ(frit(arguments), 1) << arguments;
+    EXPECT_THAT(err, HasSubstr(words));
+  }
+}
+
+}  // namespace
+}  // namespace frit::cli

@@ -1,0 +1,81 @@
+#include "command.hpp"
+
+namespace frit::cli {
+namespace {
+
+using ::testing::HasSubstr;
+using namespace std::string_literals;
+
+/// A file of version 1, byte for byte as NumPy writes one with a short header.
+std::string npy(const std::string& type, const std::string& order, const std::string& shape,
+                const std::string& data) {
+  std::string header =
+      "{'descr': '" + type + "', 'fortran_order': " + order + ", 'shape': " + shape + ", }";
+  header.resize(117, ' ');
+  return "\x93NUMPY\1\0\x76\0"s + header + '\n' + data;
+}
+
+const std::string kOneToSix = "\1\0\2\0\3\0\4\0\5\0\6\0"s;
+
+class Npy : public Command {
+ protected:
+  /// The exit code of copying the input `file` to y.npy.
+  int copy(const std::string& file, const std::string& type = "i16[n, 3]",
+           const std::string& options = "") {
+    write("g.frit", "frit 1\nsize n\ninput x: " + type + "\noutput y = x " + options);
+    write("x.npy", file);
+    return frit("run g.frit --input x=x.npy -o .");
+  }
+};
+
+TEST_F(Npy, ReadsEitherOrderAndByteOrder) {
+  const std::string plain = npy("<i2", "False", "(2, 3)", kOneToSix);
+  for (const std::string& file : {plain, npy(">i2", "False", "(2, 3)", "\0\1\0\2\0\3\0\4\0\5\0\6"s),
+                                  npy("<i2", "True", "(2, 3)", "\1\0\4\0\2\0\5\0\3\0\6\0"s),
+                                  "\x93NUMPY\2\0\x76\0\0\0"s + plain.substr(10)}) {
+    ASSERT_EQ(copy(file), 0) << err;
+    EXPECT_EQ(read("y.npy"), plain);
+  }
+}
+
+TEST_F(Npy, KeepsValuesWhateverStridesTheGraphDeclares) {
+  const std::string plain = npy("<i2", "False", "(2, 3)", kOneToSix);
+  ASSERT_EQ(copy(plain, "i16[n, 3] strides=[-8, 2]", "strides=[1, n]"), 0) << err;
+  EXPECT_EQ(read("y.npy"), plain);
+  EXPECT_EQ(copy(plain, "i16[n, 3] strides=[0, 1]"), 1);
+  EXPECT_THAT(err, HasSubstr("some elements share memory"));
+}
+
+TEST_F(Npy, CopiesScalarsEmptyArraysAndRawTypes) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"i16[]", npy("<i2", "False", "()", "\7\0"s)},
+      {"f32[n, 3]", npy("<f4", "False", "(0, 3)", "")},
+      {"bf16[n]", npy("<V2", "False", "(2,)", "\x80\x3f\x00\xc0"s)}};
+  for (const auto& [type, file] : cases) {
+    ASSERT_EQ(copy(file, type), 0) << err;
+    EXPECT_EQ(read("y.npy"), file);
+  }
+  EXPECT_THAT(out, HasSubstr("bf16[2] = [1, -2]"));
+}
+
+TEST_F(Npy, NamesWhatIsWrongWithAFile) {
+  const std::string plain = npy("<i2", "False", "(2, 3)", kOneToSix);
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "x.npy: this is not a .npy file"},
+      {plain.substr(0, 40), "cut off"},
+      {plain.substr(0, plain.size() - 1), "holds 5 of 6 elements"},
+      {"\x93NUMPY\4"s + plain.substr(7), "version 4"},
+      {npy("<c8", "False", "(2, 3)", kOneToSix), "NumPy's type 'c8'"},
+      {npy("<i2", "False", "(2, -3)", kOneToSix), "bad shape"},
+      {npy("<i2", "False", "(9999999999, 9999999999)", kOneToSix), "too large"},
+      {npy("<i2", "False", "6", kOneToSix), "lacks"},
+      {npy("<u2", "False", "(2, 3)", kOneToSix), "must be i16[n, 3], but is u16[2, 3]"},
+      {npy("<i2", "False", "(3, 2)", kOneToSix), "but is i16[3, 2]"}};
+  for (const auto& [file, words] : cases) {
+    EXPECT_EQ(copy(file), 1) << words;
+    EXPECT_THAT(err, HasSubstr(words));
+  }
+}
+
+}  // namespace
+}  // namespace frit::cli

@@ -1,0 +1,89 @@
+#include "device/cpu/threads.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <limits>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace frit::impl {
+namespace {
+
+using ::testing::ElementsAre;
+
+/// Adds one more than the first task of the range to the entry of each task.
+void mark_range(void* const* buffers, const int64_t* /*sizes*/, int64_t first, int64_t end,
+                void* /*scratch*/, Fault* /*fault*/) {
+  for (int64_t task = first; task < end; ++task)
+    static_cast<int64_t*>(buffers[0])[task] += first + 1;
+}
+
+std::vector<int64_t> ranges(int64_t tasks, int workers) {
+  std::vector<int64_t> marks(tasks);
+  const std::array<void*, 1> buffers{marks.data()};
+  std::ignore =
+      run_on_threads(mark_range, {.buffers = buffers, .tasks = tasks, .workers = workers});
+  return marks;
+}
+
+void divide(void* const* buffers, const int64_t* /*sizes*/, int64_t /*first*/, int64_t /*end*/,
+            void* /*scratch*/, Fault* /*fault*/) {
+  auto* operands = static_cast<volatile float*>(buffers[0]);
+  operands[0] = operands[0] / operands[1];
+}
+
+float quotient(float a, float b) {
+  std::array operands{a, b};
+  const std::array<void*, 1> buffers{operands.data()};
+  std::ignore = run_on_threads(divide, {.buffers = buffers, .tasks = 1});
+  return operands[0];
+}
+
+TEST(Threads, EachWorkerGetsOneEvenRange) {
+  EXPECT_THAT(ranges(3, 1), ElementsAre(1, 1, 1));
+  EXPECT_THAT(ranges(7, 3), ElementsAre(1, 1, 1, 4, 4, 6, 6));
+}
+
+TEST(Threads, OnlyAsManyAsTheWorkPaysFor) {
+  EXPECT_EQ(threads_for(1000, 2000), 1);
+  EXPECT_EQ(threads_for(1, 1e9), 1);
+  EXPECT_EQ(threads_for(1 << 20, 1e30), thread_limit());
+}
+
+TEST(Threads, AForkedChildDoesNotWaitForItsParentsThreads) {
+  const std::vector<int64_t> expected = ranges(4, 2);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);  // A hang ends as a failure.
+    _exit(ranges(4, 2) == expected ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Threads, KernelsRoundToNearestWhateverTheCallerSet) {
+  std::fesetround(FE_DOWNWARD);
+  const float third = quotient(1, 3);
+  EXPECT_EQ(std::fegetround(), FE_DOWNWARD);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(third, 0x1.555556p-2F);
+}
+
+#if defined(__x86_64__)
+TEST(Threads, KernelsKeepSubnormalsWhateverTheCallerSet) {
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+  const float tiny = quotient(std::numeric_limits<float>::min(), 2);
+  EXPECT_EQ(_MM_GET_FLUSH_ZERO_MODE(), _MM_FLUSH_ZERO_ON);
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF);
+  EXPECT_EQ(tiny, 0x1p-127F);
+}
+#endif
+
+}  // namespace
+}  // namespace frit::impl
