@@ -5,8 +5,9 @@ set_tests_properties(example_cpp PROPERTIES PASS_REGULAR_EXPRESSION "^1 kernel: 
 set_tests_properties(example_c PROPERTIES PASS_REGULAR_EXPRESSION "^12 24 36\n")
 target_compile_options(axpy PRIVATE -pedantic-errors)
 
-add_test(NAME exports COMMAND sh -c "! \"$0\" -D --defined-only \"$1\" | grep -v -i ' frit_'"
-                              ${CMAKE_NM} $<TARGET_FILE:frit>)
+add_test(NAME exports COMMAND ${CMAKE_NM} --dynamic --defined-only --format=just-symbols
+                              $<TARGET_FILE:frit>)
+set_tests_properties(exports PROPERTIES PASS_REGULAR_EXPRESSION "^((frit|FRIT)_[^\n]+\n)+$")
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/package)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${package})
