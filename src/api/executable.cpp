@@ -38,24 +38,27 @@ const Executable& executable_on(frit_executable_t handle, frit_stream_t stream) 
 }
 
 /// Runs with new tensors in place of the null `outputs`, and hands those over if all goes well.
-void run_and_fill(const Executable& executable, std::span<const TensorRef> inputs,
-                  std::span<frit_tensor_t> outputs, std::span<const NamedSize> named) {
-  const Signature& signature = executable.program().signature;
-  check_count(signature.outputs, outputs.size(), "output");
-  const SizeValues sizes = executable.binder().bind(inputs, {}, named);
+void run_and_fill(const Executable& executable, const frit_tensor_t* inputs,
+                  std::span<const TensorRef> input_refs, std::span<frit_tensor_t> outputs,
+                  std::span<const NamedSize> named) {
+  const std::vector<TensorSpec>& specs = executable.program().signature.outputs;
+  check_count(specs, outputs.size(), "output");
+  const SizeValues sizes = executable.binder().bind(input_refs, {}, named);
 
   std::vector<std::unique_ptr<frit_tensor>> made(outputs.size());
   TensorRefs refs(outputs.size());
   for (size_t position = 0; position < outputs.size(); ++position) {
+    const TensorSpec& spec = specs[position];
     const frit_tensor* output = outputs[position];
     if (output == nullptr) {
-      made[position] =
-          std::make_unique<frit_tensor>(executable.make_output(position, inputs, sizes));
+      // An update shares the ownership of its input's memory.
+      made[position] = std::make_unique<frit_tensor>(
+          spec.reuses ? inputs[*spec.reuses]->tensor : executable.allocate(spec, sizes));
       output = made[position].get();
     }
     refs[position] = output->tensor.ref();
   }
-  executable.run(inputs, refs, named);
+  executable.run(input_refs, refs, named);
   for (size_t position = 0; position < outputs.size(); ++position) {
     if (made[position]) outputs[position] = made[position].release();
   }
@@ -108,7 +111,7 @@ frit_status_t frit_executable_run(frit_executable_t executable, frit_stream_t st
     const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
     const std::span<frit_tensor_t> given = array_argument(outputs, output_count, "outputs");
     if (std::ranges::count(given, nullptr) > 0) {
-      run_and_fill(runnable, refs, given, named);
+      run_and_fill(runnable, inputs, refs, given, named);
     } else {
       runnable.run(refs, tensors_argument(outputs, output_count, "outputs"), named);
     }

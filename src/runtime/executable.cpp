@@ -58,16 +58,12 @@ std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inpu
   std::vector<Tensor> outputs;
   outputs.reserve(refs.size());
   for (size_t position = 0; position < refs.size(); ++position) {
-    refs[position] = outputs.emplace_back(make_output(position, inputs, sizes)).ref();
+    const TensorSpec& spec = program_.signature.outputs[position];
+    outputs.push_back(spec.reuses ? Tensor(inputs[*spec.reuses]) : allocate(spec, sizes));
+    refs[position] = outputs.back().ref();
   }
   launch_all(inputs, refs, sizes);
   return outputs;
-}
-
-Tensor Executable::make_output(size_t position, std::span<const TensorRef> inputs,
-                               std::span<const int64_t> sizes) const {
-  const TensorSpec& spec = program_.signature.outputs[position];
-  return spec.reuses ? Tensor(inputs[*spec.reuses]) : allocate(spec, sizes);
 }
 
 Tensor Executable::allocate(const TensorSpec& spec, std::span<const int64_t> sizes) const {

@@ -32,9 +32,6 @@ class Executable {
   [[nodiscard]] std::vector<Tensor> run_and_allocate(std::span<const TensorRef> inputs,
                                                      std::span<const NamedSize> named = {}) const;
 
-  /// Memory for the output at `position`: new, or for an update that of its input.
-  [[nodiscard]] Tensor make_output(size_t position, std::span<const TensorRef> inputs,
-                                   std::span<const int64_t> sizes) const;
   /// An uninitialised tensor that fits `spec` for these sizes.
   [[nodiscard]] Tensor allocate(const TensorSpec& spec, std::span<const int64_t> sizes) const;
 

@@ -63,7 +63,7 @@ TEST(Tensor, RefusesWhatCannotExist) {
   EXPECT_THAT(make({2, -1}), fails_with(frit_invalid_shape, "negative"));
   EXPECT_THAT(make({2, 3}, {1}), fails_with(frit_invalid_shape, "cannot have 1 strides"));
   EXPECT_THAT(make({1L << 40, 1L << 40}), fails_with(frit_invalid_shape, "overflows"));
-  EXPECT_THAT(make({1L << 58}), fails_with(frit_out_of_memory, "cannot allocate"));
+  EXPECT_THAT(make({1L << 55}), fails_with(frit_out_of_memory, "cannot allocate"));
   EXPECT_THAT(make(std::vector<int64_t>(33, 1)), fails_with(frit_invalid_shape, "rank"));
   EXPECT_THAT([&] { return tensor::wrap(cpu, nullptr, dtype::f32, {1}); },
               fails_with(frit_invalid_arguments, "null"));
