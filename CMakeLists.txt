@@ -3,6 +3,7 @@ project(frit VERSION 0.1.0 DESCRIPTION "An embeddable tensor-fusion JIT" LANGUAG
 
 option(FRIT_BUILD_CLI "Build the frit command" ON)
 option(FRIT_BUILD_TESTS "Build the tests" OFF)
+option(FRIT_BUILD_PYTHON "Build the Python extension; pyproject.toml sets this" OFF)
 option(FRIT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
@@ -14,6 +15,10 @@ if(FRIT_BUILD_CLI OR FRIT_BUILD_TESTS)
   add_subdirectory(cli)
 endif()
 include(Install)
+
+if(FRIT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(FRIT_BUILD_TESTS)
   enable_testing()

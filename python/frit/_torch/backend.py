@@ -1,0 +1,75 @@
+"""The entry point of `torch.compile(backend="frit")`."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from torch import fx
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+from frit import Error, _native
+from frit._torch.options import Options
+from frit._torch.partition import Partition
+
+
+def compile_graph(
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    options: Mapping[str, object] | None = None,
+    mode: str | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """Compiles a graph that Dynamo captured."""
+    if mode is not None:
+        raise Error(f"mode {mode!r} belongs to Inductor; Frit has no modes")
+    compiler = _AtenCompiler(Options.parse(options or {}))
+    # No decompositions are given: an op stays whole unless Frit can run all of its parts.
+    compiled = aot_autograd(
+        fw_compiler=compiler.compile,
+        partition_fn=min_cut_rematerialization_partition,
+        keep_inference_input_mutations=True,
+    )(module, example_inputs)
+    return _with_overlap_handled(compiled, module) if compiler.updates_inputs else compiled
+
+
+class _AtenCompiler:
+    """Compiles the forward and backward graphs that AOTAutograd makes of one function."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._engine = _native.Engine(options.engine)
+        self.updates_inputs = False
+
+    def compile(self, module: fx.GraphModule, _: Sequence[Any]) -> Callable[[list[Any]], Any]:
+        partition = Partition(module)
+        if partition.fallbacks:
+            self._report(partition.fallbacks)
+        self.updates_inputs |= partition.updates_inputs
+        return partition.compile(self._engine)
+
+    def _report(self, fallbacks: Mapping[str, str]) -> None:
+        ops = ", ".join(f"{op} ({reason})" if reason else op for op, reason in fallbacks.items())
+        if not self._options.fallback:
+            raise Error(f"fallback is off, and Frit cannot compile {ops}")
+        warnings.warn(f"frit: PyTorch runs what Frit cannot compile: {ops}", stacklevel=1)
+
+
+def _with_overlap_handled(
+    compiled: Callable[..., Any], original: Callable[..., Any]
+) -> Callable[..., Any]:
+    """AOTAutograd reorders reads and writes of arguments that were apart when it traced them.
+
+    Dynamo does not check that they still are. If they are not, only the original order is right.
+    """
+
+    def run(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except _native.OverlapError:
+            message = "frit: PyTorch runs a call in which a mutated argument overlaps another"
+            warnings.warn(message, stacklevel=1)
+        return original(*arguments)
+
+    return run

@@ -1,0 +1,120 @@
+"""A Frit graph, in PyTorch's types and numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+
+from frit import Error, _native
+from frit._torch.sizes import Sizes
+from frit._torch.tensors import FRIT_DTYPES, TORCH_DTYPES
+
+Number = bool | int | float | torch.SymBool | torch.SymInt | torch.SymFloat
+
+_INT64_END = 1 << 63
+
+
+class UnsupportedError(Error):
+    """Frit cannot compile this use of an op. The message, if there is one, says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A tensor in a Frit graph."""
+
+    handle: _native.Value
+    dtype: torch.dtype
+
+
+@dataclass(frozen=True, eq=False)
+class Operand(Value):
+    """A value that is also a tensor of the ATen graph, which knows its shape and strides."""
+
+    example: torch.Tensor
+
+    @property
+    def shape(self) -> torch.Size:
+        return self.example.shape
+
+    @property
+    def rank(self) -> int:
+        return self.example.dim()
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.graph = _native.Graph()
+        self.sizes = Sizes(self.graph)
+        # What the host passes for each input: a tensor of its graph, or a number that it computes.
+        self.inputs: dict[fx.Node | sympy.Basic, Value] = {}
+
+    def add_input(self, node: fx.Node) -> Operand:
+        example = node.meta["val"]
+        layout = self.sizes.shape(example), self.sizes.strides(example)
+        handle = self.graph.input(node.name, FRIT_DTYPES[example.dtype], *layout)
+        operand = self.inputs[node] = Operand(handle, example.dtype, example)
+        return operand
+
+    def apply(self, op: str, *operands: Value, **attributes: Any) -> list[Value]:
+        """An op of docs/operators.md. An attribute of None is left out."""
+        given = [
+            _native.Attribute(name, self._attribute(value))
+            for name, value in attributes.items()
+            if value is not None
+        ]
+        handles = self.graph.apply(op, [operand.handle for operand in operands], given)
+        return [Value(handle, TORCH_DTYPES[handle.dtype]) for handle in handles]
+
+    def convert(self, x: Value | Number, dtype: torch.dtype) -> Value:
+        """A tensor or a number as a tensor of `dtype`."""
+        if not isinstance(x, Value):
+            x = self._number(x)
+        if x.dtype == dtype:
+            return x
+        if dtype == torch.float8_e4m3fn:
+            x = self._saturate(x, torch.finfo(dtype).max)
+        return self.apply("cast", x, dtype=dtype)[0]
+
+    def conform(self, x: Value | Number, example: torch.Tensor) -> Operand:
+        """`x`, cast and broadcast to the type and shape of `example`."""
+        (value,) = self.apply("broadcast", self.convert(x, example.dtype), shape=example)
+        return Operand(value.handle, value.dtype, example)
+
+    def _saturate(self, x: Value, limit: float) -> Value:
+        low, high, wide = (self.convert(v, torch.float32) for v in (-limit, limit, x))
+        return self.apply("clamp", wide, low, high)[0]
+
+    def _number(self, number: Number) -> Value:
+        """The exact value, as a tensor of rank 0."""
+        if isinstance(number, torch.SymFloat | torch.SymBool):
+            dtype = torch.float64 if isinstance(number, torch.SymFloat) else torch.int64
+            return self._number_input(number.node.expr, dtype)
+        if isinstance(number, int) and number >= _INT64_END:
+            return self.apply("full", value=number - 2 * _INT64_END, dtype=torch.uint64)[0]
+        if isinstance(number, int | torch.SymInt):
+            return self.apply("full", value=number, dtype=torch.int64)[0]
+        if isinstance(number, float):
+            return self.apply("full", value=number, dtype=torch.float64)[0]
+        raise UnsupportedError(f"on a {type(number).__name__}")
+
+    def _number_input(self, expression: sympy.Basic, dtype: torch.dtype) -> Value:
+        if expression not in self.inputs:
+            handle = self.graph.input(f"#{len(self.inputs)}", FRIT_DTYPES[dtype], [], [])
+            self.inputs[expression] = Value(handle, dtype)
+        return self.inputs[expression]
+
+    def _attribute(self, value: Any) -> Any:
+        """A tensor stands for its shape."""
+        if isinstance(value, torch.Tensor):
+            return self.sizes.shape(value)
+        if isinstance(value, torch.dtype):
+            return FRIT_DTYPES[value].name
+        if isinstance(value, list | tuple | range):
+            return [self.sizes.convert(item) for item in value]
+        if isinstance(value, int | torch.SymInt):
+            return self.sizes.convert(value)
+        if isinstance(value, torch.SymFloat | torch.SymBool):
+            raise UnsupportedError("a setting is only known at run time")
+        return value

@@ -1,0 +1,113 @@
+"""The Python function that calls the regions, and runs in PyTorch whatever lies between them.
+
+Views that leave a region are made here too, so they share memory just as they do in eager mode.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+from torch.fx.graph import _BoxedCodeGen
+from torch.utils._sympy.interp import sympy_interp
+from torch.utils._sympy.reference import PythonReferenceAnalysis
+
+from frit import _native
+from frit._torch import nodes
+from frit._torch.region import Region
+from frit._torch.tensors import refusal
+
+
+class Host:
+    def __init__(self, module: fx.GraphModule) -> None:
+        self._module = module
+        self._graph = fx.Graph()
+        self._graph.set_codegen(_BoxedCodeGen())
+        self._tracer = fx.proxy.GraphAppendingTracer(self._graph)
+        self._values: dict[fx.Node, Any] = {}
+        self._symbols: dict[sympy.Symbol, fx.Proxy] = {}
+        self._regions: dict[str, Region] = {}
+        self._inputs: list[fx.Node] = []
+
+    def add(self, node: fx.Node) -> None:
+        """Runs `node` in PyTorch."""
+        copy = self._values[node] = self._graph.node_copy(node, self._value_of)
+        example = nodes.example(node)
+        if nodes.is_number(node) and example.node.expr.is_Symbol:
+            self._symbols.setdefault(example.node.expr, fx.Proxy(copy, self._tracer))
+        elif isinstance(example, torch.Tensor) and refusal(example) is None:
+            if node.op == "placeholder":
+                self._inputs.append(node)
+            elif _makes_tensor(node) and example.dim() > 0:
+                strides = tuple(map(self._number, example.stride()))
+                self._values[node] = self._graph.call_function(_with_strides, (copy, strides))
+
+    def add_region(self, region: Region) -> None:
+        name = f"region{len(self._regions)}"
+        self._regions[name] = region
+        arguments = [
+            self._value_of(argument) if isinstance(argument, fx.Node) else self._compute(argument)
+            for argument in region.arguments
+        ]
+        results = self._graph.call_method("run", (self._graph.get_attr(name), *arguments))
+        for position, node in enumerate(region.outputs):
+            self._values[node] = self._graph.call_function(operator.getitem, (results, position))
+        for node in region.updates:
+            self._values[node] = self._values[nodes.source(node)]
+
+    def compile(self, engine: _native.Engine) -> Callable[[list[Any]], Any]:
+        """The function takes its arguments in a list, and empties it so that they can be freed."""
+        attributes: dict[str, Any] = {
+            name: region.compile(engine) for name, region in self._regions.items()
+        }
+        for node in self._module.graph.find_nodes(op="get_attr"):
+            attributes[node.target] = operator.attrgetter(node.target)(self._module)
+        forward = fx.GraphModule(attributes, self._graph).forward
+
+        def run(arguments: list[Any]) -> Any:
+            return forward(arguments)
+
+        run._boxed_call = True  # type: ignore[attr-defined]
+        return run
+
+    def _value_of(self, node: fx.Node) -> Any:
+        """Views and size queries are only made when something here needs them."""
+        if node not in self._values:
+            if nodes.is_size_query(node):
+                self._values[node] = self._number(nodes.example(node))
+            else:
+                self.add(node)
+        return self._values[node]
+
+    def _number(self, number: int | torch.SymInt) -> Any:
+        return number if isinstance(number, int) else self._compute(number.node.expr)
+
+    def _compute(self, expression: sympy.Basic) -> Any:
+        for symbol in expression.free_symbols - self._symbols.keys():
+            self._symbols[symbol] = fx.Proxy(self._read_from_inputs(symbol), self._tracer)
+        value = sympy_interp(PythonReferenceAnalysis, self._symbols, expression)
+        return value.node if isinstance(value, fx.Proxy) else value
+
+    def _read_from_inputs(self, symbol: sympy.Symbol) -> fx.Node:
+        for node in self._inputs:
+            for method in ("size", "stride"):
+                for axis, size in enumerate(getattr(nodes.example(node), method)()):
+                    if isinstance(size, torch.SymInt) and size.node.expr == symbol:
+                        return self._graph.call_method(method, (self._values[node], axis))
+        raise _native.Error(f"no input of the graph gives the size {symbol}")
+
+
+def _makes_tensor(node: fx.Node) -> bool:
+    return node.op == "call_function" and not nodes.is_view(node) and not nodes.mutates(node)
+
+
+def _with_strides(tensor: torch.Tensor | None, strides: Sequence[int]) -> torch.Tensor | None:
+    """Some of PyTorch's kernels choose other strides than their fake versions foretold."""
+    if tensor is None or tensor.stride() == strides:
+        return tensor
+    axes = zip(tensor.shape, tensor.stride(), strides, strict=True)
+    if all(size <= 1 or actual == wanted for size, actual, wanted in axes):
+        return tensor
+    return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)

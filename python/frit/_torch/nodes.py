@@ -1,0 +1,78 @@
+"""Facts about the nodes of an ATen graph."""
+
+import operator
+from typing import Any
+
+import torch
+from torch import fx
+from torch._ops import OpOverload
+from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
+
+from frit._torch.rules import find_rule
+from frit._torch.tensors import refusal
+from frit._torch.translate import tensors_in
+
+aten = torch.ops.aten
+
+_SIZE_QUERIES = (aten.sym_size, aten.sym_stride, aten.sym_numel)
+
+
+def example(node: fx.Node) -> Any:
+    """A fake tensor, a symbolic number, or a sequence of those."""
+    return node.meta.get("val")
+
+
+def source(node: fx.Node) -> fx.Node:
+    first = node.args[0]
+    assert isinstance(first, fx.Node)
+    return first
+
+
+def is_number(node: fx.Node) -> bool:
+    return isinstance(example(node), torch.SymInt | torch.SymFloat | torch.SymBool)
+
+
+def is_size_query(node: fx.Node) -> bool:
+    """Whether the node reads a tensor's layout, and the symbols alone give the answer."""
+    return (
+        getattr(node.target, "overloadpacket", node.target) in _SIZE_QUERIES
+        and not has_free_unbacked_symbols(example(node))
+        and source(node).op != "placeholder"
+    )
+
+
+def is_view(node: fx.Node) -> bool:
+    """Whether the result shares the memory of the first argument."""
+    if node.target is operator.getitem:
+        return is_view(source(node))
+    return isinstance(node.target, OpOverload) and (
+        node.target.is_view or node.target is aten._unsafe_view.default
+    )
+
+
+def is_portable_view(node: fx.Node) -> bool:
+    """Whether Frit and PyTorch can each make this view for themselves, wherever they need it."""
+    if node.target is operator.getitem:
+        return is_portable_view(source(node))
+    if not is_view(node) or find_rule(node.target) is None:
+        return False
+    tensors = tensors_in([example(source(node)), example(node)])
+    return not any(map(refusal, tensors)) and len({t.dtype.itemsize for t in tensors}) == 1
+
+
+def mutates(node: fx.Node) -> bool:
+    return isinstance(node.target, OpOverload) and node.target._schema.is_mutable
+
+
+def is_update(node: fx.Node) -> bool:
+    """Whether this is the copy by which a functional graph mutates one of its inputs."""
+    return node.target is aten.copy_.default and source(node).op == "placeholder"
+
+
+def user_name(node: fx.Node) -> str:
+    """The name of the function that the user called, or in a backward graph that of the ATen op."""
+    stack = node.meta.get("source_fn_stack")
+    is_backward = node.meta.get("partitioner_tag") == "is_backward"
+    called = stack[-1][1] if stack and not is_backward else node.target
+    called = getattr(called, "overloadpacket", called)
+    return str(getattr(called, "__name__", called))

@@ -1,0 +1,100 @@
+"""A part of an ATen graph that becomes one Frit graph."""
+
+import logging
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+
+from frit import _native
+from frit._torch import nodes
+from frit._torch.builder import Builder, Operand
+from frit._torch.tensors import FRAMEWORK
+from frit._torch.translate import require_supported, translate
+
+log = logging.getLogger("frit")
+
+
+class Region:
+    def __init__(self) -> None:
+        self._builder = Builder()
+        self._operands: dict[fx.Node, Any] = {}
+        self._members: dict[fx.Node, None] = {}  # What is computed here, in order.
+        self.updates: list[fx.Node] = []
+        self.outputs: list[fx.Node] = []
+
+    def computes(self, node: fx.Node) -> bool:
+        """Whether `node` is a member, or a view of one."""
+        while nodes.is_portable_view(node):
+            node = nodes.source(node)
+        return node in self._members
+
+    def add(self, node: fx.Node) -> None:
+        """Makes `node` a member. After an `Error` it is none, and the region is still valid."""
+        require_supported([nodes.example(used) for used in (*node.all_input_nodes, node)])
+        if nodes.is_update(node):
+            self._add_update(node)
+        else:
+            self._operand_of(node, is_member=True)
+        self._members[node] = None
+
+    def watch(self, node: fx.Node) -> None:
+        """Makes `node` an input, so that each run checks that no update overlaps it."""
+        self._operand_of(node)
+
+    def close(self) -> None:
+        """Makes an output of each member that something outside the region needs."""
+        for node in self._members:
+            if node in self.updates or not isinstance(nodes.example(node), torch.Tensor):
+                continue
+            if any(user not in self._members for user in _readers(node)):
+                strides = self._builder.sizes.strides(nodes.example(node))
+                self._builder.graph.output(node.name, self._operands[node].handle, strides)
+                self.outputs.append(node)
+
+    @property
+    def arguments(self) -> list[fx.Node | sympy.Basic]:
+        return [*self._builder.inputs, *self._builder.sizes.symbols]
+
+    def compile(self, engine: _native.Engine) -> _native.Launcher:
+        launcher = _native.Launcher(self._builder.graph, engine, FRAMEWORK)
+        log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, self._builder.graph)
+        return launcher
+
+    def _add_update(self, node: fx.Node) -> None:
+        target, values = self._arguments_of(node)[0][:2]
+        result: Operand = self._builder.conform(values, target.example)
+        self._builder.graph.update(node.name, result.handle, target.handle)
+        self._operands[node] = result
+        self.updates.append(node)
+
+    def _operand_of(self, node: fx.Node, is_member: bool = False) -> Any:
+        if nodes.is_number(node) or isinstance(nodes.example(node), int | float):
+            return nodes.example(node)
+        if node not in self._operands:
+            is_local = is_member or nodes.is_portable_view(node)
+            self._operands[node] = (self._translate if is_local else self._builder.add_input)(node)
+        return self._operands[node]
+
+    def _arguments_of(self, node: fx.Node) -> Any:
+        arguments = fx.map_arg((node.args, node.kwargs), self._operand_of)
+        self._builder.graph.set_label(nodes.user_name(node))
+        return arguments
+
+    def _translate(self, node: Any) -> Any:
+        args, kwargs = self._arguments_of(node)
+        if node.target is operator.getitem:
+            return operator.getitem(*args)
+        return translate(self._builder, node.target, args, kwargs, nodes.example(node))
+
+
+def _readers(node: fx.Node) -> Iterator[fx.Node]:
+    """The nodes that need the elements of `node`, directly or through views."""
+    for user in node.users:
+        if nodes.is_portable_view(user):
+            yield from _readers(user)
+        elif not nodes.is_size_query(user):
+            yield user

@@ -1,0 +1,14 @@
+"""The table from ATen ops to the ops of docs/operators.md, in files by family."""
+
+from frit._torch.rules import (  # noqa: F401 (importing a family fills the table)
+    activations,
+    creation,
+    indexing,
+    norms,
+    pointwise,
+    reductions,
+    views,
+)
+from frit._torch.rules.table import Call, find_rule
+
+__all__ = ["Call", "find_rule"]

@@ -1,0 +1,127 @@
+"""Ops that read and write at indices which are tensors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from frit._torch.builder import Operand, UnsupportedError, Value
+from frit._torch.rules.table import Argument, Call, aten, rule
+
+_COMBINE = {
+    "add": "add",
+    "sum": "add",
+    "multiply": "mul",
+    "prod": "mul",
+    "amin": "min",
+    "amax": "max",
+}
+_COMBINE_BOOLS = {"add": "max", "mul": "min"}
+
+
+def _with_an_axis(call: Call, x: Operand) -> Value:
+    """PyTorch indexes a tensor of rank 0 as a vector."""
+    return x if x.rank else call("unsqueeze", x, axes=[0])
+
+
+def _combine(call: Call, name: str) -> str:
+    if name not in _COMBINE:
+        raise UnsupportedError(f"with reduce={name}")
+    op = _COMBINE[name]
+    return _COMBINE_BOOLS.get(op, op) if call.dtype == torch.bool else op
+
+
+def _is_mask(index: Operand) -> bool:
+    return index.dtype in (torch.bool, torch.uint8)
+
+
+def _given_indices(indices: Sequence[Operand | None]) -> dict[int, Operand]:
+    """By the axis that each indexes."""
+    given = {axis: index for axis, index in enumerate(indices) if index is not None}
+    if any(map(_is_mask, given.values())):
+        raise UnsupportedError("with a mask")
+    return given
+
+
+@rule(aten.embedding)
+def embedding(call: Call, weight: Value, indices: Value, *_: Any, **__: Any) -> Value:
+    return call("index", weight, indices, negative="error")
+
+
+@rule(aten.index_select.default)
+def index_select(call: Call, x: Operand, dim: int, index: Value) -> Value:
+    return call.reshape(call("index", _with_an_axis(call, x), index, axes=[dim], negative="error"))
+
+
+@rule(aten.gather.default)
+def gather(call: Call, x: Operand, dim: int, index: Operand, sparse_grad: bool = False) -> Value:
+    operands = _with_an_axis(call, x), _with_an_axis(call, index)
+    return call.reshape(call("gather", *operands, axis=dim, negative="error"))
+
+
+@rule(aten.index.Tensor, aten._unsafe_index)
+def index(call: Call, x: Value, indices: Sequence[Operand | None]) -> Value:
+    given = _given_indices(indices)
+    return call("index", x, *given.values(), axes=list(given))
+
+
+@rule(aten.index_put, aten._unsafe_index_put)
+def index_put(
+    call: Call,
+    x: Operand,
+    indices: Sequence[Operand | None],
+    values: Operand,
+    accumulate: bool = False,
+) -> Value:
+    first, *others = indices
+    if first and _is_mask(first) and not others and not accumulate and values.rank == 0:
+        mask = call("unsqueeze", call.cast(first, torch.bool), axes=range(first.rank, x.rank))
+        return call("select", mask, call.cast(values), x)
+    given = _given_indices(indices)
+    combine = _combine(call, "add") if accumulate else None
+    operands = x, call.cast(values), *given.values()
+    return call("set_index", *operands, axes=list(given), combine=combine)
+
+
+@rule(aten.scatter.src, aten.scatter.value, aten.scatter.reduce, aten.scatter.value_reduce)
+def scatter(
+    call: Call, x: Operand, dim: int, index: Operand, values: Argument, reduce: str | None = None
+) -> Value:
+    if isinstance(values, Operand):
+        cropped: Value = values
+        for axis, size in enumerate(index.shape[: values.rank]):
+            cropped = call("slice", cropped, axis=axis, stop=size)
+        values = cropped
+    operands = _with_an_axis(call, x), call.cast(values), _with_an_axis(call, index)
+    combine = reduce and _combine(call, reduce)
+    return call.reshape(call("scatter", *operands, axis=dim, negative="error", combine=combine))
+
+
+@rule(aten.scatter_add.default)
+def scatter_add(call: Call, x: Operand, dim: int, index: Operand, values: Operand) -> Value:
+    return scatter(call, x, dim, index, values, "add")
+
+
+@rule(aten.scatter_reduce.two)
+def scatter_reduce(
+    call: Call,
+    x: Operand,
+    dim: int,
+    index: Operand,
+    values: Operand,
+    reduce: str,
+    include_self: bool = True,
+) -> Value:
+    if not include_self:
+        cleared = scatter(call, x, dim, index, _identity(_combine(call, reduce), call.dtype))
+        x = call.builder.conform(cleared, call.result)
+    return scatter(call, x, dim, index, values, reduce)
+
+
+def _identity(op: str, dtype: torch.dtype) -> float:
+    if op in ("add", "mul") or dtype == torch.bool:
+        return int(op in ("mul", "min"))
+    if dtype.is_floating_point:
+        return math.inf if op == "min" else -math.inf
+    return torch.iinfo(dtype).max if op == "min" else torch.iinfo(dtype).min

@@ -1,0 +1,82 @@
+"""What a rule is.
+
+A rule takes a `Call` and then the ATen op's own arguments, with an `Operand` for each tensor. It
+returns a tensor or a number for each result, and the caller casts and broadcasts that to the type
+and shape that PyTorch expects. A rule that only converts or expands thus returns its operand.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch._ops import OpOverload
+
+from frit._torch.builder import Builder, Number, Value
+
+aten = torch.ops.aten
+prims = torch.ops.prims
+
+Argument = Value | Number
+Rule = Callable[..., Any]
+R = TypeVar("R", bound=Rule)
+
+_RULES: dict[object, Rule] = {}
+
+
+def rule(*ops: object) -> Callable[[R], R]:
+    """Registers a function for ATen overloads, or for packets of them."""
+
+    def register(function: R) -> R:
+        _RULES.update(dict.fromkeys(ops, function))
+        return function
+
+    return register
+
+
+def find_rule(op: object) -> Rule | None:
+    if not isinstance(op, OpOverload) or op._schema.is_mutable:
+        return None
+    return _RULES.get(op) or _RULES.get(op.overloadpacket)
+
+
+class Call:
+    """One use of an ATen op."""
+
+    def __init__(self, builder: Builder, example: Any) -> None:
+        self.builder = builder
+        self.examples = [example] if isinstance(example, torch.Tensor) else example
+
+    def __call__(self, op: str, *operands: Value, **attributes: Any) -> Value:
+        (result,) = self.builder.apply(op, *operands, **attributes)
+        return result
+
+    @property
+    def result(self) -> torch.Tensor:
+        """A fake tensor like the first result."""
+        first: torch.Tensor = self.examples[0]
+        return first
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.result.dtype
+
+    @property
+    def compute_dtype(self) -> torch.dtype:
+        """The type of eager's intermediate values."""
+        return torch.float32 if self.dtype in (torch.float16, torch.bfloat16) else self.dtype
+
+    def cast(self, x: Argument, dtype: torch.dtype | None = None) -> Value:
+        """`x` in `dtype`, or in the type of the result."""
+        return self.builder.convert(x, dtype or self.dtype)
+
+    def promoted(self, op: str, *operands: Argument, **attributes: Any) -> Value:
+        """Applies `op` in the type of the result, which is what type promotion comes to."""
+        return self(op, *map(self.cast, operands), **attributes)
+
+    def widened(self, op: str, *operands: Argument) -> Value:
+        """Applies `op` without rounding to f16 or bf16."""
+        return self(op, *(self.cast(x, self.compute_dtype) for x in operands))
+
+    def reshape(self, x: Value) -> Value:
+        """`x` in the shape of the result."""
+        return self("reshape", x, shape=self.result)

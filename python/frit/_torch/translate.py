@@ -1,0 +1,113 @@
+"""One ATen op as Frit ops: by its rule, or else through PyTorch's decomposition of it."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
+from torch._dispatch.python import enable_python_dispatcher
+from torch._guards import detect_fake_mode
+from torch._ops import OpOverload
+from torch.utils import _pytree as pytree
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from frit._torch.builder import Builder, Operand, UnsupportedError
+from frit._torch.rules import Call, find_rule
+from frit._torch.tensors import refusal
+
+aten = torch.ops.aten
+
+
+def is_translatable(op: object) -> bool:
+    """Whether `translate` is worth trying."""
+    return isinstance(op, OpOverload) and bool(find_rule(op) or _find_decomposition(op))
+
+
+def tensors_in(tree: Any) -> list[torch.Tensor]:
+    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
+
+
+def require_supported(examples: Any) -> None:
+    for tensor in tensors_in(examples):
+        if reason := refusal(tensor):
+            raise UnsupportedError(reason)
+
+
+def translate(
+    builder: Builder, op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any], example: Any
+) -> Any:
+    """Applies `op` to `Operand`s. The result is `example` with `Operand`s for its tensors."""
+    require_supported(example)
+    if rule := find_rule(op):
+        result = rule(Call(builder, example), *args, **kwargs)
+    elif decomposition := _find_decomposition(op):
+        result = _Decomposer(builder).run(decomposition, args, kwargs, example)
+    else:
+        raise UnsupportedError(f"it needs {op}")
+    if isinstance(example, torch.Tensor):
+        return builder.conform(result, example)
+    pairs = zip(result, example, strict=True)
+    return [None if x is None or like is None else builder.conform(x, like) for x, like in pairs]
+
+
+def _find_decomposition(op: OpOverload) -> Callable[..., Any] | None:
+    if op._schema.is_mutable:
+        return None
+    return _decompositions().get(op) or (op.decompose if op._can_decompose() else None)
+
+
+@functools.cache
+def _decompositions() -> dict[Any, Callable[..., Any]]:
+    table = _core_aten_decompositions_post_autograd() | get_decompositions(
+        [aten._native_batch_norm_legit, aten._native_batch_norm_legit_functional]
+    )
+    # Its decomposition gives the attention weights where the backward op reads a logsumexp.
+    table.pop(aten._scaled_dot_product_flash_attention_for_cpu.default, None)
+    return table
+
+
+class _Decomposer(TorchDispatchMode):
+    """Runs a decomposition on fake tensors, and translates each op that it dispatches."""
+
+    def __init__(self, builder: Builder) -> None:
+        super().__init__()
+        self._builder = builder
+        self._operands: dict[int, Operand] = {}  # By the identity of their examples.
+
+    def run(
+        self,
+        decomposition: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        example: Any,
+    ) -> Any:
+        fake_args, fake_kwargs = pytree.tree_map_only(Operand, self._example, (args, kwargs))
+        fake_mode = detect_fake_mode(tensors_in(example))
+        assert fake_mode is not None
+        with fake_mode, enable_python_dispatcher(), torch.no_grad(), self:
+            result = decomposition(*fake_args, **fake_kwargs)
+        if result is NotImplemented:
+            raise UnsupportedError
+        return pytree.tree_map_only(torch.Tensor, self._operand, result)
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        example = func(*args, **(kwargs or {}))
+        if tensors_in(example):
+            args, kwargs = pytree.tree_map_only(torch.Tensor, self._operand, (args, kwargs or {}))
+            result = translate(self._builder, func, args, kwargs, example)
+            pytree.tree_map_only(Operand, self._example, result)
+        elif torch.Tag.data_dependent_output in func.tags:
+            raise UnsupportedError(f"it needs {func}")
+        return example
+
+    def _example(self, operand: Operand) -> torch.Tensor:
+        self._operands[id(operand.example)] = operand
+        return operand.example
+
+    def _operand(self, example: torch.Tensor) -> Operand:
+        if id(example) not in self._operands:
+            raise UnsupportedError("it needs a constant tensor")
+        return self._operands[id(example)]

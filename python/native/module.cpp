@@ -1,0 +1,93 @@
+// The module frit._native. frit/_native.pyi documents it.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "launcher.hpp"
+
+namespace frit::python {
+namespace {
+
+namespace nb = nanobind;
+
+using Dims = std::vector<dim>;
+
+/// The number of every type is below this, so that a set of types fits one word.
+constexpr int kDTypeLimit = 64;
+
+void advise_huge_pages(uintptr_t address, size_t bytes) {
+  const uintptr_t into_page = address % sysconf(_SC_PAGESIZE);
+  // It is only advice, so a refusal changes nothing but speed.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds addresses as integers.
+  madvise(reinterpret_cast<void*>(address - into_page), bytes + into_page, MADV_HUGEPAGE);
+}
+
+void bind_dtypes(nb::module_& module) {
+  nb::enum_<dtype> dtypes(module, "DType");
+  for (int number = 0; number < kDTypeLimit; ++number) {
+    const auto type = static_cast<frit_dtype_t>(number);
+    const char* name = nullptr;
+    if (frit_dtype_get_name(type, &name) == frit_success) dtypes.value(name, dtype{type});
+  }
+}
+
+void bind_graph(nb::module_& module) {
+  nb::class_<dim>(module, "Dim").def(nb::init<int64_t>()).def(nb::init<std::string>());
+  nb::class_<attribute>(module, "Attribute")
+      .def(nb::init<std::string, dim>())
+      .def(nb::init<std::string, Dims>())
+      .def(nb::init<std::string, double>())
+      .def(nb::init<std::string, std::string>());
+  nb::class_<value>(module, "Value").def_prop_ro("dtype", &value::dtype);
+  nb::class_<graph>(module, "Graph")
+      .def(nb::init<>())
+      .def("symbol",
+           [](graph& self, const std::string& name, int64_t min, int64_t max, int64_t hint) {
+             self.symbol(name, {.min = min, .max = max, .hint = hint});
+           })
+      .def("input", [](graph& self, const std::string& name, dtype type, const Dims& shape,
+                       const Dims& strides) { return self.input(name, type, shape, strides); })
+      .def("output", [](graph& self, const std::string& name, const value& result,
+                        const Dims& strides) { self.output(name, result, strides); })
+      .def("update", &graph::update)
+      .def("apply",
+           [](graph& self, const std::string& op, const std::vector<value>& operands,
+              const std::vector<attribute>& attributes) {
+             return self.apply(op, operands, attributes);
+           })
+      .def("set_label", &graph::set_label)
+      .def("__str__", &graph::print);
+}
+
+void bind_launcher(nb::module_& module) {
+  nb::class_<engine>(module, "Engine").def(nb::init<std::string>());
+  nb::class_<TensorReader>(module, "TensorReader").def(nb::init<nb::type_object>());
+  nb::class_<Framework>(module, "Framework")
+      .def(nb::init<TensorReader, nb::dict, nb::callable, nb::callable, double>());
+  nb::class_<Launcher>(module, "Launcher")
+      .def(nb::init<const graph&, const engine&, Framework>())
+      .def_prop_ro("kernel_count", &Launcher::kernel_count)
+      .def("run", &Launcher::run);
+}
+
+}  // namespace
+}  // namespace frit::python
+
+NB_MODULE(_native, module) {
+  namespace python = frit::python;
+  // PyTorch's caches keep compiled graphs until the process ends.
+  nanobind::set_leak_warnings(false);
+  const nanobind::exception<frit::error> error(module, "Error", PyExc_RuntimeError);
+  const nanobind::exception<python::OverlapError> overlap(module, "OverlapError", error);
+  module.def("version", &frit_version);
+  module.def("advise_huge_pages", &python::advise_huge_pages);
+  python::bind_dtypes(module);
+  python::bind_graph(module);
+  python::bind_launcher(module);
+}
