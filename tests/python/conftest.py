@@ -1,0 +1,19 @@
+import logging
+
+import pytest
+import torch
+
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture(autouse=True)
+def fresh_start():
+    torch.compiler.reset()
+    torch.manual_seed(11)
+
+
+@pytest.fixture
+def kernels(caplog):
+    """A function that gives the number of kernels of each region compiled so far."""
+    caplog.set_level(logging.DEBUG, logger="frit")
+    return lambda: [record.args[0] for record in caplog.records if record.name == "frit"]

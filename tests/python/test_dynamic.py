@@ -1,0 +1,61 @@
+"""Symbolic sizes and run-time numbers: a new value compiles nothing."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+
+from harness import check, whole
+
+
+def test_new_sizes_compile_nothing(kernels):
+    def function(x, weight):
+        return F.layer_norm(x, x.shape[-1:], weight).softmax(-1)
+
+    shapes = [(3, 8), (5, 33), (2, 130), (17, 4)]
+    check(
+        function, *[(torch.randn(s), torch.randn(s[1])) for s in shapes], dynamic=True, close=True
+    )
+    assert kernels() == [1]
+
+
+def test_strides_are_symbolic_too(kernels):
+    calls = [(whole(rows, width)[:, :used],) for rows, width, used in ((3, 9, 5), (4, 40, 21))]
+    check(lambda x: x * 2, *calls, dynamic=True)
+    assert kernels() == [1]
+
+
+def test_arithmetic_on_sizes(kernels):
+    def function(x):
+        rows, columns = x.shape
+        values = x * rows, x + columns % 3, x / math.sqrt(columns), x * (rows / columns)
+        shapes = x.new_ones(math.ceil(columns / 4) + 2), torch.cat([x, x[1:]]).view(-1)
+        return values, shapes, x[:, : columns // 2] + 1, rows * columns + 1, rows / 2
+
+    check(function, (whole(5, 9),), (whole(7, 22),), dynamic=True)
+    assert len(kernels()) == 1
+
+
+def test_integer_arguments(kernels):
+    calls = [(whole(19), n) for n in (3, -4, 1 << 33)]
+    check(lambda x, n: x.long() * n + n // 2, *calls, dynamic=True)
+    assert kernels() == [1]
+
+
+def test_float_arguments(kernels):
+    calls = [(whole(19), scale) for scale in (0.3, -1.7, 1e9)]
+    check(lambda x, scale: x * scale + (1 - scale), *calls, dynamic=True)
+    assert kernels() == [1]
+
+
+def test_a_derived_size_that_is_one_broadcasts():
+    def function(x, y):
+        return x[: x.shape[0] // 2, None] + y[: y.shape[0] // 4] * x[: x.shape[0] // 2]
+
+    check(function, (whole(3), whole(16)), (whole(8), whole(17)), dynamic=True)
+
+
+def test_a_growing_cache_compiles_twice(kernels):
+    calls = [(whole(2, length, 4), whole(2, 1, 4)) for length in range(3, 9)]
+    check(lambda cache, row: torch.cat([cache, row * 2], 1), *calls, dynamic=None)
+    assert len(kernels()) == 2

@@ -1,0 +1,90 @@
+"""Ops that run in PyTorch, between compiled regions."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch._dynamo.exc import BackendCompilerFailed
+
+from harness import check, compiled, whole
+
+quiet = pytest.mark.filterwarnings("ignore:frit")
+
+
+def scan_and_sort(x):
+    return (x.abs().cumsum(1) + 1).sort(0).values.cumsum(0) * 2
+
+
+def test_one_warning_names_every_op():
+    with pytest.warns(UserWarning, match="frit") as caught:
+        check(scan_and_sort, (whole(5, 7),), (whole(5, 7),), fallback=True)
+    (message,) = [str(w.message) for w in caught if "frit" in str(w.message)]
+    assert message.endswith("cannot compile: aten.cumsum.default, aten.sort.default")
+
+
+def test_without_fallback_the_error_names_every_op():
+    with pytest.raises(BackendCompilerFailed, match=r"aten.cumsum.default, aten.sort.default"):
+        compiled(scan_and_sort)(whole(5, 7))
+
+
+def test_the_reason_is_given_for_an_op_that_frit_has():
+    with pytest.raises(BackendCompilerFailed, match=r"aten.mul.Tensor \(on torch.complex64\)"):
+        compiled(lambda x: x * 2)(torch.ones(3, dtype=torch.complex64))
+
+
+@quiet
+def test_independent_ops_do_not_cut_a_region(kernels):
+    def gated(x):
+        return x.cumsum(0).relu() * x.cumsum(1) + 1
+
+    check(gated, (whole(5, 7),), fallback=True)
+    assert kernels() == [1]
+
+
+@quiet
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_transformer_layer(dynamic):
+    layer = torch.nn.TransformerDecoderLayer(16, 2, 32, batch_first=True).eval()
+    calls = [(torch.randn(2, n, 16), torch.randn(2, n + 4, 16)) for n in (5, 7)]
+    with torch.no_grad():
+        check(layer, *calls[: 1 + dynamic], fallback=True, dynamic=dynamic, close=True)
+
+
+@quiet
+def test_a_channels_last_convolution():
+    def function(image, weight):
+        return F.max_pool2d(F.conv2d(image, weight).relu(), 2).mean((2, 3))
+
+    image = whole(2, 3, 8, 8).to(memory_format=torch.channels_last)
+    check(function, (image, whole(4, 3, 3, 3)), fallback=True, close=True)
+
+
+@quiet
+def test_sizes_and_numbers_that_depend_on_data():
+    def function(x):
+        return (x[x > 0] * 2).sum() + 1, x * (x.max() + 1).item()
+
+    check(function, (whole(19),), (whole(19),), fallback=True)
+
+
+@quiet
+def test_random_ops_draw_what_eager_draws():
+    def function(x):
+        noise = torch.rand_like(x) * 2
+        return noise + torch.randn_like(x)
+
+    x, candidate = whole(19), compiled(function, fallback=True)
+    torch.manual_seed(3)
+    actual = candidate(x)
+    torch.manual_seed(3)
+    assert torch.equal(actual, function(x))
+
+
+@quiet
+def test_a_custom_op_whose_strides_differ_from_its_fake():
+    @torch.library.custom_op("frit_test::column_major", mutates_args=())
+    def column_major(x: torch.Tensor) -> torch.Tensor:
+        return x.t().contiguous().t()
+
+    column_major.register_fake(torch.empty_like)
+    x = whole(4, 6)
+    assert torch.equal(compiled(lambda x: column_major(x + 1) * 2, fallback=True)(x), (x + 1) * 2)
