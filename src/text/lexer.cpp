@@ -163,8 +163,10 @@ char Lexer::take_escape() {
 std::string_view Lexer::take_symbol() {
   const char c = peek();
   if (!is_ascii(c) || is_control(c)) {
-    fail_at(place_, "unexpected byte 0x{:02x}; the text is UTF-8, and plain ASCII outside of {}",
-            static_cast<unsigned char>(c), "quotes and comments");
+    fail_at(place_,
+            "unexpected byte 0x{:02x}; the text is UTF-8, and plain ASCII outside of quotes and "
+            "comments",
+            static_cast<unsigned char>(c));
   }
   if (c == '(' || c == '[') ++open_brackets_;
   if ((c == ')' || c == ']') && open_brackets_ > 0) --open_brackets_;

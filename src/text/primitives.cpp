@@ -123,8 +123,9 @@ class PrimitiveReader {
       }
     });
     if (operands_.size() < fewest_operands || operands_.size() > most_operands) {
-      fail_at(name_.place, "{} takes {}{} operands, not {}", name_.text,
-              most_operands == kAnyNumber ? "at least " : "", fewest_operands, operands_.size());
+      fail_at(name_.place, "{} takes {}{} operand{}, not {}", name_.text,
+              most_operands == kAnyNumber ? "at least " : "", fewest_operands,
+              fewest_operands == 1 ? "" : "s", operands_.size());
     }
     reader.check_required(name_.place);
   }
