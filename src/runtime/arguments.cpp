@@ -4,8 +4,7 @@
 
 namespace frit::impl {
 
-void check_count(std::span<const TensorSpec> specs, size_t given, std::string_view role) {
-  if (given == specs.size()) return;
+void refuse_count(std::span<const TensorSpec> specs, size_t given, std::string_view role) {
   std::vector<std::string_view> names;
   for (const TensorSpec& spec : specs) names.emplace_back(spec.name);
   fail(Status::InvalidArguments, "the graph has {} {}{} ({}), but got {}", specs.size(), role,

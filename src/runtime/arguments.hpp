@@ -38,7 +38,12 @@ struct Arguments {
   }
 };
 
+[[noreturn]] void refuse_count(std::span<const TensorSpec> specs, size_t given,
+                               std::string_view role);
+
 /// Refuses a list of `given` tensors where `specs` are wanted. `role` is "input" or "output".
-void check_count(std::span<const TensorSpec> specs, size_t given, std::string_view role);
+inline void check_count(std::span<const TensorSpec> specs, size_t given, std::string_view role) {
+  if (given != specs.size()) refuse_count(specs, given, role);
+}
 
 }  // namespace frit::impl

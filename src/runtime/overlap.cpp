@@ -52,10 +52,22 @@ bool can_cover(std::span<const Step> steps, int64_t distance, int& budget) {
   return false;
 }
 
+/// The usual case, which needs no sorting: each stride steps over all the axes after it.
+bool is_nested(const TensorRef& tensor) {
+  int64_t inner_reach = 0;
+  for (size_t axis = tensor.shape.size(); axis-- > 0;) {
+    if (tensor.shape[axis] <= 1) continue;
+    if (tensor.strides[axis] <= inner_reach) return false;
+    inner_reach =
+        checked_add(inner_reach, checked_mul(tensor.strides[axis], tensor.shape[axis] - 1));
+  }
+  return true;
+}
+
 }  // namespace
 
 bool overlaps_itself(const TensorRef& tensor) {
-  if (tensor.empty()) return false;
+  if (is_nested(tensor) || tensor.empty()) return false;
   InlineArray<Step> room(tensor.shape.size());
   const std::span<Step> axes(room.begin(), append_axes(tensor, 1, room.begin()));
   std::ranges::sort(axes, std::ranges::less(), &Step::length);

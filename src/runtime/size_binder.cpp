@@ -46,14 +46,16 @@ int64_t nearest_allowed(const SizeSymbol& symbol) {
   return below >= symbol.min ? below : below + symbol.divisor;
 }
 
-/// The rule of `symbol` that `value` breaks, if any.
-std::optional<std::string> broken_rule(const SizeSymbol& symbol, int64_t value) {
+bool allows(const SizeSymbol& symbol, int64_t value) {
+  const bool is_multiple = symbol.divisor == 1 || value % symbol.divisor == 0;
+  return value >= symbol.min && value <= symbol.max && is_multiple;
+}
+
+/// The rule of `symbol` that `value` breaks.
+std::string broken_rule(const SizeSymbol& symbol, int64_t value) {
   if (value < symbol.min) return fmt::format("at least {}", symbol.min);
   if (value > symbol.max) return fmt::format("at most {}", symbol.max);
-  if (symbol.divisor > 1 && value % symbol.divisor != 0) {
-    return fmt::format("a multiple of {}", symbol.divisor);
-  }
-  return std::nullopt;
+  return fmt::format("a multiple of {}", symbol.divisor);
 }
 
 /// Only such a stride can ever be part of an address.
@@ -81,9 +83,9 @@ class SizeBinder::Solver {
     for (size_t position = 0; position < tensors_.size(); ++position) {
       const TensorRef* tensor = tensors_[position];
       if (tensor == nullptr) continue;
-      const TensorSpec& spec = parameter(position).spec;
-      if (tensor->dtype != spec.dtype) refuse_type(position, Status::InvalidDataType);
-      if (tensor->shape.size() != spec.shape.size()) refuse_type(position, Status::InvalidShape);
+      const Layout& layout = binder_.layouts_[position];
+      if (tensor->dtype != layout.dtype) refuse_type(position, Status::InvalidDataType);
+      if (tensor->shape.size() != layout.axes.size()) refuse_type(position, Status::InvalidShape);
     }
   }
 
@@ -100,14 +102,14 @@ class SizeBinder::Solver {
 
   /// Binds all that the shapes determine, and with `use_strides` the strides too.
   void solve(bool use_strides) {
-    size_t open_before = 0;
-    do {
-      open_before = open_count_;
+    while (open_count_ > 0) {
+      const size_t open_before = open_count_;
       for (const Equation& equation : binder_.equations_) {
-        if (open_count_ == 0) return;
         if (use_strides || !equation.is_stride) apply(equation);
+        if (open_count_ == 0) return;
       }
-    } while (open_count_ < open_before);
+      if (open_count_ == open_before) return;
+    }
   }
 
   /// Gives some allowed value to each open symbol that is a stride, or to each that is not.
@@ -126,7 +128,7 @@ class SizeBinder::Solver {
       const std::span<const Expr> shape = parameter(equation.tensor).spec.shape;
       const int64_t stride = value_of(element_count(shape.subspan(equation.axis + 1)), values_);
       const std::optional<int64_t> value = solution(equation, stride);
-      if (value && !broken_rule(signature_.sizes[equation.slot], *value)) {
+      if (value && allows(signature_.sizes[equation.slot], *value)) {
         set(equation.slot, *value, kNoTensor);
       }
     }
@@ -139,26 +141,22 @@ class SizeBinder::Solver {
          signature_.sizes[slot].name);
   }
 
-  void check_shapes() const {
+  /// Checks the shapes, and with `use_strides` the strides too.
+  void check_layouts(bool use_strides) const {
     for (size_t position = 0; position < tensors_.size(); ++position) {
       if (tensors_[position] == nullptr) continue;
-      const Shape& shape = parameter(position).spec.shape;
-      for (size_t axis = 0; axis < shape.size(); ++axis) {
-        if (tensors_[position]->shape[axis] != value_of(shape[axis], values_)) {
+      const TensorRef& tensor = *tensors_[position];
+      const std::span<const Axis> axes = binder_.layouts_[position].axes;
+      bool strides_fit = true;
+      for (size_t axis = 0; axis < axes.size(); ++axis) {
+        if (tensor.shape[axis] != axes[axis].size.value(values_)) {
           refuse_type(position, Status::InvalidShape);
         }
+        if (use_strides && tensor.strides[axis] != axes[axis].stride.value(values_)) {
+          strides_fit = strides_fit && !stride_matters(tensor, axis);
+        }
       }
-    }
-  }
-
-  void check_strides() const {
-    for (size_t position = 0; position < tensors_.size(); ++position) {
-      const TensorRef& tensor = *tensors_[position];
-      const Strides& strides = parameter(position).spec.strides;
-      for (size_t axis = 0; axis < strides.size(); ++axis) {
-        const bool fits = tensor.strides[axis] == value_of(strides[axis], values_);
-        if (!fits && stride_matters(tensor, axis)) refuse_strides(position);
-      }
+      if (!strides_fit) refuse_strides(position);
     }
   }
 
@@ -206,11 +204,7 @@ class SizeBinder::Solver {
     values_[slot] = value;
     sources_[slot] = source;
     --open_count_;
-    const SizeSymbol& symbol = signature_.sizes[slot];
-    if (const std::optional<std::string> rule = broken_rule(symbol, value)) {
-      fail(Status::InvalidShape, "size {} must be {}, but is {}{}", symbol.name, *rule, value,
-           origin(slot));
-    }
+    if (!allows(signature_.sizes[slot], value)) refuse_value(slot);
   }
 
   [[nodiscard]] std::string origin(int slot) const {
@@ -226,6 +220,12 @@ class SizeBinder::Solver {
       facts.push_back(fmt::format("{} = {}{}", name, values_[slot], origin(slot)));
     }
     return facts.empty() ? "" : fmt::format(" ({})", join(facts));
+  }
+
+  [[noreturn]] void refuse_value(int slot) const {
+    const SizeSymbol& symbol = signature_.sizes[slot];
+    fail(Status::InvalidShape, "size {} must be {}, but is {}{}", symbol.name,
+         broken_rule(symbol, values_[slot]), values_[slot], origin(slot));
   }
 
   [[noreturn]] void refuse_type(size_t position, Status status) const {
@@ -256,6 +256,11 @@ class SizeBinder::Solver {
   size_t open_count_;
 };
 
+SizeBinder::Entry::Entry(const Expr& expr) : expr_(expr) {
+  const AtomNode* atom = expr.as_atom();
+  if (atom != nullptr && atom->kind == AtomKind::Size) slot_ = atom->slot;
+}
+
 SizeBinder::SizeBinder(const Signature& signature)
     : signature_(signature), is_stride_(signature.sizes.size()) {
   const Arguments arguments{signature};
@@ -269,7 +274,12 @@ SizeBinder::SizeBinder(const Signature& signature)
     add_equations(tensor, shape, /*is_stride=*/false);
   }
   for (size_t tensor = 0; tensor < tensor_count; ++tensor) {
-    add_equations(tensor, arguments.parameter(tensor).spec.strides, /*is_stride=*/true);
+    const TensorSpec& spec = arguments.parameter(tensor).spec;
+    add_equations(tensor, spec.strides, /*is_stride=*/true);
+    Layout& layout = layouts_.emplace_back(Layout{.dtype = spec.dtype});
+    for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+      layout.axes.push_back({Entry(spec.shape[axis]), Entry(spec.strides[axis])});
+    }
   }
 }
 
@@ -303,8 +313,7 @@ SizeValues SizeBinder::bind(std::span<const TensorRef> inputs, std::span<const T
   solver.solve(/*use_strides=*/true);
   solver.choose(/*strides=*/true);
   solver.check_all_bound();
-  solver.check_shapes();
-  solver.check_strides();
+  solver.check_layouts(/*use_strides=*/true);
   solver.check_requirements();
   return values;
 }
@@ -318,7 +327,7 @@ SizeValues SizeBinder::suggest(std::span<const TensorRef* const> inputs,
   solver.take(named);
   solver.solve(/*use_strides=*/false);
   solver.choose(/*strides=*/false);
-  solver.check_shapes();
+  solver.check_layouts(/*use_strides=*/false);
   solver.prefer_row_major();
   solver.choose(/*strides=*/true);
   solver.check_requirements();

@@ -52,11 +52,33 @@ class SizeBinder {
     Expr offset;
     std::vector<int> needs;  ///< The slots that `scale` and `offset` use.
   };
+  /// A size or a stride. Nearly all are a constant or one symbol, which take no call to evaluate.
+  class Entry {
+   public:
+    explicit Entry(const Expr& expr);
+
+    [[nodiscard]] int64_t value(std::span<const int64_t> sizes) const {
+      return slot_ >= 0 ? sizes[slot_] : value_of(expr_, sizes);
+    }
+
+   private:
+    Expr expr_;
+    int slot_ = -1;
+  };
+  struct Axis {
+    Entry size;
+    Entry stride;
+  };
+  struct Layout {
+    DType dtype = DType::F32;
+    std::vector<Axis> axes;
+  };
   class Solver;
 
   void add_equations(size_t tensor, std::span<const Expr> entries, bool is_stride);
 
   const Signature& signature_;
+  std::vector<Layout> layouts_;      ///< Of the inputs, then the outputs.
   std::vector<Equation> equations_;  ///< Those of shapes come first.
   std::vector<bool> is_stride_;      ///< By slot: the stride of an input uses it, and no shape.
 };

@@ -1,31 +1,40 @@
 #include "runtime/tensor.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl {
+namespace {
+
+ByteRange range_without_elements(std::span<const int64_t> shape) {
+  if (std::ranges::min(shape) == 0) return {};
+  fail(Status::InvalidShape, "the shape [{}] has a negative size", join(shape));
+}
+
+}  // namespace
 
 bool TensorRef::empty() const {
   return std::ranges::find(shape, 0) != shape.end();
 }
 
 ByteRange byte_range(const TensorRef& tensor) {
-  if (std::ranges::any_of(tensor.shape, [](int64_t size) { return size < 0; })) {
-    fail(Status::InvalidShape, "the shape [{}] has a negative size", join(tensor.shape));
-  }
-  if (tensor.empty()) return {};
-
   int64_t lowest = 0;
   int64_t highest = 0;
   for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    if (tensor.shape[axis] <= 0) return range_without_elements(tensor.shape);
     const int64_t reach = checked_mul(tensor.shape[axis] - 1, tensor.strides[axis]);
-    int64_t& side = reach < 0 ? lowest : highest;
-    side = checked_add(side, reach);
+    if (reach < 0) {
+      lowest = checked_add(lowest, reach);
+    } else {
+      highest = checked_add(highest, reach);
+    }
   }
-  const int64_t below = lowest == 0 ? 0 : byte_size(tensor.dtype, checked_mul(lowest, -1));
-  return {.begin = -below, .end = byte_size(tensor.dtype, checked_add(highest, 1))};
+  const int64_t bits = bit_width(tensor.dtype);
+  return {.begin = floor_div(checked_mul(lowest, bits), CHAR_BIT),
+          .end = ceil_div(checked_mul(checked_add(highest, 1), bits), CHAR_BIT)};
 }
 
 std::vector<int64_t> row_major_strides(std::span<const int64_t> shape) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <memory>
@@ -14,13 +15,16 @@ class InlineArray {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:
-  explicit InlineArray(size_t size) : size_(size) {
-    if (size > kInline) spilled_ = std::make_unique_for_overwrite<T[]>(size);
+  explicit InlineArray(size_t size)
+      : size_(size), spilled_(size > kInline ? new T[size] : nullptr), data_(place()) {}
+  InlineArray(InlineArray&& other) noexcept
+      : size_(other.size_), spilled_(std::move(other.spilled_)), data_(place()) {
+    if (!spilled_) std::copy_n(other.data_, size_, data_);
   }
 
   [[nodiscard]] size_t size() const { return size_; }
-  [[nodiscard]] T* data() { return spilled_ ? spilled_.get() : reinterpret_cast<T*>(room_.data()); }
-  [[nodiscard]] const T* data() const { return const_cast<InlineArray*>(this)->data(); }
+  [[nodiscard]] T* data() { return data_; }
+  [[nodiscard]] const T* data() const { return data_; }
 
   [[nodiscard]] T* begin() { return data(); }
   [[nodiscard]] T* end() { return data() + size_; }
@@ -30,9 +34,14 @@ class InlineArray {
   [[nodiscard]] const T& operator[](size_t position) const { return data()[position]; }
 
  private:
-  size_t size_;
-  std::unique_ptr<T[]> spilled_;
+  [[nodiscard]] T* place() {
+    return spilled_ ? spilled_.get() : reinterpret_cast<T*>(room_.data());
+  }
+
   alignas(T) std::array<std::byte, kInline * sizeof(T)> room_;
+  size_t size_;
+  std::unique_ptr<T[]> spilled_;  // NOLINT(modernize-avoid-c-arrays)
+  T* data_;
 };
 
 }  // namespace frit::impl
