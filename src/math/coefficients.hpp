@@ -52,15 +52,15 @@ inline constexpr std::array kTwoThirds{
 };
 
 inline constexpr std::array kExpF32{
-    0x1.00000ap-1, 0x1.55551p-3, 0x1.554ab4p-5, 0x1.11285ep-7,
-    0x1.719c44p-10, 0x1.9b2772p-13,
+    0x1.fffffcp-2, 0x1.555496p-3, 0x1.5558bcp-5, 0x1.123742p-7,
+    0x1.6a3feep-10,
 };
 inline constexpr std::array kExpF64{
-    0x1.ffffffffffff8p-2, 0x1.55555555555a9p-3, 0x1.5555555556501p-5, 0x1.1111111108bc1p-7,
-    0x1.6c16c16a0deeep-10, 0x1.a01a01b1ecac2p-13, 0x1.a01a05342d765p-16, 0x1.71de29a666044p-19,
-    0x1.27e1ed891cccap-22, 0x1.ae71ec4249ae3p-26, 0x1.216e7a3dba696p-29, 0x1.5e148cfc23205p-33,
+    0x1.0000000000007p-1, 0x1.55555555554fcp-3, 0x1.55555555512ecp-5, 0x1.1111111128bd4p-7,
+    0x1.6c16c1826fa53p-10, 0x1.a01a011f352eep-13, 0x1.a0199dc42cdb4p-16, 0x1.71df475f4f9cp-19,
+    0x1.28aaa2fec2406p-22, 0x1.ad3ec8b3ace7bp-26,
 };
-/// exp(r) = 1 + r + r^2 p(r) for |r| <= log(2).
+/// exp(r) = 1 + r + r^2 p(r) for |r| <= log(2) / 2.
 inline constexpr Constants kExp{kExpF32, kExpF64};
 
 inline constexpr std::array kExpm1F32{

@@ -11,27 +11,10 @@ namespace {
 using std::numbers::ln2;
 using std::numbers::log2e;
 
-/// x - count * step * log(2), where `step` is a power of two.
-Value subtract_ln2(Value x, Value count, double step = 1) {
-  for (const double piece : kLn2.of(x)) x = mul_add(count, -step * piece, x);
+/// x - count * log(2)
+Value subtract_ln2(Value x, Value count) {
+  for (const double piece : kLn2.of(x)) x = mul_add(count, -piece, x);
   return x;
-}
-
-/// exp(x) = significand * root * root
-struct SplitExp {
-  Value significand;
-  Value root;
-};
-
-/// Reduces by log(4) instead of log(2). That costs one term more, but then the square root of the
-/// scale is a single normal number, which covers overflow and gradual underflow. At the lower clamp
-/// it is 0, so that very negative arguments give 0 without an underflow, which is slow.
-SplitExp split_exp(Value x) {
-  const int bias = exponent_bias(x);
-  x = clamp(x, -2 * bias * ln2, (bias + 3) * ln2);
-  const Whole count = nearest_whole(x, like(x, log2e / 2));
-  const Value r = subtract_ln2(x, count.number, 2);
-  return {mul_add(mul_add(polynomial(r, kExp), r, 1), r, 1), count.power_of_two()};
 }
 
 /// Powers of two beyond this one, or its reciprocal, round to infinity or 0.
@@ -39,24 +22,43 @@ int exponent_limit(Value x) {
   return exponent_bias(x) + mantissa_bits(x) + 4;
 }
 
+/// Bounds an `x` that counts `per_doubling` for each power of two. At the lower bound the factors
+/// of a `WideExponent` are 0, so very negative arguments give 0 without a slow underflow.
+Value clamp_exponent(Value x, double per_doubling) {
+  return clamp(x, -2 * exponent_bias(x) * per_doubling, exponent_limit(x) * per_doubling);
+}
+
+/// exp(x) = leading * last_factor, where only this product can overflow.
+struct SplitExp {
+  Value leading;
+  Value last_factor;
+};
+
+SplitExp split_exp(Value x) {
+  x = clamp_exponent(x, ln2);
+  const WideExponent exponent = nearest_wide_exponent(x, log2e);
+  const Value r = subtract_ln2(x, exponent.number);
+  const Value reduced = mul_add(mul_add(polynomial(r, kExp), r, 1), r, 1);
+  return {reduced * exponent.first_factor, exponent.second_factor};
+}
+
 }  // namespace
 
 Value exp(Value x) {
-  const auto [significand, root] = split_exp(x);
-  return significand * root * root;
+  const auto [leading, last_factor] = split_exp(x);
+  return leading * last_factor;
 }
 
 Value half_exp(Value x) {
-  const auto [significand, root] = split_exp(x);
-  return significand * root * (root * 0.5);
+  const auto [leading, last_factor] = split_exp(x);
+  return leading * (last_factor * 0.5);
 }
 
 Value exp2(Value x) {
-  // At the lower clamp one factor of `scale` is 0, as in `split_exp`.
-  x = clamp(x, -2 * exponent_bias(x), exponent_limit(x));
-  const Whole count = nearest_whole(x);
-  const Value r = x - count.number;
-  return scale(mul_add(polynomial(r, kExp2), r, 1), count.integer());
+  x = clamp_exponent(x, 1);
+  const WideExponent exponent = nearest_wide_exponent(x, 1);
+  const Value r = x - exponent.number;
+  return mul_add(polynomial(r, kExp2), r, 1) * exponent.first_factor * exponent.second_factor;
 }
 
 Value expm1(Value x) {

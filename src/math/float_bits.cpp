@@ -69,6 +69,15 @@ Whole nearest_whole(Value x, Value factor) {
   return from_shifted(mul_add(x, factor, rounding_shift(x)));
 }
 
+WideExponent nearest_wide_exponent(Value x, double factor) {
+  const double shift = rounding_shift(x) + exponent_bias(x);  // One bias for each factor.
+  const Value shifted = mul_add(x, factor, shift);
+  const Value both = unsigned_bits(shifted);
+  const Value first = both >> 1;
+  return {shifted - shift, bitcast(first << mantissa_bits(x), x.element()),
+          bitcast((both - first) << mantissa_bits(x), x.element())};
+}
+
 Value power_of_two(Value model, Value exponent) {
   return bitcast((exponent + exponent_bias(model)) << mantissa_bits(model), model.element());
 }

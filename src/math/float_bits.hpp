@@ -45,6 +45,17 @@ struct Whole {
 /// The whole number nearest to x * factor.
 [[nodiscard]] Whole nearest_whole(Value x, Value factor);
 
+/// A whole number within twice the range of exponents, and two factors that make up 2^number.
+/// Applying them in turn covers overflow and gradual underflow. At -2 * bias both are 0.
+struct WideExponent {
+  Value number;
+  Value first_factor;
+  Value second_factor;
+};
+
+/// The one nearest to x * factor, in fewer instructions than `nearest_whole` and `scale` take.
+[[nodiscard]] WideExponent nearest_wide_exponent(Value x, double factor);
+
 /// 2^exponent in the type of `model`, for an integer exponent of a normal number.
 [[nodiscard]] Value power_of_two(Value model, Value exponent);
 /// x * 2^exponent for `x` near 1, rounded once. The exponent may span twice the normal range.

@@ -61,8 +61,8 @@ enum class Form : uint8_t { Native, Expanded };
   ROW(Cast,     "cast",     1,    Any,     Chosen, Native,   2)      \
   ROW(Bitcast,  "bitcast",  1,    Any,     Chosen, Native,   0)      \
   ROW(Pow,      "pow",      2,    Numeric, Same,   Expanded, 99)     \
-  ROW(Exp,      "exp",      1,    Float,   Same,   Expanded, 16)     \
-  ROW(Exp2,     "exp2",     1,    Float,   Same,   Expanded, 20)     \
+  ROW(Exp,      "exp",      1,    Float,   Same,   Expanded, 18)     \
+  ROW(Exp2,     "exp2",     1,    Float,   Same,   Expanded, 18)     \
   ROW(Expm1,    "expm1",    1,    Float,   Same,   Expanded, 21)     \
   ROW(Log,      "log",      1,    Float,   Same,   Expanded, 25)     \
   ROW(Log2,     "log2",     1,    Float,   Same,   Expanded, 25)     \
@@ -75,8 +75,8 @@ enum class Form : uint8_t { Native, Expanded };
   ROW(Acos,     "acos",     1,    Float,   Same,   Expanded, 31)     \
   ROW(Atan,     "atan",     1,    Float,   Same,   Expanded, 26)     \
   ROW(Atan2,    "atan2",    2,    Float,   Same,   Expanded, 37)     \
-  ROW(Sinh,     "sinh",     1,    Float,   Same,   Expanded, 38)     \
-  ROW(Cosh,     "cosh",     1,    Float,   Same,   Expanded, 29)     \
+  ROW(Sinh,     "sinh",     1,    Float,   Same,   Expanded, 40)     \
+  ROW(Cosh,     "cosh",     1,    Float,   Same,   Expanded, 31)     \
   ROW(Tanh,     "tanh",     1,    Float,   Same,   Expanded, 27)     \
   ROW(Asinh,    "asinh",    1,    Float,   Same,   Expanded, 62)     \
   ROW(Acosh,    "acosh",    1,    Float,   Same,   Expanded, 52)     \

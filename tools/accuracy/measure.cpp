@@ -28,6 +28,11 @@ Wide last_place(Wide exact) {
 }
 
 template <class Float, class Wide>
+bool is_rounded(Float computed, Wide exact) {
+  return computed == static_cast<Float>(exact) && std::signbit(computed) == std::signbit(exact);
+}
+
+template <class Float, class Wide>
 double error_in_ulps(Float computed, Wide exact) {
   if (std::isnan(computed) || std::isnan(exact)) {
     return std::isnan(computed) == std::isnan(exact) ? 0 : kInfinity;
@@ -93,6 +98,7 @@ class Measurement {
       kernel.run(buffers, kBatchSize);
       WorstCase& worst = results.emplace_back();
       for (int64_t i = 0; i < kBatchSize; ++i) {
+        if (is_rounded(computed[i], exact[i])) continue;
         const double ulps = error_in_ulps(computed[i], exact[i]);
         if (ulps > worst.ulps) worst = {ulps, x[i], y[i]};
       }

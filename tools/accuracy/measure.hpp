@@ -21,7 +21,8 @@ struct Inputs {
 };
 
 struct WorstCase {
-  double ulps = 0;  ///< Infinite for a wrong NaN, or a zero of the wrong sign.
+  /// 0 if every result is correctly rounded. Infinite for a wrong NaN or a wrong sign.
+  double ulps = 0;
   double x = 0;
   double y = 0;
 };
