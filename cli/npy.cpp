@@ -130,7 +130,7 @@ tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
 
   tensor result(owner, type, shape, strides);
   char* data = static_cast<char*>(result.data());
-  std::copy_n(rest.data(), count * width, data);
+  rest.copy(data, count * width);
   if (description.starts_with('>')) {
     for (int64_t k = 0; k < count; ++k) std::reverse(data + (k * width), data + ((k + 1) * width));
   }

@@ -33,7 +33,7 @@ std::vector<tensor> load_inputs(const RunRequest& request, const executable& pro
       throw std::runtime_error(fmt::format("the graph has no input '{}'; its inputs are [{}]", name,
                                            fmt::join(names, ", ")));
     }
-    loaded[position] = load_npy(path, owner, dtype{program.inputs()[position].dtype});
+    loaded[position] = load_npy(path, owner, static_cast<dtype>(program.inputs()[position].dtype));
   }
   return loaded;
 }

@@ -29,7 +29,8 @@ class value {
   [[nodiscard]] graph get_graph() const;
 
   [[nodiscard]] frit::dtype dtype() const {
-    return frit::dtype{detail::query<frit_dtype_t>(frit_value_get_dtype, graph_.get(), id_)};
+    return static_cast<frit::dtype>(
+        detail::query<frit_dtype_t>(frit_value_get_dtype, graph_.get(), id_));
   }
   [[nodiscard]] std::vector<dim> shape() const {
     int rank = 0;

@@ -18,7 +18,7 @@ class WorkspacePlan {
   [[nodiscard]] size_t region_count() const { return regions_.size(); }
   [[nodiscard]] size_t region_of(int temporary) const { return region_of_[temporary]; }
   /// Writes where each region starts, aligned to `kMemoryAlignment`, and gives the end of the last.
-  int64_t lay_out(std::span<const int64_t> sizes, std::span<int64_t> offsets) const;
+  [[nodiscard]] int64_t lay_out(std::span<const int64_t> sizes, std::span<int64_t> offsets) const;
 
  private:
   std::vector<std::vector<Expr>> regions_;  ///< The bytes of each one's tenants.
