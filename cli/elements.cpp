@@ -54,7 +54,10 @@ std::string leading_bytes(const tensor& source, int64_t count) {
     const int64_t offset =
         std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
     bytes.append(data + (offset * width), width);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
+      index[axis] = 0;
+    }
   }
   return bytes;
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char* const source =
+static const char* const kSource =
     "frit 1\n"
     "size n\n"
     "input a: f32[]\n"
@@ -25,7 +25,7 @@ int main(void) {
   frit_executable_t axpy = NULL;
   check(frit_engine_create(&engine, frit_cpu, 0));
   check(frit_stream_create(&stream, engine, frit_stream_default_flags));
-  check(frit_graph_parse(&graph, source, strlen(source)));
+  check(frit_graph_parse(&graph, kSource, strlen(kSource)));
   check(frit_executable_create(&axpy, engine, graph, NULL));
 
   float a = 2;

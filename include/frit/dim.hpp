@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -87,12 +88,12 @@ class attribute {
     real_ = real;
   }
 
-  attribute(std::string name, std::string word) : attribute(std::move(name), frit_attribute_word) {
-    word_ = std::move(word);
+  // A template, so that the list `{0}` is never taken for a null pointer.
+  template <std::convertible_to<std::string_view> T>
+  attribute(std::string name, const T& word) : attribute(std::move(name), frit_attribute_word) {
+    word_ = word;
   }
-  attribute(std::string name, const char* word) : attribute(std::move(name), std::string(word)) {}
-  attribute(std::string name, dtype type)
-      : attribute(std::move(name), std::string(to_string(type))) {}
+  attribute(std::string name, dtype type) : attribute(std::move(name), to_string(type)) {}
 
  private:
   friend class graph;

@@ -39,52 +39,18 @@ TEST(Graph, EveryFunctionNamesAnOp) {
   const value x = g.input("x", dtype::f32, {4, 4});
   const value w = g.input("w", dtype::f32, {4});
   const value i = g.input("i", dtype::i64, {4, 4});
-  const std::vector<value> results{x + x,
-                                   x - 1,
-                                   2 * x,
-                                   x / x,
-                                   i % 3,
-                                   i & i,
-                                   i | i,
-                                   i ^ i,
-                                   i << 1,
-                                   i >> 1,
-                                   ~i,
-                                   -x,
-                                   x == x,
-                                   x != x,
-                                   x<x, x <= x, x>
-                                       x,
-                                   x >= x,
-                                   minimum(x, 0),
-                                   maximum(x, 0),
-                                   pow(x, 2),
-                                   abs(x),
-                                   floor(x),
-                                   ceil(x),
-                                   round(x),
-                                   sqrt(x),
-                                   rsqrt(x),
-                                   exp(x),
-                                   log(x),
-                                   sin(x),
-                                   cos(x),
-                                   tanh(x),
-                                   erf(x),
-                                   relu(x),
-                                   sigmoid(x),
-                                   silu(x),
-                                   gelu(x),
-                                   select(x > 0, 1, x),
-                                   softmax(x),
-                                   broadcast(w, {4, 4}),
-                                   permute(x, {1, 0}),
-                                   slice(concat({x, x}, 0), 0, 0, 8, 2),
-                                   gather(x, i, 1),
-                                   index(w, i),
-                                   layer_norm(x, w, w),
-                                   rms_norm(x, w)};
-  for (const value& result : results) EXPECT_THAT(result.shape(), ElementsAre(dim(4), dim(4)));
+  const value y = -x;
+  const value j = ~i;
+  const auto expect_square = [](list<value> results) {
+    for (const value& result : results) EXPECT_THAT(result.shape(), ElementsAre(dim(4), dim(4)));
+  };
+  expect_square({x + y, x - 1, 2 * x, x / y, i % 3, i & j, i | j, i ^ j, i << 1, i >> 1});
+  expect_square({x == y, x != y, (x < y), x <= y, (x > y), x >= y, select(x > 0, 1, x)});
+  expect_square({minimum(x, 0), maximum(x, 0), pow(x, 2), abs(x), floor(x), ceil(x), round(x)});
+  expect_square({sqrt(x), rsqrt(x), exp(x), log(x), sin(x), cos(x), tanh(x), erf(x)});
+  expect_square({relu(x), sigmoid(x), silu(x), gelu(x), softmax(x), layer_norm(x, w, w)});
+  expect_square({broadcast(w, {4, 4}), permute(x, {1, 0}), slice(concat({x, y}, 0), 0, 0, 8, 2)});
+  expect_square({gather(x, i, 1), index(w, i), rms_norm(x, w)});
   for (const value& result : {prod(x), var(x), amin(x), amax(x), argmin(x), argmax(x)}) {
     EXPECT_TRUE(result.shape().empty());
   }

@@ -13,11 +13,12 @@ namespace frit::cli {
 
 class Command : public ::testing::Test {
  protected:
-  Command() {
+  void SetUp() override {
     std::string pattern = ::testing::TempDir() + "frit-XXXXXX";
-    folder = mkdtemp(pattern.data());
+    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
+    folder = pattern;
   }
-  ~Command() override { std::filesystem::remove_all(folder); }
+  void TearDown() override { std::filesystem::remove_all(folder); }
 
   void write(const std::string& name, const std::string& contents) const {
     std::ofstream(folder / name, std::ios::binary) << contents;
