@@ -57,7 +57,6 @@ Value map(Op op, std::vector<Value> operands) {
 
 Value cast(Value x, DType type) {
   if (x.dtype() == type) return x;
-  if (const auto value = x.uniform_value()) return full(x.graph(), value->cast(type), x.shape());
   return {x.graph(), x.graph().cast(x.id(), type)};
 }
 

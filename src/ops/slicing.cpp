@@ -150,10 +150,9 @@ Value concat(std::span<const Value> pieces, int64_t axis) {
   std::vector<NodeId> operands;
   for (const Value& piece : pieces) {
     shape[along] = piece.size(along);
-    if (shape[along] != 0) operands.push_back(broadcast(piece, shape).id());
+    operands.push_back(broadcast(piece, shape).id());
   }
-  if (operands.empty()) return pieces.front();
-  return {graph, operands.size() == 1 ? operands.front() : graph.concat(operands, along)};
+  return {graph, graph.concat(operands, along)};
 }
 
 std::vector<Value> split(Value x, int64_t axis, const Shape& sizes) {

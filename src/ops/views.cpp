@@ -54,8 +54,7 @@ Index reshape_map(Sizes from, Sizes to) {
 }  // namespace
 
 Value view(Value x, const Shape& shape, Index map) {
-  if (shape == x.shape() && map == identity_index(shape)) return x;
-  if (const auto value = x.uniform_value()) return full(x.graph(), *value, shape);
+  // The map of an empty view may divide by zero.
   if (std::ranges::count(shape, Expr(0)) > 0) {
     return full(x.graph(), Scalar::from_bits(x.dtype(), 0), shape);
   }

@@ -61,7 +61,7 @@ def test_a_channels_last_convolution():
 @quiet
 def test_sizes_and_numbers_that_depend_on_data():
     def function(x):
-        return (x[x > 0] * 2).sum() + 1, x * (x.max() + 1).item()
+        return (x[x > 0] * 2).sum() + 1, x * (x.max() + 1).item(), x + x.argmax().item()
 
     check(function, (whole(19),), (whole(19),), fallback=True)
 
@@ -88,3 +88,17 @@ def test_a_custom_op_whose_strides_differ_from_its_fake():
     column_major.register_fake(torch.empty_like)
     x = whole(4, 6)
     assert torch.equal(compiled(lambda x: column_major(x + 1) * 2, fallback=True)(x), (x + 1) * 2)
+
+
+@quiet
+def test_control_flow_and_custom_ops_that_mutate():
+    @torch.library.custom_op("frit_test::increment", mutates_args=["x"])
+    def increment(x: torch.Tensor) -> None:
+        x.add_(1)
+
+    def function(x):
+        before = x * 2
+        increment(x)
+        return torch.cond(x.sum() > 0, torch.neg, torch.abs, (x + before,)) * 3
+
+    check(function, (whole(9).abs(),), (-whole(9).abs() - 2,), fallback=True)

@@ -10,9 +10,9 @@ from typing import Any
 import sympy
 import torch
 from torch import fx
+from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.fx.graph import _BoxedCodeGen
-from torch.utils._sympy.interp import sympy_interp
-from torch.utils._sympy.reference import PythonReferenceAnalysis
+from torch.utils._sympy.printers import PythonPrinter
 
 from frit import _native
 from frit._torch import nodes
@@ -25,9 +25,8 @@ class Host:
         self._module = module
         self._graph = fx.Graph()
         self._graph.set_codegen(_BoxedCodeGen())
-        self._tracer = fx.proxy.GraphAppendingTracer(self._graph)
         self._values: dict[fx.Node, Any] = {}
-        self._symbols: dict[sympy.Symbol, fx.Proxy] = {}
+        self._symbols: dict[sympy.Symbol, fx.Node] = {}
         self._regions: dict[str, Region] = {}
         self._inputs: list[fx.Node] = []
 
@@ -36,7 +35,7 @@ class Host:
         copy = self._values[node] = self._graph.node_copy(node, self._value_of)
         example = nodes.example(node)
         if nodes.is_number(node) and example.node.expr.is_Symbol:
-            self._symbols.setdefault(example.node.expr, fx.Proxy(copy, self._tracer))
+            self._symbols.setdefault(example.node.expr, copy)
         elif isinstance(example, torch.Tensor) and refusal(example) is None:
             if node.op == "placeholder":
                 self._inputs.append(node)
@@ -64,19 +63,17 @@ class Host:
         }
         for node in self._module.graph.find_nodes(op="get_attr"):
             attributes[node.target] = operator.attrgetter(node.target)(self._module)
-        forward = fx.GraphModule(attributes, self._graph).forward
-
-        def run(arguments: list[Any]) -> Any:
-            return forward(arguments)
-
-        run._boxed_call = True  # type: ignore[attr-defined]
-        return run
+        module = fx.GraphModule(attributes, self._graph)
+        type(module).forward._boxed_call = True  # type: ignore[attr-defined]
+        return module.forward
 
     def _value_of(self, node: fx.Node) -> Any:
         """Views and size queries are only made when something here needs them."""
         if node not in self._values:
             if nodes.is_size_query(node):
                 self._values[node] = self._number(nodes.example(node))
+            elif node.target is operator.getitem and nodes.example(node) is None:
+                self._values[node] = None  # An optional result that a region did not make.
             else:
                 self.add(node)
         return self._values[node]
@@ -85,10 +82,11 @@ class Host:
         return number if isinstance(number, int) else self._compute(number.node.expr)
 
     def _compute(self, expression: sympy.Basic) -> Any:
-        for symbol in expression.free_symbols - self._symbols.keys():
-            self._symbols[symbol] = fx.Proxy(self._read_from_inputs(symbol), self._tracer)
-        value = sympy_interp(PythonReferenceAnalysis, self._symbols, expression)
-        return value.node if isinstance(value, fx.Proxy) else value
+        if expression.is_Symbol:
+            return self._symbols.get(expression) or self._read_from_inputs(expression)
+        symbols = sorted(expression.free_symbols, key=str)
+        arguments = tuple(map(self._compute, symbols))
+        return self._graph.call_function(_as_function(expression, symbols), arguments)
 
     def _read_from_inputs(self, symbol: sympy.Symbol) -> fx.Node:
         for node in self._inputs:
@@ -97,6 +95,14 @@ class Host:
                     if isinstance(size, torch.SymInt) and size.node.expr == symbol:
                         return self._graph.call_method(method, (self._values[node], axis))
         raise _native.Error(f"no input of the graph gives the size {symbol}")
+
+
+def _as_function(expression: sympy.Basic, symbols: Sequence[sympy.Symbol]) -> Any:
+    """Python code for `expression`, made as Dynamo makes that of its guards."""
+    code = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(expression)}"
+    function = eval(code, {"__name__": __name__, **SYMPY_INTERP})
+    function.__name__ = "size_arithmetic"
+    return function
 
 
 def _makes_tensor(node: fx.Node) -> bool:

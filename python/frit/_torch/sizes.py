@@ -1,7 +1,6 @@
 """Dynamo's symbolic integers as Frit's size expressions."""
 
 import functools
-from typing import Any
 
 import sympy
 import torch
@@ -36,6 +35,7 @@ class Sizes:
     def convert(self, size: Size) -> Dim:
         if isinstance(size, int):
             return Dim(int(size))
+        assert size.node.shape_env is not None
         return Dim(self._spell(size.node.expr, size.node.shape_env))
 
     def shape(self, tensor: torch.Tensor) -> list[Dim]:
@@ -73,8 +73,8 @@ class Sizes:
         return self.symbols[expression]
 
 
-def _is_one(size: Any) -> bool:
-    return isinstance(size, torch.SymInt) and size.node.hint == 1 and bool(size == 1)
+def _is_one(size: Size) -> bool:
+    return isinstance(size, torch.SymInt) and bool(size.node.hint == 1 and size == 1)
 
 
 def _to_int64(bound: sympy.Expr) -> int:

@@ -12,6 +12,7 @@ from torch._ops import OpOverload
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from frit import Error
 from frit._torch.builder import Builder, Operand, UnsupportedError
 from frit._torch.rules import Call, find_rule
 from frit._torch.tensors import refusal
@@ -71,7 +72,7 @@ class _Decomposer(TorchDispatchMode):
     """Runs a decomposition on fake tensors, and translates each op that it dispatches."""
 
     def __init__(self, builder: Builder) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._builder = builder
         self._operands: dict[int, Operand] = {}  # By the identity of their examples.
 
@@ -83,10 +84,17 @@ class _Decomposer(TorchDispatchMode):
         example: Any,
     ) -> Any:
         fake_args, fake_kwargs = pytree.tree_map_only(Operand, self._example, (args, kwargs))
+        # The lists of an FX node cannot be changed, and some decompositions change theirs.
+        fake_args = [list(arg) if isinstance(arg, list) else arg for arg in fake_args]
         fake_mode = detect_fake_mode(tensors_in(example))
         assert fake_mode is not None
-        with fake_mode, enable_python_dispatcher(), torch.no_grad(), self:
-            result = decomposition(*fake_args, **fake_kwargs)
+        try:
+            with fake_mode, enable_python_dispatcher(), torch.no_grad(), self:
+                result = decomposition(*fake_args, **fake_kwargs)
+        except Error:
+            raise
+        except Exception as error:  # Decompositions cover less than the kernels that they imitate.
+            raise UnsupportedError(f"its decomposition raised {type(error).__name__}") from error
         if result is NotImplemented:
             raise UnsupportedError
         return pytree.tree_map_only(torch.Tensor, self._operand, result)
