@@ -2,7 +2,7 @@
 #
 #   make demo     fuse a graph, check the result and time it; needs no Python
 #   make test     the C++ and the Python tests
-#   make bench    race the other compilers; pass options in BENCH_ARGS
+#   make bench    race the other compilers; BENCH_ARGS holds the arguments of benchmarks/race.py
 #   make lint     formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format   rewrite the sources in the project's format
 #   make deps     only install
@@ -11,6 +11,7 @@ BUILD ?= build
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
+BENCH_ARGS ?= fusion
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 zlib1g-dev libzstd-dev \
                   libfmt-dev libcli11-dev nlohmann-json3-dev
