@@ -47,7 +47,7 @@ bench: python-package $(VENV)/group-bench
 	$(VENV)/bin/python benchmarks/race.py $(BENCH_ARGS)
 
 lint: lint-packages build python-package
-	clang-format-22 --dry-run --Werror $(CXX_FILES)
+	@clang-format-22 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -56,7 +56,7 @@ lint: lint-packages build python-package
 	$(CLANG_TIDY) -p build/python '/python/native/'
 
 format: lint-packages $(VENV)/group-lint
-	clang-format-22 -i $(CXX_FILES)
+	@clang-format-22 -i $(CXX_FILES)
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 
