@@ -39,8 +39,9 @@ frit_buffer_t TensorReader::read(nb::handle tensor, frit_dtype_t dtype) const {
     nb::raise_type_error("expected a tensor, not %s", nb::inst_name(tensor).c_str());
   nb::dlpack::dltensor borrowed;
   if (api_->borrow(tensor.ptr(), &borrowed) != 0) throw nb::python_error();
-  const int bits = bits_of(frit::dtype{dtype});
-  if (borrowed.device.device_type != nb::device::cpu::value || borrowed.dtype.bits != bits) {
+  const int bits = bits_of(static_cast<frit::dtype>(dtype));
+  if (borrowed.device.device_type != nb::device::cpu::value ||
+      std::cmp_not_equal(borrowed.dtype.bits, bits)) {
     throw error(frit_invalid_arguments,
                 "a tensor differs in device or type from the one that was compiled for");
   }

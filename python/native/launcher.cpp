@@ -48,7 +48,7 @@ nb::object call(nb::handle function, const nb::tuple& arguments) {
 }
 
 double byte_count(frit_dtype_t dtype, std::span<const int64_t> shape) {
-  double bytes = static_cast<double>(bits_of(frit::dtype{dtype})) / CHAR_BIT;
+  double bytes = static_cast<double>(bits_of(static_cast<frit::dtype>(dtype))) / CHAR_BIT;
   for (const int64_t size : shape) bytes *= static_cast<double>(size);
   return bytes;
 }
@@ -133,7 +133,7 @@ std::shared_ptr<const Launcher::Plan> Launcher::plan_for(std::span<const frit_bu
     first_axis += output.rank;
     if (output.updates >= 0) continue;
     const bool is_large = byte_count(output.dtype, shape) >= framework_.large_bytes;
-    const nb::object dtype = framework_.dtypes[nb::cast(frit::dtype{output.dtype})];
+    const nb::object dtype = framework_.dtypes[nb::cast(static_cast<frit::dtype>(output.dtype))];
     plan->allocations.push_back({is_large ? framework_.allocate_large : framework_.allocate,
                                  nb::make_tuple(to_tuple(shape), to_tuple(steps), dtype)});
   }

@@ -33,7 +33,8 @@ void bind_dtypes(nb::module_& module) {
   for (int number = 0; number < kDTypeLimit; ++number) {
     const auto type = static_cast<frit_dtype_t>(number);
     const char* name = nullptr;
-    if (frit_dtype_get_name(type, &name) == frit_success) dtypes.value(name, dtype{type});
+    if (frit_dtype_get_name(type, &name) == frit_success)
+      dtypes.value(name, static_cast<frit::dtype>(type));
   }
 }
 
