@@ -287,7 +287,6 @@ class Translator {
 
 void translate(const lane::Function& function, const std::string& name, const Target& target,
                llvm::Module& module) {
-  lane::verify(function);
   Translator(function, declare_kernel(module, name, target)).run();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 
@@ -7,7 +8,7 @@
 
 namespace frit::impl {
 
-/// One value of any type, held as its bits in memory. Equality compares bits.
+/// One value of any type, held as its bits in memory. Comparisons are of bits.
 class Scalar {
  public:
   Scalar() = default;
@@ -30,7 +31,7 @@ class Scalar {
   /// The `cast` op, as docs/numerics.md defines it.
   [[nodiscard]] Scalar cast(DType type) const;
 
-  bool operator==(const Scalar&) const = default;
+  auto operator<=>(const Scalar&) const = default;
 
  private:
   Scalar(DType type, uint64_t bits) : type_(type), bits_(bits) {}

@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <map>
+
+#include "compiler/compile.hpp"
+#include "compiler/pipeline.hpp"
+
+namespace frit::impl {
+namespace {
+
+using fusion::Buffer;
+using fusion::BufferId;
+
+template <class T>
+void add_once(std::vector<T>& items, const T& item) {
+  if (std::ranges::count(items, item) == 0) items.push_back(item);
+}
+
+Shape extents(const tile::Kernel& kernel, tile::AxisSet axes) {
+  Shape shape;
+  for (const int axis : axes.list()) shape.push_back(kernel.axes[axis].extent);
+  return shape;
+}
+
+std::string describe_domain(const tile::Kernel& kernel) {
+  std::map<tile::AxisSet, int> stage_counts;
+  for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
+    if (!stage.inner.empty()) ++stage_counts[stage.inner];
+  }
+  std::string text = to_string(extents(kernel, kernel.parallel_axes()));
+  for (const auto& [axes, count] : stage_counts) {
+    const bool in_chunks = std::ranges::any_of(
+        axes.list(), [&](int axis) { return kernel.axes[axis].window.has_value(); });
+    text += fmt::format(" x {} stage{} over {}{}", count, count == 1 ? "" : "s",
+                        in_chunks ? "a chunk of " : "", extents(kernel, axes));
+  }
+  return text;
+}
+
+/// The bytes that a kernel reads from, or writes to, each buffer. No element counts twice.
+std::map<BufferId, double> traffic(const fusion::Plan& plan, const schedule::BoundKernel& bound,
+                                   tile::Opcode direction) {
+  const std::vector<tile::AxisSet> varying = tile::varying_axes(bound.kernel);
+  std::map<BufferId, double> bytes;
+  for (tile::ValueId id = 0; id < varying.size(); ++id) {
+    if (bound.kernel[id].opcode != direction) continue;
+    const BufferId buffer = bound.buffers[bound.kernel[id].number];
+    const TensorType& type = plan.buffers[buffer].type;
+    const auto bytes_of = [&](const Shape& shape) {
+      return estimate(element_count(shape)) * bit_width(type.dtype) / 8;
+    };
+    bytes[buffer] = std::min(bytes[buffer] + bytes_of(extents(bound.kernel, varying[id])),
+                             bytes_of(type.shape));
+  }
+  return bytes;
+}
+
+std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group) {
+  std::vector<std::string> names;
+  for (const NodeId id : group.members) {
+    const bool is_plumbing = graph[id].as<prim::View>() != nullptr && graph.label(id).empty();
+    if (!is_plumbing && (names.empty() || names.back() != graph.name_of(id)))
+      names.emplace_back(graph.name_of(id));
+  }
+  if (names.empty()) names.emplace_back("copy");
+  return names;
+}
+
+Explanation describe(const Graph& graph, const Schedule& schedule) {
+  const fusion::Plan& plan = schedule.plan;
+  Explanation explanation;
+  std::map<BufferId, int> writers;
+  std::map<NodeId, int> passed_on;
+  for (const auto& [name, group, bound] : schedule.kernels) {
+    const auto number = static_cast<int>(explanation.kernels.size());
+    Explanation::Kernel kernel{name, describe_domain(bound.kernel),
+                               op_names(graph, plan.groups[group])};
+    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Load)) {
+      kernel.bytes += bytes;
+      const Buffer& buffer = plan.buffers[id];
+      if (buffer.kind == Buffer::Kind::Input)
+        kernel.inputs.push_back(graph.inputs()[buffer.position].name);
+      if (!writers.contains(id)) continue;
+      add_once(kernel.reads_from, writers[id]);
+      if (schedule.kernels[writers[id]].group != group) passed_on[buffer.node] = writers[id];
+    }
+    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Store)) {
+      kernel.bytes += bytes;
+      const Buffer& buffer = plan.buffers[id];
+      if (buffer.kind == Buffer::Kind::Output)
+        kernel.outputs.push_back(graph.outputs()[buffer.position].name);
+      if (writers.contains(id)) add_once(kernel.reads_from, writers[id]);
+      writers[id] = number;
+    }
+    if (number > 0 && schedule.kernels[number - 1].group == group) {
+      const NodeId reduce = plan.groups[group].stages.begin()->first;
+      explanation.refusals.push_back({std::string(graph.name_of(reduce)), number - 1,
+                                      std::string(to_string(fusion::Refusal::FewRows))});
+    }
+    explanation.kernels.push_back(std::move(kernel));
+  }
+  for (const auto& [node, producer] : passed_on) {
+    explanation.refusals.push_back({std::string(graph.name_of(node)), producer,
+                                    std::string(to_string(plan.refusals.at(node)))});
+  }
+  return explanation;
+}
+
+}  // namespace
+
+Explanation explain(const Graph& graph, const CompileOptions& options) {
+  Explanation explanation = describe(graph, make_schedule(graph, options.fuse));
+  for (const Explanation::Kernel& kernel :
+       describe(graph, make_schedule(graph, /*fuse=*/false)).kernels) {
+    ++explanation.unfused_kernels;
+    explanation.unfused_bytes += kernel.bytes;
+  }
+  return explanation;
+}
+
+}  // namespace frit::impl

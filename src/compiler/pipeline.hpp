@@ -1,0 +1,29 @@
+// The passes from a graph to the lane IR.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/compile.hpp"
+#include "fusion/plan.hpp"
+#include "lower/simd/lower.hpp"
+#include "schedule/build_kernel.hpp"
+
+namespace frit::impl {
+
+struct ScheduledKernel {
+  std::string name;  ///< An identifier, made of no user's text.
+  size_t group = 0;  ///< In the plan.
+  schedule::BoundKernel bound;
+};
+
+struct Schedule {
+  fusion::Plan plan;
+  std::vector<ScheduledKernel> kernels;  ///< In launch order.
+};
+
+[[nodiscard]] Schedule make_schedule(const Graph& graph, bool fuse);
+
+[[nodiscard]] simd::Lowered lower_kernel(const ScheduledKernel& kernel, const Target& target);
+
+}  // namespace frit::impl

@@ -1,0 +1,202 @@
+#include "fusion/combine.hpp"
+
+#include <algorithm>
+
+#include "fusion/heuristics.hpp"
+
+namespace frit::impl::fusion {
+namespace {
+
+/// From the slots of the second group's axes to the first group's.
+using AxisMatch = std::map<int, int>;
+
+/// The positions at which `group` reads or writes each buffer: one of them for each.
+std::map<BufferId, Expr> touched_positions(const Graph& graph, const Group& group) {
+  std::map<BufferId, Expr> positions;
+  for (const Write& write : group.writes) {
+    positions.emplace(write.buffer, flatten(write.index, graph[write.node].type.shape));
+  }
+  for (const auto& [node, read] : group.reads) {
+    const auto plain =
+        std::ranges::find_if(read.accesses, [](const Access& a) { return a.guards.empty(); });
+    if (plain != read.accesses.end()) {
+      positions.emplace(read.buffer, flatten(plain->index, graph[node].type.shape));
+    }
+  }
+  return positions;
+}
+
+Expr rename(const Expr& expr, const AxisMatch& match) {
+  return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
+    if (symbol.kind != AtomKind::Index || !match.contains(symbol.slot)) return std::nullopt;
+    return Expr::index(match.at(symbol.slot), symbol.left);
+  });
+}
+
+/// Pairs the axes that have the same stride in two positions, splitting the longer of a pair.
+std::optional<AxisMatch> match_axes(Domain& first, Expr first_position, Domain& second,
+                                    Expr second_position) {
+  first_position = first.refresh(first_position);
+  second_position = second.refresh(second_position);
+  const std::vector<int> candidates = index_slots(first_position);
+  AxisMatch match;
+  bool complete = true;
+  for (const int slot : index_slots(second_position)) {
+    const std::optional<Expr> stride = coefficient_of(second_position, slot);
+    if (!stride || slot >= kFirstLoadedSlot) return std::nullopt;
+    const auto partner = std::ranges::find_if(candidates, [&](int candidate) {
+      return candidate < kFirstLoadedSlot && coefficient_of(first_position, candidate) == stride;
+    });
+    if (partner == candidates.end()) {
+      complete = false;
+      continue;
+    }
+    const Expr first_extent = first.axis(*partner).extent;
+    const Expr second_extent = second.axis(slot).extent;
+    if (first_extent != second_extent) {
+      if (!first.split(*partner, second_extent) && !second.split(slot, first_extent))
+        return std::nullopt;
+      return match_axes(first, first_position, second, second_position);
+    }
+    match[slot] = *partner;
+  }
+  if (!complete || rename(second_position, match) != first_position) return std::nullopt;
+  return match;
+}
+
+/// The axes of `first` that stay parallel. A group with stages cannot give any up.
+std::optional<std::vector<int>> shared_parallel_axes(const Group& first, const Group& second,
+                                                     const AxisMatch& match) {
+  std::vector<int> in_first;
+  std::vector<int> in_second;
+  for (const auto& [second_slot, first_slot] : match) {
+    if (first.domain.axis(first_slot).parallel && second.domain.axis(second_slot).parallel) {
+      in_first.push_back(first_slot);
+      in_second.push_back(second_slot);
+    }
+  }
+  const auto accepts = [](const Group& group, const std::vector<int>& kept, const Group& other) {
+    if (kept.size() == group.domain.slots(/*parallel=*/true).size()) return true;
+    return group.stages.empty() && !other.stages.empty() &&
+           (other.split || !is_starved(group.domain, kept));
+  };
+  if (!accepts(first, in_first, second) || !accepts(second, in_second, first)) return std::nullopt;
+  return in_first;
+}
+
+/// Gives each axis of `second` that has no partner an inner axis of `merged`.
+void match_remaining_axes(Domain& merged, const Domain& second, AxisMatch& match) {
+  for (const Domain::Axis& axis : second.axes()) {
+    if (match.contains(axis.slot)) continue;
+    const auto is_free = [&](const Domain::Axis& candidate) {
+      return !candidate.parallel && candidate.extent == axis.extent &&
+             std::ranges::count(match, candidate.slot, &AxisMatch::value_type::second) == 0;
+    };
+    if (std::ranges::none_of(merged.axes(), is_free))
+      merged.add_axis(axis.extent, /*parallel=*/false);
+    const int slot = std::ranges::find_if(merged.axes(), is_free)->slot;
+    match[axis.slot] = slot;
+  }
+}
+
+/// Turns the reads of what `first` writes into direct uses. Gives how many, or nothing if one of
+/// them needs an element from another point of the domain.
+std::optional<int> connect(const Graph& graph, const Group& first, Group& second) {
+  int connected = 0;
+  for (const Write& write : first.writes) {
+    const auto read = second.reads.find(write.node);
+    if (read == second.reads.end() || read->second.buffer != write.buffer) continue;
+    const Shape& shape = graph[write.node].type.shape;
+    for (const Access& access : read->second.accesses) {
+      if (!access.guards.empty() || flatten(access.index, shape) != flatten(write.index, shape)) {
+        return std::nullopt;
+      }
+    }
+    second.reads.erase(read);
+    ++connected;
+  }
+  return connected;
+}
+
+/// Whether the two phases of a split reduction can hold the other group's work as well.
+bool fits_split(const Group& first, const Group& second, size_t inner_axes, bool connected) {
+  const auto inner_count = [](const Group& group) { return group.domain.slots(false).size(); };
+  const auto fits = [&](const Group& group) {
+    const bool same_loops = inner_count(group) == inner_axes;
+    return group.stages.empty() ? same_loops || inner_count(group) == 0 : group.split && same_loops;
+  };
+  const bool needs_totals = connected && first.split && inner_count(second) > 0;
+  return fits(first) && fits(second) && !needs_totals;
+}
+
+void absorb(Group& merged, Group other) {
+  for (auto& [node, read] : other.reads) {
+    Read& joint = merged.reads[node];
+    joint.buffer = read.buffer;
+    std::ranges::move(read.accesses, std::back_inserter(joint.accesses));
+  }
+  std::ranges::move(other.writes, std::back_inserter(merged.writes));
+  merged.stages.merge(other.stages);
+  merged.members.merge(other.members);
+  merged.size += other.size;
+  merged.split |= other.split;
+}
+
+std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& first_position,
+                                   Group second, const Expr& second_position) {
+  std::optional<AxisMatch> match =
+      match_axes(first.domain, first_position, second.domain, second_position);
+  if (!match) return std::nullopt;
+  const std::optional<std::vector<int>> parallel = shared_parallel_axes(first, second, *match);
+  if (!parallel) return std::nullopt;
+  refresh_indices(first);
+  refresh_indices(second);
+
+  first.domain.keep_parallel(*parallel);
+  Domain merged = first.domain;
+  match_remaining_axes(merged, second.domain, *match);
+  std::vector<int> second_parallel;
+  for (const auto& [second_slot, first_slot] : *match) {
+    if (merged.axis(first_slot).parallel) second_parallel.push_back(second_slot);
+  }
+  second.domain.keep_parallel(second_parallel);
+  rewrite_indices(second, [&](const Expr& expr) { return rename(expr, *match); });
+
+  const std::optional<int> connected = connect(graph, first, second);
+  if (!connected || std::ssize(merged.axes()) > kMaxAxes) return std::nullopt;
+  const size_t inner_axes = merged.slots(/*parallel=*/false).size();
+  if ((first.split || second.split) && !fits_split(first, second, inner_axes, *connected > 0)) {
+    return std::nullopt;
+  }
+  first.domain = std::move(merged);
+  absorb(first, std::move(second));
+  return first;
+}
+
+}  // namespace
+
+std::optional<Group> combine(const Graph& graph, const Group& first, const Group& second) {
+  if (first.scatter || second.scatter || first.size + second.size > kMaxGroupSize ||
+      std::ssize(first.stages) + std::ssize(second.stages) > kMaxStages) {
+    return std::nullopt;
+  }
+  // The tensors that span the most axes say the most about how the groups line up.
+  std::vector<std::pair<Expr, Expr>> shared;
+  const std::map<BufferId, Expr> in_first = touched_positions(graph, first);
+  for (const auto& [buffer, position] : touched_positions(graph, second)) {
+    if (const auto found = in_first.find(buffer); found != in_first.end()) {
+      shared.emplace_back(found->second, position);
+    }
+  }
+  std::ranges::stable_sort(shared, std::greater(),
+                           [](const auto& pair) { return index_slots(pair.first).size(); });
+  constexpr size_t kMaxAttempts = 3;
+  shared.resize(std::min(shared.size(), kMaxAttempts));
+  for (const auto& [first_position, second_position] : shared) {
+    if (auto merged = combine_along(graph, first, first_position, second, second_position))
+      return merged;
+  }
+  return std::nullopt;
+}
+
+}  // namespace frit::impl::fusion

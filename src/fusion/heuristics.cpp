@@ -1,0 +1,118 @@
+#include "fusion/heuristics.hpp"
+
+#include <algorithm>
+
+#include "fusion/access.hpp"
+
+namespace frit::impl::fusion {
+namespace {
+
+// Costs are per element, in the op table's units.
+constexpr double kReadCost = 4;
+constexpr double kWriteCost = 8;
+constexpr double kLaunchCost = 50'000;
+/// Above this, a node is never duplicated, however small it is: that would only grow the code.
+constexpr double kMaxDuplicatedCost = 200;
+
+double estimated_count(const Shape& shape) {
+  return estimate(element_count(shape));
+}
+
+double recompute_cost(const Graph& graph, const Node& node, std::span<const double> costs) {
+  double sum = 0;
+  double dearest = 0;
+  for (auto operand = node.operands.begin(); operand != node.operands.end(); ++operand) {
+    if (std::find(node.operands.begin(), operand, *operand) == operand) sum += costs[*operand];
+    dearest = std::max(dearest, costs[*operand]);
+  }
+  if (node.as<prim::Fill>() != nullptr) return 0;
+  if (node.as<prim::Iota>() != nullptr) return 1;
+  if (const auto* map = node.as<prim::Map>()) return sum + info(map->op).cost;
+  if (node.as<prim::Concat>() != nullptr) return dearest + 1;
+  if (node.as<prim::Gather>() != nullptr) return sum + kReadCost;
+  if (node.as<prim::View>() != nullptr) {
+    // What is broadcast is either hoisted or stored, and then read from the cache.
+    const Shape& source = graph[node.operands.front()].type.shape;
+    const bool broadcasts = 4 * estimated_count(source) <= estimated_count(node.type.shape);
+    return broadcasts ? std::min(sum, 1.0) : sum;
+  }
+  if (node.as<prim::Reduce>() != nullptr && can_unroll(graph, node)) {
+    return (sum + 1) * estimated_count(reduced_extents(graph, node));
+  }
+  return kReadCost;
+}
+
+}  // namespace
+
+bool can_unroll(const Graph& graph, const Node& reduce) {
+  constexpr int64_t kMaxUnrolled = 8;
+  const std::optional<int64_t> count = element_count(reduced_extents(graph, reduce)).as_constant();
+  return count && *count <= kMaxUnrolled &&
+         info(std::get<prim::Reduce>(reduce.primitive).reduction).step;
+}
+
+std::vector<double> recompute_costs(const Graph& graph) {
+  constexpr double kCeiling = 1e6;  // Shared operands count twice, so costs can grow exponentially.
+  std::vector<double> costs;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    costs.push_back(std::min(recompute_cost(graph, graph[id], costs), kCeiling));
+  }
+  return costs;
+}
+
+double evaluation_count(const Domain& domain, std::span<const int> slots) {
+  double parallel_points = 1;
+  double up_to_last_used = 1;
+  double inner_points = 1;
+  bool uses_inner = false;
+  for (const Domain::Axis& axis : domain.axes()) {
+    const bool used = std::ranges::count(slots, axis.slot) > 0;
+    if (axis.parallel) {
+      parallel_points *= estimate(axis.extent);
+      if (used) up_to_last_used = parallel_points;
+    } else if (used) {
+      inner_points *= estimate(axis.extent);
+      uses_inner = true;
+    }
+  }
+  return uses_inner ? parallel_points * inner_points : up_to_last_used;
+}
+
+bool prefers_recomputing(double cost, const Demand& demand) {
+  if (demand.accesses > 1 && cost > kMaxDuplicatedCost) return false;
+  const double stored =
+      (demand.elements * (cost + kWriteCost)) + (demand.evaluations * kReadCost) + kLaunchCost;
+  return demand.evaluations * cost <= stored;
+}
+
+bool is_starved(double rows, double length, bool interleaved) {
+  constexpr double kEnoughTasks = 32;
+  constexpr double kLongTask = 1 << 17;
+  // A task should read interleaved rows in runs this wide, unless they are short.
+  constexpr double kRun = 1024;
+  const double rows_per_task = interleaved && length >= kRun ? std::min(rows, kRun) : 1;
+  return rows < kEnoughTasks * rows_per_task && length * rows_per_task >= kLongTask;
+}
+
+bool is_starved(const Domain& domain, std::span<const int> parallel) {
+  double rows = 1;
+  double length = 1;
+  bool innermost_is_parallel = false;
+  for (const Domain::Axis& axis : domain.axes()) {
+    innermost_is_parallel = std::ranges::count(parallel, axis.slot) > 0;
+    (innermost_is_parallel ? rows : length) *= estimate(axis.extent);
+  }
+  return is_starved(rows, length, innermost_is_parallel);
+}
+
+bool wants_split(const Graph& graph, const Node& reduce) {
+  const std::vector<int>& axes = std::get<prim::Reduce>(reduce.primitive).axes;
+  const Shape& shape = graph[reduce.operands.front()].type.shape;
+  auto innermost = std::ssize(shape) - 1;
+  while (innermost > 0 && shape[innermost] == 1) --innermost;
+  return is_starved(estimated_count(reduce.type.shape),
+                    estimated_count(reduced_extents(graph, reduce)),
+                    std::ranges::count(axes, innermost) == 0);
+}
+
+}  // namespace frit::impl::fusion

@@ -1,0 +1,46 @@
+// What is worth fusing. Changing anything here changes speed, and at most the order of a sum.
+// Nothing depends on the number of threads, so results do not either.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "fusion/domain.hpp"
+#include "graph/graph.hpp"
+
+namespace frit::impl::fusion {
+
+// Limits that bound the time to compile a kernel, and the depth of the passes' recursion.
+inline constexpr int kMaxGroupSize = 400;
+inline constexpr int kMaxAccesses = 32;
+inline constexpr int kMaxStages = 24;
+inline constexpr int kMaxAxes = 60;
+inline constexpr int kMaxIndexComplexity = 200;
+inline constexpr int kMaxInlinedConcatParts = 8;
+
+/// Whether a reduction is short enough to be written out as a chain of ops.
+[[nodiscard]] bool can_unroll(const Graph& graph, const Node& reduce);
+
+/// For each node, the cost of computing one element from the nearest values in memory.
+[[nodiscard]] std::vector<double> recompute_costs(const Graph& graph);
+
+/// How often a value that varies along `slots` is computed, once it is hoisted out of inner loops.
+[[nodiscard]] double evaluation_count(const Domain& domain, std::span<const int> slots);
+
+struct Demand {
+  double elements = 0;     ///< Of the node.
+  double evaluations = 0;  ///< By all its consumers together.
+  int accesses = 0;
+};
+
+/// Whether computing a node wherever it is needed beats a write, the rereads and a launch.
+[[nodiscard]] bool prefers_recomputing(double cost, const Demand& demand);
+
+/// Whether `rows` independent rows of `length` elements are too few and too long to keep a
+/// machine's threads busy. Neighbouring rows that are `interleaved` in memory count as one.
+[[nodiscard]] bool is_starved(double rows, double length, bool interleaved);
+/// The same for a domain of which only the axes `parallel` stay parallel.
+[[nodiscard]] bool is_starved(const Domain& domain, std::span<const int> parallel);
+[[nodiscard]] bool wants_split(const Graph& graph, const Node& reduce);
+
+}  // namespace frit::impl::fusion

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fusion/plan.hpp"
+
+namespace frit::impl::fusion {
+
+/// Merges groups that touch the same tensor in the same way: siblings, and producers that the sweep
+/// had to place before it knew their consumers' axes. Temporaries that this frees are dropped.
+void merge_groups(const Graph& graph, Plan& plan);
+
+}  // namespace frit::impl::fusion

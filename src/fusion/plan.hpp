@@ -1,0 +1,104 @@
+// The result of fusion: groups of nodes, and the buffers between them.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "fusion/access.hpp"
+#include "fusion/domain.hpp"
+#include "graph/graph.hpp"
+
+namespace frit::impl::fusion {
+
+using BufferId = int;
+
+struct Buffer {
+  enum class Kind : uint8_t { Input, Output, Constant, Temporary };
+  Kind kind = Kind::Temporary;
+  int position = 0;  ///< Among the graph's inputs or outputs.
+  NodeId node = 0;   ///< What it holds, unless that is the partial results of a reduction.
+  TensorType type;
+  Strides strides;
+};
+
+/// `index` visits every element of the node once, and runs over all the parallel axes.
+struct Write {
+  NodeId node = 0;
+  BufferId buffer = 0;
+  Index index;
+};
+
+struct Read {
+  BufferId buffer = 0;
+  std::vector<Access> accesses;
+};
+
+/// A reduction that runs once per point of the parallel axes.
+struct Stage {
+  Index index;     ///< Of its result.
+  Index position;  ///< Among the reduced axes, in terms of inner axes.
+};
+
+/// What one kernel does. The nodes between its reads and its writes are computed wherever they are
+/// needed; a reduction that is not a stage is unrolled.
+struct Group {
+  Domain domain;
+  std::map<NodeId, Read> reads;
+  std::map<NodeId, Stage> stages;
+  std::vector<Write> writes;
+  /// Instead of writes: applies a scatter's updates, at `index`, to a buffer that holds its base.
+  std::optional<Write> scatter;
+  /// The stages are independent, and run in two kernels: over chunks, then over their results.
+  bool split = false;
+
+  std::set<NodeId> members;
+  int size = 0;  ///< How many nodes it computes, counting each access.
+};
+
+[[nodiscard]] inline bool is_idle(const Group& group) {
+  return group.writes.empty() && !group.scatter;
+}
+
+/// A group that runs over the shape of node `id` and writes it to `buffers`.
+[[nodiscard]] Group copying_group(const Graph& graph, NodeId id, std::span<const BufferId> buffers);
+
+/// Applies `change` to every index expression of `group`.
+void rewrite_indices(Group& group, const std::function<Expr(const Expr&)>& change);
+/// Brings the indices of `group` up to date with the splits of its domain.
+void refresh_indices(Group& group);
+
+/// Why a node's result goes through memory.
+// clang-format off
+#define FRIT_REFUSALS(ROW)                                                                         \
+  ROW(FusionOff,     "fusion is turned off")                                                       \
+  ROW(Scatter,       "a scatter's result is complete only after its last update")                  \
+  ROW(SharedResult,  "several kernels use it, and computing it in each would cost more")           \
+  ROW(Reread,        "its elements are used several times, and recomputing them would cost more")  \
+  ROW(OtherIndexing, "its consumer does not visit each of its elements exactly once")              \
+  ROW(OtherAxes,     "its consumer's kernel is parallel along other axes")                         \
+  ROW(FewRows,       "it has too few results to share among threads, so it is reduced in chunks")  \
+  ROW(WouldSerialize,"it has too few results for its consumer to be shared among threads")         \
+  ROW(ManyParts,     "it joins too many parts to choose among them element by element")            \
+  ROW(KernelFull,    "its consumer's kernel has reached the size limit")                           \
+  ROW(InputInUse,    "it overwrites an input whose old values are still needed")
+// clang-format on
+
+enum class Refusal : uint8_t {
+#define FRIT_ROW(id, text) id,
+  FRIT_REFUSALS(FRIT_ROW)
+#undef FRIT_ROW
+};
+
+[[nodiscard]] std::string_view to_string(Refusal refusal);
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  std::vector<Group> groups;  ///< Each reads only inputs, constants and what earlier ones wrote.
+  std::map<NodeId, Refusal> refusals;
+};
+
+}  // namespace frit::impl::fusion

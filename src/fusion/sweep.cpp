@@ -1,0 +1,355 @@
+#include "fusion/sweep.hpp"
+
+#include <algorithm>
+
+#include "fusion/heuristics.hpp"
+
+namespace frit::impl::fusion {
+namespace {
+
+/// A group's need for the elements of a node.
+struct Use {
+  int group = 0;  ///< In order of creation, so a larger number runs earlier.
+  Access access;
+  bool inside_stage = false;
+};
+
+bool is_leaf(const Node& node) {
+  return node.operands.empty();
+}
+
+/// The nodes whose results leave the user's op that they belong to.
+std::vector<bool> find_op_ends(const Graph& graph) {
+  std::vector<bool> ends(graph.node_count());
+  for (NodeId id = graph.node_count(); id-- > 0;) {
+    const bool view_at_end = ends[id] && graph[id].as<prim::View>() != nullptr;
+    for (const NodeId operand : graph[id].operands) {
+      if (view_at_end || graph.label(id).empty() || graph.label(id) != graph.label(operand)) {
+        ends[operand] = true;
+      }
+    }
+  }
+  return ends;
+}
+
+class Sweep {
+ public:
+  Sweep(const Graph& graph, bool across_ops)
+      : graph_(graph),
+        costs_(recompute_costs(graph)),
+        barriers_(across_ops ? std::vector<bool>(graph.node_count()) : find_op_ends(graph)),
+        uses_(graph.node_count()),
+        destinations_(graph.node_count()) {}
+
+  Plan run() && {
+    for (int position = 0; const GraphOutput& output : graph_.outputs()) {
+      destinations_[output.node].push_back(
+          add_buffer(Buffer::Kind::Output, output.node, position++, output.strides));
+    }
+    for (NodeId id = graph_.node_count(); id-- > 0;) visit(id);
+    for (Group& group : plan_.groups) refresh_indices(group);
+    std::ranges::reverse(plan_.groups);
+    return std::move(plan_);
+  }
+
+ private:
+  void visit(NodeId id) {
+    const Node& node = graph_[id];
+    if (element_count(node.type.shape) == 0) return;
+    std::vector<Use> uses = take_uses(id);
+    if (uses.empty() && destinations_[id].empty()) return;
+    if (node.as<prim::Scatter>() != nullptr) return place_scatter(id, std::move(uses));
+    if (is_leaf(node)) return place_leaf(id, std::move(uses));
+
+    const bool is_view = node.as<prim::View>() != nullptr;
+    const bool is_output = !destinations_[id].empty();
+    const std::optional<Refusal> limit = exceeded_limit(id, uses);
+    if (limit) return start_home(id, uses, *limit);
+    if (uses.empty()) return start_home(id, uses, Refusal::SharedResult);
+    if (is_view && is_output) uses.push_back(start_group(id, destinations_[id]));
+    if (is_view) return compute(id, uses);
+
+    const std::optional<Refusal> obstacle = obstacle_to_joining(id, uses);
+    const bool is_reduce = node.as<prim::Reduce>() != nullptr;
+    const bool is_free_stage = is_reduce && !obstacle && uses.size() == 1;
+    const bool can_recompute = !is_output && (!is_reduce || can_unroll(graph_, node));
+    if (can_recompute && !is_free_stage && is_worth_recomputing(id, uses)) return compute(id, uses);
+    if (obstacle) return start_home(id, uses, *obstacle);
+    join(id, uses);
+  }
+
+  /// The distinct uses of a node, those of the earliest group last.
+  std::vector<Use> take_uses(NodeId id) {
+    std::vector<Use> all = std::move(uses_[id]);
+    for (Use& use : all) {
+      const Domain& domain = plan_.groups[use.group].domain;
+      for (Expr& coordinate : use.access.index) coordinate = domain.refresh(coordinate);
+      for (Expr& guard : use.access.guards) guard = domain.refresh(guard);
+    }
+    std::ranges::sort(all, {}, [](const Use& use) { return std::tie(use.group, use.access); });
+    std::vector<Use> distinct;
+    for (Use& use : all) {
+      if (!distinct.empty() && distinct.back().group == use.group &&
+          distinct.back().access == use.access) {
+        distinct.back().inside_stage |= use.inside_stage;
+      } else {
+        distinct.push_back(std::move(use));
+      }
+    }
+    return distinct;
+  }
+
+  // Deciding.
+
+  [[nodiscard]] std::optional<Refusal> exceeded_limit(NodeId id, std::span<const Use> uses) const {
+    const Node& node = graph_[id];
+    const bool is_view = node.as<prim::View>() != nullptr;
+    if (barriers_[id] && !is_view) return Refusal::FusionOff;
+    if (node.as<prim::Concat>() != nullptr && std::ssize(node.operands) > kMaxInlinedConcatParts) {
+      return Refusal::ManyParts;
+    }
+    // A stored view can be far larger than its source, so views get more room.
+    const int room = is_view ? 2 * kMaxGroupSize : kMaxGroupSize;
+    for (const Use& use : uses) {
+      int64_t complexity = 0;
+      for (const Expr& coordinate : use.access.index) complexity += coordinate.complexity();
+      if (plan_.groups[use.group].size + std::min<int64_t>(std::ssize(uses), room / 2) > room ||
+          complexity > kMaxIndexComplexity) {
+        return Refusal::KernelFull;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// The axes that an access varies along, also through the indices that gathers load.
+  [[nodiscard]] std::vector<int> varying_slots(const Use& use) const {
+    std::vector<int> slots;
+    for (const Expr& coordinate : use.access.index) {
+      for (const int slot : index_slots(plan_.groups[use.group].domain.refresh(coordinate))) {
+        if (slot < kFirstLoadedSlot) {
+          slots.push_back(slot);
+        } else {
+          std::ranges::copy(varying_slots(loaded_at_[slot - kFirstLoadedSlot]),
+                            std::back_inserter(slots));
+        }
+      }
+    }
+    return slots;
+  }
+
+  [[nodiscard]] bool is_worth_recomputing(NodeId id, std::span<const Use> uses) const {
+    if (std::ssize(uses) > kMaxAccesses) return false;
+    Demand demand{.elements = estimate(element_count(graph_[id].type.shape)),
+                  .accesses = static_cast<int>(uses.size())};
+    for (const Use& use : uses) {
+      const double count = evaluation_count(plan_.groups[use.group].domain, varying_slots(use));
+      // A guarded access runs over a larger tensor, but is only evaluated inside this one.
+      demand.evaluations += use.access.guards.empty() ? count : std::min(count, demand.elements);
+    }
+    return prefers_recomputing(costs_[id], demand);
+  }
+
+  /// Why the earliest consumer's group cannot compute each element of the node exactly once.
+  [[nodiscard]] std::optional<Refusal> obstacle_to_joining(NodeId id,
+                                                           std::span<const Use> uses) const {
+    const Node& node = graph_[id];
+    const Use& use = uses.back();
+    const Group& group = plan_.groups[use.group];
+    const bool is_reduce = node.as<prim::Reduce>() != nullptr;
+    if (group.scatter) return Refusal::OtherAxes;
+    if (uses.size() > 1 && uses[uses.size() - 2].group == use.group) return Refusal::Reread;
+    const auto axes = group.domain.covering_axes(use.access.index, node.type.shape);
+    if (!axes || !use.access.guards.empty()) return Refusal::OtherIndexing;
+    if (is_reduce) return obstacle_to_stage(node, use, *axes);
+
+    const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
+    if (!std::ranges::includes(*axes, parallel)) return Refusal::Reread;
+    const bool fits_a_phase = *axes == parallel || axes->size() == group.domain.axes().size();
+    if (group.split && !fits_a_phase) return Refusal::OtherAxes;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Refusal> obstacle_to_stage(const Node& reduce, const Use& use,
+                                                         const std::vector<int>& axes) const {
+    const Group& group = plan_.groups[use.group];
+    const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
+    const bool is_first = group.stages.empty();
+    if (is_first ? !std::ranges::includes(parallel, axes) : parallel != axes)
+      return Refusal::OtherAxes;
+
+    Domain domain = group.domain;
+    const Index position = domain.bind_inner(reduced_extents(graph_, reduce));
+    if (std::ssize(group.stages) >= kMaxStages || std::ssize(domain.axes()) > kMaxAxes) {
+      return Refusal::KernelFull;
+    }
+    const bool splits = wants_split(graph_, reduce);
+    if (splits || group.split) {
+      const bool shares_loops = group.split && !use.inside_stage &&
+                                domain.axes().size() == group.domain.axes().size() &&
+                                index_slots(flatten(position, reduced_extents(graph_, reduce))) ==
+                                    domain.slots(/*parallel=*/false);
+      if (is_first ? axes != parallel : !shares_loops)
+        return splits ? Refusal::FewRows : Refusal::OtherAxes;
+    }
+    if (axes != parallel && is_starved(group.domain, axes)) return Refusal::WouldSerialize;
+    return std::nullopt;
+  }
+
+  // Applying.
+
+  BufferId add_buffer(Buffer::Kind kind, NodeId id, int position = 0,
+                      const std::optional<Strides>& strides = {}) {
+    const TensorType& type = graph_[id].type;
+    plan_.buffers.push_back(
+        {kind, position, id, type, strides ? *strides : contiguous_strides(type.shape)});
+    return static_cast<BufferId>(plan_.buffers.size()) - 1;
+  }
+
+  /// Gives the node a temporary, unless it is an output.
+  const std::vector<BufferId>& ensure_destination(NodeId id) {
+    if (destinations_[id].empty())
+      destinations_[id].push_back(add_buffer(Buffer::Kind::Temporary, id));
+    return destinations_[id];
+  }
+
+  /// A new earliest group that writes the node to `buffers`.
+  Use start_group(NodeId id, std::span<const BufferId> buffers) {
+    plan_.groups.push_back(copying_group(graph_, id, buffers));
+    return {static_cast<int>(plan_.groups.size()) - 1, {plan_.groups.back().writes.front().index}};
+  }
+
+  void read(NodeId id, BufferId buffer, std::span<const Use> uses) {
+    for (const Use& use : uses) {
+      Read& read = plan_.groups[use.group].reads[id];
+      read.buffer = buffer;
+      read.accesses.push_back(use.access);
+    }
+  }
+
+  void place_leaf(NodeId id, std::vector<Use> uses) {
+    if (!destinations_[id].empty()) uses.push_back(start_group(id, destinations_[id]));
+    const Node& node = graph_[id];
+    if (const auto* input = node.as<prim::Input>()) {
+      const Strides& strides = graph_.inputs()[input->position].strides;
+      read(id, add_buffer(Buffer::Kind::Input, id, input->position, strides), uses);
+    } else if (node.as<prim::Constant>() != nullptr) {
+      read(id, add_buffer(Buffer::Kind::Constant, id), uses);
+    }
+  }
+
+  /// One group copies the base into the result's buffer, and the next applies the updates to it.
+  void place_scatter(NodeId id, std::vector<Use> uses) {
+    const Node& node = graph_[id];
+    const std::span<const BufferId> buffers = ensure_destination(id);
+    if (buffers.size() > 1) uses.push_back(start_group(id, buffers.subspan(1)));
+    read(id, buffers.front(), uses);
+    plan_.refusals[id] = Refusal::Scatter;
+
+    // Updates can only meet along the axes that the target does not follow: those run in order.
+    const std::vector<int>& axes = std::get<prim::Scatter>(node.primitive).axes;
+    Group updates{.members = {id}};
+    Index index;
+    for (const Expr& extent : graph_[node.operands[1]].type.shape) {
+      index.push_back(
+          updates.domain.add_axis(extent, std::ranges::count(axes, std::ssize(index)) > 0));
+    }
+    updates.scatter = Write{id, buffers.front(), index};
+    plan_.groups.push_back(std::move(updates));
+    for (const NodeId operand : std::span(node.operands).subspan(1)) {
+      uses_[operand].push_back({static_cast<int>(plan_.groups.size()) - 1, {index}});
+    }
+    const NodeId base = node.operands.front();
+    uses_[base].push_back(start_group(base, buffers.first(1)));
+  }
+
+  void start_home(NodeId id, std::span<const Use> readers, Refusal reason) {
+    const std::vector<BufferId>& buffers = ensure_destination(id);
+    read(id, buffers.front(), readers);
+    plan_.refusals[id] = reason;
+    compute_once(id, start_group(id, buffers));
+  }
+
+  void join(NodeId id, std::span<const Use> uses) {
+    const Use& home = uses.back();
+    const std::span<const Use> readers = uses.first(uses.size() - 1);
+    if (!readers.empty()) {
+      read(id, ensure_destination(id).front(), readers);
+      plan_.refusals[id] = Refusal::SharedResult;
+    }
+    for (const BufferId buffer : destinations_[id]) {
+      plan_.groups[home.group].writes.push_back({id, buffer, home.access.index});
+    }
+    compute_once(id, home);
+  }
+
+  /// Computes a node at an access that covers it. A reduction becomes a stage.
+  void compute_once(NodeId id, const Use& use) {
+    const Node& node = graph_[id];
+    if (node.as<prim::Reduce>() == nullptr) return compute(id, {&use, 1});
+    Group& group = plan_.groups[use.group];
+    group.domain.keep_parallel(index_slots(flatten(use.access.index, node.type.shape)));
+    group.split |= wants_split(graph_, node);
+    const Index position = group.domain.bind_inner(reduced_extents(graph_, node));
+    group.stages[id] = {use.access.index, position};
+    group.members.insert(id);
+    ++group.size;
+    uses_[node.operands.front()].push_back(
+        {use.group, {reduced_index(node, use.access.index, position)}, /*inside_stage=*/true});
+  }
+
+  /// Computes a node at each of `uses`, which makes those uses of its operands.
+  void compute(NodeId id, std::span<const Use> uses) {
+    const Node& node = graph_[id];
+    for (const Use& use : uses) {
+      Group& group = plan_.groups[use.group];
+      group.members.insert(id);
+      ++group.size;
+      const auto need = [&](NodeId operand, Access access) {
+        uses_[operand].push_back({use.group, std::move(access), use.inside_stage});
+      };
+      if (node.as<prim::Map>() != nullptr) {
+        for (const NodeId operand : node.operands) need(operand, use.access);
+      } else if (node.as<prim::Reduce>() != nullptr) {
+        for (Access& access : unrolled_accesses(graph_, node, use.access)) {
+          need(node.operands.front(), std::move(access));
+        }
+      } else if (node.as<prim::Gather>() != nullptr) {
+        for (const NodeId index : std::span(node.operands).subspan(1)) need(index, use.access);
+        need(node.operands.front(), gathered_access(node, use));
+      } else {
+        for (Alternative& part : alternatives(graph_, node, use.access)) {
+          for (const Expr& coordinate : part.access.index) group.domain.split_for(coordinate);
+          need(part.operand, std::move(part.access));
+        }
+      }
+    }
+  }
+
+  Access gathered_access(const Node& gather, const Use& use) {
+    const std::vector<int>& axes = std::get<prim::Gather>(gather.primitive).axes;
+    const Shape& source = graph_[gather.operands.front()].type.shape;
+    std::vector<Expr> loaded;
+    for (const int axis : indexed_axes(axes)) {
+      loaded.push_back(
+          Expr::index(kFirstLoadedSlot + static_cast<int>(loaded_at_.size()), source[axis]));
+      loaded_at_.push_back(use);
+    }
+    return indexed_access(axes, source, use.access, loaded);
+  }
+
+  const Graph& graph_;
+  const std::vector<double> costs_;
+  const std::vector<bool> barriers_;
+  std::vector<std::vector<Use>> uses_;               ///< By node.
+  std::vector<std::vector<BufferId>> destinations_;  ///< By node.
+  std::vector<Use> loaded_at_;                       ///< Where each loaded index comes from.
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan sweep(const Graph& graph, bool across_ops) {
+  return Sweep(graph, across_ops).run();
+}
+
+}  // namespace frit::impl::fusion

@@ -1,0 +1,126 @@
+#include "kernel/tile.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace frit::impl::tile {
+
+std::vector<int> AxisSet::list() const {
+  std::vector<int> axes;
+  for (uint64_t rest = bits_; rest != 0; rest &= rest - 1) axes.push_back(std::countr_zero(rest));
+  return axes;
+}
+
+AxisSet Kernel::parallel_axes() const {
+  AxisSet parallel;
+  for (int axis = 0; axis < std::ssize(axes); ++axis) {
+    if (axes[axis].parallel) parallel |= AxisSet::of(axis);
+  }
+  return parallel;
+}
+
+ValueId Kernel::add(Instruction instruction) {
+  values.push_back(std::move(instruction));
+  return static_cast<ValueId>(values.size() - 1);
+}
+
+AxisSet axes_in(const Expr& expr) {
+  AxisSet axes;
+  for_each_atom(expr, [&](const AtomNode& atom) {
+    if (atom.kind == AtomKind::Index && atom.slot < AxisSet::kCapacity)
+      axes |= AxisSet::of(atom.slot);
+  });
+  return axes;
+}
+
+std::vector<AxisSet> varying_axes(const Kernel& kernel) {
+  const AxisSet parallel = kernel.parallel_axes();
+  std::vector<AxisSet> varying;
+  for (const Instruction& value : kernel.values) {
+    AxisSet axes = axes_in(value.expr);
+    for (const Expr& condition : value.conditions) axes |= axes_in(condition);
+    for (const ValueId operand : value.operands) axes |= varying[operand];
+    if (value.opcode == Opcode::Reduce) axes = (axes - value.inner) | parallel;
+    if (value.opcode == Opcode::Store) axes |= value.inner | parallel;
+    varying.push_back(axes);
+  }
+  return varying;
+}
+
+bool scatters(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.values, [](const Instruction& value) {
+    return value.opcode == Opcode::Store && value.operands.size() > 1;
+  });
+}
+
+std::vector<Stage> ordered_stages(const Kernel& kernel) {
+  // A reduction's level is the length of the longest chain of reductions that ends in it.
+  std::vector<int> levels;
+  std::map<std::pair<int, AxisSet>, Stage> reductions;
+  // A store over fewer axes may overwrite what one over more axes still broadcasts, so it is later.
+  std::map<std::pair<int, AxisSet>, Stage> stores;
+  for (ValueId id = 0; id < kernel.values.size(); ++id) {
+    const Instruction& value = kernel[id];
+    int level = 0;
+    for (const ValueId operand : value.operands) level = std::max(level, levels[operand]);
+    if (value.opcode == Opcode::Reduce) reductions[{++level, value.inner}].roots.push_back(id);
+    if (value.opcode == Opcode::Store)
+      stores[{-value.inner.size(), value.inner}].roots.push_back(id);
+    levels.push_back(level);
+  }
+  std::vector<Stage> stages;
+  for (const auto* keyed : {&reductions, &stores}) {
+    for (const auto& [key, stage] : *keyed) stages.push_back({key.second, stage.roots});
+  }
+  return stages;
+}
+
+std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
+                          const std::function<bool(ValueId)>& is_boundary) {
+  std::vector<bool> needed(kernel.values.size());
+  for (const ValueId root : roots) needed[root] = true;
+  std::vector<ValueId> found;
+  for (auto id = static_cast<ValueId>(kernel.values.size()); id-- > 0;) {
+    if (!needed[id]) continue;
+    found.push_back(id);
+    const bool is_earlier_stage =
+        kernel[id].opcode == Opcode::Reduce && std::ranges::count(roots, id) == 0;
+    if (is_earlier_stage || (is_boundary && is_boundary(id))) continue;
+    for (const ValueId operand : kernel[id].operands) needed[operand] = true;
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
+void rewrite_expressions(Kernel& kernel, const std::function<Expr(const Expr&)>& change) {
+  for (Instruction& value : kernel.values) {
+    value.expr = change(value.expr);
+    for (Expr& condition : value.conditions) condition = change(condition);
+  }
+}
+
+void remove_dead_code(Kernel& kernel) {
+  std::vector<bool> live(kernel.values.size());
+  for (size_t id = kernel.values.size(); id-- > 0;) {
+    if (kernel.values[id].opcode == Opcode::Store) live[id] = true;
+    if (!live[id]) continue;
+    for (const ValueId operand : kernel.values[id].operands) live[operand] = true;
+  }
+  std::vector<Instruction> old = std::exchange(kernel.values, {});
+  std::vector<ValueId> new_ids(old.size());
+  for (size_t id = 0; id < old.size(); ++id) {
+    if (!live[id]) continue;
+    for (ValueId& operand : old[id].operands) operand = new_ids[operand];
+    new_ids[id] = kernel.add(std::move(old[id]));
+  }
+  if (std::ranges::count(kernel.values, Opcode::Check, &Instruction::opcode) == 0) return;
+  rewrite_expressions(kernel, [&](const Expr& expr) {
+    return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
+      if (symbol.kind != AtomKind::Index || symbol.slot < checked_slot(0)) return std::nullopt;
+      return Expr::index(checked_slot(new_ids[symbol.slot - checked_slot(0)]), symbol.left);
+    });
+  });
+}
+
+}  // namespace frit::impl::tile

@@ -1,0 +1,150 @@
+// The tile level of the kernel IR: SSA over named axes, with no loops and no threads.
+//
+// A value is a tile that varies along a set of axes. Maps broadcast by axis, a reduction removes
+// axes, and addresses are expressions of the index algebra, in which index `k` is axis `k`. How the
+// axes are cut up among threads and lanes is for each lowering to decide.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scalar/reduction.hpp"
+#include "symbolic/expr.hpp"
+
+namespace frit::impl::tile {
+
+using ValueId = uint32_t;
+
+class AxisSet {
+ public:
+  static constexpr int kCapacity = 64;
+
+  AxisSet() = default;
+  [[nodiscard]] static AxisSet of(int axis) { return AxisSet(uint64_t{1} << axis); }
+
+  [[nodiscard]] bool contains(int axis) const { return ((bits_ >> axis) & 1) != 0; }
+  [[nodiscard]] bool includes(AxisSet other) const { return (other.bits_ & ~bits_) == 0; }
+  [[nodiscard]] bool empty() const { return bits_ == 0; }
+  [[nodiscard]] int size() const { return std::popcount(bits_); }
+  /// Ascending.
+  [[nodiscard]] std::vector<int> list() const;
+
+  AxisSet operator|(AxisSet other) const { return AxisSet(bits_ | other.bits_); }
+  AxisSet operator&(AxisSet other) const { return AxisSet(bits_ & other.bits_); }
+  AxisSet operator-(AxisSet other) const { return AxisSet(bits_ & ~other.bits_); }
+  AxisSet& operator|=(AxisSet other) { return *this = *this | other; }
+  auto operator<=>(const AxisSet&) const = default;
+
+ private:
+  explicit AxisSet(uint64_t bits) : bits_(bits) {}
+
+  uint64_t bits_ = 0;
+};
+
+/// The coordinates [begin, end).
+struct Range {
+  Expr begin;
+  Expr end;
+
+  [[nodiscard]] Expr length() const { return end - begin; }
+};
+
+struct Axis {
+  Expr extent;
+  /// The points of the parallel axes are independent. Stages loop over the other, inner, axes.
+  bool parallel = true;
+  /// Restricts an inner axis to a part that depends on parallel axes.
+  std::optional<Range> window;
+};
+
+// `conditions` hold where none of them is negative. `expr` may use checked indices, which are then
+// among the instruction's operands, after those listed here.
+// clang-format off
+#define FRIT_TILE_OPCODES(ROW)                                                                     \
+  ROW(Constant, "constant")                                                                        \
+  ROW(Index,    "index")    /* `expr`, as an i64 */                                                \
+  ROW(Test,     "test")     /* whether the conditions hold */                                      \
+  ROW(Load,     "load")     /* at offset `expr` where the conditions hold, else zero */            \
+  ROW(Check,    "check")    /* (index): where the conditions hold, a fault unless in [0, expr) */  \
+  ROW(After,    "after")    /* (value, checks...): the value, once the checks have run */          \
+  ROW(Map,      "map")      /* (operands...): any op of the op table */                            \
+  ROW(Reduce,   "reduce")   /* (value) along `reduced`; `expr` is an element's position */         \
+  ROW(Store,    "store")    /* (value, checks...) at offset `expr`; an `op` combines with the old */
+// clang-format on
+
+enum class Opcode : uint8_t {
+#define FRIT_ROW(id, text) id,
+  FRIT_TILE_OPCODES(FRIT_ROW)
+#undef FRIT_ROW
+};
+
+struct Instruction {
+  Opcode opcode = Opcode::Constant;
+  DType type = DType::I64;  ///< Of the result, or of what is stored.
+  std::vector<ValueId> operands;
+  Expr expr;
+  std::vector<Expr> conditions;
+  Scalar constant;
+  std::optional<Op> op;
+  Reduction reduction = Reduction::Sum;
+  /// The inner axes that a reduction removes, or that a store runs over. A store visits them in
+  /// row-major order.
+  AxisSet inner;
+  int number = 0;  ///< Of the buffer, or of the check.
+
+  auto operator<=>(const Instruction&) const = default;
+};
+
+/// In expressions, the result of the Check instruction `id` is the index with this slot. It is 0
+/// where the check fails, and a store that lists the check is dropped there.
+[[nodiscard]] constexpr int checked_slot(ValueId id) {
+  return AxisSet::kCapacity + static_cast<int>(id);
+}
+
+/// Reductions, or stores, that share their loops.
+struct Stage {
+  AxisSet inner;
+  std::vector<ValueId> roots;
+};
+
+struct Kernel {
+  std::vector<Axis> axes;  ///< Within each kind, from the slowest in memory to the fastest.
+  std::vector<Instruction> values;  ///< Operands come before their users.
+
+  [[nodiscard]] const Instruction& operator[](ValueId id) const { return values[id]; }
+  [[nodiscard]] Expr index(int axis) const { return Expr::index(axis, axes[axis].extent); }
+  [[nodiscard]] AxisSet parallel_axes() const;
+  /// Adds `instruction`, and gives its id.
+  ValueId add(Instruction instruction);
+};
+
+/// The axes whose indices `expr` holds.
+[[nodiscard]] AxisSet axes_in(const Expr& expr);
+/// For each value, the axes that it varies along. Reductions and stores span all parallel axes.
+[[nodiscard]] std::vector<AxisSet> varying_axes(const Kernel& kernel);
+
+/// Whether a store can hit one element from several points of its inner axes.
+[[nodiscard]] bool scatters(const Kernel& kernel);
+
+/// The stages in an order that runs each after the reductions that it needs, and overwrites no
+/// element before its last read.
+[[nodiscard]] std::vector<Stage> ordered_stages(const Kernel& kernel);
+
+/// The values that `roots` are computed from, roots included, ascending. A value that `is_boundary`
+/// accepts is listed, but its operands are not followed; nor are those of other reductions.
+[[nodiscard]] std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
+                                        const std::function<bool(ValueId)>& is_boundary = {});
+
+/// Applies `change` to every expression of the instructions.
+void rewrite_expressions(Kernel& kernel, const std::function<Expr(const Expr&)>& change);
+/// Drops what no store depends on, and renumbers the rest.
+void remove_dead_code(Kernel& kernel);
+
+/// A failure is an internal error.
+void verify(const Kernel& kernel);
+[[nodiscard]] std::string to_string(const Kernel& kernel);
+
+}  // namespace frit::impl::tile

@@ -1,0 +1,105 @@
+#include "kernel/tile_builder.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace frit::impl::tile {
+namespace {
+
+std::vector<ValueId> followed_by(ValueId first, std::span<const ValueId> rest) {
+  std::vector<ValueId> all{first};
+  std::ranges::copy(rest, std::back_inserter(all));
+  return all;
+}
+
+}  // namespace
+
+ValueId Builder::add(Instruction instruction) {
+  std::set<ValueId> checks;
+  const auto collect_checks = [&](const Expr& expr) {
+    for (const int slot : index_slots(expr)) {
+      if (slot >= checked_slot(0)) checks.insert(slot - checked_slot(0));
+    }
+  };
+  collect_checks(instruction.expr);
+  for (const Expr& condition : instruction.conditions) collect_checks(condition);
+  for (const ValueId operand : instruction.operands) checks.erase(operand);
+  instruction.operands.insert(instruction.operands.end(), checks.begin(), checks.end());
+
+  const auto [entry, is_new] = ids_.try_emplace(instruction);
+  if (is_new) entry->second = kernel_.add(std::move(instruction));
+  return entry->second;
+}
+
+ValueId Builder::constant(Scalar value) {
+  return add({.opcode = Opcode::Constant, .type = value.type(), .constant = value});
+}
+
+ValueId Builder::index(const Expr& value) {
+  return add({.opcode = Opcode::Index, .expr = value});
+}
+
+ValueId Builder::test(std::vector<Expr> conditions) {
+  return add({.opcode = Opcode::Test, .type = DType::Bool, .conditions = std::move(conditions)});
+}
+
+ValueId Builder::load(int buffer, DType type, const Expr& offset, std::vector<Expr> conditions) {
+  return add({.opcode = Opcode::Load,
+              .type = type,
+              .expr = offset,
+              .conditions = std::move(conditions),
+              .number = buffer});
+}
+
+ValueId Builder::check(int number, ValueId index, const Expr& size, std::vector<Expr> conditions) {
+  return add({.opcode = Opcode::Check,
+              .operands = {index},
+              .expr = size,
+              .conditions = std::move(conditions),
+              .number = number});
+}
+
+ValueId Builder::after(ValueId value, std::span<const ValueId> checks) {
+  return add(
+      {.opcode = Opcode::After, .type = type_of(value), .operands = followed_by(value, checks)});
+}
+
+ValueId Builder::map(Op op, std::vector<ValueId> operands, DType chosen) {
+  std::vector<DType> types;
+  for (const ValueId operand : operands) types.push_back(type_of(operand));
+  return add({.opcode = Opcode::Map,
+              .type = result_type(op, types, chosen),
+              .operands = std::move(operands),
+              .op = op});
+}
+
+ValueId Builder::cast(ValueId value, DType type) {
+  return type_of(value) == type ? value : map(Op::Cast, {value}, type);
+}
+
+ValueId Builder::reduce(Reduction reduction, ValueId value, AxisSet axes, const Expr& position) {
+  const bool wants_position = gives_position(reduction);
+  return add({.opcode = Opcode::Reduce,
+              .type = wants_position ? DType::I64 : type_of(value),
+              .operands = {value},
+              .expr = wants_position ? position : 0,
+              .reduction = reduction,
+              .inner = axes});
+}
+
+void Builder::store(int buffer, const Expr& offset, ValueId value, AxisSet inner) {
+  scatter(buffer, offset, value, inner, {}, std::nullopt);
+}
+
+void Builder::scatter(int buffer, const Expr& offset, ValueId value, AxisSet inner,
+                      std::span<const ValueId> checks, std::optional<Op> combine) {
+  add({.opcode = Opcode::Store,
+       .type = type_of(value),
+       .operands = followed_by(value, checks),
+       .expr = offset,
+       .op = combine,
+       .inner = inner,
+       .number = buffer});
+}
+
+}  // namespace frit::impl::tile

@@ -1,0 +1,142 @@
+#include "lower/simd/cost.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace frit::impl::simd {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::Opcode;
+using tile::ValueId;
+
+double CostModel::length(int axis) const {
+  const tile::Axis& properties = kernel_.axes[axis];
+  return std::max(estimate(properties.window ? properties.window->length() : properties.extent),
+                  1.0);
+}
+
+double CostModel::points(AxisSet axes) const {
+  double count = 1;
+  for (const int axis : axes.list()) count *= length(axis);
+  return count;
+}
+
+double CostModel::bytes(ValueId access) const {
+  auto total = static_cast<double>(byte_size(kernel_[access].type));
+  for (const int axis : varying_[access].list()) {
+    if (kernel_.axes[axis].window && kernel_[access].opcode == Opcode::Store) {
+      total *= length(axis);  // A store spans the axis that picks the window too.
+    } else {
+      total *= estimate(kernel_.axes[axis].extent);
+    }
+  }
+  return total;
+}
+
+std::optional<Expr> CostModel::stride(ValueId access, int axis) const {
+  const Instruction& instruction = kernel_[access];
+  for (const ValueId operand : instruction.operands) {
+    if (kernel_[operand].opcode == Opcode::Check && varying_[operand].contains(axis))
+      return std::nullopt;
+  }
+  return coefficient_of(instruction.expr, axis);
+}
+
+std::optional<int> CostModel::transposable_axis(ValueId load, int axis) const {
+  constexpr double kShortest = 8;
+  const Instruction& instruction = kernel_[load];
+  const bool is_plain = instruction.opcode == Opcode::Load && instruction.operands.empty() &&
+                        instruction.conditions.empty() &&
+                        kernel_.parallel_axes().includes(varying_[load]);
+  const std::optional<Expr> step = stride(load, axis);
+  if (!is_plain || !step || length(axis) < kShortest) return std::nullopt;
+  if (step->is_constant() && std::abs(step->constant_term()) <= kMaxShuffledStride)
+    return std::nullopt;
+  for (const int other : varying_[load].list()) {
+    if (stride(load, other) == Expr(1) && length(other) >= kShortest) return other;
+  }
+  return std::nullopt;
+}
+
+int CostModel::lanes(std::span<const ValueId> values, int axis) const {
+  // Wider types take several registers, and that is as good as unrolling.
+  constexpr int64_t kMostBytes = 4;
+  constexpr int kMostLanes = 32;
+  int64_t widest = 1;
+  for (const ValueId id : values) {
+    if (!varying_[id].contains(axis)) continue;
+    widest = std::max(widest, std::min(byte_size(compute_type(kernel_[id].type)), kMostBytes));
+  }
+  const auto fitting =
+      static_cast<int>(std::min<int64_t>(target_.vector_bytes / widest, kMostLanes));
+  const int64_t longest = std::clamp<int64_t>(kernel_.axes[axis].extent.bounds().max, 2, fitting);
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(longest)));
+}
+
+double CostModel::work(ValueId id) const {
+  constexpr double kRounding = 4;
+  const Instruction& value = kernel_[id];
+  const double registers = bit_width(value.type) == 64 ? 2 : 1;
+  switch (value.opcode) {
+    case Opcode::Constant:
+    case Opcode::After: return 0;
+    case Opcode::Index:
+    case Opcode::Test:
+    case Opcode::Check: return 2 + static_cast<double>(value.expr.complexity());
+    case Opcode::Load:
+    case Opcode::Store: return registers;
+    case Opcode::Map:
+      return (registers * info(value.op.value_or(Op::Add)).cost) +
+             (is_narrow_float(value.type) ? kRounding : 0);
+    case Opcode::Reduce: return registers * (info(value.reduction).step ? 2 : 5);
+  }
+  return 0;
+}
+
+double CostModel::work(std::span<const ValueId> values, std::optional<int> axis) const {
+  double total = 0;
+  for (const ValueId id : values) {
+    const bool varies = !axis || varying_[id].contains(*axis) || kernel_[id].inner.contains(*axis);
+    if (varies) total += work(id);
+  }
+  return total;
+}
+
+double CostModel::vector_cost(ValueId id, int axis, int lanes) const {
+  constexpr double kTransposed = 4;
+  const Opcode opcode = kernel_[id].opcode;
+  if (opcode != Opcode::Load && opcode != Opcode::Store) return work(id);
+  const std::optional<int64_t> step = stride(id, axis).value_or(kernel_.index(axis)).as_constant();
+  if (step && std::abs(*step) <= 1) return work(id);
+  if (opcode == Opcode::Store) return 3.0 * lanes;
+  if (step > 0 && step <= kMaxShuffledStride) return 2.0 * static_cast<double>(*step);
+  return transposable_axis(id, axis) ? kTransposed : 1.5 * lanes;
+}
+
+double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> axis) const {
+  constexpr double kLoopOverhead = 4;
+  constexpr double kAcrossLanes = 30;
+  const std::vector<ValueId> values = tile::cone(kernel_, stage.roots);
+  if (!axis) return work(values, std::nullopt) + 1;
+
+  const bool reduces = kernel_[stage.roots.front()].opcode == Opcode::Reduce;
+  const bool by_columns = reduces && !stage.inner.contains(*axis);
+  const int count = lanes(values, *axis);
+  double per_vector = 0;
+  for (const ValueId id : values) {
+    const bool is_root = std::ranges::count(stage.roots, id) > 0;
+    const bool hoisted = by_columns && !is_root && (varying_[id] & stage.inner).empty();
+    if (is_root || varying_[id].contains(*axis)) {
+      per_vector += vector_cost(id, *axis, count) / (hoisted ? points(stage.inner) : 1);
+    } else if (by_columns && !hoisted) {
+      per_vector += work(id) / 4;  // Shared among the copies.
+    }
+  }
+  const double per_run = (per_vector * std::ceil(length(*axis) / count)) + kLoopOverhead;
+  const double across_lanes = reduces && !by_columns ? kAcrossLanes / points(stage.inner) : 0;
+  return (per_run / length(*axis)) + across_lanes;
+}
+
+}  // namespace frit::impl::simd

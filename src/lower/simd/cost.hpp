@@ -1,0 +1,53 @@
+// Rough costs of tile instructions on a CPU, in vector instructions.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernel/tile.hpp"
+#include "target/target.hpp"
+
+namespace frit::impl::simd {
+
+/// The widest stride that is loaded with whole vectors and a shuffle, not lane by lane.
+inline constexpr int64_t kMaxShuffledStride = 4;
+
+class CostModel {
+ public:
+  CostModel(const tile::Kernel& kernel, const Target& target)
+      : kernel_(kernel), target_(target), varying_(tile::varying_axes(kernel)) {}
+
+  [[nodiscard]] const tile::Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] tile::AxisSet varying(tile::ValueId id) const { return varying_[id]; }
+
+  /// The estimated length of an axis, and number of points of several; at least 1.
+  [[nodiscard]] double length(int axis) const;
+  [[nodiscard]] double points(tile::AxisSet axes) const;
+  /// The estimated bytes that a load or a store moves in the whole kernel.
+  [[nodiscard]] double bytes(tile::ValueId access) const;
+
+  /// The step of a load or a store along `axis`, if it is the same everywhere.
+  [[nodiscard]] std::optional<Expr> stride(tile::ValueId access, int axis) const;
+  /// The axis along which `load` is contiguous, if transposing it beats gathering along `axis`.
+  [[nodiscard]] std::optional<int> transposable_axis(tile::ValueId load, int axis) const;
+
+  /// How many lanes `values` get if `axis` is vectorised.
+  [[nodiscard]] int lanes(std::span<const tile::ValueId> values, int axis) const;
+  /// One instruction, with contiguous accesses.
+  [[nodiscard]] double work(tile::ValueId id) const;
+  /// Those of `values` that vary along `axis`, or all of them.
+  [[nodiscard]] double work(std::span<const tile::ValueId> values, std::optional<int> axis) const;
+  /// One element of `stage`, vectorised along `axis` or not at all.
+  [[nodiscard]] double cost_per_element(const tile::Stage& stage, std::optional<int> axis) const;
+
+ private:
+  [[nodiscard]] double vector_cost(tile::ValueId id, int axis, int lanes) const;
+
+  const tile::Kernel& kernel_;
+  const Target& target_;
+  std::vector<tile::AxisSet> varying_;
+};
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,149 @@
+#include "lower/simd/loops.hpp"
+
+#include <algorithm>
+
+#include "kernel/lane_operators.hpp"
+#include "symbolic/bounds.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using lane::Value;
+using lane::Values;
+
+/// Whether a task can find `axis` empty. Loads that ignore the axis may then be invalid.
+bool may_be_empty(const tile::Axis& axis) {
+  return !axis.parallel && !provably_lt(0, axis.extent);
+}
+
+/// The largest multiple of `step` up to `length`.
+Expr round_down(const Expr& length, int64_t step) {
+  return known_divisor(length) % step == 0 ? length : floor_div(length, step) * step;
+}
+
+}  // namespace
+
+std::vector<Point> Loops::pieces(const Point& point, int axis) const {
+  const auto cuts = plan_.cuts.find(axis);
+  if (cuts == plan_.cuts.end()) return {point};
+  std::vector<Expr> ends = cuts->second;
+  ends.push_back(point.context().kernel.axes[axis].extent);
+  std::vector<Point> found;
+  Expr begin = 0;
+  for (const Expr& end : ends) {
+    found.emplace_back(point).confine(axis, begin, end);
+    begin = end;
+  }
+  return found;
+}
+
+std::vector<Strip> Loops::strips(const Point& point, int axis) const {
+  const Expr length = point.range(axis).length();
+  if (plan_.vector_axis != axis) return {{0, length}};
+  // A piece or a window can lie outside the range, which gives a negative length.
+  const Expr count = max(length, 0);
+  const int lanes = plan_.lanes;
+  int copies = plan_.copies;
+  while (copies > 1 && count.bounds().max < int64_t{lanes} * copies) copies /= 2;
+
+  const Expr whole_steps = round_down(count, int64_t{lanes} * copies);
+  const bool has_tail = known_divisor(count) % lanes != 0;
+  const bool masks_the_rest = has_tail && plan_.masks_are_cheap;
+  const Expr unmasked = masks_the_rest ? whole_steps : round_down(count, lanes);
+  std::vector<Strip> found{
+      {0, whole_steps, copies}, {whole_steps, unmasked}, {unmasked, count, 1, /*masked=*/true}};
+  std::erase_if(found, [](const Strip& strip) { return provably_le(strip.end, strip.begin); });
+  return found;
+}
+
+/// The lane builder hoists arithmetic by itself, but not the branches in checks and math functions.
+void Loops::hoist_branching_values(Point& point) const {
+  const Context& context = point.context();
+  for (const int axis : (plan_.stage.inner - point.bound_axes()).list()) {
+    if (may_be_empty(context.kernel.axes[axis])) return;
+  }
+  for (const tile::ValueId id : values_) {
+    const tile::Instruction& value = context.kernel[id];
+    const bool is_function = value.opcode == tile::Opcode::Map && value.op &&
+                             (info(*value.op).form == Form::Expanded || value.op == Op::Rem);
+    if ((is_function || value.opcode == tile::Opcode::Check) &&
+        point.bound_axes().includes(context.varying[id])) {
+      point.value(id, 0);
+    }
+  }
+}
+
+Values Loops::over_strip(Point& point, int axis, const Strip& strip, const Values& initial,
+                         const CountedBody& body) const {
+  hoist_branching_values(point);
+  lane::Builder& builder = point.builder();
+  const bool is_vector = plan_.vector_axis == axis;
+  const int64_t step = is_vector ? plan_.lanes * strip.copies : 1;
+  const Value first = point.scalar(point.range(axis).begin + strip.begin);
+  const Value length = point.scalar(strip.end - strip.begin);
+  const lane::LoopRange range{builder.index(0), length, step,
+                              may_be_empty(point.context().kernel.axes[axis])};
+  return builder.loop(range, initial, [&](Value counter, const Values& carried) {
+    Point inside = point;
+    inside.bind(axis, first + counter);
+    if (is_vector) {
+      Lanes lanes{axis, plan_.lanes, strip.copies};
+      // What is left of a strip is a few vectors at most, so 32 bits hold it.
+      if (strip.masked)
+        lanes.mask =
+            builder.lane_ids({DType::I32, lanes.count}) < cast(length - counter, DType::I32);
+      inside.vectorise(lanes);
+    }
+    return body(inside, carried, counter / step);
+  });
+}
+
+Values Loops::over_blocks(Point& point, int axis, int64_t size, const Values& initial,
+                          const Body& body) {
+  const tile::Range whole = point.range(axis);
+  if (whole.length().bounds().max <= size) return body(point, initial);
+  lane::Builder& builder = point.builder();
+  const Expr count = ceil_div(whole.length(), size);
+  const Expr most =
+      count.has_indices() ? ceil_div(point.context().kernel.axes[axis].extent, size) : count;
+  const Expr begin = whole.begin + Expr::index(block_slot(axis), most) * size;
+  return builder.loop(
+      {builder.index(0), point.scalar(count), 1, may_be_empty(point.context().kernel.axes[axis])},
+      initial, [&](Value block, const Values& carried) {
+        Point inside = point;
+        inside.bind(block_slot(axis), block);
+        const bool is_full = known_divisor(whole.length()) % size == 0;
+        inside.set_range(axis, {begin, is_full ? begin + size : min(begin + size, whole.end)});
+        return body(inside, carried);
+      });
+}
+
+Values Loops::over_axes(Point& point, std::span<const int> axes, Values carried,
+                        const Body& body) const {
+  if (axes.empty()) return body(point, carried);
+  const auto inner_loops = [&](Point& inside, const Values& values, Value /*step*/) {
+    return over_axes(inside, axes.subspan(1), values, body);
+  };
+  for (Point& piece : pieces(point, axes.front())) {
+    for (const Strip& strip : strips(piece, axes.front())) {
+      carried = over_strip(piece, axes.front(), strip, carried, inner_loops);
+    }
+  }
+  return carried;
+}
+
+void Loops::for_each(Point& point, std::span<const int> axes,
+                     const std::function<void(Point&)>& body) const {
+  over_axes(point, axes, {}, [&](Point& inside, const Values& /*carried*/) {
+    body(inside);
+    return Values{};
+  });
+}
+
+std::vector<int> Loops::in_order(tile::AxisSet axes) const {
+  std::vector<int> order = axes.list();
+  std::ranges::stable_partition(order, [&](int axis) { return plan_.vector_axis != axis; });
+  return order;
+}
+
+}  // namespace frit::impl::simd

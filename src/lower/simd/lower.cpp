@@ -1,0 +1,65 @@
+#include "lower/simd/lower.hpp"
+
+#include "lower/simd/cost.hpp"
+#include "lower/simd/task.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
+  constexpr double kNanosecondsPerInstruction = 0.25;
+  constexpr double kNanosecondsPerByte = 0.02;  // From the second-level cache.
+  const tile::Kernel& kernel = model.kernel();
+  double nanoseconds = 0;
+  double most_points = 0;
+  for (const StagePlan& stage : plan.stages) {
+    const tile::AxisSet axes = kernel.parallel_axes() | stage.stage.inner;
+    const double points = model.points(axes);
+    nanoseconds += points * model.cost_per_element(stage.stage, stage.vector_axis) *
+                   kNanosecondsPerInstruction;
+    if (points <= most_points) continue;
+    most_points = points;
+    lowered.elements = 1;
+    for (const int axis : axes.list()) {
+      const std::optional<tile::Range>& window = kernel.axes[axis].window;
+      // The first window is as long as any.
+      lowered.elements =
+          lowered.elements *
+          (window ? substitute_indices(window->length(), std::vector<Expr>(kernel.axes.size()))
+                  : kernel.axes[axis].extent);
+    }
+  }
+  for (tile::ValueId id = 0; id < kernel.values.size(); ++id) {
+    const tile::Opcode opcode = kernel[id].opcode;
+    if (opcode == tile::Opcode::Load || opcode == tile::Opcode::Store)
+      nanoseconds += model.bytes(id) * kNanosecondsPerByte;
+  }
+  lowered.nanoseconds_per_element = nanoseconds / most_points;
+}
+
+}  // namespace
+
+Lowered lower(const tile::Kernel& kernel, const Target& target) {
+  const Plan plan = make_plan(kernel, target);
+  lane::Builder builder;
+  Context context{
+      kernel, tile::varying_axes(kernel), {target.has_fma, target.has_f16_conversion}, builder};
+  Lowered lowered{.tasks = Task::count(kernel, plan)};
+
+  const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};
+  builder.loop(tasks, {}, [&](lane::Value number, const lane::Values& /*carried*/) {
+    Task task(context, plan, number);
+    for (const StagePlan& stage : plan.stages) {
+      for (const Transposition& transposition : stage.transpositions)
+        lower_transposition(task, transposition);
+      (stage.reduces ? lower_reductions : lower_stores)(task, stage);
+    }
+    lowered.scratch_bytes = task.scratch_bytes();
+    return lane::Values{};
+  });
+  lowered.function = std::move(builder).finish();
+  estimate_time(CostModel(kernel, target), plan, lowered);
+  return lowered;
+}
+
+}  // namespace frit::impl::simd

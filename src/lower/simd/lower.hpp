@@ -1,0 +1,20 @@
+// Distributes a tile kernel over a CPU's threads and vector lanes.
+#pragma once
+
+#include "kernel/lane.hpp"
+#include "kernel/tile.hpp"
+#include "target/target.hpp"
+
+namespace frit::impl::simd {
+
+struct Lowered {
+  lane::Function function;
+  Expr tasks;
+  Expr scratch_bytes;                  ///< For each thread.
+  Expr elements;                       ///< The points of the largest stage.
+  double nanoseconds_per_element = 0;  ///< A rough estimate, for one core.
+};
+
+[[nodiscard]] Lowered lower(const tile::Kernel& kernel, const Target& target);
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,242 @@
+#include "lower/simd/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "lower/simd/cost.hpp"
+#include "lower/simd/plan_memory.hpp"
+#include "support/arithmetic.hpp"
+#include "symbolic/bounds.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::Kernel;
+using tile::Opcode;
+using tile::ValueId;
+
+/// The parallel axes, apart from those that pick a window: a task has a single window.
+AxisSet tileable_axes(const Kernel& kernel) {
+  AxisSet axes = kernel.parallel_axes();
+  for (const tile::Axis& axis : kernel.axes) {
+    if (axis.window) axes = axes - tile::axes_in(axis.window->begin);
+  }
+  return axes;
+}
+
+std::optional<int> choose_vector_axis(const CostModel& model, const tile::Stage& stage) {
+  const Kernel& kernel = model.kernel();
+  // The lanes of a scatter must not meet, and only parallel axes promise that.
+  const AxisSet candidates =
+      tileable_axes(kernel) | (tile::scatters(kernel) ? AxisSet() : stage.inner);
+  std::optional<int> best;
+  double least = model.cost_per_element(stage, std::nullopt);
+  for (const int axis : candidates.list()) {
+    if (const double cost = model.cost_per_element(stage, axis); cost <= least) {
+      best = axis;
+      least = cost;
+    }
+  }
+  return best;
+}
+
+/// Enough independent vectors to hide latency, as far as registers and compile time allow.
+int choose_copies(const CostModel& model, const StagePlan& plan, std::span<const ValueId> values) {
+  constexpr double kMostInstructions = 240;
+  constexpr double kLeastPoints = 4096;
+  const Kernel& kernel = model.kernel();
+  if (!plan.vector_axis || tile::scatters(kernel)) return 1;
+  if (model.points(kernel.parallel_axes() | plan.stage.inner) < kLeastPoints) return 1;
+
+  int accumulators = 0;
+  for (const ValueId root : plan.stage.roots) {
+    if (!plan.reduces) break;
+    const int registers = bit_width(kernel[kernel[root].operands.front()].type) == 64 ? 2 : 1;
+    accumulators += registers * (info(kernel[root].reduction).step ? 1 : 2);
+  }
+  const double work = model.work(values, plan.vector_axis);
+  const double vectors = model.length(*plan.vector_axis) / plan.lanes;
+  int copies = 4;
+  while (copies > 1 && (copies * work > kMostInstructions || copies > vectors ||
+                        2 * copies * accumulators > model.target().vector_registers)) {
+    copies /= 2;
+  }
+  return copies;
+}
+
+bool masks_are_cheap(const CostModel& model, std::span<const ValueId> values, int axis) {
+  const std::optional<int> narrowest = model.target().masked_access_bits;
+  return narrowest && std::ranges::all_of(values, [&](ValueId id) {
+           const Instruction& value = model.kernel()[id];
+           const bool is_access = value.opcode == Opcode::Load || value.opcode == Opcode::Store;
+           return !is_access || !model.varying(id).contains(axis) ||
+                  bit_width(value.type) >= *narrowest;
+         });
+}
+
+/// The first coordinate at which `condition`, which is about `axis` alone, changes its truth.
+std::optional<Expr> turning_point(const Kernel& kernel, const Expr& condition, int axis) {
+  if (index_slots(condition) != std::vector{axis}) return std::nullopt;
+  const std::optional<int64_t> slope =
+      coefficient_of(condition, axis).value_or(condition).as_constant();
+  if (!slope) return std::nullopt;
+  const Expr at_zero = condition - kernel.index(axis) * *slope;
+  return *slope > 0 ? ceil_div(-at_zero, *slope) : floor_div(at_zero, -*slope) + 1;
+}
+
+/// The turning points along `axis` that are provably in order and inside it.
+std::vector<Expr> find_cuts(const Kernel& kernel, std::span<const ValueId> values, int axis) {
+  std::set<Expr> distinct;
+  for (const ValueId id : values) {
+    for (const Expr& condition : kernel[id].conditions) {
+      if (const auto point = turning_point(kernel, condition, axis)) distinct.insert(*point);
+    }
+  }
+  std::vector<Expr> candidates(distinct.begin(), distinct.end());
+  std::ranges::stable_sort(candidates, {}, [](const Expr& point) { return estimate(point); });
+  const Expr& extent = kernel.axes[axis].extent;
+  std::vector<Expr> cuts;
+  for (const Expr& point : candidates) {
+    const Expr previous = cuts.empty() ? 0 : cuts.back();
+    if (point != previous && point != extent && provably_le(previous, point) &&
+        provably_le(point, extent)) {
+      cuts.push_back(point);
+    }
+  }
+  return cuts;
+}
+
+/// Each piece is a copy of the loop's body, so beyond one axis their number is limited.
+void choose_cuts(const CostModel& model, std::span<const ValueId> values, StagePlan& plan) {
+  constexpr double kMostInstructions = 600;
+  std::vector<int> axes = (model.kernel().parallel_axes() | plan.stage.inner).list();
+  std::ranges::reverse(axes);
+  double instructions = model.work(values, std::nullopt);
+  for (const int axis : axes) {
+    std::vector<Expr> cuts = find_cuts(model.kernel(), values, axis);
+    const double grown = instructions * static_cast<double>(cuts.size() + 1);
+    if (cuts.empty() || (!plan.cuts.empty() && grown > kMostInstructions)) continue;
+    instructions = grown;
+    plan.cuts[axis] = std::move(cuts);
+  }
+}
+
+int choose_sweep_rows(const CostModel& model, const StagePlan& plan,
+                      std::span<const ValueId> values) {
+  constexpr int kRows = 8;
+  if (!plan.reduces || !plan.vector_axis || plan.stage.inner.contains(*plan.vector_axis)) return 0;
+  const int row_axis = plan.stage.inner.list().back();
+  const bool is_wide = model.length(*plan.vector_axis) > plan.lanes * plan.copies;
+  const bool walks_down_columns = std::ranges::any_of(values, [&](ValueId id) {
+    return model.kernel()[id].opcode == Opcode::Load && model.varying(id).contains(row_axis) &&
+           model.varying(id).contains(*plan.vector_axis) &&
+           model.bytes(id) > static_cast<double>(model.target().l2_bytes);
+  });
+  return is_wide && walks_down_columns && model.length(row_axis) > 2 * kRows ? kRows : 0;
+}
+
+StagePlan plan_stage(const CostModel& model, const tile::Stage& stage,
+                     std::set<ValueId>& transposed) {
+  const Kernel& kernel = model.kernel();
+  const std::vector<ValueId> values = tile::cone(kernel, stage.roots);
+  StagePlan plan{.stage = stage,
+                 .reduces = kernel[stage.roots.front()].opcode == Opcode::Reduce,
+                 .vector_axis = choose_vector_axis(model, stage)};
+  if (const std::optional<int> axis = plan.vector_axis) {
+    plan.lanes = model.lanes(values, *axis);
+    plan.masks_are_cheap = masks_are_cheap(model, values, *axis);
+    for (const ValueId id : values) {
+      const std::optional<int> from = model.transposable_axis(id, *axis);
+      if (!from || !transposed.insert(id).second) continue;
+      const auto element_bytes = std::max<int>(static_cast<int>(byte_size(kernel[id].type)), 4);
+      plan.transpositions.push_back(
+          {id, *from, *axis, model.target().vector_bytes / element_bytes});
+    }
+  }
+  plan.copies = choose_copies(model, plan, values);
+  plan.sweep_rows = choose_sweep_rows(model, plan, values);
+  choose_cuts(model, values, plan);
+  return plan;
+}
+
+/// The tile width of a sweep: as wide as leaves enough tasks, and the tile in cache if it is
+/// reread.
+int64_t sweep_width(const CostModel& model, const Plan& plan, const StagePlan& stage) {
+  constexpr double kWidest = 1024;
+  constexpr double kEnoughTasks = 16;
+  double width = std::min(kWidest, model.points(model.kernel().parallel_axes()) / kEnoughTasks);
+  const auto loops_over_rows = [](const StagePlan& other) { return !other.stage.inner.empty(); };
+  if (std::ranges::count_if(plan.stages, loops_over_rows) > 1) {
+    const double column_bytes = model.points(stage.stage.inner) * sizeof(float);
+    width = std::min(width, static_cast<double>(model.target().l2_bytes) / 2 / column_bytes);
+  }
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(width, 1.0))));
+}
+
+/// By axis: a number that the tile size has to be a multiple of. All are powers of two.
+std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
+  constexpr int64_t kTransposedSide = 128;
+  std::vector<int64_t> units(model.kernel().axes.size(), 1);
+  const auto need = [&](int axis, int64_t unit) { units[axis] = std::max(units[axis], unit); };
+  for (const StagePlan& stage : plan.stages) {
+    if (!stage.vector_axis) continue;
+    need(*stage.vector_axis, int64_t{stage.lanes} * stage.copies);
+    if (stage.sweep_rows > 0) need(*stage.vector_axis, sweep_width(model, plan, stage));
+    for (const Transposition& transposition : stage.transpositions) {
+      need(transposition.from, kTransposedSide);
+      need(transposition.to, kTransposedSide);
+    }
+  }
+  return units;
+}
+
+/// Grows the tile from the innermost axis outwards, until a task is long enough to hide the cost of
+/// starting it. With several stages it must also stay in the first-level cache.
+void choose_tile(const CostModel& model, Plan& plan) {
+  const Kernel& kernel = model.kernel();
+  const double task_points = plan.stages.size() > 1 ? 2048 : 8192;
+  std::vector<int> axes = tileable_axes(kernel).list();
+  std::ranges::reverse(axes);
+  plan.tile = tile_units(model, plan);
+  const auto covered = [&](int axis) {
+    return std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
+  };
+
+  double points = 1;
+  for (const StagePlan& stage : plan.stages)
+    points = std::max(points, model.points(stage.stage.inner));
+  for (const int axis : axes) points *= covered(axis);
+  for (const int axis : axes) {
+    points /= covered(axis);
+    const int64_t unit = plan.tile[axis];
+    const int64_t wanted =
+        std::min(static_cast<int64_t>(task_points / points), kernel.axes[axis].extent.bounds().max);
+    plan.tile[axis] = round_up(std::max(wanted, unit), unit);
+    points *= covered(axis);
+    const bool is_needed = std::ranges::any_of(plan.stages, [&](const StagePlan& stage) {
+      return stage.cuts.contains(axis) || stage.vector_axis == axis;
+    });
+    if (plan.tile[axis] > 1 || is_needed) plan.looped |= AxisSet::of(axis);
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const Kernel& kernel, const Target& target) {
+  const CostModel model(kernel, target);
+  Plan plan;
+  std::set<ValueId> transposed;
+  for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
+    plan.stages.push_back(plan_stage(model, stage, transposed));
+  }
+  choose_tile(model, plan);
+  choose_keeps(model, plan);
+  choose_prefetches(model, plan);
+  choose_streaming(model, plan);
+  return plan;
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,145 @@
+#include "lower/simd/plan_memory.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+namespace frit::impl::simd {
+namespace {
+
+using tile::AxisSet;
+using tile::Kernel;
+using tile::Opcode;
+using tile::ValueId;
+
+int64_t knob(const char* name, int64_t otherwise) {  // TUNING
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::atoll(text) : otherwise;
+}
+
+/// What `stage` computes, given the values that earlier stages keep.
+std::vector<ValueId> computed_by(const Kernel& kernel, const StagePlan& stage,
+                                 const std::set<ValueId>& kept) {
+  return tile::cone(kernel, stage.stage.roots, [&](ValueId id) { return kept.contains(id); });
+}
+
+bool share_loops(const StagePlan& a, const StagePlan& b) {
+  return a.stage.inner == b.stage.inner && a.vector_axis == b.vector_axis && !a.stage.inner.empty();
+}
+
+bool is_worth_keeping(const CostModel& model, const Plan& plan, const StagePlan& stage, ValueId id,
+                      const std::set<ValueId>& kept) {
+  constexpr double kWorkInFirstLevel = 3;
+  constexpr double kWorkInSecondLevel = 10;
+  if (!model.varying(id).includes(stage.stage.inner | plan.looped)) return false;
+  double bytes =
+      model.points(stage.stage.inner) * static_cast<double>(byte_size(model.kernel()[id].type));
+  for (const int axis : plan.looped.list()) {
+    bytes *= std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
+  }
+  double work = 0;
+  const auto is_kept = [&](ValueId operand) { return kept.contains(operand); };
+  for (const ValueId part : tile::cone(model.kernel(), {&id, 1}, is_kept)) {
+    if (model.varying(part).includes(stage.stage.inner))
+      work += is_kept(part) ? 1 : model.work(part);
+  }
+  const Target& target = model.target();
+  if (bytes <= static_cast<double>(target.l1_bytes) / 4) return work >= kWorkInFirstLevel;
+  return bytes <= static_cast<double>(target.l2_bytes) / 2 && work >= kWorkInSecondLevel;
+}
+
+/// The large loads that `stage` walks through in order.
+std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& stage) {
+  std::vector<ValueId> loads;
+  for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
+    const tile::Instruction& value = model.kernel()[id];
+    if (value.opcode == Opcode::Load && value.operands.empty() && stage.vector_axis &&
+        model.stride(id, *stage.vector_axis) == Expr(1) &&
+        model.bytes(id) > 2 * static_cast<double>(model.target().l2_bytes)) {
+      loads.push_back(id);
+    }
+  }
+  return loads;
+}
+
+/// The innermost parallel axis along which one task follows another.
+std::optional<int> task_axis(const CostModel& model, const Plan& plan) {
+  std::optional<int> found;
+  for (const int axis : model.kernel().parallel_axes().list()) {
+    if (static_cast<double>(plan.tile[axis]) < model.length(axis)) found = axis;
+  }
+  return found;
+}
+
+}  // namespace
+
+void choose_keeps(const CostModel& model, Plan& plan) {
+  const Kernel& kernel = model.kernel();
+  std::set<ValueId> kept;
+  std::map<ValueId, StagePlan*> last_computed;
+  for (StagePlan& stage : plan.stages) {
+    // From the results backwards, so that the last shared value of a chain is the one that is kept.
+    const auto is_or_becomes_kept = [&](ValueId id) {
+      const auto earlier = last_computed.find(id);
+      if (!kept.contains(id) && earlier != last_computed.end() &&
+          kernel[id].opcode != Opcode::Check && share_loops(*earlier->second, stage) &&
+          is_worth_keeping(model, plan, stage, id, kept)) {
+        earlier->second->keeps.push_back(id);
+        kept.insert(id);
+      }
+      return kept.contains(id);
+    };
+    for (const ValueId id : tile::cone(kernel, stage.stage.roots, is_or_becomes_kept)) {
+      if (stage.reduces) last_computed[id] = &stage;
+    }
+  }
+}
+
+void choose_prefetches(const CostModel& model, Plan& plan) {
+  const int64_t kBytesAhead = knob("AHEAD", 2048);
+  if (kBytesAhead == 0) return;
+  const Kernel& kernel = model.kernel();
+  std::set<ValueId> kept;
+  std::vector<double> work;
+  for (const StagePlan& stage : plan.stages) {
+    work.push_back(model.work(computed_by(kernel, stage, kept), stage.vector_axis));
+    kept.insert(stage.keeps.begin(), stage.keeps.end());
+  }
+  std::set<ValueId> served;
+  for (size_t first = 0; first < plan.stages.size(); ++first) {
+    StagePlan& reader = plan.stages[first];
+    size_t busiest = first;
+    for (size_t later = first + 1; later < plan.stages.size(); ++later) {
+      if (share_loops(reader, plan.stages[later]) &&
+          (busiest == first || work[later] > work[busiest])) {
+        busiest = later;
+      }
+    }
+    const std::optional<int> next_task = task_axis(model, plan);
+    for (const ValueId load : streamed_loads(model, reader)) {
+      if (!served.insert(load).second) continue;
+      const std::optional<Expr> task_stride =
+          next_task ? model.stride(load, *next_task) : std::nullopt;
+      if (reader.sweep_rows > 0) {
+        const Expr row_stride = model.stride(load, reader.stage.inner.list().back()).value_or(0);
+        reader.prefetches.push_back({load, row_stride * reader.sweep_rows});
+      } else if (busiest != first && next_task && task_stride && knob("NEXT", 1) != 0) {
+        plan.stages[busiest].prefetches.push_back({load, *task_stride * plan.tile[*next_task]});
+      } else {
+        reader.prefetches.push_back({load, kBytesAhead / byte_size(kernel[load].type)});
+      }
+    }
+  }
+}
+
+void choose_streaming(const CostModel& model, Plan& plan) {
+  constexpr double kLeastBytes = 16 << 20;
+  for (StagePlan& stage : plan.stages) {
+    if (stage.reduces || !stage.vector_axis || tile::scatters(model.kernel())) continue;
+    double bytes = 0;
+    for (const ValueId store : stage.stage.roots) bytes += model.bytes(store);
+    stage.streams = bytes >= kLeastBytes && knob("STREAM", 1) != 0;
+  }
+}
+
+}  // namespace frit::impl::simd

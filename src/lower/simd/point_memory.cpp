@@ -1,0 +1,68 @@
+// Loads and stores at a point: each takes the cheapest form that its address allows.
+#include "kernel/lane_operators.hpp"
+#include "lower/simd/cost.hpp"
+#include "lower/simd/point.hpp"
+#include "lower/simd/shuffles.hpp"
+
+namespace frit::impl::simd {
+
+using lane::Value;
+
+Location Point::location(tile::ValueId access) const {
+  const tile::Instruction& instruction = context_->kernel[access];
+  return {builder().buffer(instruction.number, instruction.type), instruction.expr};
+}
+
+std::optional<int64_t> Point::lane_stride(const Expr& offset) const {
+  if (!lanes_.axis || !varies_by_lane(offset)) return 0;
+  const std::optional<Expr> stride = coefficient_of(offset, *lanes_.axis);
+  if (!stride || varies_by_lane(offset - *stride * context_->kernel.index(*lanes_.axis))) {
+    return std::nullopt;
+  }
+  return stride->as_constant();
+}
+
+Value Point::first_offset(const Expr& offset, int64_t stride, int copy) const {
+  return scalar(offset + (stride * copy * lanes_.count));
+}
+
+Value Point::lane_offsets(const Expr& offset, int copy) const {
+  return builder().splat(evaluate(offset, copy), lanes_.count);
+}
+
+std::optional<Value> Point::enabled(std::optional<Value> condition) const {
+  if (!condition || condition->as_constant() == Scalar::highest(DType::Bool)) return lanes_.mask;
+  return lanes_.mask ? *condition & *lanes_.mask : *condition;
+}
+
+std::optional<lane::Address> Point::contiguous(const Location& location, int copy) const {
+  if (lane_stride(location.offset) != 1) return std::nullopt;
+  return lane::Address{location.base, first_offset(location.offset, 1, copy)};
+}
+
+Value Point::load(const Location& from, int copy, lane::Memory memory,
+                  std::optional<Value> condition) const {
+  const int count = lanes_.count;
+  std::optional<Value> mask = enabled(condition);
+  const std::optional<int64_t> stride = lane_stride(from.offset);
+  if (stride == 0) {
+    if (condition && condition->lanes() > 1 && mask) condition = builder().any(*mask);
+    return builder().load({from.base, scalar(from.offset)}, 1, memory, condition);
+  }
+  if (stride == 1 || stride == -1 || (stride > 0 && stride <= kMaxShuffledStride && !mask)) {
+    const Value first = first_offset(from.offset, *stride, copy);
+    if (*stride == 1) return builder().load({from.base, first}, count, memory, mask);
+    if (*stride > 1) return load_strided({from.base, first}, count, *stride, memory);
+    if (mask) mask = reversed(*mask);
+    return reversed(builder().load({from.base, first - (count - 1)}, count, memory, mask));
+  }
+  return builder().load({from.base, lane_offsets(from.offset, copy)}, count, memory, mask);
+}
+
+void Point::store(const Location& to, int copy, Value value, std::optional<Value> condition) const {
+  std::optional<lane::Address> address = contiguous(to, copy);
+  if (!address) address = {to.base, lane_offsets(to.offset, copy)};
+  builder().store(*address, builder().splat(value, lanes_.count), enabled(condition));
+}
+
+}  // namespace frit::impl::simd

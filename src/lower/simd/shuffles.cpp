@@ -1,0 +1,79 @@
+#include "lower/simd/shuffles.hpp"
+
+#include <algorithm>
+
+#include "kernel/lane_operators.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using lane::Value;
+using lane::Values;
+
+/// `count` lanes, of which lane k is lane `source(k)` of `a` followed by `b`.
+Value pick(Value a, Value b, int count, const std::function<int64_t(int64_t)>& source) {
+  std::vector<int64_t> lanes;
+  for (int64_t lane = 0; lane < count; ++lane) lanes.push_back(source(lane));
+  return a.builder->shuffle(a, b, std::move(lanes));
+}
+
+}  // namespace
+
+Value reversed(Value vector) {
+  const int lanes = vector.lanes();
+  if (lanes == 1) return vector;
+  return pick(vector, vector, lanes, [&](int64_t lane) { return lanes - 1 - lane; });
+}
+
+Value load_strided(lane::Address first, int lanes, int64_t stride, lane::Memory memory) {
+  lane::Builder& builder = *first.base.builder;
+  const int64_t span = ((lanes - 1) * stride) + 1;
+  Value result = builder.load(first, lanes, memory);
+  for (int64_t covered = lanes; covered < span; covered += lanes) {
+    const int64_t start = std::min(covered, span - lanes);
+    const Value next = builder.load({first.base, first.offset + start}, lanes, memory);
+    const bool is_first_merge = covered == lanes;
+    result = pick(result, next, lanes, [&](int64_t lane) {
+      const int64_t wanted = lane * stride;
+      if (wanted >= covered && wanted < start + lanes) return lanes + wanted - start;
+      return is_first_merge && wanted < lanes ? wanted : lane;
+    });
+  }
+  return result;
+}
+
+Values transposed(Values rows) {
+  const auto count = static_cast<int>(rows.size());
+  // Each round swaps the off-diagonal blocks of one size.
+  for (int block = count / 2; block > 0; block /= 2) {
+    for (int row = 0; row < count; ++row) {
+      if ((row & block) != 0) continue;
+      const Value upper = rows[row];
+      const Value lower = rows[row + block];
+      rows[row] = pick(upper, lower, count, [&](int64_t lane) {
+        return (lane & block) == 0 ? lane : count + lane - block;
+      });
+      rows[row + block] = pick(upper, lower, count, [&](int64_t lane) {
+        return (lane & block) == 0 ? lane + block : count + lane;
+      });
+    }
+  }
+  return rows;
+}
+
+Values fold_lanes(Values tuple, const MergeTuples& merge) {
+  const int lanes = std::ranges::max(tuple, {}, &Value::lanes).lanes();
+  for (int half = lanes / 2; half > 0; half /= 2) {
+    Values low;
+    Values high;
+    for (const Value part : tuple) {
+      const Value vector = part.builder->splat(part, 2 * half);
+      low.push_back(pick(vector, vector, half, [](int64_t lane) { return lane; }));
+      high.push_back(pick(vector, vector, half, [&](int64_t lane) { return half + lane; }));
+    }
+    tuple = merge(low, high);
+  }
+  return tuple;
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,101 @@
+#include "schedule/arrange_axes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace frit::impl::schedule {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::Kernel;
+using tile::Opcode;
+
+/// The offsets of the accesses that span the most axes first, and stores before loads.
+std::vector<Expr> offsets_by_weight(const Kernel& kernel) {
+  std::vector<const Instruction*> accesses;
+  for (const Instruction& value : kernel.values) {
+    if (value.opcode == Opcode::Load || value.opcode == Opcode::Store) accesses.push_back(&value);
+  }
+  std::ranges::stable_sort(accesses, std::greater(), [](const Instruction* access) {
+    return std::pair(tile::axes_in(access->expr).size(), access->opcode == Opcode::Store);
+  });
+  std::vector<Expr> offsets;
+  for (const Instruction* access : accesses) offsets.push_back(access->expr);
+  return offsets;
+}
+
+/// The stride of `axis` in the first of `offsets` that moves along it evenly.
+double leading_stride(std::span<const Expr> offsets, int axis) {
+  for (const Expr& offset : offsets) {
+    const std::optional<Expr> stride = coefficient_of(offset, axis);
+    if (stride && *stride != 0) return std::abs(estimate(*stride));
+  }
+  return INFINITY;
+}
+
+std::vector<int> memory_order(const Kernel& kernel) {
+  const std::vector<Expr> offsets = offsets_by_weight(kernel);
+  const bool inner_order_matters = tile::scatters(kernel);
+  std::vector<double> strides;
+  for (int axis = 0; const tile::Axis& properties : kernel.axes) {
+    const bool fixed = inner_order_matters && !properties.parallel;
+    strides.push_back(fixed ? 0 : leading_stride(offsets, axis));
+    ++axis;
+  }
+  std::vector<int> order(kernel.axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int axis) {
+    return std::pair(kernel.axes[axis].parallel, strides[axis]);
+  });
+  return order;
+}
+
+bool can_merge(const Kernel& kernel, int outer, int inner) {
+  if (kernel.axes[outer].parallel != kernel.axes[inner].parallel) return false;
+  const auto treats_as_one = [&](const Expr& expr) {
+    const std::optional<Expr> inner_stride = coefficient_of(expr, inner);
+    return inner_stride && !inner_stride->has_indices() &&
+           coefficient_of(expr, outer) == *inner_stride * kernel.axes[inner].extent;
+  };
+  return std::ranges::all_of(kernel.values, [&](const Instruction& value) {
+    return value.inner.contains(outer) == value.inner.contains(inner) &&
+           treats_as_one(value.expr) && std::ranges::all_of(value.conditions, treats_as_one);
+  });
+}
+
+}  // namespace
+
+void arrange_axes(Kernel& kernel) {
+  // A run of merged axes is named by its innermost member. The others' indices become 0.
+  std::vector<tile::Axis> axes;
+  std::vector<int> new_axis(kernel.axes.size());
+  std::vector<int> named_by;
+  for (const int axis : memory_order(kernel)) {
+    if (!named_by.empty() && can_merge(kernel, named_by.back(), axis)) {
+      axes.back().extent = axes.back().extent * kernel.axes[axis].extent;
+      named_by.back() = axis;
+    } else {
+      axes.push_back(kernel.axes[axis]);
+      named_by.push_back(axis);
+    }
+    new_axis[axis] = static_cast<int>(axes.size()) - 1;
+  }
+  kernel.axes = std::move(axes);
+  tile::rewrite_expressions(kernel, [&](const Expr& expr) {
+    return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
+      if (symbol.kind != AtomKind::Index || symbol.slot >= tile::checked_slot(0))
+        return std::nullopt;
+      const int axis = new_axis[symbol.slot];
+      return named_by[axis] == symbol.slot ? kernel.index(axis) : 0;
+    });
+  });
+  for (Instruction& value : kernel.values) {
+    AxisSet renamed;
+    for (const int axis : value.inner.list()) renamed |= AxisSet::of(new_axis[axis]);
+    value.inner = renamed;
+  }
+}
+
+}  // namespace frit::impl::schedule

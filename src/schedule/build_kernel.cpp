@@ -1,0 +1,213 @@
+#include "schedule/build_kernel.hpp"
+
+#include <algorithm>
+
+#include "kernel/tile_builder.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::schedule {
+namespace {
+
+using fusion::Access;
+using tile::ValueId;
+
+template <class T>
+int position_or_append(std::vector<T>& items, const T& item) {
+  const auto position = std::ranges::find(items, item) - items.begin();
+  if (position == std::ssize(items)) items.push_back(item);
+  return static_cast<int>(position);
+}
+
+/// Builds each value on demand, from the writes back to the reads.
+class KernelBuilder {
+ public:
+  KernelBuilder(const Graph& graph, const fusion::Plan& plan, const fusion::Group& group)
+      : graph_(graph), plan_(plan), group_(group), ir_(result_.kernel) {
+    for (const fusion::Domain::Axis& axis : group.domain.axes()) {
+      if (axis.slot >= std::ssize(axis_indices_)) axis_indices_.resize(axis.slot + 1);
+      axis_indices_[axis.slot] =
+          Expr::index(static_cast<int>(result_.kernel.axes.size()), axis.extent);
+      result_.kernel.axes.push_back({axis.extent, axis.parallel});
+    }
+  }
+
+  BoundKernel run() && {
+    for (const fusion::Write& write : group_.writes) {
+      const Index index = compose(write.index, axis_indices_);
+      const ValueId written = value(write.node, {index});
+      ir_.store(result_.number_of(write.buffer), offset(write.buffer, index), written,
+                inner_axes(index));
+    }
+    if (group_.scatter) build_scatter(*group_.scatter);
+    tile::remove_dead_code(result_.kernel);
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] Expr offset(fusion::BufferId buffer, const Index& index) const {
+    return offset_of(index, plan_.buffers[buffer].strides);
+  }
+
+  [[nodiscard]] tile::AxisSet inner_axes(const Index& index) const {
+    tile::AxisSet axes;
+    for (const Expr& coordinate : index) axes |= tile::axes_in(coordinate);
+    return axes - result_.kernel.parallel_axes();
+  }
+
+  ValueId value(NodeId id, const Access& access) {
+    const auto key = std::pair(id, access);
+    if (const auto found = values_.find(key); found != values_.end()) return found->second;
+    const ValueId built = build(id, access);
+    values_.emplace(key, built);
+    return built;
+  }
+
+  ValueId build(NodeId id, const Access& access) {
+    const Node& node = graph_[id];
+    if (const auto* fill = node.as<prim::Fill>()) return ir_.constant(fill->value);
+    // An empty tensor is only ever needed under a guard that cannot hold.
+    if (element_count(node.type.shape) == 0) return zero(node.type.dtype);
+    if (const auto read = group_.reads.find(id); read != group_.reads.end()) {
+      const fusion::BufferId buffer = read->second.buffer;
+      return ir_.load(result_.number_of(buffer), node.type.dtype, offset(buffer, access.index),
+                      access.guards);
+    }
+    if (const auto* iota = node.as<prim::Iota>())
+      return ir_.index(substitute_indices(iota->value, access.index));
+    // Fusion proved that this branch of a view or a concat is never taken.
+    if (!group_.members.contains(id)) return zero(node.type.dtype);
+    if (const auto* map = node.as<prim::Map>()) {
+      std::vector<ValueId> operands;
+      for (const NodeId operand : node.operands) operands.push_back(value(operand, access));
+      return ir_.map(map->op, std::move(operands), node.type.dtype);
+    }
+    if (node.as<prim::Gather>() != nullptr) return build_gather(id, access);
+    if (node.as<prim::Reduce>() != nullptr) {
+      return ir_.cast(group_.stages.contains(id) ? build_stage(id) : build_unrolled(node, access),
+                      node.type.dtype);
+    }
+    return build_choice(node, access);
+  }
+
+  ValueId zero(DType type) { return ir_.constant(Scalar::from_bits(type, 0)); }
+
+  /// A view or a concat: the first alternative whose conditions hold, or else the fill.
+  ValueId build_choice(const Node& node, const Access& access) {
+    std::vector<fusion::Alternative> parts = fusion::alternatives(graph_, node, access);
+    const auto* view = node.as<prim::View>();
+    if (view != nullptr && view->fill) {
+      const ValueId fill = ir_.constant(*view->fill);
+      if (parts.empty()) return fill;
+      const ValueId inside = value(parts[0].operand, parts[0].access);
+      if (parts[0].conditions.empty()) return inside;
+      return ir_.map(Op::Select, {ir_.test(parts[0].conditions), inside, fill});
+    }
+    return parts.empty() ? zero(node.type.dtype) : choose_among(parts);
+  }
+
+  /// Bisects the parts of a concat, so that the depth stays small however many there are.
+  ValueId choose_among(std::span<const fusion::Alternative> parts) {
+    if (parts.size() == 1) return value(parts[0].operand, parts[0].access);
+    const size_t half = parts.size() / 2;
+    const ValueId before = choose_among(parts.first(half));
+    const ValueId after = choose_among(parts.subspan(half));
+    return ir_.map(Op::Select, {ir_.test({parts[half].reached}), after, before});
+  }
+
+  struct CheckedIndices {
+    std::vector<ValueId> checks;
+    std::vector<Expr> coordinates;
+  };
+
+  /// Checks the index operands of the gather or scatter `id`, which are its last operands.
+  CheckedIndices check_indices(NodeId id, std::span<const int> axes, const Access& access) {
+    const Node& node = graph_[id];
+    const Shape& indexed = graph_[node.operands.front()].type.shape;
+    const std::vector<int> checked_axes = fusion::indexed_axes(axes);
+    auto operand = node.operands.end() - std::ssize(checked_axes);
+    CheckedIndices result;
+    for (const int axis : checked_axes) {
+      const int number = position_or_append(result_.checks, {id, axis});
+      const ValueId check =
+          ir_.check(number, value(*operand++, access), indexed[axis], access.guards);
+      result.checks.push_back(check);
+      result.coordinates.push_back(Expr::index(tile::checked_slot(check), indexed[axis]));
+    }
+    return result;
+  }
+
+  ValueId build_gather(NodeId id, const Access& access) {
+    const std::vector<int>& axes = std::get<prim::Gather>(graph_[id].primitive).axes;
+    const NodeId source = graph_[id].operands.front();
+    const auto [checks, coordinates] = check_indices(id, axes, access);
+    const Access read =
+        fusion::indexed_access(axes, graph_[source].type.shape, access, coordinates);
+    return ir_.after(value(source, read), checks);
+  }
+
+  void build_scatter(const fusion::Write& write) {
+    const Node& node = graph_[write.node];
+    const auto& scatter = std::get<prim::Scatter>(node.primitive);
+    const Access access{compose(write.index, axis_indices_)};
+    const auto [checks, coordinates] = check_indices(write.node, scatter.axes, access);
+    const Index target = indexed_coordinates(scatter.axes, access.index, coordinates);
+    const ValueId update = value(node.operands[1], access);
+    ir_.scatter(result_.number_of(write.buffer), offset(write.buffer, target), update,
+                inner_axes(access.index), checks, scatter.combine);
+  }
+
+  /// The operand of a reduction, in the type that it accumulates in.
+  ValueId widened_operand(const Node& reduce, const Access& access) {
+    const ValueId operand = value(reduce.operands.front(), access);
+    const bool is_variance =
+        std::get<prim::Reduce>(reduce.primitive).reduction == Reduction::SquaredDeviations;
+    return ir_.cast(operand, is_variance ? DType::F64 : compute_type(ir_.type_of(operand)));
+  }
+
+  ValueId build_unrolled(const Node& reduce, const Access& access) {
+    const std::optional<Op> step = info(std::get<prim::Reduce>(reduce.primitive).reduction).step;
+    invariant(step.has_value(), "a reduction with a tuple state is not a stage");
+    std::optional<ValueId> total;
+    for (const Access& element : fusion::unrolled_accesses(graph_, reduce, access)) {
+      const ValueId next = widened_operand(reduce, element);
+      total = total ? ir_.map(*step, {*total, next}) : next;
+    }
+    return total.value();
+  }
+
+  ValueId build_stage(NodeId id) {
+    const Node& node = graph_[id];
+    const Reduction reduction = std::get<prim::Reduce>(node.primitive).reduction;
+    const fusion::Stage& stage = group_.stages.at(id);
+    const Index position = compose(stage.position, axis_indices_);
+    const Index index = fusion::reduced_index(node, compose(stage.index, axis_indices_), position);
+    const ValueId element = widened_operand(node, {index});
+    if (const tile::AxisSet axes = inner_axes(position); !axes.empty()) {
+      return ir_.reduce(reduction, element, axes,
+                        flatten(position, fusion::reduced_extents(graph_, node)));
+    }
+    if (gives_position(reduction)) return zero(DType::I64);
+    return reduction == Reduction::SquaredDeviations ? ir_.map(Op::Sub, {element, element})
+                                                     : element;
+  }
+
+  const Graph& graph_;
+  const fusion::Plan& plan_;
+  const fusion::Group& group_;
+  BoundKernel result_;
+  tile::Builder ir_;
+  std::vector<Expr> axis_indices_;  ///< By the slots of the group's domain.
+  std::map<std::pair<NodeId, Access>, ValueId> values_;
+};
+
+}  // namespace
+
+int BoundKernel::number_of(fusion::BufferId buffer) {
+  return position_or_append(buffers, buffer);
+}
+
+BoundKernel build_kernel(const Graph& graph, const fusion::Plan& plan, const fusion::Group& group) {
+  return KernelBuilder(graph, plan, group).run();
+}
+
+}  // namespace frit::impl::schedule

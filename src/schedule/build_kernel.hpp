@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "fusion/plan.hpp"
+#include "kernel/tile.hpp"
+
+namespace frit::impl::schedule {
+
+/// A range check of a kernel: along `axis` of the tensor that the gather or scatter `node` indexes.
+struct CheckSite {
+  NodeId node = 0;
+  int axis = 0;
+
+  bool operator==(const CheckSite&) const = default;
+};
+
+/// A kernel, with what its numbers stand for.
+struct BoundKernel {
+  tile::Kernel kernel;
+  std::vector<fusion::BufferId> buffers;
+  std::vector<CheckSite> checks;
+
+  /// The kernel's number for `buffer`, which is added if it is new.
+  int number_of(fusion::BufferId buffer);
+};
+
+/// The work of `group` in the tile IR, with one axis for each axis of its domain.
+[[nodiscard]] BoundKernel build_kernel(const Graph& graph, const fusion::Plan& plan,
+                                       const fusion::Group& group);
+
+}  // namespace frit::impl::schedule

@@ -1,0 +1,237 @@
+#include "schedule/split_reduction.hpp"
+
+#include <algorithm>
+
+#include "kernel/tile_builder.hpp"
+#include "symbolic/shape.hpp"
+
+namespace frit::impl::schedule {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::Kernel;
+using tile::Opcode;
+using tile::ValueId;
+
+struct Chunking {
+  int axis = 0;  ///< The inner axis that is cut.
+  int64_t count = 0;
+  Expr length;
+};
+
+Chunking choose_chunks(const Kernel& kernel) {
+  constexpr double kMostChunks = 64;
+  constexpr double kLeastElements = 1 << 15;
+  constexpr double kLeastRowLength = 512;  // Keeps the partial results small beside the input.
+  const std::vector<int> parallel = kernel.parallel_axes().list();
+  const auto extent = [&](int axis) { return estimate(kernel.axes[axis].extent); };
+  double rows = 1;
+  double length = 1;
+  for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
+    (kernel.axes[axis].parallel ? rows : length) *= extent(axis);
+  }
+  const double wanted = std::clamp(
+      std::min(rows * length / kLeastElements, length / kLeastRowLength), 2.0, kMostChunks);
+
+  // The outermost axis that is long enough, or else the longest.
+  int chosen = static_cast<int>(parallel.size());
+  for (int axis = chosen; axis < std::ssize(kernel.axes) && extent(chosen) < wanted; ++axis) {
+    if (extent(axis) > extent(chosen)) chosen = axis;
+  }
+  const auto count = static_cast<int64_t>(std::clamp(extent(chosen), 2.0, wanted));
+  constexpr int64_t kWholeVectors = 64;
+  const int64_t unit = extent(chosen) >= 4 * wanted * kWholeVectors ? kWholeVectors : 1;
+  return {chosen, count, ceil_div(kernel.axes[chosen].extent, count * unit) * unit};
+}
+
+tile::Range window(const Kernel& whole, const Chunking& chunking, const Expr& chunk) {
+  const Expr& extent = whole.axes[chunking.axis].extent;
+  return {chunk * chunking.length, min((chunk + 1) * chunking.length, extent)};
+}
+
+/// Copies the instructions of `source` into `target`, asking `replace` for the value of each
+/// reduction and `keeps` about each store. `axis_of` gives the new number of each axis.
+void copy_instructions(const Kernel& source, Kernel& target, const std::function<int(int)>& axis_of,
+                       const std::function<ValueId(ValueId, const Instruction&)>& replace,
+                       const std::function<bool(const Instruction&)>& keeps) {
+  std::vector<ValueId> ids;
+  const auto renumber = [&](const Expr& expr) {
+    return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
+      if (symbol.kind != AtomKind::Index) return std::nullopt;
+      const int check = symbol.slot - tile::checked_slot(0);
+      return Expr::index(check < 0 ? axis_of(symbol.slot) : tile::checked_slot(ids[check]),
+                         symbol.left);
+    });
+  };
+  for (Instruction value : source.values) {
+    for (ValueId& operand : value.operands) operand = ids[operand];
+    value.expr = renumber(value.expr);
+    for (Expr& condition : value.conditions) condition = renumber(condition);
+    AxisSet inner;
+    for (const int axis : value.inner.list()) inner |= AxisSet::of(axis_of(axis));
+    value.inner = inner;
+    const auto old_id = static_cast<ValueId>(ids.size());
+    if (value.opcode == Opcode::Reduce) {
+      ids.push_back(replace(old_id, value));
+    } else {
+      ids.push_back(value.opcode != Opcode::Store || keeps(value) ? target.add(value) : 0);
+    }
+  }
+  tile::remove_dead_code(target);
+}
+
+/// What each chunk hands on for one reduction.
+std::vector<ValueId> partial_results(tile::Builder& ir, const Instruction& reduce) {
+  const auto partial = [&](Reduction reduction) {
+    return ir.reduce(reduction, reduce.operands.front(), reduce.inner, reduce.expr);
+  };
+  switch (reduce.reduction) {
+    case Reduction::ArgMin: return {partial(reduce.reduction), partial(Reduction::Min)};
+    case Reduction::ArgMax: return {partial(reduce.reduction), partial(Reduction::Max)};
+    case Reduction::SquaredDeviations: return {partial(reduce.reduction), partial(Reduction::Sum)};
+    default: return {partial(reduce.reduction)};
+  }
+}
+
+/// The least position among the chunks that hold the extreme value.
+ValueId combine_positions(tile::Builder& ir, Reduction extreme, std::span<const ValueId> parts,
+                          ValueId count, AxisSet chunks) {
+  const ValueId position = parts[0];
+  const ValueId value = parts[1];
+  const ValueId is_best = ir.map(
+      Op::Or,
+      {ir.map(Op::Eq, {value, ir.reduce(extreme, value, chunks)}), ir.map(Op::Ne, {value, value})});
+  const ValueId zero = ir.index(0);
+  const ValueId counts = ir.map(Op::And, {is_best, ir.map(Op::Lt, {zero, count})});
+  const ValueId none = ir.constant(Scalar::highest(DType::I64));
+  const ValueId first =
+      ir.reduce(Reduction::Min, ir.map(Op::Select, {counts, position, none}), chunks);
+  return ir.map(Op::Select, {ir.map(Op::Eq, {first, none}), zero, first});
+}
+
+/// Each chunk's deviations are about its own mean, which adds count * (mean - total mean)^2.
+ValueId combine_deviations(tile::Builder& ir, std::span<const ValueId> parts, ValueId count,
+                           AxisSet chunks) {
+  const DType type = ir.type_of(parts[0]);
+  const auto mean = [&](ValueId sum, ValueId elements) {
+    return ir.map(Op::Div, {sum, ir.cast(ir.map(Op::Max, {elements, ir.index(1)}), type)});
+  };
+  const ValueId total_mean =
+      mean(ir.reduce(Reduction::Sum, parts[1], chunks), ir.reduce(Reduction::Sum, count, chunks));
+  const ValueId distance = ir.map(Op::Sub, {mean(parts[1], count), total_mean});
+  const ValueId weighted = ir.map(Op::Mul, {distance, ir.cast(count, type)});
+  return ir.reduce(Reduction::Sum, ir.map(Op::MulAdd, {weighted, distance, parts[0]}), chunks);
+}
+
+ValueId combine(tile::Builder& ir, Reduction reduction, std::span<const ValueId> parts,
+                ValueId count, AxisSet chunks) {
+  switch (reduction) {
+    case Reduction::ArgMin: return combine_positions(ir, Reduction::Min, parts, count, chunks);
+    case Reduction::ArgMax: return combine_positions(ir, Reduction::Max, parts, count, chunks);
+    case Reduction::SquaredDeviations: return combine_deviations(ir, parts, count, chunks);
+    default: return ir.reduce(reduction, parts[0], chunks);
+  }
+}
+
+class Splitter {
+ public:
+  Splitter(const BoundKernel& whole, const AddTemporary& add_temporary)
+      : whole_(whole),
+        add_temporary_(add_temporary),
+        chunking_(choose_chunks(whole.kernel)),
+        row_axes_(whole.kernel.parallel_axes().size()) {}
+
+  /// Axes: the chunk, then those of the whole.
+  BoundKernel first_phase() {
+    BoundKernel phase{{{{chunking_.count}}}, whole_.buffers, whole_.checks};
+    Kernel& kernel = phase.kernel;
+    kernel.axes.insert(kernel.axes.end(), whole_.kernel.axes.begin(), whole_.kernel.axes.end());
+    kernel.axes[chunking_.axis + 1].window = window(whole_.kernel, chunking_, kernel.index(0));
+    tile::Builder ir(kernel);
+    const auto store_partials = [&](ValueId id, const Instruction& reduce) {
+      const std::vector<ValueId> parts = partial_results(ir, reduce);
+      for (const ValueId part : parts) {
+        const auto [entry, is_new] = buffers_by_part_.try_emplace(part);
+        if (is_new)
+          entry->second = add_temporary_(ir.type_of(part), element_count(partials_shape()));
+        partials_[id].push_back({entry->second, ir.type_of(part)});
+        ir.store(phase.number_of(entry->second), partial_offset(kernel, 0, 1), part, {});
+      }
+      return parts.front();
+    };
+    copy_instructions(
+        whole_.kernel, kernel, [](int axis) { return axis + 1; }, store_partials,
+        [](const Instruction& store) { return !store.inner.empty(); });
+    return phase;
+  }
+
+  /// Axes: the parallel ones of the whole, then the chunk.
+  BoundKernel second_phase() {
+    BoundKernel phase{{whole_.kernel.axes}, whole_.buffers, whole_.checks};
+    Kernel& kernel = phase.kernel;
+    kernel.axes.resize(row_axes_);
+    kernel.axes.push_back({chunking_.count, /*parallel=*/false});
+    tile::Builder ir(kernel);
+    const auto combine_partials = [&](ValueId id, const Instruction& reduce) {
+      std::vector<ValueId> parts;
+      for (const auto& [buffer, type] : partials_.at(id)) {
+        parts.push_back(
+            ir.load(phase.number_of(buffer), type, partial_offset(kernel, row_axes_, 0)));
+      }
+      const ValueId count = ir.index(elements_in(kernel.index(row_axes_)));
+      return combine(ir, reduce.reduction, parts, count, AxisSet::of(row_axes_));
+    };
+    copy_instructions(whole_.kernel, kernel, std::identity(), combine_partials,
+                      [](const Instruction& store) { return store.inner.empty(); });
+    return phase;
+  }
+
+ private:
+  struct Partial {
+    fusion::BufferId buffer;
+    DType type;
+  };
+
+  [[nodiscard]] Shape partials_shape() const {
+    Shape shape{chunking_.count};
+    for (int axis = 0; axis < row_axes_; ++axis) shape.push_back(whole_.kernel.axes[axis].extent);
+    return shape;
+  }
+
+  [[nodiscard]] Expr partial_offset(const Kernel& kernel, int chunk_axis,
+                                    int first_row_axis) const {
+    Index index{kernel.index(chunk_axis)};
+    for (int axis = 0; axis < row_axes_; ++axis)
+      index.push_back(kernel.index(first_row_axis + axis));
+    return flatten(index, partials_shape());
+  }
+
+  [[nodiscard]] Expr elements_in(const Expr& chunk) const {
+    Expr count = max(window(whole_.kernel, chunking_, chunk).length(), 0);
+    for (int axis = row_axes_; axis < std::ssize(whole_.kernel.axes); ++axis) {
+      if (axis != chunking_.axis) count = count * whole_.kernel.axes[axis].extent;
+    }
+    return count;
+  }
+
+  const BoundKernel& whole_;
+  const AddTemporary& add_temporary_;
+  Chunking chunking_;
+  int row_axes_;
+  std::map<ValueId, fusion::BufferId> buffers_by_part_;  ///< By value of the first phase.
+  std::map<ValueId, std::vector<Partial>> partials_;     ///< By reduction of the whole.
+};
+
+}  // namespace
+
+std::vector<BoundKernel> split_reduction(const BoundKernel& whole,
+                                         const AddTemporary& add_temporary) {
+  if (std::ranges::count(whole.kernel.values, Opcode::Reduce, &Instruction::opcode) == 0)
+    return {whole};
+  Splitter splitter(whole, add_temporary);
+  BoundKernel first = splitter.first_phase();
+  return {std::move(first), splitter.second_phase()};
+}
+
+}  // namespace frit::impl::schedule

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace frit::impl {
+
+/// Calls `work(0)` to `work(count - 1)` on as many short-lived threads as there are cores. If calls
+/// throw, one of their exceptions is rethrown once all threads have ended.
+void parallel_for(size_t count, const std::function<void(size_t)>& work);
+
+}  // namespace frit::impl
