@@ -79,6 +79,9 @@ double evaluation_count(const Domain& domain, std::span<const int> slots) {
 }
 
 bool prefers_recomputing(double cost, const Demand& demand) {
+  // A few instructions hide behind the memory traffic of any kernel.
+  constexpr double kHiddenCost = 3 * kReadCost;
+  if (demand.accesses == 1 && cost <= kHiddenCost) return true;
   if (demand.accesses > 1 && cost > kMaxDuplicatedCost) return false;
   const double stored =
       (demand.elements * (cost + kWriteCost)) + (demand.evaluations * kReadCost) + kLaunchCost;

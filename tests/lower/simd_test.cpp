@@ -1,0 +1,121 @@
+// The forms that the SIMD lowering chooses. Each graph is checked for its form, and then run.
+#include <gmock/gmock.h>
+
+#include "compiler/compile.hpp"
+#include "helpers/check_graph.hpp"
+#include "helpers/graphs.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::string listing(std::string_view statements, std::string_view target, Listing kind) {
+  return emit_listing(graph_of(statements), {.target = find_target(target)}, kind);
+}
+
+int occurrences(std::string_view text, std::string_view word) {
+  int count = 0;
+  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1))
+    ++count;
+  return count;
+}
+
+TEST(Simd, UsesTheWholeVectorOfEachTarget) {
+  constexpr std::string_view kAdd = R"(
+    size n
+    input x: f32[n]
+    output y = add(x, x))";
+  EXPECT_THAT(listing(kAdd, "sse4", Listing::Assembly),
+              AllOf(HasSubstr("addps"), Not(HasSubstr("ymm"))));
+  EXPECT_THAT(listing(kAdd, "avx2", Listing::Assembly),
+              AllOf(HasSubstr("vmaskmovps"), Not(HasSubstr("zmm"))));
+  EXPECT_THAT(listing(kAdd, "avx512", Listing::Assembly),
+              AllOf(HasSubstr("zmm"), HasSubstr("{%k")));
+  EXPECT_THAT(listing(kAdd, "neon", Listing::Assembly), HasSubstr(".4s"));
+}
+
+TEST(Simd, MergesContiguousAxes) {
+  EXPECT_THAT(listing(R"(
+    input x: f32[5, 3, 7] strides=[21, 1, 3]
+    output y = neg(x) strides=[21, 1, 3])",
+                      "avx2", Listing::Kernel),
+              HasSubstr("parallel i0 < 105\n  %0"));
+}
+
+TEST(Simd, CutsALoopWhereAConcatChangesParts) {
+  constexpr std::string_view kConcat = R"(
+    input a: f32[50, 32]
+    input b: f32[50, 96]
+    output y = concat(exp(a), b, axis=1))";
+  EXPECT_THAT(listing(kConcat, "avx2", Listing::Llvm), Not(HasSubstr("masked")));
+  EXPECT_EQ(checked_kernel_count(kConcat), 1);
+}
+
+TEST(Simd, TransposesInRegistersInsteadOfGathering) {
+  constexpr std::string_view kTranspose = R"(
+    input a: f32[3, 150, 263]
+    input b: f32[3, 263, 150]
+    input c: bf16[263, 150]
+    t = add(b, cast(c, dtype=f32))
+    output y = add(a, permute(t, axes=[0, 2, 1])))";
+  EXPECT_THAT(listing(kTranspose, "avx2", Listing::Llvm), Not(HasSubstr("gather")));
+  EXPECT_EQ(checked_kernel_count(kTranspose), 1);
+}
+
+TEST(Simd, ShufflesSmallStridesAndReversals) {
+  constexpr std::string_view kStrided = R"(
+    input x: f32[1024, 3]
+    output y = add(pick(x, axis=1, index=2), flip(slice(reshape(x, shape=[3072]), axis=0, stop=1024), axes=[0])))";
+  EXPECT_THAT(listing(kStrided, "avx512", Listing::Llvm), Not(HasSubstr("gather")));
+  EXPECT_EQ(checked_kernel_count(kStrided), 1);
+}
+
+TEST(Simd, KeepsACostlyRowInsteadOfComputingItTwice) {
+  const std::string text = listing(R"(
+    input x: f32[4, 16]
+    e = sqrt(x)
+    output y = div(e, sum(e, axes=[1], keepdims=true)))",
+                                   "avx512", Listing::Llvm);
+  EXPECT_EQ(occurrences(text, "call <16 x float> @llvm.sqrt"), 1);
+}
+
+TEST(Simd, ReducesColumnsOfAnyWidth) {
+  const std::vector<Trial> trials{{.sizes = {{"rows", 301}, {"columns", 1100}}},
+                                  {.sizes = {{"rows", 0}, {"columns", 5}}},
+                                  {.sizes = {{"rows", 9}, {"columns", 1}}}};
+  EXPECT_EQ(checked_kernel_count(R"(
+    size rows hint=16384
+    size columns hint=1024
+    input x: f32[rows, columns]
+    output total = sum(x, axes=[0])
+    output spread = var(x, axes=[0])
+    output lowest = argmin(x, axes=[0]))",
+                                 trials),
+            2);
+}
+
+TEST(Simd, LargeOutputsAreRightAtAnyAlignment) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    size rows hint=100000
+    input x: f32[rows, 203]
+    input bias: f32[203]
+    output y = add(x, bias))",
+                                 {{.sizes = {{"rows", 35}}}}),
+            1);
+}
+
+TEST(Simd, ReadsNothingFromARowThatTurnsOutEmpty) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    size n
+    input x: f32[5, n]
+    first = slice(x, axis=1, stop=1)
+    output y = sum(sin(first), axes=[1]))",
+                                 {{.sizes = {{"n", 0}}}, {.sizes = {{"n", 3}}}}),
+            1);
+}
+
+}  // namespace
+}  // namespace frit::impl::testing
