@@ -105,10 +105,11 @@ std::string emit_listing(const Graph& graph, const CompileOptions& options, List
   std::vector<NamedFunction> named;
   std::string text;
   for (const ScheduledKernel& kernel : schedule.kernels) {
-    functions.push_back(lower_kernel(kernel, options.target).function);
+    simd::Lowered lowered = lower_kernel(kernel, options.target);
+    text += fmt::format("tile {0} {{\n{1}}}\n\nplan {0} {{\n{2}}}\n\nlane {0} {{\n{3}}}\n\n",
+                        kernel.name, kernel.bound.kernel, lowered.choices, lowered.function);
+    functions.push_back(std::move(lowered.function));
     named.push_back({kernel.name, &functions.back()});
-    text += fmt::format("tile {0} {{\n{1}}}\n\nlane {0} {{\n{2}}}\n\n", kernel.name,
-                        kernel.bound.kernel, functions.back());
   }
   if (listing == Listing::Llvm) return generate_llvm_text(named, options.target);
   return listing == Listing::Assembly ? generate_assembly(named, options.target) : text;

@@ -1,6 +1,7 @@
 #include "fusion/heuristics.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "fusion/access.hpp"
 
@@ -18,6 +19,40 @@ double estimated_count(const Shape& shape) {
   return estimate(element_count(shape));
 }
 
+bool broadcasts(const Graph& graph, const Node& view) {
+  const Shape& source = graph[view.operands.front()].type.shape;
+  return 4 * estimated_count(source) <= estimated_count(view.type.shape);
+}
+
+/// The axis along which `offset` takes the smallest steps.
+std::optional<int> smallest_step(const Expr& offset) {
+  const std::vector<int> axes = index_slots(offset);
+  if (axes.empty()) return std::nullopt;
+  return std::ranges::min(axes, {}, [&](int axis) {
+    return std::abs(estimate(coefficient_of(offset, axis).value_or(1)));
+  });
+}
+
+/// The axis along which the memory behind `node` is contiguous. A broadcast has none.
+std::optional<int> fastest_axis(const Graph& graph, const Node& node,
+                                std::span<const std::optional<int>> known) {
+  const Index index = identity_index(node.type.shape);
+  if (const auto* input = node.as<prim::Input>()) {
+    return smallest_step(offset_of(index, graph.inputs()[input->position].strides));
+  }
+  if (const auto* view = node.as<prim::View>()) {
+    const std::optional<int> source = known[node.operands.front()];
+    return source && !broadcasts(graph, node) ? smallest_step(view->map[*source]) : std::nullopt;
+  }
+  if (node.as<prim::Map>() != nullptr || node.as<prim::Concat>() != nullptr) {
+    const auto first =
+        std::ranges::find_if(node.operands, [&](NodeId id) { return known[id].has_value(); });
+    return first != node.operands.end() ? known[*first] : std::nullopt;
+  }
+  if (node.as<prim::Fill>() != nullptr) return std::nullopt;
+  return smallest_step(flatten(index, node.type.shape));
+}
+
 double recompute_cost(const Graph& graph, const Node& node, std::span<const double> costs) {
   double sum = 0;
   double dearest = 0;
@@ -32,9 +67,7 @@ double recompute_cost(const Graph& graph, const Node& node, std::span<const doub
   if (node.as<prim::Gather>() != nullptr) return sum + kReadCost;
   if (node.as<prim::View>() != nullptr) {
     // What is broadcast is either hoisted or stored, and then read from the cache.
-    const Shape& source = graph[node.operands.front()].type.shape;
-    const bool broadcasts = 4 * estimated_count(source) <= estimated_count(node.type.shape);
-    return broadcasts ? std::min(sum, 1.0) : sum;
+    return broadcasts(graph, node) ? std::min(sum, 1.0) : sum;
   }
   if (node.as<prim::Reduce>() != nullptr && can_unroll(graph, node)) {
     return (sum + 1) * estimated_count(reduced_extents(graph, node));
@@ -108,14 +141,20 @@ bool is_starved(const Domain& domain, std::span<const int> parallel) {
   return is_starved(rows, length, innermost_is_parallel);
 }
 
-bool wants_split(const Graph& graph, const Node& reduce) {
-  const std::vector<int>& axes = std::get<prim::Reduce>(reduce.primitive).axes;
-  const Shape& shape = graph[reduce.operands.front()].type.shape;
-  auto innermost = std::ssize(shape) - 1;
-  while (innermost > 0 && shape[innermost] == 1) --innermost;
-  return is_starved(estimated_count(reduce.type.shape),
-                    estimated_count(reduced_extents(graph, reduce)),
-                    std::ranges::count(axes, innermost) == 0);
+std::vector<bool> find_split_reductions(const Graph& graph) {
+  std::vector<std::optional<int>> fastest;
+  std::vector<bool> splits(graph.node_count());
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const Node& node = graph[id];
+    fastest.push_back(fastest_axis(graph, node, fastest));
+    const auto* reduce = node.as<prim::Reduce>();
+    if (reduce == nullptr) continue;
+    const std::optional<int> axis = fastest[node.operands.front()];
+    const bool interleaved = axis && std::ranges::count(reduce->axes, *axis) == 0;
+    splits[id] = is_starved(estimated_count(node.type.shape),
+                            estimated_count(reduced_extents(graph, node)), interleaved);
+  }
+  return splits;
 }
 
 }  // namespace frit::impl::fusion

@@ -41,6 +41,7 @@ struct Demand {
 [[nodiscard]] bool is_starved(double rows, double length, bool interleaved);
 /// The same for a domain of which only the axes `parallel` stay parallel.
 [[nodiscard]] bool is_starved(const Domain& domain, std::span<const int> parallel);
-[[nodiscard]] bool wants_split(const Graph& graph, const Node& reduce);
+/// For each node, whether it is a reduction that is starved, and so should be split.
+[[nodiscard]] std::vector<bool> find_split_reductions(const Graph& graph);
 
 }  // namespace frit::impl::fusion

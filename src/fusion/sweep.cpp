@@ -37,6 +37,7 @@ class Sweep {
   Sweep(const Graph& graph, bool across_ops)
       : graph_(graph),
         costs_(recompute_costs(graph)),
+        splits_(find_split_reductions(graph)),
         barriers_(across_ops ? std::vector<bool>(graph.node_count()) : find_op_ends(graph)),
         uses_(graph.node_count()),
         destinations_(graph.node_count()) {}
@@ -160,7 +161,7 @@ class Sweep {
     if (uses.size() > 1 && uses[uses.size() - 2].group == use.group) return Refusal::Reread;
     const auto axes = group.domain.covering_axes(use.access.index, node.type.shape);
     if (!axes || !use.access.guards.empty()) return Refusal::OtherIndexing;
-    if (is_reduce) return obstacle_to_stage(node, use, *axes);
+    if (is_reduce) return obstacle_to_stage(id, use, *axes);
 
     const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
     if (!std::ranges::includes(*axes, parallel)) return Refusal::Reread;
@@ -169,8 +170,9 @@ class Sweep {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Refusal> obstacle_to_stage(const Node& reduce, const Use& use,
+  [[nodiscard]] std::optional<Refusal> obstacle_to_stage(NodeId id, const Use& use,
                                                          const std::vector<int>& axes) const {
+    const Node& reduce = graph_[id];
     const Group& group = plan_.groups[use.group];
     const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
     const bool is_first = group.stages.empty();
@@ -182,7 +184,7 @@ class Sweep {
     if (std::ssize(group.stages) >= kMaxStages || std::ssize(domain.axes()) > kMaxAxes) {
       return Refusal::KernelFull;
     }
-    const bool splits = wants_split(graph_, reduce);
+    const bool splits = splits_[id];
     if (splits || group.split) {
       const bool shares_loops = group.split && !use.inside_stage &&
                                 domain.axes().size() == group.domain.axes().size() &&
@@ -288,7 +290,7 @@ class Sweep {
     if (node.as<prim::Reduce>() == nullptr) return compute(id, {&use, 1});
     Group& group = plan_.groups[use.group];
     group.domain.keep_parallel(index_slots(flatten(use.access.index, node.type.shape)));
-    group.split |= wants_split(graph_, node);
+    group.split |= splits_[id];
     const Index position = group.domain.bind_inner(reduced_extents(graph_, node));
     group.stages[id] = {use.access.index, position};
     group.members.insert(id);
@@ -339,6 +341,7 @@ class Sweep {
 
   const Graph& graph_;
   const std::vector<double> costs_;
+  const std::vector<bool> splits_;
   const std::vector<bool> barriers_;
   std::vector<std::vector<Use>> uses_;               ///< By node.
   std::vector<std::vector<BufferId>> destinations_;  ///< By node.

@@ -111,6 +111,9 @@ const std::vector<Case> kCases{
     output spread = var(x, axes=[0])
     output first = argmax(x, axes=[0])
     output copy = neg(x))"},
+  {"LongColumnsAreSplitWhateverTheirAxisNumber", 2, R"(
+    input x: f32[8, 20000] strides=[1, 8]
+    output y = sum(x, axes=[1]))"},
   {"LongTotalThenItsConsumer", 3, R"(
     input x: f32[300007]
     output y = sub(x, amax(x)))"},

@@ -54,6 +54,23 @@ TEST(Simd, CutsALoopWhereAConcatChangesParts) {
   EXPECT_EQ(checked_kernel_count(kConcat), 1);
 }
 
+TEST(Simd, CutsALoopWhereAnIndexWrapsOrIsClamped) {
+  constexpr std::string_view kWrapping = R"(
+    input x: f32[9, 200]
+    edges = pad(x, before=[0, 70], after=[0, 30], mode=edge)
+    output y = add(edges, pad(roll(x, axis=1, shift=77), before=[0, 0], after=[0, 100])))";
+  EXPECT_THAT(listing(kWrapping, "avx2", Listing::Llvm), Not(HasSubstr("gather")));
+  EXPECT_EQ(checked_kernel_count(kWrapping), 1);
+}
+
+TEST(Simd, ACheapLastStageDoesNotWidenTheTileOfLongRows) {
+  EXPECT_THAT(listing(R"(
+    input x: f32[1024, 32000]
+    output y = logsumexp(x, axes=[1]))",
+                      "avx2", Listing::Kernel),
+              Not(HasSubstr("tile i0")));
+}
+
 TEST(Simd, TransposesInRegistersInsteadOfGathering) {
   constexpr std::string_view kTranspose = R"(
     input a: f32[3, 150, 263]

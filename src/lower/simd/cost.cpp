@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "lower/simd/cuts.hpp"
+
 namespace frit::impl::simd {
 
 using tile::AxisSet;
@@ -41,7 +43,12 @@ std::optional<Expr> CostModel::stride(ValueId access, int axis) const {
     if (kernel_[operand].opcode == Opcode::Check && varying_[operand].contains(axis))
       return std::nullopt;
   }
-  return coefficient_of(instruction.expr, axis);
+  if (std::optional<Expr> step = coefficient_of(instruction.expr, axis)) return step;
+  const std::vector<Expr> cuts = find_cuts(kernel_, {&access, 1}, axis);
+  const tile::Range longest =
+      std::ranges::max(pieces_between(cuts, kernel_.axes[axis].extent), {},
+                       [](const tile::Range& piece) { return estimate(piece.length()); });
+  return coefficient_of(simplified_in(kernel_, instruction.expr, axis, longest), axis);
 }
 
 std::optional<int> CostModel::transposable_axis(ValueId load, int axis) const {
@@ -55,7 +62,9 @@ std::optional<int> CostModel::transposable_axis(ValueId load, int axis) const {
   if (step->is_constant() && std::abs(step->constant_term()) <= kMaxShuffledStride)
     return std::nullopt;
   for (const int other : varying_[load].list()) {
-    if (stride(load, other) == Expr(1) && length(other) >= kShortest) return other;
+    if (other != axis && coefficient_of(instruction.expr, other) == Expr(1) &&
+        length(other) >= kShortest)
+      return other;
   }
   return std::nullopt;
 }

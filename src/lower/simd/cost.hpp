@@ -28,7 +28,7 @@ class CostModel {
   /// The estimated bytes that a load or a store moves in the whole kernel.
   [[nodiscard]] double bytes(tile::ValueId access) const;
 
-  /// The step of a load or a store along `axis`, if it is the same everywhere.
+  /// The step of a load or a store along `axis`, if it is the same in most of the axis.
   [[nodiscard]] std::optional<Expr> stride(tile::ValueId access, int axis) const;
   /// The axis along which `load` is contiguous, if transposing it beats gathering along `axis`.
   [[nodiscard]] std::optional<int> transposable_axis(tile::ValueId load, int axis) const;

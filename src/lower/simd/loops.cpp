@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/cuts.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl::simd {
@@ -26,13 +27,10 @@ Expr round_down(const Expr& length, int64_t step) {
 std::vector<Point> Loops::pieces(const Point& point, int axis) const {
   const auto cuts = plan_.cuts.find(axis);
   if (cuts == plan_.cuts.end()) return {point};
-  std::vector<Expr> ends = cuts->second;
-  ends.push_back(point.context().kernel.axes[axis].extent);
   std::vector<Point> found;
-  Expr begin = 0;
-  for (const Expr& end : ends) {
-    found.emplace_back(point).confine(axis, begin, end);
-    begin = end;
+  for (const tile::Range& piece :
+       pieces_between(cuts->second, point.context().kernel.axes[axis].extent)) {
+    found.emplace_back(point).confine(axis, piece);
   }
   return found;
 }

@@ -44,7 +44,7 @@ Lowered lower(const tile::Kernel& kernel, const Target& target) {
   lane::Builder builder;
   Context context{
       kernel, tile::varying_axes(kernel), {target.has_fma, target.has_f16_conversion}, builder};
-  Lowered lowered{.tasks = Task::count(kernel, plan)};
+  Lowered lowered{.choices = to_string(plan), .tasks = Task::count(kernel, plan)};
 
   const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};
   builder.loop(tasks, {}, [&](lane::Value number, const lane::Values& /*carried*/) {

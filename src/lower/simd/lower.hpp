@@ -1,6 +1,8 @@
 // Distributes a tile kernel over a CPU's threads and vector lanes.
 #pragma once
 
+#include <string>
+
 #include "kernel/lane.hpp"
 #include "kernel/tile.hpp"
 #include "target/target.hpp"
@@ -9,6 +11,7 @@ namespace frit::impl::simd {
 
 struct Lowered {
   lane::Function function;
+  std::string choices;  ///< The plan, for people to read.
   Expr tasks;
   Expr scratch_bytes;                  ///< For each thread.
   Expr elements;                       ///< The points of the largest stage.

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "lower/simd/cost.hpp"
+#include "lower/simd/cuts.hpp"
 #include "lower/simd/plan_memory.hpp"
 #include "support/arithmetic.hpp"
-#include "symbolic/bounds.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -27,11 +27,10 @@ AxisSet tileable_axes(const Kernel& kernel) {
   return axes;
 }
 
-std::optional<int> choose_vector_axis(const CostModel& model, const tile::Stage& stage) {
-  const Kernel& kernel = model.kernel();
+std::optional<int> cheapest_axis(const CostModel& model, const tile::Stage& stage,
+                                 AxisSet parallel) {
   // The lanes of a scatter must not meet, and only parallel axes promise that.
-  const AxisSet candidates =
-      tileable_axes(kernel) | (tile::scatters(kernel) ? AxisSet() : stage.inner);
+  const AxisSet candidates = parallel | (tile::scatters(model.kernel()) ? AxisSet() : stage.inner);
   std::optional<int> best;
   double least = model.cost_per_element(stage, std::nullopt);
   for (const int axis : candidates.list()) {
@@ -41,6 +40,29 @@ std::optional<int> choose_vector_axis(const CostModel& model, const tile::Stage&
     }
   }
   return best;
+}
+
+/// Vectorising along a parallel axis widens the tile for every stage, which can push long rows out
+/// of the cache. So a stage that does a small part of the work only follows the others there.
+void choose_vector_axes(const CostModel& model, Plan& plan) {
+  constexpr double kNegligibleShare = 1.0 / 128;
+  const auto row_length = [&](const StagePlan& stage) { return model.points(stage.stage.inner); };
+  double longest = 0;
+  for (const StagePlan& stage : plan.stages) longest = std::max(longest, row_length(stage));
+  const auto follows = [&](const StagePlan& stage) {
+    return row_length(stage) < kNegligibleShare * longest;
+  };
+
+  const AxisSet tileable = tileable_axes(model.kernel());
+  AxisSet widened;
+  for (StagePlan& stage : plan.stages) {
+    if (follows(stage)) continue;
+    stage.vector_axis = cheapest_axis(model, stage.stage, tileable);
+    if (stage.vector_axis) widened |= AxisSet::of(*stage.vector_axis) & tileable;
+  }
+  for (StagePlan& stage : plan.stages) {
+    if (follows(stage)) stage.vector_axis = cheapest_axis(model, stage.stage, widened);
+  }
 }
 
 /// Enough independent vectors to hide latency, as far as registers and compile time allow.
@@ -77,38 +99,6 @@ bool masks_are_cheap(const CostModel& model, std::span<const ValueId> values, in
          });
 }
 
-/// The first coordinate at which `condition`, which is about `axis` alone, changes its truth.
-std::optional<Expr> turning_point(const Kernel& kernel, const Expr& condition, int axis) {
-  if (index_slots(condition) != std::vector{axis}) return std::nullopt;
-  const std::optional<int64_t> slope =
-      coefficient_of(condition, axis).value_or(condition).as_constant();
-  if (!slope) return std::nullopt;
-  const Expr at_zero = condition - kernel.index(axis) * *slope;
-  return *slope > 0 ? ceil_div(-at_zero, *slope) : floor_div(at_zero, -*slope) + 1;
-}
-
-/// The turning points along `axis` that are provably in order and inside it.
-std::vector<Expr> find_cuts(const Kernel& kernel, std::span<const ValueId> values, int axis) {
-  std::set<Expr> distinct;
-  for (const ValueId id : values) {
-    for (const Expr& condition : kernel[id].conditions) {
-      if (const auto point = turning_point(kernel, condition, axis)) distinct.insert(*point);
-    }
-  }
-  std::vector<Expr> candidates(distinct.begin(), distinct.end());
-  std::ranges::stable_sort(candidates, {}, [](const Expr& point) { return estimate(point); });
-  const Expr& extent = kernel.axes[axis].extent;
-  std::vector<Expr> cuts;
-  for (const Expr& point : candidates) {
-    const Expr previous = cuts.empty() ? 0 : cuts.back();
-    if (point != previous && point != extent && provably_le(previous, point) &&
-        provably_le(point, extent)) {
-      cuts.push_back(point);
-    }
-  }
-  return cuts;
-}
-
 /// Each piece is a copy of the loop's body, so beyond one axis their number is limited.
 void choose_cuts(const CostModel& model, std::span<const ValueId> values, StagePlan& plan) {
   constexpr double kMostInstructions = 600;
@@ -138,13 +128,10 @@ int choose_sweep_rows(const CostModel& model, const StagePlan& plan,
   return is_wide && walks_down_columns && model.length(row_axis) > 2 * kRows ? kRows : 0;
 }
 
-StagePlan plan_stage(const CostModel& model, const tile::Stage& stage,
-                     std::set<ValueId>& transposed) {
+/// What follows from the vector axis. No load is in `transposed` twice.
+void shape_loops(const CostModel& model, StagePlan& plan, std::set<ValueId>& transposed) {
   const Kernel& kernel = model.kernel();
-  const std::vector<ValueId> values = tile::cone(kernel, stage.roots);
-  StagePlan plan{.stage = stage,
-                 .reduces = kernel[stage.roots.front()].opcode == Opcode::Reduce,
-                 .vector_axis = choose_vector_axis(model, stage)};
+  const std::vector<ValueId> values = tile::cone(kernel, plan.stage.roots);
   if (const std::optional<int> axis = plan.vector_axis) {
     plan.lanes = model.lanes(values, *axis);
     plan.masks_are_cheap = masks_are_cheap(model, values, *axis);
@@ -159,7 +146,6 @@ StagePlan plan_stage(const CostModel& model, const tile::Stage& stage,
   plan.copies = choose_copies(model, plan, values);
   plan.sweep_rows = choose_sweep_rows(model, plan, values);
   choose_cuts(model, values, plan);
-  return plan;
 }
 
 /// The tile width of a sweep: as wide as leaves enough tasks, and the tile in cache if it is
@@ -228,10 +214,12 @@ void choose_tile(const CostModel& model, Plan& plan) {
 Plan make_plan(const Kernel& kernel, const Target& target) {
   const CostModel model(kernel, target);
   Plan plan;
-  std::set<ValueId> transposed;
   for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
-    plan.stages.push_back(plan_stage(model, stage, transposed));
+    plan.stages.push_back({stage, kernel[stage.roots.front()].opcode == Opcode::Reduce});
   }
+  choose_vector_axes(model, plan);
+  std::set<ValueId> transposed;
+  for (StagePlan& stage : plan.stages) shape_loops(model, stage, transposed);
   choose_tile(model, plan);
   choose_keeps(model, plan);
   choose_prefetches(model, plan);

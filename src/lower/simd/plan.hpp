@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kernel/tile.hpp"
@@ -16,7 +17,7 @@ struct Transposition {
   tile::ValueId load = 0;
   int from = 0;  ///< The axis that it is contiguous along.
   int to = 0;
-  int block = 0;  ///< The side of the squares that are transposed in registers.
+  int side = 0;  ///< Of the squares that are transposed in registers.
 };
 
 /// Asks the cache for what `load` will read `distance` elements further on.
@@ -55,5 +56,6 @@ struct Plan {
 };
 
 [[nodiscard]] Plan make_plan(const tile::Kernel& kernel, const Target& target);
+[[nodiscard]] std::string to_string(const Plan& plan);
 
 }  // namespace frit::impl::simd

@@ -1,7 +1,7 @@
 #include "lower/simd/plan_memory.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 #include <set>
 
 namespace frit::impl::simd {
@@ -11,11 +11,6 @@ using tile::AxisSet;
 using tile::Kernel;
 using tile::Opcode;
 using tile::ValueId;
-
-int64_t knob(const char* name, int64_t otherwise) {  // TUNING
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoll(text) : otherwise;
-}
 
 /// What `stage` computes, given the values that earlier stages keep.
 std::vector<ValueId> computed_by(const Kernel& kernel, const StagePlan& stage,
@@ -27,16 +22,21 @@ bool share_loops(const StagePlan& a, const StagePlan& b) {
   return a.stage.inner == b.stage.inner && a.vector_axis == b.vector_axis && !a.stage.inner.empty();
 }
 
+/// The bytes of the value `id` at all the points that `stage` visits in one task.
+double tile_bytes(const CostModel& model, const Plan& plan, const StagePlan& stage, ValueId id) {
+  double points = model.points(stage.stage.inner);
+  for (const int axis : plan.looped.list()) {
+    points *= std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
+  }
+  return points * static_cast<double>(byte_size(model.kernel()[id].type));
+}
+
 bool is_worth_keeping(const CostModel& model, const Plan& plan, const StagePlan& stage, ValueId id,
                       const std::set<ValueId>& kept) {
   constexpr double kWorkInFirstLevel = 3;
   constexpr double kWorkInSecondLevel = 10;
   if (!model.varying(id).includes(stage.stage.inner | plan.looped)) return false;
-  double bytes =
-      model.points(stage.stage.inner) * static_cast<double>(byte_size(model.kernel()[id].type));
-  for (const int axis : plan.looped.list()) {
-    bytes *= std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
-  }
+  const double bytes = tile_bytes(model, plan, stage, id);
   double work = 0;
   const auto is_kept = [&](ValueId operand) { return kept.contains(operand); };
   for (const ValueId part : tile::cone(model.kernel(), {&id, 1}, is_kept)) {
@@ -60,6 +60,26 @@ std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& sta
     }
   }
   return loads;
+}
+
+/// How far ahead of `load` lies the element that `stage` reads a memory latency later. If the
+/// vector loop is short, that is in one of its next runs.
+Expr distance_ahead(const CostModel& model, const Plan& plan, const StagePlan& stage,
+                    ValueId load) {
+  constexpr double kBytesAhead = 2048;
+  const int vector_axis = stage.vector_axis.value();
+  const double elements = kBytesAhead / static_cast<double>(byte_size(model.kernel()[load].type));
+  double run = model.length(vector_axis);
+  if (plan.looped.contains(vector_axis))
+    run = std::min(run, static_cast<double>(plan.tile[vector_axis]));
+  const std::vector<int> outer =
+      (((plan.looped | stage.stage.inner) & model.varying(load)) - AxisSet::of(vector_axis)).list();
+  const std::optional<Expr> row_stride =
+      outer.empty() ? std::nullopt : model.stride(load, outer.back());
+  if (row_stride && stage.sweep_rows > 0) return *row_stride * stage.sweep_rows;
+  if (!row_stride || run >= 4 * elements || estimate(*row_stride) == run)
+    return static_cast<int64_t>(elements);
+  return *row_stride * static_cast<int64_t>(std::ceil(elements / run));
 }
 
 /// The innermost parallel axis along which one task follows another.
@@ -96,37 +116,30 @@ void choose_keeps(const CostModel& model, Plan& plan) {
 }
 
 void choose_prefetches(const CostModel& model, Plan& plan) {
-  const int64_t kBytesAhead = knob("AHEAD", 2048);
-  if (kBytesAhead == 0) return;
-  const Kernel& kernel = model.kernel();
   std::set<ValueId> kept;
   std::vector<double> work;
   for (const StagePlan& stage : plan.stages) {
-    work.push_back(model.work(computed_by(kernel, stage, kept), stage.vector_axis));
+    work.push_back(model.work(computed_by(model.kernel(), stage, kept), stage.vector_axis));
     kept.insert(stage.keeps.begin(), stage.keeps.end());
   }
+  const std::optional<int> next_task = task_axis(model, plan);
   std::set<ValueId> served;
   for (size_t first = 0; first < plan.stages.size(); ++first) {
     StagePlan& reader = plan.stages[first];
     size_t busiest = first;
     for (size_t later = first + 1; later < plan.stages.size(); ++later) {
-      if (share_loops(reader, plan.stages[later]) &&
-          (busiest == first || work[later] > work[busiest])) {
-        busiest = later;
-      }
+      if (share_loops(reader, plan.stages[later]) && work[later] > work[busiest]) busiest = later;
     }
-    const std::optional<int> next_task = task_axis(model, plan);
     for (const ValueId load : streamed_loads(model, reader)) {
       if (!served.insert(load).second) continue;
       const std::optional<Expr> task_stride =
           next_task ? model.stride(load, *next_task) : std::nullopt;
-      if (reader.sweep_rows > 0) {
-        const Expr row_stride = model.stride(load, reader.stage.inner.list().back()).value_or(0);
-        reader.prefetches.push_back({load, row_stride * reader.sweep_rows});
-      } else if (busiest != first && next_task && task_stride && knob("NEXT", 1) != 0) {
+      if (busiest != first && next_task && task_stride &&
+          tile_bytes(model, plan, reader, load) <=
+              static_cast<double>(model.target().l2_bytes) / 4) {
         plan.stages[busiest].prefetches.push_back({load, *task_stride * plan.tile[*next_task]});
       } else {
-        reader.prefetches.push_back({load, kBytesAhead / byte_size(kernel[load].type)});
+        reader.prefetches.push_back({load, distance_ahead(model, plan, reader, load)});
       }
     }
   }
@@ -138,7 +151,7 @@ void choose_streaming(const CostModel& model, Plan& plan) {
     if (stage.reduces || !stage.vector_axis || tile::scatters(model.kernel())) continue;
     double bytes = 0;
     for (const ValueId store : stage.stage.roots) bytes += model.bytes(store);
-    stage.streams = bytes >= kLeastBytes && knob("STREAM", 1) != 0;
+    stage.streams = bytes >= kLeastBytes;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/cuts.hpp"
 #include "lower/simd/shuffles.hpp"
 #include "math/index_arithmetic.hpp"
 #include "support/error.hpp"
@@ -30,9 +31,9 @@ Point::Point(Context& context) : context_(&context) {
   }
 }
 
-void Point::confine(int axis, const Expr& begin, const Expr& end) {
-  ranges_[axis] = {max(ranges_[axis].begin, begin), min(ranges_[axis].end, end)};
-  confined_[axis] = begin + Expr::index(axis, end - begin);
+void Point::confine(int axis, const tile::Range& piece) {
+  ranges_[axis] = {max(ranges_[axis].begin, piece.begin), min(ranges_[axis].end, piece.end)};
+  pieces_[axis] = piece;
 }
 
 void Point::bind(int slot, Value value) {
@@ -73,11 +74,8 @@ Value Point::holds(std::span<const Expr> conditions, int copy) const {
   };
   Value all = truth(true);
   for (const Expr& condition : conditions) {
-    const Expr here = substitute(condition, [&](const AtomNode& symbol) -> std::optional<Expr> {
-      const auto found = confined_.find(symbol.slot);
-      if (symbol.kind != AtomKind::Index || found == confined_.end()) return std::nullopt;
-      return found->second;
-    });
+    Expr here = condition;
+    for (const auto& [axis, piece] : pieces_) here = relative_to(here, axis, piece);
     if (provably_lt(here, 0)) return truth(false);
     if (!provably_nonnegative(here)) all = all & (evaluate(condition, copy) >= 0);
   }

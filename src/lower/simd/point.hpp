@@ -46,8 +46,8 @@ class Point {
   /// The part of `axis` that loops from here on cover.
   [[nodiscard]] const tile::Range& range(int axis) const { return ranges_[axis]; }
   void set_range(int axis, tile::Range range) { ranges_[axis] = std::move(range); }
-  /// Narrows the range of `axis`, and remembers the limits for deciding conditions.
-  void confine(int axis, const Expr& begin, const Expr& end);
+  /// Narrows the range of `axis`, and simplifies conditions and offsets by that from here on.
+  void confine(int axis, const tile::Range& piece);
 
   /// Gives the index `slot` a value. For the vector axis it is that of the first lane.
   void bind(int slot, lane::Value value);
@@ -89,7 +89,7 @@ class Point {
 
   Context* context_;
   std::vector<tile::Range> ranges_;
-  std::map<int, Expr> confined_;        ///< By axis: an index that only spans its limits.
+  std::map<int, tile::Range> pieces_;   ///< By axis.
   std::map<int, lane::Value> indices_;  ///< By slot.
   tile::AxisSet bound_;
   Lanes lanes_;

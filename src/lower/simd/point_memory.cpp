@@ -1,6 +1,7 @@
 // Loads and stores at a point: each takes the cheapest form that its address allows.
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/cost.hpp"
+#include "lower/simd/cuts.hpp"
 #include "lower/simd/point.hpp"
 #include "lower/simd/shuffles.hpp"
 
@@ -10,7 +11,10 @@ using lane::Value;
 
 Location Point::location(tile::ValueId access) const {
   const tile::Instruction& instruction = context_->kernel[access];
-  return {builder().buffer(instruction.number, instruction.type), instruction.expr};
+  Expr offset = instruction.expr;
+  for (const auto& [axis, piece] : pieces_)
+    offset = simplified_in(context_->kernel, offset, axis, piece);
+  return {builder().buffer(instruction.number, instruction.type), offset};
 }
 
 std::optional<int64_t> Point::lane_stride(const Expr& offset) const {

@@ -16,11 +16,14 @@ void copy_square(const Point& point, const Transposition& transposition, const L
   const auto& [load, from, to, side] = transposition;
   const tile::Kernel& kernel = point.context().kernel;
   const tile::Range& rows = point.range(to);
+  Location below = point.location(load);
+  below.offset = below.offset + coefficient_of(below.offset, to).value_or(0) * side;
   Values vectors;
   for (int row = 0; row < side; ++row) {
     Point source = point;
     source.bind(to, point.scalar(min(rows.begin + row, rows.end - 1)));
     vectors.push_back(source.load(point.location(load), 0, lane::Memory::Stable));
+    if (const auto address = source.contiguous(below, 0)) point.builder().prefetch(*address);
   }
   const Value first_column = point.scalar(kernel.index(from));
   for (int column = 0; const Value vector : transposed(std::move(vectors))) {
@@ -51,7 +54,7 @@ void lower_transposition(Task& task, const Transposition& transposition) {
     return Values{};
   };
   loops.for_each(task.point(), outer, [&](Point& plane) {
-    Loops::over_blocks(plane, transposition.to, transposition.block, {}, copy_rows);
+    Loops::over_blocks(plane, transposition.to, transposition.side, {}, copy_rows);
   });
   context.in_scratch.emplace(load, saved);
 }

@@ -1,0 +1,88 @@
+#include "lower/simd/cuts.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "symbolic/bounds.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+Expr replace_index(const Expr& expr, int slot, const Expr& replacement) {
+  return substitute(expr, [&](const AtomNode& symbol) {
+    const bool matches = symbol.kind == AtomKind::Index && symbol.slot == slot;
+    return matches ? std::optional(replacement) : std::nullopt;
+  });
+}
+
+/// The conditions at whose changes `offset` stops being linear.
+std::vector<Expr> kinks(const Expr& offset) {
+  std::vector<Expr> conditions;
+  for_each_atom(offset, [&](const AtomNode& atom) {
+    if (atom.is_symbol() || !atom.has_indices) return;
+    if (atom.kind == AtomKind::Min || atom.kind == AtomKind::Max) {
+      conditions.push_back(atom.left - atom.right);
+    } else if (provably_le(-atom.right, atom.left) && provably_lt(atom.left, 3 * atom.right)) {
+      // It wraps round only a few times.
+      for (const int64_t turns : {0, 1, 2}) conditions.push_back(atom.left - turns * atom.right);
+    }
+  });
+  return conditions;
+}
+
+/// The first coordinate at which `condition`, if it is about `axis` alone, changes its truth.
+std::optional<Expr> turning_point(const Expr& condition, int axis) {
+  if (index_slots(condition) != std::vector{axis}) return std::nullopt;
+  const std::optional<int64_t> slope =
+      coefficient_of(condition, axis).value_or(condition).as_constant();
+  if (!slope) return std::nullopt;
+  const Expr at_zero = replace_index(condition, axis, 0);
+  return *slope > 0 ? ceil_div(-at_zero, *slope) : floor_div(at_zero, -*slope) + 1;
+}
+
+}  // namespace
+
+std::vector<Expr> find_cuts(const tile::Kernel& kernel, std::span<const tile::ValueId> values,
+                            int axis) {
+  std::set<Expr> distinct;
+  for (const tile::ValueId id : values) {
+    for (const std::vector<Expr>& conditions : {kernel[id].conditions, kinks(kernel[id].expr)}) {
+      for (const Expr& condition : conditions) {
+        if (const auto point = turning_point(condition, axis)) distinct.insert(*point);
+      }
+    }
+  }
+  std::vector<Expr> candidates(distinct.begin(), distinct.end());
+  std::ranges::stable_sort(candidates, {}, [](const Expr& point) { return estimate(point); });
+  const Expr& extent = kernel.axes[axis].extent;
+  std::vector<Expr> cuts;
+  for (const Expr& point : candidates) {
+    const Expr previous = cuts.empty() ? 0 : cuts.back();
+    if (point != previous && point != extent && provably_le(previous, point) &&
+        provably_le(point, extent)) {
+      cuts.push_back(point);
+    }
+  }
+  return cuts;
+}
+
+std::vector<tile::Range> pieces_between(std::span<const Expr> cuts, const Expr& extent) {
+  std::vector<tile::Range> pieces{{0, extent}};
+  for (const Expr& cut : cuts) {
+    pieces.back().end = cut;
+    pieces.push_back({cut, extent});
+  }
+  return pieces;
+}
+
+Expr relative_to(const Expr& expr, int axis, const tile::Range& piece) {
+  return replace_index(expr, axis, piece.begin + Expr::index(axis, piece.length()));
+}
+
+Expr simplified_in(const tile::Kernel& kernel, const Expr& expr, int axis,
+                   const tile::Range& piece) {
+  if (coefficient_of(expr, axis)) return expr;
+  return replace_index(relative_to(expr, axis, piece), axis, kernel.index(axis) - piece.begin);
+}
+
+}  // namespace frit::impl::simd
