@@ -35,8 +35,12 @@ Access simplify(Access access, const Shape& shape) {
   std::vector<Expr>& guards = access.guards;
   if (guards.empty()) return access;
   if (std::ranges::all_of(range_conditions(access.index, shape), provably_nonnegative)) {
-    // The proof takes loaded indices to be valid, which rests on the guards on sizes alone.
+    // The proof takes loaded indices to be valid and divisors to be positive. Guards on the sizes
+    // alone see to both.
     std::erase_if(guards, [](const Expr& guard) { return guard.has_indices(); });
+    for (const Expr& coordinate : access.index) {
+      for (const Expr& divisor : doubtful_divisors(coordinate)) guards.push_back(divisor - 1);
+    }
   }
   std::erase_if(guards, provably_nonnegative);
   std::ranges::sort(guards);

@@ -61,8 +61,10 @@ Index Domain::bind_inner(std::span<const Expr> extents) {
 
 bool Domain::split(int slot, const Expr& inner_extent) {
   constexpr size_t kMaxAxesAfterSplit = 16;
+  constexpr int64_t kMaxComplexity = 32;
   const auto whole = std::ranges::find(axes_, slot, &Axis::slot);
   if (whole == axes_.end() || axes_.size() >= kMaxAxesAfterSplit) return false;
+  if (whole->extent.complexity() + inner_extent.complexity() > kMaxComplexity) return false;
   if (inner_extent.has_indices() || inner_extent.bounds().max <= 1) return false;
   const Expr outer_extent = floor_div(whole->extent, inner_extent);
   const bool exact = provably_nonnegative(inner_extent) && provably_nonnegative(outer_extent) &&

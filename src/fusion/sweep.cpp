@@ -124,18 +124,15 @@ class Sweep {
 
   /// The axes that an access varies along, also through the indices that gathers load.
   [[nodiscard]] std::vector<int> varying_slots(const Use& use) const {
-    std::vector<int> slots;
+    const Domain& domain = plan_.groups[use.group].domain;
+    Expr axes = 0;
     for (const Expr& coordinate : use.access.index) {
-      for (const int slot : index_slots(plan_.groups[use.group].domain.refresh(coordinate))) {
-        if (slot < kFirstLoadedSlot) {
-          slots.push_back(slot);
-        } else {
-          std::ranges::copy(varying_slots(loaded_at_[slot - kFirstLoadedSlot]),
-                            std::back_inserter(slots));
-        }
+      for (const int slot : index_slots(domain.refresh(coordinate))) {
+        axes = axes + (slot < kFirstLoadedSlot ? domain.axis(slot).index()
+                                               : loaded_along_[slot - kFirstLoadedSlot]);
       }
     }
-    return slots;
+    return index_slots(domain.refresh(axes));
   }
 
   [[nodiscard]] bool is_worth_recomputing(NodeId id, std::span<const Use> uses) const {
@@ -330,11 +327,14 @@ class Sweep {
   Access gathered_access(const Node& gather, const Use& use) {
     const std::vector<int>& axes = std::get<prim::Gather>(gather.primitive).axes;
     const Shape& source = graph_[gather.operands.front()].type.shape;
+    Expr along = 0;
+    for (const int slot : varying_slots(use))
+      along = along + plan_.groups[use.group].domain.axis(slot).index();
     std::vector<Expr> loaded;
     for (const int axis : indexed_axes(axes)) {
       loaded.push_back(
-          Expr::index(kFirstLoadedSlot + static_cast<int>(loaded_at_.size()), source[axis]));
-      loaded_at_.push_back(use);
+          Expr::index(kFirstLoadedSlot + static_cast<int>(loaded_along_.size()), source[axis]));
+      loaded_along_.push_back(along);
     }
     return indexed_access(axes, source, use.access, loaded);
   }
@@ -345,7 +345,8 @@ class Sweep {
   const std::vector<bool> barriers_;
   std::vector<std::vector<Use>> uses_;               ///< By node.
   std::vector<std::vector<BufferId>> destinations_;  ///< By node.
-  std::vector<Use> loaded_at_;                       ///< Where each loaded index comes from.
+  /// For each loaded index, the sum of the axes that it varies along.
+  std::vector<Expr> loaded_along_;
   Plan plan_;
 };
 

@@ -34,7 +34,7 @@ class Verifier {
 
   TensorType operator()(const prim::Iota& iota) {
     const Shape shape = stated_shape();
-    verify_symbols(graph_, iota.value, shape, op_name());
+    verify_expression(iota.value, shape);
     return {DType::I64, shape};
   }
 
@@ -53,8 +53,8 @@ class Verifier {
     const TensorType& source = operand(0);
     check(view.map.size() == source.shape.size(), Status::InvalidShape,
           "the map has {} coordinates", view.map.size());
-    for (const Expr& expr : view.map) verify_symbols(graph_, expr, shape, op_name());
-    for (const Expr& expr : view.conditions) verify_symbols(graph_, expr, shape, op_name());
+    for (const Expr& expr : view.map) verify_expression(expr, shape);
+    for (const Expr& expr : view.conditions) verify_expression(expr, shape);
     if (view.fill) {
       check(view.fill->type() == source.dtype, Status::InvalidDataType, "the fill is {}",
             view.fill->type());
@@ -174,6 +174,20 @@ class Verifier {
     }
     (void)contiguous_strides(shape);  // Refuses a static count that overflows.
     return shape;
+  }
+
+  /// Requires `expr` to be defined for every element of `domain`.
+  void verify_expression(const Expr& expr, const Shape& domain) {
+    verify_symbols(graph_, expr, domain, op_name());
+    const Expr count = element_count(domain);
+    for (const Expr& divisor : doubtful_divisors(expr)) {
+      check(!divisor.has_indices(), Status::InvalidShape, "the divisor {} may not be positive",
+            divisor);
+      // A factor of the count is only 0 if the domain is empty.
+      if (provably_nonnegative(divisor) && floor_mod(count, divisor) == 0) continue;
+      require_nonnegative(max(divisor - 1, -count),
+                          fmt::format("the divisor {} is not positive", divisor));
+    }
   }
 
   /// Requires 0 <= coordinate < size for every element of `domain`.

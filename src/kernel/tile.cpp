@@ -4,12 +4,23 @@
 #include <map>
 #include <utility>
 
+#include "symbolic/bounds.hpp"
+
 namespace frit::impl::tile {
 
 std::vector<int> AxisSet::list() const {
   std::vector<int> axes;
   for (uint64_t rest = bits_; rest != 0; rest &= rest - 1) axes.push_back(std::countr_zero(rest));
   return axes;
+}
+
+Expr Axis::visited_length() const {
+  return window ? substitute_indices(window->length(), std::vector<Expr>(AxisSet::kCapacity))
+                : extent;
+}
+
+bool Axis::may_be_empty() const {
+  return !parallel && !provably_lt(0, extent);
 }
 
 AxisSet Kernel::parallel_axes() const {

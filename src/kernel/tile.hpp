@@ -56,8 +56,13 @@ struct Axis {
   Expr extent;
   /// The points of the parallel axes are independent. Stages loop over the other, inner, axes.
   bool parallel = true;
-  /// Restricts an inner axis to a part that depends on parallel axes.
+  /// Restricts an inner axis to a part that depends on parallel axes. The first is the longest.
   std::optional<Range> window;
+
+  /// The most coordinates that one point of the other axes visits.
+  [[nodiscard]] Expr visited_length() const;
+  /// Whether it can be empty while the kernel runs. Loads that ignore it may then be invalid.
+  [[nodiscard]] bool may_be_empty() const;
 };
 
 // `conditions` hold where none of them is negative. `expr` may use checked indices, which are then

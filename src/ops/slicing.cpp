@@ -35,6 +35,10 @@ Expr clamp_bound(const Expr& bound, const Expr& size, const Expr& low, const Exp
   return min(max(count_from_end(bound, size), low), high);
 }
 
+bool is_moderate(const Expr& bound) {
+  return bound.bounds().min < kBeyondAnySize && bound.bounds().max > -kBeyondAnySize;
+}
+
 Run resolve(Value x, const Slice& range) {
   const int axis = resolve_axis(range.axis, x.rank());
   const Expr size = x.size(axis);
@@ -45,6 +49,13 @@ Run resolve(Value x, const Slice& range) {
   Expr stop = backwards ? low : high;
   if (range.start) start = clamp_bound(*range.start, size, low, high);
   if (range.stop) stop = clamp_bound(*range.stop, size, low, high);
+  // A forward slice from past its end is empty anyway. Fewer clamps keep chains of slices simple.
+  if (!backwards && range.start && is_moderate(*range.start) &&
+      provably_nonnegative(*range.start)) {
+    start = *range.start;
+    if (range.stop && is_moderate(*range.stop) && provably_lt(*range.stop, 0))
+      stop = size + *range.stop;
+  }
   return {axis, start, range.step, range_length(x.graph(), start, stop, range.step)};
 }
 

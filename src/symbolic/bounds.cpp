@@ -209,6 +209,15 @@ bool provably_equal(const Expr& a, const Expr& b) {
   return a == b || (provably_le(a, b) && provably_le(b, a));
 }
 
+std::vector<Expr> doubtful_divisors(const Expr& expr) {
+  std::vector<Expr> divisors;
+  for_each_atom(expr, [&](const AtomNode& atom) {
+    const bool divides = atom.kind == AtomKind::FloorDiv || atom.kind == AtomKind::Mod;
+    if (divides && !provably_lt(0, atom.right)) divisors.push_back(atom.right);
+  });
+  return divisors;
+}
+
 int64_t known_divisor(const Expr& expr) {
   int64_t divisor = expr.constant_term();
   for (const Term& term : expr.terms()) {

@@ -1,4 +1,5 @@
-// Proofs about expressions. "False" always means "not proven".
+// Proofs about expressions. "False" always means "not proven". They take every divisor to be
+// positive, and the extent of every index too.
 #pragma once
 
 #include <optional>
@@ -15,6 +16,9 @@ namespace frit::impl {
 [[nodiscard]] bool provably_le(const Expr& a, const Expr& b);
 [[nodiscard]] bool provably_lt(const Expr& a, const Expr& b);
 [[nodiscard]] bool provably_equal(const Expr& a, const Expr& b);
+
+/// The divisors in `expr` that might not be positive.
+[[nodiscard]] std::vector<Expr> doubtful_divisors(const Expr& expr);
 
 /// A number that divides every value of `expr`; 0 if `expr` is 0.
 [[nodiscard]] int64_t known_divisor(const Expr& expr);

@@ -52,6 +52,13 @@ Target detect_host() {
   Target host = *best;
   if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) host.l1_bytes = bytes;
   if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) host.l2_bytes = bytes;
+#if defined(__x86_64__)
+  // On these server chips, streamed lines hold on to the buffers that loads need too.
+  if (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+      __builtin_cpu_is("cooperlake")) {
+    host.store_streams = 2;
+  }
+#endif
   return host;
 }
 

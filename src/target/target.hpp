@@ -22,6 +22,7 @@ struct Target {
 
   int64_t l1_bytes = 32 << 10;  ///< The data caches of one core.
   int64_t l2_bytes = 512 << 10;
+  int store_streams = 8;  ///< How many outputs one loop can write past the cache, and gain by it.
 };
 
 [[nodiscard]] std::span<const Target> all_targets();

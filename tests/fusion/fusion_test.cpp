@@ -168,6 +168,15 @@ TEST(SymbolicFusion, OneKernelServesEverySize) {
             1);
 }
 
+TEST(SymbolicFusion, AChainOfSlicesStaysSimple) {
+  std::string chain = "size n\ninput t0: f32[n]\n";
+  for (int link = 1; link <= 20; ++link)
+    chain += fmt::format("t{} = slice(t{}, axis=0, start=1, stop=-1)\n", link, link - 1);
+  EXPECT_EQ(
+      checked_kernel_count(chain + "output t20", {{.sizes = {{"n", 90}}}, {.sizes = {{"n", 7}}}}),
+      1);
+}
+
 std::vector<std::string> reasons(std::string_view statements) {
   std::vector<std::string> found;
   for (const Explanation::Refusal& refusal : explain(graph_of(statements), {}).refusals) {
@@ -192,6 +201,13 @@ TEST(Refusals, NameTheOpAndTheReason) {
     total = sum(x)
     output total)"),
               ElementsAre(HasSubstr("total: it has too few results to share among threads")));
+}
+
+TEST(Limits, ALongChainOfGathersStillFuses) {
+  std::string chain = "input g0: f32[3, 3]\ninput i: i64[3, 3]\ninput j: i64[3, 3]\n";
+  for (int link = 1; link <= 40; ++link)
+    chain += fmt::format("g{} = index(g{}, i, j, negative=error)\n", link, link - 1);
+  EXPECT_LE(explain(graph_of(chain + "output g40"), {}).kernels.size(), 3);
 }
 
 TEST(Limits, ALongChainBecomesKernelsOfBoundedSizeThatCompileOnce) {

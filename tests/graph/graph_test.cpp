@@ -55,6 +55,17 @@ TEST(Graph, AViewStaysInsideItsSourceByProofOrByRequirement) {
               HasSubstr("leaves an axis of size 3"));
 }
 
+TEST(Graph, ADivisorMustBePositiveUnlessNothingIsComputed) {
+  Graph graph;
+  const Expr n = graph.add_size({.name = "n"});
+  const NodeId x = graph.add_input("x", {DType::F32, {n}});
+  graph.view(x, {2 * n}, {{floor_mod(Expr::index(0, 2 * n), n)}});
+  EXPECT_TRUE(graph.requirements().empty());
+  graph.view(x, {8}, {{floor_mod(Expr::index(0, 8), n)}});
+  ASSERT_EQ(graph.requirements().size(), 1);
+  EXPECT_EQ(graph.requirements()[0].message, "view of f32[n]: the divisor n is not positive");
+}
+
 TEST(Graph, RefusesSizesThatOverflowOrBelongElsewhere) {
   Graph graph;
   const int64_t huge = int64_t{1} << 40;

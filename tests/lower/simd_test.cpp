@@ -124,14 +124,49 @@ TEST(Simd, LargeOutputsAreRightAtAnyAlignment) {
             1);
 }
 
-TEST(Simd, ReadsNothingFromARowThatTurnsOutEmpty) {
+// Each graph has a load that is only valid if n > 0, and that no loop's counter reaches.
+TEST(Simd, ReadsNothingFromATensorThatTurnsOutEmpty) {
+  const std::vector<Trial> trials{{.sizes = {{"n", 0}}}, {.sizes = {{"n", 3}}}};
   EXPECT_EQ(checked_kernel_count(R"(
     size n
     input x: f32[5, n]
     first = slice(x, axis=1, stop=1)
     output y = sum(sin(first), axes=[1]))",
-                                 {{.sizes = {{"n", 0}}}, {.sizes = {{"n", 3}}}}),
+                                 trials),
             1);
+  EXPECT_EQ(checked_kernel_count(R"(
+    size n
+    input x: f32[n]
+    input y: f32[40]
+    last: f32[n] = prim.view(x, map=[n - 1])
+    output joined = concat(sin(last), y, axis=0))",
+                                 trials),
+            1);
+  EXPECT_EQ(checked_kernel_count(R"(
+    size n
+    input x: f32[n, 2]
+    input y: f32[40, 2]
+    output rolled = roll(concat(tile(x, repeats=[2, 1]), y, axis=0), axis=0, shift=1))",
+                                 trials),
+            1);
+  EXPECT_EQ(checked_kernel_count(R"(
+    size n hint=16
+    input x: f32[n, 64, 64]
+    input w: f32[n, 64, 64]
+    last: f32[n, 64, 64] = prim.view(x, map=[n - 1, i2, i1])
+    output total = sum(mul(last, w), axes=[0]))",
+                                 trials),
+            1);
+}
+
+TEST(Simd, CutsOnlyTheLongestPieceOutOfAWideStencil) {
+  std::string taps = "input x: f32[5000]\nt0 = neg(x)\n";
+  for (int tap = 1; tap <= 24; ++tap) {
+    taps += fmt::format("t{0} = add(t{1}, pad(x, before=[{0}], after=[-{0}]))\n", tap, tap - 1);
+  }
+  taps += "output y = t24";
+  EXPECT_THAT(listing(taps, "avx2", Listing::Kernel), HasSubstr("cut i0 at 24\n"));
+  EXPECT_EQ(checked_kernel_count(taps), 1);
 }
 
 }  // namespace

@@ -14,9 +14,7 @@ using tile::Opcode;
 using tile::ValueId;
 
 double CostModel::length(int axis) const {
-  const tile::Axis& properties = kernel_.axes[axis];
-  return std::max(estimate(properties.window ? properties.window->length() : properties.extent),
-                  1.0);
+  return std::max(estimate(kernel_.axes[axis].visited_length()), 1.0);
 }
 
 double CostModel::points(AxisSet axes) const {
@@ -45,9 +43,7 @@ std::optional<Expr> CostModel::stride(ValueId access, int axis) const {
   }
   if (std::optional<Expr> step = coefficient_of(instruction.expr, axis)) return step;
   const std::vector<Expr> cuts = find_cuts(kernel_, {&access, 1}, axis);
-  const tile::Range longest =
-      std::ranges::max(pieces_between(cuts, kernel_.axes[axis].extent), {},
-                       [](const tile::Range& piece) { return estimate(piece.length()); });
+  const tile::Range longest = longest_piece(cuts, kernel_.axes[axis].extent);
   return coefficient_of(simplified_in(kernel_, instruction.expr, axis, longest), axis);
 }
 

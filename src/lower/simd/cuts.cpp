@@ -66,6 +66,33 @@ std::vector<Expr> find_cuts(const tile::Kernel& kernel, std::span<const tile::Va
   return cuts;
 }
 
+std::vector<tile::ValueId> needed_in(const tile::Kernel& kernel,
+                                     std::span<const tile::ValueId> roots, int axis,
+                                     const tile::Range& piece) {
+  const auto fails = [&](const Expr& condition) {
+    return provably_lt(relative_to(condition, axis, piece), 0);
+  };
+  const auto holds = [&](const Expr& condition) {
+    return provably_nonnegative(relative_to(condition, axis, piece));
+  };
+  std::set<tile::ValueId> needed(roots.begin(), roots.end());
+  for (auto id = needed.rbegin(); id != needed.rend(); ++id) {
+    const tile::Instruction& value = kernel[*id];
+    if (value.opcode == tile::Opcode::Reduce && std::ranges::count(roots, *id) == 0) continue;
+    std::span<const tile::ValueId> operands = value.operands;
+    if (value.op == Op::Select && kernel[operands[0]].opcode == tile::Opcode::Test) {
+      const std::vector<Expr>& conditions = kernel[operands[0]].conditions;
+      if (std::ranges::any_of(conditions, fails)) {
+        operands = operands.subspan(2, 1);
+      } else if (std::ranges::all_of(conditions, holds)) {
+        operands = operands.subspan(1, 1);
+      }
+    }
+    needed.insert(operands.begin(), operands.end());  // They come later in this walk.
+  }
+  return {needed.begin(), needed.end()};
+}
+
 std::vector<tile::Range> pieces_between(std::span<const Expr> cuts, const Expr& extent) {
   std::vector<tile::Range> pieces{{0, extent}};
   for (const Expr& cut : cuts) {
@@ -73,6 +100,11 @@ std::vector<tile::Range> pieces_between(std::span<const Expr> cuts, const Expr& 
     pieces.push_back({cut, extent});
   }
   return pieces;
+}
+
+tile::Range longest_piece(std::span<const Expr> cuts, const Expr& extent) {
+  return std::ranges::max(pieces_between(cuts, extent), {},
+                          [](const tile::Range& piece) { return estimate(piece.length()); });
 }
 
 Expr relative_to(const Expr& expr, int axis, const tile::Range& piece) {

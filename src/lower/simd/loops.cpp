@@ -12,11 +12,6 @@ namespace {
 using lane::Value;
 using lane::Values;
 
-/// Whether a task can find `axis` empty. Loads that ignore the axis may then be invalid.
-bool may_be_empty(const tile::Axis& axis) {
-  return !axis.parallel && !provably_lt(0, axis.extent);
-}
-
 /// The largest multiple of `step` up to `length`.
 Expr round_down(const Expr& length, int64_t step) {
   return known_divisor(length) % step == 0 ? length : floor_div(length, step) * step;
@@ -57,9 +52,10 @@ std::vector<Strip> Loops::strips(const Point& point, int axis) const {
 /// The lane builder hoists arithmetic by itself, but not the branches in checks and math functions.
 void Loops::hoist_branching_values(Point& point) const {
   const Context& context = point.context();
-  for (const int axis : (plan_.stage.inner - point.bound_axes()).list()) {
-    if (may_be_empty(context.kernel.axes[axis])) return;
-  }
+  const tile::AxisSet unbound =
+      (context.kernel.parallel_axes() | plan_.stage.inner) - point.bound_axes();
+  if (std::ranges::any_of(unbound.list(), [&](int axis) { return point.may_be_empty(axis); }))
+    return;
   for (const tile::ValueId id : values_) {
     const tile::Instruction& value = context.kernel[id];
     const bool is_function = value.opcode == tile::Opcode::Map && value.op &&
@@ -79,8 +75,7 @@ Values Loops::over_strip(Point& point, int axis, const Strip& strip, const Value
   const int64_t step = is_vector ? plan_.lanes * strip.copies : 1;
   const Value first = point.scalar(point.range(axis).begin + strip.begin);
   const Value length = point.scalar(strip.end - strip.begin);
-  const lane::LoopRange range{builder.index(0), length, step,
-                              may_be_empty(point.context().kernel.axes[axis])};
+  const lane::LoopRange range{builder.index(0), length, step, point.may_be_empty(axis)};
   return builder.loop(range, initial, [&](Value counter, const Values& carried) {
     Point inside = point;
     inside.bind(axis, first + counter);
@@ -105,15 +100,15 @@ Values Loops::over_blocks(Point& point, int axis, int64_t size, const Values& in
   const Expr most =
       count.has_indices() ? ceil_div(point.context().kernel.axes[axis].extent, size) : count;
   const Expr begin = whole.begin + Expr::index(block_slot(axis), most) * size;
-  return builder.loop(
-      {builder.index(0), point.scalar(count), 1, may_be_empty(point.context().kernel.axes[axis])},
-      initial, [&](Value block, const Values& carried) {
-        Point inside = point;
-        inside.bind(block_slot(axis), block);
-        const bool is_full = known_divisor(whole.length()) % size == 0;
-        inside.set_range(axis, {begin, is_full ? begin + size : min(begin + size, whole.end)});
-        return body(inside, carried);
-      });
+  return builder.loop({builder.index(0), point.scalar(count), 1, point.may_be_empty(axis)}, initial,
+                      [&](Value block, const Values& carried) {
+                        Point inside = point;
+                        inside.bind(block_slot(axis), block);
+                        const bool is_full = known_divisor(whole.length()) % size == 0;
+                        inside.set_range(
+                            axis, {begin, is_full ? begin + size : min(begin + size, whole.end)});
+                        return body(inside, carried);
+                      });
 }
 
 Values Loops::over_axes(Point& point, std::span<const int> axes, Values carried,

@@ -20,14 +20,8 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
     if (points <= most_points) continue;
     most_points = points;
     lowered.elements = 1;
-    for (const int axis : axes.list()) {
-      const std::optional<tile::Range>& window = kernel.axes[axis].window;
-      // The first window is as long as any.
-      lowered.elements =
-          lowered.elements *
-          (window ? substitute_indices(window->length(), std::vector<Expr>(kernel.axes.size()))
-                  : kernel.axes[axis].extent);
-    }
+    for (const int axis : axes.list())
+      lowered.elements = lowered.elements * kernel.axes[axis].visited_length();
   }
   for (tile::ValueId id = 0; id < kernel.values.size(); ++id) {
     const tile::Opcode opcode = kernel[id].opcode;

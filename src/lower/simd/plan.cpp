@@ -99,17 +99,37 @@ bool masks_are_cheap(const CostModel& model, std::span<const ValueId> values, in
          });
 }
 
-/// Each piece is a copy of the loop's body, so beyond one axis their number is limited.
+/// How many times as much code the stage has with these cuts as without.
+double growth(const CostModel& model, const StagePlan& plan, int axis, std::span<const Expr> cuts,
+              double work) {
+  double total = 0;
+  for (const tile::Range& piece : pieces_between(cuts, model.kernel().axes[axis].extent)) {
+    total += model.work(needed_in(model.kernel(), plan.stage.roots, axis, piece), std::nullopt);
+  }
+  return total / work;
+}
+
+/// Each piece is a copy of the loop's body. If that is too much code, only the longest is cut out.
 void choose_cuts(const CostModel& model, std::span<const ValueId> values, StagePlan& plan) {
-  constexpr double kMostInstructions = 600;
-  std::vector<int> axes = (model.kernel().parallel_axes() | plan.stage.inner).list();
+  constexpr double kSmallStage = 600;
+  constexpr double kGrowthOfALargeStage = 3;
+  const Kernel& kernel = model.kernel();
+  std::vector<int> axes = (kernel.parallel_axes() | plan.stage.inner).list();
   std::ranges::reverse(axes);
-  double instructions = model.work(values, std::nullopt);
+  const double work = model.work(values, std::nullopt);
+  double allowed = std::max(kSmallStage / work, kGrowthOfALargeStage);
   for (const int axis : axes) {
-    std::vector<Expr> cuts = find_cuts(model.kernel(), values, axis);
-    const double grown = instructions * static_cast<double>(cuts.size() + 1);
-    if (cuts.empty() || (!plan.cuts.empty() && grown > kMostInstructions)) continue;
-    instructions = grown;
+    std::vector<Expr> cuts = find_cuts(kernel, values, axis);
+    if (cuts.empty()) continue;
+    double factor = growth(model, plan, axis, cuts, work);
+    if (factor > allowed) {
+      const tile::Range longest = longest_piece(cuts, kernel.axes[axis].extent);
+      std::erase_if(cuts,
+                    [&](const Expr& cut) { return cut != longest.begin && cut != longest.end; });
+      factor = growth(model, plan, axis, cuts, work);
+    }
+    if (factor > allowed) continue;
+    allowed /= std::max(factor, 1.0);
     plan.cuts[axis] = std::move(cuts);
   }
 }
@@ -135,9 +155,12 @@ void shape_loops(const CostModel& model, StagePlan& plan, std::set<ValueId>& tra
   if (const std::optional<int> axis = plan.vector_axis) {
     plan.lanes = model.lanes(values, *axis);
     plan.masks_are_cheap = masks_are_cheap(model, values, *axis);
+    // A transposition runs before the stage's loops, so those must not be what keeps it in bounds.
+    const bool always_runs = std::ranges::none_of(
+        plan.stage.inner.list(), [&](int inner) { return kernel.axes[inner].may_be_empty(); });
     for (const ValueId id : values) {
       const std::optional<int> from = model.transposable_axis(id, *axis);
-      if (!from || !transposed.insert(id).second) continue;
+      if (!from || !always_runs || !transposed.insert(id).second) continue;
       const auto element_bytes = std::max<int>(static_cast<int>(byte_size(kernel[id].type)), 4);
       plan.transpositions.push_back(
           {id, *from, *axis, model.target().vector_bytes / element_bytes});

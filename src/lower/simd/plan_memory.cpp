@@ -151,7 +151,8 @@ void choose_streaming(const CostModel& model, Plan& plan) {
     if (stage.reduces || !stage.vector_axis || tile::scatters(model.kernel())) continue;
     double bytes = 0;
     for (const ValueId store : stage.stage.roots) bytes += model.bytes(store);
-    stage.streams = bytes >= kLeastBytes;
+    stage.streams =
+        bytes >= kLeastBytes && std::ssize(stage.stage.roots) <= model.target().store_streams;
   }
 }
 

@@ -36,6 +36,12 @@ void Point::confine(int axis, const tile::Range& piece) {
   pieces_[axis] = piece;
 }
 
+bool Point::may_be_empty(int axis) const {
+  const auto piece = pieces_.find(axis);
+  if (piece == pieces_.end()) return context_->kernel.axes[axis].may_be_empty();
+  return !provably_lt(0, piece->second.length());
+}
+
 void Point::bind(int slot, Value value) {
   indices_[slot] = value;
   if (slot >= 0 && slot < tile::AxisSet::kCapacity) bound_ |= tile::AxisSet::of(slot);

@@ -48,6 +48,9 @@ class Point {
   void set_range(int axis, tile::Range range) { ranges_[axis] = std::move(range); }
   /// Narrows the range of `axis`, and simplifies conditions and offsets by that from here on.
   void confine(int axis, const tile::Range& piece);
+  /// Whether `axis`, or the piece that it is confined to, can have no coordinates at all. A load
+  /// that ignores the axis is then only valid inside its loop.
+  [[nodiscard]] bool may_be_empty(int axis) const;
 
   /// Gives the index `slot` a value. For the vector axis it is that of the first lane.
   void bind(int slot, lane::Value value);

@@ -54,7 +54,7 @@ Location Task::allocate(DType type, std::span<const int> axes, int64_t padding) 
   Expr elements = 1;
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     offset = offset + (kernel.index(*axis) - point_.range(*axis).begin) * elements;
-    const Expr& extent = kernel.axes[*axis].extent;
+    const Expr extent = kernel.axes[*axis].visited_length();
     const Expr length = kernel.axes[*axis].parallel ? min(extent, plan_.tile[*axis]) : extent;
     elements = elements * round_up(length, axis - axes.rbegin() < 2 ? padding : 1);
   }
