@@ -15,13 +15,28 @@ Expr replace_index(const Expr& expr, int slot, const Expr& replacement) {
   });
 }
 
+bool is_extremum(const AtomNode& atom) {
+  return atom.kind == AtomKind::Min || atom.kind == AtomKind::Max;
+}
+
+/// The expressions that nested minima and maxima choose among.
+std::vector<Expr> choices(const Expr& expr) {
+  const AtomNode* atom = expr.as_atom();
+  if (atom == nullptr || !atom->has_indices || !is_extremum(*atom)) return {expr};
+  std::vector<Expr> found = choices(atom->left);
+  std::ranges::move(choices(atom->right), std::back_inserter(found));
+  return found;
+}
+
 /// The conditions at whose changes `offset` stops being linear.
 std::vector<Expr> kinks(const Expr& offset) {
   std::vector<Expr> conditions;
   for_each_atom(offset, [&](const AtomNode& atom) {
     if (atom.is_symbol() || !atom.has_indices) return;
-    if (atom.kind == AtomKind::Min || atom.kind == AtomKind::Max) {
-      conditions.push_back(atom.left - atom.right);
+    if (is_extremum(atom)) {
+      for (const Expr& left : choices(atom.left)) {
+        for (const Expr& right : choices(atom.right)) conditions.push_back(left - right);
+      }
     } else if (provably_le(-atom.right, atom.left) && provably_lt(atom.left, 3 * atom.right)) {
       // It wraps round only a few times.
       for (const int64_t turns : {0, 1, 2}) conditions.push_back(atom.left - turns * atom.right);
