@@ -1,5 +1,6 @@
 """A Frit graph, in PyTorch's types and numbers."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from frit._torch.tensors import FRIT_DTYPES, TORCH_DTYPES
 Number = bool | int | float | torch.SymBool | torch.SymInt | torch.SymFloat
 
 _INT64_END = 1 << 63
+# Where the type overflows, eager gives NaN in some versions and the greatest value in others.
+_E4M3_SATURATES = not math.isnan(torch.tensor(1e4, device="cpu").to(torch.float8_e4m3fn).item())
 
 
 class UnsupportedError(Error):
@@ -73,7 +76,7 @@ class Builder:
             x = self._number(x)
         if x.dtype == dtype:
             return x
-        if dtype == torch.float8_e4m3fn:
+        if dtype == torch.float8_e4m3fn and _E4M3_SATURATES:
             x = self._saturate(x, torch.finfo(dtype).max)
         return self.apply("cast", x, dtype=dtype)[0]
 

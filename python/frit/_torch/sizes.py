@@ -67,10 +67,17 @@ class Sizes:
         if expression not in self.symbols:
             name = f"s{len(self.symbols)}"
             bounds = environment.bound_sympy(expression)
-            hint = environment.optimization_hint(expression)
+            hint = _hint(expression, environment)
             self._graph.symbol(name, _to_int64(bounds.lower), _to_int64(bounds.upper), hint)
             self.symbols[expression] = name
         return self.symbols[expression]
+
+
+def _hint(expression: sympy.Expr, environment: ShapeEnv) -> int:
+    """A typical value. Older versions of PyTorch have none for one that depends on data."""
+    if hasattr(environment, "optimization_hint"):
+        return environment.optimization_hint(expression)
+    return int(environment.size_hint(expression, allow_none=True) or 1)
 
 
 def _is_one(size: Size) -> bool:
