@@ -4,6 +4,9 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 _Allocator: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], Any], Any]
 
 class Error(RuntimeError):
@@ -26,6 +29,9 @@ class Attribute:
 class Value:
     @property
     def dtype(self) -> DType: ...
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """A size that is not a constant is -1."""
 
 class Graph:
     """`frit::graph`. `str` gives its text form."""
@@ -44,9 +50,11 @@ class Graph:
 
 class Engine:
     def __init__(self, name: str, /) -> None: ...
+    def allocate(self, bytes: int, /) -> NDArray[np.uint8]:
+        """Uninitialised memory from the engine's pool, to which it returns with the array."""
 
 class TensorReader:
-    """Reads tensors of a type that offers DLPack's C exchange API."""
+    """Reads tensors of a type that offers DLPack's C exchange API, or the buffer protocol."""
 
     def __init__(self, tensor_type: type, /) -> None: ...
 

@@ -2,13 +2,38 @@
 
 #include <nanobind/ndarray.h>
 
+#include <climits>
 #include <cstddef>
-#include <cstdint>
+#include <memory>
+#include <span>
 #include <utility>
 
 namespace frit::python {
 
 namespace nb = nanobind;
+
+namespace {
+
+void require_match(bool is_on_host, int64_t bits, frit_dtype_t dtype) {
+  if (is_on_host && bits == bits_of(static_cast<frit::dtype>(dtype))) return;
+  throw error(frit_invalid_arguments,
+              "a tensor differs in device or type from the one that was compiled for");
+}
+
+frit_buffer_t read_buffer(nb::handle tensor, frit_dtype_t dtype, std::vector<int64_t>& layout) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(tensor.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&view, PyBuffer_Release);
+  require_match(/*is_on_host=*/true, view.itemsize * CHAR_BIT, dtype);
+
+  const auto rank = static_cast<size_t>(view.ndim);
+  layout.reserve(2 * rank);
+  layout.assign(view.shape, view.shape + rank);
+  for (const int64_t bytes : std::span(view.strides, rank)) layout.push_back(bytes / view.itemsize);
+  return {view.buf, dtype, view.ndim, layout.data(), layout.data() + rank};
+}
+
+}  // namespace
 
 /// The start of `DLPackExchangeAPI`, which is newer than the DLPack headers of Debian and nanobind.
 struct TensorReader::ExchangeApi {
@@ -22,8 +47,10 @@ struct TensorReader::ExchangeApi {
 };
 
 TensorReader::TensorReader(nb::type_object type) : type_(std::move(type)) {
-  const auto capsule = nb::cast<nb::capsule>(type_.attr("__dlpack_c_exchange_api__"));
-  api_ = static_cast<const ExchangeApi*>(capsule.data("dlpack_exchange_api"));
+  const nb::object capsule = nb::getattr(type_, "__dlpack_c_exchange_api__", nb::none());
+  if (capsule.is_none()) return;
+  const void* api = nb::cast<nb::capsule>(capsule).data("dlpack_exchange_api");
+  api_ = static_cast<const ExchangeApi*>(api);
   if (api_->major_version != 1 || api_->borrow == nullptr) {
     throw error(frit_unimplemented,
                 "the tensor type does not lend its tensors through version 1 of DLPack");
@@ -34,17 +61,16 @@ bool TensorReader::is_tensor(nb::handle object) const {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type_.ptr())) != 0;
 }
 
-frit_buffer_t TensorReader::read(nb::handle tensor, frit_dtype_t dtype) const {
+frit_buffer_t TensorReader::read(nb::handle tensor, frit_dtype_t dtype, Room& room) const {
   if (!is_tensor(tensor))
     nb::raise_type_error("expected a tensor, not %s", nb::inst_name(tensor).c_str());
+  return api_ != nullptr ? borrow(tensor, dtype) : read_buffer(tensor, dtype, room.layout);
+}
+
+frit_buffer_t TensorReader::borrow(nb::handle tensor, frit_dtype_t dtype) const {
   nb::dlpack::dltensor borrowed;
   if (api_->borrow(tensor.ptr(), &borrowed) != 0) throw nb::python_error();
-  const int bits = bits_of(static_cast<frit::dtype>(dtype));
-  if (borrowed.device.device_type != nb::device::cpu::value ||
-      std::cmp_not_equal(borrowed.dtype.bits, bits)) {
-    throw error(frit_invalid_arguments,
-                "a tensor differs in device or type from the one that was compiled for");
-  }
+  require_match(borrowed.device.device_type == nb::device::cpu::value, borrowed.dtype.bits, dtype);
   return {static_cast<std::byte*>(borrowed.data) + borrowed.byte_offset, dtype, borrowed.ndim,
           borrowed.shape, borrowed.strides};
 }

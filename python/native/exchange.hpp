@@ -1,26 +1,38 @@
-// Reads Python tensors through the C exchange API of DLPack 1.3, which calls no Python code.
+// Reads Python tensors without calling Python code: through the C exchange API of DLPack 1.3 where
+// their type has it, and otherwise through the buffer protocol.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <frit/frit.hpp>
 
+#include <cstdint>
+#include <vector>
+
 namespace frit::python {
+
+/// Holds what a `frit_buffer_t` points to, where the Python object has it in another form.
+struct Room {
+  std::vector<int64_t> layout;
+  double real = 0;
+  int64_t integer = 0;
+};
 
 class TensorReader {
  public:
-  /// `type` has the attribute `__dlpack_c_exchange_api__`.
   explicit TensorReader(nanobind::type_object type);
 
   [[nodiscard]] bool is_tensor(nanobind::handle object) const;
   /// Describes `tensor`, which must be in the host's memory and have elements as wide as those of
-  /// `dtype`. The result lasts until the tensor changes.
-  [[nodiscard]] frit_buffer_t read(nanobind::handle tensor, frit_dtype_t dtype) const;
+  /// `dtype`. The result lasts until the tensor or `room` changes.
+  [[nodiscard]] frit_buffer_t read(nanobind::handle tensor, frit_dtype_t dtype, Room& room) const;
 
  private:
   struct ExchangeApi;
 
+  [[nodiscard]] frit_buffer_t borrow(nanobind::handle tensor, frit_dtype_t dtype) const;
+
   nanobind::type_object type_;
-  const ExchangeApi* api_;
+  const ExchangeApi* api_ = nullptr;
 };
 
 }  // namespace frit::python

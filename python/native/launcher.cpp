@@ -17,21 +17,17 @@ executable compile(const graph& source, const engine& device) {
   return {device, source};
 }
 
-/// Room for a Python number that stands for a tensor of rank 0.
-union Number {
-  double real;
-  int64_t integer;
-};
-
-frit_buffer_t read_number(nb::handle object, frit_dtype_t dtype, Number& room) {
+/// A Python number stands for a tensor of rank 0.
+frit_buffer_t read_number(nb::handle object, frit_dtype_t dtype, Room& room) {
   if (dtype == frit_f64) {
     room.real = nb::cast<double>(object);
-  } else if (dtype == frit_i64) {
-    room.integer = nb::cast<int64_t>(nb::int_(object));
-  } else {
-    throw nb::type_error("only an f64 or an i64 input can be given as a number");
+    return {.data = &room.real, .dtype = dtype};
   }
-  return {.data = &room, .dtype = dtype};
+  if (dtype == frit_i64) {
+    room.integer = nb::cast<int64_t>(nb::int_(object));
+    return {.data = &room.integer, .dtype = dtype};
+  }
+  throw nb::type_error("only an f64 or an i64 input can be given as a number");
 }
 
 nb::tuple to_tuple(std::span<const int64_t> values) {
@@ -80,15 +76,15 @@ nb::list Launcher::run(const nb::args& arguments) const {
   if (arguments.size() != input_count + symbols_.size()) {
     throw nb::type_error("a call takes each input and then each symbol");
   }
-  std::vector<Number> numbers(input_count);
+  std::vector<Room> rooms(input_count + outputs_.size());
   std::vector<frit_buffer_t> buffers;
   buffers.reserve(input_count + outputs_.size());
   for (size_t position = 0; position < input_count; ++position) {
     const nb::handle argument = arguments[position];
     const frit_dtype_t dtype = inputs_[position].dtype;
     buffers.push_back(framework_.reader.is_tensor(argument)
-                          ? framework_.reader.read(argument, dtype)
-                          : read_number(argument, dtype, numbers[position]));
+                          ? framework_.reader.read(argument, dtype, rooms[position])
+                          : read_number(argument, dtype, rooms[position]));
   }
   std::vector<frit_size_t> sizes;
   for (const frit_symbol_t& symbol : symbols_) {
@@ -106,7 +102,7 @@ nb::list Launcher::run(const nb::args& arguments) const {
     const nb::object tensor = call(allocation->allocate, allocation->arguments);
     ++allocation;
     results.append(tensor);
-    buffers.push_back(framework_.reader.read(tensor, output.dtype));
+    buffers.push_back(framework_.reader.read(tensor, output.dtype, rooms[buffers.size()]));
   }
   launch(std::span(buffers).first(input_count), std::span(buffers).subspan(input_count), sizes);
   return results;

@@ -1,5 +1,6 @@
 // The module frit._native. frit/_native.pyi documents it.
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <sys/mman.h>
@@ -28,6 +29,17 @@ void advise_huge_pages(uintptr_t address, size_t bytes) {
   madvise(reinterpret_cast<void*>(address - into_page), bytes + into_page, MADV_HUGEPAGE);
 }
 
+nb::tuple constant_shape(const value& x) {
+  nb::list sizes;
+  for (const dim& size : x.shape()) sizes.append(size.constant().value_or(-1));
+  return nb::tuple(sizes);
+}
+
+nb::ndarray<nb::numpy, uint8_t> allocate(const engine& owner, size_t bytes) {
+  const tensor memory(owner, dtype::u8, {static_cast<int64_t>(bytes)});
+  return {memory.data(), {bytes}, nb::cast(memory, nb::rv_policy::copy)};
+}
+
 void bind_dtypes(nb::module_& module) {
   nb::enum_<dtype> dtypes(module, "DType");
   for (int number = 0; number < kDTypeLimit; ++number) {
@@ -45,7 +57,9 @@ void bind_graph(nb::module_& module) {
       .def(nb::init<std::string, Dims>())
       .def(nb::init<std::string, double>())
       .def(nb::init<std::string, std::string>());
-  nb::class_<value>(module, "Value").def_prop_ro("dtype", &value::dtype);
+  nb::class_<value>(module, "Value")
+      .def_prop_ro("dtype", &value::dtype)
+      .def_prop_ro("shape", &constant_shape);
   nb::class_<graph>(module, "Graph")
       .def(nb::init<>())
       .def("symbol",
@@ -67,7 +81,8 @@ void bind_graph(nb::module_& module) {
 }
 
 void bind_launcher(nb::module_& module) {
-  nb::class_<engine>(module, "Engine").def(nb::init<std::string>());
+  nb::class_<engine>(module, "Engine").def(nb::init<std::string>()).def("allocate", &allocate);
+  const nb::class_<tensor> memory(module, "Memory");
   nb::class_<TensorReader>(module, "TensorReader").def(nb::init<nb::type_object>());
   nb::class_<Framework>(module, "Framework")
       .def(nb::init<TensorReader, nb::dict, nb::callable, nb::callable, double>());

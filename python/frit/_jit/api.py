@@ -1,0 +1,102 @@
+"""`frit.jit` and `frit.apply`."""
+
+import functools
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+from frit._jit.arguments import Arguments
+from frit._jit.array import Array
+from frit._jit.build import common_type, convert, dtype_of, ops
+from frit._jit.number import is_number
+from frit._jit.program import Program
+from frit._jit.trace import ACTIVE, active_trace
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+MAX_PROGRAMS = 128
+
+
+class _Cache:
+    """The newest programs of one function. Only adding one takes the lock."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._programs: dict[object, tuple[Program, ...]] = {}  # The newest first.
+        self._keys: deque[object] = deque()  # One for each program, the oldest first.
+        self._lock = threading.Lock()
+
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        arguments = Arguments(args, kwargs)
+        key = tuple(arguments.key)
+        found = self._find(key, arguments)
+        if found is None:
+            with self._lock:
+                found = self._find(key, arguments) or self._add(key, args, kwargs, arguments)
+        program, slots = found
+        return program.run(slots, arguments)
+
+    def _find(self, key: object, arguments: Arguments) -> tuple[Program, list[Any]] | None:
+        for program in self._programs.get(key, ()):
+            slots = program.tape.replay(arguments.leaves)
+            if slots is not None:
+                return program, slots
+        return None
+
+    def _add(
+        self, key: object, args: Any, kwargs: Any, arguments: Arguments
+    ) -> tuple[Program, list[Any]]:
+        program = Program(self._function, args, kwargs, arguments)
+        self._programs[key] = (program, *self._programs.get(key, ()))
+        self._keys.append(key)
+        if len(self._keys) > MAX_PROGRAMS:
+            oldest = self._keys.popleft()
+            if others := self._programs.pop(oldest)[:-1]:
+                self._programs[oldest] = others
+        slots = program.tape.replay(arguments.leaves)
+        assert slots is not None
+        return program, slots
+
+
+def jit(function: Callable[P, R]) -> Callable[P, R]:
+    """Compiles a function that is written with NumPy into a few fused kernels.
+
+    The function is traced once for each combination of its arrays' types, shapes and strides.
+    What it reads besides its arguments is fixed then, and its side effects only happen then.
+
+    Arguments may be NumPy arrays, other DLPack arrays in the host's memory, numbers, settings such
+    as strings and flags, and tuples, lists and dicts of those. Numbers that are only computed with
+    change without a new compilation. What cannot be traced raises `frit.Error`.
+    """
+    if not callable(function):
+        raise TypeError(f"frit.jit takes a function, not a {type(function).__name__}")
+    cache = _Cache(function)
+
+    @functools.wraps(function)
+    def compiled(*args: P.args, **kwargs: P.kwargs) -> R:
+        if ACTIVE.get() is not None:
+            return function(*args, **kwargs)  # It becomes part of its caller.
+        return cast(R, cache.call(args, kwargs))
+
+    return compiled
+
+
+@jit
+def _apply(op: str, operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+    typed = [x for x in operands if not is_number(x) and dtype_of(x).kind != "b"][:1]
+    arrays = [convert(x, common_type([*typed, x]) if is_number(x) else None) for x in operands]
+    active_trace().graph.set_label(op)
+    results: list[Array] = ops(op, *arrays, **attributes)
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def apply(op: str, /, *operands: Any, **attributes: Any) -> Any:
+    """Applies one of Frit's ops, as in `frit.apply("softmax", x, axis=-1)`.
+
+    It fuses with the code around it under `frit.jit`, and runs by itself elsewhere. Arrays are not
+    promoted; a Python number adapts to the first array that is not bool. An op with several
+    results gives a tuple. docs/operators.md lists the ops and their attributes.
+    """
+    return _apply(op, operands, attributes)

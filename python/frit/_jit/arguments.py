@@ -1,0 +1,99 @@
+"""Sorts the arguments of a call into what a program depends on and what it is given."""
+
+import enum
+import sys
+import types
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from frit._jit.build import require_plain
+from frit._jit.trees import is_sequence
+from frit._native import Error
+
+# What has no state that could change between calls, and so can be part of a key.
+_SETTINGS = (
+    *(types.NoneType, types.EllipsisType, bool, str, bytes, range, enum.Enum, np.dtype, type),
+    *(types.FunctionType, types.BuiltinFunctionType, types.ModuleType, np.ufunc, type(np.sum)),
+)
+
+
+def is_setting(value: object) -> bool:
+    return issubclass(type(value), _SETTINGS)
+
+
+class Arguments:
+    """Every call makes one of these, so the common cases come first."""
+
+    __slots__ = ("key", "leaves", "originals")
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.key: list[object] = []
+        self.leaves: list[Any] = []  # The NumPy arrays and the numbers, in order.
+        self.originals: dict[int, Any] = {}  # What the caller gave, where that is not the leaf.
+        self._add(args)
+        if kwargs:
+            self.key.append(tuple(kwargs))
+            self._add(kwargs.values())
+
+    def importer(self) -> Callable[[Any], Any] | None:
+        """The `from_dlpack` of the library whose array came first, unless that is NumPy."""
+        for array in self.originals.values():
+            if not isinstance(array, np.ndarray):
+                return getattr(_namespace(array), "from_dlpack", None)
+        return None
+
+    def _add(self, values: Iterable[Any]) -> None:
+        key, leaves = self.key, self.leaves
+        for value in values:
+            kind = type(value)
+            if kind is np.ndarray and value.flags.aligned and value.dtype.isnative:
+                key.append((value.dtype, value.shape, value.strides))
+                leaves.append(value)
+            elif kind is float or kind is int or issubclass(kind, np.number | np.bool_):
+                key.append(kind)
+                leaves.append(value)
+            elif kind is dict:
+                key.append((kind, *value, *map(type, value)))
+                self._add(value.values())
+            elif is_sequence(kind):
+                key.append((kind, len(value)))
+                self._add(value)
+            elif is_setting(value):
+                key.append((kind, value))
+            else:
+                key.append((kind,))
+                self.originals[len(leaves)] = value
+                self._add([_as_plain_array(value)])
+
+
+def _as_plain_array(value: Any) -> NDArray[Any]:
+    require_plain(value)
+    array = np.asarray(value) if isinstance(value, np.ndarray) else _from_dlpack(value)
+    if not array.flags.aligned or not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+        array.flags.writeable = False
+    return array
+
+
+def _from_dlpack(value: Any) -> NDArray[Any]:
+    name = type(value).__name__
+    if not hasattr(value, "__dlpack__"):
+        raise Error(
+            f"frit.jit cannot take an argument of type {name}: it takes arrays, real numbers, "
+            "settings such as strings, and tuples, lists and dicts of those"
+        )
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError) as error:
+        raise Error(f"frit.jit cannot read this {name} through DLPack: {error}") from error
+
+
+def _namespace(array: Any) -> object:
+    """Not every library implements the array API, but most have `from_dlpack` at the top."""
+    if hasattr(array, "__array_namespace__"):
+        return array.__array_namespace__()
+    packages = (sys.modules.get(kind.__module__.partition(".")[0]) for kind in type(array).__mro__)
+    return next((package for package in packages if hasattr(package, "from_dlpack")), None)

@@ -1,0 +1,45 @@
+"""The table from NumPy's functions to the rules that trace them.
+
+A rule takes those parameters of its function that it supports, under NumPy's names.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from frit._jit.trace import active_trace
+from frit._native import Error
+
+Rule = Callable[..., Any]
+R = TypeVar("R", bound=Rule)
+
+_RULES: dict[object, Rule] = {}
+
+
+def rule(*functions: object) -> Callable[[R], R]:
+    def register(function: R) -> R:
+        _RULES.update(dict.fromkeys(functions, function))
+        return function
+
+    return register
+
+
+def dispatch(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Traces a call of `function`."""
+    name = _name(function)
+    if function not in _RULES:
+        raise Error(f"frit.jit cannot trace {name}")
+    kwargs = {key: value for key, value in kwargs.items() if key != "out" or value is not None}
+    try:
+        inspect.signature(_RULES[function]).bind(*args, **kwargs)
+    except TypeError as error:
+        raise Error(f"frit.jit cannot trace this call of {name}: {error}") from None
+    active_trace().graph.set_label(function.__name__)
+    return _RULES[function](*args, **kwargs)
+
+
+def _name(function: Any) -> str:
+    """As in numpy.sum, or numpy.add.reduce."""
+    if hasattr(getattr(function, "__self__", None), "nin"):
+        return f"{_name(function.__self__)}.{function.__name__}"
+    return ".".join(filter(None, [getattr(function, "__module__", None), function.__name__]))
