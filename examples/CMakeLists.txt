@@ -9,6 +9,10 @@ endif()
 add_executable(softmax softmax.cpp)
 target_link_libraries(softmax PRIVATE frit::frit)
 
+add_executable(streams streams.cpp)
+target_link_libraries(streams PRIVATE frit::frit)
+target_compile_options(streams PRIVATE -fno-exceptions)
+
 add_executable(axpy axpy.c)
 target_link_libraries(axpy PRIVATE frit::frit)
 set_target_properties(axpy PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

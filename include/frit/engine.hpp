@@ -1,6 +1,7 @@
-// Engines and streams. Include frit/frit.hpp.
+// Engines. Include frit/frit.hpp.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <string>
 
@@ -10,8 +11,31 @@ namespace frit {
 
 template <>
 struct handle_traits<frit_engine_t> : detail::destroyed_by<frit_engine_destroy> {};
-template <>
-struct handle_traits<frit_stream_t> : detail::destroyed_by<frit_stream_destroy> {};
+
+/// The caller's memory, such as a `std::pmr::memory_resource`. Many threads may use it at once.
+/// Without room, `allocate` gives null or throws.
+template <class T>
+concept allocator = requires(T& memory, void* data, size_t bytes, size_t alignment) {
+  { memory.allocate(bytes, alignment) } -> std::convertible_to<void*>;
+  memory.deallocate(data, bytes, alignment);
+};
+
+namespace detail {
+
+template <allocator Allocator>
+[[nodiscard]] frit_allocator_t c_allocator(Allocator& memory) {
+  const auto allocate = [](void* context, size_t bytes, size_t alignment) {
+    void* data = nullptr;
+    call_back([&] { data = static_cast<Allocator*>(context)->allocate(bytes, alignment); });
+    return data;
+  };
+  const auto deallocate = [](void* context, void* data, size_t bytes, size_t alignment) {
+    call_back([&] { static_cast<Allocator*>(context)->deallocate(data, bytes, alignment); });
+  };
+  return {untyped(memory), allocate, deallocate};
+}
+
+}  // namespace detail
 
 /// A device that runs kernels and holds tensors.
 class engine : public handle<frit_engine_t> {
@@ -20,37 +44,32 @@ class engine : public handle<frit_engine_t> {
   enum class kind { any = frit_any_engine, cpu = frit_cpu, gpu = frit_gpu };
 
   using handle::handle;
+  /// Empty.
+  engine() = default;
   engine(kind family, size_t index)
       : handle(detail::create(frit_engine_create, static_cast<frit_engine_kind_t>(family), index)) {
+  }
+  /// Its tensors and workspaces come from `memory`, which must outlast it, its streams and them.
+  template <allocator Allocator>
+  engine(kind family, size_t index, Allocator& memory) {
+    const frit_allocator_t functions = detail::c_allocator(memory);
+    reset(detail::create(frit_engine_create_with_allocator, static_cast<frit_engine_kind_t>(family),
+                         index, &functions));
   }
   /// `name` is "cpu".
   explicit engine(const std::string& name)
       : handle(detail::create(frit_engine_create_by_name, name.c_str())) {}
 
-  [[nodiscard]] static size_t get_count(kind family) {
+  static size_t get_count(kind family) {
     return frit_engine_get_count(static_cast<frit_engine_kind_t>(family));
   }
-  [[nodiscard]] kind get_kind() const {
+  kind get_kind() const {
     return static_cast<kind>(detail::query<frit_engine_kind_t>(frit_engine_get_kind, get()));
   }
 };
 
-/// A queue of work on one engine, in order.
-class stream : public handle<frit_stream_t> {
- public:
-  using handle::handle;
-  explicit stream(const engine& owner)
-      : handle(detail::create(frit_stream_create, owner.get(), frit_stream_default_flags)) {}
-
-  /// A weak handle, which lasts as long as the stream.
-  [[nodiscard]] engine get_engine() const {
-    return engine(detail::query<frit_engine_t>(frit_stream_get_engine, get()), /*weak=*/true);
-  }
-  /// Blocks until all the work given to the stream has ended.
-  stream& wait() {
-    detail::check(frit_stream_wait(get()));
-    return *this;
-  }
-};
+[[nodiscard]] constexpr frit_engine_kind_t convert_to_c(engine::kind family) {
+  return static_cast<frit_engine_kind_t>(family);
+}
 
 }  // namespace frit

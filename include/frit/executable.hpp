@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "frit/graph.hpp"
+#include "frit/stream.hpp"
 
 namespace frit {
 
@@ -30,6 +32,21 @@ enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size
 /// The value of a symbol, as in `{"n", 128}`.
 using named_size = frit_size_t;
 using comparison = frit_comparison_t;
+
+/// All that `executable::submit` takes besides the inputs.
+struct run_options {
+  std::vector<tensor>
+      outputs{};  ///< A new tensor takes the place of each that is empty or missing.
+  std::vector<named_size> sizes{};
+  std::vector<event> after{};  ///< The run starts once these have ended, or fails as one did.
+  tensor workspace{};          ///< Dense u8, of `executable::workspace_size` bytes or more.
+};
+
+/// A run that has been given to a stream.
+struct submission {
+  std::vector<tensor> outputs;  ///< Other runs may take them at once, if they come after `done`.
+  event done;
+};
 
 namespace detail {
 
@@ -118,6 +135,41 @@ class executable : public handle<frit_executable_t> {
     detail::check(frit_executable_run(
         get(), queue.get(), given.count(), detail::c_tensors(given).data(), results.count(),
         detail::c_tensors(results).data(), sizes.count(), sizes.data()));
+  }
+
+  /// Runs with an event for its end, and perhaps after other events or in the caller's workspace.
+  submission submit(const stream& queue, list<tensor> given,
+                    const run_options& options = {}) const {
+    std::vector<tensor> results = options.outputs;
+    if (results.size() < outputs().size()) results.resize(outputs().size());
+    detail::c_tensors c_inputs(given);
+    detail::c_tensors c_outputs(results, /*allow_empty=*/true);
+    std::vector<frit_event_t> after;
+    for (const event& earlier : options.after) after.push_back(earlier.get());
+
+    const frit_run_t described{.input_count = given.count(),
+                               .inputs = c_inputs.data(),
+                               .output_count = static_cast<int>(results.size()),
+                               .outputs = c_outputs.data(),
+                               .size_count = static_cast<int>(options.sizes.size()),
+                               .sizes = options.sizes.data(),
+                               .after_count = static_cast<int>(after.size()),
+                               .after = after.data(),
+                               .workspace = options.workspace.get(/*allow_empty=*/true)};
+    event done(detail::query<frit_event_t>(frit_executable_submit, get(), queue.get(), &described));
+    for (size_t position = 0; position < results.size(); ++position) {
+      if (!results[position]) results[position].reset(c_outputs.data()[position]);
+    }
+    return {std::move(results), std::move(done)};
+  }
+
+  /// The bytes of workspace that a run on `queue` needs for inputs like these.
+  [[nodiscard]] int64_t workspace_size(const stream& queue, list<tensor> given,
+                                       list<named_size> sizes = {}) const {
+    std::vector<frit_buffer_t> buffers;
+    for (const tensor& input : given) buffers.push_back(input.buffer());
+    return detail::query<int64_t>(frit_executable_get_workspace_size, get(), queue.get(),
+                                  given.count(), buffers.data(), sizes.count(), sizes.data());
   }
 
   /// Inputs with the strides that the executable takes: a copy of each tensor in `given`, and

@@ -2,8 +2,8 @@
  *
  * A call that can fail returns a status, and on failure writes none of its results. Strides count
  * elements. Arguments are only borrowed for the call. Destroying NULL does nothing, and objects may
- * be destroyed in any order. A graph is for one thread at a time; an engine and an executable may
- * be used by many at once. */
+ * be destroyed in any order. A graph is for one thread at a time; an engine, a stream, an event and
+ * an executable may be used by many at once. */
 #ifndef FRIT_FRIT_H
 #define FRIT_FRIT_H
 
@@ -86,11 +86,29 @@ FRIT_API frit_status_t frit_engine_create_by_name(frit_engine_t* engine, const c
 FRIT_API frit_status_t frit_engine_get_kind(frit_engine_t engine, frit_engine_kind_t* kind);
 FRIT_API frit_status_t frit_engine_destroy(frit_engine_t engine);
 
-/** A queue of work on one engine. On the CPU, work has ended when the call that gave it returns. */
+/** The caller's memory. Many threads may call the functions at once. */
+typedef struct {
+  void* context;
+  /** `bytes` is never 0. NULL means that there is no room. */
+  void* (*allocate)(void* context, size_t bytes, size_t alignment);
+  /** `bytes` and `alignment` are those that `allocate` got. */
+  void (*deallocate)(void* context, void* data, size_t bytes, size_t alignment);
+} frit_allocator_t;
+
+/** The engine's tensors, and the outputs and workspaces of runs on its streams, come from
+ *  `allocator`. It is copied; its context must outlast the engine, its streams and its tensors. */
+FRIT_API frit_status_t frit_engine_create_with_allocator(frit_engine_t* engine,
+                                                         frit_engine_kind_t kind, size_t index,
+                                                         const frit_allocator_t* allocator);
+
+/** A queue of runs on one engine. docs/streams.md is its manual. */
 typedef struct frit_stream* frit_stream_t;
 
+/** One order, and perhaps profiling. Profiling alone is in order. */
 typedef enum {
-  frit_stream_in_order = 1,
+  frit_stream_in_order = 1,     /**< On the CPU, a run has ended when its call returns. */
+  frit_stream_out_of_order = 2, /**< Runs overlap in the background; only events order them. */
+  frit_stream_profiling = 4,    /**< The stream keeps the time of each kernel. */
   frit_stream_default_flags = frit_stream_in_order
 } frit_stream_flags_t;
 
@@ -98,9 +116,51 @@ FRIT_API frit_status_t frit_stream_create(frit_stream_t* stream, frit_engine_t e
                                           unsigned flags);
 /** The engine is borrowed, and lasts as long as the stream: do not destroy it. */
 FRIT_API frit_status_t frit_stream_get_engine(frit_stream_t stream, frit_engine_t* engine);
-/** Blocks until all the work given to the stream has ended. */
+/** Blocks until all the runs given to the stream have ended. If any failed in the background since
+ *  the last wait, it gives the failure of the one that was submitted first. */
 FRIT_API frit_status_t frit_stream_wait(frit_stream_t stream);
+/** Blocks until all the runs have ended, and drops their failures. */
 FRIT_API frit_status_t frit_stream_destroy(frit_stream_t stream);
+
+typedef void (*frit_task_t)(void* work, int index);
+
+/** The caller's threads. Many threads may call `parallel_for` at once. */
+typedef struct {
+  void* context;
+  int thread_count; /**< No kernel is split into more tasks than this. */
+  /** Calls `task(work, index)` once for each index below `count`, on any threads and in any order,
+   *  and returns when all those calls have. If it leaves one out, the run fails. */
+  void (*parallel_for)(void* context, int count, frit_task_t task, void* work);
+} frit_thread_pool_t;
+
+/** The stream's kernels run on `pool`. It is copied; its context must outlast the stream. */
+FRIT_API frit_status_t frit_stream_create_with_thread_pool(frit_stream_t* stream,
+                                                           frit_engine_t engine, unsigned flags,
+                                                           const frit_thread_pool_t* pool);
+
+/** One kernel of one run. The times are in nanoseconds. */
+typedef struct {
+  const char* name; /**< It lasts until the stream's profiling is reset. */
+  int64_t start;    /**< A reading of the host's monotonic clock. */
+  int64_t duration;
+} frit_kernel_time_t;
+
+/** The kernels of the runs that have ended well on a profiling stream, in order of submission.
+ *  `count` gets how many there are, and `times` the first `capacity` of them. */
+FRIT_API frit_status_t frit_stream_get_kernel_times(frit_stream_t stream, size_t capacity,
+                                                    frit_kernel_time_t* times, size_t* count);
+/** Forgets those times. */
+FRIT_API frit_status_t frit_stream_reset_profiling(frit_stream_t stream);
+
+/** The end of one run, from `frit_executable_submit`. */
+typedef struct frit_event* frit_event_t;
+
+/** Blocks until the run has ended, and gives its failure if it failed. */
+FRIT_API frit_status_t frit_event_wait(frit_event_t event);
+/** Whether the run has ended, well or not. It never blocks. */
+FRIT_API frit_status_t frit_event_has_ended(frit_event_t event, int* answer);
+/** The run carries on. */
+FRIT_API frit_status_t frit_event_destroy(frit_event_t event);
 
 /* ---- Tensors -------------------------------------------------------------------------------- */
 
@@ -291,6 +351,33 @@ FRIT_API frit_status_t frit_executable_run_buffers(frit_executable_t executable,
                                                    const frit_buffer_t* inputs, int output_count,
                                                    const frit_buffer_t* outputs, int size_count,
                                                    const frit_size_t* sizes);
+
+/** The arguments of `frit_executable_run`, and two more that may be left zero. */
+typedef struct {
+  int input_count;
+  const frit_tensor_t* inputs;
+  int output_count;
+  frit_tensor_t* outputs;
+  int size_count;
+  const frit_size_t* sizes;
+  int after_count;
+  /** Events of any streams. The run starts once all have ended, or fails as one of them did. */
+  const frit_event_t* after;
+  /** A dense u8 tensor of rank 1 that holds the intermediates. It serves one run at a time. */
+  frit_tensor_t workspace;
+} frit_run_t;
+
+/** Runs as `frit_executable_run` does. Unless `event` is NULL, it gets a new event for the caller
+ *  to destroy. A run keeps its executable and the tensors that Frit allocated alive. */
+FRIT_API frit_status_t frit_executable_submit(frit_executable_t executable, frit_stream_t stream,
+                                              const frit_run_t* run, frit_event_t* event);
+/** The bytes of workspace that a run on `stream` needs for these inputs, at any alignment. `data`
+ *  is not looked at. */
+FRIT_API frit_status_t frit_executable_get_workspace_size(frit_executable_t executable,
+                                                          frit_stream_t stream, int input_count,
+                                                          const frit_buffer_t* inputs,
+                                                          int size_count, const frit_size_t* sizes,
+                                                          int64_t* bytes);
 /** Writes the shapes and the strides that the outputs have for these inputs, one output after
  *  another: each array holds as many entries as the outputs have axes. `data` is not looked at. */
 FRIT_API frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int input_count,

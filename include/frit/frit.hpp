@@ -10,5 +10,6 @@
 #include "frit/graph.hpp"
 #include "frit/handle.hpp"
 #include "frit/operators.hpp"
+#include "frit/stream.hpp"
 #include "frit/tensor.hpp"
 // IWYU pragma: end_exports

@@ -1,6 +1,7 @@
 // What the C++ API adds to the C API: exceptions and ownership. Include frit/frit.hpp.
 #pragma once
 
+#include <cstdio>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -10,19 +11,72 @@
 
 #include "frit/frit.h"
 
+// Without exceptions, a failure writes its message to stderr and traps. The compiler decides,
+// unless the program defines this macro, alike in all its files.
+#ifndef FRIT_ENABLE_EXCEPTIONS
+#ifdef __cpp_exceptions
+#define FRIT_ENABLE_EXCEPTIONS 1
+#else
+#define FRIT_ENABLE_EXCEPTIONS 0
+#endif
+#endif
+
+/// Fails, with or without exceptions.
+#define FRIT_THROW_ERROR(status, message) ::frit::detail::fail(status, message)
+
+/// Defines `| & ^ ~ |= &= ^=` for an enum of flags. Use it in the enum's namespace.
+#define FRIT_DEFINE_BITMASK_OPS(type)                                              \
+  FRIT_DETAIL_BITMASK_OP(type, |, |=)                                              \
+  FRIT_DETAIL_BITMASK_OP(type, &, &=)                                              \
+  FRIT_DETAIL_BITMASK_OP(type, ^, ^=)                                              \
+  [[maybe_unused]] constexpr type operator~(type flags) {                          \
+    return static_cast<type>(~static_cast<::std::underlying_type_t<type>>(flags)); \
+  }
+
+#define FRIT_DETAIL_BITMASK_OP(type, op, assign)                            \
+  constexpr type operator op(type a, type b) {                              \
+    using bits = ::std::underlying_type_t<type>;                            \
+    return static_cast<type>(static_cast<bits>(a) op static_cast<bits>(b)); \
+  }                                                                         \
+  [[maybe_unused]] constexpr type& operator assign(type& a, type b) {       \
+    return a = a op b;                                                      \
+  }
+
 namespace frit {
 
 /// Every failure of the C++ API. `what()` names the cause.
 struct error : std::runtime_error {
-  error(frit_status_t code, const std::string& message)
-      : std::runtime_error(message), status(code) {}
+  error(frit_status_t code, const std::string& text)
+      : std::runtime_error(text), status(code), message(std::runtime_error::what()) {}
+
+  /// Fails with `text` unless `code` is `frit_success`.
+  static void wrap_c_api(frit_status_t code, const char* text);
 
   frit_status_t status;
+  const char* message;  ///< The text of `what()`, which copies of an exception share.
 };
+
+namespace detail {
+
+[[noreturn]] inline void fail([[maybe_unused]] frit_status_t status, const std::string& message) {
+#if FRIT_ENABLE_EXCEPTIONS
+  throw error(status, message);
+#else
+  std::fprintf(stderr, "%s\n", message.c_str());
+  std::fflush(stderr);
+  __builtin_trap();
+#endif
+}
+
+}  // namespace detail
+
+inline void error::wrap_c_api(frit_status_t code, const char* text) {
+  if (code != frit_success) detail::fail(code, text);
+}
 
 /// Specialised for each C handle type, with a static `destructor`.
 template <class T>
-struct handle_traits;
+struct handle_traits {};
 
 /// Shares a C object: copies refer to the same one, and the last of them destroys it.
 template <class T, class Traits = handle_traits<T>>
@@ -40,8 +94,8 @@ class handle {
   }
 
   /// An empty handle is an `error` unless it is allowed.
-  [[nodiscard]] T get(bool allow_empty = false) const {
-    if (!object_ && !allow_empty) throw error(frit_invalid_arguments, "the handle is empty");
+  T get(bool allow_empty = false) const {
+    if (!object_ && !allow_empty) detail::fail(frit_invalid_arguments, "the handle is empty");
     return object_.get();
   }
 
@@ -49,6 +103,9 @@ class handle {
   explicit operator bool() const { return object_ != nullptr; }
   /// Whether both refer to one object, or both are empty.
   bool operator==(const handle&) const = default;
+
+ protected:
+  bool operator==(T object) const { return object_.get() == object; }
 
  private:
   std::shared_ptr<std::remove_pointer_t<T>> object_;
@@ -66,7 +123,27 @@ struct list : std::span<const T> {
 namespace detail {
 
 inline void check(frit_status_t status) {
-  if (status != frit_success) throw error(status, frit_last_error());
+  if (status != frit_success) fail(status, frit_last_error());
+}
+
+/// The context of a callback, which casts it back to `T*`.
+template <class T>
+[[nodiscard]] void* untyped(T& object) {
+  return const_cast<std::remove_const_t<T>*>(std::addressof(object));
+}
+
+/// Calls the user's code from the C API, which no exception may cross. The C API notices what is
+/// left undone.
+template <class Callback>
+void call_back(const Callback& callback) noexcept {
+#ifdef __cpp_exceptions
+  try {
+    callback();
+  } catch (...) {
+  }
+#else
+  callback();
+#endif
 }
 
 /// Calls a C function whose first parameter receives a new object.

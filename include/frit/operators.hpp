@@ -14,7 +14,7 @@ namespace detail {
 /// The first result of `op`, in the graph of its first operand.
 [[nodiscard]] inline value apply_one(const char* op, list<value> operands,
                                      list<attribute> attributes = {}) {
-  if (operands.empty()) throw error(frit_invalid_arguments, op + std::string(": no operands"));
+  if (operands.empty()) detail::fail(frit_invalid_arguments, op + std::string(": no operands"));
   return operands.front().get_graph().apply(op, operands, attributes).front();
 }
 
@@ -27,8 +27,8 @@ template <element T>
 [[nodiscard]] value beside(T number, const value& other) {
   const dtype type = other.dtype();
   if (std::is_floating_point_v<T> && !is_float(type)) {
-    throw error(frit_invalid_data_type, "a real number cannot be combined with a value of type " +
-                                            std::string(to_string(type)));
+    detail::fail(frit_invalid_data_type, "a real number cannot be combined with a value of type " +
+                                             std::string(to_string(type)));
   }
   return other.get_graph().scalar(number, type);
 }

@@ -20,8 +20,8 @@ template <class T>
 [[nodiscard]] const T* optional_strides(std::span<const T> strides, size_t rank) {
   if (strides.empty()) return nullptr;
   if (strides.size() == rank) return strides.data();
-  throw error(frit_invalid_shape, "a tensor of rank " + std::to_string(rank) + " cannot have " +
-                                      std::to_string(strides.size()) + " strides");
+  detail::fail(frit_invalid_shape, "a tensor of rank " + std::to_string(rank) + " cannot have " +
+                                       std::to_string(strides.size()) + " strides");
 }
 
 }  // namespace detail
@@ -58,11 +58,13 @@ class tensor : public handle<frit_tensor_t> {
   template <element T>
   [[nodiscard]] T* data() const {
     if (dtype() == dtype_of<T>()) return static_cast<T*>(data());
-    throw error(frit_invalid_data_type, "the tensor holds " + std::string(to_string(dtype())) +
-                                            ", not " + std::string(to_string(dtype_of<T>())));
+    detail::fail(frit_invalid_data_type, "the tensor holds " + std::string(to_string(dtype())) +
+                                             ", not " + std::string(to_string(dtype_of<T>())));
   }
 
  private:
+  friend class executable;
+
   [[nodiscard]] frit_buffer_t buffer() const {
     return detail::query<frit_buffer_t>(frit_tensor_get_buffer, get());
   }

@@ -1,5 +1,8 @@
-// Engines and streams.
+// Engines, and the caller's allocator.
 #include <strings.h>
+
+#include <algorithm>
+#include <memory>
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
@@ -8,6 +11,49 @@
 using namespace frit::impl;
 using namespace frit::impl::api;
 
+namespace {
+
+class CallersAllocator final : public Allocator,
+                               public std::enable_shared_from_this<CallersAllocator> {
+ public:
+  explicit CallersAllocator(const frit_allocator_t& functions) : functions_(functions) {
+    require(functions.allocate != nullptr && functions.deallocate != nullptr,
+            Status::InvalidArguments, "an allocator needs both 'allocate' and 'deallocate'");
+  }
+
+  [[nodiscard]] Memory allocate(int64_t wanted) override {
+    const int64_t bytes = std::max<int64_t>(wanted, 1);
+    void* data = functions_.allocate(functions_.context, bytes, kMemoryAlignment);
+    require(data != nullptr, Status::OutOfMemory, "the engine's allocator cannot give {} bytes",
+            bytes);
+    Memory memory(static_cast<std::byte*>(data),
+                  {.allocator = this, .bytes = bytes, .owner = shared_from_this()});
+    require(reinterpret_cast<uintptr_t>(data) % kMemoryAlignment == 0, Status::InvalidArguments,
+            "the engine's allocator gave the address {}, which is not aligned to {} bytes", data,
+            kMemoryAlignment);
+    return memory;
+  }
+
+ private:
+  void release(std::byte* data, int64_t bytes) noexcept override {
+    functions_.deallocate(functions_.context, data, bytes, kMemoryAlignment);
+  }
+
+  frit_allocator_t functions_;
+};
+
+frit_engine* new_engine(frit_engine_kind_t kind, size_t index,
+                        std::shared_ptr<Allocator> allocator) {
+  const size_t count = frit_engine_get_count(kind);
+  require(index < count, Status::InvalidArguments,
+          "there is no engine {} of kind {}: this machine has {}", index, static_cast<int>(kind),
+          count);
+  return new frit_engine{
+      .kind = kind, .device = cpu_device(), .callers_allocator = std::move(allocator)};
+}
+
+}  // namespace
+
 size_t frit_engine_get_count(frit_engine_kind_t kind) {
   return kind == frit_cpu ? 1 : 0;
 }
@@ -15,11 +61,16 @@ size_t frit_engine_get_count(frit_engine_kind_t kind) {
 frit_status_t frit_engine_create(frit_engine_t* engine, frit_engine_kind_t kind, size_t index) {
   return guard([&] {
     frit_engine_t& result = argument(engine, "engine");
-    const size_t count = frit_engine_get_count(kind);
-    require(index < count, Status::InvalidArguments,
-            "there is no engine {} of kind {}: this machine has {}", index, static_cast<int>(kind),
-            count);
-    result = new frit_engine{.kind = kind, .device = cpu_device()};
+    result = new_engine(kind, index, nullptr);
+  });
+}
+
+frit_status_t frit_engine_create_with_allocator(frit_engine_t* engine, frit_engine_kind_t kind,
+                                                size_t index, const frit_allocator_t* allocator) {
+  return guard([&] {
+    frit_engine_t& result = argument(engine, "engine");
+    result = new_engine(kind, index,
+                        std::make_shared<CallersAllocator>(argument(allocator, "allocator")));
   });
 }
 
@@ -28,7 +79,7 @@ frit_status_t frit_engine_create_by_name(frit_engine_t* engine, const char* name
     frit_engine_t& result = argument(engine, "engine");
     require(strcasecmp(&argument(name, "name"), "cpu") == 0, Status::InvalidArguments,
             "there is no engine '{}'; this machine has: cpu", name);
-    result = new frit_engine{.kind = frit_cpu, .device = cpu_device()};
+    result = new_engine(frit_cpu, 0, nullptr);
   });
 }
 
@@ -38,30 +89,5 @@ frit_status_t frit_engine_get_kind(frit_engine_t engine, frit_engine_kind_t* kin
 
 frit_status_t frit_engine_destroy(frit_engine_t engine) {
   if (engine != nullptr && --engine->owners == 0) delete engine;
-  return frit_success;
-}
-
-frit_status_t frit_stream_create(frit_stream_t* stream, frit_engine_t engine, unsigned flags) {
-  return guard([&] {
-    frit_stream_t& result = argument(stream, "stream");
-    require(flags == frit_stream_in_order, Status::InvalidArguments,
-            "a stream's flags must be in_order (1), but are {}", flags);
-    result = new frit_stream{.engine = &argument(engine, "engine")};
-    ++engine->owners;
-  });
-}
-
-frit_status_t frit_stream_get_engine(frit_stream_t stream, frit_engine_t* engine) {
-  return guard([&] { argument(engine, "engine") = argument(stream, "stream").engine; });
-}
-
-frit_status_t frit_stream_wait(frit_stream_t stream) {
-  // The CPU has no work left once a run has returned.
-  return guard([&] { std::ignore = argument(stream, "stream"); });
-}
-
-frit_status_t frit_stream_destroy(frit_stream_t stream) {
-  if (stream != nullptr) frit_engine_destroy(stream->engine);
-  delete stream;
   return frit_success;
 }

@@ -1,11 +1,10 @@
-// Inspecting and running executables.
+// Inspecting executables.
 #include <algorithm>
 #include <memory>
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
 #include "api/tensors.hpp"
-#include "runtime/arguments.hpp"
 
 using namespace frit::impl;
 using namespace frit::impl::api;
@@ -27,47 +26,10 @@ std::vector<frit_parameter_t> to_parameters(std::span<const TensorSpec> specs,
   return parameters;
 }
 
-const Executable& executable_on(frit_executable_t handle, frit_stream_t stream) {
-  const Executable& executable = argument(handle, "executable").executable;
-  const Device& device = argument(stream, "stream").engine->device;
-  if (&device != &executable.device()) {
-    fail(Status::InvalidArguments, "the executable is for engine {}, but the stream is on {}",
-         executable.device().name(), device.name());
-  }
-  return executable;
-}
-
-/// Runs with new tensors in place of the null `outputs`, and hands those over if all goes well.
-void run_and_fill(const Executable& executable, const frit_tensor_t* inputs,
-                  std::span<const TensorRef> input_refs, std::span<frit_tensor_t> outputs,
-                  std::span<const NamedSize> named) {
-  const std::vector<TensorSpec>& specs = executable.program().signature.outputs;
-  check_count(specs, outputs.size(), "output");
-  const SizeValues sizes = executable.binder().bind(input_refs, {}, named);
-
-  std::vector<std::unique_ptr<frit_tensor>> made(outputs.size());
-  TensorRefs refs(outputs.size());
-  for (size_t position = 0; position < outputs.size(); ++position) {
-    const TensorSpec& spec = specs[position];
-    const frit_tensor* output = outputs[position];
-    if (output == nullptr) {
-      // An update shares the ownership of its input's memory.
-      made[position] = std::make_unique<frit_tensor>(
-          spec.reuses ? inputs[*spec.reuses]->tensor : executable.allocate(spec, sizes));
-      output = made[position].get();
-    }
-    refs[position] = output->tensor.ref();
-  }
-  executable.run(input_refs, refs, named);
-  for (size_t position = 0; position < outputs.size(); ++position) {
-    if (made[position]) outputs[position] = made[position].release();
-  }
-}
-
 }  // namespace
 
 frit_executable::frit_executable(Program program, Device& device)
-    : executable(std::move(program), device) {
+    : shared(std::make_shared<const Executable>(std::move(program), device)) {
   const Signature& signature = executable.program().signature;
   for (const SizeSymbol& size : signature.sizes) {
     symbols.push_back({size.name.c_str(), size.min, size.max, size.divisor, size.hint});
@@ -99,34 +61,6 @@ frit_status_t frit_executable_get_kernel_count(frit_executable_t executable, int
 frit_status_t frit_executable_destroy(frit_executable_t executable) {
   delete executable;
   return frit_success;
-}
-
-frit_status_t frit_executable_run(frit_executable_t executable, frit_stream_t stream,
-                                  int input_count, const frit_tensor_t* inputs, int output_count,
-                                  frit_tensor_t* outputs, int size_count,
-                                  const frit_size_t* sizes) {
-  return guard([&] {
-    const Executable& runnable = executable_on(executable, stream);
-    const TensorRefs refs = tensors_argument(inputs, input_count, "inputs");
-    const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
-    const std::span<frit_tensor_t> given = array_argument(outputs, output_count, "outputs");
-    if (std::ranges::count(given, nullptr) > 0) {
-      run_and_fill(runnable, inputs, refs, given, named);
-    } else {
-      runnable.run(refs, tensors_argument(outputs, output_count, "outputs"), named);
-    }
-  });
-}
-
-frit_status_t frit_executable_run_buffers(frit_executable_t executable, frit_stream_t stream,
-                                          int input_count, const frit_buffer_t* inputs,
-                                          int output_count, const frit_buffer_t* outputs,
-                                          int size_count, const frit_size_t* sizes) {
-  return guard([&] {
-    executable_on(executable, stream)
-        .run(buffers_argument(inputs, input_count, "inputs"),
-             buffers_argument(outputs, output_count, "outputs"), sizes_argument(sizes, size_count));
-  });
 }
 
 frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int input_count,

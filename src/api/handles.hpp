@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -11,17 +12,28 @@
 #include "frit/frit.h"
 #include "graph/graph.hpp"
 #include "runtime/executable.hpp"
+#include "runtime/stream.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the C API names them.
 
 struct frit_engine {
   frit_engine_kind_t kind;
   frit::impl::Device& device;
-  std::atomic<int> owners = 1;  ///< The caller, and each stream.
+  std::shared_ptr<frit::impl::Allocator> callers_allocator;  ///< Null for the device's own.
+  std::atomic<int> owners = 1;                               ///< The caller, and each stream.
+
+  [[nodiscard]] frit::impl::Allocator& allocator() const {
+    return callers_allocator ? *callers_allocator : device;
+  }
 };
 
 struct frit_stream {
   frit_engine* engine;
+  frit::impl::Stream stream;
+};
+
+struct frit_event {
+  frit::impl::Event event;
 };
 
 struct frit_tensor {
@@ -43,7 +55,8 @@ struct frit_options {
 struct frit_executable {
   frit_executable(frit::impl::Program program, frit::impl::Device& device);
 
-  frit::impl::Executable executable;
+  std::shared_ptr<const frit::impl::Executable> shared;  ///< With the runs that are queued.
+  const frit::impl::Executable& executable = *shared;
   // The signature as the C API shows it.
   std::vector<frit_symbol_t> symbols;
   std::vector<frit_parameter_t> inputs;

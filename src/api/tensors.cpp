@@ -59,9 +59,9 @@ frit_status_t frit_tensor_create(frit_tensor_t* tensor, frit_engine_t engine, fr
                                  int rank, const int64_t* shape, const int64_t* strides) {
   return guard([&] {
     frit_tensor_t& result = argument(tensor, "tensor");
-    Device& device = argument(engine, "engine").device;
+    Allocator& allocator = argument(engine, "engine").allocator();
     const std::span<const int64_t> sizes = shape_argument(shape, rank);
-    result = new frit_tensor{{device, from_c(dtype), sizes, strides_argument(strides, sizes)}};
+    result = new frit_tensor{{allocator, from_c(dtype), sizes, strides_argument(strides, sizes)}};
   });
 }
 

@@ -60,4 +60,23 @@ void check_buffers(const Signature& signature, std::span<const TensorRef> inputs
   }
 }
 
+void check_workspace(const Signature& signature, std::span<const TensorRef> inputs,
+                     std::span<const TensorRef> outputs, const TensorRef& workspace,
+                     int64_t bytes) {
+  if (workspace.dtype != DType::U8 || workspace.shape.size() != 1 ||
+      (workspace.shape[0] > 1 && workspace.strides[0] != 1)) {
+    fail(Status::InvalidArguments,
+         "the workspace must be a dense u8 tensor of rank 1, but is {}[{}] with strides [{}]",
+         workspace.dtype, join(workspace.shape), join(workspace.strides));
+  }
+  require(workspace.shape[0] >= bytes, Status::InvalidArguments,
+          "the workspace has {} bytes, but this run needs {}", workspace.shape[0], bytes);
+
+  const Arguments arguments{signature, inputs, outputs};
+  for (size_t position = 0; position < arguments.size(); ++position) {
+    require(!overlap(workspace, arguments[position]), Status::InvalidArguments,
+            "the workspace shares memory with {}", arguments.parameter(position));
+  }
+}
+
 }  // namespace frit::impl

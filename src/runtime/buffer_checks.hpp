@@ -12,4 +12,9 @@ namespace frit::impl {
 void check_buffers(const Signature& signature, std::span<const TensorRef> inputs,
                    std::span<const TensorRef> outputs);
 
+/// Refuses a caller's workspace unless it is a dense row of at least `bytes` bytes that overlaps
+/// none of the tensors.
+void check_workspace(const Signature& signature, std::span<const TensorRef> inputs,
+                     std::span<const TensorRef> outputs, const TensorRef& workspace, int64_t bytes);
+
 }  // namespace frit::impl

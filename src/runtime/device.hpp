@@ -13,15 +13,43 @@ namespace frit::impl {
 
 inline constexpr int64_t kMemoryAlignment = 64;
 
-class Device;
+class Allocator;
 
-/// Gives memory back to the device that it came from.
+/// Gives memory back to the allocator that it came from.
 struct Release {
-  Device* device = nullptr;
+  Allocator* allocator = nullptr;
   int64_t bytes = 0;
+  std::shared_ptr<Allocator> owner;  ///< Set by an allocator that its memory must keep alive.
   void operator()(std::byte* data) const noexcept;
 };
 using Memory = std::unique_ptr<std::byte, Release>;
+
+/// A source of a device's memory. Safe to use from many threads.
+class Allocator {
+ public:
+  virtual ~Allocator() = default;
+
+  /// Uninitialised, never null, and aligned to `kMemoryAlignment`.
+  [[nodiscard]] virtual Memory allocate(int64_t bytes) = 0;
+
+ private:
+  friend Release;
+  virtual void release(std::byte* data, int64_t bytes) noexcept = 0;
+};
+
+/// Host threads that share a kernel's tasks. Safe to use from many threads.
+class ThreadPool {
+ public:
+  /// It does not throw.
+  using Task = void (*)(void* work, int index);
+
+  virtual ~ThreadPool() = default;
+
+  /// It never changes.
+  [[nodiscard]] virtual int thread_count() const = 0;
+  /// Calls `task(work, index)` for each index below `count`, and returns when all calls have.
+  virtual void parallel_for(int count, Task task, void* work) const = 0;
+};
 
 /// The arguments of one launch.
 struct KernelCall {
@@ -31,6 +59,7 @@ struct KernelCall {
   int workers = 1;
   std::byte* scratch = nullptr;  ///< `scratch_bytes` for each worker, one after another.
   int64_t scratch_bytes = 0;
+  const ThreadPool* pool = nullptr;  ///< Null for the device's own threads.
 };
 
 class LoadedKernel {
@@ -42,28 +71,22 @@ class LoadedKernel {
 };
 
 /// Safe to use from many threads. It outlasts the memory and the kernels that it gives.
-class Device {
+class Device : public Allocator {
  public:
-  virtual ~Device() = default;
-
   [[nodiscard]] virtual std::string_view name() const = 0;
   /// The target that suits it best.
   [[nodiscard]] virtual const Target& target() const = 0;
   [[nodiscard]] virtual bool can_run(const Target& target) const = 0;
 
-  /// Uninitialised, never null, and aligned to `kMemoryAlignment`.
-  [[nodiscard]] virtual Memory allocate(int64_t bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<LoadedKernel> load(const KernelCode& code) = 0;
   /// How many workers, from 1 to `tasks`, should share tasks that take one worker `nanoseconds`.
-  [[nodiscard]] virtual int workers_for(int64_t tasks, double nanoseconds) const = 0;
-
- private:
-  friend Release;
-  virtual void release(std::byte* data, int64_t bytes) noexcept = 0;
+  /// They are threads of `pool`, or the device's own if that is null.
+  [[nodiscard]] virtual int workers_for(int64_t tasks, double nanoseconds,
+                                        const ThreadPool* pool) const = 0;
 };
 
 inline void Release::operator()(std::byte* data) const noexcept {
-  device->release(data, bytes);
+  allocator->release(data, bytes);
 }
 
 }  // namespace frit::impl

@@ -1,6 +1,7 @@
 #include "runtime/executable.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "runtime/arguments.hpp"
 #include "runtime/buffer_checks.hpp"
@@ -17,13 +18,16 @@ struct Share {
   int workers;
 };
 
-Share share_out(const Launch& launch, const Device& device, std::span<const int64_t> sizes) {
+Share share_out(const Launch& launch, const Device& device, const ThreadPool* pool,
+                std::span<const int64_t> sizes) {
   const int64_t tasks = value_of(launch.tasks, sizes);
   if (tasks <= 0) return {};
+  const int64_t scratch_bytes = padded(value_of(launch.scratch_bytes, sizes));
+  if (tasks == 1) return {.tasks = 1, .scratch_bytes = scratch_bytes, .workers = 1};
   const auto elements = static_cast<double>(value_of(launch.elements, sizes));
   return {.tasks = tasks,
-          .scratch_bytes = padded(value_of(launch.scratch_bytes, sizes)),
-          .workers = device.workers_for(tasks, elements * launch.cost_per_element)};
+          .scratch_bytes = scratch_bytes,
+          .workers = device.workers_for(tasks, elements * launch.cost_per_element, pool)};
 }
 
 [[noreturn]] void report(const Fault& fault, const Launch& launch, std::span<const int64_t> sizes) {
@@ -32,7 +36,54 @@ Share share_out(const Launch& launch, const Device& device, std::span<const int6
        fault.index, check.axis, value_of(check.size, sizes));
 }
 
+std::byte* first_aligned_byte(const TensorRef& workspace) {
+  const uintptr_t gap = -reinterpret_cast<uintptr_t>(workspace.data) % kMemoryAlignment;
+  return static_cast<std::byte*>(workspace.data) + gap;
+}
+
+/// Times its own life, if there are `times`.
+class Stopwatch {
+ public:
+  Stopwatch(std::span<KernelTime> times, size_t step)
+      : time_(times.empty() ? nullptr : &times[step]) {
+    if (time_ != nullptr) time_->start = now();
+  }
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() {
+    if (time_ != nullptr) time_->duration = now() - time_->start;
+  }
+
+ private:
+  static int64_t now() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+
+  KernelTime* time_;
+};
+
 }  // namespace
+
+/// The workspace of one run holds the intermediates, then the scratch that launches use in turn.
+struct Executable::Layout {
+  Layout(const Executable& executable, std::span<const int64_t> sizes, const ThreadPool* pool)
+      : offsets(executable.workspace_.region_count()),
+        shares(executable.program_.launches.size()),
+        scratch_offset(executable.workspace_.lay_out(sizes, offsets)) {
+    int64_t scratch_bytes = 0;
+    for (size_t step = 0; step < shares.size(); ++step) {
+      const Share& share = shares[step] =
+          share_out(executable.program_.launches[step], executable.device_, pool, sizes);
+      scratch_bytes = std::max(scratch_bytes, checked_mul(share.scratch_bytes, share.workers));
+    }
+    bytes = checked_add(scratch_offset, scratch_bytes);
+  }
+
+  InlineArray<int64_t> offsets;    ///< By region.
+  InlineArray<Share, 256> shares;  ///< By launch.
+  int64_t scratch_offset;
+  int64_t bytes;
+};
 
 Executable::Executable(Program program, Device& device)
     : program_(std::move(program)),
@@ -45,10 +96,16 @@ Executable::Executable(Program program, Device& device)
   for (const KernelCode& code : program_.kernels) kernels_.push_back(device.load(code));
 }
 
-void Executable::run(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
-                     std::span<const NamedSize> named) const {
+SizeValues Executable::check(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
+                             std::span<const NamedSize> named, const RunContext& context) const {
   check_count(program_.signature.outputs, outputs.size(), "output");
-  launch_all(inputs, outputs, binder_.bind(inputs, outputs, named));
+  SizeValues sizes = binder_.bind(inputs, outputs, named);
+  check_buffers(program_.signature, inputs, outputs);
+  if (context.workspace != nullptr) {
+    check_workspace(program_.signature, inputs, outputs, *context.workspace,
+                    workspace_size(sizes, context));
+  }
+  return sizes;
 }
 
 std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inputs,
@@ -62,35 +119,35 @@ std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inpu
     outputs.push_back(spec.reuses ? Tensor(inputs[*spec.reuses]) : allocate(spec, sizes));
     refs[position] = outputs.back().ref();
   }
-  launch_all(inputs, refs, sizes);
+  check_buffers(program_.signature, inputs, refs);
+  launch(inputs, refs, sizes, {});
   return outputs;
 }
 
-Tensor Executable::allocate(const TensorSpec& spec, std::span<const int64_t> sizes) const {
+Tensor Executable::allocate(const TensorSpec& spec, std::span<const int64_t> sizes,
+                            const RunContext& context) const {
   InlineArray<int64_t> shape(spec.shape.size());
   InlineArray<int64_t> strides(spec.shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     shape[axis] = value_of(spec.shape[axis], sizes);
     strides[axis] = value_of(spec.strides[axis], sizes);
   }
-  return {device_, spec.dtype, shape, strides};
+  return {allocator_of(context), spec.dtype, shape, strides};
 }
 
-void Executable::launch_all(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
-                            std::span<const int64_t> sizes) const {
-  check_buffers(program_.signature, inputs, outputs);
+int64_t Executable::workspace_size(std::span<const int64_t> sizes,
+                                   const RunContext& context) const {
+  const int64_t bytes = Layout(*this, sizes, context.pool).bytes;
+  return bytes == 0 ? 0 : checked_add(bytes, kMemoryAlignment - 1);
+}
 
-  // The workspace holds the intermediates, then the scratch that the launches use in turn.
-  InlineArray<int64_t> offsets(workspace_.region_count());
-  const int64_t scratch_offset = workspace_.lay_out(sizes, offsets);
-  InlineArray<Share, 256> shares(program_.launches.size());
-  int64_t scratch_bytes = 0;
-  for (size_t step = 0; step < shares.size(); ++step) {
-    const Share& share = shares[step] = share_out(program_.launches[step], device_, sizes);
-    scratch_bytes = std::max(scratch_bytes, checked_mul(share.scratch_bytes, share.workers));
-  }
-  const int64_t bytes = checked_add(scratch_offset, scratch_bytes);
-  const Memory workspace = bytes > 0 ? device_.allocate(bytes) : Memory();
+void Executable::launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
+                        std::span<const int64_t> sizes, const RunContext& context) const {
+  const Layout layout(*this, sizes, context.pool);
+  const bool allocates = layout.bytes > 0 && context.workspace == nullptr;
+  const Memory memory = allocates ? allocator_of(context).allocate(layout.bytes) : Memory();
+  std::byte* workspace =
+      context.workspace == nullptr ? memory.get() : first_aligned_byte(*context.workspace);
 
   const auto address_of = [&](const BufferRef& buffer) -> void* {
     switch (buffer.kind) {
@@ -99,22 +156,25 @@ void Executable::launch_all(std::span<const TensorRef> inputs, std::span<const T
       case BufferRef::Kind::Constant:
         return const_cast<std::byte*>(program_.constants[buffer.position]->data());
       case BufferRef::Kind::Temporary:
-        return workspace.get() + offsets[workspace_.region_of(buffer.position)];
+        return workspace + layout.offsets[workspace_.region_of(buffer.position)];
     }
     internal_error("a buffer of no known kind");
   };
-  for (size_t step = 0; step < shares.size(); ++step) {
+  for (size_t step = 0; step < layout.shares.size(); ++step) {
+    const Stopwatch stopwatch(context.times, step);
     const Launch& launch = program_.launches[step];
-    if (shares[step].tasks == 0) continue;
+    const Share& share = layout.shares[step];
+    if (share.tasks == 0) continue;
     InlineArray<void*> buffers(launch.buffers.size());
     std::ranges::transform(launch.buffers, buffers.begin(), address_of);
     const Fault fault =
         kernels_[launch.kernel]->launch({.buffers = buffers,
                                          .sizes = sizes,
-                                         .tasks = shares[step].tasks,
-                                         .workers = shares[step].workers,
-                                         .scratch = workspace.get() + scratch_offset,
-                                         .scratch_bytes = shares[step].scratch_bytes});
+                                         .tasks = share.tasks,
+                                         .workers = share.workers,
+                                         .scratch = workspace + layout.scratch_offset,
+                                         .scratch_bytes = share.scratch_bytes,
+                                         .pool = context.pool});
     if (fault.check != 0) report(fault, launch, sizes);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/device.hpp"
@@ -11,6 +12,21 @@
 #include "runtime/workspace.hpp"
 
 namespace frit::impl {
+
+/// In nanoseconds. `start` is a reading of the steady clock.
+struct KernelTime {
+  std::string name;
+  int64_t start = 0;
+  int64_t duration = 0;
+};
+
+/// What a run uses in place of the device's own. Each part is optional, and borrowed.
+struct RunContext {
+  Allocator* allocator = nullptr;
+  const ThreadPool* pool = nullptr;
+  const TensorRef* workspace = nullptr;
+  std::span<KernelTime> times;  ///< One for each launch, which fills in its numbers.
+};
 
 /// A program that is loaded on a device. Immutable, and safe to run from many threads.
 class Executable {
@@ -27,17 +43,34 @@ class Executable {
   /// Runs into the caller's outputs; an update's is its input again. Arguments that do not fit are
   /// an `Error` before any kernel runs. An index out of range is one after its kernel has ended.
   void run(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
-           std::span<const NamedSize> named = {}) const;
+           std::span<const NamedSize> named = {}, const RunContext& context = {}) const {
+    launch(inputs, outputs, check(inputs, outputs, named, context), context);
+  }
+  /// The first half of `run`: it refuses arguments that do not fit, and gives their sizes.
+  [[nodiscard]] SizeValues check(std::span<const TensorRef> inputs,
+                                 std::span<const TensorRef> outputs,
+                                 std::span<const NamedSize> named, const RunContext& context) const;
+  /// The second half, for arguments that have passed `check`.
+  void launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
+              std::span<const int64_t> sizes, const RunContext& context) const;
+
   /// Runs into new tensors. That of an update refers to its input's memory.
   [[nodiscard]] std::vector<Tensor> run_and_allocate(std::span<const TensorRef> inputs,
                                                      std::span<const NamedSize> named = {}) const;
 
   /// An uninitialised tensor that fits `spec` for these sizes.
-  [[nodiscard]] Tensor allocate(const TensorSpec& spec, std::span<const int64_t> sizes) const;
+  [[nodiscard]] Tensor allocate(const TensorSpec& spec, std::span<const int64_t> sizes,
+                                const RunContext& context = {}) const;
+  /// The bytes that a caller's workspace needs, wherever it starts.
+  [[nodiscard]] int64_t workspace_size(std::span<const int64_t> sizes,
+                                       const RunContext& context) const;
 
  private:
-  void launch_all(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
-                  std::span<const int64_t> sizes) const;
+  struct Layout;
+
+  [[nodiscard]] Allocator& allocator_of(const RunContext& context) const {
+    return context.allocator == nullptr ? device_ : *context.allocator;
+  }
 
   Program program_;
   Device& device_;

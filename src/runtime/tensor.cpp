@@ -51,11 +51,11 @@ Tensor::Tensor(const TensorRef& tensor)
   std::ranges::copy(tensor.strides, std::ranges::copy(tensor.shape, layout_.begin()).out);
 }
 
-Tensor::Tensor(Device& device, DType dtype, std::span<const int64_t> shape,
+Tensor::Tensor(Allocator& allocator, DType dtype, std::span<const int64_t> shape,
                std::span<const int64_t> strides)
     : Tensor(TensorRef{.dtype = dtype, .shape = shape, .strides = strides}) {
   const ByteRange range = byte_range(ref());
-  memory_ = std::make_shared<const Memory>(device.allocate(range.end - range.begin));
+  memory_ = std::make_shared<const Memory>(allocator.allocate(range.end - range.begin));
   data_ = memory_->get() - range.begin;
 }
 

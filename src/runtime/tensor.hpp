@@ -37,7 +37,7 @@ class Tensor {
   /// Refers to memory that the caller keeps alive.
   explicit Tensor(const TensorRef& tensor);
   /// With uninitialised elements.
-  Tensor(Device& device, DType dtype, std::span<const int64_t> shape,
+  Tensor(Allocator& allocator, DType dtype, std::span<const int64_t> shape,
          std::span<const int64_t> strides);
 
   /// It lasts as long as this object.

@@ -33,14 +33,17 @@ TEST(CApi, NullArgumentsAreRefused) {
           frit_options_set_fusion, frit_graph_emit, frit_graph_explain, frit_executable_create,
           frit_executable_get_signature, frit_executable_get_kernel_count, frit_executable_run,
           frit_executable_run_buffers, frit_executable_infer_outputs, frit_executable_make_inputs,
-          frit_executable_check),
+          frit_executable_check, frit_engine_create_with_allocator,
+          frit_stream_create_with_thread_pool, frit_stream_get_kernel_times,
+          frit_stream_reset_profiling, frit_event_wait, frit_event_has_ended,
+          frit_executable_submit, frit_executable_get_workspace_size),
       ::testing::Each(frit_invalid_arguments));
 }
 
 TEST(CApi, DestroyingNullDoesNothing) {
   EXPECT_THAT(each_with_nulls(frit_text_destroy, frit_engine_destroy, frit_stream_destroy,
                               frit_tensor_destroy, frit_graph_destroy, frit_options_destroy,
-                              frit_executable_destroy),
+                              frit_executable_destroy, frit_event_destroy),
               ::testing::Each(frit_success));
 }
 
@@ -55,11 +58,22 @@ TEST(CApi, EachThreadHasItsOwnLastError) {
   EXPECT_EQ(never, nullptr);
 }
 
-TEST(CApi, UnknownStreamFlagsAreRefused) {
+TEST(CApi, UnknownAndContradictoryStreamFlagsAreRefused) {
   frit_stream_t never = nullptr;
-  for (const unsigned flags : {0U, 3U, 64U}) {
+  for (const unsigned flags : {0U, 3U, 7U, 9U, 64U}) {
     EXPECT_EQ(frit_stream_create(&never, engine("cpu").get(), flags), frit_invalid_arguments);
   }
+}
+
+TEST(CApi, MissingCallbacksAreRefused) {
+  frit_engine_t no_engine = nullptr;
+  const frit_allocator_t memory{};
+  EXPECT_EQ(frit_engine_create_with_allocator(&no_engine, frit_cpu, 0, &memory),
+            frit_invalid_arguments);
+  frit_stream_t no_stream = nullptr;
+  const frit_thread_pool_t pool{.thread_count = 2};
+  EXPECT_EQ(frit_stream_create_with_thread_pool(&no_stream, engine("cpu").get(), 1, &pool),
+            frit_invalid_arguments);
 }
 
 class CRun : public ::testing::Test {
@@ -104,6 +118,29 @@ TEST_F(CRun, AllocatesOnlyTheNullOutputsAndOnlyOnSuccess) {
   ASSERT_EQ(run(1, outputs), frit_success);
   EXPECT_EQ(tensor(outputs[0]).data<float>()[1], -3);
   EXPECT_THAT(totals, ElementsAre(3, 7, 11));
+}
+
+TEST_F(CRun, SubmitsWithOrWithoutAnEventButNeverAfterANullOne) {
+  stream background(cpu, stream::flags::out_of_order | stream::flags::profiling);
+  frit_tensor_t given = input.get();
+  std::array<frit_tensor_t, 2> outputs{};
+  frit_event_t missing = nullptr;
+  frit_run_t run{1, &given, 2, outputs.data(), 0, nullptr, 1, &missing};
+  EXPECT_EQ(frit_executable_submit(program.get(), background.get(), &run, nullptr),
+            frit_invalid_arguments);
+  EXPECT_STREQ(frit_last_error(), "after[0] is null");
+
+  run.after_count = 0;
+  ASSERT_EQ(frit_executable_submit(program.get(), background.get(), &run, nullptr), frit_success);
+  const std::vector<tensor> results(outputs.begin(), outputs.end());
+  background.wait();
+  EXPECT_EQ(results[1].data<float>()[2], 11);
+
+  size_t count = 0;
+  EXPECT_EQ(frit_stream_get_kernel_times(background.get(), 0, nullptr, &count), frit_success);
+  EXPECT_EQ(count, program.kernel_count());
+  EXPECT_EQ(frit_stream_get_kernel_times(background.get(), 1, nullptr, &count),
+            frit_invalid_arguments);
 }
 
 }  // namespace

@@ -1,10 +1,80 @@
 // Handles, engines, streams and tensors.
 #include "failure.hpp"
 
+// A user's own C object and flags, wrapped as they would be for oneDNN.
+struct Counted {
+  int destructions = 0;
+};
+
+template <>
+struct frit::handle_traits<Counted*> {
+  static frit_status_t destructor(Counted* object) {
+    ++object->destructions;
+    return frit_success;
+  }
+};
+
 namespace frit {
 namespace {
 
 using ::testing::ElementsAre;
+
+enum class Access : uint8_t { Read = 1, Write = 2 };
+FRIT_DEFINE_BITMASK_OPS(Access)
+
+TEST(Error, HoldsItsStatusAndMessage) {
+  error::wrap_c_api(frit_success, "never shown");
+  EXPECT_THAT([] { error::wrap_c_api(frit_unimplemented, "could not"); },
+              fails_with(frit_unimplemented, "could not"));
+  EXPECT_THAT([] { FRIT_THROW_ERROR(frit_not_required, "no need"); },
+              fails_with(frit_not_required, "no need"));
+
+  auto original = std::make_unique<error>(frit_runtime_error, std::string(40, 'x'));
+  const error copy = *original;
+  original.reset();
+  EXPECT_EQ(copy.message, std::string(40, 'x'));
+  EXPECT_STREQ(copy.what(), copy.message);
+}
+
+TEST(Handle, OnlyTheLastOwnerDestroys) {
+  Counted first;
+  Counted second;
+  {
+    handle<Counted*> owner(&first);
+    handle<Counted*> copy = owner;
+    const handle<Counted*> moved = std::move(owner);
+    EXPECT_EQ(static_cast<Counted*>(owner), nullptr);  // NOLINT(bugprone-use-after-move)
+    copy.reset(&second, /*weak=*/true);
+    EXPECT_NE(copy, moved);
+    EXPECT_EQ(first.destructions, 0);
+  }
+  EXPECT_EQ(first.destructions, 1);
+  EXPECT_EQ(second.destructions, 0);
+}
+
+TEST(Handle, AnEmptyOneIsRefusedWhereverItGoes) {
+  const auto refused = fails_with(frit_invalid_arguments, "empty");
+  EXPECT_THAT([] { return stream(engine()); }, refused);
+  EXPECT_THAT([] { stream().wait(); }, refused);
+  EXPECT_THAT([] { stream().get_engine(); }, refused);
+  EXPECT_THAT([] { event().wait(); }, refused);
+  EXPECT_THAT([] { executable().submit(stream(engine("cpu")), {}); }, refused);
+}
+
+TEST(Flags, CombineBitByBit) {
+  using enum stream::flags;
+  static_assert(convert_to_c(out_of_order | profiling) == 6 && default_flags == in_order);
+  static_assert(((in_order | profiling) & profiling) == profiling);
+  static_assert(((in_order | profiling) ^ in_order) == profiling);
+  static_assert(convert_to_c(~in_order) == ~1U);
+
+  Access access = Access::Read;
+  EXPECT_EQ(access |= Access::Write, Access{3});
+  EXPECT_EQ(access &= ~Access::Read, Access::Write);
+  EXPECT_EQ(access ^= Access::Write, Access{0});
+  EXPECT_THAT([] { stream(engine("cpu"), in_order | out_of_order); },
+              fails_with(frit_invalid_arguments, "both in_order and out_of_order"));
+}
 
 TEST(Handle, IsEmptySharedOrWeak) {
   const engine empty;
@@ -23,6 +93,7 @@ TEST(Handle, IsEmptySharedOrWeak) {
 }
 
 TEST(Engine, IsFoundByNameOrByKindAndIndex) {
+  static_assert(convert_to_c(engine::kind::gpu) == frit_gpu);
   EXPECT_EQ(engine::get_count(engine::kind::cpu), 1);
   EXPECT_EQ(engine::get_count(engine::kind::any), 0);
   EXPECT_EQ(engine(engine::kind::cpu, 0).get_kind(), engine::kind::cpu);

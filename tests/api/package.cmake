@@ -20,5 +20,15 @@ add_test(NAME installed_package
                                  -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
                                  -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
                  --test-command ${package}/examples/softmax)
+add_test(NAME without_exceptions COMMAND ${package}/examples/streams)
+add_test(NAME failure_without_exceptions
+         COMMAND sh -c "ulimit -c 0; $0 tpu || echo ended by $(kill -l $?)"
+                 ${package}/examples/streams)
+set_tests_properties(without_exceptions PROPERTIES PASS_REGULAR_EXPRESSION "^4 7 10 in 3 kernels")
+set_tests_properties(failure_without_exceptions PROPERTIES
+                     PASS_REGULAR_EXPRESSION "^there is no engine 'tpu'.*ended by (ILL|TRAP)")
+set_tests_properties(without_exceptions failure_without_exceptions PROPERTIES
+                     FIXTURES_REQUIRED examples)
+set_tests_properties(installed_package PROPERTIES FIXTURES_SETUP examples)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP package)
 set_tests_properties(installed_command installed_package PROPERTIES FIXTURES_REQUIRED package)

@@ -42,7 +42,8 @@ class FunctionDevice final : public Device {
   [[nodiscard]] std::string_view name() const override { return "functions"; }
   [[nodiscard]] const Target& target() const override { return host_target(); }
   [[nodiscard]] bool can_run(const Target& other) const override { return runs_on_host(other); }
-  [[nodiscard]] int workers_for(int64_t tasks, double /*nanoseconds*/) const override {
+  [[nodiscard]] int workers_for(int64_t tasks, double /*nanoseconds*/,
+                                const ThreadPool* /*pool*/) const override {
     return static_cast<int>(std::min<int64_t>(tasks, workers));
   }
   [[nodiscard]] Memory allocate(int64_t bytes) override {

@@ -50,13 +50,14 @@ class CpuDevice final : public Device {
   [[nodiscard]] bool can_run(const Target& target) const override { return runs_on_host(target); }
 
   [[nodiscard]] Memory allocate(int64_t bytes) override {
-    return {pool().allocate(bytes), Release{.device = this, .bytes = bytes}};
+    return {pool().allocate(bytes), Release{.allocator = this, .bytes = bytes}};
   }
   [[nodiscard]] std::unique_ptr<LoadedKernel> load(const KernelCode& code) override {
     return std::make_unique<CpuLoadedKernel>(code);
   }
-  [[nodiscard]] int workers_for(int64_t tasks, double nanoseconds) const override {
-    return threads_for(tasks, nanoseconds);
+  [[nodiscard]] int workers_for(int64_t tasks, double nanoseconds,
+                                const ThreadPool* threads) const override {
+    return threads_for(tasks, nanoseconds, threads);
   }
 
  private:

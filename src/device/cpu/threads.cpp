@@ -49,6 +49,29 @@ Fault run_share(CpuKernel kernel, const KernelCall& call, int worker) {
   return fault;
 }
 
+void run_on_openmp(CpuKernel kernel, const KernelCall& call, std::span<Fault> faults) {
+  // The team is always whole, since libgomp ends and restarts threads when its size changes.
+  const int team = thread_limit();
+#pragma omp parallel num_threads(team)
+  for (int worker = omp_get_thread_num(); worker < call.workers; worker += omp_get_num_threads()) {
+    faults[worker] = run_share(kernel, call, worker);
+  }
+}
+
+void run_on_pool(CpuKernel kernel, const KernelCall& call, std::span<Fault> faults) {
+  constexpr int64_t kNotRun = -1;
+  std::ranges::fill(faults, Fault{.check = kNotRun});
+  auto share = [&](int worker) {
+    if (worker >= 0 && worker < call.workers) faults[worker] = run_share(kernel, call, worker);
+  };
+  const auto task = [](void* work, int worker) { (*static_cast<decltype(share)*>(work))(worker); };
+  call.pool->parallel_for(call.workers, task, &share);
+
+  const auto missed = std::ranges::count(faults, kNotRun, &Fault::check);
+  require(missed == 0, Status::RuntimeError, "the thread pool did not run {} of its {} tasks",
+          missed, call.workers);
+}
+
 }  // namespace
 
 int thread_limit() {
@@ -57,22 +80,22 @@ int thread_limit() {
   return kConfigured ? *kConfigured : omp_get_max_threads();
 }
 
-int threads_for(int64_t tasks, double nanoseconds) {
+int threads_for(int64_t tasks, double nanoseconds, const ThreadPool* pool) {
   const double worthwhile =
       std::min(nanoseconds / kNanosecondsPerThread, static_cast<double>(tasks));
   if (worthwhile < 2) return 1;
-  return static_cast<int>(std::min<double>(worthwhile, thread_limit()));
+  const int limit = pool == nullptr ? thread_limit() : pool->thread_count();
+  return static_cast<int>(std::min<double>(worthwhile, limit));
 }
 
 Fault run_on_threads(CpuKernel kernel, const KernelCall& call) {
   if (call.workers == 1) return run_share(kernel, call, 0);
 
-  // The team is always whole, since libgomp ends and restarts threads when its size changes.
   InlineArray<Fault, 256> faults(call.workers);
-  const int team = thread_limit();
-#pragma omp parallel num_threads(team)
-  for (int worker = omp_get_thread_num(); worker < call.workers; worker += omp_get_num_threads()) {
-    faults[worker] = run_share(kernel, call, worker);
+  if (call.pool == nullptr) {
+    run_on_openmp(kernel, call, faults);
+  } else {
+    run_on_pool(kernel, call, faults);
   }
 
   // A kernel keeps the last fault that it meets, so this is the one that a single worker gives.

@@ -1,4 +1,5 @@
-// Runs CPU kernels on OpenMP's threads, which a host such as PyTorch then shares with Frit.
+// Runs CPU kernels on a given pool, or else on OpenMP's threads, which a host such as PyTorch then
+// shares with Frit.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +12,8 @@ namespace frit::impl {
 /// parallel region and in a forked child. A bad setting is an `Error`.
 [[nodiscard]] int thread_limit();
 
-/// As many threads as the work pays for.
-[[nodiscard]] int threads_for(int64_t tasks, double nanoseconds);
+/// As many threads as the work pays for, up to those of `pool` or else to `thread_limit`.
+[[nodiscard]] int threads_for(int64_t tasks, double nanoseconds, const ThreadPool* pool = nullptr);
 
 /// Gives each worker one contiguous range of the tasks. Whatever state their threads are in,
 /// kernels round to nearest and keep subnormals.

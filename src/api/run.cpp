@@ -1,0 +1,154 @@
+// Running executables on streams.
+#include <algorithm>
+#include <memory>
+
+#include "api/boundary.hpp"
+#include "api/handles.hpp"
+#include "api/tensors.hpp"
+#include "runtime/arguments.hpp"
+
+using namespace frit::impl;
+using namespace frit::impl::api;
+
+namespace {
+
+const std::shared_ptr<const Executable>& executable_on(frit_executable_t handle,
+                                                       frit_stream_t stream) {
+  const std::shared_ptr<const Executable>& executable = argument(handle, "executable").shared;
+  const Device& device = argument(stream, "stream").engine->device;
+  if (&device != &executable->device()) {
+    fail(Status::InvalidArguments, "the executable is for engine {}, but the stream is on {}",
+         executable->device().name(), device.name());
+  }
+  return executable;
+}
+
+std::vector<Event> events_argument(const frit_event_t* events, int count) {
+  std::vector<Event> after;
+  for (const frit_event* entry : array_argument(events, count, "after")) {
+    require(entry != nullptr, Status::InvalidArguments, "after[{}] is null", after.size());
+    after.push_back(entry->event);
+  }
+  return after;
+}
+
+/// Every tensor of a run, none of which is null.
+std::vector<Tensor> tensors_of(const frit_run_t& given) {
+  std::vector<Tensor> tensors;
+  const auto add = [&](const frit_tensor* handle) { tensors.push_back(handle->tensor); };
+  std::for_each_n(given.inputs, given.input_count, add);
+  std::for_each_n(given.outputs, given.output_count, add);
+  if (given.workspace != nullptr) add(given.workspace);
+  return tensors;
+}
+
+/// Completes `run`, which has its inputs and sizes, from `given`, which has all its outputs.
+Event submit_into(Stream& stream, Run& run, const frit_run_t& given) {
+  const TensorRefs outputs = tensors_argument(given.outputs, given.output_count, "outputs");
+  run.outputs = outputs;
+  if (!stream.is_out_of_order()) return stream.submit(run);
+
+  const std::vector<Tensor> owners = tensors_of(given);
+  run.owners = owners;
+  return stream.submit(run);
+}
+
+/// Runs with new tensors in place of the null outputs, and hands those over if all goes well.
+Event submit_and_fill(Stream& stream, Run& run, const frit_run_t& given) {
+  const Executable& executable = *run.executable;
+  const std::vector<TensorSpec>& specs = executable.program().signature.outputs;
+  check_count(specs, given.output_count, "output");
+  const SizeValues sizes = executable.binder().bind(run.inputs, {}, run.named);
+
+  std::vector<std::unique_ptr<frit_tensor>> made(specs.size());
+  InlineArray<frit_tensor_t> outputs(specs.size());
+  for (size_t position = 0; position < specs.size(); ++position) {
+    const TensorSpec& spec = specs[position];
+    outputs[position] = given.outputs[position];
+    if (outputs[position] != nullptr) continue;
+    // An update shares the ownership of its input's memory.
+    made[position] = std::make_unique<frit_tensor>(
+        spec.reuses ? given.inputs[*spec.reuses]->tensor
+                    : executable.allocate(spec, sizes, stream.context()));
+    outputs[position] = made[position].get();
+  }
+
+  frit_run_t filled = given;
+  filled.outputs = outputs.data();
+  Event end = submit_into(stream, run, filled);
+  for (size_t position = 0; position < specs.size(); ++position) {
+    if (made[position]) given.outputs[position] = made[position].release();
+  }
+  return end;
+}
+
+/// `after` and `workspace` stand for those fields of `given`.
+Event submit(frit_executable_t executable, frit_stream_t stream, const frit_run_t& given,
+             std::span<const Event> after = {}, const TensorRef* workspace = nullptr) {
+  const std::shared_ptr<const Executable>& runnable = executable_on(executable, stream);
+  const TensorRefs inputs = tensors_argument(given.inputs, given.input_count, "inputs");
+  const InlineArray<NamedSize> named = sizes_argument(given.sizes, given.size_count);
+  Run run{.executable = runnable,
+          .inputs = inputs,
+          .named = named,
+          .workspace = workspace,
+          .after = after};
+  if (std::ranges::count(array_argument(given.outputs, given.output_count, "outputs"), nullptr) >
+      0) {
+    return submit_and_fill(stream->stream, run, given);
+  }
+  return submit_into(stream->stream, run, given);
+}
+
+}  // namespace
+
+frit_status_t frit_executable_run(frit_executable_t executable, frit_stream_t stream,
+                                  int input_count, const frit_tensor_t* inputs, int output_count,
+                                  frit_tensor_t* outputs, int size_count,
+                                  const frit_size_t* sizes) {
+  return guard([&] {
+    submit(executable, stream, {input_count, inputs, output_count, outputs, size_count, sizes});
+  });
+}
+
+frit_status_t frit_executable_run_buffers(frit_executable_t executable, frit_stream_t stream,
+                                          int input_count, const frit_buffer_t* inputs,
+                                          int output_count, const frit_buffer_t* outputs,
+                                          int size_count, const frit_size_t* sizes) {
+  return guard([&] {
+    const std::shared_ptr<const Executable>& runnable = executable_on(executable, stream);
+    stream->stream.submit({.executable = runnable,
+                           .inputs = buffers_argument(inputs, input_count, "inputs"),
+                           .outputs = buffers_argument(outputs, output_count, "outputs"),
+                           .named = sizes_argument(sizes, size_count)});
+  });
+}
+
+frit_status_t frit_executable_submit(frit_executable_t executable, frit_stream_t stream,
+                                     const frit_run_t* run, frit_event_t* event) {
+  return guard([&] {
+    const frit_run_t& given = argument(run, "run");
+    const std::vector<Event> after = events_argument(given.after, given.after_count);
+    const bool has_workspace = given.workspace != nullptr;
+    const TensorRef workspace = has_workspace ? given.workspace->tensor.ref() : TensorRef();
+    // Made first, since nothing may fail once the run is queued.
+    auto handle = event == nullptr ? nullptr : std::make_unique<frit_event>();
+
+    Event end = submit(executable, stream, given, after, has_workspace ? &workspace : nullptr);
+    if (event == nullptr) return;
+    handle->event = std::move(end);
+    *event = handle.release();
+  });
+}
+
+frit_status_t frit_executable_get_workspace_size(frit_executable_t executable, frit_stream_t stream,
+                                                 int input_count, const frit_buffer_t* inputs,
+                                                 int size_count, const frit_size_t* sizes,
+                                                 int64_t* bytes) {
+  return guard([&] {
+    const Executable& source = *executable_on(executable, stream);
+    const SizeValues values = source.binder().bind(buffers_argument(inputs, input_count, "inputs"),
+                                                   {}, sizes_argument(sizes, size_count));
+    argument(bytes, "bytes") = source.workspace_size(values, stream->stream.context());
+  });
+}

@@ -1,0 +1,168 @@
+#include "runtime/stream.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+/// Independent runs overlap even where a kernel gets only one thread.
+constexpr int kMinBackgroundThreads = 2;
+
+// One mutex guards the records of all streams, so that `fork` can hold it. A stream that is in
+// order and does not profile never takes it.
+std::mutex records_mutex;
+[[maybe_unused]] const int kForkHandler = pthread_atfork(
+    [] { records_mutex.lock(); }, [] { records_mutex.unlock(); }, [] { records_mutex.unlock(); });
+
+/// A run that has passed its checks, with its own copy of all that it needs.
+class QueuedRun {
+ public:
+  QueuedRun(const Run& run, std::span<const int64_t> sizes, const RunContext& context)
+      : executable_(run.executable),
+        inputs_(run.inputs.begin(), run.inputs.end()),
+        outputs_(run.outputs.begin(), run.outputs.end()),
+        owners_(run.owners.begin(), run.owners.end()),
+        sizes_(sizes.begin(), sizes.end()),
+        context_(context) {
+    if (run.workspace != nullptr) workspace_.emplace(*run.workspace);
+  }
+
+  void operator()() const {
+    const TensorRef workspace = workspace_ ? workspace_->ref() : TensorRef();
+    RunContext context = context_;
+    context.workspace = workspace_ ? &workspace : nullptr;
+    executable_->launch(refs_of(inputs_), refs_of(outputs_), sizes_, context);
+  }
+
+ private:
+  static InlineArray<TensorRef> refs_of(std::span<const Tensor> tensors) {
+    InlineArray<TensorRef> refs(tensors.size());
+    std::ranges::transform(tensors, refs.begin(), &Tensor::ref);
+    return refs;
+  }
+
+  std::shared_ptr<const Executable> executable_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  std::optional<Tensor> workspace_;
+  std::vector<Tensor> owners_;
+  std::vector<int64_t> sizes_;
+  RunContext context_;
+};
+
+void require_profiling(const Stream::Options& options) {
+  require(options.profiling, Status::InvalidArguments,
+          "the stream was created without the profiling flag");
+}
+
+}  // namespace
+
+Stream::Stream(const Device& device, Allocator& allocator, Options options)
+    : allocator_(allocator),
+      options_(std::move(options)),
+      threads_(device.workers_for(std::numeric_limits<int>::max(),
+                                  std::numeric_limits<double>::infinity(), nullptr)) {
+  if (options_.out_of_order && !options_.pool) options_.pool = make_scheduler_pool(threads_);
+}
+
+Stream::~Stream() {
+  if (options_.out_of_order) drain();
+}
+
+void Stream::wait() {
+  if (!options_.out_of_order) return;
+  drain();
+  const std::scoped_lock lock(records_mutex);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+std::vector<const KernelTime*> Stream::kernel_times() {
+  require_profiling(options_);
+  const std::scoped_lock lock(records_mutex);
+  retire();
+  std::vector<const KernelTime*> times;
+  for (const Record& record : timed_) {
+    for (const KernelTime& time : record.times) times.push_back(&time);
+  }
+  return times;
+}
+
+void Stream::reset_profiling() {
+  require_profiling(options_);
+  const std::scoped_lock lock(records_mutex);
+  retire();
+  timed_.clear();
+}
+
+Stream::Records Stream::new_record(const Executable& executable) const {
+  Records record(1);
+  if (!options_.profiling) return record;
+  for (const Launch& launch : executable.program().launches) {
+    record.front().times.push_back({.name = launch.name});
+  }
+  return record;
+}
+
+void Stream::run_in_order(const Run& run) {
+  RunContext given = context(run.workspace);
+  const SizeValues sizes = run.executable->check(run.inputs, run.outputs, run.named, given);
+  for (const Event& event : run.after) event.wait();
+  for (const Event& event : run.after) {
+    if (const std::exception_ptr failure = event.failure()) std::rethrow_exception(failure);
+  }
+
+  Records record = new_record(*run.executable);
+  given.times = record.front().times;
+  run.executable->launch(run.inputs, run.outputs, sizes, given);
+  if (!options_.profiling) return;
+  const std::scoped_lock lock(records_mutex);
+  timed_.splice(timed_.end(), record);
+}
+
+Event Stream::enqueue(const Run& run) {
+  RunContext given = context(run.workspace);
+  const SizeValues sizes = run.executable->check(run.inputs, run.outputs, run.named, given);
+  Records record = new_record(*run.executable);
+  given.times = record.front().times;
+  Event end = add_job(QueuedRun(run, sizes, given), {run.after.begin(), run.after.end()},
+                      std::max(threads_, kMinBackgroundThreads));
+  record.front().end = end;
+
+  const std::scoped_lock lock(records_mutex);
+  retire();  // A caller that only ever waits for events must not make the list grow.
+  queued_.splice(queued_.end(), record);
+  return end;
+}
+
+void Stream::drain() noexcept {
+  std::unique_lock lock(records_mutex);
+  const uint64_t submitted_count = retired_count_ + queued_.size();
+  for (retire(); retired_count_ < submitted_count; retire()) {
+    const Event oldest = queued_.front().end;
+    lock.unlock();
+    oldest.wait();
+    lock.lock();
+  }
+}
+
+void Stream::retire() noexcept {
+  for (; !queued_.empty() && queued_.front().end.has_ended(); ++retired_count_) {
+    const std::exception_ptr failure = queued_.front().end.failure();
+    if (!failure_) failure_ = failure;
+    if (options_.profiling && !failure) {
+      timed_.splice(timed_.end(), queued_, queued_.begin());
+    } else {
+      queued_.pop_front();
+    }
+  }
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <list>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/executable.hpp"
+#include "runtime/scheduler.hpp"
+
+namespace frit::impl {
+
+/// The arguments of a run, borrowed for the call that submits it.
+struct Run {
+  const std::shared_ptr<const Executable>& executable;
+  std::span<const TensorRef> inputs;
+  std::span<const TensorRef> outputs;
+  std::span<const NamedSize> named;
+  const TensorRef* workspace = nullptr;
+  std::span<const Event> after;    ///< It starts once these have ended, unless one failed.
+  std::span<const Tensor> owners;  ///< A run that is queued keeps their memory alive.
+};
+
+/// A queue of runs. In order, each takes place within `submit`; out of order, in the background.
+/// Safe to use from many threads.
+class Stream {
+ public:
+  struct Options {
+    bool out_of_order = false;
+    bool profiling = false;
+    std::unique_ptr<ThreadPool> pool;  ///< Null for Frit's own threads.
+  };
+
+  /// `allocator` must outlast the stream.
+  Stream(const Device& device, Allocator& allocator, Options options);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  /// Waits for the runs, and drops their failures.
+  ~Stream();
+
+  [[nodiscard]] bool is_out_of_order() const { return options_.out_of_order; }
+  [[nodiscard]] RunContext context(const TensorRef* workspace = nullptr) const {
+    return {.allocator = &allocator_, .pool = options_.pool.get(), .workspace = workspace};
+  }
+
+  /// Arguments that do not fit are an `Error`. So is any other failure of a run in order.
+  Event submit(const Run& run) {
+    if (options_.out_of_order) return enqueue(run);
+    if (options_.profiling || !run.after.empty()) {
+      run_in_order(run);
+    } else {
+      run.executable->run(run.inputs, run.outputs, run.named, context(run.workspace));
+    }
+    return {};
+  }
+
+  /// Blocks until the runs submitted so far have ended. Throws the failure of the first of them
+  /// that failed since the last `wait`.
+  void wait();
+
+  /// Of the runs that ended well, in order of submission. They last until `reset_profiling`.
+  [[nodiscard]] std::vector<const KernelTime*> kernel_times();
+  void reset_profiling();
+
+ private:
+  struct Record {
+    Event end;
+    std::vector<KernelTime> times;
+  };
+  /// A record keeps its address as it moves between lists, and moving it cannot fail.
+  using Records = std::list<Record>;
+
+  [[nodiscard]] Records new_record(const Executable& executable) const;
+  void run_in_order(const Run& run);
+  [[nodiscard]] Event enqueue(const Run& run);
+  void drain() noexcept;
+  /// Takes the oldest runs off `queued_`, as far as they have ended. The mutex must be held.
+  void retire() noexcept;
+
+  Allocator& allocator_;
+  Options options_;
+  int threads_;  ///< How many the device would give one kernel.
+  Records queued_;
+  uint64_t retired_count_ = 0;
+  Records timed_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace frit::impl
