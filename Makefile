@@ -26,8 +26,6 @@ CLANG_TIDY := run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) \
               -extra-arg=-Wno-unknown-warning-option
 
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
-# The Python package builds the library again, in a folder of its own, from this cache.
-export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 
 .PHONY: demo test bench lint format deps build python-package \
         build-packages test-packages python-packages lint-packages

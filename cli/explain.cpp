@@ -25,8 +25,9 @@ void print_text(const Json& explanation) {
   const Json& kernels = explanation.at("kernels");
   for (const Json& kernel : kernels) {
     Names sources = kernel.at("inputs");
-    for (const int producer : kernel.at("reads_from"))
+    for (const int producer : kernel.at("reads_from")) {
       sources.push_back(name_of(kernels, producer));
+    }
     fmt::print("{}: {}\n", kernel.at("name").get<std::string>(),
                kernel.at("domain").get<std::string>());
     print_row("computes", kernel.at("ops"));

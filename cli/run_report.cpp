@@ -61,8 +61,9 @@ Json describe(const comparison& check, const tensor& elements) {
 }  // namespace
 
 void print_text(const RunReport& report) {
-  for (const named_size& size : report.sizes)
+  for (const named_size& size : report.sizes) {
     fmt::print("size    {} = {}\n", size.name, size.value);
+  }
   for (const RunReport::Input& input : report.inputs) {
     fmt::print("input   {}: {}, {}\n", input.name, type_of(input.elements),
                input.file ? "from " + *input.file : "random");

@@ -110,8 +110,8 @@ class Translator {
 
   llvm::Constant* constant(DType element, int64_t bits) {
     llvm::Type* type = llvm_type(context_, {element});
-    return llvm::ConstantExpr::getBitCast(
-        ir_.getIntN(type->getScalarSizeInBits(), Scalar::from_bits(element, bits).bits()), type);
+    const uint64_t kept = Scalar::from_bits(element, bits).bits();
+    return llvm::ConstantExpr::getBitCast(ir_.getIntN(type->getScalarSizeInBits(), kept), type);
   }
 
   Value* argument(Parameter array, llvm::Type* type, const Instruction& instruction) {

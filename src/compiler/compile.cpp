@@ -87,8 +87,9 @@ Program compile(const Graph& graph, const CompileOptions& options) {
                   .cost_per_element = lowered.nanoseconds_per_element,
                   .scratch_bytes = lowered.scratch_bytes,
                   .checks = checks_of(graph, kernel.bound)};
-    for (const fusion::BufferId id : kernel.bound.buffers)
+    for (const fusion::BufferId id : kernel.bound.buffers) {
       launch.buffers.push_back(buffers.find(id));
+    }
     program.launches.push_back(std::move(launch));
   }
   program.kernels.resize(functions.size());

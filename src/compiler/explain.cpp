@@ -58,8 +58,9 @@ std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group
   std::vector<std::string> names;
   for (const NodeId id : group.members) {
     const bool is_plumbing = graph[id].as<prim::View>() != nullptr && graph.label(id).empty();
-    if (!is_plumbing && (names.empty() || names.back() != graph.name_of(id)))
+    if (!is_plumbing && (names.empty() || names.back() != graph.name_of(id))) {
       names.emplace_back(graph.name_of(id));
+    }
   }
   if (names.empty()) names.emplace_back("copy");
   return names;
@@ -77,8 +78,9 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
     for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Load)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
-      if (buffer.kind == Buffer::Kind::Input)
+      if (buffer.kind == Buffer::Kind::Input) {
         kernel.inputs.push_back(graph.inputs()[buffer.position].name);
+      }
       if (!writers.contains(id)) continue;
       add_once(kernel.reads_from, writers[id]);
       if (schedule.kernels[writers[id]].group != group) passed_on[buffer.node] = writers[id];
@@ -86,8 +88,9 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
     for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Store)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
-      if (buffer.kind == Buffer::Kind::Output)
+      if (buffer.kind == Buffer::Kind::Output) {
         kernel.outputs.push_back(graph.outputs()[buffer.position].name);
+      }
       if (writers.contains(id)) add_once(kernel.reads_from, writers[id]);
       writers[id] = number;
     }

@@ -44,7 +44,7 @@ Access simplify(Access access, const Shape& shape) {
   }
   std::erase_if(guards, provably_nonnegative);
   std::ranges::sort(guards);
-  guards.erase(std::unique(guards.begin(), guards.end()), guards.end());
+  guards.erase(std::ranges::unique(guards).begin(), guards.end());
   return access;
 }
 

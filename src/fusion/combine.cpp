@@ -54,8 +54,9 @@ std::optional<AxisMatch> match_axes(Domain& first, Expr first_position, Domain& 
     const Expr first_extent = first.axis(*partner).extent;
     const Expr second_extent = second.axis(slot).extent;
     if (first_extent != second_extent) {
-      if (!first.split(*partner, second_extent) && !second.split(slot, first_extent))
+      if (!first.split(*partner, second_extent) && !second.split(slot, first_extent)) {
         return std::nullopt;
+      }
       return match_axes(first, first_position, second, second_position);
     }
     match[slot] = *partner;
@@ -92,8 +93,9 @@ void match_remaining_axes(Domain& merged, const Domain& second, AxisMatch& match
       return !candidate.parallel && candidate.extent == axis.extent &&
              std::ranges::count(match, candidate.slot, &AxisMatch::value_type::second) == 0;
     };
-    if (std::ranges::none_of(merged.axes(), is_free))
+    if (std::ranges::none_of(merged.axes(), is_free)) {
       merged.add_axis(axis.extent, /*parallel=*/false);
+    }
     const int slot = std::ranges::find_if(merged.axes(), is_free)->slot;
     match[axis.slot] = slot;
   }
@@ -193,8 +195,9 @@ std::optional<Group> combine(const Graph& graph, const Group& first, const Group
   constexpr size_t kMaxAttempts = 3;
   shared.resize(std::min(shared.size(), kMaxAttempts));
   for (const auto& [first_position, second_position] : shared) {
-    if (auto merged = combine_along(graph, first, first_position, second, second_position))
+    if (auto merged = combine_along(graph, first, first_position, second, second_position)) {
       return merged;
+    }
   }
   return std::nullopt;
 }

@@ -42,8 +42,9 @@ void place_updates(const Graph& graph, Plan& plan) {
   std::map<NodeId, size_t> last_readers;
   for (size_t position = 0; position < plan.groups.size(); ++position) {
     const Group& group = plan.groups[position];
-    for (const Write& write : group.writes)
+    for (const Write& write : group.writes) {
       first_writes.emplace(write.buffer, FirstWrite{position, write});
+    }
     for (const auto& [node, read] : group.reads) last_readers[node] = position;
   }
   for (const auto& [id, first] : first_writes) {

@@ -44,8 +44,9 @@ class Merger {
   }
 
   void remove(int position) {
-    for (const auto& [node, read] : plan_.groups[position].reads)
+    for (const auto& [node, read] : plan_.groups[position].reads) {
       readers_[read.buffer].erase(position);
+    }
     plan_.groups[position] = {};
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fusion/heuristics.hpp"
+#include "fusion/joining.hpp"
 
 namespace frit::impl::fusion {
 namespace {
@@ -111,11 +112,11 @@ class Sweep {
     }
     // A stored view can be far larger than its source, so views get more room.
     const int room = is_view ? 2 * kMaxGroupSize : kMaxGroupSize;
+    const int64_t added = std::min<int64_t>(std::ssize(uses), kMaxAccesses);
     for (const Use& use : uses) {
       int64_t complexity = 0;
       for (const Expr& coordinate : use.access.index) complexity += coordinate.complexity();
-      if (plan_.groups[use.group].size + std::min<int64_t>(std::ssize(uses), room / 2) > room ||
-          complexity > kMaxIndexComplexity) {
+      if (plan_.groups[use.group].size + added > room || complexity > kMaxIndexComplexity) {
         return Refusal::KernelFull;
       }
     }
@@ -153,45 +154,9 @@ class Sweep {
     const Node& node = graph_[id];
     const Use& use = uses.back();
     const Group& group = plan_.groups[use.group];
-    const bool is_reduce = node.as<prim::Reduce>() != nullptr;
-    if (group.scatter) return Refusal::OtherAxes;
     if (uses.size() > 1 && uses[uses.size() - 2].group == use.group) return Refusal::Reread;
-    const auto axes = group.domain.covering_axes(use.access.index, node.type.shape);
-    if (!axes || !use.access.guards.empty()) return Refusal::OtherIndexing;
-    if (is_reduce) return obstacle_to_stage(id, use, *axes);
-
-    const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
-    if (!std::ranges::includes(*axes, parallel)) return Refusal::Reread;
-    const bool fits_a_phase = *axes == parallel || axes->size() == group.domain.axes().size();
-    if (group.split && !fits_a_phase) return Refusal::OtherAxes;
-    return std::nullopt;
-  }
-
-  [[nodiscard]] std::optional<Refusal> obstacle_to_stage(NodeId id, const Use& use,
-                                                         const std::vector<int>& axes) const {
-    const Node& reduce = graph_[id];
-    const Group& group = plan_.groups[use.group];
-    const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
-    const bool is_first = group.stages.empty();
-    if (is_first ? !std::ranges::includes(parallel, axes) : parallel != axes)
-      return Refusal::OtherAxes;
-
-    Domain domain = group.domain;
-    const Index position = domain.bind_inner(reduced_extents(graph_, reduce));
-    if (std::ssize(group.stages) >= kMaxStages || std::ssize(domain.axes()) > kMaxAxes) {
-      return Refusal::KernelFull;
-    }
-    const bool splits = splits_[id];
-    if (splits || group.split) {
-      const bool shares_loops = group.split && !use.inside_stage &&
-                                domain.axes().size() == group.domain.axes().size() &&
-                                index_slots(flatten(position, reduced_extents(graph_, reduce))) ==
-                                    domain.slots(/*parallel=*/false);
-      if (is_first ? axes != parallel : !shares_loops)
-        return splits ? Refusal::FewRows : Refusal::OtherAxes;
-    }
-    if (axes != parallel && is_starved(group.domain, axes)) return Refusal::WouldSerialize;
-    return std::nullopt;
+    if (node.as<prim::Reduce>() == nullptr) return obstacle_to_write(group, node, use.access);
+    return obstacle_to_stage(graph_, group, node, use.access, {splits_[id], use.inside_stage});
   }
 
   // Applying.
@@ -206,8 +171,9 @@ class Sweep {
 
   /// Gives the node a temporary, unless it is an output.
   const std::vector<BufferId>& ensure_destination(NodeId id) {
-    if (destinations_[id].empty())
+    if (destinations_[id].empty()) {
       destinations_[id].push_back(add_buffer(Buffer::Kind::Temporary, id));
+    }
     return destinations_[id];
   }
 
@@ -328,8 +294,9 @@ class Sweep {
     const std::vector<int>& axes = std::get<prim::Gather>(gather.primitive).axes;
     const Shape& source = graph_[gather.operands.front()].type.shape;
     Expr along = 0;
-    for (const int slot : varying_slots(use))
+    for (const int slot : varying_slots(use)) {
       along = along + plan_.groups[use.group].domain.axis(slot).index();
+    }
     std::vector<Expr> loaded;
     for (const int axis : indexed_axes(axes)) {
       loaded.push_back(

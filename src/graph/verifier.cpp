@@ -1,6 +1,7 @@
 #include "graph/verifier.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -109,9 +110,8 @@ class Verifier {
     check(std::ranges::adjacent_find(reduce.axes, std::greater_equal()) == reduce.axes.end(),
           Status::InvalidArguments, "the axes [{}] are not ascending", join(reduce.axes));
     for (const int axis : reduce.axes) check_axis(axis, result.shape);
-    for (auto axis = reduce.axes.rbegin(); axis != reduce.axes.rend(); ++axis) {
-      result.shape.erase(result.shape.begin() + *axis);
-    }
+    for (const int axis : std::views::reverse(reduce.axes))
+      result.shape.erase(result.shape.begin() + axis);
     if (gives_position(reduce.reduction)) result.dtype = DType::I64;
     return result;
   }
@@ -169,8 +169,9 @@ class Verifier {
           shape.size(), kMaxRank);
     for (const Expr& size : shape) {
       verify_symbols(graph_, size, {}, op_name());
-      if (size.bounds().min < 0)
+      if (size.bounds().min < 0) {
         require_nonnegative(size, fmt::format("the size {} is negative", size));
+      }
     }
     (void)contiguous_strides(shape);  // Refuses a static count that overflows.
     return shape;

@@ -1,6 +1,7 @@
 #include "kernel/lane.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace frit::impl::lane {
 namespace {
@@ -15,10 +16,10 @@ bool is_needed_for_effects(const Function& function, const Instruction& instruct
 void sweep(Function& function, BlockId block, std::vector<bool>& live) {
   for (const ValueId yield : function.blocks[block].yields) live[yield] = true;
   std::vector<ValueId>& ids = function.blocks[block].instructions;
-  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
-    const Instruction& instruction = function.values[*id];
-    if (!live[*id] && !is_needed_for_effects(function, instruction)) continue;
-    live[*id] = true;
+  for (const ValueId id : std::views::reverse(ids)) {
+    const Instruction& instruction = function.values[id];
+    if (!live[id] && !is_needed_for_effects(function, instruction)) continue;
+    live[id] = true;
     for (const ValueId operand : instruction.operands) live[operand] = true;
     if (has_body(instruction.opcode)) sweep(function, instruction.body, live);
   }

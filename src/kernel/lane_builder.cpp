@@ -37,8 +37,9 @@ Type Value::type() const {
 
 std::optional<Scalar> Value::as_constant() const {
   const Instruction& instruction = (*builder)[*this];
-  if (instruction.opcode == Opcode::Splat)
+  if (instruction.opcode == Opcode::Splat) {
     return Value{builder, instruction.operands[0]}.as_constant();
+  }
   if (instruction.opcode != Opcode::Constant) return std::nullopt;
   return Scalar::from_bits(instruction.type.element, instruction.immediate);
 }

@@ -39,8 +39,9 @@ ValueId Kernel::add(Instruction instruction) {
 AxisSet axes_in(const Expr& expr) {
   AxisSet axes;
   for_each_atom(expr, [&](const AtomNode& atom) {
-    if (atom.kind == AtomKind::Index && atom.slot < AxisSet::kCapacity)
+    if (atom.kind == AtomKind::Index && atom.slot < AxisSet::kCapacity) {
       axes |= AxisSet::of(atom.slot);
+    }
   });
   return axes;
 }
@@ -76,8 +77,9 @@ std::vector<Stage> ordered_stages(const Kernel& kernel) {
     int level = 0;
     for (const ValueId operand : value.operands) level = std::max(level, levels[operand]);
     if (value.opcode == Opcode::Reduce) reductions[{++level, value.inner}].roots.push_back(id);
-    if (value.opcode == Opcode::Store)
+    if (value.opcode == Opcode::Store) {
       stores[{-value.inner.size(), value.inner}].roots.push_back(id);
+    }
     levels.push_back(level);
   }
   std::vector<Stage> stages;

@@ -54,8 +54,9 @@ std::string to_string(const Kernel& kernel) {
     text += fmt::format("  %{} = {}", id, mnemonic(value));
     if (!value.operands.empty()) text += " %" + join(value.operands, ", %");
     text += attributes(id, value);
-    if (!value.conditions.empty())
+    if (!value.conditions.empty()) {
       text += fmt::format(" if {} >= 0", join(value.conditions, " >= 0, "));
+    }
     text += fmt::format(" : {}[{}]\n", value.type, axes_text(varying[id]));
   }
   return text;

@@ -47,8 +47,9 @@ std::optional<Value> constant_power(Value x, double exponent) {
 Value map(Op op, std::vector<Value> operands) {
   std::vector<DType> types;
   for (const Value& operand : operands) types.push_back(operand.dtype());
-  if (const auto error = type_error(op, types, DType{}))
+  if (const auto error = type_error(op, types, DType{})) {
     fail(Status::InvalidDataType, "{}", *error);
+  }
   const Shape shape = broadcast_shape(operands);
   for (Value& operand : operands) operand = broadcast(operand, shape);
   Graph& graph = operands.front().graph();

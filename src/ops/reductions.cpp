@@ -24,8 +24,9 @@ Value wide_variance(Value x, const Axes& axes, double correction) {
 }
 
 Value norm_of_magnitudes(Value magnitude, const Axes& axes, double order) {
-  if (std::isinf(order))
+  if (std::isinf(order)) {
     return reduce(order > 0 ? Reduction::Max : Reduction::Min, magnitude, axes);
+  }
   if (order == 0) {
     return reduce(Reduction::Sum, cast(cast(magnitude, DType::Bool), magnitude.dtype()), axes);
   }

@@ -53,8 +53,9 @@ Run resolve(Value x, const Slice& range) {
   if (!backwards && range.start && is_moderate(*range.start) &&
       provably_nonnegative(*range.start)) {
     start = *range.start;
-    if (range.stop && is_moderate(*range.stop) && provably_lt(*range.stop, 0))
+    if (range.stop && is_moderate(*range.stop) && provably_lt(*range.stop, 0)) {
       stop = size + *range.stop;
+    }
   }
   return {axis, start, range.step, range_length(x.graph(), start, stop, range.step)};
 }

@@ -85,8 +85,9 @@ void arrange_axes(Kernel& kernel) {
   kernel.axes = std::move(axes);
   tile::rewrite_expressions(kernel, [&](const Expr& expr) {
     return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
-      if (symbol.kind != AtomKind::Index || symbol.slot >= tile::checked_slot(0))
+      if (symbol.kind != AtomKind::Index || symbol.slot >= tile::checked_slot(0)) {
         return std::nullopt;
+      }
       const int axis = new_axis[symbol.slot];
       return named_by[axis] == symbol.slot ? kernel.index(axis) : 0;
     });

@@ -72,8 +72,9 @@ class KernelBuilder {
       return ir_.load(result_.number_of(buffer), node.type.dtype, offset(buffer, access.index),
                       access.guards);
     }
-    if (const auto* iota = node.as<prim::Iota>())
+    if (const auto* iota = node.as<prim::Iota>()) {
       return ir_.index(substitute_indices(iota->value, access.index));
+    }
     // Fusion proved that this branch of a view or a concat is never taken.
     if (!group_.members.contains(id)) return zero(node.type.dtype);
     if (const auto* map = node.as<prim::Map>()) {

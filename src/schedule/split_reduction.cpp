@@ -153,8 +153,9 @@ class Splitter {
       const std::vector<ValueId> parts = partial_results(ir, reduce);
       for (const ValueId part : parts) {
         const auto [entry, is_new] = buffers_by_part_.try_emplace(part);
-        if (is_new)
+        if (is_new) {
           entry->second = add_temporary_(ir.type_of(part), element_count(partials_shape()));
+        }
         partials_[id].push_back({entry->second, ir.type_of(part)});
         ir.store(phase.number_of(entry->second), partial_offset(kernel, 0, 1), part, {});
       }
@@ -202,8 +203,9 @@ class Splitter {
   [[nodiscard]] Expr partial_offset(const Kernel& kernel, int chunk_axis,
                                     int first_row_axis) const {
     Index index{kernel.index(chunk_axis)};
-    for (int axis = 0; axis < row_axes_; ++axis)
+    for (int axis = 0; axis < row_axes_; ++axis) {
       index.push_back(kernel.index(first_row_axis + axis));
+    }
     return flatten(index, partials_shape());
   }
 
@@ -227,8 +229,9 @@ class Splitter {
 
 std::vector<BoundKernel> split_reduction(const BoundKernel& whole,
                                          const AddTemporary& add_temporary) {
-  if (std::ranges::count(whole.kernel.values, Opcode::Reduce, &Instruction::opcode) == 0)
+  if (std::ranges::count(whole.kernel.values, Opcode::Reduce, &Instruction::opcode) == 0) {
     return {whole};
+  }
   Splitter splitter(whole, add_temporary);
   BoundKernel first = splitter.first_phase();
   return {std::move(first), splitter.second_phase()};

@@ -33,8 +33,9 @@ uint64_t magnitude(int64_t value) {
 /// The term without its sign, with sizes before indices.
 std::string term_text(const Term& term) {
   std::vector<std::string> parts;
-  if (magnitude(term.coefficient) != 1)
+  if (magnitude(term.coefficient) != 1) {
     parts.push_back(std::to_string(magnitude(term.coefficient)));
+  }
   const bool alone = term.coefficient == 1 && term.factors.size() == 1;
   for (const bool varying : {false, true}) {
     for (const Atom& factor : term.factors) {

@@ -110,7 +110,7 @@ std::vector<int> index_slots(const Expr& expr) {
     if (atom.kind == AtomKind::Index) slots.push_back(atom.slot);
   });
   std::ranges::sort(slots);
-  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  slots.erase(std::ranges::unique(slots).begin(), slots.end());
   return slots;
 }
 

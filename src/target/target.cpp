@@ -1,9 +1,10 @@
 #include "target/target.hpp"
 
-#include <strings.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <string>
 #include <vector>
 
@@ -70,7 +71,7 @@ std::span<const Target> all_targets() {
 
 const Target& find_target(std::string_view name) {
   const auto is_named = [&](std::string_view known) {
-    return known.size() == name.size() && strncasecmp(known.data(), name.data(), name.size()) == 0;
+    return std::ranges::equal(name, known, {}, [](unsigned char c) { return std::tolower(c); });
   };
   if (is_named("host")) return host_target();
   std::vector<std::string_view> names;

@@ -19,8 +19,9 @@ using ::testing::ElementsAre;
 /// Adds one more than the first task of the range to the entry of each task.
 void mark_range(void* const* buffers, const int64_t* /*sizes*/, int64_t first, int64_t end,
                 void* /*scratch*/, Fault* /*fault*/) {
-  for (int64_t task = first; task < end; ++task)
+  for (int64_t task = first; task < end; ++task) {
     static_cast<int64_t*>(buffers[0])[task] += first + 1;
+  }
 }
 
 std::vector<int64_t> ranges(int64_t tasks, int workers) {

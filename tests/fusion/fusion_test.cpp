@@ -170,8 +170,9 @@ TEST(SymbolicFusion, OneKernelServesEverySize) {
 
 TEST(SymbolicFusion, AChainOfSlicesStaysSimple) {
   std::string chain = "size n\ninput t0: f32[n]\n";
-  for (int link = 1; link <= 20; ++link)
+  for (int link = 1; link <= 20; ++link) {
     chain += fmt::format("t{} = slice(t{}, axis=0, start=1, stop=-1)\n", link, link - 1);
+  }
   EXPECT_EQ(
       checked_kernel_count(chain + "output t20", {{.sizes = {{"n", 90}}}, {.sizes = {{"n", 7}}}}),
       1);
@@ -205,8 +206,9 @@ TEST(Refusals, NameTheOpAndTheReason) {
 
 TEST(Limits, ALongChainOfGathersStillFuses) {
   std::string chain = "input g0: f32[3, 3]\ninput i: i64[3, 3]\ninput j: i64[3, 3]\n";
-  for (int link = 1; link <= 40; ++link)
+  for (int link = 1; link <= 40; ++link) {
     chain += fmt::format("g{} = index(g{}, i, j, negative=error)\n", link, link - 1);
+  }
   EXPECT_LE(explain(graph_of(chain + "output g40"), {}).kernels.size(), 3);
 }
 
@@ -214,8 +216,9 @@ TEST(Limits, ALongChainBecomesKernelsOfBoundedSizeThatCompileOnce) {
   Graph graph;
   const NodeId step = graph.add_input("step", {DType::I32, {50}});
   NodeId value = graph.add_input("x", {DType::I32, {50}});
-  for (int link = 0; link < 4000; ++link)
+  for (int link = 0; link < 4000; ++link) {
     value = graph.map(link % 2 == 0 ? Op::Add : Op::Xor, {value, step});
+  }
   graph.add_output("y", value);
   EXPECT_EQ(checked_kernel_count(graph), 10);
   EXPECT_LE(compile(graph, {}).kernels.size(), 2);

@@ -147,8 +147,9 @@ class Reducer {
     const Index index = identity_index(shape_);
     prim::View view;
     for (size_t axis = 0; axis < index.size(); ++axis) {
-      if (!std::ranges::binary_search(axes_, static_cast<int>(axis)))
+      if (!std::ranges::binary_search(axes_, static_cast<int>(axis))) {
         view.map.push_back(index[axis]);
+      }
     }
     return draft_.graph().view(reduced, shape_, view);
   }
@@ -218,8 +219,9 @@ Value small_constant(Draft& draft, const TensorType& type) {
         kSmall};
   }
   Expr position;
-  for (const Expr& index : identity_index(type.shape))
+  for (const Expr& index : identity_index(type.shape)) {
     position = position + index * random.below(4);
+  }
   return cast_to(draft, {draft.graph().iota(floor_mod(position, 7), type.shape), kSmall},
                  type.dtype);
 }

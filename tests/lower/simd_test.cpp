@@ -18,8 +18,9 @@ std::string listing(std::string_view statements, std::string_view target, Listin
 
 int occurrences(std::string_view text, std::string_view word) {
   int count = 0;
-  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1))
+  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
     ++count;
+  }
   return count;
 }
 

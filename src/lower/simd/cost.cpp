@@ -38,8 +38,9 @@ double CostModel::bytes(ValueId access) const {
 std::optional<Expr> CostModel::stride(ValueId access, int axis) const {
   const Instruction& instruction = kernel_[access];
   for (const ValueId operand : instruction.operands) {
-    if (kernel_[operand].opcode == Opcode::Check && varying_[operand].contains(axis))
+    if (kernel_[operand].opcode == Opcode::Check && varying_[operand].contains(axis)) {
       return std::nullopt;
+    }
   }
   if (std::optional<Expr> step = coefficient_of(instruction.expr, axis)) return step;
   const std::vector<Expr> cuts = find_cuts(kernel_, {&access, 1}, axis);
@@ -55,12 +56,14 @@ std::optional<int> CostModel::transposable_axis(ValueId load, int axis) const {
                         kernel_.parallel_axes().includes(varying_[load]);
   const std::optional<Expr> step = stride(load, axis);
   if (!is_plain || !step || length(axis) < kShortest) return std::nullopt;
-  if (step->is_constant() && std::abs(step->constant_term()) <= kMaxShuffledStride)
+  if (step->is_constant() && std::abs(step->constant_term()) <= kMaxShuffledStride) {
     return std::nullopt;
+  }
   for (const int other : varying_[load].list()) {
     if (other != axis && coefficient_of(instruction.expr, other) == Expr(1) &&
-        length(other) >= kShortest)
+        length(other) >= kShortest) {
       return other;
+    }
   }
   return std::nullopt;
 }

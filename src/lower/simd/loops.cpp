@@ -54,8 +54,9 @@ void Loops::hoist_branching_values(Point& point) const {
   const Context& context = point.context();
   const tile::AxisSet unbound =
       (context.kernel.parallel_axes() | plan_.stage.inner) - point.bound_axes();
-  if (std::ranges::any_of(unbound.list(), [&](int axis) { return point.may_be_empty(axis); }))
+  if (std::ranges::any_of(unbound.list(), [&](int axis) { return point.may_be_empty(axis); })) {
     return;
+  }
   for (const tile::ValueId id : values_) {
     const tile::Instruction& value = context.kernel[id];
     const bool is_function = value.opcode == tile::Opcode::Map && value.op &&
@@ -82,9 +83,10 @@ Values Loops::over_strip(Point& point, int axis, const Strip& strip, const Value
     if (is_vector) {
       Lanes lanes{axis, plan_.lanes, strip.copies};
       // What is left of a strip is a few vectors at most, so 32 bits hold it.
-      if (strip.masked)
+      if (strip.masked) {
         lanes.mask =
             builder.lane_ids({DType::I32, lanes.count}) < cast(length - counter, DType::I32);
+      }
       inside.vectorise(lanes);
     }
     return body(inside, carried, counter / step);

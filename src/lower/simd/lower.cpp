@@ -20,13 +20,15 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
     if (points <= most_points) continue;
     most_points = points;
     lowered.elements = 1;
-    for (const int axis : axes.list())
+    for (const int axis : axes.list()) {
       lowered.elements = lowered.elements * kernel.axes[axis].visited_length();
+    }
   }
   for (tile::ValueId id = 0; id < kernel.values.size(); ++id) {
     const tile::Opcode opcode = kernel[id].opcode;
-    if (opcode == tile::Opcode::Load || opcode == tile::Opcode::Store)
+    if (opcode == tile::Opcode::Load || opcode == tile::Opcode::Store) {
       nanoseconds += model.bytes(id) * kNanosecondsPerByte;
+    }
   }
   lowered.nanoseconds_per_element = nanoseconds / most_points;
 }
@@ -44,8 +46,9 @@ Lowered lower(const tile::Kernel& kernel, const Target& target) {
   builder.loop(tasks, {}, [&](lane::Value number, const lane::Values& /*carried*/) {
     Task task(context, plan, number);
     for (const StagePlan& stage : plan.stages) {
-      for (const Transposition& transposition : stage.transpositions)
+      for (const Transposition& transposition : stage.transpositions) {
         lower_transposition(task, transposition);
+      }
       (stage.reduces ? lower_reductions : lower_stores)(task, stage);
     }
     lowered.scratch_bytes = task.scratch_bytes();

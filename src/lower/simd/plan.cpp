@@ -215,8 +215,9 @@ void choose_tile(const CostModel& model, Plan& plan) {
   };
 
   double points = 1;
-  for (const StagePlan& stage : plan.stages)
+  for (const StagePlan& stage : plan.stages) {
     points = std::max(points, model.points(stage.stage.inner));
+  }
   for (const int axis : axes) points *= covered(axis);
   for (const int axis : axes) {
     points /= covered(axis);

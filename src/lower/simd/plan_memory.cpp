@@ -40,8 +40,9 @@ bool is_worth_keeping(const CostModel& model, const Plan& plan, const StagePlan&
   double work = 0;
   const auto is_kept = [&](ValueId operand) { return kept.contains(operand); };
   for (const ValueId part : tile::cone(model.kernel(), {&id, 1}, is_kept)) {
-    if (model.varying(part).includes(stage.stage.inner))
+    if (model.varying(part).includes(stage.stage.inner)) {
       work += is_kept(part) ? 1 : model.work(part);
+    }
   }
   const Target& target = model.target();
   if (bytes <= static_cast<double>(target.l1_bytes) / 4) return work >= kWorkInFirstLevel;
@@ -70,15 +71,17 @@ Expr distance_ahead(const CostModel& model, const Plan& plan, const StagePlan& s
   const int vector_axis = stage.vector_axis.value();
   const double elements = kBytesAhead / static_cast<double>(byte_size(model.kernel()[load].type));
   double run = model.length(vector_axis);
-  if (plan.looped.contains(vector_axis))
+  if (plan.looped.contains(vector_axis)) {
     run = std::min(run, static_cast<double>(plan.tile[vector_axis]));
+  }
   const std::vector<int> outer =
       (((plan.looped | stage.stage.inner) & model.varying(load)) - AxisSet::of(vector_axis)).list();
   const std::optional<Expr> row_stride =
       outer.empty() ? std::nullopt : model.stride(load, outer.back());
   if (row_stride && stage.sweep_rows > 0) return *row_stride * stage.sweep_rows;
-  if (!row_stride || run >= 4 * elements || estimate(*row_stride) == run)
+  if (!row_stride || run >= 4 * elements || estimate(*row_stride) == run) {
     return static_cast<int64_t>(elements);
+  }
   return *row_stride * static_cast<int64_t>(std::ceil(elements / run));
 }
 

@@ -15,8 +15,9 @@ std::string stage_text(const StagePlan& plan) {
     add(fmt::format("transpose %{} from i{} to i{} in squares of {}", load, from, to, side));
   }
   for (const tile::ValueId id : plan.keeps) add(fmt::format("keep %{}", id));
-  for (const auto& [load, distance] : plan.prefetches)
+  for (const auto& [load, distance] : plan.prefetches) {
     add(fmt::format("prefetch %{} {} ahead", load, distance));
+  }
   if (plan.streams) add("stream the stores");
   return text;
 }
@@ -25,8 +26,9 @@ std::string stage_text(const StagePlan& plan) {
 
 std::string to_string(const Plan& plan) {
   std::string text;
-  for (const int axis : plan.looped.list())
+  for (const int axis : plan.looped.list()) {
     text += fmt::format("  tile i{} by {}\n", axis, plan.tile[axis]);
+  }
   for (const StagePlan& stage : plan.stages) text += stage_text(stage);
   return text;
 }

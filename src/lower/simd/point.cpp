@@ -155,8 +155,8 @@ Value Point::emit_check(ValueId id, int copy) {
   if (faulty.lanes() > 1 && lanes_.mask) faulty = faulty & *lanes_.mask;
   builder().when(builder().any(faulty), {}, [&] {
     const Value candidates = select(faulty, index, kUnboundedBelow);
-    const Values culprit = fold_lanes(
-        {candidates}, [](const Values& a, const Values& b) { return Values{max(a[0], b[0])}; });
+    const auto larger = [](const Values& a, const Values& b) { return Values{max(a[0], b[0])}; };
+    const Values culprit = fold_lanes({candidates}, candidates.lanes(), larger);
     builder().store({builder().fault_record(), builder().index(0)},
                     builder().index(check.number + 1));
     builder().store({builder().fault_record(), builder().index(1)}, culprit.front());

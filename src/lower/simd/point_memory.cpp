@@ -12,8 +12,9 @@ using lane::Value;
 Location Point::location(tile::ValueId access) const {
   const tile::Instruction& instruction = context_->kernel[access];
   Expr offset = instruction.expr;
-  for (const auto& [axis, piece] : pieces_)
+  for (const auto& [axis, piece] : pieces_) {
     offset = simplified_in(context_->kernel, offset, axis, piece);
+  }
   return {builder().buffer(instruction.number, instruction.type), offset};
 }
 

@@ -61,8 +61,7 @@ Values transposed(Values rows) {
   return rows;
 }
 
-Values fold_lanes(Values tuple, const MergeTuples& merge) {
-  const int lanes = std::ranges::max(tuple, {}, &Value::lanes).lanes();
+Values fold_lanes(Values tuple, int lanes, const MergeTuples& merge) {
   for (int half = lanes / 2; half > 0; half /= 2) {
     Values low;
     Values high;

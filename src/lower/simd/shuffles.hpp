@@ -17,8 +17,9 @@ namespace frit::impl::simd {
 /// Transposes the square whose rows are `rows`. Their number is a power of two.
 [[nodiscard]] lane::Values transposed(lane::Values rows);
 
-/// Merges the lanes of a tuple of vectors by halves, down to a tuple of scalars.
+/// Merges the lanes of a tuple of vectors by halves, down to a tuple of scalars. A scalar in
+/// `tuple` stands for all the lanes.
 using MergeTuples = std::function<lane::Values(const lane::Values&, const lane::Values&)>;
-[[nodiscard]] lane::Values fold_lanes(lane::Values tuple, const MergeTuples& merge);
+[[nodiscard]] lane::Values fold_lanes(lane::Values tuple, int lanes, const MergeTuples& merge);
 
 }  // namespace frit::impl::simd

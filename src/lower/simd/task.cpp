@@ -21,8 +21,9 @@ Expr round_up(const Expr& value, int64_t multiple) {
 
 Expr Task::count(const tile::Kernel& kernel, const Plan& plan) {
   Expr tasks = 1;
-  for (const int axis : kernel.parallel_axes().list())
+  for (const int axis : kernel.parallel_axes().list()) {
     tasks = tasks * tile_count(kernel, plan, axis);
+  }
   return tasks;
 }
 
