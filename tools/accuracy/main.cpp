@@ -17,7 +17,7 @@ struct Options {
 };
 
 std::string describe(const WorstCase& worst, Op op, bool show_inputs) {
-  const std::string error = fmt::format("{:.2f}", std::ceil(worst.ulps * 100) / 100);
+  std::string error = fmt::format("{:.2f}", std::ceil(worst.ulps * 100) / 100);
   if (!show_inputs) return error;
   if (info(op).arity == 1) return fmt::format("{} at {}", error, worst.x);
   return fmt::format("{} at {}, {}", error, worst.x, worst.y);
