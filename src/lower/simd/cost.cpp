@@ -24,15 +24,11 @@ double CostModel::points(AxisSet axes) const {
 }
 
 double CostModel::bytes(ValueId access) const {
-  auto total = static_cast<double>(byte_size(kernel_[access].type));
+  AxisSet axes = varying_[access];
   for (const int axis : varying_[access].list()) {
-    if (kernel_.axes[axis].window && kernel_[access].opcode == Opcode::Store) {
-      total *= length(axis);  // A store spans the axis that picks the window too.
-    } else {
-      total *= estimate(kernel_.axes[axis].extent);
-    }
+    if (const auto& window = kernel_.axes[axis].window) axes |= tile::axes_in(window->begin);
   }
-  return total;
+  return points(axes) * static_cast<double>(byte_size(kernel_[access].type));
 }
 
 std::optional<Expr> CostModel::stride(ValueId access, int axis) const {

@@ -67,11 +67,14 @@ void choose_vector_axes(const CostModel& model, Plan& plan) {
 
 /// Enough independent vectors to hide latency, as far as registers and compile time allow.
 int choose_copies(const CostModel& model, const StagePlan& plan, std::span<const ValueId> values) {
-  constexpr double kMostInstructions = 240;
   constexpr double kLeastPoints = 4096;
+  constexpr double kManyPoints = 1 << 17;
   const Kernel& kernel = model.kernel();
   if (!plan.vector_axis || tile::scatters(kernel)) return 1;
-  if (model.points(kernel.parallel_axes() | plan.stage.inner) < kLeastPoints) return 1;
+  const double points = model.points(kernel.parallel_axes() | plan.stage.inner);
+  if (points < kLeastPoints) return 1;
+  // Long chains gain from interleaving even if they spill, but only long runs repay compiling it.
+  const double most_instructions = points < kManyPoints ? 240 : 800;
 
   int accumulators = 0;
   for (const ValueId root : plan.stage.roots) {
@@ -82,7 +85,7 @@ int choose_copies(const CostModel& model, const StagePlan& plan, std::span<const
   const double work = model.work(values, plan.vector_axis);
   const double vectors = model.length(*plan.vector_axis) / plan.lanes;
   int copies = 4;
-  while (copies > 1 && (copies * work > kMostInstructions || copies > vectors ||
+  while (copies > 1 && (copies * work > most_instructions || copies > vectors ||
                         2 * copies * accumulators > model.target().vector_registers)) {
     copies /= 2;
   }
@@ -206,7 +209,9 @@ std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
 /// starting it. With several stages it must also stay in the first-level cache.
 void choose_tile(const CostModel& model, Plan& plan) {
   const Kernel& kernel = model.kernel();
-  const double task_points = plan.stages.size() > 1 ? 2048 : 8192;
+  constexpr double kLongTask = 8192;
+  constexpr double kCachedTask = 2048;
+  const double task_points = plan.stages.size() > 1 ? kCachedTask : kLongTask;
   std::vector<int> axes = tileable_axes(kernel).list();
   std::ranges::reverse(axes);
   plan.tile = tile_units(model, plan);
