@@ -22,10 +22,13 @@ LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
 CODE_FOLDERS := $(wildcard include src cli python examples tests benchmarks tools)
 CXX_FILES = $(shell find $(CODE_FOLDERS) -name '*.[ch]pp' -o -name '*.[ch]')
 PIP := $(VENV)/bin/python -m pip --quiet --disable-pip-version-check
+# Clang lacks some of GCC's flags, and finds deprecated calls inside GCC 12's own stable_sort.
 CLANG_TIDY := run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) \
-              -extra-arg=-Wno-unknown-warning-option
+              -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations
 
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+# The Python build would call the compiler by another name, and so miss ccache.
+export CXX := $(CXX)
 
 .PHONY: demo test bench lint format deps build python-package \
         build-packages test-packages python-packages lint-packages
