@@ -1,5 +1,6 @@
 #include "codegen/translate.hpp"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
 #include <unordered_map>
@@ -35,12 +36,13 @@ llvm::Function* declare_kernel(llvm::Module& module, const std::string& name,
 
 class Translator {
  public:
-  Translator(const lane::Function& function, llvm::Function* kernel)
+  Translator(const lane::Function& function, const Target& target, llvm::Function* kernel)
       : function_(function),
         kernel_(kernel),
         context_(kernel->getContext()),
         ir_(new_block("entry")),
-        values_(function.values.size()) {}
+        values_(function.values.size()),
+        masks_bytes_(target.masked_access_bits == 8) {}
 
   void run() {
     translate_block(function_.blocks.front());
@@ -175,6 +177,15 @@ class Translator {
     return instruction.type.element == DType::Bool ? ir_.CreateIsNotNull(loaded) : loaded;
   }
 
+  Value* hide_from_optimiser(Value* mask, int lanes) {
+    llvm::Type* word = ir_.getInt64Ty();
+    auto* identity = llvm::InlineAsm::get(llvm::FunctionType::get(word, {word}, false), "", "=r,0",
+                                          /*hasSideEffects=*/false);
+    Value* bits = ir_.CreateZExt(ir_.CreateBitCast(mask, ir_.getIntNTy(lanes)), word);
+    Value* hidden = ir_.CreateTrunc(ir_.CreateCall(identity, {bits}), ir_.getIntNTy(lanes));
+    return ir_.CreateBitCast(hidden, mask->getType());
+  }
+
   Value* store(const Instruction& instruction, const Values& operands) {
     const lane::Type type = operand_type(instruction, 2);
     Value* pointer = address(instruction, operands);
@@ -184,7 +195,14 @@ class Translator {
     if (pointer->getType()->isVectorTy()) {
       return ir_.CreateMaskedScatter(value, pointer, alignment, mask);
     }
-    if (mask != nullptr) return ir_.CreateMaskedStore(as_vector(value), pointer, alignment, mask);
+    if (mask != nullptr) {
+      // LLVM 22 folds a truncation into a masked store. If it then finds that one lane is on, it
+      // stores that lane untruncated, over its neighbours.
+      const bool may_truncate =
+          masks_bytes_ && type.lanes > 1 && value->getType()->isIntOrIntVectorTy();
+      if (may_truncate) mask = hide_from_optimiser(mask, type.lanes);
+      return ir_.CreateMaskedStore(as_vector(value), pointer, alignment, mask);
+    }
     llvm::StoreInst* plain = ir_.CreateAlignedStore(value, pointer, alignment);
     if (instruction.opcode == Opcode::StreamStore) {
       streams_ = true;
@@ -280,6 +298,7 @@ class Translator {
   llvm::IRBuilder<> ir_;
   std::vector<Value*> values_;
   std::unordered_map<lane::ValueId, Values> results_;
+  bool masks_bytes_;
   bool streams_ = false;
 };
 
@@ -287,7 +306,7 @@ class Translator {
 
 void translate(const lane::Function& function, const std::string& name, const Target& target,
                llvm::Module& module) {
-  Translator(function, declare_kernel(module, name, target)).run();
+  Translator(function, target, declare_kernel(module, name, target)).run();
 }
 
 }  // namespace frit::impl

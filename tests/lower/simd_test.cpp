@@ -115,6 +115,14 @@ TEST(Simd, ReducesColumnsOfAnyWidth) {
             2);
 }
 
+TEST(Simd, ATailOfOneNarrowedElementWritesNothingElse) {
+  for (const std::string_view type : {"i8", "i16", "i32", "bf16", "f8e4m3fnuz"}) {
+    const std::string narrowing =
+        fmt::format("input x: i64[33]\noutput y = cast(neg(x), dtype={})", type);
+    EXPECT_EQ(checked_kernel_count(narrowing), 1) << type;
+  }
+}
+
 TEST(Simd, LargeOutputsAreRightAtAnyAlignment) {
   EXPECT_EQ(checked_kernel_count(R"(
     size rows hint=100000
