@@ -22,6 +22,15 @@ void append_ids(std::vector<ValueId>& ids, const Values& values) {
   for (const Value value : values) ids.push_back(value.id);
 }
 
+/// `yields`, each with as many lanes as its counterpart in `like`.
+Values widened_like(const Values& like, Values yields) {
+  invariant(yields.size() == like.size(), "a block yields the wrong number of values");
+  for (size_t position = 0; position < yields.size(); ++position) {
+    yields[position] = like[position].builder->splat(yields[position], like[position].lanes());
+  }
+  return yields;
+}
+
 /// The truth of a mask that is absent or constant.
 std::optional<bool> known_mask(std::optional<Value> mask) {
   if (!mask) return true;
@@ -250,12 +259,9 @@ BlockId Builder::open_block(int pure_floor, int load_floor) {
 }
 
 Values Builder::close_block(Instruction owner, const Values& like, const Values& yields) {
-  invariant(yields.size() == like.size(), "a block yields the wrong number of values");
   owner.body = scopes_.back().block;
-  for (size_t position = 0; position < yields.size(); ++position) {
-    const Value yield = splat(yields[position], like[position].lanes());
-    function_.blocks[owner.body].yields.push_back(yield.id);
-  }
+  const Values widened = widened_like(like, yields);
+  append_ids(function_.blocks[owner.body].yields, widened);
   scopes_.pop_back();
   append_ids(owner.operands, like);
   const Value region = append(std::move(owner));
@@ -273,7 +279,8 @@ Values Builder::loop(const LoopRange& range, const Values& initial, const LoopBo
   const auto begin = range.begin.as_constant();
   const auto end = range.end.as_constant();
   if (begin && end && end->to_int() - begin->to_int() <= range.step) {
-    return end->to_int() > begin->to_int() ? body(range.begin, initial) : initial;
+    return end->to_int() > begin->to_int() ? widened_like(initial, body(range.begin, initial))
+                                           : initial;
   }
   const Scope outer = scopes_.back();
   const Value step = constant(Scalar::from_int(range.begin.element(), range.step));
@@ -294,7 +301,8 @@ Values Builder::loop(const LoopRange& range, const Values& initial, const LoopBo
 
 Values Builder::when(Value condition, const Values& otherwise,
                      const std::function<Values()>& body) {
-  if (const auto known = known_mask(condition)) return *known ? body() : otherwise;
+  if (const auto known = known_mask(condition))
+    return *known ? widened_like(otherwise, body()) : otherwise;
   const int inside = current_depth() + 1;
   open_block(inside, inside);
   const Values yields = body();

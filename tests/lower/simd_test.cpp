@@ -123,6 +123,10 @@ TEST(Simd, ATailOfOneNarrowedElementWritesNothingElse) {
   }
 }
 
+TEST(Simd, AVarianceOfOneWholeStepAndALongTail) {
+  EXPECT_EQ(checked_kernel_count("input x: f32[33, 127]\noutput y = var(x, axes=[1])"), 1);
+}
+
 TEST(Simd, LargeOutputsAreRightAtAnyAlignment) {
   EXPECT_EQ(checked_kernel_count(R"(
     size rows hint=100000
