@@ -14,7 +14,8 @@ Signature signature_of(const Graph& graph) {
                       {graph.requirements().begin(), graph.requirements().end()}};
   for (const GraphInput& input : graph.inputs()) {
     const TensorType& type = graph[input.node].type;
-    signature.inputs.push_back({input.name, type.dtype, type.shape, input.strides});
+    signature.inputs.push_back(
+        {input.name, type.dtype, type.shape, input.strides, std::nullopt, input.is_scalar});
   }
   for (const GraphOutput& output : graph.outputs()) {
     const TensorType& type = graph[output.node].type;

@@ -6,6 +6,7 @@
 
 #include "graph/graph.hpp"
 #include "runtime/program.hpp"
+#include "scalar/modes.hpp"
 #include "target/target.hpp"
 
 namespace frit::impl {
@@ -14,6 +15,7 @@ struct CompileOptions {
   Target target = host_target();
   /// Off, each of the user's ops gets kernels of its own, as in an eager framework.
   bool fuse = true;
+  MathModes modes;
 };
 
 [[nodiscard]] Program compile(const Graph& graph, const CompileOptions& options);
@@ -42,6 +44,16 @@ struct Explanation {
     std::string reason;
   };
 
+  /// The types chosen for a sum or a contraction.
+  struct Accumulator {
+    std::string op;
+    DType source = DType::F32;
+    DType type = DType::F32;
+    DType totals = DType::F32;  ///< What the sums of blocks are added up in.
+  };
+
+  MathModes modes;
+  std::vector<Accumulator> accumulators;
   std::vector<Kernel> kernels;  ///< In launch order.
   std::vector<Refusal> refusals;
   int unfused_kernels = 0;

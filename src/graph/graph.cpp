@@ -78,11 +78,18 @@ Strides Graph::checked_strides(std::string_view name, const Shape& shape,
 }
 
 NodeId Graph::add_input(std::string name, TensorType type, std::optional<Strides> strides) {
-  require_new_name(inputs_, "input", name);
-  Strides layout = checked_strides(name, type.shape, std::move(strides));
-  const NodeId id = add(prim::Input{static_cast<int>(inputs_.size())}, {}, std::move(type));
-  inputs_.push_back({std::move(name), id, std::move(layout)});
-  return id;
+  Strides layout = strides ? *std::move(strides) : contiguous_strides(type.shape);
+  return add_input({.name = std::move(name), .strides = std::move(layout)}, std::move(type));
+}
+
+NodeId Graph::add_input(GraphInput input, TensorType type) {
+  require_new_name(inputs_, "input", input.name);
+  input.strides = checked_strides(input.name, type.shape, std::move(input.strides));
+  const auto position = static_cast<int>(inputs_.size());
+  input.node = add(prim::Input{position}, {}, std::move(type));
+  if (!input.device.empty()) placing_inputs_[input.node] = position;
+  inputs_.push_back(std::move(input));
+  return inputs_.back().node;
 }
 
 void Graph::add_output(std::string name, NodeId node, std::optional<Strides> strides) {
@@ -185,6 +192,11 @@ std::string_view Graph::name_of(NodeId id) const {
   return labels_[id].empty() ? primitive_name(node) : labels_[id];
 }
 
+std::string_view Graph::device_of(NodeId id) const {
+  const std::optional<int> position = placing_inputs_.at(id);
+  return position ? inputs_[*position].device : std::string_view();
+}
+
 NodeId Graph::add(Primitive primitive, std::vector<NodeId> operands, TensorType stated) {
   Node node{std::move(primitive), std::move(operands), std::move(stated)};
   Verified verified = verify(*this, node);
@@ -201,6 +213,11 @@ NodeId Graph::intern(Node node) {
     if (nodes_[entry->second] == node) return entry->second;
   }
   const NodeId id = node_count();
+  std::optional<int> placing_input;
+  for (const NodeId operand : node.operands) {
+    if (!placing_input) placing_input = placing_inputs_[operand];
+  }
+  placing_inputs_.push_back(placing_input);
   nodes_.push_back(std::move(node));
   labels_.push_back(current_label_);
   ids_by_hash_.emplace(hash, id);

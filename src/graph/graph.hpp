@@ -19,6 +19,8 @@ struct GraphInput {
   std::string name;
   NodeId node = 0;
   Strides strides;
+  std::string device;      ///< As in "cpu" or "cuda:0". Empty: that of whichever engine runs it.
+  bool is_scalar = false;  ///< A number that each run passes from the host, not a tensor.
 };
 
 struct GraphOutput {
@@ -41,6 +43,8 @@ class Graph {
   Expr add_size(SizeSymbol symbol);
   /// Without `strides`, an input or an output is contiguous.
   NodeId add_input(std::string name, TensorType type, std::optional<Strides> strides = {});
+  /// Declares an input in full. `input.node` is not looked at.
+  NodeId add_input(GraphInput input, TensorType type);
   void add_output(std::string name, NodeId node, std::optional<Strides> strides = {});
   /// An output that is written into the input node `input`, which has the same type.
   void add_update(std::string name, NodeId node, NodeId input);
@@ -62,6 +66,8 @@ class Graph {
   NodeId scatter(NodeId base, NodeId updates, std::span<const NodeId> indices,
                  prim::Scatter scatter);
   NodeId reduce(Reduction reduction, NodeId operand, std::vector<int> axes);
+  /// Any primitive but an input. `stated` gives what of the type the operands leave open.
+  NodeId add(Primitive primitive, std::vector<NodeId> operands, TensorType stated = {});
 
   /// The user's name for the op that the nodes added from now on belong to.
   void set_label(std::string label) { current_label_ = std::move(label); }
@@ -70,6 +76,8 @@ class Graph {
   [[nodiscard]] const std::string& label(NodeId id) const { return labels_.at(id); }
   /// For messages: an input's name, else the label, else the primitive's name.
   [[nodiscard]] std::string_view name_of(NodeId id) const;
+  /// The device of the inputs that the node depends on. Empty if none of them names one.
+  [[nodiscard]] std::string_view device_of(NodeId id) const;
 
   /// The reference lasts until the next node is added.
   [[nodiscard]] const Node& operator[](NodeId id) const;
@@ -81,7 +89,6 @@ class Graph {
   [[nodiscard]] std::span<const Requirement> requirements() const { return requirements_; }
 
  private:
-  NodeId add(Primitive primitive, std::vector<NodeId> operands, TensorType stated = {});
   NodeId intern(Node node);
   Strides checked_strides(std::string_view name, const Shape& shape,
                           std::optional<Strides> strides) const;
@@ -89,6 +96,7 @@ class Graph {
 
   std::vector<Node> nodes_;
   std::vector<std::string> labels_;
+  std::vector<std::optional<int>> placing_inputs_;  ///< By node: the input that gives its device.
   std::unordered_multimap<uint64_t, NodeId> ids_by_hash_;
   std::vector<SizeSymbol> sizes_;
   std::vector<GraphInput> inputs_;

@@ -75,7 +75,8 @@ State Combiner::merge(const State& a, const State& b) const {
 }
 
 State Combiner::widen(const State& state) const {
-  return drifts() ? State{cast(state[0], DType::F64)} : state;
+  const bool widens = drifts() && reduction_ != Reduction::FixedSum;
+  return widens ? State{cast(state[0], DType::F64)} : state;
 }
 
 Value Combiner::finish(const State& state) const {

@@ -23,7 +23,7 @@ class Combiner {
 
   [[nodiscard]] int state_size() const;
   /// Whether rounding errors pile up in a long run, so that it should be cut into blocks.
-  [[nodiscard]] bool drifts() const { return reduction_ == Reduction::Sum && is_float(element_); }
+  [[nodiscard]] bool drifts() const { return is_sum(reduction_) && is_float(element_); }
 
   [[nodiscard]] State identity() const;
   [[nodiscard]] State single(lane::Value element, lane::Value position) const;

@@ -204,6 +204,7 @@ Scalar apply(Op op, std::span<const Scalar> operands, DType result) {
 Scalar reduce(Reduction reduction, std::span<const Scalar> elements, DType type) {
   switch (reduction) {
     case Reduction::Sum:
+    case Reduction::FixedSum:
       if (is_float(type)) return round_to(type, wide_sum(elements));
       return fold(Op::Add, elements, Scalar::from_int(type, 0));
     case Reduction::Product:

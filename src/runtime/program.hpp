@@ -22,6 +22,7 @@ struct TensorSpec {
   Shape shape;
   Strides strides;
   std::optional<int> reuses;  ///< Of an output: the input that it is written into.
+  bool is_scalar = false;     ///< Of an input: a number from the host, not a tensor.
 };
 
 struct Signature {

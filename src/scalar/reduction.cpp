@@ -29,6 +29,10 @@ std::string_view to_string(Reduction reduction) {
   return info(reduction).name;
 }
 
+bool is_sum(Reduction reduction) {
+  return info(reduction).step == Op::Add;
+}
+
 bool gives_position(Reduction reduction) {
   return reduction == Reduction::ArgMin || reduction == Reduction::ArgMax;
 }

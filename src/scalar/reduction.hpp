@@ -12,11 +12,13 @@
 namespace frit::impl {
 
 // `argmin` and `argmax` give the row-major position among the reduced axes, as i64; the others
-// give their operand's type. `squared_deviations` is the sum of (x - mean)^2, in one pass.
+// give their operand's type. `squared_deviations` is the sum of (x - mean)^2, in one pass. `sum`
+// may keep partial sums in a wider type, and `fixed_sum` may not.
 // clang-format off
 #define FRIT_REDUCTIONS(ROW)                                      \
   /*  id                 text                  operands step */   \
   ROW(Sum,               "sum",                Numeric, Op::Add)  \
+  ROW(FixedSum,          "fixed_sum",          Numeric, Op::Add)  \
   ROW(Product,           "product",            Numeric, Op::Mul)  \
   ROW(Min,               "min",                Ordered, Op::Min)  \
   ROW(Max,               "max",                Ordered, Op::Max)  \
@@ -41,6 +43,7 @@ struct ReductionInfo {
 [[nodiscard]] std::span<const Reduction> all_reductions();
 [[nodiscard]] std::optional<Reduction> find_reduction(std::string_view name);
 [[nodiscard]] std::string_view to_string(Reduction reduction);
+[[nodiscard]] bool is_sum(Reduction reduction);
 [[nodiscard]] bool gives_position(Reduction reduction);
 /// The result over no elements, of the result type `type`.
 [[nodiscard]] Scalar identity(Reduction reduction, DType type);

@@ -160,8 +160,9 @@ class KernelBuilder {
   /// The operand of a reduction, in the type that it accumulates in.
   ValueId widened_operand(const Node& reduce, const Access& access) {
     const ValueId operand = value(reduce.operands.front(), access);
-    const bool is_variance =
-        std::get<prim::Reduce>(reduce.primitive).reduction == Reduction::SquaredDeviations;
+    const Reduction reduction = std::get<prim::Reduce>(reduce.primitive).reduction;
+    if (reduction == Reduction::FixedSum) return operand;
+    const bool is_variance = reduction == Reduction::SquaredDeviations;
     return ir_.cast(operand, is_variance ? DType::F64 : compute_type(ir_.type_of(operand)));
   }
 

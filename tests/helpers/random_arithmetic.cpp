@@ -134,7 +134,8 @@ class Reducer {
     if (!accepts(info(reduction).operands, type)) return std::nullopt;
     if (!x.exact()) return reduce_inexact(reduction, x);
     if (!is_float(type)) return Value{apply(reduction, x.node)};
-    if (reduction == Reduction::Sum) return sum(x);
+    if (reduction == Reduction::FixedSum && is_narrow_float(type)) return std::nullopt;
+    if (is_sum(reduction)) return sum(reduction, x);
     if (reduction == Reduction::Product) return product(x);
     if (reduction != Reduction::SquaredDeviations) return Value{apply(reduction, x.node)};
     return Value{.node = apply(reduction, small_integers(draft_, x).node),
@@ -155,10 +156,10 @@ class Reducer {
   }
 
  private:
-  Value sum(const Value& x) {
+  Value sum(Reduction reduction, const Value& x) {
     const bool stays_exact = x.bound * count_ <= integer_range(compute_type(draft_.dtype(x)));
     const Value terms = stays_exact ? x : small_integers(draft_, x);
-    return bounded(draft_, apply(Reduction::Sum, terms.node), terms.bound * count_);
+    return bounded(draft_, apply(reduction, terms.node), terms.bound * count_);
   }
 
   // Many factors are made 1 or -1.

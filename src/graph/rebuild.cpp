@@ -1,0 +1,60 @@
+#include "graph/rebuild.hpp"
+
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+std::vector<bool> live_nodes(const Graph& graph) {
+  std::vector<bool> live(graph.node_count());
+  for (const GraphOutput& output : graph.outputs()) live[output.node] = true;
+  for (NodeId id = graph.node_count(); id-- > 0;) {
+    if (!live[id]) continue;
+    for (const NodeId operand : graph[id].operands) live[operand] = true;
+  }
+  return live;
+}
+
+void copy_outputs(const Graph& source, std::span<const NodeId> new_ids, Graph& result) {
+  for (const GraphOutput& output : source.outputs()) {
+    const NodeId node = new_ids[output.node];
+    invariant(result[node].type == source[output.node].type, "a pass changed an output's type");
+    if (output.reuses) {
+      result.add_update(output.name, node, result.inputs()[*output.reuses].node);
+    } else {
+      result.add_output(output.name, node, output.strides);
+    }
+  }
+}
+
+}  // namespace
+
+Graph rebuild(const Graph& source, const Rewrite& rewrite) {
+  Graph result;
+  for (const SizeSymbol& symbol : source.sizes()) result.add_size(symbol);
+  for (const auto& [nonnegative, message] : source.requirements()) {
+    result.add_requirement(nonnegative, message);
+  }
+  const std::vector<bool> live = live_nodes(source);
+  std::vector<NodeId> new_ids(source.node_count());
+  for (NodeId id = 0; id < source.node_count(); ++id) {
+    const Node& node = source[id];
+    result.set_label(source.label(id));
+    if (const auto* input = node.as<prim::Input>()) {
+      const NodeId declared = result.add_input(source.inputs()[input->position], node.type);
+      if (live[id]) new_ids[id] = rewrite(result, id, {&declared, 1}).value_or(declared);
+    } else if (live[id]) {
+      std::vector<NodeId> operands;
+      for (const NodeId operand : node.operands) operands.push_back(new_ids[operand]);
+      const std::optional<NodeId> replaced = rewrite(result, id, operands);
+      new_ids[id] = replaced ? *replaced : result.add(node.primitive, operands, node.type);
+    }
+  }
+  result.set_label("");
+  copy_outputs(source, new_ids, result);
+  return result;
+}
+
+}  // namespace frit::impl

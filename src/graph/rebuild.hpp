@@ -1,0 +1,23 @@
+// The frame of a pass from a graph to a graph.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "graph/graph.hpp"
+
+namespace frit::impl {
+
+/// Adds to `result` what replaces the node `old` of the source graph, whose operands have become
+/// `operands`, and returns it. Without an answer the node is copied, and its type follows from its
+/// new operands. New nodes carry the old one's label.
+using Rewrite = std::function<std::optional<NodeId>(Graph& result, NodeId old,
+                                                    std::span<const NodeId> operands)>;
+
+/// A graph with the sizes, requirements, inputs and outputs of `source`. `rewrite` sees, in order,
+/// each node that an output depends on; the rest are dropped. An input arrives as its own operand,
+/// already declared in `result`. What replaces an output must have its type.
+[[nodiscard]] Graph rebuild(const Graph& source, const Rewrite& rewrite);
+
+}  // namespace frit::impl
