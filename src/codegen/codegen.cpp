@@ -43,8 +43,8 @@ class MachinePool {
     std::string problem;
     const llvm::Target* back_end = llvm::TargetRegistry::lookupTarget(triple, problem);
     invariant(back_end != nullptr, problem);
-    return Machine(back_end->createTargetMachine(triple, target.llvm_cpu, "", {}, llvm::Reloc::PIC_,
-                                                 llvm::CodeModel::Small,
+    return Machine(back_end->createTargetMachine(triple, target.llvm_cpu, target.llvm_features, {},
+                                                 llvm::Reloc::PIC_, llvm::CodeModel::Small,
                                                  llvm::CodeGenOptLevel::Less));
   }
 
@@ -55,7 +55,7 @@ class MachinePool {
 
  private:
   static std::string key(const Target& target) {
-    return fmt::format("{} {}", target.llvm_triple, target.llvm_cpu);
+    return fmt::format("{} {} {}", target.llvm_triple, target.llvm_cpu, target.llvm_features);
   }
 
   std::mutex mutex_;

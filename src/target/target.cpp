@@ -16,31 +16,48 @@ namespace {
 constexpr std::string_view kX86 = "x86_64-unknown-linux-gnu";
 constexpr std::string_view kAArch64 = "aarch64-unknown-linux-gnu";
 
-// Within an instruction set, each row can run the code of the rows before it.
+constexpr Target kAvx2{.name = "avx2",
+                       .llvm_triple = kX86,
+                       .llvm_cpu = "x86-64-v3",
+                       .vector_bytes = 32,
+                       .has_fma = true,
+                       .has_f16_conversion = true,
+                       .masked_access_bits = 32};
+constexpr Target kAvx512{.name = "avx512",
+                         .llvm_triple = kX86,
+                         .llvm_cpu = "x86-64-v4",
+                         .vector_bytes = 64,
+                         .vector_registers = 32,
+                         .has_fma = true,
+                         .has_f16_conversion = true,
+                         .masked_access_bits = 8,
+                         .l2_bytes = 1 << 20};
+constexpr Target kNeon{.name = "neon",
+                       .llvm_triple = kAArch64,
+                       .llvm_cpu = "generic",
+                       .vector_registers = 32,
+                       .has_fma = true,
+                       .has_f16_conversion = true};
+
+constexpr Target with_dots(Target base, std::string_view name, std::string_view features,
+                           bool bf16 = false) {
+  base.name = name;
+  base.llvm_features = features;
+  base.has_int8_dot = true;
+  base.has_bf16_dot = bf16;
+  return base;
+}
+
+// The host takes the last row that it can run.
 constexpr std::array kTargets{
     Target{.name = "sse4", .llvm_triple = kX86, .llvm_cpu = "x86-64-v2"},
-    Target{.name = "avx2",
-           .llvm_triple = kX86,
-           .llvm_cpu = "x86-64-v3",
-           .vector_bytes = 32,
-           .has_fma = true,
-           .has_f16_conversion = true,
-           .masked_access_bits = 32},
-    Target{.name = "avx512",
-           .llvm_triple = kX86,
-           .llvm_cpu = "x86-64-v4",
-           .vector_bytes = 64,
-           .vector_registers = 32,
-           .has_fma = true,
-           .has_f16_conversion = true,
-           .masked_access_bits = 8,
-           .l2_bytes = 1 << 20},
-    Target{.name = "neon",
-           .llvm_triple = kAArch64,
-           .llvm_cpu = "generic",
-           .vector_registers = 32,
-           .has_fma = true,
-           .has_f16_conversion = true},
+    kAvx2,
+    with_dots(kAvx2, "avx2_vnni", "+avxvnni"),
+    kAvx512,
+    with_dots(kAvx512, "avx512_vnni", "+avx512vnni"),
+    with_dots(kAvx512, "avx512_bf16", "+avx512vnni,+avx512bf16", /*bf16=*/true),
+    kNeon,
+    with_dots(kNeon, "neon_dotprod", "+dotprod"),
 };
 
 Target detect_host() {
@@ -53,6 +70,7 @@ Target detect_host() {
   Target host = *best;
   if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) host.l1_bytes = bytes;
   if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) host.l2_bytes = bytes;
+  if (const int64_t bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0) host.l3_bytes = bytes;
 #if defined(__x86_64__)
   // On these server chips, streamed lines hold on to the buffers that loads need too.
   if (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
@@ -89,12 +107,18 @@ const Target& host_target() {
 
 bool runs_on_host(const Target& target) {
 #if defined(__x86_64__)
+  const auto needs = [&](std::string_view feature) {
+    return target.llvm_features.find(feature) != std::string_view::npos;
+  };
+  if (needs("avxvnni") && __builtin_cpu_supports("avxvnni") == 0) return false;
+  if (needs("avx512vnni") && __builtin_cpu_supports("avx512vnni") == 0) return false;
+  if (needs("avx512bf16") && __builtin_cpu_supports("avx512bf16") == 0) return false;
   if (target.llvm_cpu == "x86-64-v2") return __builtin_cpu_supports("x86-64-v2") != 0;
   if (target.llvm_cpu == "x86-64-v3") return __builtin_cpu_supports("x86-64-v3") != 0;
   if (target.llvm_cpu == "x86-64-v4") return __builtin_cpu_supports("x86-64-v4") != 0;
   return false;
 #elif defined(__aarch64__)
-  return target.llvm_triple == kAArch64;
+  return target.llvm_triple == kAArch64 && target.llvm_features.empty();
 #else
   return false;
 #endif

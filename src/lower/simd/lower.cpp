@@ -38,8 +38,8 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
 Lowered lower(const tile::Kernel& kernel, const Target& target) {
   const Plan plan = make_plan(kernel, target);
   lane::Builder builder;
-  Context context{
-      kernel, tile::varying_axes(kernel), {target.has_fma, target.has_f16_conversion}, builder};
+  const math::Features features{target.has_fma, target.has_f16_conversion};
+  Context context{kernel, target, tile::varying_axes(kernel), features, builder};
   Lowered lowered{.choices = to_string(plan), .tasks = Task::count(kernel, plan)};
 
   const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};

@@ -8,6 +8,7 @@
 #include "kernel/lane_builder.hpp"
 #include "kernel/tile.hpp"
 #include "math/scalar_ops.hpp"
+#include "target/target.hpp"
 
 namespace frit::impl::simd {
 
@@ -20,6 +21,7 @@ struct Location {
 /// What all the points of a kernel share.
 struct Context {
   const tile::Kernel& kernel;
+  const Target& target;
   std::vector<tile::AxisSet> varying;
   math::Features features;
   lane::Builder& builder;

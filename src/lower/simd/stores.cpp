@@ -29,15 +29,14 @@ void store_copy(Point& point, ValueId id, int copy) {
 
 /// Whether the stores are aligned at run time, if they are whole vectors that could be streamed.
 std::optional<Value> can_stream(const Point& point, std::span<const ValueId> stores) {
-  constexpr int64_t kCacheLineBytes = 64;
+  const int64_t line_bytes = point.context().target.cache_line_bytes;
   const Lanes& lanes = point.lanes();
   std::optional<Value> aligned;
   for (const ValueId id : stores) {
     const std::optional<lane::Address> address = point.contiguous(point.location(id), 0);
     const int64_t vector_bytes = byte_size(point.context().kernel[id].type, lanes.count);
     if (!address || lanes.mask || vector_bytes < 16) return std::nullopt;
-    const Value here =
-        point.builder().is_aligned(*address, std::min(vector_bytes, kCacheLineBytes));
+    const Value here = point.builder().is_aligned(*address, std::min(vector_bytes, line_bytes));
     aligned = aligned ? *aligned & here : here;
   }
   return aligned;

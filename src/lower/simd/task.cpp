@@ -7,8 +7,6 @@
 namespace frit::impl::simd {
 namespace {
 
-constexpr int64_t kCacheLineBytes = 64;
-
 Expr tile_count(const tile::Kernel& kernel, const Plan& plan, int axis) {
   return ceil_div(kernel.axes[axis].extent, plan.tile[axis]);
 }
@@ -60,7 +58,8 @@ Location Task::allocate(DType type, std::span<const int> axes, int64_t padding) 
     elements = elements * round_up(length, axis - axes.rbegin() < 2 ? padding : 1);
   }
   const lane::Value base = point_.builder().scratch(point_.scalar(scratch_bytes_), type);
-  scratch_bytes_ = scratch_bytes_ + round_up(elements * byte_size(type), kCacheLineBytes);
+  const int64_t line_bytes = point_.context().target.cache_line_bytes;
+  scratch_bytes_ = scratch_bytes_ + round_up(elements * byte_size(type), line_bytes);
   return {base, offset};
 }
 
@@ -74,11 +73,12 @@ Loops Task::loops_for(const StagePlan& stage) const {
 
 void prefetch(const StagePlan& stage, const Point& point) {
   if (point.lanes().mask) return;
+  const int64_t line_bytes = point.context().target.cache_line_bytes;
   for (const auto& [load, distance] : stage.prefetches) {
     Location ahead = point.location(load);
     ahead.offset = ahead.offset + distance;
     const int64_t vector_bytes = byte_size(ahead.base.element(), point.lanes().count);
-    for (int64_t byte = 0; byte < vector_bytes * point.lanes().copies; byte += kCacheLineBytes) {
+    for (int64_t byte = 0; byte < vector_bytes * point.lanes().copies; byte += line_bytes) {
       const Location line{ahead.base, ahead.offset + (byte / byte_size(ahead.base.element()))};
       if (const auto address = point.contiguous(line, 0)) point.builder().prefetch(*address);
     }
