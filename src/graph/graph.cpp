@@ -197,6 +197,16 @@ std::string_view Graph::device_of(NodeId id) const {
   return position ? inputs_[*position].device : std::string_view();
 }
 
+std::vector<bool> Graph::live_nodes() const {
+  std::vector<bool> live(node_count());
+  for (const GraphOutput& output : outputs_) live[output.node] = true;
+  for (NodeId id = node_count(); id-- > 0;) {
+    if (!live[id]) continue;
+    for (const NodeId operand : nodes_[id].operands) live[operand] = true;
+  }
+  return live;
+}
+
 NodeId Graph::add(Primitive primitive, std::vector<NodeId> operands, TensorType stated) {
   Node node{std::move(primitive), std::move(operands), std::move(stated)};
   Verified verified = verify(*this, node);

@@ -79,6 +79,9 @@ class Graph {
   /// The device of the inputs that the node depends on. Empty if none of them names one.
   [[nodiscard]] std::string_view device_of(NodeId id) const;
 
+  /// By node: whether an output depends on it.
+  [[nodiscard]] std::vector<bool> live_nodes() const;
+
   /// The reference lasts until the next node is added.
   [[nodiscard]] const Node& operator[](NodeId id) const;
   [[nodiscard]] NodeId node_count() const { return static_cast<NodeId>(nodes_.size()); }

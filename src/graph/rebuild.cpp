@@ -7,16 +7,6 @@
 namespace frit::impl {
 namespace {
 
-std::vector<bool> live_nodes(const Graph& graph) {
-  std::vector<bool> live(graph.node_count());
-  for (const GraphOutput& output : graph.outputs()) live[output.node] = true;
-  for (NodeId id = graph.node_count(); id-- > 0;) {
-    if (!live[id]) continue;
-    for (const NodeId operand : graph[id].operands) live[operand] = true;
-  }
-  return live;
-}
-
 void copy_outputs(const Graph& source, std::span<const NodeId> new_ids, Graph& result) {
   for (const GraphOutput& output : source.outputs()) {
     const NodeId node = new_ids[output.node];
@@ -37,7 +27,7 @@ Graph rebuild(const Graph& source, const Rewrite& rewrite) {
   for (const auto& [nonnegative, message] : source.requirements()) {
     result.add_requirement(nonnegative, message);
   }
-  const std::vector<bool> live = live_nodes(source);
+  const std::vector<bool> live = source.live_nodes();
   std::vector<NodeId> new_ids(source.node_count());
   for (NodeId id = 0; id < source.node_count(); ++id) {
     const Node& node = source[id];

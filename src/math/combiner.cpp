@@ -75,8 +75,7 @@ State Combiner::merge(const State& a, const State& b) const {
 }
 
 State Combiner::widen(const State& state) const {
-  const bool widens = drifts() && reduction_ != Reduction::FixedSum;
-  return widens ? State{cast(state[0], DType::F64)} : state;
+  return drifts() ? State{cast(state[0], totals_type(reduction_, element_))} : state;
 }
 
 Value Combiner::finish(const State& state) const {

@@ -37,6 +37,16 @@ bool gives_position(Reduction reduction) {
   return reduction == Reduction::ArgMin || reduction == Reduction::ArgMax;
 }
 
+DType state_type(Reduction reduction, DType element) {
+  if (reduction == Reduction::FixedSum) return element;
+  return reduction == Reduction::SquaredDeviations ? DType::F64 : compute_type(element);
+}
+
+DType totals_type(Reduction reduction, DType element) {
+  if (reduction == Reduction::Sum && is_float(element)) return DType::F64;
+  return state_type(reduction, element);
+}
+
 Scalar identity(Reduction reduction, DType type) {
   if (reduction == Reduction::Min) return Scalar::highest(type);
   if (reduction == Reduction::Max) return Scalar::lowest(type);

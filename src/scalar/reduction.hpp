@@ -45,6 +45,10 @@ struct ReductionInfo {
 [[nodiscard]] std::string_view to_string(Reduction reduction);
 [[nodiscard]] bool is_sum(Reduction reduction);
 [[nodiscard]] bool gives_position(Reduction reduction);
+/// The type that elements of type `element` are taken in with.
+[[nodiscard]] DType state_type(Reduction reduction, DType element);
+/// The type that a long reduction merges the states of its blocks in.
+[[nodiscard]] DType totals_type(Reduction reduction, DType element);
 /// The result over no elements, of the result type `type`.
 [[nodiscard]] Scalar identity(Reduction reduction, DType type);
 

@@ -161,9 +161,7 @@ class KernelBuilder {
   ValueId widened_operand(const Node& reduce, const Access& access) {
     const ValueId operand = value(reduce.operands.front(), access);
     const Reduction reduction = std::get<prim::Reduce>(reduce.primitive).reduction;
-    if (reduction == Reduction::FixedSum) return operand;
-    const bool is_variance = reduction == Reduction::SquaredDeviations;
-    return ir_.cast(operand, is_variance ? DType::F64 : compute_type(ir_.type_of(operand)));
+    return ir_.cast(operand, state_type(reduction, ir_.type_of(operand)));
   }
 
   ValueId build_unrolled(const Node& reduce, const Access& access) {

@@ -80,16 +80,6 @@ Words options_of(const Node& node) {
       node.primitive);
 }
 
-std::vector<bool> nodes_that_outputs_need(const Graph& graph) {
-  std::vector<bool> needed(graph.node_count());
-  for (const GraphOutput& output : graph.outputs()) needed[output.node] = true;
-  for (NodeId id = graph.node_count(); id-- > 0;) {
-    if (!needed[id]) continue;
-    for (const NodeId operand : graph[id].operands) needed[operand] = true;
-  }
-  return needed;
-}
-
 /// `names` holds the name of each node up to `id`.
 std::string node_line(const Graph& graph, NodeId id, const Words& names) {
   const Node& node = graph[id];
@@ -129,7 +119,7 @@ std::string print(const Graph& graph) {
                         strides_option(input.strides, type.shape));
   }
 
-  const std::vector<bool> needed = nodes_that_outputs_need(graph);
+  const std::vector<bool> needed = graph.live_nodes();
   int temporaries = 0;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     if (!needed[id] || graph[id].as<prim::Input>() != nullptr) continue;
