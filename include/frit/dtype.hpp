@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -19,8 +20,21 @@ enum class dtype {  // NOLINT(performance-enum-size): it has the C enum's size.
   f16 = frit_f16,
   f32 = frit_f32,
   f64 = frit_f64,
+  c32 = frit_c32,
+  c64 = frit_c64,
+  c128 = frit_c128,
   boolean = frit_bool,
+  qi8 = frit_qi8,
+  qu8 = frit_qu8,
+  qi32 = frit_qi32,
   bf16 = frit_bf16,
+  qu4 = frit_qu4,
+  qu2 = frit_qu2,
+  bits1x8 = frit_bits1x8,
+  bits2x4 = frit_bits2x4,
+  bits4x2 = frit_bits4x2,
+  bits8 = frit_bits8,
+  bits16 = frit_bits16,
   f8e5m2 = frit_f8e5m2,
   f8e4m3fn = frit_f8e4m3fn,
   f8e5m2fnuz = frit_f8e5m2fnuz,
@@ -28,10 +42,50 @@ enum class dtype {  // NOLINT(performance-enum-size): it has the C enum's size.
   u16 = frit_u16,
   u32 = frit_u32,
   u64 = frit_u64,
+  u1in8 = frit_u1in8,
+  u2in8 = frit_u2in8,
+  u3in8 = frit_u3in8,
+  u4in8 = frit_u4in8,
+  u5in8 = frit_u5in8,
+  u6in8 = frit_u6in8,
+  u7in8 = frit_u7in8,
+  i1in8 = frit_i1in8,
+  i2in8 = frit_i2in8,
+  i3in8 = frit_i3in8,
+  i4in8 = frit_i4in8,
+  i5in8 = frit_i5in8,
+  i6in8 = frit_i6in8,
+  i7in8 = frit_i7in8,
+  f8e8m0fnu = frit_f8e8m0fnu,
+  f4e2m1fn = frit_f4e2m1fn,
+  u4 = frit_u4,
+  i4 = frit_i4,
+  u2 = frit_u2,
+  i2 = frit_i2,
+};
+
+enum class dtype_kind {  // NOLINT(performance-enum-size): it has the C enum's size.
+  boolean = frit_dtype_kind_bool,
+  signed_integer = frit_dtype_kind_signed,
+  unsigned_integer = frit_dtype_kind_unsigned,
+  floating = frit_dtype_kind_float,
+  complex = frit_dtype_kind_complex,
+  quantized = frit_dtype_kind_quantized,
+  bits = frit_dtype_kind_bits,
 };
 
 [[nodiscard]] constexpr frit_dtype_t convert_to_c(dtype type) {
   return static_cast<frit_dtype_t>(type);
+}
+
+/// The types are numbered from 0 up to this.
+[[nodiscard]] inline int dtype_count() {
+  return frit_dtype_get_count();
+}
+
+/// `name` is Frit's or PyTorch's, such as "f32" or "float32", in any letter case.
+[[nodiscard]] inline dtype parse_dtype(const std::string& name) {
+  return static_cast<dtype>(detail::query<frit_dtype_t>(frit_dtype_from_name, name.c_str()));
 }
 
 /// The name in the text form, such as "f32".
@@ -39,12 +93,23 @@ enum class dtype {  // NOLINT(performance-enum-size): it has the C enum's size.
   return detail::query<const char*>(frit_dtype_get_name, convert_to_c(type));
 }
 
+/// Such as "float32", or empty if PyTorch lacks the type.
+[[nodiscard]] inline std::string_view torch_name(dtype type) {
+  return detail::query<const char*>(frit_dtype_get_torch_name, convert_to_c(type));
+}
+
+/// The bits that one element takes in memory.
 [[nodiscard]] inline int bits_of(dtype type) {
   return detail::query<int>(frit_dtype_get_bits, convert_to_c(type));
 }
 
+[[nodiscard]] inline dtype_kind kind_of(dtype type) {
+  return static_cast<dtype_kind>(
+      detail::query<frit_dtype_kind_t>(frit_dtype_get_kind, convert_to_c(type)));
+}
+
 [[nodiscard]] inline bool is_float(dtype type) {
-  return detail::query<int>(frit_dtype_is_float, convert_to_c(type)) != 0;
+  return kind_of(type) == dtype_kind::floating;
 }
 
 /// A C++ type that is an element type.

@@ -44,7 +44,8 @@ FRIT_API frit_status_t frit_text_destroy(char* text);
 
 /* ---- Element types -------------------------------------------------------------------------- */
 
-/** The numbers are PyTorch's. */
+/** docs/types.md describes each. The numbers have no gaps, and up to 45 they are PyTorch's.
+ *  Elements of a packed type share bytes, low bits first; shapes and strides count elements. */
 typedef enum {
   frit_u8 = 0,
   frit_i8 = 1,
@@ -54,8 +55,21 @@ typedef enum {
   frit_f16 = 5,
   frit_f32 = 6,
   frit_f64 = 7,
+  frit_c32 = 8, /**< Complex: the real part, then the imaginary one. */
+  frit_c64 = 9,
+  frit_c128 = 10,
   frit_bool = 11,
+  frit_qi8 = 12, /**< Quantized: an integer that `dequantize` gives a meaning. */
+  frit_qu8 = 13,
+  frit_qi32 = 14,
   frit_bf16 = 15,
+  frit_qu4 = 16,     /**< Packed. */
+  frit_qu2 = 17,     /**< Packed. */
+  frit_bits1x8 = 18, /**< Raw bits. The first four types are a byte each. */
+  frit_bits2x4 = 19,
+  frit_bits4x2 = 20,
+  frit_bits8 = 21,
+  frit_bits16 = 22,
   frit_f8e5m2 = 23,
   frit_f8e4m3fn = 24,
   frit_f8e5m2fnuz = 25,
@@ -63,13 +77,87 @@ typedef enum {
   frit_u16 = 27,
   frit_u32 = 28,
   frit_u64 = 29,
+  frit_u1in8 = 30, /**< An integer in the low bits of a byte of its own. */
+  frit_u2in8 = 31,
+  frit_u3in8 = 32,
+  frit_u4in8 = 33,
+  frit_u5in8 = 34,
+  frit_u6in8 = 35,
+  frit_u7in8 = 36,
+  frit_i1in8 = 37,
+  frit_i2in8 = 38,
+  frit_i3in8 = 39,
+  frit_i4in8 = 40,
+  frit_i5in8 = 41,
+  frit_i6in8 = 42,
+  frit_i7in8 = 43,
+  frit_f8e8m0fnu = 44,
+  frit_f4e2m1fn = 45, /**< Packed, as are the rest. */
+  frit_u4 = 46,
+  frit_i4 = 47,
+  frit_u2 = 48,
+  frit_i2 = 49,
   frit_dtype_max = 0x7fff /**< Not a type: it leaves room for more. */
 } frit_dtype_t;
 
+typedef enum {
+  frit_dtype_kind_bool = 0,
+  frit_dtype_kind_signed = 1,
+  frit_dtype_kind_unsigned = 2,
+  frit_dtype_kind_float = 3,
+  frit_dtype_kind_complex = 4,
+  frit_dtype_kind_quantized = 5,
+  frit_dtype_kind_bits = 6,
+  frit_dtype_kind_max = 0x7fff
+} frit_dtype_kind_t;
+
+/** How many types this version of the library has. */
+FRIT_API int frit_dtype_get_count(void);
+/** `name` is Frit's or PyTorch's, such as "f32" or "float32", in any letter case. */
+FRIT_API frit_status_t frit_dtype_from_name(const char* name, frit_dtype_t* dtype);
 /** The name in the text form, such as "f32". It lasts for ever. */
 FRIT_API frit_status_t frit_dtype_get_name(frit_dtype_t dtype, const char** name);
+/** Such as "float32", or "" if PyTorch lacks the type. It lasts for ever. */
+FRIT_API frit_status_t frit_dtype_get_torch_name(frit_dtype_t dtype, const char** name);
+/** The bits that one element takes in memory. */
 FRIT_API frit_status_t frit_dtype_get_bits(frit_dtype_t dtype, int* bits);
-FRIT_API frit_status_t frit_dtype_is_float(frit_dtype_t dtype, int* answer);
+FRIT_API frit_status_t frit_dtype_get_kind(frit_dtype_t dtype, frit_dtype_kind_t* kind);
+
+/* ---- Type codes ----------------------------------------------------------------------------- */
+
+/* A type or a code that has no counterpart gives `frit_invalid_data_type`. */
+
+/** The code is a `cudaDataType`. */
+FRIT_API frit_status_t frit_dtype_to_cuda(frit_dtype_t dtype, int* code);
+FRIT_API frit_status_t frit_dtype_from_cuda(int code, frit_dtype_t* dtype);
+/** The code is a `hipDataType`. */
+FRIT_API frit_status_t frit_dtype_to_hip(frit_dtype_t dtype, int* code);
+FRIT_API frit_status_t frit_dtype_from_hip(int code, frit_dtype_t* dtype);
+/** The code is a `TensorProto.DataType`. */
+FRIT_API frit_status_t frit_dtype_to_onnx(frit_dtype_t dtype, int* code);
+FRIT_API frit_status_t frit_dtype_from_onnx(int code, frit_dtype_t* dtype);
+
+/** It has the layout of `DLDataType`. */
+typedef struct {
+  uint8_t code;
+  uint8_t bits;
+  uint16_t lanes; /**< For a packed type, the elements in a byte: DLPack counts bytes. */
+} frit_dlpack_type_t;
+
+FRIT_API frit_status_t frit_dtype_to_dlpack(frit_dtype_t dtype, frit_dlpack_type_t* code);
+FRIT_API frit_status_t frit_dtype_from_dlpack(frit_dlpack_type_t code, frit_dtype_t* dtype);
+
+typedef enum {
+  frit_platform_cuda = 0, /**< Its version is the toolkit's. */
+  frit_platform_hip = 1,  /**< Its version is ROCm's. */
+  frit_platform_dlpack = 2,
+  frit_platform_onnx = 3, /**< Its major version is the opset. */
+  frit_platform_max = 0x7fff
+} frit_platform_t;
+
+/** Whether `platform` has a code for the type in this version. INT_MAX asks for the newest. */
+FRIT_API frit_status_t frit_dtype_is_available(frit_dtype_t dtype, frit_platform_t platform,
+                                               int major, int minor, int* answer);
 
 /* ---- Engines and streams -------------------------------------------------------------------- */
 

@@ -5,10 +5,10 @@
 """
 
 from frit._jit.api import apply, jit
-from frit._native import Error
+from frit._native import Error, dtype
 from frit._native import version as _version
 
-__all__ = ["Error", "apply", "jit"]
+__all__ = ["Error", "apply", "dtype", "jit"]
 __version__ = _version()
 
 Error.__module__ = apply.__module__ = jit.__module__ = __name__

@@ -15,8 +15,18 @@ class Error(RuntimeError):
 class OverlapError(Error):
     """An updated input shares memory with another input. Nothing has been written."""
 
-class DType(enum.Enum):  # type: ignore[misc]
-    """The element types. The library supplies the members, named as in the text form."""
+class dtype(enum.Enum):  # type: ignore[misc]  # noqa: N801
+    """An element type. The library supplies the members, named as in the text form.
+
+    `dtype(x)` takes a member, its number, a name, or a type of NumPy, ml_dtypes or PyTorch.
+    """
+
+    @property
+    def bits(self) -> int: ...
+    @property
+    def torch_name(self) -> str: ...
+
+DType: TypeAlias = dtype
 
 class Dim:
     """A constant size, or one in terms of a graph's symbols, such as "2*n + 1"."""

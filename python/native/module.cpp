@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "dtypes.hpp"
 #include "launcher.hpp"
 
 namespace frit::python {
@@ -18,9 +19,6 @@ namespace {
 namespace nb = nanobind;
 
 using Dims = std::vector<dim>;
-
-/// The number of every type is below this, so that a set of types fits one word.
-constexpr int kDTypeLimit = 64;
 
 void advise_huge_pages(uintptr_t address, size_t bytes) {
   const uintptr_t into_page = address % sysconf(_SC_PAGESIZE);
@@ -38,16 +36,6 @@ nb::tuple constant_shape(const value& x) {
 nb::ndarray<nb::numpy, uint8_t> allocate(const engine& owner, size_t bytes) {
   const tensor memory(owner, dtype::u8, {static_cast<int64_t>(bytes)});
   return {memory.data(), {bytes}, nb::cast(memory, nb::rv_policy::copy)};
-}
-
-void bind_dtypes(nb::module_& module) {
-  nb::enum_<dtype> dtypes(module, "DType");
-  for (int number = 0; number < kDTypeLimit; ++number) {
-    const auto type = static_cast<frit_dtype_t>(number);
-    const char* name = nullptr;
-    if (frit_dtype_get_name(type, &name) == frit_success)
-      dtypes.value(name, static_cast<frit::dtype>(type));
-  }
 }
 
 void bind_graph(nb::module_& module) {

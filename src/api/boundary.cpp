@@ -41,13 +41,10 @@ frit_status_t record_failure() noexcept {
 }
 
 DType from_c(frit_dtype_t dtype) {
-  switch (static_cast<int>(dtype)) {
-#define FRIT_ROW(id, index, ...) \
-  case index: return DType::id;
-    FRIT_DTYPES(FRIT_ROW)
-#undef FRIT_ROW
-    default: fail(Status::InvalidDataType, "no type has the number {}", static_cast<int>(dtype));
-  }
+  const int number = static_cast<int>(dtype);
+  require(number >= 0 && number < std::ssize(all_dtypes()), Status::InvalidDataType,
+          "no type has the number {}", number);
+  return all_dtypes()[number];
 }
 
 char* new_text(const std::string& text) {
@@ -71,17 +68,4 @@ const char* frit_version() {
 
 frit_status_t frit_text_destroy(char* text) {
   return guard([&] { delete[] text; });
-}
-
-frit_status_t frit_dtype_get_name(frit_dtype_t dtype, const char** name) {
-  // The table's names are whole literals, so they end in a zero.
-  return guard([&] { argument(name, "name") = to_string(from_c(dtype)).data(); });
-}
-
-frit_status_t frit_dtype_get_bits(frit_dtype_t dtype, int* bits) {
-  return guard([&] { argument(bits, "bits") = bit_width(from_c(dtype)); });
-}
-
-frit_status_t frit_dtype_is_float(frit_dtype_t dtype, int* answer) {
-  return guard([&] { argument(answer, "answer") = is_float(from_c(dtype)) ? 1 : 0; });
 }

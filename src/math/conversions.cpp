@@ -37,7 +37,26 @@ bool converts_natively(DType type, Features features) {
   return type == DType::F16 && features.f16_conversion;
 }
 
+/// The bits are those of an f32's exponent, except for the least value, which is subnormal there.
+Value widen_power_of_two(Value x) {
+  const int shift = info(DType::F32).mantissa_bits;
+  const Value bits = cast(unsigned_bits(x), DType::I32) << shift;
+  const Value value = bitcast(max(bits, 1 << (shift - 1)), DType::F32);
+  return select(value < kInfinity, value, kNan);
+}
+
+/// Rounds to nearest with ties up, but rounds up all that lies above the least value and below the
+/// next.
+Value narrow_to_power_of_two(Value x, DType type) {
+  const int shift = info(DType::F32).mantissa_bits;
+  const int least = 1 << (shift - 1);
+  const Value bits = unsigned_bits(abs(x));
+  const Value rounded = select(bits <= least, 0, (bits + least) >> shift);
+  return bitcast(cast(min(rounded, Scalar::from_double(type, kNan).to_int()), DType::U8), type);
+}
+
 Value widen(Value x, Features features) {
+  if (info(x.element()).specials == Specials::PowerOfTwo) return widen_power_of_two(x);
   if (converts_natively(x.element(), features)) return cast(x, DType::F32);
   const NarrowFormat format(x.element());
   const Value bits = cast(unsigned_bits(x), DType::I32);
@@ -86,6 +105,7 @@ Value narrow_bits(Value x, const NarrowFormat& format) {
 
 Value narrow(Value x, DType type, Features features) {
   if (converts_natively(type, features)) return cast(x, type);
+  if (info(type).specials == Specials::PowerOfTwo) return narrow_to_power_of_two(x, type);
   const NarrowFormat format(type);
   return bitcast(cast(narrow_bits(x, format), format.storage), type);
 }

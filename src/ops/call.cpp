@@ -1,7 +1,5 @@
 #include "ops/call.hpp"
 
-#include "support/suggest.hpp"
-
 namespace frit::impl::ops {
 namespace {
 
@@ -91,11 +89,7 @@ Axes Call::axes(std::string_view name) const {
 
 DType Call::dtype(std::optional<DType> fallback) const {
   if (fallback && !has("dtype")) return *fallback;
-  const std::string& name = word("dtype");
-  if (const auto type = find_dtype(name)) return *type;
-  std::vector<std::string_view> known;
-  for (const DType type : all_dtypes()) known.push_back(to_string(type));
-  fail(Status::InvalidDataType, "unknown type '{}'{}", name, suggest(name, known));
+  return parse_dtype(word("dtype"));
 }
 
 const Attribute& Call::find(std::string_view name) const {

@@ -15,16 +15,16 @@ namespace frit::impl {
 // give their operand's type. `squared_deviations` is the sum of (x - mean)^2, in one pass. `sum`
 // may keep partial sums in a wider type, and `fixed_sum` may not.
 // clang-format off
-#define FRIT_REDUCTIONS(ROW)                                      \
-  /*  id                 text                  operands step */   \
-  ROW(Sum,               "sum",                Numeric, Op::Add)  \
-  ROW(FixedSum,          "fixed_sum",          Numeric, Op::Add)  \
-  ROW(Product,           "product",            Numeric, Op::Mul)  \
-  ROW(Min,               "min",                Ordered, Op::Min)  \
-  ROW(Max,               "max",                Ordered, Op::Max)  \
-  ROW(ArgMin,            "argmin",             Ordered, {})       \
-  ROW(ArgMax,            "argmax",             Ordered, {})       \
-  ROW(SquaredDeviations, "squared_deviations", Float,   {})
+#define FRIT_REDUCTIONS(ROW)                                         \
+  /*  id                 text                  operands    step */   \
+  ROW(Sum,               "sum",                Arithmetic, Op::Add)  \
+  ROW(FixedSum,          "fixed_sum",          Numeric,    Op::Add)  \
+  ROW(Product,           "product",            Arithmetic, Op::Mul)  \
+  ROW(Min,               "min",                Ordered,    Op::Min)  \
+  ROW(Max,               "max",                Ordered,    Op::Max)  \
+  ROW(ArgMin,            "argmin",             Ordered,    {})       \
+  ROW(ArgMax,            "argmax",             Ordered,    {})       \
+  ROW(SquaredDeviations, "squared_deviations", Float,      {})
 // clang-format on
 
 enum class Reduction : uint8_t {

@@ -46,9 +46,8 @@ std::vector<Expr> ExpressionReader::read_list() {
 
 TensorType ExpressionReader::read_type() {
   const Token name = tokens_.expect(TokenKind::Word, "a type such as f32[n, 768]");
-  const std::optional<DType> dtype = find_dtype(name.text);
-  if (!dtype) fail_at(name.place, "unknown type {}; there are {}", name, join(all_dtypes()));
-  return {*dtype, read_list()};
+  const DType dtype = at_place(name.place, [&] { return parse_dtype(name.text); });
+  return {dtype, read_list()};
 }
 
 Expr ExpressionReader::read_product() {

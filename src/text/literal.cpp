@@ -29,7 +29,7 @@ std::optional<Scalar> with_bits(std::optional<uint64_t> bits, DType type) {
   return value.bits() == *bits ? std::optional(value) : std::nullopt;
 }
 
-std::optional<Scalar> to_signed(std::string_view text, DType type) {
+std::optional<Scalar> to_integer(std::string_view text, DType type) {
   const std::optional<int64_t> number = read_whole<int64_t>(text);
   if (!number) return std::nullopt;
   const Scalar value = Scalar::from_int(type, *number);
@@ -49,15 +49,12 @@ std::optional<Scalar> convert(std::string_view text, DType type) {
   if (text.starts_with(kBitsPrefix)) {
     return with_bits(read_whole<uint64_t>(text.substr(kBitsPrefix.size()), 16), type);
   }
-  switch (info(type).kind) {
-    case TypeKind::Bool:
-      if (text != "true" && text != "false") return std::nullopt;
-      return Scalar::from_int(type, text == "true" ? 1 : 0);
-    case TypeKind::Signed: return to_signed(text, type);
-    case TypeKind::Unsigned: return with_bits(read_whole<uint64_t>(text), type);
-    case TypeKind::Float: return to_float(text, type);
+  if (type == DType::Bool) {
+    if (text != "true" && text != "false") return std::nullopt;
+    return Scalar::from_int(type, text == "true" ? 1 : 0);
   }
-  internal_error("unknown kind of type");
+  if (type == DType::U64) return with_bits(read_whole<uint64_t>(text), type);
+  return is_float(real_type(type)) ? to_float(text, type) : to_integer(text, type);
 }
 
 }  // namespace

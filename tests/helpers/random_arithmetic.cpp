@@ -264,6 +264,7 @@ std::optional<Value> random_map(Draft& draft, const Value& x) {
   std::vector<Op> ops;
   for (const Op op : all_ops()) {
     const OpInfo& row = info(op);
+    if (row.form == Form::Legalized) continue;
     const bool is_math_function = is_float(type) && row.form == Form::Expanded;
     const bool suits = row.operands != Operands::Any && accepts(row.operands, type);
     if (suits && is_math_function == rounds_freely) ops.push_back(op);

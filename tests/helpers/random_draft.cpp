@@ -79,7 +79,12 @@ bool Draft::affordable(const Shape& shape) const {
 }
 
 DType Draft::any_dtype() {
-  return random_.one_in(2) ? DType::F32 : random_.pick(all_dtypes());
+  if (random_.one_in(2)) return DType::F32;
+  // The random values need a type with a zero.
+  const auto suits = [](DType type) { return is_kernel_type(type) && type != DType::F8E8M0Fnu; };
+  DType type = random_.pick(all_dtypes());
+  while (!suits(type)) type = random_.pick(all_dtypes());
+  return type;
 }
 
 int64_t Draft::short_size(int64_t limit) {

@@ -34,8 +34,11 @@ void expect_casts(const Scalars& values, DType to) {
 
 TEST(Conversions, EveryPairOfTypesAgreesWithScalarCast) {
   for (const DType from : all_dtypes()) {
+    if (!is_kernel_type(from)) continue;
     const Scalars values = edge_values(from);
-    for (const DType to : all_dtypes()) expect_casts(values, to);
+    for (const DType to : all_dtypes()) {
+      if (is_kernel_type(to)) expect_casts(values, to);
+    }
   }
 }
 
@@ -48,7 +51,7 @@ TEST(Conversions, EverySixteenBitPatternConverts) {
 
 TEST(Conversions, NarrowingRoundsEveryTieToEven) {
   for (const DType to : all_dtypes()) {
-    if (!is_narrow_float(to)) continue;
+    if (!is_narrow_float(to) || !is_kernel_type(to)) continue;
     Scalars around_ties;
     for (const Scalar below : every_pattern(to)) {
       const double above = Scalar::from_bits(to, below.bits() + 1).to_double();
@@ -66,6 +69,7 @@ TEST(Conversions, NarrowArithmeticIsThatOfF32Rounded) {
     const Scalars values = numbers(type, {0, -0.0, 1e-7, 0.3, -1, 2.5, -777, 6e4, HUGE_VAL, NAN});
     for (const Op op : all_ops()) {
       if (info(op).operands == Operands::Any || !accepts(info(op).operands, type)) continue;
+      if (info(op).form == Form::Legalized) continue;
       const Rows rows = combinations(std::vector(info(op).arity, values));
       Rows widened = rows;
       for (Scalars& row : widened) {

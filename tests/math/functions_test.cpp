@@ -81,7 +81,7 @@ INSTANTIATE_TEST_SUITE_P(Math, Function, testing::ValuesIn(measurable_ops()),
 
 TEST(Math, EveryExpandedOpIsMeasured) {
   for (const Op op : all_ops()) {
-    if (info(op).form == Form::Native) continue;
+    if (info(op).form != Form::Expanded) continue;
     EXPECT_NE(host_function<double>(op), nullptr) << to_string(op);
   }
 }

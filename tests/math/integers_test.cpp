@@ -50,7 +50,7 @@ Scalars edge_values(DType type) {
 
 TEST(Integers, EveryOperandHasADefinedResult) {
   for (const DType type : all_dtypes()) {
-    if (!is_integer(type)) continue;
+    if (!accepts(Operands::Integer, type)) continue;
     const Rows rows = combinations({edge_values(type), edge_values(type)});
     for (const Op op : kOps) {
       expect_exact(call_on(op, type), rows, std::bind_front(reference, op));

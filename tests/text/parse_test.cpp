@@ -133,7 +133,7 @@ TEST(Parse, PlacesAndExplainsEachFault) {
            {"y = prim.reduce(x, op=mean, axes=[0])", 23, "unknown reduction 'mean'"},
            {"y: f32[3] = prim.view(x, map=[0, i1])", 34, "nor an index from i0 to i0"},
            {"y: f32[3] = prim.constant(values=[1])", 13, "1 values do not make"},
-           {"input \"é\": F32[2]", 12, "unknown type 'F32'"},
+           {"input \"é\": fp32[2]", 12, "unknown type 'fp32'; did you mean 'f32'?"},
            {"input é: f32[2]", 7, "unexpected byte 0xc3"},
            {"input \"y: f32[2]", 7, "this quote is not closed"},
            {R"(input "\q": f32[2])", 8, "unknown escape"},

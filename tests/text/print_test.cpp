@@ -50,6 +50,7 @@ TEST(Print, KeepsAnyName) {
 TEST(Print, KeepsEveryBitOfAConstant) {
   Random random(1);
   for (const DType type : all_dtypes()) {
+    if (!is_kernel_type(type)) continue;
     const int64_t count = bit_width(type) == 8 ? 256 : 65536;
     HostTensor values(type, {count + 2});
     for (int64_t k = 0; k < count; ++k) {
