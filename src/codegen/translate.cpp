@@ -38,11 +38,11 @@ class Translator {
  public:
   Translator(const lane::Function& function, const Target& target, llvm::Function* kernel)
       : function_(function),
+        target_(target),
         kernel_(kernel),
         context_(kernel->getContext()),
         ir_(new_block("entry")),
-        values_(function.values.size()),
-        masks_bytes_(target.masked_access_bits == 8) {}
+        values_(function.values.size()) {}
 
   void run() {
     translate_block(function_.blocks.front());
@@ -93,6 +93,7 @@ class Translator {
       case Opcode::Map:
         return translate_op(ir_, instruction,
                             operand_type(instruction, operands.size() - 1).element, operands);
+      case Opcode::DotPairs: return translate_dot_pairs(ir_, target_, operands);
       case Opcode::Splat: return ir_.CreateVectorSplat(instruction.type.lanes, operands[0]);
       case Opcode::LaneIds: return lane_ids(instruction.type);
       case Opcode::Shuffle: return shuffle(instruction, operands);
@@ -101,7 +102,7 @@ class Translator {
       case Opcode::Store:
       case Opcode::StreamStore: return store(instruction, operands);
       case Opcode::IsAligned: return is_aligned(instruction, operands);
-      case Opcode::Prefetch: return prefetch(address(instruction, operands));
+      case Opcode::Prefetch: return prefetch(instruction, operands);
       case Opcode::Loop: results_[id] = loop(function_.blocks[instruction.body], operands); break;
       case Opcode::If: results_[id] = branch(function_.blocks[instruction.body], operands); break;
       case Opcode::Result: return results_.at(instruction.operands[0])[instruction.immediate];
@@ -198,8 +199,8 @@ class Translator {
     if (mask != nullptr) {
       // LLVM 22 folds a truncation into a masked store. If it then finds that one lane is on, it
       // stores that lane untruncated, over its neighbours.
-      const bool may_truncate =
-          masks_bytes_ && type.lanes > 1 && value->getType()->isIntOrIntVectorTy();
+      const bool may_truncate = target_.masked_access_bits == 8 && type.lanes > 1 &&
+                                value->getType()->isIntOrIntVectorTy();
       if (may_truncate) mask = hide_from_optimiser(mask, type.lanes);
       return ir_.CreateMaskedStore(as_vector(value), pointer, alignment, mask);
     }
@@ -219,12 +220,13 @@ class Translator {
     return ir_.CreateIsNull(ir_.CreateAnd(bits, instruction.immediate - 1));
   }
 
-  Value* prefetch(Value* pointer) {
+  Value* prefetch(const Instruction& instruction, const Values& operands) {
+    const bool is_near = static_cast<lane::Cache>(instruction.immediate) == lane::Cache::First;
     Value* for_reading = ir_.getInt32(0);
-    Value* into_second_level = ir_.getInt32(2);
+    Value* locality = ir_.getInt32(is_near ? 3 : 2);
     Value* data_cache = ir_.getInt32(1);
     return ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
-                               {pointer, for_reading, into_second_level, data_cache});
+                               {address(instruction, operands), for_reading, locality, data_cache});
   }
 
   /// Phi nodes that take `values` when control comes from `from`.
@@ -293,12 +295,12 @@ class Translator {
   }
 
   const lane::Function& function_;
+  const Target& target_;
   llvm::Function* kernel_;
   llvm::LLVMContext& context_;
   llvm::IRBuilder<> ir_;
   std::vector<Value*> values_;
   std::unordered_map<lane::ValueId, Values> results_;
-  bool masks_bytes_;
   bool streams_ = false;
 };
 

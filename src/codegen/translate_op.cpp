@@ -1,5 +1,8 @@
 #include "codegen/translate_op.hpp"
 
+#include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/Module.h>
+
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -86,6 +89,27 @@ Value* convert(Ir& ir, Value* value, DType from, DType to, llvm::Type* type) {
   return is_signed_integer(from) ? ir.CreateSIToFP(value, type) : ir.CreateUIToFP(value, type);
 }
 
+/// The x86 instruction for vectors of `bytes`. Only the `accumulating` ones take the sum.
+std::optional<intrinsic::ID> pair_instruction(int64_t bytes, bool accumulating) {
+  switch (bytes) {
+    case 16:
+      return accumulating ? intrinsic::x86_avx512_vpdpwssd_128 : intrinsic::x86_sse2_pmadd_wd;
+    case 32:
+      return accumulating ? intrinsic::x86_avx512_vpdpwssd_256 : intrinsic::x86_avx2_pmadd_wd;
+    case 64:
+      return accumulating ? intrinsic::x86_avx512_vpdpwssd_512 : intrinsic::x86_avx512_pmaddw_d_512;
+    default: return std::nullopt;
+  }
+}
+
+Value* dot_pairs_by_halves(Ir& ir, Values operands) {
+  const auto high = [&](Value* word) { return ir.CreateAShr(word, 16); };
+  const auto low = [&](Value* word) { return high(ir.CreateShl(word, 16)); };
+  Value* lows = ir.CreateMul(low(operands[1]), low(operands[2]));
+  Value* highs = ir.CreateMul(high(operands[1]), high(operands[2]));
+  return ir.CreateAdd(operands[0], ir.CreateAdd(lows, highs));
+}
+
 llvm::Type* element_type(llvm::LLVMContext& context, DType type) {
   if (type == DType::F32) return llvm::Type::getFloatTy(context);
   if (type == DType::F64) return llvm::Type::getDoubleTy(context);
@@ -97,6 +121,21 @@ llvm::Type* element_type(llvm::LLVMContext& context, DType type) {
 llvm::Type* llvm_type(llvm::LLVMContext& context, lane::Type type) {
   llvm::Type* element = element_type(context, type.element);
   return type.lanes == 1 ? element : llvm::FixedVectorType::get(element, type.lanes);
+}
+
+Value* translate_dot_pairs(Ir& ir, const Target& target, Values operands) {
+  const auto bytes = static_cast<int64_t>(operands[0]->getType()->getPrimitiveSizeInBits() / 8);
+  const std::optional<intrinsic::ID> id = pair_instruction(bytes, target.has_int8_dot);
+  llvm::Module* module = ir.GetInsertBlock()->getModule();
+  if (!id || bytes > target.vector_bytes || !module->getTargetTriple().isX86()) {
+    return dot_pairs_by_halves(ir, operands);
+  }
+  llvm::Function* instruction = intrinsic::getOrInsertDeclaration(module, *id);
+  llvm::Type* pairs = instruction->getArg(1)->getType();
+  Value* a = ir.CreateBitCast(operands[1], pairs);
+  Value* b = ir.CreateBitCast(operands[2], pairs);
+  if (target.has_int8_dot) return ir.CreateCall(instruction, {operands[0], a, b});
+  return ir.CreateAdd(operands[0], ir.CreateCall(instruction, {a, b}));
 }
 
 Value* translate_op(Ir& ir, const lane::Instruction& map, DType source, Values operands) {

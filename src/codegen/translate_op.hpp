@@ -3,6 +3,7 @@
 #include <llvm/IR/IRBuilder.h>
 
 #include "kernel/lane.hpp"
+#include "target/target.hpp"
 
 namespace frit::impl {
 
@@ -12,5 +13,9 @@ namespace frit::impl {
 /// The native op of `map`, whose last operand has the element type `source`.
 [[nodiscard]] llvm::Value* translate_op(llvm::IRBuilder<>& ir, const lane::Instruction& map,
                                         DType source, llvm::ArrayRef<llvm::Value*> operands);
+
+/// `lane::Opcode::DotPairs`.
+[[nodiscard]] llvm::Value* translate_dot_pairs(llvm::IRBuilder<>& ir, const Target& target,
+                                               llvm::ArrayRef<llvm::Value*> operands);
 
 }  // namespace frit::impl

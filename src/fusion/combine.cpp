@@ -27,9 +27,8 @@ std::map<BufferId, Expr> touched_positions(const Graph& graph, const Group& grou
 }
 
 Expr rename(const Expr& expr, const AxisMatch& match) {
-  return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
-    if (symbol.kind != AtomKind::Index || !match.contains(symbol.slot)) return std::nullopt;
-    return Expr::index(match.at(symbol.slot), symbol.left);
+  return replace_indices(expr, [&](int slot, const Expr& extent) {
+    return match.contains(slot) ? std::optional(Expr::index(match.at(slot), extent)) : std::nullopt;
   });
 }
 

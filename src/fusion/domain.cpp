@@ -94,9 +94,8 @@ void Domain::split_for(const Expr& expr) {
 Expr Domain::refresh(const Expr& expr) const {
   const auto is_stale = [&](int slot) { return replacements_.contains(slot); };
   if (replacements_.empty() || std::ranges::none_of(index_slots(expr), is_stale)) return expr;
-  return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
-    if (symbol.kind != AtomKind::Index || !is_stale(symbol.slot)) return std::nullopt;
-    return refresh(replacements_.at(symbol.slot));
+  return replace_indices(expr, [&](int slot, const Expr& /*extent*/) {
+    return is_stale(slot) ? std::optional(refresh(replacements_.at(slot))) : std::nullopt;
   });
 }
 

@@ -57,6 +57,9 @@ std::variant<NodeId, Node> fold(const Graph& graph, Node node) {
       reduce != nullptr && is_empty(graph[node.operands.front()].type)) {
     return filled(identity(reduce->reduction, node.type.dtype), node.type);
   }
+  if (node.as<prim::Contract>() != nullptr && is_empty(graph[node.operands.front()].type)) {
+    return filled(Scalar::from_bits(node.type.dtype, 0), node.type);
+  }
   if (node.as<prim::Concat>() != nullptr) {
     std::erase_if(node.operands, [&](NodeId part) { return is_empty(graph[part].type); });
     if (node.operands.size() == 1) return node.operands.front();

@@ -21,6 +21,7 @@ std::string_view primitive_name(const Node& node) {
                         [](const prim::Gather&) -> Name { return "gather"; },
                         [](const prim::Scatter&) -> Name { return "scatter"; },
                         [](const prim::Reduce& reduce) { return to_string(reduce.reduction); },
+                        [](const prim::Contract&) -> Name { return "contract"; },
                     },
                     node.primitive);
 }

@@ -100,10 +100,19 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 
+/// Sums products: [batch, rows, depth] and [batch, columns, depth] give [batch, rows, columns].
+/// Each name stands for any number of axes. Products are added unrounded where the device can.
+struct Contract {
+  int batch_axes = 0;
+  int depth_axes = 0;
+  bool operator==(const Contract&) const = default;
+};
+
 }  // namespace prim
 
-using Primitive = std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map,
-                               prim::View, prim::Concat, prim::Gather, prim::Scatter, prim::Reduce>;
+using Primitive =
+    std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map, prim::View,
+                 prim::Concat, prim::Gather, prim::Scatter, prim::Reduce, prim::Contract>;
 
 struct Node {
   Primitive primitive;

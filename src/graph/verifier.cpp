@@ -116,6 +116,30 @@ class Verifier {
     return result;
   }
 
+  TensorType operator()(const prim::Contract& contract) {
+    const TensorType& left = operand(0);
+    const TensorType& right = operand(1);
+    check(left.dtype == right.dtype, Status::InvalidDataType, "the types differ");
+    check(has_native_arithmetic(left.dtype) && left.dtype != DType::Bool, Status::InvalidDataType,
+          "it is not defined for {}", left.dtype);
+    const auto [batch, depth] = contract;
+    const int64_t rank = std::min(std::ssize(left.shape), std::ssize(right.shape));
+    check(batch >= 0 && depth >= 0 && int64_t{batch} + depth <= rank, Status::InvalidShape,
+          "there are no {} batch and {} depth axes", batch, depth);
+    const std::span<const Expr> a = left.shape;
+    const std::span<const Expr> b = right.shape;
+    check(std::ranges::equal(a.first(batch), b.first(batch)), Status::InvalidShape,
+          "the batch sizes differ");
+    check(std::ranges::equal(a.last(depth), b.last(depth)), Status::InvalidShape,
+          "the depths differ");
+    Shape shape(a.begin(), a.end() - depth);
+    shape.insert(shape.end(), b.begin() + batch, b.end() - depth);
+    check(std::ssize(shape) <= kMaxRank, Status::InvalidShape, "the rank {} is above {}",
+          shape.size(), kMaxRank);
+    (void)contiguous_strides(shape);  // Refuses a static count that overflows.
+    return {left.dtype, shape};
+  }
+
  private:
   [[nodiscard]] const TensorType& operand(size_t position) const {
     return graph_[node_.operands.at(position)].type;

@@ -35,6 +35,7 @@ struct Type {
   ROW(Table,       "table")        /* data: the bits of constants */                               \
   ROW(FaultRecord, "fault_record") /* two i64: which check failed, counted from 1, and on what */  \
   ROW(Map,         "map")          /* a native op, lane by lane */                                 \
+  ROW(DotPairs,    "dot_pairs")    /* (sum, a, b): adds the products of the words' i16 halves */   \
   ROW(Splat,       "splat")                                                                        \
   ROW(LaneIds,     "lane_ids")     /* 0, 1, 2, ... */                                              \
   ROW(Shuffle,     "shuffle")      /* (a, b); data: lanes of a followed by b. One gives a scalar */\
@@ -43,7 +44,7 @@ struct Type {
   ROW(Store,       "store")        /* (base, offset, value, mask?) */                              \
   ROW(StreamStore, "stream_store") /* (base, offset, value): aligned to its size, past the cache */\
   ROW(IsAligned,   "is_aligned")   /* (base, offset); immediate: to how many bytes */              \
-  ROW(Prefetch,    "prefetch")     /* (base, offset), which may lie anywhere */                    \
+  ROW(Prefetch,    "prefetch")     /* (base, offset), which may lie anywhere; immediate: a Cache */\
   ROW(Loop,        "loop")         /* (begin, end, step, initial values...) */                     \
   ROW(If,          "if")           /* (condition, the results if it is false...) */                \
   ROW(Argument,    "argument")     /* of a loop's block: the counter, then the carried values */   \
@@ -55,6 +56,8 @@ enum class Opcode : uint8_t {
   FRIT_LANE_OPCODES(FRIT_ROW)
 #undef FRIT_ROW
 };
+
+enum class Cache : uint8_t { First = 1, Second = 2 };
 
 /// Native ops behave as machine instructions do, and `math` adds what the graph promises:
 ///  - integer div and rem need a divisor that is not 0, and no overflow; floats have no rem;

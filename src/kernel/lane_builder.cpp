@@ -189,6 +189,12 @@ Value Builder::map_to(Op op, std::span<const Value> operands, DType chosen) {
   return splat(pure(std::move(instruction)), lanes);
 }
 
+Value Builder::dot_pairs(Value sum, Value a, Value b) {
+  return pure({.opcode = Opcode::DotPairs,
+               .type = sum.type(),
+               .operands = {sum.id, splat(a, sum.lanes()).id, splat(b, sum.lanes()).id}});
+}
+
 Value Builder::splat(Value value, int lanes) {
   if (value.lanes() == lanes) return value;
   invariant(value.lanes() == 1, "vectors of different lengths meet");
@@ -247,8 +253,10 @@ Value Builder::is_aligned(Address address, int64_t bytes) {
                .immediate = bytes});
 }
 
-void Builder::prefetch(Address address) {
-  append({.opcode = Opcode::Prefetch, .operands = {address.base.id, address.offset.id}});
+void Builder::prefetch(Address address, Cache into) {
+  append({.opcode = Opcode::Prefetch,
+          .operands = {address.base.id, address.offset.id},
+          .immediate = static_cast<int64_t>(into)});
 }
 
 BlockId Builder::open_block(int pure_floor, int load_floor) {

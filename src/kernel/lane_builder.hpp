@@ -71,6 +71,8 @@ class Builder {
   Value map(Op op, std::initializer_list<Value> operands);
   Value cast(Value value, DType element);
   Value bitcast(Value value, DType element);
+  /// All are i32, and `sum` has the most lanes.
+  Value dot_pairs(Value sum, Value a, Value b);
 
   Value splat(Value value, int lanes);
   Value lane_ids(Type type);
@@ -82,7 +84,7 @@ class Builder {
   void store(Address address, Value value, std::optional<Value> mask = {});
   void stream_store(Address address, Value value);
   Value is_aligned(Address address, int64_t bytes);
-  void prefetch(Address address);
+  void prefetch(Address address, Cache into = Cache::Second);
 
   /// Runs `body` for each counter value. It maps the carried values to their next values, and the
   /// last of these are the result.

@@ -61,7 +61,7 @@ class Printer {
     text_ += opcode == Opcode::Map ? to_string(instruction.op) : opcode_name(opcode);
     if (!instruction.operands.empty()) text_ += " " + list(instruction.operands);
     if (opcode == Opcode::Size || opcode == Opcode::Buffer || opcode == Opcode::Result ||
-        opcode == Opcode::IsAligned) {
+        opcode == Opcode::IsAligned || opcode == Opcode::Prefetch) {
       text_ += fmt::format(" #{}", instruction.immediate);
     }
     if (!instruction.data.empty()) text_ += fmt::format(" [{}]", join(instruction.data, " "));

@@ -129,9 +129,9 @@ void remove_dead_code(Kernel& kernel) {
   }
   if (std::ranges::count(kernel.values, Opcode::Check, &Instruction::opcode) == 0) return;
   rewrite_expressions(kernel, [&](const Expr& expr) {
-    return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
-      if (symbol.kind != AtomKind::Index || symbol.slot < checked_slot(0)) return std::nullopt;
-      return Expr::index(checked_slot(new_ids[symbol.slot - checked_slot(0)]), symbol.left);
+    return replace_indices(expr, [&](int slot, const Expr& extent) -> std::optional<Expr> {
+      if (slot < checked_slot(0)) return std::nullopt;
+      return Expr::index(checked_slot(new_ids[slot - checked_slot(0)]), extent);
     });
   });
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <numeric>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -21,6 +23,29 @@ int64_t position_of(Coordinates index, Coordinates shape) {
     position = (position * shape[axis]) + index[axis];
   }
   return position;
+}
+
+int64_t product(Coordinates sizes) {
+  return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
+}
+
+/// Of `count` elements of `a` from `a_start` on, and as many of `b`. Integers wrap.
+Scalar sum_of_products(const HostTensor& a, int64_t a_start, const HostTensor& b, int64_t b_start,
+                       int64_t count) {
+  long double real = 0;
+  uint64_t whole = 0;
+  const bool is_real = is_float(a.dtype());
+  for (int64_t k = 0; k < count; ++k) {
+    const Scalar x = a.get(a_start + k);
+    const Scalar y = b.get(b_start + k);
+    if (is_real) {
+      real += static_cast<long double>(x.to_double()) * y.to_double();
+    } else {
+      whole += x.bits() * y.bits();
+    }
+  }
+  return is_real ? Scalar::from_double(a.dtype(), static_cast<double>(real))
+                 : Scalar::from_bits(a.dtype(), whole);
 }
 
 /// Computes one node from its operands, with an overload for each primitive.
@@ -125,6 +150,22 @@ struct NodeEvaluator {
       });
       result.set(position, reduce(reduction.reduction, elements, source.dtype()));
     });
+  }
+
+  void operator()(const prim::Contract& contract) const {
+    const HostTensor& left = *operands[0];
+    const HostTensor& right = *operands[1];
+    if (result.element_count() == 0) return;
+    const int64_t batches = product(std::span(left.shape()).first(contract.batch_axes));
+    const int64_t depth = product(std::span(left.shape()).last(contract.depth_axes));
+    const auto own_axes = std::span(right.shape()).subspan(contract.batch_axes);
+    const int64_t columns = product(own_axes.first(own_axes.size() - contract.depth_axes));
+    const int64_t rows = result.element_count() / batches / columns;
+    for (int64_t position = 0; position < result.element_count(); ++position) {
+      const int64_t row = position / columns;
+      const int64_t column = (row / rows * columns) + (position % columns);
+      result.set(position, sum_of_products(left, row * depth, right, column * depth, depth));
+    }
   }
 
   /// Where a view reads its source, or nothing if it does not.

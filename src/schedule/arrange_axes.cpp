@@ -84,12 +84,9 @@ void arrange_axes(Kernel& kernel) {
   }
   kernel.axes = std::move(axes);
   tile::rewrite_expressions(kernel, [&](const Expr& expr) {
-    return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
-      if (symbol.kind != AtomKind::Index || symbol.slot >= tile::checked_slot(0)) {
-        return std::nullopt;
-      }
-      const int axis = new_axis[symbol.slot];
-      return named_by[axis] == symbol.slot ? kernel.index(axis) : 0;
+    return replace_indices(expr, [&](int slot, const Expr& /*extent*/) -> std::optional<Expr> {
+      if (slot >= tile::checked_slot(0)) return std::nullopt;
+      return named_by[new_axis[slot]] == slot ? kernel.index(new_axis[slot]) : 0;
     });
   });
   for (Instruction& value : kernel.values) {

@@ -57,11 +57,9 @@ void copy_instructions(const Kernel& source, Kernel& target, const std::function
                        const std::function<bool(const Instruction&)>& keeps) {
   std::vector<ValueId> ids;
   const auto renumber = [&](const Expr& expr) {
-    return substitute(expr, [&](const AtomNode& symbol) -> std::optional<Expr> {
-      if (symbol.kind != AtomKind::Index) return std::nullopt;
-      const int check = symbol.slot - tile::checked_slot(0);
-      return Expr::index(check < 0 ? axis_of(symbol.slot) : tile::checked_slot(ids[check]),
-                         symbol.left);
+    return replace_indices(expr, [&](int slot, const Expr& extent) {
+      const int check = slot - tile::checked_slot(0);
+      return Expr::index(check < 0 ? axis_of(slot) : tile::checked_slot(ids[check]), extent);
     });
   };
   for (Instruction value : source.values) {

@@ -119,6 +119,11 @@ Expr operator+(const Expr& a, const Expr& b);
 /// Replaces each symbol for which `replace` gives a value, all at once, and simplifies.
 using Replacer = std::function<std::optional<Expr>(const AtomNode& symbol)>;
 [[nodiscard]] Expr substitute(const Expr& expr, const Replacer& replace);
+/// The same for indices alone. `replace` gets the slot and the extent of each.
+using IndexReplacer = std::function<std::optional<Expr>(int slot, const Expr& extent)>;
+[[nodiscard]] Expr replace_indices(const Expr& expr, const IndexReplacer& replace);
+/// Replaces the index `slot` by `replacement`.
+[[nodiscard]] Expr replace_index(const Expr& expr, int slot, const Expr& replacement);
 /// Replaces index `k` by `indices[k]`. This composes index maps.
 [[nodiscard]] Expr substitute_indices(const Expr& expr, std::span<const Expr> indices);
 

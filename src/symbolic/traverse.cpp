@@ -79,6 +79,19 @@ Expr substitute(const Expr& expr, const Replacer& replace) {
   return rejoin_divisions(Expr(constant, std::move(terms)));
 }
 
+Expr replace_indices(const Expr& expr, const IndexReplacer& replace) {
+  if (!expr.has_indices()) return expr;
+  return substitute(expr, [&](const AtomNode& symbol) {
+    return symbol.kind == AtomKind::Index ? replace(symbol.slot, symbol.left) : std::nullopt;
+  });
+}
+
+Expr replace_index(const Expr& expr, int slot, const Expr& replacement) {
+  return replace_indices(expr, [&](int found, const Expr& /*extent*/) {
+    return found == slot ? std::optional(replacement) : std::nullopt;
+  });
+}
+
 Expr substitute_indices(const Expr& expr, std::span<const Expr> indices) {
   if (!expr.has_indices()) return expr;
   const auto replace = [&](const AtomNode& symbol) -> std::optional<Expr> {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "support/error.hpp"
@@ -68,6 +69,7 @@ Target detect_host() {
   require(best != nullptr, Status::Unimplemented,
           "this processor is not supported: Frit needs x86-64 with SSE4.2, or AArch64");
   Target host = *best;
+  host.cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
   if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) host.l1_bytes = bytes;
   if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) host.l2_bytes = bytes;
   if (const int64_t bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0) host.l3_bytes = bytes;

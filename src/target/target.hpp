@@ -34,6 +34,7 @@ struct Target {
   int64_t l1_bytes = 32 << 10;  ///< The data caches of one core.
   int64_t l2_bytes = 512 << 10;
   int64_t l3_bytes = 8 << 20;  ///< The whole cache that the cores share.
+  int cores = 8;               ///< How many threads a kernel should be able to keep busy.
   int store_streams = 8;  ///< How many outputs one loop can write past the cache, and gain by it.
 };
 

@@ -38,6 +38,7 @@ class PrimitiveReader {
     if (name == "gather") return read_gather();
     if (name == "scatter") return read_scatter();
     if (name == "reduce") return read_reduce();
+    if (name == "contract") return read_contract();
     if (const std::optional<Op> op = find_op(name)) return read_map(*op);
     fail_at(name_.place, "unknown primitive {}", name_);
   }
@@ -111,6 +112,14 @@ class PrimitiveReader {
                    {{"op", [&] { reduce.reduction = read_reduction(); }, true},
                     {"axes", [&] { reduce.axes = read_axes(); }, true}});
     return graph_.reduce(reduce.reduction, operands_.front(), std::move(reduce.axes));
+  }
+
+  NodeId read_contract() {
+    prim::Contract contract;
+    read_arguments(2, 2,
+                   {{"batch", [&] { contract.batch_axes = read_axis(); }, true},
+                    {"depth", [&] { contract.depth_axes = read_axis(); }, true}});
+    return graph_.add(contract, operands_);
   }
 
   void read_arguments(size_t fewest_operands, size_t most_operands, std::vector<Option> options) {

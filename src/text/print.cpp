@@ -76,6 +76,10 @@ Words options_of(const Node& node) {
           [](const prim::Reduce& reduce) {
             return Words{fmt::format("op={}", reduce.reduction), axes_option(reduce.axes)};
           },
+          [](const prim::Contract& contract) {
+            return Words{fmt::format("batch={}", contract.batch_axes),
+                         fmt::format("depth={}", contract.depth_axes)};
+          },
       },
       node.primitive);
 }

@@ -8,13 +8,6 @@
 namespace frit::impl::simd {
 namespace {
 
-Expr replace_index(const Expr& expr, int slot, const Expr& replacement) {
-  return substitute(expr, [&](const AtomNode& symbol) {
-    const bool matches = symbol.kind == AtomKind::Index && symbol.slot == slot;
-    return matches ? std::optional(replacement) : std::nullopt;
-  });
-}
-
 bool is_extremum(const AtomNode& atom) {
   return atom.kind == AtomKind::Min || atom.kind == AtomKind::Max;
 }
