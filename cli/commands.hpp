@@ -6,10 +6,24 @@
 #include <optional>
 #include <string>
 
+#include "frit/executable.hpp"
+
 namespace frit::cli {
+
+/// The math modes, as the command line names them.
+struct Modes {
+  std::optional<std::string> fpmath;
+  std::string accumulation = "strict";
+
+  [[nodiscard]] compile_options options() const {
+    return {.fpmath = fpmath ? parse_fpmath_mode(*fpmath) : get_default_fpmath_mode(),
+            .accumulation = parse_accumulation_mode(accumulation)};
+  }
+};
 
 struct RunRequest {
   std::string file;
+  Modes modes;
   std::map<std::string, std::string> input_files;
   std::map<std::string, int64_t> sizes;
   std::string engine = "cpu";
@@ -22,12 +36,14 @@ struct RunRequest {
 
 struct ExplainRequest {
   std::string file;
+  Modes modes;
   bool dot = false;
   bool json = false;
 };
 
 struct CompileRequest {
   std::string file;
+  Modes modes;
   std::string target;
   std::string form;  ///< "graph", "kernel", "llvm" or "asm".
   std::string output;

@@ -21,6 +21,27 @@ void print_row(std::string_view heading, const Names& names) {
   if (!names.empty()) fmt::print("  {:<9}{}\n", heading, fmt::join(names, ", "));
 }
 
+void print_types(const Json& explanation) {
+  const Names formats = explanation.at("narrow_formats");
+  fmt::print("fpmath {}: ", explanation.at("fpmath").get<std::string>());
+  if (formats.empty()) {
+    fmt::print("f32 is never narrowed\n");
+  } else {
+    fmt::print("f32 may be narrowed to {}\n", fmt::join(formats, ", "));
+  }
+  const Json& accumulators = explanation.at("accumulators");
+  fmt::print("accumulation {}:{}\n", explanation.at("accumulation").get<std::string>(),
+             accumulators.empty() ? " nothing is summed" : "");
+  for (const Json& entry : accumulators) {
+    const std::string type = entry.at("type");
+    const std::string totals = entry.at("totals");
+    fmt::print("  {} sums {} in {}{}\n", entry.at("op").get<std::string>(),
+               entry.at("source").get<std::string>(), type,
+               totals == type ? "" : ", and the totals of its blocks in " + totals);
+  }
+  fmt::print("\n");
+}
+
 void print_text(const Json& explanation) {
   const Json& kernels = explanation.at("kernels");
   for (const Json& kernel : kernels) {
@@ -41,6 +62,7 @@ void print_text(const Json& explanation) {
                name_of(kernels, refusal.at("producer")), refusal.at("reason").get<std::string>());
   }
   if (!explanation.at("refusals").empty()) fmt::print("\n");
+  print_types(explanation);
 
   const double bytes = explanation.at("bytes");
   const double unfused_bytes = explanation.at("unfused_bytes");
@@ -108,7 +130,7 @@ void print_dot(const Json& explanation) {
 }  // namespace
 
 void explain_command(const ExplainRequest& request) {
-  const std::string json = explain(load_graph(request.file));
+  const std::string json = explain(load_graph(request.file), request.modes.options());
   if (request.json) {
     fmt::print("{}\n", json);
   } else if (request.dot) {

@@ -49,15 +49,25 @@ void add_assignments(CLI::App& command, const std::string& flag, const std::stri
       ->allow_extra_args(false);
 }
 
+/// A command that compiles a graph.
+template <class Request>
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
-                      std::string& file) {
+                      Request& request) {
   CLI::App& command = *app.add_subcommand(name, help);
-  command.add_option("FILE", file, "A graph in the text form")->required()->type_name("");
+  command.add_option("FILE", request.file, "A graph in the text form")->required()->type_name("");
+  command
+      .add_option("--fpmath", request.modes.fpmath,
+                  "What f32 may narrow to: strict, bf16, f16, tf32 or any")
+      ->type_name("MODE");
+  command
+      .add_option("--accumulation", request.modes.accumulation,
+                  "What sums accumulate in: strict, relaxed, any, s32, f32 or f16")
+      ->type_name("MODE");
   return command;
 }
 
 void add_run(CLI::App& app, RunRequest& request) {
-  CLI::App& command = add_command(app, "run", "Compile a graph and run it", request.file);
+  CLI::App& command = add_command(app, "run", "Compile a graph and run it", request);
   add_assignments(command, "--input", "NAME=FILE", request.input_files, std::identity(),
                   "Read an input from a .npy file; the others are random");
   add_assignments(
@@ -80,7 +90,7 @@ void add_run(CLI::App& app, RunRequest& request) {
 
 void add_explain(CLI::App& app, ExplainRequest& request) {
   CLI::App& command =
-      add_command(app, "explain", "Show what fuses, what does not, and why", request.file);
+      add_command(app, "explain", "Show what fuses, what does not, and why", request);
   CLI::Option* dot = command.add_flag("--dot", request.dot, "Print a picture for Graphviz");
   command.add_flag("--json", request.json, "Print JSON")->excludes(dot);
   command.callback([&] { explain_command(request); });
@@ -88,7 +98,7 @@ void add_explain(CLI::App& app, ExplainRequest& request) {
 
 void add_compile(CLI::App& app, CompileRequest& request) {
   CLI::App& command =
-      add_command(app, "compile", "Write a stage of the compilation as text", request.file);
+      add_command(app, "compile", "Write a stage of the compilation as text", request);
   command.add_option("--target", request.target, "The architecture (host)")->type_name("TARGET");
   command.add_option("--emit", request.form, "The stage")
       ->transform(CLI::IsMember({"graph", "kernel", "llvm", "asm"}, CLI::ignore_case))

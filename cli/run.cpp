@@ -100,15 +100,17 @@ double seconds_per_run(const executable& program, stream& queue,
 void run_command(const RunRequest& request) {
   const engine owner(request.engine);
   stream queue(owner);
+  compile_options options = request.modes.options();
   const graph source = load_graph(request.file);
   const Clock::time_point start = Clock::now();
-  const executable program(owner, source);
+  const executable program(owner, source, options);
   const double compile_seconds = seconds_since(start);
 
   const executable::arguments arguments = make_arguments(request, program, owner);
   RunReport report = run_once(request, source, program, queue, arguments);
   if (request.time) {
-    const executable unfused(owner, source, {.fusion = false});
+    options.fusion = false;
+    const executable unfused(owner, source, options);
     report.timing = {.compile_seconds = compile_seconds,
                      .fused_seconds = seconds_per_run(program, queue, arguments),
                      .unfused_seconds = seconds_per_run(unfused, queue, arguments),

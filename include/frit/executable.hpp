@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "frit/graph.hpp"
+#include "frit/modes.hpp"
 #include "frit/stream.hpp"
 
 namespace frit {
@@ -21,6 +22,8 @@ struct handle_traits<frit_executable_t> : detail::destroyed_by<frit_executable_d
 struct compile_options {
   std::string target{};  ///< The architecture to generate code for, if not the engine's own.
   bool fusion = true;    ///< Off, each op gets kernels of its own, as in an eager framework.
+  fpmath_mode fpmath = get_default_fpmath_mode();
+  accumulation_mode accumulation = accumulation_mode::strict;
 };
 
 enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
@@ -53,6 +56,8 @@ namespace detail {
 [[nodiscard]] inline handle<frit_options_t> c_options(const compile_options& options) {
   handle<frit_options_t> converted(create(frit_options_create));
   check(frit_options_set_fusion(converted.get(), options.fusion ? 1 : 0));
+  check(frit_options_set_fpmath_mode(converted.get(), convert_to_c(options.fpmath)));
+  check(frit_options_set_accumulation_mode(converted.get(), convert_to_c(options.accumulation)));
   if (!options.target.empty()) {
     check(frit_options_set_target(converted.get(), options.target.c_str()));
   }

@@ -37,6 +37,18 @@ typedef enum {
 
 /** Why this thread's last failed call failed. Never NULL; it lasts until the next failure. */
 FRIT_API const char* frit_last_error(void);
+
+/** Tells apart the failures of a run that share the status `frit_invalid_arguments`. */
+typedef enum {
+  frit_cause_other = 0,
+  frit_cause_index_out_of_range = 1, /**< The outputs hold unspecified values. */
+  frit_cause_overlap = 2, /**< Memory that a run writes is given twice. Nothing was written. */
+  frit_cause_max = 0x7fff
+} frit_cause_t;
+
+/** Of the failure that `frit_last_error` describes. */
+FRIT_API frit_cause_t frit_last_error_cause(void);
+
 /** As in "0.1.0". */
 FRIT_API const char* frit_version(void);
 /** Frees text that a call gave through a `char**`. */
@@ -332,6 +344,16 @@ FRIT_API frit_status_t frit_graph_add_symbol(frit_graph_t graph, const frit_symb
 FRIT_API frit_status_t frit_graph_add_input(frit_graph_t graph, const char* name,
                                             frit_dtype_t dtype, int rank, const frit_dim_t* shape,
                                             const frit_dim_t* strides, frit_value_t* value);
+/** The same on `device`, such as "cpu" or "cuda:0". With "", any engine may run the graph. */
+FRIT_API frit_status_t frit_graph_add_input_on_device(frit_graph_t graph, const char* name,
+                                                      frit_dtype_t dtype, int rank,
+                                                      const frit_dim_t* shape,
+                                                      const frit_dim_t* strides, const char* device,
+                                                      frit_value_t* value);
+/** An input that is a number: f32, f64 or an integer of 8 to 64 bits. A run takes it as a tensor
+ *  of rank 0 in the host's memory, and has read it when the call returns. */
+FRIT_API frit_status_t frit_graph_add_scalar_input(frit_graph_t graph, const char* name,
+                                                   frit_dtype_t dtype, frit_value_t* value);
 /** `strides` has an entry for each axis of `value`, or is NULL for row-major. */
 FRIT_API frit_status_t frit_graph_add_output(frit_graph_t graph, const char* name,
                                              frit_value_t value, const frit_dim_t* strides);
@@ -355,11 +377,7 @@ FRIT_API frit_status_t frit_graph_apply(frit_graph_t graph, const char* op, int 
 /** Names the ops applied from now on, for messages and explanations. "" ends that. */
 FRIT_API frit_status_t frit_graph_set_label(frit_graph_t graph, const char* label);
 
-FRIT_API frit_status_t frit_value_get_dtype(frit_graph_t graph, frit_value_t value,
-                                            frit_dtype_t* dtype);
-/** `*shape` lasts as long as the graph. A size that is a constant has no expression. */
-FRIT_API frit_status_t frit_value_get_shape(frit_graph_t graph, frit_value_t value, int* rank,
-                                            const frit_dim_t** shape);
+#include "frit/inspect.h"
 
 /* ---- Compiling ------------------------------------------------------------------------------ */
 
@@ -372,6 +390,8 @@ FRIT_API frit_status_t frit_options_set_target(frit_options_t options, const cha
 /** With 0, each op gets kernels of its own, as in an eager framework. The default is 1. */
 FRIT_API frit_status_t frit_options_set_fusion(frit_options_t options, int enabled);
 FRIT_API frit_status_t frit_options_destroy(frit_options_t options);
+
+#include "frit/modes.h"
 
 typedef enum {
   frit_listing_kernel = 0, /**< Both levels of the kernel IR. */
@@ -398,7 +418,8 @@ typedef struct {
   int rank;
   const frit_dim_t* shape;
   const frit_dim_t* strides;
-  int updates; /**< The position of the input that this output is written into, or -1. */
+  int updates;   /**< The position of the input that this output is written into, or -1. */
+  int is_scalar; /**< Whether it is from `frit_graph_add_scalar_input`. */
 } frit_parameter_t;
 
 typedef struct {

@@ -9,6 +9,8 @@
 #include "frit/executable.hpp"
 #include "frit/graph.hpp"
 #include "frit/handle.hpp"
+#include "frit/inspect.hpp"
+#include "frit/modes.hpp"
 #include "frit/operators.hpp"
 #include "frit/stream.hpp"
 #include "frit/tensor.hpp"

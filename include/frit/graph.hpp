@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,7 +19,7 @@ struct handle_traits<frit_graph_t> : detail::destroyed_by<frit_graph_destroy> {}
 
 class graph;
 
-/// A tensor in a graph, which it keeps alive.
+/// A tensor or a scalar in a graph, which it keeps alive. docs/inspection.md defines the terms.
 class value {
  public:
   /// Empty.
@@ -29,19 +30,67 @@ class value {
   [[nodiscard]] graph get_graph() const;
 
   [[nodiscard]] frit::dtype dtype() const {
-    return static_cast<frit::dtype>(
-        detail::query<frit_dtype_t>(frit_value_get_dtype, graph_.get(), id_));
+    return static_cast<frit::dtype>(ask<frit_dtype_t>(frit_value_get_dtype));
   }
-  [[nodiscard]] std::vector<dim> shape() const {
-    int rank = 0;
-    const auto* sizes =
-        detail::query<const frit_dim_t*>(frit_value_get_shape, graph_.get(), id_, &rank);
-    return {sizes, sizes + rank};
+  /// The sizes, outermost first.
+  [[nodiscard]] std::vector<dim> shape() const { return *ask_dims(frit_value_get_shape); }
+  [[nodiscard]] int rank() const { return static_cast<int>(shape().size()); }
+  [[nodiscard]] dim numel() const { return ask<frit_dim_t>(frit_value_get_numel); }
+  /// Nothing for a value that may never lie in memory.
+  [[nodiscard]] std::optional<std::vector<dim>> strides() const {
+    return ask_dims(frit_value_get_strides);
+  }
+  /// As in "cuda:0". Empty if none of the inputs that it depends on names a device.
+  [[nodiscard]] std::string device() const { return ask<const char*>(frit_value_get_device); }
+  /// The device without its index.
+  [[nodiscard]] std::string device_type() const {
+    return ask<const char*>(frit_value_get_device_type);
+  }
+  /// Whether it has a device, and sizes and strides that are all constants.
+  [[nodiscard]] bool is_complete() const { return ask<int>(frit_value_is_complete) != 0; }
+
+  /// Whether it is an integer or a float that comes from no tensor, not even one of rank 0.
+  [[nodiscard]] bool is_scalar() const { return ask<int>(frit_value_is_scalar) != 0; }
+  /// The number, if this is an integer scalar that no run can change.
+  [[nodiscard]] std::optional<int64_t> get_int() const { return ask_number(frit_value_get_int); }
+  /// Likewise for a float.
+  [[nodiscard]] std::optional<double> get_float() const { return ask_number(frit_value_get_float); }
+  /// Likewise for either. A value that is no scalar is an `error`.
+  [[nodiscard]] std::optional<double> get_as_float() const {
+    return ask_number(frit_value_get_as_float);
   }
 
  private:
+  /// A C function that says something about its last result in the one before.
+  template <class T>
+  using qualified_getter = frit_status_t (*)(frit_graph_t, frit_value_t, int*, T*);
+
+  template <class T, class Function, class... Arguments>
+  [[nodiscard]] T ask(Function function, Arguments... arguments) const {
+    return detail::query<T>(function, graph_.get(), id_, arguments...);
+  }
+  [[nodiscard]] std::optional<std::vector<dim>> ask_dims(
+      qualified_getter<const frit_dim_t*> function) const {
+    int count = 0;
+    const auto* dims = ask<const frit_dim_t*>(function, &count);
+    if (count < 0) return std::nullopt;
+    return std::vector<dim>(dims, dims + count);
+  }
+  template <class T>
+  [[nodiscard]] std::optional<T> ask_number(qualified_getter<T> function) const {
+    int known = 0;
+    const T number = ask<T>(function, &known);
+    return known != 0 ? std::optional(number) : std::nullopt;
+  }
+
   handle<frit_graph_t> graph_;
   frit_value_t id_ = 0;
+};
+
+/// An input or an output of a graph.
+struct named_value {
+  std::string name;
+  frit::value value;
 };
 
 /// The values that a symbol may take.
@@ -72,11 +121,19 @@ class graph : public handle<frit_graph_t> {
     return name;
   }
 
-  value input(const std::string& name, dtype type, list<dim> shape, list<dim> strides = {}) {
+  /// With a `device`, such as "cpu" or "cuda:0", only that engine can run the graph.
+  value input(const std::string& name, dtype type, list<dim> shape, list<dim> strides = {},
+              const std::string& device = "") {
     const std::vector<frit_dim_t> sizes = detail::c_dims(shape);
     const std::vector<frit_dim_t> steps = detail::c_dims(strides);
-    return add(frit_graph_add_input, name.c_str(), convert_to_c(type), shape.count(), sizes.data(),
-               detail::optional_strides<frit_dim_t>(steps, shape.size()));
+    return add(frit_graph_add_input_on_device, name.c_str(), convert_to_c(type), shape.count(),
+               sizes.data(), detail::optional_strides<frit_dim_t>(steps, shape.size()),
+               device.c_str());
+  }
+
+  /// An input that is a number, which each run gives anew, as in `tensor::scalar(engine, 0.5F)`.
+  value scalar_input(const std::string& name, dtype type) {
+    return add(frit_graph_add_scalar_input, name.c_str(), convert_to_c(type));
   }
 
   void output(const std::string& name, const value& result, list<dim> strides = {}) {
@@ -128,6 +185,21 @@ class graph : public handle<frit_graph_t> {
     detail::check(frit_graph_set_label(get(), label.c_str()));
   }
 
+  [[nodiscard]] std::vector<named_value> inputs() const {
+    return ports(frit_graph_get_input_count, frit_graph_get_input);
+  }
+  [[nodiscard]] std::vector<named_value> outputs() const {
+    return ports(frit_graph_get_output_count, frit_graph_get_output);
+  }
+  /// The device that the inputs name, or "" if none does. Several are an `error`.
+  [[nodiscard]] std::string device() const {
+    return detail::query<const char*>(frit_graph_get_device, get());
+  }
+  /// The device without its index.
+  [[nodiscard]] std::string device_type() const {
+    return detail::query<const char*>(frit_graph_get_device_type, get());
+  }
+
  private:
   friend value;
   explicit graph(const handle& shared) : handle(shared) {}
@@ -135,6 +207,18 @@ class graph : public handle<frit_graph_t> {
   template <class Function, class... Arguments>
   value add(Function function, Arguments... arguments) {
     return {*this, detail::query<frit_value_t>(function, get(), arguments...)};
+  }
+
+  template <class GetCount, class GetPort>
+  [[nodiscard]] std::vector<named_value> ports(GetCount get_count, GetPort get_port) const {
+    std::vector<named_value> found;
+    const int count = detail::query<int>(get_count, get());
+    for (int position = 0; position < count; ++position) {
+      const char* name = nullptr;
+      const auto id = detail::query<frit_value_t>(get_port, get(), position, &name);
+      found.push_back({name, {*this, id}});
+    }
+    return found;
   }
 };
 

@@ -46,21 +46,23 @@ namespace frit {
 
 /// Every failure of the C++ API. `what()` names the cause.
 struct error : std::runtime_error {
-  error(frit_status_t code, const std::string& text)
-      : std::runtime_error(text), status(code), message(std::runtime_error::what()) {}
+  error(frit_status_t code, const std::string& text, frit_cause_t kind = frit_cause_other)
+      : std::runtime_error(text), status(code), cause(kind), message(std::runtime_error::what()) {}
 
   /// Fails with `text` unless `code` is `frit_success`.
   static void wrap_c_api(frit_status_t code, const char* text);
 
   frit_status_t status;
+  frit_cause_t cause;   ///< Tells a bad index and an overlap from other failures.
   const char* message;  ///< The text of `what()`, which copies of an exception share.
 };
 
 namespace detail {
 
-[[noreturn]] inline void fail([[maybe_unused]] frit_status_t status, const std::string& message) {
+[[noreturn]] inline void fail([[maybe_unused]] frit_status_t status, const std::string& message,
+                              [[maybe_unused]] frit_cause_t cause = frit_cause_other) {
 #if FRIT_ENABLE_EXCEPTIONS
-  throw error(status, message);
+  throw error(status, message, cause);
 #else
   std::fprintf(stderr, "%s\n", message.c_str());
   std::fflush(stderr);
@@ -123,7 +125,7 @@ struct list : std::span<const T> {
 namespace detail {
 
 inline void check(frit_status_t status) {
-  if (status != frit_success) fail(status, frit_last_error());
+  if (status != frit_success) fail(status, frit_last_error(), frit_last_error_cause());
 }
 
 /// The context of a callback, which casts it back to `T*`.

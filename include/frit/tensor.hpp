@@ -48,6 +48,14 @@ class tensor : public handle<frit_tensor_t> {
     return wrap(owner, data, dtype_of<T>(), shape, strides);
   }
 
+  /// A copy of `number`, of rank 0, as a scalar input takes it.
+  template <element T>
+  [[nodiscard]] static tensor scalar(const engine& owner, T number) {
+    const tensor result(owner, dtype_of<T>(), {});
+    *result.data<T>() = number;
+    return result;
+  }
+
   [[nodiscard]] frit::dtype dtype() const { return static_cast<frit::dtype>(buffer().dtype); }
   [[nodiscard]] std::span<const int64_t> shape() const { return axes(&frit_buffer_t::shape); }
   [[nodiscard]] std::span<const int64_t> strides() const { return axes(&frit_buffer_t::strides); }

@@ -4,11 +4,25 @@
 `torch.compile(function, backend="frit")` finds this package by itself, so it needs no import.
 """
 
+from frit._errors import Error, OverlapError, Status
 from frit._jit.api import apply, jit
-from frit._native import Error, dtype
+from frit._native import dtype
 from frit._native import version as _version
+from frit._options import get_default_fpmath_mode, set_default_fpmath_mode
 
-__all__ = ["Error", "apply", "dtype", "jit"]
+__all__ = [
+    "Error",
+    "OverlapError",
+    "Status",
+    "apply",
+    "dtype",
+    "get_default_fpmath_mode",
+    "jit",
+    "set_default_fpmath_mode",
+]
 __version__ = _version()
 
-Error.__module__ = apply.__module__ = jit.__module__ = __name__
+# Tracebacks and `help` show the public names.
+for _name in __all__:
+    if globals()[_name].__module__.removeprefix("frit.") != "_native":
+        globals()[_name].__module__ = __name__

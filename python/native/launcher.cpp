@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <stdexcept>
-#include <string>
 #include <utility>
 
 namespace frit::python {
@@ -12,9 +10,11 @@ namespace nb = nanobind;
 
 namespace {
 
-executable compile(const graph& source, const engine& device) {
+using detail::check;
+
+executable compile(const graph& source, const engine& device, const compile_options& options) {
   const nb::gil_scoped_release released;
-  return {device, source};
+  return {device, source, options};
 }
 
 /// A Python number stands for a tensor of rank 0.
@@ -49,23 +49,12 @@ double byte_count(frit_dtype_t dtype, std::span<const int64_t> shape) {
   return bytes;
 }
 
-/// Two faults of a run have exceptions of their own, though they share a status with others.
-void check(frit_status_t status) {
-  if (status == frit_success) return;
-  const std::string message = frit_last_error();
-  if (message.find(" is out of range for axis ") != std::string::npos) {
-    throw std::out_of_range(message);
-  }
-  if (message.find(" overlaps input ") != std::string::npos) throw OverlapError(status, message);
-  if (status == frit_out_of_memory) throw std::bad_alloc();
-  throw error(status, message);
-}
-
 }  // namespace
 
-Launcher::Launcher(const graph& source, const engine& device, Framework framework)
+Launcher::Launcher(const graph& source, const engine& device, const compile_options& options,
+                   Framework framework)
     : framework_(std::move(framework)),
-      executable_(compile(source, device)),
+      executable_(compile(source, device, options)),
       stream_(device),
       symbols_(executable_.symbols()),
       inputs_(executable_.inputs()),

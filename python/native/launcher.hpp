@@ -12,11 +12,6 @@
 
 namespace frit::python {
 
-/// An updated input shares memory with another input. Nothing has been written.
-struct OverlapError : error {
-  using error::error;
-};
-
 /// The tensors of the framework that makes the calls.
 struct Framework {
   TensorReader reader;
@@ -29,7 +24,8 @@ struct Framework {
 
 class Launcher {
  public:
-  Launcher(const graph& source, const engine& device, Framework framework);
+  Launcher(const graph& source, const engine& device, const compile_options& options,
+           Framework framework);
 
   [[nodiscard]] int kernel_count() const { return executable_.kernel_count(); }
   [[nodiscard]] nanobind::list run(const nanobind::args& arguments) const;

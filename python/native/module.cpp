@@ -2,23 +2,21 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
+#include <exception>
 #include <string>
-#include <vector>
 
 #include "dtypes.hpp"
+#include "graphs.hpp"
 #include "launcher.hpp"
 
 namespace frit::python {
 namespace {
 
 namespace nb = nanobind;
-
-using Dims = std::vector<dim>;
 
 void advise_huge_pages(uintptr_t address, size_t bytes) {
   const uintptr_t into_page = address % sysconf(_SC_PAGESIZE);
@@ -27,45 +25,27 @@ void advise_huge_pages(uintptr_t address, size_t bytes) {
   madvise(reinterpret_cast<void*>(address - into_page), bytes + into_page, MADV_HUGEPAGE);
 }
 
-nb::tuple constant_shape(const value& x) {
-  nb::list sizes;
-  for (const dim& size : x.shape()) sizes.append(size.constant().value_or(-1));
-  return nb::tuple(sizes);
-}
-
 nb::ndarray<nb::numpy, uint8_t> allocate(const engine& owner, size_t bytes) {
   const tensor memory(owner, dtype::u8, {static_cast<int64_t>(bytes)});
   return {memory.data(), {bytes}, nb::cast(memory, nb::rv_policy::copy)};
 }
 
-void bind_graph(nb::module_& module) {
-  nb::class_<dim>(module, "Dim").def(nb::init<int64_t>()).def(nb::init<std::string>());
-  nb::class_<attribute>(module, "Attribute")
-      .def(nb::init<std::string, dim>())
-      .def(nb::init<std::string, Dims>())
-      .def(nb::init<std::string, double>())
-      .def(nb::init<std::string, std::string>());
-  nb::class_<value>(module, "Value")
-      .def_prop_ro("dtype", &value::dtype)
-      .def_prop_ro("shape", &constant_shape);
-  nb::class_<graph>(module, "Graph")
-      .def(nb::init<>())
-      .def("symbol",
-           [](graph& self, const std::string& name, int64_t min, int64_t max, int64_t hint) {
-             self.symbol(name, {.min = min, .max = max, .hint = hint});
-           })
-      .def("input", [](graph& self, const std::string& name, dtype type, const Dims& shape,
-                       const Dims& strides) { return self.input(name, type, shape, strides); })
-      .def("output", [](graph& self, const std::string& name, const value& result,
-                        const Dims& strides) { self.output(name, result, strides); })
-      .def("update", &graph::update)
-      .def("apply",
-           [](graph& self, const std::string& op, const std::vector<value>& operands,
-              const std::vector<attribute>& attributes) {
-             return self.apply(op, operands, attributes);
-           })
-      .def("set_label", &graph::set_label)
-      .def("__str__", &graph::print);
+/// `errors` is the module frit._errors.
+void translate_error(const std::exception_ptr& thrown, void* errors) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const error& failure) {
+    const nb::object from_c = nb::handle(static_cast<PyObject*>(errors)).attr("from_c");
+    const nb::object exception = from_c(static_cast<int>(failure.status),
+                                        static_cast<int>(failure.cause), nb::bytes(failure.what()));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  }
+}
+
+void bind_errors(nb::module_& module) {
+  nb::module_ errors = nb::module_::import_("frit._errors");
+  module.attr("Error") = errors.attr("Error");
+  nb::register_exception_translator(translate_error, errors.release().ptr());
 }
 
 void bind_launcher(nb::module_& module) {
@@ -75,7 +55,7 @@ void bind_launcher(nb::module_& module) {
   nb::class_<Framework>(module, "Framework")
       .def(nb::init<TensorReader, nb::dict, nb::callable, nb::callable, double>());
   nb::class_<Launcher>(module, "Launcher")
-      .def(nb::init<const graph&, const engine&, Framework>())
+      .def(nb::init<const graph&, const engine&, const compile_options&, Framework>())
       .def_prop_ro("kernel_count", &Launcher::kernel_count)
       .def("run", &Launcher::run);
 }
@@ -87,11 +67,10 @@ NB_MODULE(_native, module) {
   namespace python = frit::python;
   // PyTorch's caches keep compiled graphs until the process ends.
   nanobind::set_leak_warnings(false);
-  const nanobind::exception<frit::error> error(module, "Error", PyExc_RuntimeError);
-  const nanobind::exception<python::OverlapError> overlap(module, "OverlapError", error);
+  python::bind_errors(module);
   module.def("version", &frit_version);
   module.def("advise_huge_pages", &python::advise_huge_pages);
   python::bind_dtypes(module);
-  python::bind_graph(module);
+  python::bind_graphs(module);
   python::bind_launcher(module);
 }

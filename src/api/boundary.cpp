@@ -4,16 +4,22 @@
 #include <new>
 #include <stdexcept>
 
+#include "runtime/run_error.hpp"
+
 namespace frit::impl::api {
 namespace {
 
 static_assert(static_cast<int>(Status::OutOfMemory) == frit_out_of_memory &&
-              static_cast<int>(Status::InvalidDataType) == frit_invalid_data_type);
+              static_cast<int>(Status::InvalidDataType) == frit_invalid_data_type &&
+              static_cast<int>(RunError::Cause::Overlap) == frit_cause_overlap);
 
 thread_local std::string last_error_storage;
 thread_local const char* last_error = "";
+thread_local frit_cause_t last_cause = frit_cause_other;
 
-frit_status_t record(frit_status_t status, const char* message) noexcept {
+frit_status_t record(frit_status_t status, const char* message,
+                     frit_cause_t cause = frit_cause_other) noexcept {
+  last_cause = cause;
   try {
     last_error = last_error_storage.assign(message).c_str();
   } catch (const std::bad_alloc&) {
@@ -27,6 +33,9 @@ frit_status_t record(frit_status_t status, const char* message) noexcept {
 frit_status_t record_failure() noexcept {
   try {
     throw;
+  } catch (const RunError& error) {
+    return record(static_cast<frit_status_t>(error.status()), error.what(),
+                  static_cast<frit_cause_t>(error.cause()));
   } catch (const Error& error) {
     return record(static_cast<frit_status_t>(error.status()), error.what());
   } catch (const std::bad_alloc&) {
@@ -60,6 +69,10 @@ using namespace frit::impl::api;
 
 const char* frit_last_error() {
   return last_error;
+}
+
+frit_cause_t frit_last_error_cause() {
+  return last_cause;
 }
 
 const char* frit_version() {

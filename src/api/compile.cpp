@@ -4,13 +4,15 @@
 #include "api/boundary.hpp"
 #include "api/explanation.hpp"
 #include "api/handles.hpp"
+#include "graph/inspect.hpp"
 
 namespace frit::impl::api {
 namespace {
 
 CompileOptions to_options(const frit_options* options, const Target& default_target) {
   const frit_options given = options == nullptr ? frit_options() : *options;
-  return {.target = given.target.value_or(default_target), .fuse = given.fuse};
+  return {
+      .target = given.target.value_or(default_target), .fuse = given.fuse, .modes = given.modes};
 }
 
 Listing to_listing(frit_listing_t listing) {
@@ -72,7 +74,11 @@ frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_
   return guard([&] {
     frit_executable_t& result = argument(executable, "executable");
     Device& device = argument(engine, "engine").device;
-    Program program = compile(argument(graph, "graph").graph, to_options(options, device.target()));
+    const Graph& source = argument(graph, "graph").graph;
+    const std::string_view wanted = fusion_device(source);
+    require(wanted.empty() || wanted == device.name(), Status::InvalidArguments,
+            "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
+    Program program = compile(source, to_options(options, device.target()));
     result = new frit_executable(std::move(program), device);
   });
 }

@@ -21,7 +21,8 @@ std::vector<frit_parameter_t> to_parameters(std::span<const TensorSpec> specs,
                           .rank = static_cast<int>(spec.shape.size()),
                           .shape = storage.emplace_back(spec.shape).data(),
                           .strides = storage.emplace_back(spec.strides).data(),
-                          .updates = spec.reuses.value_or(-1)});
+                          .updates = spec.reuses.value_or(-1),
+                          .is_scalar = spec.is_scalar ? 1 : 0});
   }
   return parameters;
 }

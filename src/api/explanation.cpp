@@ -3,9 +3,32 @@
 #include <nlohmann/json.hpp>
 
 namespace frit::impl::api {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json narrow_formats(FpmathMode mode) {
+  Json formats = Json::array();
+  for (const NarrowFormat format : all_narrow_formats()) {
+    if (permits_narrowing(mode, format)) formats.push_back(to_string(format));
+  }
+  return formats;
+}
+
+Json accumulators(const Explanation& explanation) {
+  Json entries = Json::array();
+  for (const Explanation::Accumulator& accumulator : explanation.accumulators) {
+    entries.push_back({{"op", accumulator.op},
+                       {"source", to_string(accumulator.source)},
+                       {"type", to_string(accumulator.type)},
+                       {"totals", to_string(accumulator.totals)}});
+  }
+  return entries;
+}
+
+}  // namespace
 
 std::string to_json(const Explanation& explanation) {
-  using Json = nlohmann::ordered_json;
   constexpr int kFormatVersion = 1;
 
   Json kernels = Json::array();
@@ -28,6 +51,10 @@ std::string to_json(const Explanation& explanation) {
   const Json document = {{"version", kFormatVersion},
                          {"kernels", kernels},
                          {"refusals", refusals},
+                         {"fpmath", to_string(explanation.modes.fpmath)},
+                         {"narrow_formats", narrow_formats(explanation.modes.fpmath)},
+                         {"accumulation", to_string(explanation.modes.accumulation)},
+                         {"accumulators", accumulators(explanation)},
                          {"bytes", bytes},
                          {"unfused_kernels", explanation.unfused_kernels},
                          {"unfused_bytes", explanation.unfused_bytes}};

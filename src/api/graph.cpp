@@ -7,6 +7,7 @@
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
 #include "api/tensors.hpp"
+#include "api/values.hpp"
 #include "ops/registry.hpp"
 #include "text/parse.hpp"
 #include "text/print.hpp"
@@ -14,23 +15,10 @@
 namespace frit::impl::api {
 namespace {
 
-constexpr int kNodeBits = std::numeric_limits<NodeId>::digits;
-
 frit_graph_t new_graph(Graph graph) {
   static std::atomic<uint32_t> graph_count = 0;
   const uint32_t serial = (graph_count++ % std::numeric_limits<uint32_t>::max()) + 1;
   return new frit_graph{.graph = std::move(graph), .serial = serial};
-}
-
-frit_value_t to_value(const frit_graph& owner, NodeId node) {
-  return (frit_value_t{owner.serial} << kNodeBits) | node;
-}
-
-NodeId to_node(const frit_graph& owner, frit_value_t value) {
-  const auto node = static_cast<NodeId>(value);
-  require(value == to_value(owner, node) && node < owner.graph.node_count(),
-          Status::InvalidArguments, "a value does not belong to this graph");
-  return node;
 }
 
 Expr to_expr(const Graph& graph, const frit_dim_t& dim) {
@@ -58,18 +46,20 @@ Expr add_stride_symbol(Graph& graph, const Shape& shape, size_t axis) {
                          .hint = static_cast<int64_t>(row_major)});
 }
 
-NodeId add_strided_input(Graph& graph, std::string name, TensorType type,
-                         std::span<const frit_dim_t> dims) {
-  if (std::ranges::none_of(dims, is_any_stride)) {
-    return graph.add_input(std::move(name), std::move(type), to_exprs(graph, dims));
+/// Gives `input` the strides `dims`, or row-major ones if that is null.
+NodeId add_input(Graph& graph, GraphInput input, const TensorType& type, const frit_dim_t* dims) {
+  const std::span<const frit_dim_t> given(dims, dims == nullptr ? 0 : type.shape.size());
+  if (std::ranges::none_of(given, is_any_stride)) {
+    input.strides = dims == nullptr ? contiguous_strides(type.shape) : to_exprs(graph, given);
+    return graph.add_input(std::move(input), type);
   }
   Graph changed = graph;  // An input that is refused must leave no symbols behind.
-  Strides strides;
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    strides.push_back(is_any_stride(dims[axis]) ? add_stride_symbol(changed, type.shape, axis)
-                                                : to_expr(changed, dims[axis]));
+  for (size_t axis = 0; axis < given.size(); ++axis) {
+    input.strides.push_back(is_any_stride(given[axis])
+                                ? add_stride_symbol(changed, type.shape, axis)
+                                : to_expr(changed, given[axis]));
   }
-  const NodeId node = changed.add_input(std::move(name), std::move(type), std::move(strides));
+  const NodeId node = changed.add_input(std::move(input), type);
   graph = std::move(changed);
   return node;
 }
@@ -145,16 +135,31 @@ frit_status_t frit_graph_add_symbol(frit_graph_t graph, const frit_symbol_t* sym
 frit_status_t frit_graph_add_input(frit_graph_t graph, const char* name, frit_dtype_t dtype,
                                    int rank, const frit_dim_t* shape, const frit_dim_t* strides,
                                    frit_value_t* value) {
+  return frit_graph_add_input_on_device(graph, name, dtype, rank, shape, strides, "", value);
+}
+
+frit_status_t frit_graph_add_input_on_device(frit_graph_t graph, const char* name,
+                                             frit_dtype_t dtype, int rank, const frit_dim_t* shape,
+                                             const frit_dim_t* strides, const char* device,
+                                             frit_value_t* value) {
   return guard([&] {
     frit_value_t& result = argument(value, "value");
     Graph& target = argument(graph, "graph").graph;
-    const std::string input(text_argument(name, "name"));
+    const GraphInput input{.name = std::string(text_argument(name, "name")),
+                           .device = std::string(text_argument(device, "device"))};
     const TensorType type{.dtype = from_c(dtype),
                           .shape = to_exprs(target, array_argument(shape, rank, "shape"))};
-    const NodeId node = strides == nullptr
-                            ? target.add_input(input, type)
-                            : add_strided_input(target, input, type, {strides, type.shape.size()});
-    result = to_value(*graph, node);
+    result = to_value(*graph, add_input(target, input, type, strides));
+  });
+}
+
+frit_status_t frit_graph_add_scalar_input(frit_graph_t graph, const char* name, frit_dtype_t dtype,
+                                          frit_value_t* value) {
+  return guard([&] {
+    frit_value_t& result = argument(value, "value");
+    Graph& target = argument(graph, "graph").graph;
+    const GraphInput input{.name = std::string(text_argument(name, "name")), .is_scalar = true};
+    result = to_value(*graph, target.add_input(input, {from_c(dtype)}));
   });
 }
 
@@ -232,23 +237,5 @@ frit_status_t frit_graph_apply(frit_graph_t graph, const char* op, int operand_c
 frit_status_t frit_graph_set_label(frit_graph_t graph, const char* label) {
   return guard([&] {
     argument(graph, "graph").graph.set_label(std::string(text_argument(label, "label")));
-  });
-}
-
-frit_status_t frit_value_get_dtype(frit_graph_t graph, frit_value_t value, frit_dtype_t* dtype) {
-  return guard([&] {
-    const NodeId node = to_node(argument(graph, "graph"), value);
-    argument(dtype, "dtype") = to_c(graph->graph[node].type.dtype);
-  });
-}
-
-frit_status_t frit_value_get_shape(frit_graph_t graph, frit_value_t value, int* rank,
-                                   const frit_dim_t** shape) {
-  return guard([&] {
-    const NodeId node = to_node(argument(graph, "graph"), value);
-    const Shape& sizes = graph->graph[node].type.shape;
-    int& count = argument(rank, "rank");
-    argument(shape, "shape") = graph->shapes.try_emplace(node, sizes).first->second.data();
-    count = static_cast<int>(sizes.size());
   });
 }

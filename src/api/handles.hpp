@@ -3,12 +3,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
-#include <unordered_map>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "api/dims.hpp"
+#include "api/modes.hpp"
 #include "frit/frit.h"
 #include "graph/graph.hpp"
 #include "runtime/executable.hpp"
@@ -44,12 +47,15 @@ struct frit_graph {
   frit::impl::Graph graph;
   uint32_t serial;  ///< The upper half of its values, which tells them from another graph's.
   std::vector<frit_value_t> last_results;
-  std::unordered_map<frit::impl::NodeId, frit::impl::api::Dims> shapes;
+  // What inspection has handed out, which must last as long as the graph.
+  std::map<std::vector<frit::impl::Expr>, frit::impl::api::Dims> dims;
+  std::set<std::string> texts;
 };
 
 struct frit_options {
   std::optional<frit::impl::Target> target;
   bool fuse = true;
+  frit::impl::MathModes modes = frit::impl::api::default_modes();
 };
 
 struct frit_executable {

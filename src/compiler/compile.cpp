@@ -68,9 +68,10 @@ std::vector<IndexCheck> checks_of(const Graph& graph, const schedule::BoundKerne
 
 }  // namespace
 
-Program compile(const Graph& graph, const CompileOptions& options) {
+Program compile(const Graph& source, const CompileOptions& options) {
+  const Graph graph = prepare(source, options);
   const Schedule schedule = make_schedule(graph, options.fuse);
-  Program program{options.target, signature_of(graph)};
+  Program program{options.target, signature_of(source)};
   BufferTable buffers(graph, schedule.plan, program);
 
   // Equal kernels are compiled once.
@@ -101,7 +102,7 @@ Program compile(const Graph& graph, const CompileOptions& options) {
 }
 
 std::string emit_listing(const Graph& graph, const CompileOptions& options, Listing listing) {
-  const Schedule schedule = make_schedule(graph, options.fuse);
+  const Schedule schedule = make_schedule(prepare(graph, options), options.fuse);
   std::vector<lane::Function> functions;
   functions.reserve(schedule.kernels.size());  // `named` points into it.
   std::vector<NamedFunction> named;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/accumulators.hpp"
 #include "compiler/compile.hpp"
 #include "compiler/pipeline.hpp"
 
@@ -110,8 +111,11 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
 
 }  // namespace
 
-Explanation explain(const Graph& graph, const CompileOptions& options) {
+Explanation explain(const Graph& source, const CompileOptions& options) {
+  const Graph graph = prepare(source, options);
   Explanation explanation = describe(graph, make_schedule(graph, options.fuse));
+  explanation.modes = options.modes;
+  explanation.accumulators = accumulators_of(graph);
   for (const Explanation::Kernel& kernel :
        describe(graph, make_schedule(graph, /*fuse=*/false)).kernels) {
     ++explanation.unfused_kernels;

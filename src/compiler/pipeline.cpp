@@ -1,8 +1,12 @@
 #include "compiler/pipeline.hpp"
 
+#include <tuple>
+
+#include "compiler/accumulators.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/merge.hpp"
 #include "fusion/sweep.hpp"
+#include "graph/inspect.hpp"
 #include "schedule/arrange_axes.hpp"
 #include "schedule/split_reduction.hpp"
 
@@ -28,6 +32,11 @@ std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Pl
 }
 
 }  // namespace
+
+Graph prepare(const Graph& source, const CompileOptions& options) {
+  std::ignore = fusion_device(source);  // Refuses mixed devices.
+  return choose_accumulators(source, options.modes.accumulation);
+}
 
 Schedule make_schedule(const Graph& graph, bool fuse) {
   Schedule result{plan_fusion(graph, fuse)};

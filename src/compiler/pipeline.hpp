@@ -22,6 +22,10 @@ struct Schedule {
   std::vector<ScheduledKernel> kernels;  ///< In launch order.
 };
 
+/// The passes from a graph to a graph. The result has the same inputs and outputs.
+[[nodiscard]] Graph prepare(const Graph& source, const CompileOptions& options);
+
+/// `graph` has been prepared.
 [[nodiscard]] Schedule make_schedule(const Graph& graph, bool fuse);
 
 [[nodiscard]] simd::Lowered lower_kernel(const ScheduledKernel& kernel, const Target& target);

@@ -1,9 +1,11 @@
 #include "graph/graph.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "graph/fold.hpp"
+#include "graph/inspect.hpp"
 #include "graph/verifier.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
@@ -46,6 +48,15 @@ void require_new_name(const std::vector<Port>& ports, std::string_view kind,
           "there is already an {} named '{}'", kind, name);
 }
 
+/// A scalar has one of the types that callers' languages have numbers of.
+void check_scalar(const GraphInput& input, const TensorType& type) {
+  require(has_native_arithmetic(type.dtype) && type.dtype != DType::Bool, Status::InvalidDataType,
+          "the scalar '{}' must be f32, f64 or an integer of 8 to 64 bits, not {}", input.name,
+          type.dtype);
+  require(type.shape.empty() && input.device.empty(), Status::InvalidArguments,
+          "the scalar '{}' can have neither axes nor a device", input.name);
+}
+
 }  // namespace
 
 Expr Graph::add_size(SizeSymbol symbol) {
@@ -85,6 +96,8 @@ NodeId Graph::add_input(std::string name, TensorType type, std::optional<Strides
 NodeId Graph::add_input(GraphInput input, TensorType type) {
   require_new_name(inputs_, "input", input.name);
   input.strides = checked_strides(input.name, type.shape, std::move(input.strides));
+  input.device = canonical_device(input.device);
+  if (input.is_scalar) check_scalar(input, type);
   const auto position = static_cast<int>(inputs_.size());
   input.node = add(prim::Input{position}, {}, std::move(type));
   if (!input.device.empty()) placing_inputs_[input.node] = position;
@@ -104,12 +117,17 @@ void Graph::add_update(std::string name, NodeId node, NodeId input) {
   require(target != nullptr, Status::InvalidGraph, "output '{}' reuses a value that is no input",
           name);
   const GraphInput& reused = inputs_[target->position];
-  const TensorType& type = (*this)[node].type;
-  const TensorType& wanted = (*this)[input].type;
-  require(type == wanted,
-          type.dtype == wanted.dtype ? Status::InvalidShape : Status::InvalidDataType,
-          "output '{}' is {}, so it cannot reuse input '{}', which is {}", name, type, reused.name,
-          wanted);
+  require(!reused.is_scalar, Status::InvalidGraph, "output '{}' cannot reuse the scalar '{}'", name,
+          reused.name);
+  const Inspected given(*this, node);
+  const Inspected wanted(*this, input);
+  const auto require_fit = [&](bool fits, Status status) {
+    require(fits, status, "output '{}' is {}, so it cannot reuse input '{}', which is {}", name,
+            given, reused.name, wanted);
+  };
+  require_fit(same_dtype(given, wanted), Status::InvalidDataType);
+  require_fit(same_sizes(given, wanted), Status::InvalidShape);
+  require_fit(!find_mixed_devices(*this, std::array{node, input}), Status::InvalidGraph);
   require(std::ranges::find(outputs_, target->position, &GraphOutput::reuses) == outputs_.end(),
           Status::InvalidGraph, "input '{}' is reused by two outputs", reused.name);
   outputs_.push_back({std::move(name), node, reused.strides, target->position});

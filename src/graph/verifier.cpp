@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "graph/inspect.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
 
@@ -16,6 +17,7 @@ class Verifier {
 
   Verified run() && {
     TensorType type = std::visit(*this, node_.primitive);
+    check(!find_mixed_devices(graph_, node_.operands), Status::InvalidGraph, "the devices differ");
     return {std::move(type), std::move(requirements_)};
   }
 
@@ -74,8 +76,9 @@ class Verifier {
     check_axis(concat.axis, result.shape);
     for (size_t position = 1; position < node_.operands.size(); ++position) {
       TensorType part = operand(position);
-      check(part.dtype == result.dtype, Status::InvalidDataType, "the types differ");
-      check(part.shape.size() == result.shape.size(), Status::InvalidShape, "the ranks differ");
+      check(same_dtype(inspect(position), inspect(0)), Status::InvalidDataType, "the types differ");
+      check(inspect(position).rank() == inspect(0).rank(), Status::InvalidShape,
+            "the ranks differ");
       part.shape[concat.axis] = part.shape[concat.axis] + result.shape[concat.axis];
       result.shape[concat.axis] = part.shape[concat.axis];
       check(part.shape == result.shape, Status::InvalidShape, "sizes differ off axis {}",
@@ -92,7 +95,7 @@ class Verifier {
   TensorType operator()(const prim::Scatter& scatter) {
     check_indexing(scatter.axes, 2);
     const TensorType& base = operand(0);
-    check(operand(1).dtype == base.dtype, Status::InvalidDataType,
+    check(same_dtype(inspect(1), inspect(0)), Status::InvalidDataType,
           "the updates differ in type from the base");
     if (const auto op = scatter.combine) {
       check(op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max,
@@ -145,6 +148,10 @@ class Verifier {
     return graph_[node_.operands.at(position)].type;
   }
 
+  [[nodiscard]] Inspected inspect(size_t position) const {
+    return {graph_, node_.operands.at(position)};
+  }
+
   [[nodiscard]] std::string op_name() const {
     const std::string_view primitive = primitive_name(node_);
     const std::string& label = graph_.current_label();
@@ -155,7 +162,7 @@ class Verifier {
   /// As in "add of f32[2] and i64[2]: the types differ".
   [[nodiscard]] std::string message(std::string_view problem) const {
     std::vector<std::string> types;
-    for (const NodeId id : node_.operands) types.push_back(to_string(graph_[id].type));
+    for (const NodeId id : node_.operands) types.push_back(to_string(Inspected(graph_, id)));
     return fmt::format("{}{}{}: {}", op_name(), types.empty() ? "" : " of ", join(types, " and "),
                        problem);
   }
@@ -177,7 +184,7 @@ class Verifier {
 
   void check_same_shapes(size_t first) const {
     for (size_t position = first + 1; position < node_.operands.size(); ++position) {
-      check(operand(position).shape == operand(first).shape, Status::InvalidShape,
+      check(same_sizes(inspect(position), inspect(first)), Status::InvalidShape,
             "the shapes differ");
     }
   }

@@ -30,7 +30,8 @@ void verify_types(const Kernel& kernel, const Instruction& value) {
                 "a map has the wrong types");
       break;
     case Opcode::Reduce:
-      invariant(!is_narrow_float(types.at(0)) && !value.inner.empty(), "a reduction is malformed");
+      invariant(types.at(0) == state_type(value.reduction, types[0]) && !value.inner.empty(),
+                "a reduction is malformed");
       invariant(value.type == (gives_position(value.reduction) ? DType::I64 : types[0]),
                 "a reduction has the wrong type");
       break;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/inspect.hpp"
 #include "ops/table.hpp"
 #include "support/error.hpp"
 #include "support/suggest.hpp"
@@ -43,9 +44,7 @@ std::string describe(const Arity& arity) {
 /// As in "add(x: f32[2, 3], exp: f32[4])".
 std::string describe(const Graph& graph, std::string_view name, std::span<const NodeId> operands) {
   std::vector<std::string> parts;
-  for (const NodeId id : operands) {
-    parts.push_back(fmt::format("{}: {}", graph.name_of(id), graph[id].type));
-  }
+  for (const NodeId id : operands) parts.push_back(describe(Inspected(graph, id)));
   return fmt::format("{}({})", name, join(parts));
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/arguments.hpp"
 #include "runtime/overlap.hpp"
+#include "runtime/run_error.hpp"
 #include "support/error.hpp"
 #include "support/inline_array.hpp"
 
@@ -45,16 +46,17 @@ void check_buffers(const Signature& signature, std::span<const TensorRef> inputs
     const Parameter output = arguments.parameter(position);
     const TensorRef& tensor = arguments[position];
     if (overlaps_itself(tensor)) {
-      fail(Status::InvalidArguments, "{} overlaps itself: its shape is [{}] and its strides [{}]",
-           output, join(tensor.shape), join(tensor.strides));
+      fail_run(RunError::Cause::Overlap,
+               "{} overlaps itself: its shape is [{}] and its strides [{}]", output,
+               join(tensor.shape), join(tensor.strides));
     }
     for (size_t other = 0; other < position; ++other) {
       if (output.spec.reuses == static_cast<int>(other)) {
         require(tensor.data == arguments[other].data || tensor.empty(), Status::InvalidArguments,
                 "{} updates {}, so it must be the same memory", output, arguments.parameter(other));
-      } else if (addresses[position].meet(addresses[other])) {
-        require(!overlap(tensor, arguments[other]), Status::InvalidArguments,
-                "{} overlaps {} in memory", output, arguments.parameter(other));
+      } else if (addresses[position].meet(addresses[other]) && overlap(tensor, arguments[other])) {
+        fail_run(RunError::Cause::Overlap, "{} overlaps {} in memory", output,
+                 arguments.parameter(other));
       }
     }
   }
@@ -74,8 +76,9 @@ void check_workspace(const Signature& signature, std::span<const TensorRef> inpu
 
   const Arguments arguments{signature, inputs, outputs};
   for (size_t position = 0; position < arguments.size(); ++position) {
-    require(!overlap(workspace, arguments[position]), Status::InvalidArguments,
-            "the workspace shares memory with {}", arguments.parameter(position));
+    if (!overlap(workspace, arguments[position])) continue;
+    fail_run(RunError::Cause::Overlap, "the workspace shares memory with {}",
+             arguments.parameter(position));
   }
 }
 

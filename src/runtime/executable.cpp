@@ -5,6 +5,7 @@
 
 #include "runtime/arguments.hpp"
 #include "runtime/buffer_checks.hpp"
+#include "runtime/run_error.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -32,8 +33,8 @@ Share share_out(const Launch& launch, const Device& device, const ThreadPool* po
 
 [[noreturn]] void report(const Fault& fault, const Launch& launch, std::span<const int64_t> sizes) {
   const IndexCheck& check = launch.checks.at(fault.check - 1);
-  fail(Status::InvalidArguments, "{}: index {} is out of range for axis {} of size {}", check.op,
-       fault.index, check.axis, value_of(check.size, sizes));
+  fail_run(RunError::Cause::IndexOutOfRange, "{}: index {} is out of range for axis {} of size {}",
+           check.op, fault.index, check.axis, value_of(check.size, sizes));
 }
 
 std::byte* first_aligned_byte(const TensorRef& workspace) {

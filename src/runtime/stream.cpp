@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <mutex>
 #include <optional>
@@ -33,6 +34,7 @@ class QueuedRun {
         sizes_(sizes.begin(), sizes.end()),
         context_(context) {
     if (run.workspace != nullptr) workspace_.emplace(*run.workspace);
+    copy_scalars();
   }
 
   void operator()() const {
@@ -43,6 +45,18 @@ class QueuedRun {
   }
 
  private:
+  /// Scalars are passed by value, so the caller's may change once the run is queued.
+  void copy_scalars() {
+    const std::vector<TensorSpec>& specs = executable_->program().signature.inputs;
+    for (size_t position = 0; position < specs.size(); ++position) {
+      if (!specs[position].is_scalar) continue;
+      TensorRef scalar = inputs_[position].ref();
+      void* copy = scalars_.emplace_back(std::make_shared<uint64_t>()).get();
+      scalar.data = std::memcpy(copy, scalar.data, byte_size(scalar.dtype));
+      inputs_[position] = Tensor(scalar);
+    }
+  }
+
   static InlineArray<TensorRef> refs_of(std::span<const Tensor> tensors) {
     InlineArray<TensorRef> refs(tensors.size());
     std::ranges::transform(tensors, refs.begin(), &Tensor::ref);
@@ -54,6 +68,7 @@ class QueuedRun {
   std::vector<Tensor> outputs_;
   std::optional<Tensor> workspace_;
   std::vector<Tensor> owners_;
+  std::vector<std::shared_ptr<uint64_t>> scalars_;
   std::vector<int64_t> sizes_;
   RunContext context_;
 };

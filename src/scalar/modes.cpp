@@ -1,8 +1,6 @@
 #include "scalar/modes.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <optional>
 #include <string>
 #include <vector>
@@ -61,17 +59,9 @@ constexpr std::array<Enum, Count> kAll = [] {
   return all;
 }();
 
-std::string trimmed_lower_case(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
-  std::string result(text.substr(0, text.find_last_not_of(kSpaces) + 1));
-  for (char& letter : result) letter = std::tolower(static_cast<unsigned char>(letter));
-  return result;
-}
-
 template <class Mode>
 Mode parse_mode(std::string_view kind, std::span<const Mode> modes, std::string_view name) {
-  const std::string wanted = trimmed_lower_case(name);
+  const std::string wanted = plain_name(name);
   std::vector<std::string_view> names;
   for (const Mode mode : modes) {
     if (to_string(mode) == wanted) return mode;

@@ -31,6 +31,14 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::string plain_name(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  std::string name(text.substr(0, text.find_last_not_of(kSpaces) + 1));
+  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
+  return name;
+}
+
 std::string suggest(std::string_view name, std::span<const std::string_view> known) {
   const auto distance = [name](std::string_view other) { return edit_distance(name, other); };
   const auto nearest = std::ranges::min_element(known, {}, distance);

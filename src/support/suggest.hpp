@@ -6,6 +6,9 @@
 
 namespace frit::impl {
 
+/// `text` in lower case and without the spaces around it, to compare a name that a user typed.
+[[nodiscard]] std::string plain_name(std::string_view text);
+
 /// The end of a message about the unknown `name`, as in "; did you mean 'relu'?". It is empty if
 /// none of the `known` names is close.
 [[nodiscard]] std::string suggest(std::string_view name, std::span<const std::string_view> known);

@@ -69,10 +69,12 @@ class Parser {
       read_requirement();
     } else if (tokens_.accept("input")) {
       read_input();
+    } else if (tokens_.accept("scalar")) {
+      read_scalar();
     } else if (tokens_.accept("output")) {
       read_output();
     } else {
-      tokens_.fail_expecting("'size', 'require', 'input', 'output' or 'NAME = ...'");
+      tokens_.fail_expecting("'size', 'require', 'input', 'output', 'scalar' or 'NAME = ...'");
     }
   }
 
@@ -112,8 +114,21 @@ class Parser {
     tokens_.expect(":");
     TensorType type = expressions().read_type();
     std::optional<Strides> strides;
-    OptionReader(tokens_, "input", {strides_option(strides)}).read_all();
-    values_.define(name, graph_.add_input(name.text, std::move(type), std::move(strides)));
+    std::string device;
+    OptionReader(tokens_, "input",
+                 {strides_option(strides), {"device", [&] { device = read_name(tokens_).text; }}})
+        .read_all();
+    if (!strides) strides = contiguous_strides(type.shape);
+    GraphInput input{.name = name.text, .strides = *std::move(strides), .device = device};
+    values_.define(name, graph_.add_input(std::move(input), std::move(type)));
+  }
+
+  void read_scalar() {
+    const Token name = read_name(tokens_);
+    tokens_.expect(":");
+    const DType type = parse_dtype(tokens_.expect(TokenKind::Word, "a type such as f32").text);
+    const GraphInput input{.name = name.text, .is_scalar = true};
+    values_.define(name, graph_.add_input(input, {type}));
   }
 
   void read_output() {

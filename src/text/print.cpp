@@ -84,6 +84,13 @@ Words options_of(const Node& node) {
       node.primitive);
 }
 
+std::string input_line(const GraphInput& input, const TensorType& type) {
+  if (input.is_scalar) return fmt::format("scalar {}: {}\n", spell_name(input.name), type.dtype);
+  return fmt::format("input {}: {}{}{}\n", spell_name(input.name), type,
+                     strides_option(input.strides, type.shape),
+                     input.device.empty() ? "" : " device=" + spell_name(input.device));
+}
+
 /// `names` holds the name of each node up to `id`.
 std::string node_line(const Graph& graph, NodeId id, const Words& names) {
   const Node& node = graph[id];
@@ -117,10 +124,8 @@ std::string print(const Graph& graph) {
 
   Words names(graph.node_count());
   for (const GraphInput& input : graph.inputs()) {
-    const TensorType& type = graph[input.node].type;
     names[input.node] = spell_name(input.name);
-    text += fmt::format("input {}: {}{}\n", names[input.node], type,
-                        strides_option(input.strides, type.shape));
+    text += input_line(input, graph[input.node].type);
   }
 
   const std::vector<bool> needed = graph.live_nodes();

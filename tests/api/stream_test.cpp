@@ -242,6 +242,38 @@ TEST_F(Streams, AQueuedRunCopiesTheDescriptionsOfBuffers) {
   EXPECT_EQ(uniform_value(rows[1]), 3);
 }
 
+TEST_F(Streams, AQueuedRunCopiesItsScalars) {
+  graph g;
+  const value x = g.input("x", dtype::f32, {4});
+  g.output("y", x * g.scalar_input("alpha", dtype::f32));
+  const executable scale(cpu, g);
+  stream queue = gated_stream();
+  const event start = affine().submit(queue, {filled(kLarge, 0)}).done;
+
+  float alpha = 3;
+  const submission scaled =
+      scale.submit(queue, {filled(4, 2), tensor::wrap(cpu, &alpha, {})}, {.after = {start}});
+  alpha = 0;
+  gate.count_down();
+  queue.wait();
+  EXPECT_EQ(uniform_value(scaled.outputs[0]), 6);
+}
+
+TEST_F(Streams, ABadIndexAndAnOverlapHaveCausesOfTheirOwn) {
+  const auto has_cause = [](frit_cause_t cause) {
+    return ::testing::Throws<error>(Field(&error::cause, cause));
+  };
+  const executable program = affine();
+  stream queue(cpu, out_of_order);
+  const tensor x = filled(4, 1);
+  EXPECT_THAT([&] { fail_at(7, stream(cpu)); }, has_cause(frit_cause_index_out_of_range));
+  fail_at(7, queue);
+  EXPECT_THAT([&] { queue.wait(); }, has_cause(frit_cause_index_out_of_range));
+  EXPECT_THAT([&] { program.run_into(queue, {x}, {x}); }, has_cause(frit_cause_overlap));
+  EXPECT_EQ(frit_last_error_cause(), frit_cause_overlap);
+  EXPECT_THAT([&] { program.run(queue, {x, x}); }, has_cause(frit_cause_other));
+}
+
 TEST_F(Streams, AnIdleThreadFallsAsleep) {
   const executable program = affine({.fusion = false});
   const std::array rows{filled(4, 1), filled(4, 0)};

@@ -67,6 +67,40 @@ TEST_F(Command, ExplainHasThreeForms) {
   EXPECT_THAT(out, HasSubstr("kernel0 -> output0;"));
 }
 
+TEST_F(Command, ExplainShowsTheTypesThatTheModesChoose) {
+  write("g.frit", "frit 1\ninput x: bf16[4096]\noutput y = sum(x)\n");
+  ASSERT_EQ(frit("explain g.frit", "FRIT_DEFAULT_FPMATH_MODE="), 0) << err;
+  EXPECT_THAT(out, HasSubstr("fpmath strict: f32 is never narrowed\naccumulation strict:\n"
+                             "  y sums bf16 in f32, and the totals of its blocks in f64\n"));
+  ASSERT_EQ(frit("explain g.frit --accumulation F16"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("accumulation f16:\n  y sums bf16 in f16\n"));
+  EXPECT_EQ(frit("run g.frit --accumulation s32"), 1);
+  EXPECT_THAT(err, HasSubstr("y: the accumulation mode s32 cannot sum bf16"));
+  ASSERT_EQ(frit("compile g.frit --accumulation any --emit llvm -o -"), 0) << err;
+  EXPECT_THAT(out, ::testing::Not(HasSubstr("double")));
+
+  const std::vector<std::pair<std::string, std::vector<std::string>>> permitted{
+      {"strict", {}},
+      {"bf16", {"bf16", "tf32"}},
+      {"f16", {"f16", "tf32"}},
+      {"tf32", {"tf32"}},
+      {"any", {"bf16", "f16", "tf32"}}};
+  for (const auto& [mode, formats] : permitted) {
+    ASSERT_EQ(frit("explain g.frit --json --fpmath " + mode), 0) << err;
+    EXPECT_EQ(Json::parse(out)["narrow_formats"], Json(formats));
+  }
+}
+
+TEST_F(Command, TheEnvironmentGivesTheDefaultFpmathMode) {
+  write("g.frit", kAffine);
+  ASSERT_EQ(frit("explain g.frit", "FRIT_DEFAULT_FPMATH_MODE=BF16"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("fpmath bf16: f32 may be narrowed to bf16, tf32"));
+  ASSERT_EQ(frit("explain g.frit --fpmath strict", "FRIT_DEFAULT_FPMATH_MODE=any"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("fpmath strict"));
+  EXPECT_EQ(frit("run g.frit", "FRIT_DEFAULT_FPMATH_MODE=tf33"), 1);
+  EXPECT_THAT(err, HasSubstr("FRIT_DEFAULT_FPMATH_MODE: unknown fpmath mode 'tf33'"));
+}
+
 TEST_F(Command, NamesStayText) {
   write("g.frit", R"(frit 1
     input "a\"] \\N &lt;": f32[2]

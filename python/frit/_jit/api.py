@@ -4,7 +4,7 @@ import functools
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, Unpack, cast, overload
 
 from frit._jit.arguments import Arguments
 from frit._jit.array import Array
@@ -12,6 +12,7 @@ from frit._jit.build import common_type, convert, dtype_of, ops
 from frit._jit.number import is_number
 from frit._jit.program import Program
 from frit._jit.trace import ACTIVE, active_trace
+from frit._options import Options, native_options
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -22,8 +23,9 @@ MAX_PROGRAMS = 128
 class _Cache:
     """The newest programs of one function. Only adding one takes the lock."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
         self._function = function
+        self._options = options
         self._programs: dict[object, tuple[Program, ...]] = {}  # The newest first.
         self._keys: deque[object] = deque()  # One for each program, the oldest first.
         self._lock = threading.Lock()
@@ -48,7 +50,7 @@ class _Cache:
     def _add(
         self, key: object, args: Any, kwargs: Any, arguments: Arguments
     ) -> tuple[Program, list[Any]]:
-        program = Program(self._function, args, kwargs, arguments)
+        program = Program(self._function, args, kwargs, arguments, native_options(**self._options))
         self._programs[key] = (program, *self._programs.get(key, ()))
         self._keys.append(key)
         if len(self._keys) > MAX_PROGRAMS:
@@ -60,7 +62,11 @@ class _Cache:
         return program, slots
 
 
-def jit(function: Callable[P, R]) -> Callable[P, R]:
+@overload
+def jit(function: Callable[P, R], /, **options: Unpack[Options]) -> Callable[P, R]: ...
+@overload
+def jit(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def jit(function: Any = ..., /, **options: Unpack[Options]) -> Any:
     """Compiles a function that is written with NumPy into a few fused kernels.
 
     The function is traced once for each combination of its arrays' types, shapes and strides.
@@ -69,10 +75,20 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
     Arguments may be NumPy arrays, other DLPack arrays in the host's memory, numbers, settings such
     as strings and flags, and tuples, lists and dicts of those. Numbers that are only computed with
     change without a new compilation. What cannot be traced raises `frit.Error`.
+
+    `@frit.jit(fpmath="bf16", accumulation="any")` sets the math modes.
     """
+    if options:
+        native_options(**options)  # Refuses a bad one now.
+    if function is ...:
+        return functools.partial(_jit, options=options)
+    return _jit(function, options)
+
+
+def _jit(function: Callable[P, R], options: Options) -> Callable[P, R]:
     if not callable(function):
         raise TypeError(f"frit.jit takes a function, not a {type(function).__name__}")
-    cache = _Cache(function)
+    cache = _Cache(function, options)
 
     @functools.wraps(function)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -24,7 +24,12 @@ _Fetch: TypeAlias = Callable[[list[Any], list[Any]], Any]
 
 class Program:
     def __init__(
-        self, function: Callable[..., Any], args: Any, kwargs: Any, arguments: Arguments
+        self,
+        function: Callable[..., Any],
+        args: Any,
+        kwargs: Any,
+        arguments: Arguments,
+        options: _native.Options,
     ) -> None:
         recording = _Recording(arguments)
         self._results = recording.run(function, args, kwargs)
@@ -35,7 +40,7 @@ class Program:
         self._launch: Callable[..., list[Any]] = lambda *_: []
         if recording.outputs or recording.updated:
             graph = recording.trace.graph
-            launcher = _native.Launcher(graph, memory.ENGINE, memory.FRAMEWORK)
+            launcher = _native.Launcher(graph, memory.ENGINE, options, memory.FRAMEWORK)
             log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, graph)
             self._launch = launcher.run
 

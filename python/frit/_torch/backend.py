@@ -8,7 +8,7 @@ from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
-from frit import Error, _native
+from frit import Error, OverlapError, _native
 from frit._torch.options import Options
 from frit._torch.partition import Partition
 
@@ -40,6 +40,7 @@ class _AtenCompiler:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._engine = _native.Engine(options.engine)
+        self._native_options = options.to_native()
         self.updates_inputs = False
 
     def compile(self, module: fx.GraphModule, _: Sequence[Any]) -> Callable[[list[Any]], Any]:
@@ -47,7 +48,7 @@ class _AtenCompiler:
         if partition.fallbacks:
             self._report(partition.fallbacks)
         self.updates_inputs |= partition.updates_inputs
-        return partition.compile(self._engine)
+        return partition.compile(self._engine, self._native_options)
 
     def _report(self, fallbacks: Mapping[str, str]) -> None:
         ops = ", ".join(f"{op} ({reason})" if reason else op for op, reason in fallbacks.items())
@@ -67,7 +68,7 @@ def _with_overlap_handled(
     def run(*arguments: Any) -> Any:
         try:
             return compiled(*arguments)
-        except _native.OverlapError:
+        except OverlapError:
             message = "frit: PyTorch runs a call in which a mutated argument overlaps another"
             warnings.warn(message, stacklevel=1)
         return original(*arguments)

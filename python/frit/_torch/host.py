@@ -56,10 +56,12 @@ class Host:
         for node in region.updates:
             self._values[node] = self._values[nodes.source(node)]
 
-    def compile(self, engine: _native.Engine) -> Callable[[list[Any]], Any]:
+    def compile(
+        self, engine: _native.Engine, options: _native.Options
+    ) -> Callable[[list[Any]], Any]:
         """The function takes its arguments in a list, and empties it so that they can be freed."""
         attributes: dict[str, Any] = {
-            name: region.compile(engine) for name, region in self._regions.items()
+            name: region.compile(engine, options) for name, region in self._regions.items()
         }
         for node in self._module.graph.find_nodes(op="get_attr"):
             attributes[node.target] = operator.attrgetter(node.target)(self._module)

@@ -1,10 +1,11 @@
 """The `options` of `torch.compile`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Self, get_type_hints
 
-from frit import Error
+from frit import Error, _native, get_default_fpmath_mode
+from frit._options import native_options
 
 
 @dataclass(frozen=True)
@@ -12,13 +13,18 @@ class Options:
     fallback: bool = True
     freeze: bool = False
     engine: str = "cpu"
+    fpmath: str = field(default_factory=get_default_fpmath_mode)
+    accumulation: str = "strict"
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
-        kinds = {field.name: type(field.default) for field in fields(cls)}
+        kinds = get_type_hints(cls)
         for name, value in given.items():
             if name not in kinds:
                 raise Error(f"unknown option {name!r}; the options are {', '.join(kinds)}")
             if not isinstance(value, kinds[name]):
                 raise Error(f"option {name!r} must be a {kinds[name].__name__}, not {value!r}")
         return cls(**given)  # type: ignore[arg-type]
+
+    def to_native(self) -> _native.Options:
+        return native_options(fpmath=self.fpmath, accumulation=self.accumulation)

@@ -30,8 +30,10 @@ class Partition:
         for node in module.graph.nodes:
             self._place(node)
 
-    def compile(self, engine: _native.Engine) -> Callable[[list[Any]], Any]:
-        return self._host.compile(engine)
+    def compile(
+        self, engine: _native.Engine, options: _native.Options
+    ) -> Callable[[list[Any]], Any]:
+        return self._host.compile(engine, options)
 
     def _place(self, node: fx.Node) -> None:
         if node.op != "call_function":

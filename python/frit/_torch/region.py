@@ -59,8 +59,8 @@ class Region:
     def arguments(self) -> list[fx.Node | sympy.Basic]:
         return [*self._builder.inputs, *self._builder.sizes.symbols]
 
-    def compile(self, engine: _native.Engine) -> _native.Launcher:
-        launcher = _native.Launcher(self._builder.graph, engine, FRAMEWORK)
+    def compile(self, engine: _native.Engine, options: _native.Options) -> _native.Launcher:
+        launcher = _native.Launcher(self._builder.graph, engine, options, FRAMEWORK)
         log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, self._builder.graph)
         return launcher
 
