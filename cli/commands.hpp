@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "frit/executable.hpp"
 
@@ -49,6 +50,20 @@ struct CompileRequest {
   std::string output;
 };
 
+struct ArchRequest {
+  std::vector<std::string> targets;  ///< With none, all that pass the two filters.
+  std::vector<std::string> capabilities;
+  std::optional<std::string> family;
+  std::optional<std::string> output;
+  bool json = false;
+};
+
+struct DevicesRequest {
+  bool json = false;
+};
+
+void arch_command(const ArchRequest& request);
+void devices_command(const DevicesRequest& request);
 void run_command(const RunRequest& request);
 void explain_command(const ExplainRequest& request);
 void compile_command(const CompileRequest& request);

@@ -115,6 +115,33 @@ void add_compile(CLI::App& app, CompileRequest& request) {
   });
 }
 
+void add_devices(CLI::App& app, DevicesRequest& request) {
+  CLI::App& command =
+      *app.add_subcommand("devices", "Show this machine's engines and what they can do");
+  command.add_flag("--json", request.json, "Print JSON");
+  command.callback([&] { devices_command(request); });
+}
+
+void add_arch(CLI::App& app, ArchRequest& request) {
+  CLI::App& command =
+      *app.add_subcommand("arch", "List the architectures, show one, or compare several");
+  CLI::Option* targets =
+      command.add_option("TARGET", request.targets, "Such as host, avx2, sm_90 or gfx942")
+          ->type_name("");
+  command.add_option("--with", request.capabilities, "List only those with this capability")
+      ->type_name("CAPABILITY")
+      ->allow_extra_args(false)
+      ->excludes(targets);
+  command.add_option("--family", request.family, "List only those of this family, such as CDNA")
+      ->type_name("FAMILY")
+      ->excludes(targets);
+  CLI::Option* output =
+      command.add_option("-o,--output", request.output, "Save them as .yaml, .json or .msgpack")
+          ->type_name("FILE");
+  command.add_flag("--json", request.json, "Print JSON")->excludes(output);
+  command.callback([&] { arch_command(request); });
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Frit fuses tensor operations into native kernels.", "frit");
   app.set_version_flag("--version", fmt::format("frit {}", frit_version()));
@@ -122,9 +149,13 @@ int run_command_line(int argc, char** argv) {
   RunRequest run;
   ExplainRequest explain;
   CompileRequest compile;
+  DevicesRequest devices;
+  ArchRequest arch;
   add_run(app, run);
   add_explain(app, explain);
   add_compile(app, compile);
+  add_devices(app, devices);
+  add_arch(app, arch);
 
   try {
     app.parse(argc, argv);

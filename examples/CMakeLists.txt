@@ -16,3 +16,7 @@ target_compile_options(streams PRIVATE -fno-exceptions)
 add_executable(axpy axpy.c)
 target_link_libraries(axpy PRIVATE frit::frit)
 set_target_properties(axpy PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+
+add_executable(capabilities capabilities.c)
+target_link_libraries(capabilities PRIVATE frit::frit)
+set_target_properties(capabilities PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

@@ -4,7 +4,9 @@
 #include <concepts>
 #include <cstddef>
 #include <string>
+#include <string_view>
 
+#include "frit/architecture.hpp"
 #include "frit/handle.hpp"
 
 namespace frit {
@@ -65,6 +67,18 @@ class engine : public handle<frit_engine_t> {
   }
   kind get_kind() const {
     return static_cast<kind>(detail::query<frit_engine_kind_t>(frit_engine_get_kind, get()));
+  }
+
+  /// The name that makes such an engine, such as "cpu".
+  [[nodiscard]] std::string_view get_name() const {
+    return detail::query<const char*>(frit_engine_get_name, get());
+  }
+  /// What the compiler generates code for, unless the options name another target.
+  [[nodiscard]] architecture get_architecture() const {
+    return architecture(detail::query<frit_architecture_t>(frit_engine_get_architecture, get()));
+  }
+  [[nodiscard]] device_capability get_capability() const {
+    return get_architecture().supported_dtypes();
   }
 };
 

@@ -262,6 +262,10 @@ FRIT_API frit_status_t frit_event_has_ended(frit_event_t event, int* answer);
 /** The run carries on. */
 FRIT_API frit_status_t frit_event_destroy(frit_event_t event);
 
+/* ---- Architectures and their capabilities --------------------------------------------------- */
+
+#include "frit/architecture.h"
+
 /* ---- Tensors -------------------------------------------------------------------------------- */
 
 /** Elements in an engine's memory, with their type, shape and strides. */

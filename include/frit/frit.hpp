@@ -3,10 +3,13 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "frit/architecture.hpp"
+#include "frit/device_capability.hpp"
 #include "frit/dim.hpp"
 #include "frit/dtype.hpp"
 #include "frit/engine.hpp"
 #include "frit/executable.hpp"
+#include "frit/gpu_capability.hpp"
 #include "frit/graph.hpp"
 #include "frit/handle.hpp"
 #include "frit/inspect.hpp"

@@ -4,6 +4,14 @@
 `torch.compile(function, backend="frit")` finds this package by itself, so it needs no import.
 """
 
+from frit._devices import (
+    Architecture,
+    ArchitectureDatabase,
+    DeviceCapability,
+    GpuCapability,
+    get_device_capability,
+    set_max_cpu_isa,
+)
 from frit._errors import Error, OverlapError, Status
 from frit._jit.api import apply, jit
 from frit._native import dtype
@@ -11,14 +19,20 @@ from frit._native import version as _version
 from frit._options import get_default_fpmath_mode, set_default_fpmath_mode
 
 __all__ = [
+    "Architecture",
+    "ArchitectureDatabase",
+    "DeviceCapability",
     "Error",
+    "GpuCapability",
     "OverlapError",
     "Status",
     "apply",
     "dtype",
     "get_default_fpmath_mode",
+    "get_device_capability",
     "jit",
     "set_default_fpmath_mode",
+    "set_max_cpu_isa",
 ]
 __version__ = _version()
 

@@ -9,6 +9,7 @@
 #include <exception>
 #include <string>
 
+#include "devices.hpp"
 #include "dtypes.hpp"
 #include "graphs.hpp"
 #include "launcher.hpp"
@@ -71,6 +72,7 @@ NB_MODULE(_native, module) {
   module.def("version", &frit_version);
   module.def("advise_huge_pages", &python::advise_huge_pages);
   python::bind_dtypes(module);
+  python::bind_devices(module);
   python::bind_graphs(module);
   python::bind_launcher(module);
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
@@ -48,6 +49,7 @@ frit_engine* new_engine(frit_engine_kind_t kind, size_t index,
   require(index < count, Status::InvalidArguments,
           "there is no engine {} of kind {}: this machine has {}", index, static_cast<int>(kind),
           count);
+  std::ignore = cpu_device().target();  // Reports a bad architecture file now, not at a compile.
   return new frit_engine{
       .kind = kind, .device = cpu_device(), .callers_allocator = std::move(allocator)};
 }

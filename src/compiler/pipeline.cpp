@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "compiler/accumulators.hpp"
+#include "compiler/check_types.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/merge.hpp"
 #include "fusion/sweep.hpp"
@@ -35,6 +36,7 @@ std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Pl
 
 Graph prepare(const Graph& source, const CompileOptions& options) {
   std::ignore = fusion_device(source);  // Refuses mixed devices.
+  check_types(source, options.target);
   return choose_accumulators(source, options.modes.accumulation);
 }
 

@@ -46,4 +46,18 @@ std::string suggest(std::string_view name, std::span<const std::string_view> kno
   return fmt::format("; did you mean '{}'?", *nearest);
 }
 
+std::string name_nearest(std::string_view name, std::span<const std::string_view> known) {
+  constexpr size_t kMost = 3;
+  // Of two names that are equally far, the one that starts more like `name` is nearer.
+  const auto remoteness = [name](std::string_view other) {
+    const auto first_difference = std::ranges::mismatch(name, other, same_letter).in1;
+    return std::pair(edit_distance(name, other), name.end() - first_difference);
+  };
+  std::vector<std::string_view> nearest(known.begin(), known.end());
+  std::ranges::stable_sort(nearest, {}, remoteness);
+  nearest.resize(std::min(nearest.size(), kMost));
+  if (nearest.empty()) return "";
+  return fmt::format("; the nearest {} {}", nearest.size() == 1 ? "is" : "are", join(nearest));
+}
+
 }  // namespace frit::impl

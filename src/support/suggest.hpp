@@ -13,4 +13,8 @@ namespace frit::impl {
 /// none of the `known` names is close.
 [[nodiscard]] std::string suggest(std::string_view name, std::span<const std::string_view> known);
 
+/// The end of such a message that always offers a choice, as in "; the nearest are a, b, c".
+[[nodiscard]] std::string name_nearest(std::string_view name,
+                                       std::span<const std::string_view> known);
+
 }  // namespace frit::impl

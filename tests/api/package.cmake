@@ -5,6 +5,11 @@ set_tests_properties(example_cpp PROPERTIES PASS_REGULAR_EXPRESSION "^1 kernel: 
 set_tests_properties(example_c PROPERTIES PASS_REGULAR_EXPRESSION "^12 24 36\n")
 target_compile_options(axpy PRIVATE -pedantic-errors)
 
+add_test(NAME example_capabilities COMMAND capabilities)
+set_tests_properties(example_capabilities PROPERTIES PASS_REGULAR_EXPRESSION
+                     "^cpu has bf16\ncpu: u8 i8 .* i2\ngfx942: 65536 bytes of LDS, bf16 emulated\n$")
+target_compile_options(capabilities PRIVATE -pedantic-errors)
+
 add_test(NAME exports COMMAND ${CMAKE_NM} --dynamic --defined-only --format=just-symbols
                               $<TARGET_FILE:frit>)
 set_tests_properties(exports PROPERTIES PASS_REGULAR_EXPRESSION "^((frit|FRIT)_[^\n]+\n)+$")

@@ -1,0 +1,26 @@
+// Nested maps of plain values, and the three ways to write them down.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace frit::impl {
+
+struct Document {
+  /// In the order of the file. A key may repeat.
+  using Map = std::vector<std::pair<std::string, Document>>;
+
+  std::variant<std::monostate, bool, int64_t, std::string, Map> value;
+};
+
+enum class Encoding : uint8_t { Yaml, Json, Msgpack };
+
+/// Malformed bytes are an `Error`, and so is what a `Document` cannot hold, or deep nesting.
+[[nodiscard]] Document decode(std::string_view bytes, Encoding encoding);
+[[nodiscard]] std::string encode(const Document& document, Encoding encoding);
+
+}  // namespace frit::impl

@@ -1,0 +1,101 @@
+#include "target/host.hpp"
+
+#include <unistd.h>
+#if defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <thread>
+#include <utility>
+
+#include "target/consistency.hpp"
+
+namespace frit::impl {
+namespace {
+
+using enum Capability;
+
+/// The capabilities that let LLVM use instructions.
+constexpr std::array kExtensions{HasSSE42,      HasAVX2,       HasAVX512, HasAVXVNNI,
+                                 HasAVX512VNNI, HasAVX512BF16, HasNEON,   HasDotProd};
+
+bool host_has(Capability extension) {
+  switch (extension) {
+#if defined(__x86_64__)
+    case HasSSE42: return __builtin_cpu_supports("x86-64-v2") != 0;
+    case HasAVX2: return __builtin_cpu_supports("x86-64-v3") != 0;
+    case HasAVX512: return __builtin_cpu_supports("x86-64-v4") != 0;
+    case HasAVXVNNI: return __builtin_cpu_supports("avxvnni") != 0;
+    case HasAVX512VNNI: return __builtin_cpu_supports("avx512vnni") != 0;
+    case HasAVX512BF16: return __builtin_cpu_supports("avx512bf16") != 0;
+#elif defined(__aarch64__)
+    case HasNEON: return true;
+    case HasDotProd: return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#endif
+    default: return false;
+  }
+}
+
+template <class Predicate>
+bool all_extensions(const Architecture& row, Predicate is_allowed) {
+  const auto passes = [&](Capability extension) {
+    return !row.has(extension) || is_allowed(extension);
+  };
+  return is_cpu(row.instruction_set()) && std::ranges::all_of(kExtensions, passes);
+}
+
+Architecture adapted_to_host(const Architecture& row) {
+  constexpr std::array kQueries{
+      std::pair{CacheLineBytes, _SC_LEVEL1_DCACHE_LINESIZE},
+      std::pair{L1CacheBytes, _SC_LEVEL1_DCACHE_SIZE},
+      std::pair{L2CacheBytes, _SC_LEVEL2_CACHE_SIZE},
+      std::pair{L3CacheBytes, _SC_LEVEL3_CACHE_SIZE},
+  };
+  if (!row.has(AdaptsToHost)) return row;
+  ArchitectureFacts facts = row.facts();
+  facts.values[AdaptsToHost] = 0;  // Saved to a file, it describes this machine.
+  facts.values[Cores] = std::max(std::thread::hardware_concurrency(), 1U);
+  for (const auto& [capability, query] : kQueries) {
+    // A virtual machine may report nothing, or nonsense.
+    const int64_t bytes = sysconf(query);
+    if (is_in_range(capability, bytes)) facts.values[capability] = bytes;
+  }
+#if defined(__x86_64__)
+  // On these server chips, streamed lines hold on to the buffers that loads need too.
+  if (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+      __builtin_cpu_is("cooperlake")) {
+    facts.values[StoreStreams] = 2;
+  }
+#endif
+  return Architecture(std::move(facts));
+}
+
+/// More extensions are better, and then wider vectors.
+std::pair<int64_t, int64_t> merit(const Architecture& row) {
+  const auto is_there = [&](Capability extension) { return row.has(extension); };
+  return {std::ranges::count_if(kExtensions, is_there), row.get(VectorBytes)};
+}
+
+}  // namespace
+
+bool runs_on_host(const Architecture& row) {
+  return all_extensions(row, host_has);
+}
+
+std::vector<Architecture> host_candidates(const Database& database) {
+  std::vector<Architecture> candidates;
+  for (const Architecture& row : database.rows()) {
+    if (runs_on_host(row)) candidates.push_back(adapted_to_host(row));
+  }
+  std::ranges::stable_sort(candidates, std::greater(), merit);
+  return candidates;
+}
+
+bool is_within(const Architecture& row, const Architecture& cap) {
+  return all_extensions(row, [&](Capability extension) { return cap.has(extension); });
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,32 @@
+// Names as people type them: letter case and spaces do not count.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace frit::impl {
+
+/// In lower case, with no spaces.
+[[nodiscard]] std::string plain(std::string_view name);
+
+/// The position of `name` among the plain names `known`. Otherwise an `Error` about an unknown
+/// `what`.
+[[nodiscard]] size_t position_of(std::string_view name, std::span<const std::string_view> known,
+                                 std::string_view what);
+
+/// A processor, and the two switches that an AMD target may have.
+struct TargetName {
+  std::string processor;
+  bool sramecc = false;  ///< On-chip memory corrects its errors.
+  bool xnack = false;    ///< Memory accesses are replayed after a page fault.
+};
+
+/// Reads "gfx90a:sramecc+:xnack-". Only a + switches a feature on. Other features than these two
+/// are left off, since drivers may report more, unless they look like a misspelling.
+[[nodiscard]] TargetName parse_target_name(std::string_view text);
+/// The one spelling that the database uses: "gfx90a:sramecc+:xnack+", with nothing that is off.
+[[nodiscard]] std::string to_string(const TargetName& name);
+
+}  // namespace frit::impl
