@@ -2,6 +2,8 @@
 #include <array>
 #include <bit>
 #include <span>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -13,12 +15,21 @@
 using namespace frit::impl;
 using namespace frit::impl::api;
 
+namespace {
+
+/// For the names in tables, which are whole literals and so end in a zero.
+const char* c_text(std::string_view literal) {
+  return literal.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
+}
+
+}  // namespace
+
 struct frit_architecture {
   explicit frit_architecture(Architecture source) : row(std::move(source)) {
     for (const Capability capability : kAllCapabilities) {
       if (!describes(capability, row.instruction_set())) continue;
-      capabilities.push_back({.name = to_string(capability).data(),
-                              .meaning = meaning(capability).data(),
+      capabilities.push_back({.name = c_text(to_string(capability)),
+                              .meaning = c_text(meaning(capability)),
                               .is_flag = is_flag(capability) ? 1 : 0,
                               .value = row.facts().values[capability]});
     }
@@ -95,7 +106,7 @@ void give(int* answer, bool value) {
 frit_status_t frit_gpu_capability_get_name(frit_gpu_capability_t capability, const char** name) {
   return guard([&] {
     const bool has_name = static_cast<size_t>(capability) < kGpuCapabilities.size();
-    argument(name, "name") = has_name ? to_string(kGpuCapabilities[capability]).data() : "";
+    argument(name, "name") = has_name ? c_text(to_string(kGpuCapabilities[capability])) : "";
   });
 }
 
@@ -110,7 +121,7 @@ frit_status_t frit_type_support_get_name(frit_type_support_t support, const char
   return guard([&] {
     require(static_cast<unsigned>(support) <= frit_type_native, Status::InvalidArguments,
             "no kind of support has the number {}", static_cast<int>(support));
-    argument(name, "name") = to_string(static_cast<TypeSupport>(support)).data();
+    argument(name, "name") = c_text(to_string(static_cast<TypeSupport>(support)));
   });
 }
 
@@ -136,7 +147,7 @@ frit_status_t frit_architecture_get_info(frit_architecture_t architecture,
         .name = row.name().c_str(),
         .processor = row.name_parts().processor.c_str(),
         .family = row.facts().family.c_str(),
-        .instruction_set = to_string(row.instruction_set()).data(),
+        .instruction_set = c_text(to_string(row.instruction_set())),
         .llvm_features = row.llvm_features().c_str(),
         .sramecc = row.name_parts().sramecc ? 1 : 0,
         .xnack = row.name_parts().xnack ? 1 : 0,
@@ -201,7 +212,7 @@ frit_status_t frit_architecture_destroy(frit_architecture_t architecture) {
 }
 
 frit_status_t frit_engine_get_name(frit_engine_t engine, const char** name) {
-  return guard([&] { argument(name, "name") = argument(engine, "engine").device.name().data(); });
+  return guard([&] { argument(name, "name") = c_text(argument(engine, "engine").device.name()); });
 }
 
 frit_status_t frit_engine_get_architecture(frit_engine_t engine,

@@ -48,10 +48,12 @@ std::string suggest(std::string_view name, std::span<const std::string_view> kno
 
 std::string name_nearest(std::string_view name, std::span<const std::string_view> known) {
   constexpr size_t kMost = 3;
+  constexpr size_t kLongest = 64;  // A damaged file may offer megabytes as a name.
+  name = name.substr(0, kLongest);
   // Of two names that are equally far, the one that starts more like `name` is nearer.
   const auto remoteness = [name](std::string_view other) {
-    const auto first_difference = std::ranges::mismatch(name, other, same_letter).in1;
-    return std::pair(edit_distance(name, other), name.end() - first_difference);
+    const auto unlike = name.end() - std::ranges::mismatch(name, other, same_letter).in1;
+    return std::pair(edit_distance(name, other), unlike);
   };
   std::vector<std::string_view> nearest(known.begin(), known.end());
   std::ranges::stable_sort(nearest, {}, remoteness);

@@ -48,8 +48,8 @@ const Map& expect_map(const Document& document, std::string_view name) {
 }
 
 const Document* find_field(const Map& map, std::string_view key) {
-  const auto found = std::ranges::find(map, key, &Map::value_type::first);
-  return found == map.end() ? nullptr : &found->second;
+  const auto found = std::ranges::find(map, key, &Document::Entry::key);
+  return found == map.end() ? nullptr : &found->value;
 }
 
 const Document& field(const Map& map, std::string_view key) {
@@ -118,29 +118,38 @@ Database from_document(const Document& document) {
   return Database(std::move(rows));
 }
 
-Document to_document(const Architecture& row) {
+void add(Map& map, std::string_view key, Document value) {
+  map.push_back({std::string(key), std::move(value)});
+}
+
+Map to_map(const Architecture& row) {
   Map values;
   for (const Capability capability : kAllCapabilities) {
     if (!row.has(capability)) continue;
-    values.emplace_back(to_string(capability),
-                        is_flag(capability) ? Document{true} : Document{row.get(capability)});
+    add(values, to_string(capability),
+        is_flag(capability) ? Document{true} : Document{row.get(capability)});
   }
-  Map fields{{"instruction_set", {std::string(to_string(row.instruction_set()))}},
-             {"family", {row.facts().family}},
-             {"capabilities", {std::move(values)}}};
   Map types;
   for (const auto& [type, limit] : row.facts().type_limits) {
-    types.emplace_back(to_string(type), Document{std::string(to_string(limit))});
+    add(types, to_string(type), {std::string(to_string(limit))});
   }
-  if (!types.empty()) fields.emplace_back("types", Document{std::move(types)});
-  return {std::move(fields)};
+
+  Map fields;
+  add(fields, "instruction_set", {std::string(to_string(row.instruction_set()))});
+  add(fields, "family", {row.facts().family});
+  add(fields, "capabilities", {std::move(values)});
+  if (!types.empty()) add(fields, "types", {std::move(types)});
+  return fields;
 }
 
 /// The version comes last: YAML that is cut short is still YAML, and this gives it away.
 Document to_document(const Database& database) {
   Map rows;
-  for (const Architecture& row : database.rows()) rows.emplace_back(row.name(), to_document(row));
-  return {Map{{"architectures", {std::move(rows)}}, {"version", {kVersion}}}};
+  for (const Architecture& row : database.rows()) add(rows, row.name(), {to_map(row)});
+  Map top;
+  add(top, "architectures", {std::move(rows)});
+  add(top, "version", {kVersion});
+  return {std::move(top)};
 }
 
 std::string system_message() {

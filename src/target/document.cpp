@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
@@ -27,7 +28,7 @@ class Builder {
     if (open_.empty()) {
       root_ = std::move(value);
     } else {
-      open_.back().entries.emplace_back(*std::exchange(open_.back().key, {}), std::move(value));
+      open_.back().entries.push_back({*std::exchange(open_.back().key, {}), std::move(value)});
     }
   }
 

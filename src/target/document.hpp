@@ -4,17 +4,22 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 
 namespace frit::impl {
 
 struct Document {
+  struct Entry;
   /// In the order of the file. A key may repeat.
-  using Map = std::vector<std::pair<std::string, Document>>;
+  using Map = std::vector<Entry>;
 
   std::variant<std::monostate, bool, int64_t, std::string, Map> value;
+};
+
+struct Document::Entry {
+  std::string key;
+  Document value;
 };
 
 enum class Encoding : uint8_t { Yaml, Json, Msgpack };
