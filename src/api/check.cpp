@@ -1,7 +1,6 @@
 // Trying an executable out: inputs for it, and a comparison with the reference evaluator.
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -17,28 +16,27 @@ namespace {
 
 using reference::HostTensor;
 
-/// Calls `visit(element, offset, bytes)` for each element, with its row-major offset in bytes.
+/// Calls `visit(data, offset, position)` for each element, with its row-major position.
 template <class Visit>
 void for_each_element(const TensorRef& tensor, const Visit& visit) {
-  const int64_t bytes = byte_size(tensor.dtype);
   reference::for_each_index(tensor.shape, [&](int64_t position, std::span<const int64_t> index) {
     const int64_t offset =
         std::inner_product(index.begin(), index.end(), tensor.strides.begin(), int64_t{0});
-    visit(static_cast<std::byte*>(tensor.data) + (offset * bytes), position * bytes, bytes);
+    visit(static_cast<std::byte*>(tensor.data), offset, position);
   });
 }
 
 HostTensor read(const TensorRef& tensor) {
   HostTensor dense(tensor.dtype, {tensor.shape.begin(), tensor.shape.end()});
-  for_each_element(tensor, [&](const std::byte* element, int64_t offset, int64_t bytes) {
-    std::memcpy(&dense.bytes()[offset], element, bytes);
+  for_each_element(tensor, [&](const std::byte* data, int64_t offset, int64_t position) {
+    dense.set(position, Scalar::load(tensor.dtype, data, offset));
   });
   return dense;
 }
 
 void write(const HostTensor& dense, const TensorRef& tensor) {
-  for_each_element(tensor, [&](std::byte* element, int64_t offset, int64_t bytes) {
-    std::memcpy(element, &dense.bytes()[offset], bytes);
+  for_each_element(tensor, [&](std::byte* data, int64_t offset, int64_t position) {
+    dense.get(position).store(data, offset);
   });
 }
 
@@ -69,6 +67,10 @@ int64_t index_limit(const Program& program, std::span<const int64_t> sizes) {
 /// A float in [-2, 2), or an integer in [0, limit) as far as the type goes. The standard
 /// distributions would not do, since their results vary between libraries.
 Scalar random_scalar(DType dtype, int64_t limit, std::mt19937_64& random) {
+  if (is_complex(dtype)) {
+    const Scalar real = random_scalar(real_type(dtype), limit, random);
+    return Scalar::from_parts(real, random_scalar(real_type(dtype), limit, random));
+  }
   const double unit = std::ldexp(static_cast<double>(random() >> 11), -53);
   if (is_float(dtype)) return Scalar::from_double(dtype, (4 * unit) - 2);
   const double type_limit = Scalar::highest(dtype).to_double() + 1;
@@ -83,9 +85,8 @@ Tensor random_input(const Executable& executable, size_t position, std::span<con
   std::seed_seq seeds{seed, seed >> 32, uint64_t{position}};
   std::mt19937_64 random(seeds);
   Tensor tensor = executable.allocate(spec, sizes);
-  for_each_element(tensor.ref(), [&](std::byte* element, int64_t /*offset*/, int64_t bytes) {
-    const uint64_t bits = random_scalar(spec.dtype, limit, random).bits();
-    std::memcpy(element, &bits, bytes);
+  for_each_element(tensor.ref(), [&](std::byte* data, int64_t offset, int64_t /*position*/) {
+    random_scalar(spec.dtype, limit, random).store(data, offset);
   });
   return tensor;
 }

@@ -1,7 +1,5 @@
 // Building graphs, and reading and writing their text.
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <limits>
 
 #include "api/boundary.hpp"
@@ -186,12 +184,10 @@ frit_status_t frit_graph_add_update(frit_graph_t graph, const char* name, frit_v
 frit_status_t frit_graph_add_scalar(frit_graph_t graph, frit_dtype_t dtype, frit_dtype_t from,
                                     const void* data, frit_value_t* value) {
   return guard([&] {
-    static_assert(std::endian::native == std::endian::little);
     frit_value_t& result = argument(value, "value");
     Graph& target = argument(graph, "graph").graph;
-    uint64_t bits = 0;
-    std::memcpy(&bits, &argument(static_cast<const char*>(data), "data"), byte_size(from_c(from)));
-    const Scalar scalar = Scalar::from_bits(from_c(from), bits);
+    const Scalar scalar =
+        Scalar::load(from_c(from), &argument(static_cast<const std::byte*>(data), "data"));
     result = to_value(*graph, target.fill(dtype == from ? scalar : scalar.cast(from_c(dtype)), {}));
   });
 }

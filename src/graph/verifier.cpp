@@ -100,8 +100,10 @@ class Verifier {
     if (const auto op = scatter.combine) {
       check(op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max,
             Status::InvalidArguments, "it combines with add, mul, min or max, not {}", *op);
-      check(accepts(info(*op).operands, base.dtype), Status::InvalidDataType,
-            "{} is not defined for {}", *op, base.dtype);
+      // The parts of a complex tensor are scattered one after the other.
+      const bool mixes_parts = op == Op::Mul && is_complex(base.dtype);
+      check(accepts(info(*op).operands, base.dtype) && !mixes_parts, Status::InvalidDataType,
+            "combining by {} is not defined for {}", *op, base.dtype);
     }
     return base;
   }

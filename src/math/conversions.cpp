@@ -55,7 +55,20 @@ Value narrow_to_power_of_two(Value x, DType type) {
   return bitcast(cast(min(rounded, Scalar::from_double(type, kNan).to_int()), DType::U8), type);
 }
 
+/// f8e5m2 is the top of an f16, and f8e4m3fn nearly that of a 256 times smaller one.
+Value widen_through_f16(Value x) {
+  const Value bits = cast(signed_bits(x), DType::I16);
+  if (x.element() == DType::F8E5M2) return cast(bitcast(bits << 8, DType::F16), DType::F32);
+  // The top bit of the exponent starts as a copy of the sign. It ends as 0, unless the carry out
+  // of a NaN's ones reaches it.
+  const Value shifted = bits << 7;
+  const Value half = shifted ^ ((shifted + 0x80) & 0x4000);
+  return cast(bitcast(half, DType::F16), DType::F32) * 256;
+}
+
 Value widen(Value x, Features features) {
+  const bool fits_f16 = x.element() == DType::F8E5M2 || x.element() == DType::F8E4M3Fn;
+  if (fits_f16 && features.f16_conversion) return widen_through_f16(x);
   if (info(x.element()).specials == Specials::PowerOfTwo) return widen_power_of_two(x);
   if (converts_natively(x.element(), features)) return cast(x, DType::F32);
   const NarrowFormat format(x.element());
@@ -136,6 +149,19 @@ Value narrow_exact(Value x, DType type, Features features) {
   const NarrowFormat format(type);
   if (!format.is_prefix()) return narrow(x, type, features);
   return bitcast(cast(unsigned_bits(x) >> format.dropped_bits, format.storage), type);
+}
+
+Value widen_top_bits(Value words, DType type) {
+  const int unused = 32 - bit_width(type);
+  if (is_signed_integer(type)) return signed_bits(words) >> unused;
+  if (is_integer(type)) return signed_bits(words >> unused);
+  const NarrowFormat format(type);
+  const Value aligned =
+      (words >> (unused - format.dropped_bits)) & ((format.sign - 1) << format.dropped_bits);
+  // Read as a normal number, a subnormal one gives the mean of itself and the least normal one.
+  const Value as_normal = bitcast(aligned + format.bias_difference, DType::F32);
+  const Value magnitude = min(as_normal, mul_add(as_normal, 2, -format.least_normal));
+  return flip_sign(magnitude, sign_bit(words));
 }
 
 }  // namespace frit::impl::math

@@ -1,4 +1,4 @@
-// Casts between all types.
+// Casts between the types that kernels handle.
 #pragma once
 
 #include "math/features.hpp"
@@ -11,5 +11,8 @@ namespace frit::impl::math {
 
 /// `convert` for an f32 that the narrow float `type` holds exactly.
 [[nodiscard]] Value narrow_exact(Value x, DType type, Features features);
+
+/// The value of a packed `type` in the top bits of each u32, as its `compute_type`.
+[[nodiscard]] Value widen_top_bits(Value words, DType type);
 
 }  // namespace frit::impl::math

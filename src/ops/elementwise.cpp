@@ -34,7 +34,7 @@ std::optional<Value> constant_power(Value x, double exponent) {
   if (exponent == 1) return x;
   if (exponent == 2) return x * x;
   if (exponent == 3) return x * x * x;
-  if (!is_float(x.dtype())) return std::nullopt;
+  if (is_integer(x.dtype())) return std::nullopt;
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return rsqrt(x);
   if (exponent == -1) return 1 / x;
@@ -58,6 +58,9 @@ Value map(Op op, std::vector<Value> operands) {
 
 Value cast(Value x, DType type) {
   if (x.dtype() == type) return x;
+  if (const auto error = type_error(Op::Cast, std::array{x.dtype()}, type)) {
+    fail(Status::InvalidDataType, "{}", *error);
+  }
   return {x.graph(), x.graph().cast(x.id(), type)};
 }
 
@@ -69,8 +72,8 @@ Value bitcast(Value x, DType type) {
   return {x.graph(), x.graph().bitcast(x.id(), type)};
 }
 
-Value widen(Value x) {
-  require_accepted(Operands::Float, x.dtype());
+Value widen(Value x, Operands accepted) {
+  require_accepted(accepted, x.dtype());
   return cast(x, compute_type(x.dtype()));
 }
 
@@ -93,8 +96,9 @@ Value equals(Value x, double value) {
 Value pow(Value base, Value exponent) {
   const std::array operands{base, exponent};
   require_same_type(operands);
-  require_accepted(Operands::Numeric, base.dtype());
-  if (const auto value = exponent.uniform_value()) {
+  require_accepted(Operands::Arithmetic, base.dtype());
+  const std::optional<Scalar> value = exponent.uniform_value();
+  if (value && (!is_complex(value->type()) || value->imaginary().to_double() == 0)) {
     const Value wide = cast(base, compute_type(base.dtype()));
     if (const auto power = constant_power(wide, value->to_double())) {
       return broadcast(cast(*power, base.dtype()), broadcast_shape(operands));
@@ -105,6 +109,7 @@ Value pow(Value base, Value exponent) {
 
 Value floor_div(Value a, Value b) {
   require_same_type(std::array{a, b});
+  require_accepted(Operands::Numeric, a.dtype());
   if (is_float(a.dtype())) return cast(float_floor_div(widen(a), widen(b)), a.dtype());
   const Value quotient = a / b;
   if (!is_signed_integer(a.dtype())) return quotient;
@@ -118,11 +123,11 @@ Value mod(Value a, Value b) {
 }
 
 Value reciprocal(Value x) {
-  return cast(1 / widen(x), x.dtype());
+  return cast(1 / widen(x, Operands::Analytic), x.dtype());
 }
 
 Value rsqrt(Value x) {
-  return cast(1 / sqrt(widen(x)), x.dtype());
+  return cast(1 / sqrt(widen(x, Operands::Analytic)), x.dtype());
 }
 
 Value lerp(Value start, Value end, Value weight) {
@@ -157,12 +162,32 @@ Value fmax(Value a, Value b) {
   return select((a < b) | isnan(a), b, a);
 }
 
+Value real(Value x) {
+  require_accepted(Operands::Equatable, x.dtype());
+  return is_complex(x.dtype()) ? map(Op::Real, {x}) : x;
+}
+
+Value imag(Value x) {
+  require_accepted(Operands::Equatable, x.dtype());
+  return is_complex(x.dtype()) ? map(Op::Imag, {x}) : broadcast(constant(x, 0), x.shape());
+}
+
+Value conj(Value x) {
+  return is_complex(x.dtype()) ? map(Op::Complex, {real(x), -imag(x)}) : real(x);
+}
+
+Value angle(Value x) {
+  require_accepted(Operands::Analytic, x.dtype());
+  return map(Op::Atan2, {imag(x), real(x)});
+}
+
 Value sign(Value x) {
   if (x.dtype() == DType::Bool) return x;
   return cast(0 < x, x.dtype()) - cast(x < 0, x.dtype());
 }
 
 Value signbit(Value x) {
+  if (!has_arithmetic(x.dtype())) x = cast(x, compute_type(x.dtype()));
   if (!is_float(x.dtype())) return x < 0;
   return bitcast(x, integer_type(bit_width(x.dtype()), TypeKind::Signed)) < 0;
 }
@@ -173,11 +198,13 @@ Value isnan(Value x) {
 }
 
 Value isinf(Value x) {
+  if (is_complex(x.dtype())) return isinf(real(x)) | isinf(imag(x));
   if (!is_float(x.dtype())) return full(x.graph(), Scalar::from_int(DType::Bool, 0), x.shape());
   return equals(abs(cast(x, compute_type(x.dtype()))), kInfinity);
 }
 
 Value isfinite(Value x) {
+  if (is_complex(x.dtype())) return isfinite(real(x)) & isfinite(imag(x));
   if (!is_float(x.dtype())) return full(x.graph(), Scalar::from_int(DType::Bool, 1), x.shape());
   return abs(cast(x, compute_type(x.dtype()))) < kInfinity;
 }

@@ -11,8 +11,8 @@ namespace frit::impl::ops {
 [[nodiscard]] Value map(Op op, std::vector<Value> operands);
 [[nodiscard]] Value cast(Value x, DType type);
 [[nodiscard]] Value bitcast(Value x, DType type);
-/// `x` in the type that composites compute in. Only floats are accepted.
-[[nodiscard]] Value widen(Value x);
+/// `x` in the type that composites compute in. Only the `accepted` types are.
+[[nodiscard]] Value widen(Value x, Operands accepted = Operands::Float);
 /// A constant of rank 0 with the type of `like`.
 [[nodiscard]] Value constant(Value like, double value);
 
@@ -67,6 +67,12 @@ FRIT_FUNCTION(log1p, Op::Log1p)
 /// Like min and max, but NaN loses.
 [[nodiscard]] Value fmin(Value a, Value b);
 [[nodiscard]] Value fmax(Value a, Value b);
+
+// A real number counts as a complex one with no imaginary part.
+[[nodiscard]] Value real(Value x);
+[[nodiscard]] Value imag(Value x);
+[[nodiscard]] Value conj(Value x);
+[[nodiscard]] Value angle(Value x);
 
 [[nodiscard]] Value sign(Value x);
 [[nodiscard]] Value signbit(Value x);

@@ -55,7 +55,7 @@ Value all(Value x, const Axes& axes) {
 }
 
 Value mean(Value x, const Axes& axes) {
-  const Value wide = widen(x);
+  const Value wide = widen(x, Operands::Analytic);
   return cast(reduce(Reduction::Sum, wide, axes) / reduced_count(wide, axes), x.dtype());
 }
 
@@ -76,8 +76,9 @@ Value logsumexp(Value x, const Axes& axes) {
 }
 
 Value vector_norm(Value x, const Axes& axes, double order) {
-  const Value magnitude = order == 2 ? widen(x) : abs(widen(x));
-  return cast(norm_of_magnitudes(magnitude, axes, order), x.dtype());
+  const Value wide = widen(x, Operands::Analytic);
+  const Value magnitude = order == 2 && is_float(x.dtype()) ? wide : abs(wide);
+  return cast(norm_of_magnitudes(magnitude, axes, order), real_type(x.dtype()));
 }
 
 }  // namespace frit::impl::ops

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "ops/activations.hpp"
+#include "ops/conversions.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
 #include "ops/normalization.hpp"
+#include "ops/quantization.hpp"
 #include "ops/reductions.hpp"
 #include "ops/slicing.hpp"
 #include "ops/views.hpp"
@@ -77,6 +79,34 @@ Value plain(Value x, const Axes& axes) {
 
 // Ops whose attributes need more than a line.
 
+Value build_cast(const Call& call) {
+  const DType type = call.dtype();
+  const bool saturate = call.flag("saturate");
+  if (!call.has("rounding")) return saturate ? saturating_cast(call[0], type) : cast(call[0], type);
+  require(type == DType::F8E8M0Fnu, Status::InvalidArguments,
+          "only a cast to {} has a choice of rounding", DType::F8E8M0Fnu);
+  const auto rounding = call.choice<Rounding>(
+      "rounding", {{"nearest", Rounding::Nearest}, {"up", Rounding::Up}, {"down", Rounding::Down}});
+  return round_to_power_of_two(call[0], rounding, saturate);
+}
+
+Scaling scaling(const Call& call) {
+  return {.scale = call[1],
+          .zero_point = call.optional_operand(2),
+          .axes = call.has("axis") ? call.axes("axis") : Axes{},
+          .blocks = call.has("block") ? call.axes("block") : Axes{}};
+}
+
+Value build_quantize(const Call& call) {
+  const bool saturate = !call.has("saturate") || call.flag("saturate");
+  return quantize(call[0], scaling(call), call.dtype(), saturate);
+}
+
+Value build_dequantize(const Call& call) {
+  return dequantize(call[0], scaling(call),
+                    call.has("dtype") ? std::optional(call.dtype()) : std::nullopt);
+}
+
 Value build_full(const Call& call) {
   const Shape shape = call.has("shape") ? call.sizes("shape") : Shape{};
   if (call.is_real("value")) {
@@ -121,10 +151,24 @@ constexpr int kMany = Arity::kUnlimited;
   }
 
 // clang-format off
+std::vector<OpEntry> conversion_rows() {
+  return {
+    ROW("cast",        1, 1, ("dtype", "saturate", "rounding"), build_cast(c)),
+    ROW("bitcast",     1, 1, ("dtype"), bitcast(c[0], c.dtype())),
+    ROW("reinterpret", 1, 1, ("dtype"), reinterpret(c[0], c.dtype())),
+    ROW("quantize",    2, 3, ("dtype", "axis", "block", "saturate"), build_quantize(c)),
+    ROW("dequantize",  2, 3, ("dtype", "axis", "block"), build_dequantize(c)),
+    ROW("mx_quantize", 1, 1, ("dtype", "axis", "block"),
+        mx_quantize(c[0], c.dtype(), c.integer("axis", -1), c.integer("block", 32))),
+    ROW("real",        1, 1, (), real(c[0])),
+    ROW("imag",        1, 1, (), imag(c[0])),
+    ROW("conj",        1, 1, (), conj(c[0])),
+    ROW("angle",       1, 1, (), angle(c[0])),
+  };
+}
+
 std::vector<OpEntry> elementwise_rows() {
   return {
-    ROW("cast",        1, 1, ("dtype"), cast(c[0], c.dtype())),
-    ROW("bitcast",     1, 1, ("dtype"), bitcast(c[0], c.dtype())),
     ROW("pow",         2, 2, (), pow(c[0], c[1])),
     ROW("gt",          2, 2, (), c[1] < c[0]),
     ROW("ge",          2, 2, (), c[1] <= c[0]),
@@ -231,7 +275,8 @@ std::vector<OpEntry> reduction_rows() {
 
 std::vector<OpEntry> make_table() {
   std::vector<OpEntry> table;
-  for (const auto& rows : {elementwise_rows(), structure_rows(), reduction_rows()}) {
+  for (const auto& rows :
+       {conversion_rows(), elementwise_rows(), structure_rows(), reduction_rows()}) {
     table.insert(table.end(), rows.begin(), rows.end());
   }
   // Every other scalar op is applied as it is.

@@ -16,14 +16,19 @@ constexpr double kComputedUnits = 64;
 /// A narrow float is rounded from that type, so the error shows only where it tips a rounding.
 constexpr double kRoundedUnits = 2;
 
+double magnitude(Scalar value) {
+  const double imaginary = is_complex(value.type()) ? value.imaginary().to_double() : 0;
+  return std::hypot(value.to_double(), imaginary);
+}
+
 /// The mean magnitude of the finite elements.
 double typical_magnitude(const HostTensor& tensor) {
   long double sum = 0;
   int64_t count = 0;
   for (int64_t position = 0; position < tensor.element_count(); ++position) {
-    const double value = tensor.get(position).to_double();
+    const double value = magnitude(tensor.get(position));
     if (!std::isfinite(value)) continue;
-    sum += std::fabs(value);
+    sum += value;
     ++count;
   }
   return count == 0 ? 0 : static_cast<double>(sum / count);
@@ -34,14 +39,25 @@ struct Deviation {
   double allowed = 0;
 };
 
-Deviation deviation(Scalar actual, Scalar expected, Tolerance tolerance) {
-  if (!is_float(expected.type())) return {.error = actual == expected ? 0 : kInfinity};
+double distance(Scalar actual, Scalar expected) {
+  if (is_complex(expected.type())) {
+    return std::hypot(distance(actual.real(), expected.real()),
+                      distance(actual.imaginary(), expected.imaginary()));
+  }
   const double a = actual.to_double();
   const double e = expected.to_double();
-  if (a == e || (std::isnan(a) && std::isnan(e))) return {};
-  if (!std::isfinite(a) || !std::isfinite(e)) return {.error = kInfinity};
-  return {.error = std::fabs(a - e),
-          .allowed = tolerance.absolute + (tolerance.relative * std::fabs(e))};
+  if (a == e || (std::isnan(a) && std::isnan(e))) return 0;
+  return std::isfinite(a) && std::isfinite(e) ? std::fabs(a - e) : kInfinity;
+}
+
+Deviation deviation(Scalar actual, Scalar expected, Tolerance tolerance) {
+  if (!is_float(real_type(expected.type()))) return {.error = actual == expected ? 0 : kInfinity};
+  const double error = distance(actual, expected);
+  if (error == 0 || !std::isfinite(error) || !std::isfinite(magnitude(expected))) {
+    return {.error = error};
+  }
+  return {.error = error,
+          .allowed = tolerance.absolute + (tolerance.relative * magnitude(expected))};
 }
 
 }  // namespace
@@ -51,8 +67,9 @@ double epsilon(DType type) {
 }
 
 Tolerance default_tolerance(const HostTensor& expected) {
-  const DType type = expected.dtype();
-  if (!is_float(type)) return {};
+  const DType type = real_type(expected.dtype());
+  // With fewer digits than these, any allowance would cover the whole value.
+  if (!is_float(type) || info(type).mantissa_bits < 2) return {};
   const double relative = epsilon(type) * (is_narrow_float(type) ? kRoundedUnits : kComputedUnits);
   // A small element may be the difference of typical ones, and then carries their error.
   const double least = Scalar::from_bits(type, 1).to_double();

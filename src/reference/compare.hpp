@@ -10,8 +10,8 @@
 
 namespace frit::impl::reference {
 
-/// A finite float may be off by `absolute + relative * |expected|`. Integers, bools, infinities and
-/// the positions of NaNs always have to match.
+/// A finite float or complex number may be off by `absolute + relative * |expected|`. Other types,
+/// infinities and the positions of NaNs always have to match.
 struct Tolerance {
   double relative = 0;
   double absolute = 0;

@@ -31,7 +31,6 @@ class HostTensor {
   DType dtype_;
   std::vector<int64_t> shape_;
   int64_t element_count_;
-  int64_t element_bytes_;
   std::vector<std::byte> bytes_;
 };
 

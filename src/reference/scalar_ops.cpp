@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "reference/complex_ops.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl::reference {
@@ -185,9 +186,11 @@ Scalar round_to(DType type, long double value) {
 Scalar apply(Op op, std::span<const Scalar> operands, DType result) {
   const Scalar a = operands.front();
   const Scalar b = operands.back();
+  if (is_complex(a.type()) && op != Op::Cast) return apply_to_complex(op, operands, result);
   switch (op) {
     case Op::Select: return a.bits() != 0 ? operands[1] : operands[2];
     case Op::Cast: return a.cast(result);
+    case Op::Complex: return Scalar::from_parts(a, b);
     case Op::Bitcast: return Scalar::from_bits(result, a.bits());
     case Op::Min:
     case Op::Max: return displaces(op, a, b) ? b : a;
@@ -202,6 +205,7 @@ Scalar apply(Op op, std::span<const Scalar> operands, DType result) {
 }
 
 Scalar reduce(Reduction reduction, std::span<const Scalar> elements, DType type) {
+  if (is_complex(type)) return reduce_complex(reduction, elements, type);
   switch (reduction) {
     case Reduction::Sum:
     case Reduction::FixedSum:

@@ -23,12 +23,12 @@ Addresses checked_addresses(const Parameter& parameter, const TensorRef& tensor)
   if (range.begin == range.end) return {};
 
   const auto address = reinterpret_cast<uintptr_t>(tensor.data);
-  const auto alignment = static_cast<uintptr_t>(byte_size(tensor.dtype));
+  const auto alignment = static_cast<uintptr_t>(byte_size(real_type(tensor.dtype)));
   require(address != 0, Status::InvalidArguments, "{} has elements, but its pointer is null",
           parameter);
   require((address & (alignment - 1)) == 0, Status::InvalidArguments,
           "{} must be aligned to the {} bytes of {}, but is at address {:#x}", parameter, alignment,
-          tensor.dtype, address);
+          real_type(tensor.dtype), address);
   return {.begin = address + range.begin, .end = address + range.end};
 }
 

@@ -89,6 +89,15 @@ bool overlaps_itself(const TensorRef& tensor) {
 
 bool overlap(const TensorRef& a, const TensorRef& b) {
   if (a.empty() || b.empty()) return false;
+  const auto bounds = [](const TensorRef& tensor) {
+    const ByteRange range = byte_range(tensor);
+    const auto address = reinterpret_cast<intptr_t>(tensor.data);
+    return ByteRange{address + range.begin, address + range.end};
+  };
+  // Packed tensors are written in whole bytes, and their strides count less than that.
+  if (is_packed(a.dtype) || is_packed(b.dtype)) {
+    return bounds(a).begin < bounds(b).end && bounds(b).begin < bounds(a).end;
+  }
   const int64_t a_bytes = byte_size(a.dtype);
   const int64_t b_bytes = byte_size(b.dtype);
   InlineArray<Step> room(a.shape.size() + b.shape.size() + 1);
@@ -98,10 +107,8 @@ bool overlap(const TensorRef& a, const TensorRef& b) {
   std::ranges::sort(steps, std::ranges::greater(), &Step::length);
 
   // They overlap if walking up from the first byte of `a` and down from the last of `b` can meet.
-  const int64_t first = reinterpret_cast<intptr_t>(a.data) + byte_range(a).begin;
-  const int64_t last = reinterpret_cast<intptr_t>(b.data) + byte_range(b).end - 1;
   int budget = kSearchBudget;
-  return can_cover(steps, last - first, budget);
+  return can_cover(steps, bounds(b).end - 1 - bounds(a).begin, budget);
 }
 
 }  // namespace frit::impl

@@ -52,6 +52,7 @@ std::vector<NodeId> CallReader::read_call() {
 }
 
 NodeId CallReader::read_typed_scalar(DType type) {
+  if (is_complex(type)) return graph_.fill(read_scalar(tokens_, type), {});
   tokens_.expect("(");
   const Scalar value = to_scalar(read_literal(tokens_), type);
   tokens_.expect(")");

@@ -77,11 +77,23 @@ Scalar to_scalar(const Literal& literal, DType type) {
   return *value;
 }
 
+Scalar read_scalar(Tokens& tokens, DType type) {
+  if (!is_complex(type) || !tokens.accept("(")) return to_scalar(read_literal(tokens), type);
+  const Scalar real = read_scalar(tokens, real_type(type));
+  const Scalar value =
+      tokens.accept(",") ? Scalar::from_parts(real, read_scalar(tokens, real_type(type))) : real;
+  tokens.expect(")");
+  return value.cast(type);
+}
+
 int64_t read_integer(Tokens& tokens) {
   return to_scalar(read_literal(tokens), DType::I64).to_int();
 }
 
 std::string spell(Scalar value) {
+  if (is_complex(value.type())) {
+    return fmt::format("({}, {})", spell(value.real()), spell(value.imaginary()));
+  }
   std::string text = to_string(value);
   if (convert(text, value.type()) == value) return text;
   return fmt::format("{}{:x}", kBitsPrefix, value.bits());

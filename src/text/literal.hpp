@@ -20,6 +20,8 @@ struct Literal {
 [[nodiscard]] Literal read_literal(Tokens& tokens);
 /// Floats are rounded; any other value that `type` cannot hold is an error.
 [[nodiscard]] Scalar to_scalar(const Literal& literal, DType type);
+/// A number, or for a complex type also its two parts in parentheses.
+[[nodiscard]] Scalar read_scalar(Tokens& tokens, DType type);
 [[nodiscard]] int64_t read_integer(Tokens& tokens);
 
 /// Text that reads back as the same bits.

@@ -11,12 +11,6 @@ namespace {
 
 constexpr size_t kAnyNumber = std::numeric_limits<size_t>::max();
 
-void append_bytes(std::vector<std::byte>& bytes, Scalar value) {
-  for (int shift = 0; shift < bit_width(value.type()); shift += 8) {
-    bytes.push_back(static_cast<std::byte>(value.bits() >> shift));
-  }
-}
-
 /// Reads the arguments of one call, with a method for each primitive.
 class PrimitiveReader {
  public:
@@ -51,15 +45,17 @@ class PrimitiveReader {
   }
 
   NodeId read_constant() {
-    std::vector<std::byte> data;
+    std::vector<Scalar> values;
     const auto read_values = [&] {
-      tokens_.read_list("[", "]", [&] { append_bytes(data, read_scalar()); });
+      tokens_.read_list("[", "]", [&] { values.push_back(read_scalar()); });
     };
     read_arguments(0, 0, {{"values", read_values, true}});
-    const int64_t count = std::ssize(data) / byte_size(type().dtype);
+    const int64_t count = std::ssize(values);
     if (element_count(type().shape) != count) {
       fail_at(name_.place, "{} values do not make a constant of type {}", count, type());
     }
+    std::vector<std::byte> data(byte_size(type().dtype, count));
+    for (int64_t k = 0; k < count; ++k) values[k].store(data.data(), k);
     return graph_.constant(type(), std::move(data));
   }
 
@@ -149,7 +145,7 @@ class PrimitiveReader {
 
   ExpressionReader index_expressions() { return {tokens_, graph_, identity_index(type().shape)}; }
 
-  Scalar read_scalar() { return to_scalar(read_literal(tokens_), type().dtype); }
+  Scalar read_scalar() { return text::read_scalar(tokens_, type().dtype); }
 
   int read_axis() {
     const Place place = tokens_.peek().place;

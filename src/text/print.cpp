@@ -1,7 +1,6 @@
 #include "text/print.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <variant>
 #include <vector>
 
@@ -35,14 +34,10 @@ std::string axes_option(std::span<const int> axes) {
   return fmt::format("axes=[{}]", join(words));
 }
 
-std::string values_option(std::span<const std::byte> data, DType type) {
-  const size_t element_bytes = byte_size(type);
+std::string values_option(const std::byte* data, const TensorType& type) {
+  const int64_t count = element_count(type.shape).constant_term();
   Words values;
-  for (size_t start = 0; start < data.size(); start += element_bytes) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &data[start], element_bytes);
-    values.push_back(spell(Scalar::from_bits(type, bits)));
-  }
+  for (int64_t k = 0; k < count; ++k) values.push_back(spell(Scalar::load(type.dtype, data, k)));
   return fmt::format("values=[{}]", join(values));
 }
 
@@ -61,7 +56,7 @@ Words options_of(const Node& node) {
           [](const prim::Input&) { return Words{}; },
           [](const prim::Fill& fill) { return Words{"value=" + spell(fill.value)}; },
           [&](const prim::Constant& constant) {
-            return Words{values_option(*constant.data, node.type.dtype)};
+            return Words{values_option(constant.data->data(), node.type)};
           },
           [](const prim::Iota& iota) { return Words{fmt::format("value={}", iota.value)}; },
           [](const prim::Map&) { return Words{}; },

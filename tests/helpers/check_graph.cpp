@@ -30,8 +30,14 @@ void randomize(HostTensor& tensor, int64_t integers_below, std::mt19937_64& rand
   std::uniform_real_distribution<double> floats(-2, 2);
   std::uniform_int_distribution<int64_t> integers(0, type == DType::Bool ? 1 : integers_below - 1);
   for (int64_t position = 0; position < tensor.element_count(); ++position) {
-    tensor.set(position, is_float(type) ? Scalar::from_double(type, floats(random))
-                                        : Scalar::from_int(type, integers(random)));
+    if (is_complex(type)) {
+      const auto part = [&] { return Scalar::from_double(real_type(type), floats(random)); };
+      const Scalar real = part();
+      tensor.set(position, Scalar::from_parts(real, part()));
+    } else {
+      tensor.set(position, is_float(type) ? Scalar::from_double(type, floats(random))
+                                          : Scalar::from_int(type, integers(random)));
+    }
   }
 }
 

@@ -17,12 +17,12 @@ namespace {
 constexpr int kMarker = 0x7B;
 
 /// The offsets in row-major order. Each axis repeats those of the axes inside it.
-std::vector<int64_t> byte_offsets(DType dtype, std::span<const int64_t> shape,
-                                  std::span<const int64_t> strides) {
+std::vector<int64_t> element_offsets(std::span<const int64_t> shape,
+                                     std::span<const int64_t> strides) {
   std::vector<int64_t> offsets{0};
   for (size_t axis = shape.size(); axis-- > 0;) {
     const size_t inner = offsets.size();
-    const int64_t step = strides[axis] * byte_size(dtype);
+    const int64_t step = strides[axis];
     offsets.resize(inner * shape[axis]);
     for (size_t k = inner; k < offsets.size(); ++k) offsets[k] = offsets[k - inner] + step;
   }
@@ -36,9 +36,8 @@ GuardedTensor::GuardedTensor(DType dtype, std::vector<int64_t> shape, std::vecto
     : dtype_(dtype),
       shape_(std::move(shape)),
       strides_(std::move(strides)),
-      offsets_(byte_offsets(dtype_, shape_, strides_)) {
-  const int64_t begin = offsets_.empty() ? 0 : std::ranges::min(offsets_);
-  const int64_t end = offsets_.empty() ? 0 : std::ranges::max(offsets_) + byte_size(dtype_);
+      offsets_(element_offsets(shape_, strides_)) {
+  const auto [begin, end] = byte_range(ref());
   const int64_t page = sysconf(_SC_PAGESIZE);
   const size_t usable = round_up(end - begin, page);
   const size_t total = usable + (2 * page);
@@ -59,21 +58,15 @@ GuardedTensor::~GuardedTensor() {
 
 void GuardedTensor::store(const reference::HostTensor& values) {
   invariant(values.dtype() == dtype_ && values.shape() == shape_, "test values do not fit");
-  const size_t size = byte_size(dtype_);
-  const std::byte* from = values.bytes().data();
-  for (const int64_t offset : offsets_) {
-    std::memcpy(data_ + offset, from, size);
-    from += size;
+  for (int64_t position = 0; position < values.element_count(); ++position) {
+    values.get(position).store(data_, offsets_[position]);
   }
 }
 
 reference::HostTensor GuardedTensor::load() const {
   reference::HostTensor values(dtype_, shape_);
-  const size_t size = byte_size(dtype_);
-  std::byte* to = values.bytes().data();
-  for (const int64_t offset : offsets_) {
-    std::memcpy(to, data_ + offset, size);
-    to += size;
+  for (int64_t position = 0; position < values.element_count(); ++position) {
+    values.set(position, Scalar::load(dtype_, data_, offsets_[position]));
   }
   return values;
 }
@@ -83,7 +76,10 @@ bool GuardedTensor::gaps_are_untouched() const {
   std::memcpy(copy.data(), accessible_.data(), accessible_.size());
   unsigned char* origin = copy.data() + (data_ - accessible_.data());
   const size_t size = byte_size(dtype_);
-  for (const int64_t offset : offsets_) std::memset(origin + offset, kMarker, size);
+  const int bits = bit_width(dtype_);
+  for (const int64_t offset : offsets_) {
+    std::memset(origin + floor_div(offset * bits, 8), kMarker, size);
+  }
   // The last byte is the marker, so all are if each equals the next.
   return std::memcmp(copy.data(), copy.data() + 1, accessible_.size()) == 0;
 }

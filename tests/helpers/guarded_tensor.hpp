@@ -33,7 +33,7 @@ class GuardedTensor {
   DType dtype_;
   std::vector<int64_t> shape_;
   std::vector<int64_t> strides_;
-  std::vector<int64_t> offsets_;  ///< Of each element from `data_`, in bytes.
+  std::vector<int64_t> offsets_;  ///< Of each element from `data_`.
   std::span<std::byte> mapping_;
   std::span<std::byte> accessible_;
   std::byte* data_ = nullptr;

@@ -50,11 +50,12 @@ TEST(Print, KeepsAnyName) {
 TEST(Print, KeepsEveryBitOfAConstant) {
   Random random(1);
   for (const DType type : all_dtypes()) {
-    if (!is_kernel_type(type)) continue;
-    const int64_t count = bit_width(type) == 8 ? 256 : 65536;
+    const int64_t count = bit_width(type) <= 8 || is_complex(type) ? 257 : 65536;
     HostTensor values(type, {count + 2});
     for (int64_t k = 0; k < count; ++k) {
-      values.set(k, Scalar::from_bits(type, bit_width(type) <= 16 ? k : random.bits()));
+      const Scalar value = Scalar::from_bits(type, bit_width(type) <= 16 ? k : random.bits());
+      const Scalar imaginary = Scalar::from_bits(real_type(type), random.bits());
+      values.set(k, is_complex(type) ? Scalar::from_parts(value.real(), imaginary) : value);
     }
     values.set(count, Scalar::lowest(type));
     values.set(count + 1, Scalar::highest(type));

@@ -28,7 +28,7 @@ double CostModel::bytes(ValueId access) const {
   for (const int axis : varying_[access].list()) {
     if (const auto& window = kernel_.axes[axis].window) axes |= tile::axes_in(window->begin);
   }
-  return points(axes) * static_cast<double>(byte_size(kernel_[access].type));
+  return points(axes) * bit_width(kernel_[access].type) / 8;
 }
 
 std::optional<Expr> CostModel::stride(ValueId access, int axis) const {

@@ -69,7 +69,7 @@ Expr distance_ahead(const CostModel& model, const Plan& plan, const StagePlan& s
                     ValueId load) {
   constexpr double kBytesAhead = 2048;
   const int vector_axis = stage.vector_axis.value();
-  const double elements = kBytesAhead / static_cast<double>(byte_size(model.kernel()[load].type));
+  const double elements = 8 * kBytesAhead / bit_width(model.kernel()[load].type);
   double run = model.length(vector_axis);
   if (plan.looped.contains(vector_axis)) {
     run = std::min(run, static_cast<double>(plan.tile[vector_axis]));
@@ -105,8 +105,8 @@ void choose_keeps(const CostModel& model, Plan& plan) {
     const auto is_or_becomes_kept = [&](ValueId id) {
       const auto earlier = last_computed.find(id);
       if (!kept.contains(id) && earlier != last_computed.end() &&
-          kernel[id].opcode != Opcode::Check && share_loops(*earlier->second, stage) &&
-          is_worth_keeping(model, plan, stage, id, kept)) {
+          kernel[id].opcode != Opcode::Check && !is_packed(kernel[id].type) &&
+          share_loops(*earlier->second, stage) && is_worth_keeping(model, plan, stage, id, kept)) {
         earlier->second->keeps.push_back(id);
         kept.insert(id);
       }

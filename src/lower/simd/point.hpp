@@ -16,6 +16,7 @@ namespace frit::impl::simd {
 struct Location {
   lane::Value base;
   Expr offset;
+  std::optional<DType> packed;  ///< The type that the offset counts, if the base is its bytes.
 };
 
 /// What all the points of a kernel share.
@@ -28,7 +29,8 @@ struct Context {
   std::map<tile::ValueId, Location> in_scratch;  ///< What earlier stages have left there.
 };
 
-/// `copies` vectors of `count` consecutive coordinates on one axis.
+/// `copies` vectors of `count` consecutive coordinates on one axis. The first lies a multiple of
+/// `count` into the range of that axis.
 struct Lanes {
   std::optional<int> axis;
   int count = 1;
@@ -90,6 +92,9 @@ class Point {
   [[nodiscard]] std::optional<int64_t> lane_stride(const Expr& offset) const;
   [[nodiscard]] lane::Value first_offset(const Expr& offset, int64_t stride, int copy) const;
   [[nodiscard]] lane::Value lane_offsets(const Expr& offset, int copy) const;
+  [[nodiscard]] lane::Value load_packed(const Location& from, DType type, int copy,
+                                        lane::Memory memory,
+                                        std::optional<lane::Value> condition) const;
   [[nodiscard]] std::optional<lane::Value> enabled(std::optional<lane::Value> condition) const;
 
   Context* context_;

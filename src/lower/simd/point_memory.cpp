@@ -1,9 +1,13 @@
 // Loads and stores at a point: each takes the cheapest form that its address allows.
+#include <numeric>
+
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/cost.hpp"
 #include "lower/simd/cuts.hpp"
+#include "lower/simd/packed.hpp"
 #include "lower/simd/point.hpp"
 #include "lower/simd/shuffles.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl::simd {
 
@@ -14,6 +18,9 @@ Location Point::location(tile::ValueId access) const {
   Expr offset = instruction.expr;
   for (const auto& [axis, piece] : pieces_) {
     offset = simplified_in(context_->kernel, offset, axis, piece);
+  }
+  if (is_packed(instruction.type)) {
+    return {builder().buffer(instruction.number, DType::U8), offset, instruction.type};
   }
   return {builder().buffer(instruction.number, instruction.type), offset};
 }
@@ -42,11 +49,38 @@ std::optional<Value> Point::enabled(std::optional<Value> condition) const {
 
 std::optional<lane::Address> Point::contiguous(const Location& location, int copy) const {
   if (lane_stride(location.offset) != 1) return std::nullopt;
-  return lane::Address{location.base, first_offset(location.offset, 1, copy)};
+  const Value first = first_offset(location.offset, 1, copy);
+  if (!location.packed) return lane::Address{location.base, first};
+  return lane::Address{location.base, unit_offset(first, *location.packed, DType::U8)};
+}
+
+Value Point::load_packed(const Location& from, DType type, int copy, lane::Memory memory,
+                         std::optional<Value> condition) const {
+  const std::optional<Value> mask = enabled(condition);
+  const std::optional<int64_t> stride = lane_stride(from.offset);
+  const bool is_ragged = condition && condition->lanes() > 1;
+  if (stride == 0) {
+    if (is_ragged && mask) condition = builder().any(*mask);
+    return gather_packed({from.base, scalar(from.offset)}, type, memory, condition);
+  }
+  if (const std::optional<int> axis = lanes_.axis; axis && stride == 1 && !is_ragged) {
+    const Expr start = from.offset - context_->kernel.index(*axis) + ranges_[*axis].begin;
+    const int64_t aligned_bits = std::gcd(known_divisor(start), lanes_.count) * bit_width(type);
+    // Words take fewer shuffles than bytes, but a tail may end inside one. CPUs load them from any
+    // address.
+    const DType unit = aligned_bits % 32 == 0 && !lanes_.mask ? DType::U32 : DType::U8;
+    if (aligned_bits % 8 == 0) {
+      const Value base = builder().buffer(static_cast<int>(builder()[from.base].immediate), unit);
+      const Value first = unit_offset(first_offset(from.offset, 1, copy), type, unit);
+      return load_packed_run({base, first}, type, lanes_.count, memory, mask);
+    }
+  }
+  return gather_packed({from.base, lane_offsets(from.offset, copy)}, type, memory, mask);
 }
 
 Value Point::load(const Location& from, int copy, lane::Memory memory,
                   std::optional<Value> condition) const {
+  if (from.packed) return load_packed(from, *from.packed, copy, memory, condition);
   const int count = lanes_.count;
   std::optional<Value> mask = enabled(condition);
   const std::optional<int64_t> stride = lane_stride(from.offset);

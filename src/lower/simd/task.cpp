@@ -77,9 +77,11 @@ void prefetch(const StagePlan& stage, const Point& point) {
   for (const auto& [load, distance] : stage.prefetches) {
     Location ahead = point.location(load);
     ahead.offset = ahead.offset + distance;
-    const int64_t vector_bytes = byte_size(ahead.base.element(), point.lanes().count);
-    for (int64_t byte = 0; byte < vector_bytes * point.lanes().copies; byte += line_bytes) {
-      const Location line{ahead.base, ahead.offset + (byte / byte_size(ahead.base.element()))};
+    const int bits = bit_width(point.context().kernel[load].type);
+    const int64_t elements = int64_t{point.lanes().count} * point.lanes().copies;
+    for (int64_t element = 0; element < elements; element += 8 * line_bytes / bits) {
+      Location line = ahead;
+      line.offset = ahead.offset + element;
       if (const auto address = point.contiguous(line, 0)) point.builder().prefetch(*address);
     }
   }

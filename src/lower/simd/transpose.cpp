@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/packed.hpp"
 #include "lower/simd/shuffles.hpp"
 #include "lower/simd/task.hpp"
 
@@ -44,7 +45,7 @@ void lower_transposition(Task& task, const Transposition& transposition) {
   const std::vector<int> outer = ((context.varying[load] & task.looped()) - square).list();
   std::vector<int> layout = outer;
   layout.insert(layout.end(), {from, to});
-  const Location saved = task.allocate(context.kernel[load].type, layout, side);
+  const Location saved = task.allocate(lane_type(context.kernel[load].type), layout, side);
 
   const StagePlan plan{.vector_axis = from, .lanes = side, .masks_are_cheap = true};
   const Loops loops(plan, {});
