@@ -24,7 +24,7 @@ struct TypeCode {
   std::string_view code;
 };
 
-constexpr std::array<TypeCode, 12> kTypeCodes{{
+constexpr std::array<TypeCode, 14> kTypeCodes{{
     {dtype::boolean, "b1"},
     {dtype::u8, "u1"},
     {dtype::u16, "u2"},
@@ -37,15 +37,26 @@ constexpr std::array<TypeCode, 12> kTypeCodes{{
     {dtype::f16, "f2"},
     {dtype::f32, "f4"},
     {dtype::f64, "f8"},
+    {dtype::c64, "c8"},
+    {dtype::c128, "c16"},
 }};
+
+/// An item of a file is an element, or a byte of packed ones.
+int64_t item_bytes(dtype type) {
+  return std::max(bits_of(type) / 8, 1);
+}
+
+int64_t elements_per_item(dtype type) {
+  return std::max(8 / bits_of(type), 1);
+}
 
 std::string code_of(dtype type) {
   const auto* row = std::ranges::find(kTypeCodes, type, &TypeCode::type);
-  return row != kTypeCodes.end() ? std::string(row->code) : fmt::format("V{}", bits_of(type) / 8);
+  return row != kTypeCodes.end() ? std::string(row->code) : fmt::format("V{}", item_bytes(type));
 }
 
 dtype type_of(std::string_view code, dtype wanted) {
-  if (code == code_of(wanted)) return wanted;
+  if (code == code_of(wanted) || (code == "u1" && elements_per_item(wanted) > 1)) return wanted;
   const auto* row = std::ranges::find(kTypeCodes, code, &TypeCode::code);
   if (row != kTypeCodes.end()) return row->type;
   throw std::runtime_error(
@@ -116,10 +127,10 @@ tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
   const std::string_view description = field(header, "descr:", ",}");
   const size_t code = std::min(description.find_first_not_of("<>|="), description.size());
   const dtype type = type_of(description.substr(code), wanted);
-  const std::vector<int64_t> shape = parse_shape(field(header, "shape:(", ")"));
+  std::vector<int64_t> shape = parse_shape(field(header, "shape:(", ")"));
   const bool is_column_major = field(header, "fortran_order:", ",}") == "True";
 
-  const int64_t width = bits_of(type) / 8;
+  const int64_t width = item_bytes(type);
   std::vector<int64_t> strides = running_products(shape);
   const int64_t count = strides.back();
   if (count > std::ssize(rest) / width) {
@@ -127,12 +138,19 @@ tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
                                          std::ssize(rest) / width, count));
   }
   strides.resize(is_column_major ? shape.size() : 0);
+  if (elements_per_item(type) > 1) {
+    if (shape.empty() || is_column_major) {
+      throw std::runtime_error(fmt::format("the bytes of {} must lie in rows", to_string(type)));
+    }
+    shape.back() = running_products(std::array{shape.back(), elements_per_item(type)}).back();
+  }
 
   tensor result(owner, type, shape, strides);
   char* data = static_cast<char*>(result.data());
   rest.copy(data, count * width);
   if (description.starts_with('>')) {
-    for (int64_t k = 0; k < count; ++k) std::reverse(data + (k * width), data + ((k + 1) * width));
+    const int64_t part = kind_of(type) == dtype_kind::complex ? width / 2 : width;
+    for (int64_t k = 0; k < count * width; k += part) std::reverse(data + k, data + k + part);
   }
   return result;
 }
@@ -149,17 +167,25 @@ tensor load_npy(const std::string& path, const engine& owner, dtype wanted) {
 }
 
 void save_npy(const std::string& path, const tensor& source) {
-  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                   code_of(source.dtype()), fmt::join(source.shape(), ", "),
-                                   source.shape().size() == 1 ? "," : "");
+  const std::string bytes = leading_bytes(source, element_count(source));
+  const int64_t per_item = elements_per_item(source.dtype());
+  std::vector<int64_t> shape(source.shape().begin(), source.shape().end());
+  if (!shape.empty() && shape.back() % per_item == 0) {
+    shape.back() /= per_item;
+  } else if (per_item > 1) {
+    shape = {std::ssize(bytes)};
+  }
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  code_of(source.dtype()), fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   const size_t before = kMagic.size() + kVersionBytes + sizeof(uint16_t);
   while ((before + header.size() + 1) % kHeaderAlignment != 0) header += ' ';
   header += '\n';
 
   const std::array version_and_length{'\1', '\0', static_cast<char>(header.size() & 0xff),
                                       static_cast<char>(header.size() >> 8)};
-  write_file(path, fmt::format("{}{}{}", kMagic, fmt::join(version_and_length, ""), header) +
-                       leading_bytes(source, element_count(source)));
+  write_file(path,
+             fmt::format("{}{}{}", kMagic, fmt::join(version_and_length, ""), header) + bytes);
 }
 
 }  // namespace frit::cli

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "frit/handle.hpp"
+#include "frit/numbers.hpp"
 
 namespace frit {
 
@@ -112,17 +113,61 @@ enum class dtype_kind {  // NOLINT(performance-enum-size): it has the C enum's s
   return kind_of(type) == dtype_kind::floating;
 }
 
+/// Its `type` says what the C++ type `T` is to Frit. Specialise it for others, such as `__half`.
+template <class T>
+struct element_traits {};
+
 /// A C++ type that is an element type.
 template <class T>
-concept element = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(int64_t);
+concept element = requires { element_traits<std::remove_cv_t<T>>::type; };
 
 template <element T>
 [[nodiscard]] constexpr dtype dtype_of() {
+  return element_traits<std::remove_cv_t<T>>::type;
+}
+
+namespace detail {
+
+template <dtype Type>
+struct element_is {
+  static constexpr dtype type = Type;
+};
+
+template <class T>
+[[nodiscard]] constexpr dtype integer_dtype() {
   constexpr dtype signed_types[] = {dtype::i8, dtype::i16, dtype::i32, dtype::i64};
   constexpr dtype unsigned_types[] = {dtype::u8, dtype::u16, dtype::u32, dtype::u64};
-  if (std::is_same_v<std::remove_cv_t<T>, bool>) return dtype::boolean;
-  if (std::is_floating_point_v<T>) return sizeof(T) == sizeof(float) ? dtype::f32 : dtype::f64;
   return (std::is_signed_v<T> ? signed_types : unsigned_types)[std::countr_zero(sizeof(T))];
 }
+
+/// `std::complex<Part>`, or another library's type like it.
+template <class T, class Part>
+concept complex_of = std::is_same_v<typename T::value_type, Part> && requires(const T z) {
+  requires sizeof(T) == 2 * sizeof(Part);
+  z.real();
+  z.imag();
+};
+
+}  // namespace detail
+
+template <class T>
+  requires std::is_integral_v<T> && (sizeof(T) <= sizeof(int64_t))
+struct element_traits<T> : detail::element_is<detail::integer_dtype<T>()> {};
+template <>
+struct element_traits<bool> : detail::element_is<dtype::boolean> {};
+template <>
+struct element_traits<half> : detail::element_is<dtype::f16> {};
+template <>
+struct element_traits<bfloat16> : detail::element_is<dtype::bf16> {};
+template <>
+struct element_traits<float> : detail::element_is<dtype::f32> {};
+template <>
+struct element_traits<double> : detail::element_is<dtype::f64> {};
+template <detail::complex_of<half> T>
+struct element_traits<T> : detail::element_is<dtype::c32> {};
+template <detail::complex_of<float> T>
+struct element_traits<T> : detail::element_is<dtype::c64> {};
+template <detail::complex_of<double> T>
+struct element_traits<T> : detail::element_is<dtype::c128> {};
 
 }  // namespace frit

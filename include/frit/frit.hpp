@@ -14,7 +14,9 @@
 #include "frit/handle.hpp"
 #include "frit/inspect.hpp"
 #include "frit/modes.hpp"
+#include "frit/numbers.hpp"
 #include "frit/operators.hpp"
 #include "frit/stream.hpp"
 #include "frit/tensor.hpp"
+#include "frit/type_codes.hpp"
 // IWYU pragma: end_exports

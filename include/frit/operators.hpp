@@ -3,8 +3,11 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "frit/graph.hpp"
 
@@ -22,12 +25,16 @@ namespace detail {
   return operand;
 }
 
-/// A number takes the type of the value beside it, but a fraction is never dropped silently.
+/// A number takes the type of the value beside it, but a fraction or an imaginary part is never
+/// dropped silently.
 template <element T>
 [[nodiscard]] value beside(T number, const value& other) {
   const dtype type = other.dtype();
-  if (std::is_floating_point_v<T> && !is_float(type)) {
-    detail::fail(frit_invalid_data_type, "a real number cannot be combined with a value of type " +
+  const bool is_real = is_float(dtype_of<T>());
+  if (!std::is_integral_v<T> && kind_of(type) != dtype_kind::complex &&
+      !(is_real && is_float(type))) {
+    detail::fail(frit_invalid_data_type, std::string(is_real ? "a real" : "a complex") +
+                                             " number cannot be combined with a value of type " +
                                              std::string(to_string(type)));
   }
   return other.get_graph().scalar(number, type);
@@ -88,10 +95,15 @@ FRIT_BINARY(operator>=, "ge")
 FRIT_BINARY(minimum, "min")
 FRIT_BINARY(maximum, "max")
 FRIT_BINARY(pow, "pow")
+FRIT_BINARY(make_complex, "complex")
 
 FRIT_UNARY(operator-, "neg")
 FRIT_UNARY(operator~, "not")
 FRIT_UNARY(abs, "abs")
+FRIT_UNARY(real, "real")
+FRIT_UNARY(imag, "imag")
+FRIT_UNARY(conj, "conj")
+FRIT_UNARY(angle, "angle")
 FRIT_UNARY(floor, "floor")
 FRIT_UNARY(ceil, "ceil")
 FRIT_UNARY(round, "round")
@@ -133,6 +145,58 @@ template <class A, class B>
 
 [[nodiscard]] inline value cast(const value& x, dtype type) {
   return detail::apply_one("cast", {x}, {{"dtype", type}});
+}
+
+/// What `type` cannot hold becomes its nearest finite value.
+[[nodiscard]] inline value saturating_cast(const value& x, dtype type) {
+  return detail::apply_one("cast", {x}, {{"dtype", type}, {"saturate", true}});
+}
+
+[[nodiscard]] inline value bitcast(const value& x, dtype type) {
+  return detail::apply_one("bitcast", {x}, {{"dtype", type}});
+}
+
+/// The bytes of each row as elements of `type`, of any width.
+[[nodiscard]] inline value reinterpret(const value& x, dtype type) {
+  return detail::apply_one("reinterpret", {x}, {{"dtype", type}});
+}
+
+/// real = (stored - zero_point) * scale. docs/types.md gives the shapes.
+struct scaling {
+  value scale;
+  std::optional<value> zero_point{};
+  std::vector<dim> axes{};
+  std::vector<dim> blocks{};
+};
+
+namespace detail {
+
+[[nodiscard]] inline value apply_scaled(const char* op, const value& x, const scaling& by,
+                                        dtype type) {
+  std::vector<value> operands{x, by.scale};
+  if (by.zero_point) operands.push_back(*by.zero_point);
+  return apply_one(
+      op, operands,
+      {{"dtype", type}, {"axis", list<dim>(by.axes)}, {"block", list<dim>(by.blocks)}});
+}
+
+}  // namespace detail
+
+[[nodiscard]] inline value quantize(const value& x, const scaling& by, dtype type) {
+  return detail::apply_scaled("quantize", x, by, type);
+}
+
+[[nodiscard]] inline value dequantize(const value& stored, const scaling& by,
+                                      dtype type = dtype::f32) {
+  return detail::apply_scaled("dequantize", stored, by, type);
+}
+
+/// The elements of `x` in the MX format of `type`, and what `dequantize` needs for them.
+[[nodiscard]] inline std::pair<value, scaling> mx_quantize(const value& x, dtype type,
+                                                           int axis = -1, int64_t block = 32) {
+  const std::vector<value> results =
+      x.get_graph().apply("mx_quantize", {x}, {{"dtype", type}, {"axis", axis}, {"block", block}});
+  return {results[0], {.scale = results[1], .axes = {axis}, .blocks = {block}}};
 }
 
 [[nodiscard]] inline value reshape(const value& x, list<dim> shape) {

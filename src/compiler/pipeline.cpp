@@ -8,6 +8,7 @@
 #include "fusion/merge.hpp"
 #include "fusion/sweep.hpp"
 #include "graph/inspect.hpp"
+#include "legalize/legalize.hpp"
 #include "schedule/arrange_axes.hpp"
 #include "schedule/split_reduction.hpp"
 
@@ -37,7 +38,7 @@ std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Pl
 Graph prepare(const Graph& source, const CompileOptions& options) {
   std::ignore = fusion_device(source);  // Refuses mixed devices.
   check_types(source, options.target);
-  return choose_accumulators(source, options.modes.accumulation);
+  return choose_accumulators(legalize_types(source), options.modes.accumulation);
 }
 
 Schedule make_schedule(const Graph& graph, bool fuse) {

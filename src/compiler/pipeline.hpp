@@ -22,7 +22,8 @@ struct Schedule {
   std::vector<ScheduledKernel> kernels;  ///< In launch order.
 };
 
-/// The passes from a graph to a graph. The result has the same inputs and outputs.
+/// The passes from a graph to a graph. The result's inputs and outputs are the same memory, though
+/// it may see them with other types and shapes.
 [[nodiscard]] Graph prepare(const Graph& source, const CompileOptions& options);
 
 /// `graph` has been prepared.

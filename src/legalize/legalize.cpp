@@ -164,11 +164,11 @@ class Legalizer {
 }  // namespace
 }  // namespace legalize
 
-std::optional<Graph> legalize_types(const Graph& graph) {
+Graph legalize_types(Graph graph) {
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     if (!is_kernel_type(graph[id].type.dtype)) return legalize::Legalizer(graph).run();
   }
-  return std::nullopt;
+  return graph;
 }
 
 }  // namespace frit::impl

@@ -23,7 +23,9 @@ std::vector<frit_status_t> each_with_nulls(Functions... functions) {
 TEST(CApi, NullArgumentsAreRefused) {
   EXPECT_THAT(
       each_with_nulls(
-          frit_dtype_get_name, frit_dtype_get_bits, frit_dtype_get_kind, frit_engine_create,
+          frit_dtype_get_name, frit_dtype_get_bits, frit_dtype_get_kind, frit_dtype_from_name,
+          frit_dtype_get_torch_name, frit_dtype_to_cuda, frit_dtype_from_cuda, frit_dtype_to_dlpack,
+          frit_dtype_from_dlpack, frit_dtype_is_available, frit_engine_create,
           frit_engine_create_by_name, frit_engine_get_kind, frit_stream_create,
           frit_stream_get_engine, frit_stream_wait, frit_tensor_create, frit_tensor_wrap,
           frit_tensor_get_buffer, frit_graph_create, frit_graph_parse, frit_graph_print,
