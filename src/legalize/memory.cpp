@@ -104,14 +104,14 @@ Value MemoryView::pack(const Parts& parts) const {
     return word(parts.front()) | ops::map(Op::Shl, {high, constant(high, bit_width(type) / 2)});
   }
   if (!is_packed(type)) return parts.front();
-  Value bits = to_bits(parts.front(), type);
+  Value bits = cast(to_bits(parts.front(), type), DType::U8);
   if (!packed_axis_) {
     const Expr count = element_count(user_.shape);
     bits = pad(reshape(bits, {count}), {0}, {(type_.shape.front() * per_byte()) - count},
-               ops::PadMode::Constant, Scalar::from_int(DType::I32, 0));
+               ops::PadMode::Constant, Scalar::from_int(DType::U8, 0));
   }
   const ops::Fields fields{.bits = bit_width(type), .count = per_byte()};
-  return cast(join_fields(bits, packed_axis_.value_or(0), fields), DType::U8);
+  return join_fields(bits, packed_axis_.value_or(0), fields);
 }
 
 }  // namespace frit::impl::legalize

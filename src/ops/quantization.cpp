@@ -10,6 +10,7 @@
 #include "ops/slicing.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl::ops {
 namespace {
@@ -28,6 +29,15 @@ Value stored_number(Value x, DType wide) {
 
 void require_positive_block(int64_t block) {
   require(block > 0, Status::InvalidArguments, "a block of {} elements is empty", block);
+}
+
+bool divides(int64_t block, const Expr& size) {
+  return known_divisor(size) % block == 0;
+}
+
+/// The last block may be short.
+Expr block_count(const Expr& size, int64_t block) {
+  return divides(block, size) ? floor_div(size, block) : ceil_div(size, block);
 }
 
 /// For each axis of a tensor of `rank`, the length of a block.
@@ -58,7 +68,7 @@ Value spread(std::string_view name, Value parameter, const Scaling& scaling, con
   Shape wanted;
   Index entry;
   for (const int axis : resolve_axes(by_blocks ? axis_range(0, rank) : scaling.axes, rank)) {
-    wanted.push_back(ceil_div(shape[axis], lengths[axis]));
+    wanted.push_back(block_count(shape[axis], lengths[axis]));
     entry.push_back(floor_div(index[axis], lengths[axis]));
   }
   const std::string mismatch =
@@ -89,20 +99,23 @@ std::optional<Value> zero_points(const Scaling& scaling, Value wide) {
                 wide.shape());
 }
 
-/// The greatest magnitude in each block. The last block may be short.
+/// The greatest magnitude in each block.
 Value block_maxima(Value x, int axis, int64_t block) {
   Shape shape = x.shape();
-  const Expr blocks = ceil_div(shape[axis], block);
-  Shape after(shape.size());
-  after[axis] = (blocks * block) - shape[axis];
+  const Expr blocks = block_count(shape[axis], block);
   Value magnitudes = abs(x);
-  if (after[axis] != 0) {
+  if (!divides(block, shape[axis])) {
+    Shape after(shape.size());
+    after[axis] = (blocks * block) - shape[axis];
     magnitudes = pad(magnitudes, Shape(shape.size()), after, PadMode::Constant,
                      Scalar::from_int(x.dtype(), 0));
   }
-  shape[axis] = block;
-  shape.insert(shape.begin() + axis, blocks);
-  return reduce(Reduction::Max, reshape(magnitudes, shape), {axis + 1});
+  shape[axis] = blocks;
+  shape.emplace_back(block);
+  Index index = identity_index(shape);
+  index[axis] = (index[axis] * block) + index.back();
+  index.pop_back();
+  return reduce(Reduction::Max, view(magnitudes, shape, std::move(index)), {-1});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "reference/compare.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -16,9 +17,13 @@ constexpr double kComputedUnits = 64;
 /// A narrow float is rounded from that type, so the error shows only where it tips a rounding.
 constexpr double kRoundedUnits = 2;
 
+/// Of a complex value, that of its larger finite part.
 double magnitude(Scalar value) {
-  const double imaginary = is_complex(value.type()) ? value.imaginary().to_double() : 0;
-  return std::hypot(value.to_double(), imaginary);
+  if (!is_complex(value.type())) return std::fabs(value.to_double());
+  const auto finite = [](Scalar part) {
+    return std::isfinite(part.to_double()) ? magnitude(part) : 0;
+  };
+  return std::max(finite(value.real()), finite(value.imaginary()));
 }
 
 /// The mean magnitude of the finite elements.
@@ -53,9 +58,7 @@ double distance(Scalar actual, Scalar expected) {
 Deviation deviation(Scalar actual, Scalar expected, Tolerance tolerance) {
   if (!is_float(real_type(expected.type()))) return {.error = actual == expected ? 0 : kInfinity};
   const double error = distance(actual, expected);
-  if (error == 0 || !std::isfinite(error) || !std::isfinite(magnitude(expected))) {
-    return {.error = error};
-  }
+  if (error == 0 || !std::isfinite(error)) return {.error = error};
   return {.error = error,
           .allowed = tolerance.absolute + (tolerance.relative * magnitude(expected))};
 }

@@ -62,9 +62,9 @@ TEST(Complex, ArithmeticFusesIntoOneKernel) {
       input z: {0}[3, n]
       input w: {0}[n]
       input x: {1}[n]
-      output y = sub(mul(add(z, {0}(3, -0.5)), conj(w)), neg(complex(x, imag(z))))
-      output r = add(abs(z), angle(z))
-      output same = and(eq(z, z), ne(z, conj(z))))",
+      product = mul(add(z, {0}(3, -0.5)), conj(w))
+      other = complex(add(x, abs(w)), add(imag(z), angle(z)))
+      output y = select(and(eq(z, z), ne(z, conj(z))), sub(product, neg(other)), w))",
                                                type, real_type(type))),
               1);
   }
@@ -106,7 +106,8 @@ TEST(Complex, MovesLikeAnyOtherType) {
       input w: {0}[9, 20]
       input k: i64[5]
       c: {0}[2] = prim.constant(values=[(1, -2), 3])
-      padded: {0}[11] = prim.view(pick(w, axis=1, index=3), map=[i0 - 1], fill=(0.5, 4))
+      column = pick(w, axis=1, index=3)
+      padded: {0}[11] = prim.view(column, map=[i0 - 1], fill=(0.5, 4))
       output joined = concat(flip(z, axes=[1]), w, axis=0) strides=[1, 18]
       output chosen = select(lt(real(z), 0), z, w)
       output rows = index(z, k)
@@ -123,7 +124,7 @@ TEST(Complex, SumsInOneKernel) {
       input z: {}[5, 300]
       output y = sub(z, mean(z, axes=[1], keepdims=true)))",
                                                type)),
-              type == DType::C128 ? 2 : 1);
+              1);
   }
 }
 

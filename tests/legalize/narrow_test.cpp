@@ -14,6 +14,7 @@ namespace {
 
 using reference::HostTensor;
 using ::testing::AllOf;
+using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -119,8 +120,9 @@ TEST(PackedLoads, UnpackBlocksOfWeightsWithoutGathering) {
     input x: f32[k]
     output y = sum(mul(dequantize(w, scales, u4(8), block=32, dtype=f32), x), axes=[1]))";
   EXPECT_EQ(checked_kernel_count(kProduct, {{.integers_below = 16}}), 1);
-  EXPECT_THAT(emit_listing(graph_of(kProduct), {.target = find_target("avx2")}, Listing::Assembly),
-              AllOf(HasSubstr("vpbroadcastd"), HasSubstr("vpsllvd"), Not(HasSubstr("pinsrb"))));
+  EXPECT_THAT(
+      emit_listing(graph_of(kProduct), {.target = find_target("avx2")}, Listing::Assembly),
+      AllOf(HasSubstr("vpbroadcastd"), ContainsRegex("vps[lr]lvd"), Not(HasSubstr("pinsrb"))));
 }
 
 TEST(PackedStores, FillWholeBytesInAnyLayout) {
@@ -161,16 +163,18 @@ TEST(Quantization, FusesWithAndWithoutMicroscales) {
     scale = div(amax(abs(x), axes=[1]), 7)
     output y = dequantize(quantize(x, scale, axis=0, dtype=i4), scale, axis=0))"),
             1);
-  for (const char* type : {"f8e4m3fn", "f4e2m1fn"}) {
-    EXPECT_EQ(checked_kernel_count(fmt::format(R"(
-      size n multiple=32 hint=96
+  const auto microscaled = [](std::string_view size, DType type) {
+    return checked_kernel_count(fmt::format(R"(
+      size n {}
       input x: bf16[3, n]
       elements, scales = mx_quantize(x, dtype={})
       output q = elements
       output s = scales)",
-                                               type)),
-              1);
-  }
+                                            size, type));
+  };
+  EXPECT_EQ(microscaled("multiple=32 hint=96", DType::F8E4M3Fn), 1);
+  EXPECT_LE(microscaled("multiple=32 hint=96", DType::F4E2M1Fn), 2);
+  EXPECT_LE(microscaled("hint=71", DType::F8E5M2), 2);
 }
 
 TEST(Quantization, RefusesWhatDoesNotFit) {

@@ -64,14 +64,17 @@ Value Point::load_packed(const Location& from, DType type, int copy, lane::Memor
     return gather_packed({from.base, scalar(from.offset)}, type, memory, condition);
   }
   if (const std::optional<int> axis = lanes_.axis; axis && stride == 1 && !is_ragged) {
-    const Expr start = from.offset - context_->kernel.index(*axis) + ranges_[*axis].begin;
+    const Expr steps = context_->kernel.index(*axis) - ranges_[*axis].begin;
+    const Expr start = from.offset - steps;
     const int64_t aligned_bits = std::gcd(known_divisor(start), lanes_.count) * bit_width(type);
     // Words take fewer shuffles than bytes, but a tail may end inside one. CPUs load them from any
     // address.
     const DType unit = aligned_bits % 32 == 0 && !lanes_.mask ? DType::U32 : DType::U8;
     if (aligned_bits % 8 == 0) {
       const Value base = builder().buffer(static_cast<int>(builder()[from.base].immediate), unit);
-      const Value first = unit_offset(first_offset(from.offset, 1, copy), type, unit);
+      const int per_unit = bit_width(unit) / bit_width(type);
+      const Value first = scalar(floor_div(start, per_unit)) +
+                          unit_offset(scalar(steps), type, unit) + (copy * lanes_.count / per_unit);
       return load_packed_run({base, first}, type, lanes_.count, memory, mask);
     }
   }
