@@ -58,6 +58,19 @@ TEST_F(Npy, CopiesScalarsEmptyArraysAndRawTypes) {
   EXPECT_THAT(out, HasSubstr("bf16[2] = [1, -2]"));
 }
 
+TEST_F(Npy, HoldsComplexNumbersAndTheBytesOfPackedTypes) {
+  ASSERT_EQ(copy(npy(">c8", "False", "(1,)", "\x3f\x80\0\0\xc0\0\0\0"s), "c64[n]"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("c64[1] = [1-2i]"));
+  EXPECT_EQ(read("y.npy"), npy("<c8", "False", "(1,)", "\0\0\x80\x3f\0\0\0\xc0"s));
+
+  ASSERT_EQ(copy(npy("|u1", "False", "(2, 1)", "\xf1\x87"), "i4[n, 2] strides=[1, 2]"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("i4[2, 2] = [1, -1, 7, -8]"));
+  EXPECT_EQ(read("y.npy"), npy("<V1", "False", "(2, 1)", "\xf1\x87"));
+
+  ASSERT_EQ(copy(npy("|V1", "False", "(2,)", "\xff\5"), "qi8[n]"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("qi8[2] = [-1, 5]"));
+}
+
 TEST_F(Npy, NamesWhatIsWrongWithAFile) {
   const std::string plain = npy("<i2", "False", "(2, 3)", kOneToSix);
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -65,7 +78,7 @@ TEST_F(Npy, NamesWhatIsWrongWithAFile) {
       {plain.substr(0, 40), "cut off"},
       {plain.substr(0, plain.size() - 1), "holds 5 of 6 elements"},
       {"\x93NUMPY\4"s + plain.substr(7), "version 4"},
-      {npy("<c8", "False", "(2, 3)", kOneToSix), "NumPy's type 'c8'"},
+      {npy("<f16", "False", "(2, 3)", kOneToSix), "NumPy's type 'f16'"},
       {npy("<i2", "False", "(2, -3)", kOneToSix), "bad shape"},
       {npy("<i2", "False", "(9999999999, 9999999999)", kOneToSix), "too large"},
       {npy("<i2", "False", "6", kOneToSix), "lacks"},
