@@ -1,13 +1,13 @@
 // Engines, and the caller's allocator.
-#include <strings.h>
-
 #include <algorithm>
 #include <memory>
+#include <string>
 #include <tuple>
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
 #include "device/cpu/cpu_device.hpp"
+#include "support/suggest.hpp"
 
 using namespace frit::impl;
 using namespace frit::impl::api;
@@ -79,7 +79,8 @@ frit_status_t frit_engine_create_with_allocator(frit_engine_t* engine, frit_engi
 frit_status_t frit_engine_create_by_name(frit_engine_t* engine, const char* name) {
   return guard([&] {
     frit_engine_t& result = argument(engine, "engine");
-    require(strcasecmp(&argument(name, "name"), "cpu") == 0, Status::InvalidArguments,
+    const std::string plain = plain_name(text_argument(name, "name"));
+    require(plain == "cpu" || plain == "cpu:0", Status::InvalidArguments,
             "there is no engine '{}'; this machine has: cpu", name);
     result = new_engine(frit_cpu, 0, nullptr);
   });

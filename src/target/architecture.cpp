@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/suggest.hpp"
 #include "target/consistency.hpp"
 
 namespace frit::impl {
@@ -46,7 +47,8 @@ Architecture::Architecture(ArchitectureFacts facts)
 
 bool Architecture::is_in_family(std::string_view family) const {
   const std::string_view own = facts_.family;
-  return plain(family) == plain(own) || plain(family) == plain(own.substr(0, own.find(' ')));
+  return plain_name(family) == plain_name(own) ||
+         plain_name(family) == plain_name(own.substr(0, own.find(' ')));
 }
 
 int64_t Architecture::get(Capability capability) const {

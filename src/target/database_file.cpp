@@ -24,7 +24,7 @@ constexpr Status kBad = Status::InvalidArguments;
 using Map = Document::Map;
 
 Encoding encoding_of(const std::string& path) {
-  const std::string extension = plain(std::filesystem::path(path).extension().string());
+  const std::string extension = plain_name(std::filesystem::path(path).extension().string());
   if (extension == ".yaml" || extension == ".yml") return Encoding::Yaml;
   if (extension == ".json") return Encoding::Json;
   require(extension == ".msgpack", kBad, "its name must end in .yaml, .yml, .json or .msgpack");

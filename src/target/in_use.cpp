@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/suggest.hpp"
 #include "target/database_file.hpp"
 #include "target/host.hpp"
 
@@ -34,7 +35,7 @@ Database read_database() {
 }
 
 const Architecture& best_within(std::string_view cap_name) {
-  if (plain(cap_name) == "host") return host_architectures().front();
+  if (plain_name(cap_name) == "host") return host_architectures().front();
   const Architecture& cap = database_in_use().find(cap_name);
   for (const Architecture& row : host_architectures()) {
     if (is_within(row, cap)) return row;
@@ -82,7 +83,7 @@ void cap_host(std::string_view name) {
 }
 
 const Architecture& find_architecture(std::string_view name) {
-  return plain(name) == "host" ? host_architecture() : database_in_use().find(name);
+  return plain_name(name) == "host" ? host_architecture() : database_in_use().find(name);
 }
 
 }  // namespace frit::impl

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <map>
 
 #include "support/error.hpp"
@@ -10,17 +9,9 @@
 
 namespace frit::impl {
 
-std::string plain(std::string_view name) {
-  std::string result;
-  for (const unsigned char letter : name) {
-    if (std::isspace(letter) == 0) result += static_cast<char>(std::tolower(letter));
-  }
-  return result;
-}
-
 size_t position_of(std::string_view name, std::span<const std::string_view> known,
                    std::string_view what) {
-  const auto found = std::ranges::find(known, plain(name));
+  const auto found = std::ranges::find(known, plain_name(name));
   if (found == known.end()) {
     fail(Status::InvalidArguments, "unknown {} '{}'{}", what, name, name_nearest(name, known));
   }
@@ -29,7 +20,7 @@ size_t position_of(std::string_view name, std::span<const std::string_view> know
 
 TargetName parse_target_name(std::string_view text) {
   constexpr std::array<std::string_view, 2> kFeatures{"sramecc", "xnack"};
-  std::string rest = plain(text);
+  std::string rest = plain_name(text);
   std::map<std::string, bool> switches;
   for (size_t colon = rest.rfind(':'); colon != std::string::npos; colon = rest.rfind(':')) {
     std::string feature = rest.substr(colon + 1);

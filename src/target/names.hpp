@@ -1,4 +1,4 @@
-// Names as people type them: letter case and spaces do not count.
+// Names as people type them: letter case and the spaces around them do not count.
 #pragma once
 
 #include <cstddef>
@@ -7,9 +7,6 @@
 #include <string_view>
 
 namespace frit::impl {
-
-/// In lower case, with no spaces.
-[[nodiscard]] std::string plain(std::string_view name);
 
 /// The position of `name` among the plain names `known`. Otherwise an `Error` about an unknown
 /// `what`.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/suggest.hpp"
 #include "target/host.hpp"
 #include "target/in_use.hpp"
 
@@ -53,7 +54,7 @@ std::span<const Target> all_targets() {
 }
 
 const Target& find_target(std::string_view name) {
-  if (plain(name) == "host") return host_target();
+  if (plain_name(name) == "host") return host_target();
   const Architecture& row = database_in_use().find(name);
   const auto found = std::ranges::find(all_targets(), &row, &Target::row);
   require(found != all_targets().end(), Status::Unimplemented,

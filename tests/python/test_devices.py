@@ -26,7 +26,7 @@ def test_the_cpu_answers_for_every_type():
     ]
 
 
-@pytest.mark.parametrize("device", [None, "CPU", torch.device("cpu"), Architecture()])
+@pytest.mark.parametrize("device", [None, "CPU", torch.device("cpu", 0), Architecture()])
 def test_a_device_is_named_in_many_ways(device):
     assert frit.get_device_capability(device) == frit.get_device_capability("cpu")
 
