@@ -14,7 +14,8 @@ constexpr int64_t kPreviewLength = 4;
 /// What `x` can be cast from: a quantized or raw type shows its bits, and a complex one its parts.
 value as_numbers(const value& x) {
   const dtype_kind kind = kind_of(x.dtype());
-  if (kind == dtype_kind::complex) return reinterpret(cast(x, dtype::c128), dtype::f64);
+  if (x.dtype() == dtype::c128) return reinterpret(x, dtype::f64);
+  if (kind == dtype_kind::complex) return reinterpret(cast(x, dtype::c64), dtype::f32);
   if (kind != dtype_kind::quantized && kind != dtype_kind::bits) return x;
   const bool is_signed = x.dtype() == dtype::qi8 || x.dtype() == dtype::qi32;
   return bitcast(x, parse_dtype(fmt::format("{}{}", is_signed ? 'i' : 'u', bits_of(x.dtype()))));
@@ -33,9 +34,18 @@ std::vector<T> leading_numbers(const tensor& source, int64_t count, const stream
   return {output.data<T>(), output.data<T>() + element_count(output)};
 }
 
+/// An engine need not support f64, so only what has its precision goes through it.
+std::vector<double> leading_reals(const tensor& source, int64_t count, const stream& queue) {
+  if (source.dtype() == dtype::f64 || source.dtype() == dtype::c128) {
+    return leading_numbers<double>(source, count, queue);
+  }
+  const std::vector<float> reals = leading_numbers<float>(source, count, queue);
+  return {reals.begin(), reals.end()};
+}
+
 std::string list_elements(const tensor& source, int64_t count, const stream& queue) {
   if (kind_of(source.dtype()) == dtype_kind::complex) {
-    const std::vector<double> parts = leading_numbers<double>(source, count, queue);
+    const std::vector<double> parts = leading_reals(source, count, queue);
     std::vector<std::string> words;
     for (size_t k = 0; k < parts.size(); k += 2) {
       words.push_back(fmt::format("{:.6g}{:+.6g}i", parts[k], parts[k + 1]));
@@ -43,7 +53,7 @@ std::string list_elements(const tensor& source, int64_t count, const stream& que
     return fmt::format("{}", fmt::join(words, ", "));
   }
   if (is_float(source.dtype())) {
-    return fmt::format("{:.6g}", fmt::join(leading_numbers<double>(source, count, queue), ", "));
+    return fmt::format("{:.6g}", fmt::join(leading_reals(source, count, queue), ", "));
   }
   if (source.dtype() == dtype::u64) {
     return fmt::format("{}", fmt::join(leading_numbers<uint64_t>(source, count, queue), ", "));

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <string>
 #include <vector>
 
@@ -6,6 +8,7 @@
 namespace frit {
 namespace {
 
+using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 
 std::vector<dtype> types_in(device_capability capability) {
@@ -54,6 +57,14 @@ TEST(DeviceCapability, BothVisitorsGoInOrderAndSkipBitsWithNoType) {
   EXPECT_THAT(seen, ElementsAre(frit_u8, frit_f32, frit_f4e2m1fn));
 }
 
+TEST(DeviceCapability, TheVisitorAllocatesNothing) {
+  const size_t before = mallinfo2().uordblks;
+  int visits_with_no_allocation = 0;
+  device_capability().for_each(
+      [&](dtype /*type*/) { visits_with_no_allocation += mallinfo2().uordblks == before ? 1 : 0; });
+  EXPECT_EQ(visits_with_no_allocation, dtype_count());
+}
+
 TEST(TypeSupport, FollowsTheArchitecture) {
   const auto support = [](dtype type) {
     std::vector<std::string_view> words;
@@ -69,6 +80,67 @@ TEST(TypeSupport, FollowsTheArchitecture) {
   EXPECT_THAT(support(dtype::bf16), ElementsAre("emulated", "emulated", "emulated", "native"));
   EXPECT_THAT(support(dtype::i64), ElementsAre("native", "emulated", "emulated", "emulated"));
 }
+
+/// What the CPU engine claims of one type.
+class Claim : public ::testing::TestWithParam<int> {
+ protected:
+  [[nodiscard]] graph graph_of(const std::string& result) const {
+    const std::string input = ": " + name + "[8, 40]\n";
+    return graph::parse("frit 1\ninput mask: bool[8, 40]\ninput a" + input + "input b" + input +
+                        "output y = " + result + "\n");
+  }
+
+  void expect_one_right_kernel(const graph& source) const {
+    const executable compiled(cpu, source);
+    EXPECT_EQ(compiled.kernel_count(), 1);
+    EXPECT_EQ(compiled.check(source, compiled.make_inputs(1).inputs).front().mismatches, 0);
+  }
+
+  const engine cpu{"cpu"};
+  const dtype type = static_cast<dtype>(GetParam());
+  const std::string name{to_string(type)};
+  const type_support support = cpu.get_architecture().support_for(type);
+};
+
+TEST_P(Claim, ItIsMovedIfItsBitIsSet) {
+  const auto move = [&] {
+    expect_one_right_kernel(graph_of("select(mask, flip(a, axes=[0, 1]), b)"));
+  };
+  ASSERT_EQ(cpu.get_capability().has(type), support != type_support::unsupported);
+  if (support == type_support::unsupported) {
+    EXPECT_THAT(move, fails_with(frit_invalid_data_type, name));
+  } else {
+    move();
+  }
+}
+
+TEST_P(Claim, ItIsCastOrBitcast) {
+  const bool has_casts =
+      kind_of(type) != dtype_kind::quantized && kind_of(type) != dtype_kind::bits;
+  const std::string bits = "u" + std::to_string(bits_of(type));
+  expect_one_right_kernel(
+      graph_of(has_casts ? "cast(a, dtype=c128)" : "bitcast(a, dtype=" + bits + ")"));
+}
+
+TEST_P(Claim, ItIsComputedWithOrRefusedByName) {
+  const std::string op = type == dtype::boolean ? "xor" : "sub";
+  const auto compute = [&] { expect_one_right_kernel(graph_of(op + "(a, b)")); };
+  if (support < type_support::emulated) {
+    EXPECT_THAT(compute, fails_with(frit_invalid_data_type, name));
+    return;
+  }
+  compute();
+
+  // The lane IR has only the machine's instructions, each with its type and its lanes.
+  const std::string listed = emit(graph_of(op + "(a, b)"), listing::kernel);
+  const auto in_the_type_itself = ContainsRegex(op + " [^\n]* : " + name + "x[0-9]+");
+  EXPECT_EQ(::testing::Value(listed, in_the_type_itself), support == type_support::native)
+      << listed;
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Claim, ::testing::Range(0, dtype_count()), [](const auto& test) {
+  return std::string(to_string(static_cast<dtype>(test.param)));
+});
 
 }  // namespace
 }  // namespace frit

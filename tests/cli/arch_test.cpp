@@ -159,6 +159,12 @@ TEST_F(Arch, EveryTypeThatAFileTakesAwayIsRefusedByName) {
   }
 }
 
+TEST_F(Arch, AGraphRunsWithoutTheTypesThatItDoesNotUse) {
+  write_graph("f32", "softmax(x)");
+  EXPECT_EQ(frit("run g.frit --check", patched_host({{"types", {{"f64", "unsupported"}}}})), 0)
+      << err;
+}
+
 TEST_F(Arch, ATypeLimitedToStorageMovesButDoesNotCompute) {
   const std::string file = patched_host({{"types", {{"f64", "storage_only"}}}});
   EXPECT_EQ(json("arch host", file)["types"]["c128"], "storage_only");
