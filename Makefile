@@ -2,6 +2,7 @@
 #
 #   make demo     fuse a graph, check the result and time it; needs no Python
 #   make test     the C++ and the Python tests
+#   make tsan     the stream tests under ThreadSanitizer
 #   make bench    race the other compilers; BENCH_ARGS holds the arguments of benchmarks/race.py
 #   make lint     formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format   rewrite the sources in the project's format
@@ -30,7 +31,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The Python build would call the compiler by another name, and so miss ccache.
 export CXX := $(CXX)
 
-.PHONY: demo test bench lint format deps build python-package \
+.PHONY: demo test tsan bench lint format deps build python-package \
         build-packages test-packages python-packages lint-packages
 .NOTPARALLEL:
 
@@ -43,6 +44,12 @@ demo: build-packages
 test: build python-package
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	$(VENV)/bin/python -m pytest --quiet
+
+# GCC 12's sanitizer cannot start where many address bits are random. Some containers forbid setarch.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+tsan: build
+	cmake --build $(BUILD) --target stream_tsan
+	TSAN_OPTIONS=halt_on_error=1 $(FIXED_ADDRESSES) $(BUILD)/tests/stream_tsan --gtest_brief=1
 
 bench: python-package $(VENV)/group-bench
 	$(VENV)/bin/python benchmarks/race.py $(BENCH_ARGS)

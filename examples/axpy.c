@@ -7,7 +7,7 @@
 static const char* const kSource =
     "frit 1\n"
     "size n\n"
-    "input a: f32[]\n"
+    "scalar a: f32\n"
     "input x: f32[n]\n"
     "input y: f32[n]\n"
     "output sum = add(mul(a, x), y) reuses=y\n";

@@ -28,6 +28,7 @@ foreach(file IN LISTS test_files)
 endforeach()
 
 include(api/package.cmake)
+include(api/thread_sanitizer.cmake)
 
 add_dependencies(cli_test frit_cli)
 target_link_libraries(cli_test PRIVATE nlohmann_json::nlohmann_json)

@@ -117,6 +117,7 @@ class handle {
 template <class T>
 struct list : std::span<const T> {
   using std::span<const T>::span;
+  list(std::span<const T> items) : std::span<const T>(items) {}
   list(std::initializer_list<T> items) : std::span<const T>(items.begin(), items.size()) {}
 
   [[nodiscard]] int count() const { return static_cast<int>(this->size()); }

@@ -2,6 +2,7 @@
 
 `@frit.jit` compiles a function of NumPy arrays, or of any others that speak DLPack.
 `torch.compile(function, backend="frit")` finds this package by itself, so it needs no import.
+`frit.Graph`, `frit.Executable` and `frit.Stream` build and run graphs directly.
 """
 
 from frit._devices import (
@@ -12,25 +13,42 @@ from frit._devices import (
     get_device_capability,
     set_max_cpu_isa,
 )
+from frit._dim import Dim
 from frit._errors import Error, OverlapError, Status
+from frit._executable import Executable, Parameter, Submission, load
+from frit._graph import Graph, Value
 from frit._jit.api import apply, jit
 from frit._native import dtype
 from frit._native import version as _version
 from frit._options import get_default_fpmath_mode, set_default_fpmath_mode
+from frit._streams import Engine, Event, KernelTime, Stream
+from frit._tensor import Tensor
 
 __all__ = [
     "Architecture",
     "ArchitectureDatabase",
     "DeviceCapability",
+    "Dim",
+    "Engine",
     "Error",
+    "Event",
+    "Executable",
     "GpuCapability",
+    "Graph",
+    "KernelTime",
     "OverlapError",
+    "Parameter",
     "Status",
+    "Stream",
+    "Submission",
+    "Tensor",
+    "Value",
     "apply",
     "dtype",
     "get_default_fpmath_mode",
     "get_device_capability",
     "jit",
+    "load",
     "set_default_fpmath_mode",
     "set_max_cpu_isa",
 ]
@@ -38,5 +56,4 @@ __version__ = _version()
 
 # Tracebacks and `help` show the public names.
 for _name in __all__:
-    if globals()[_name].__module__.removeprefix("frit.") != "_native":
-        globals()[_name].__module__ = __name__
+    globals()[_name].__module__ = __name__

@@ -2,7 +2,8 @@
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any, Final, TypeAlias
+from concurrent.futures import Executor
+from typing import Any, Final, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -153,10 +154,78 @@ class Graph:
     def device_type(self) -> str: ...
     def explain(self, options: Options, /) -> str: ...
 
+class Allocator:
+    """`function(size)` gives that many bytes, at any alignment."""
+
+    def __init__(self, function: Callable[[int], NDArray[np.uint8]], /) -> None: ...
+
 class Engine:
+    @overload
     def __init__(self, name: str, /) -> None: ...
+    @overload
+    def __init__(self, kind: int, index: int, allocator: Allocator = ..., /) -> None: ...
+    @staticmethod
+    def get_count(kind: int, /) -> int: ...
+    @property
+    def kind(self) -> int: ...
+    @property
+    def name(self) -> str: ...
     def allocate(self, bytes: int, /) -> NDArray[np.uint8]:
         """Uninitialised memory from the engine's pool, to which it returns with the array."""
+
+class Tensor:
+    """Memory of Frit's, or of an array that it has borrowed."""
+
+    @staticmethod
+    def borrow(capsule: object, writable: bool, /) -> Tensor: ...
+    def lend(self) -> Any:
+        """An object that has `__dlpack__`."""
+    def add_constant(self, graph: Graph, /) -> Value: ...
+    @property
+    def dtype(self) -> DType: ...
+    @property
+    def shape(self) -> list[int]: ...
+    @property
+    def strides(self) -> list[int]: ...
+
+class Stream:
+    def __init__(
+        self, engine: Engine, flags: int, executor: Executor | None, threads: int, /
+    ) -> None: ...
+    def wait(self) -> None: ...
+    def kernel_times(self) -> list[tuple[str, int, int]]: ...
+    def reset_profiling(self) -> None: ...
+
+class Event:
+    """Holds its run's tensors and stream until it has seen the run end, if need be by waiting."""
+
+    def wait(self) -> None: ...
+    def has_ended(self) -> bool: ...
+
+class Executable:
+    def __init__(self, engine: Engine, graph: Graph, options: Options, /) -> None: ...
+    @property
+    def kernel_count(self) -> int: ...
+    @property
+    def symbols(self) -> list[str]: ...
+    @property
+    def inputs(self) -> list[tuple[Any, ...]]:
+        """The fields of each `frit_parameter_t`, but for the rank."""
+    @property
+    def outputs(self) -> list[tuple[Any, ...]]: ...
+    def submit(
+        self,
+        stream: Stream,
+        inputs: tuple[Tensor, ...],
+        outputs: tuple[Tensor | None, ...],
+        sizes: dict[str, int],
+        after: tuple[Event, ...],
+        workspace: Tensor | None,
+        /,
+    ) -> tuple[list[Tensor], Event]: ...
+    def workspace_size(
+        self, stream: Stream, inputs: tuple[Tensor, ...], sizes: dict[str, int], /
+    ) -> int: ...
 
 class TensorReader:
     """Reads tensors of a type that offers DLPack's C exchange API, or the buffer protocol."""

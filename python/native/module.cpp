@@ -1,18 +1,16 @@
 // The module frit._native. frit/_native.pyi documents it.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
 #include <exception>
-#include <string>
 
 #include "devices.hpp"
 #include "dtypes.hpp"
 #include "graphs.hpp"
 #include "launcher.hpp"
+#include "streams.hpp"
 
 namespace frit::python {
 namespace {
@@ -24,11 +22,6 @@ void advise_huge_pages(uintptr_t address, size_t bytes) {
   // It is only advice, so a refusal changes nothing but speed.
   // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds addresses as integers.
   madvise(reinterpret_cast<void*>(address - into_page), bytes + into_page, MADV_HUGEPAGE);
-}
-
-nb::ndarray<nb::numpy, uint8_t> allocate(const engine& owner, size_t bytes) {
-  const tensor memory(owner, dtype::u8, {static_cast<int64_t>(bytes)});
-  return {memory.data(), {bytes}, nb::cast(memory, nb::rv_policy::copy)};
 }
 
 /// `errors` is the module frit._errors.
@@ -50,8 +43,6 @@ void bind_errors(nb::module_& module) {
 }
 
 void bind_launcher(nb::module_& module) {
-  nb::class_<engine>(module, "Engine").def(nb::init<std::string>()).def("allocate", &allocate);
-  const nb::class_<tensor> memory(module, "Memory");
   nb::class_<TensorReader>(module, "TensorReader").def(nb::init<nb::type_object>());
   nb::class_<Framework>(module, "Framework")
       .def(nb::init<TensorReader, nb::dict, nb::callable, nb::callable, double>());
@@ -74,5 +65,6 @@ NB_MODULE(_native, module) {
   python::bind_dtypes(module);
   python::bind_devices(module);
   python::bind_graphs(module);
+  python::bind_streams(module);
   python::bind_launcher(module);
 }

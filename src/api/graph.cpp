@@ -30,7 +30,7 @@ std::vector<Expr> to_exprs(const Graph& graph, std::span<const frit_dim_t> dims)
 }
 
 bool is_any_stride(const frit_dim_t& dim) {
-  return dim.expression != nullptr && std::strcmp(dim.expression, FRIT_ANY_STRIDE) == 0;
+  return dim.expression != nullptr && std::string_view(dim.expression) == FRIT_ANY_STRIDE;
 }
 
 /// Declares an unbounded symbol for the stride of the next input along `axis`.

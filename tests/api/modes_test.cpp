@@ -138,6 +138,17 @@ TEST_F(Modes, F16AccumulatesInF16AlongAnyAxis) {
   EXPECT_EQ(total(f16, std::vector<float>(1000, 100)), std::numeric_limits<double>::infinity());
 }
 
+TEST_F(Modes, F16AccumulatorsCompileForEveryCpu) {
+  const graph g = graph::parse(R"(frit 1
+      input x: f32[300, 1001]
+      output rows = sum(x, axes=[1])
+      output columns = sum(x, axes=[0]))");
+  for (const char* target : {"sse4", "avx2", "avx512", "neon"}) {
+    EXPECT_THAT(emit(g, listing::assembly, {.target = target, .accumulation = f16}),
+                HasSubstr("kernel0"));
+  }
+}
+
 TEST_F(Modes, NarrowFloatsAreSummedInF32UnlessF16IsNamed) {
   const std::vector<float> x(1000, 100);  // The sum is beyond f16, but the mean is not.
   for (const accumulation_mode mode : {strict, relaxed, any, f32}) {
@@ -189,9 +200,11 @@ TEST_F(Modes, CompositeOpsUseTheNamedAccumulatorAndStillFuse) {
   EXPECT_EQ(total(f16, std::vector<float>{1, 2, 3, 6}, variance), 3.5);
 
   for (const char* formula : {"softmax(x)", "layer_norm(x)", "var(x, axes=[1])"}) {
-    const graph g = over<float>("[64, 300]", formula);
+    const graph g =
+        graph::parse(std::string("frit 1\ninput x: f32[64, 300]\noutput y = ") + formula);
     const executable program(cpu, g, {.accumulation = f32});
     EXPECT_EQ(program.kernel_count(), 1) << formula;
+    EXPECT_EQ(program.check(g, program.make_inputs(1).inputs)[0].mismatches, 0) << formula;
     EXPECT_EQ(executable(cpu, g, {.accumulation = f16}).kernel_count(), 1) << formula;
   }
 }

@@ -1,8 +1,6 @@
 # Tests of what Frit ships: the examples, the exported symbols, and the installed package.
 add_test(NAME example_cpp COMMAND softmax)
-add_test(NAME example_c COMMAND axpy)
 set_tests_properties(example_cpp PROPERTIES PASS_REGULAR_EXPRESSION "^1 kernel: 0.090 0.245 0.665\n")
-set_tests_properties(example_c PROPERTIES PASS_REGULAR_EXPRESSION "^12 24 36\n")
 target_compile_options(axpy PRIVATE -pedantic-errors)
 
 add_test(NAME example_capabilities COMMAND capabilities)
@@ -25,14 +23,16 @@ add_test(NAME installed_package
                                  -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
                                  -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
                  --test-command ${package}/examples/softmax)
+add_test(NAME installed_c COMMAND ${package}/examples/axpy)
 add_test(NAME without_exceptions COMMAND ${package}/examples/streams)
 add_test(NAME failure_without_exceptions
          COMMAND sh -c "ulimit -c 0; $0 tpu || echo ended by $(kill -l $?)"
                  ${package}/examples/streams)
+set_tests_properties(installed_c PROPERTIES PASS_REGULAR_EXPRESSION "^12 24 36\n")
 set_tests_properties(without_exceptions PROPERTIES PASS_REGULAR_EXPRESSION "^4 7 10 in 3 kernels")
 set_tests_properties(failure_without_exceptions PROPERTIES
                      PASS_REGULAR_EXPRESSION "^there is no engine 'tpu'.*ended by (ILL|TRAP)")
-set_tests_properties(without_exceptions failure_without_exceptions PROPERTIES
+set_tests_properties(installed_c without_exceptions failure_without_exceptions PROPERTIES
                      FIXTURES_REQUIRED examples)
 set_tests_properties(installed_package PROPERTIES FIXTURES_SETUP examples)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP package)

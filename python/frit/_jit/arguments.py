@@ -39,11 +39,7 @@ class Arguments:
             self._add(kwargs.values())
 
     def importer(self) -> Callable[[Any], Any] | None:
-        """The `from_dlpack` of the library whose array came first, unless that is NumPy."""
-        for array in self.originals.values():
-            if not isinstance(array, np.ndarray):
-                return getattr(_namespace(array), "from_dlpack", None)
-        return None
+        return importer_of(self.originals.values())
 
     def _add(self, values: Iterable[Any]) -> None:
         key, leaves = self.key, self.leaves
@@ -67,6 +63,14 @@ class Arguments:
                 key.append((kind,))
                 self.originals[len(leaves)] = value
                 self._add([_as_plain_array(value)])
+
+
+def importer_of(arrays: Iterable[Any]) -> Callable[[Any], Any] | None:
+    """The `from_dlpack` of the first library other than NumPy that has one of `arrays`."""
+    for array in arrays:
+        if not isinstance(array, np.ndarray):
+            return getattr(_namespace(array), "from_dlpack", None)
+    return None
 
 
 def _as_plain_array(value: Any) -> NDArray[Any]:

@@ -1,0 +1,212 @@
+"""Compiling and running graphs. docs/graphs.md is the manual."""
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from frit import _native
+from frit._dim import Dim, all_from_native
+from frit._errors import Error, Status
+from frit._graph import Graph
+from frit._jit.arguments import importer_of
+from frit._jit.trace import NUMPY_DTYPES
+from frit._options import Options, native_options
+from frit._streams import Engine, Event, Stream, to_engine
+from frit._tensor import Tensor, borrow
+
+
+class Parameter(NamedTuple):
+    """An input or an output of an executable."""
+
+    name: str
+    dtype: _native.dtype
+    shape: tuple[int | Dim, ...]
+    strides: tuple[int | Dim, ...]
+    updates: int | None
+    """Of an output: the position of the input that it is written into."""
+    is_scalar: bool
+
+
+class Submission(NamedTuple):
+    """A run that has been given to a stream."""
+
+    outputs: tuple[Any, ...]
+    """The caller's own array where it gave one or an input is updated, and else a `Tensor`."""
+    done: Event
+
+
+class Executable:
+    """A compiled graph. It serves every size that the graph allows, and many threads at once.
+
+    The options are `fpmath`, `accumulation`, `fusion` and `target`. An input is an array that has
+    `__dlpack__`, with the type and the strides that the graph declares; one of rank 0 may be a
+    number. Nothing is copied.
+    """
+
+    def __init__(
+        self, graph: Graph, engine: Engine | str = "cpu", **options: Unpack[Options]
+    ) -> None:
+        self._stream = Stream(to_engine(engine))
+        self._handle = _native.Executable(
+            self._stream.engine._handle, graph._handle, native_options(**options)
+        )
+        self._inputs = tuple(_parameter(*fields) for fields in self._handle.inputs)
+        self._outputs = tuple(_parameter(*fields) for fields in self._handle.outputs)
+        self._updated = {output.updates for output in self._outputs}
+
+    @property
+    def inputs(self) -> tuple[Parameter, ...]:
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Parameter, ...]:
+        return self._outputs
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        """The names of the sizes that are only known when it runs."""
+        return tuple(self._handle.symbols)
+
+    @property
+    def kernel_count(self) -> int:
+        """How many kernels a run launches."""
+        return self._handle.kernel_count
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        """Runs to the end, and gives the output, or a tuple unless there is just one.
+
+        Inputs go by position or by name, and symbols that they do not determine by name. Outputs
+        are arrays of the first library among the inputs other than NumPy, or else NumPy's; those
+        of a type that NumPy lacks are then `Tensor`s.
+        """
+        later = [each.name for each in self._inputs[len(inputs) :]]
+        if missing := [name for name in later if name not in named]:
+            raise Error(f"the call lacks the inputs {missing}")
+        inputs += tuple(named.pop(name) for name in later)
+        if unknown := [name for name in named if name not in self.symbols]:
+            raise Error(f"the call has {unknown}, which are neither open inputs nor symbols")
+        outputs = self.submit(self._stream, inputs, sizes=named).outputs
+        self._stream.wait()
+        results = tuple(
+            output if parameter.updates is not None else _export(output, inputs)
+            for parameter, output in zip(self._outputs, outputs, strict=True)
+        )
+        return results[0] if len(results) == 1 else results
+
+    def submit(
+        self,
+        stream: Stream,
+        inputs: Sequence[Any],
+        *,
+        outputs: Sequence[Any] | None = None,
+        sizes: Mapping[str, int] | None = None,
+        after: Iterable[Event] = (),
+        workspace: Any = None,
+    ) -> Submission:
+        """Gives a run to `stream`, which keeps the arrays alive until the run has ended.
+
+        `outputs` holds the caller's arrays, and None for each that Frit is to allocate. The run
+        starts once the events of `after` have ended, or fails as one of them did. `workspace` is a
+        dense uint8 array of rank 1, of `workspace_size` bytes or more.
+        """
+        handles = self._borrow_inputs(inputs)
+        arrays = self._choose_outputs(inputs, outputs)
+        targets = tuple(
+            None if array is None else borrow(array, f"output {each.name!r}", writable=True)
+            for each, array in zip(self._outputs, arrays, strict=True)
+        )
+        room = None if workspace is None else borrow(workspace, "the workspace", writable=True)
+        events = [*after, *(x._written for x in inputs if isinstance(x, Tensor))]
+        earlier = tuple(event._handle for event in events)
+
+        made, end = self._handle.submit(
+            stream._handle, handles, targets, dict(sizes or {}), earlier, room
+        )
+        done = Event(end)
+        for position, array in enumerate(arrays):
+            if array is None:
+                arrays[position] = Tensor(made[position], done)
+            elif isinstance(array, Tensor):
+                array._written = done
+        return Submission(tuple(arrays), done)
+
+    def workspace_size(
+        self, stream: Stream, inputs: Sequence[Any], *, sizes: Mapping[str, int] | None = None
+    ) -> int:
+        """The bytes of workspace that a run on `stream` needs for inputs like these."""
+        handles = self._borrow_inputs(inputs)
+        return self._handle.workspace_size(stream._handle, handles, dict(sizes or {}))
+
+    def _borrow_inputs(self, inputs: Sequence[Any]) -> tuple[_native.Tensor, ...]:
+        _check_count("inputs", inputs, self._inputs)
+        handles = []
+        for position, (parameter, given) in enumerate(zip(self._inputs, inputs, strict=True)):
+            is_updated = position in self._updated
+            if isinstance(given, numbers.Number | np.bool_) and not is_updated:
+                given = _number_as_array(parameter, given)
+            elif parameter.is_scalar and isinstance(given, Tensor):
+                given._written.wait()  # A scalar is read at once.
+            handles.append(borrow(given, f"input {parameter.name!r}", writable=is_updated))
+        return tuple(handles)
+
+    def _choose_outputs(self, inputs: Sequence[Any], outputs: Sequence[Any] | None) -> list[Any]:
+        """The array that each output goes into, or None for a new one."""
+        if outputs is None:
+            outputs = [None] * len(self._outputs)
+        _check_count("outputs", outputs, self._outputs)
+        return [
+            inputs[each.updates] if array is None and each.updates is not None else array
+            for each, array in zip(self._outputs, outputs, strict=True)
+        ]
+
+
+def load(
+    path: str | os.PathLike[str], engine: Engine | str = "cpu", **options: Unpack[Options]
+) -> Executable:
+    """Compiles the graph in a file of the text form. The options are those of `Executable`."""
+    try:
+        graph = Graph.parse(Path(path).read_bytes())
+    except Error as error:
+        raise Error(f"{os.fspath(path)}: {error}", error.status) from None
+    return Executable(graph, engine, **options)
+
+
+def _parameter(
+    name: str, dtype: _native.dtype, shape: Any, strides: Any, updates: int, is_scalar: bool
+) -> Parameter:
+    layout = all_from_native(shape), all_from_native(strides)
+    return Parameter(name, dtype, *layout, None if updates < 0 else updates, is_scalar)
+
+
+def _check_count(role: str, given: Sequence[Any], parameters: Sequence[Parameter]) -> None:
+    names = [each.name for each in parameters]
+    if not isinstance(given, Sequence):
+        raise Error(f"the {role} {names} come in a list, not in a {type(given).__name__}")
+    if len(given) != len(names):
+        raise Error(f"the graph has the {role} {names}, but {len(given)} are given")
+
+
+def _number_as_array(parameter: Parameter, number: Any) -> Any:
+    """A number is rounded to a float type, but must fit an integer type."""
+    problem = f"input {parameter.name!r} is {parameter.dtype.name}, and cannot be {number!r}"
+    dtype = NUMPY_DTYPES.get(parameter.dtype)
+    if dtype is None:
+        raise Error(f"{problem}: give an array of rank 0", Status.invalid_data_type)
+    try:
+        array = np.array(number.item() if isinstance(number, np.generic) else number, dtype)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise Error(problem, Status.invalid_data_type) from error
+    if dtype.kind in "biu" and array.item() != number:
+        raise Error(problem, Status.invalid_data_type)
+    return array
+
+
+def _export(output: Tensor, inputs: Sequence[Any]) -> Any:
+    importer = importer_of(x for x in inputs if hasattr(x, "__dlpack__"))
+    if importer is not None:
+        return importer(output)
+    return np.from_dlpack(output) if output.dtype in NUMPY_DTYPES else output

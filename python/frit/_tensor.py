@@ -1,0 +1,73 @@
+"""The arrays of a run, which come and go through DLPack with no copy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from frit import _native
+from frit._errors import Error
+from frit._streams import Event
+
+_DLPACK_HOST = (1, 0)
+
+
+class Tensor:
+    """An output that Frit allocated. `from_dlpack` of any library takes it with no copy.
+
+    It knows the run that writes it. Reading it waits for that run and raises its failure, and a
+    run that takes it as an input comes after that one.
+    """
+
+    def __init__(self, handle: _native.Tensor, written: Event) -> None:
+        self._handle = handle
+        self._written = written
+
+    @property
+    def dtype(self) -> _native.dtype:
+        return self._handle.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._handle.shape)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements."""
+        return tuple(self._handle.strides)
+
+    def __dlpack__(self, **request: Any) -> Any:
+        self._written.wait()
+        return self._handle.lend().__dlpack__(**request)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_HOST
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(np.from_dlpack(self), dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"<frit.Tensor {self.dtype.name}{list(self.shape)}>"
+
+
+def borrow(array: Any, role: str, *, writable: bool = False) -> _native.Tensor:
+    """Refers to the memory of `array`, which messages call `role`."""
+    if isinstance(array, Tensor):
+        return array._handle
+    kind = type(array).__name__
+    if not hasattr(array, "__dlpack__"):
+        raise Error(f"{role} must be an array that has __dlpack__, not a {kind}")
+    try:
+        return _native.Tensor.borrow(_capsule_of(array), writable)
+    except Error as error:
+        raise Error(f"{role} cannot be this {kind}: {error}", error.status) from None
+    except (BufferError, RuntimeError) as error:
+        raise Error(f"{role} cannot be this {kind}: {error}") from error
+
+
+def _capsule_of(array: Any) -> Any:
+    """DLPack has a consumer ask for version 1, and then for what came before it."""
+    try:
+        return array.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return array.__dlpack__()
