@@ -13,10 +13,12 @@ from frit._dim import Dim, all_from_native
 from frit._errors import Error, Status
 from frit._graph import Graph
 from frit._jit.arguments import importer_of
-from frit._jit.trace import NUMPY_DTYPES
 from frit._options import Options, native_options
 from frit._streams import Engine, Event, Stream, to_engine
 from frit._tensor import Tensor, borrow
+
+# The types that NumPy itself has, and so takes through DLPack.
+_NUMPY_DTYPES = {_native.dtype(each): each for each in map(np.dtype, "?bBhHiIqQefdFD")}
 
 
 class Parameter(NamedTuple):
@@ -193,7 +195,7 @@ def _check_count(role: str, given: Sequence[Any], parameters: Sequence[Parameter
 def _number_as_array(parameter: Parameter, number: Any) -> Any:
     """A number is rounded to a float type, but must fit an integer type."""
     problem = f"input {parameter.name!r} is {parameter.dtype.name}, and cannot be {number!r}"
-    dtype = NUMPY_DTYPES.get(parameter.dtype)
+    dtype = _NUMPY_DTYPES.get(parameter.dtype)
     if dtype is None:
         raise Error(f"{problem}: give an array of rank 0", Status.invalid_data_type)
     try:
@@ -209,4 +211,4 @@ def _export(output: Tensor, inputs: Sequence[Any]) -> Any:
     importer = importer_of(x for x in inputs if hasattr(x, "__dlpack__"))
     if importer is not None:
         return importer(output)
-    return np.from_dlpack(output) if output.dtype in NUMPY_DTYPES else output
+    return np.from_dlpack(output) if output.dtype in _NUMPY_DTYPES else output
