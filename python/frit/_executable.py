@@ -10,15 +10,13 @@ import numpy as np
 
 from frit import _native
 from frit._dim import Dim, all_from_native
+from frit._dtypes import plain_type
 from frit._errors import Error, Status
 from frit._graph import Graph
 from frit._jit.arguments import importer_of
 from frit._options import Options, native_options
 from frit._streams import Engine, Event, Stream, to_engine
 from frit._tensor import Tensor, borrow
-
-# The types that NumPy itself has, and so takes through DLPack.
-_NUMPY_DTYPES = {_native.dtype(each): each for each in map(np.dtype, "?bBhHiIqQefdFD")}
 
 
 class Parameter(NamedTuple):
@@ -82,8 +80,7 @@ class Executable:
         """Runs to the end, and gives the output, or a tuple unless there is just one.
 
         Inputs go by position or by name, and symbols that they do not determine by name. Outputs
-        are arrays of the first library among the inputs other than NumPy, or else NumPy's; those
-        of a type that NumPy lacks are then `Tensor`s.
+        are arrays of the first library among the inputs other than NumPy, or else NumPy's.
         """
         later = [each.name for each in self._inputs[len(inputs) :]]
         if missing := [name for name in later if name not in named]:
@@ -118,7 +115,7 @@ class Executable:
         handles = self._borrow_inputs(inputs)
         arrays = self._choose_outputs(inputs, outputs)
         targets = tuple(
-            None if array is None else borrow(array, f"output {each.name!r}", writable=True)
+            None if array is None else _borrow_as(each, array, "output", writable=True)
             for each, array in zip(self._outputs, arrays, strict=True)
         )
         room = None if workspace is None else borrow(workspace, "the workspace", writable=True)
@@ -152,7 +149,7 @@ class Executable:
                 given = _number_as_array(parameter, given)
             elif parameter.is_scalar and isinstance(given, Tensor):
                 given._written.wait()  # A scalar is read at once.
-            handles.append(borrow(given, f"input {parameter.name!r}", writable=is_updated))
+            handles.append(_borrow_as(parameter, given, "input", writable=is_updated))
         return tuple(handles)
 
     def _choose_outputs(self, inputs: Sequence[Any], outputs: Sequence[Any] | None) -> list[Any]:
@@ -192,23 +189,32 @@ def _check_count(role: str, given: Sequence[Any], parameters: Sequence[Parameter
         raise Error(f"the graph has the {role} {names}, but {len(given)} are given")
 
 
+def _borrow_as(parameter: Parameter, array: Any, role: str, *, writable: bool) -> _native.Tensor:
+    """Plain integers may stand in for a type that other libraries lack."""
+    handle = borrow(array, f"{role} {parameter.name!r}", writable=writable)
+    if handle.dtype is not parameter.dtype and handle.dtype is plain_type(parameter.dtype):
+        return handle.view(parameter.dtype)
+    return handle
+
+
 def _number_as_array(parameter: Parameter, number: Any) -> Any:
     """A number is rounded to a float type, but must fit an integer type."""
     problem = f"input {parameter.name!r} is {parameter.dtype.name}, and cannot be {number!r}"
-    dtype = _NUMPY_DTYPES.get(parameter.dtype)
-    if dtype is None:
+    dtype = parameter.dtype.numpy
+    if dtype.names:
         raise Error(f"{problem}: give an array of rank 0", Status.invalid_data_type)
     try:
         array = np.array(number.item() if isinstance(number, np.generic) else number, dtype)
     except (OverflowError, TypeError, ValueError) as error:
         raise Error(problem, Status.invalid_data_type) from error
-    if dtype.kind in "biu" and array.item() != number:
+    if parameter.dtype.kind in ("bool", "signed", "unsigned") and array.item() != number:
         raise Error(problem, Status.invalid_data_type)
     return array
 
 
 def _export(output: Tensor, inputs: Sequence[Any]) -> Any:
     importer = importer_of(x for x in inputs if hasattr(x, "__dlpack__"))
-    if importer is not None:
-        return importer(output)
-    return np.from_dlpack(output) if output.dtype in _NUMPY_DTYPES else output
+    if importer is None:
+        return np.asarray(output)
+    plain = plain_type(output.dtype)
+    return importer(output if plain is output.dtype else output._handle.view(plain).lend())

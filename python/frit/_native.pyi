@@ -23,9 +23,28 @@ class dtype(enum.Enum):  # type: ignore[misc]  # noqa: N801
     @property
     def bits(self) -> int: ...
     @property
-    def torch_name(self) -> str: ...
-
-DType: TypeAlias = dtype
+    def kind(self) -> str:
+        """One of "bool", "signed", "unsigned", "float", "complex", "quantized" and "bits"."""
+    @property
+    def torch_name(self) -> str:
+        """Empty if PyTorch lacks the type."""
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        """The type of its arrays: NumPy's, that of ml_dtypes, or a record named after it."""
+    def to_cuda(self) -> int: ...
+    def to_hip(self) -> int: ...
+    def to_onnx(self) -> int: ...
+    def to_dlpack(self) -> tuple[int, int, int]: ...
+    @staticmethod
+    def from_cuda(code: int) -> dtype: ...
+    @staticmethod
+    def from_hip(code: int) -> dtype: ...
+    @staticmethod
+    def from_onnx(code: int) -> dtype: ...
+    @staticmethod
+    def from_dlpack(code: int, bits: int, lanes: int = 1) -> dtype: ...
+    def is_available(self, platform: str, major: int = ..., minor: int = 0) -> bool:
+        """Whether this version of "cuda", "hip", "dlpack" or "onnx" has a code for the type."""
 
 class Architecture:
     """`frit::architecture`."""
@@ -73,6 +92,8 @@ def set_max_cpu_isa(target: str, /) -> None: ...
 def gpu_capability_number(name: str, /) -> int: ...
 def gpu_capability_names() -> list[str]: ...
 
+_Type: TypeAlias = dtype  # For classes that have a `dtype` of their own.
+
 class Dim:
     """A constant size, or one in terms of a graph's symbols, such as "2*n + 1"."""
 
@@ -83,7 +104,7 @@ class Attribute:
 
 class Value:
     @property
-    def dtype(self) -> DType: ...
+    def dtype(self) -> _Type: ...
     @property
     def shape(self) -> tuple[int, ...]:
         """A size that is not a constant is -1."""
@@ -130,14 +151,14 @@ class Graph:
     def input(
         self,
         name: str,
-        dtype: DType,
+        dtype: _Type,
         shape: Sequence[Dim],
         strides: Sequence[Dim],
         /,
         device: str = "",
     ) -> Value: ...
-    def scalar_input(self, name: str, dtype: DType, /) -> Value: ...
-    def scalar(self, number: float, dtype: DType, /) -> Value: ...
+    def scalar_input(self, name: str, dtype: _Type, /) -> Value: ...
+    def scalar(self, number: float, dtype: _Type, /) -> Value: ...
     def output(self, name: str, result: Value, strides: Sequence[Dim], /) -> None: ...
     def update(self, name: str, result: Value, target: Value, /) -> None: ...
     def apply(
@@ -178,11 +199,13 @@ class Tensor:
 
     @staticmethod
     def borrow(capsule: object, writable: bool, /) -> Tensor: ...
+    def view(self, dtype: _Type, /) -> Tensor:
+        """The same memory as a type whose items are as wide. A packed type's item is a byte."""
     def lend(self) -> Any:
         """An object that has `__dlpack__`."""
     def add_constant(self, graph: Graph, /) -> Value: ...
     @property
-    def dtype(self) -> DType: ...
+    def dtype(self) -> _Type: ...
     @property
     def shape(self) -> list[int]: ...
     @property
@@ -238,7 +261,7 @@ class Framework:
     def __init__(
         self,
         reader: TensorReader,
-        dtypes: dict[DType, Any],
+        dtypes: dict[_Type, Any],
         allocate: _Allocator,
         allocate_large: _Allocator,
         large_bytes: float,

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from frit import _native
 from frit._errors import Error
+from frit._exchange import borrow_memory, to_numpy
 from frit._streams import Event
 
 _DLPACK_HOST = (1, 0)
@@ -44,7 +45,8 @@ class Tensor:
         return _DLPACK_HOST
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(np.from_dlpack(self), dtype, copy=copy)
+        self._written.wait()
+        return np.asarray(to_numpy(self._handle), dtype, copy=copy)
 
     def __repr__(self) -> str:
         return f"<frit.Tensor {self.dtype.name}{list(self.shape)}>"
@@ -58,16 +60,8 @@ def borrow(array: Any, role: str, *, writable: bool = False) -> _native.Tensor:
     if not hasattr(array, "__dlpack__"):
         raise Error(f"{role} must be an array that has __dlpack__, not a {kind}")
     try:
-        return _native.Tensor.borrow(_capsule_of(array), writable)
+        return borrow_memory(array, writable=writable)
     except Error as error:
         raise Error(f"{role} cannot be this {kind}: {error}", error.status) from None
     except (BufferError, RuntimeError) as error:
         raise Error(f"{role} cannot be this {kind}: {error}") from error
-
-
-def _capsule_of(array: Any) -> Any:
-    """DLPack has a consumer ask for version 1, and then for what came before it."""
-    try:
-        return array.__dlpack__(max_version=(1, 0))
-    except TypeError:
-        return array.__dlpack__()

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "dtypes.hpp"
+
 namespace frit::python {
 
 namespace nb = nanobind;
@@ -25,36 +27,6 @@ struct Layout {
   Axes shape;
   Axes strides;
 };
-
-[[noreturn]] void refuse_packed(dtype type) {
-  throw error(frit_invalid_shape, "DLPack only holds " + std::string(to_string(type)) +
-                                      " in whole bytes along a dense last axis");
-}
-
-void require_dense_rows(const Layout& layout, dtype type) {
-  if (layout.shape.empty() || (layout.shape.back() > 1 && layout.strides.back() != 1)) {
-    refuse_packed(type);
-  }
-}
-
-// For a packed type, DLPack counts bytes of `lanes` elements where Frit counts elements.
-
-void count_elements(Layout& layout, dtype type, int lanes) {
-  require_dense_rows(layout, type);
-  layout.shape.back() *= lanes;
-  for (int64_t& stride : layout.strides) stride *= lanes;
-  layout.strides.back() = 1;
-}
-
-void count_bytes(Layout& layout, dtype type, int lanes) {
-  require_dense_rows(layout, type);
-  const auto divide = [&](int64_t& count) {
-    if (count % lanes != 0) refuse_packed(type);
-    count /= lanes;
-  };
-  divide(layout.shape.back());
-  std::for_each(layout.strides.begin(), layout.strides.end() - 1, divide);
-}
 
 nb::ndarray<nb::ro> consume(const nb::capsule& capsule, bool writable) {
   if (!writable) return nb::cast<nb::ndarray<nb::ro>>(capsule);
@@ -73,7 +45,7 @@ Tensor borrow(const nb::capsule& capsule, bool writable) {
       detail::query<frit_dtype_t>(frit_dtype_from_dlpack, frit_dlpack_type_t{code, bits, lanes}));
   Layout layout{to_axes({array.shape_ptr(), array.ndim()}),
                 to_axes({array.stride_ptr(), array.ndim()})};
-  if (lanes > 1) count_elements(layout, type, lanes);
+  if (lanes > 1) count_elements(layout.shape, layout.strides, type);
   void* data = const_cast<void*>(array.data());
   return {tensor::wrap(engine("cpu"), data, type, layout.shape, layout.strides), array};
 }
@@ -83,10 +55,19 @@ nb::ndarray<nb::array_api> lend(const Tensor& self) {
   const auto [code, bits, lanes] =
       detail::query<frit_dlpack_type_t>(frit_dtype_to_dlpack, convert_to_c(type));
   Layout layout{to_axes(self.handle.shape()), to_axes(self.handle.strides())};
-  if (lanes > 1) count_bytes(layout, type, lanes);
+  if (lanes > 1) count_bytes(layout.shape, layout.strides, type);
   const std::vector<size_t> shape(layout.shape.begin(), layout.shape.end());
   return {self.handle.data(), shape.size(),          shape.data(),
           nb::find(self),     layout.strides.data(), {code, bits, lanes}};
+}
+
+/// The same memory as a `type` whose items are as wide.
+Tensor view(const Tensor& self, dtype type) {
+  const dtype own = self.handle.dtype();
+  Layout layout{to_axes(self.handle.shape()), to_axes(self.handle.strides())};
+  if (elements_per_item(own) > 1) count_bytes(layout.shape, layout.strides, own);
+  if (elements_per_item(type) > 1) count_elements(layout.shape, layout.strides, type);
+  return {tensor::wrap(engine("cpu"), self.handle.data(), type, layout.shape, layout.strides)};
 }
 
 /// Declares a copy of `source` in `target`.
@@ -108,6 +89,7 @@ value add_constant(const Tensor& source, graph& target) {
 void bind_tensors(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", &borrow)
+      .def("view", &view, nb::keep_alive<0, 1>())
       .def("lend", &lend)
       .def("add_constant", &add_constant)
       .def_prop_ro("dtype", [](const Tensor& self) { return self.handle.dtype(); })

@@ -119,7 +119,8 @@ class Legalizer {
   Parts part_by_part(const Node& node) {
     const TensorType type{carrier_type(node.type.dtype), node.type.shape};
     Parts parts;
-    for (size_t part = 0; part < (is_complex(node.type.dtype) ? 2 : 1); ++part) {
+    const size_t count = is_complex(node.type.dtype) ? 2 : 1;
+    for (size_t part = 0; part < count; ++part) {
       std::vector<NodeId> operands;
       for (const NodeId id : node.operands) {
         operands.push_back((part == 0 ? parts_[id].front() : parts_[id].back()).id());

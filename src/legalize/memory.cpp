@@ -101,7 +101,8 @@ Value MemoryView::pack(const Parts& parts) const {
       return cast(bitcast(part, unsigned_like(part.dtype())), type_.dtype);
     };
     const Value high = word(parts.back());
-    return word(parts.front()) | ops::map(Op::Shl, {high, constant(high, bit_width(type) / 2)});
+    return word(parts.front()) |
+           ops::map(Op::Shl, {high, constant(high, bit_width(real_type(type)))});
   }
   if (!is_packed(type)) return parts.front();
   Value bits = cast(to_bits(parts.front(), type), DType::U8);

@@ -45,13 +45,12 @@ Value widen_power_of_two(Value x) {
   return select(value < kInfinity, value, kNan);
 }
 
-/// Rounds to nearest with ties up, but rounds up all that lies above the least value and below the
-/// next.
+/// Rounds to nearest with ties up. The first tie lies among the subnormals of f32.
 Value narrow_to_power_of_two(Value x, DType type) {
   const int shift = info(DType::F32).mantissa_bits;
   const int least = 1 << (shift - 1);
   const Value bits = unsigned_bits(abs(x));
-  const Value rounded = select(bits <= least, 0, (bits + least) >> shift);
+  const Value rounded = select(bits < least + (least / 2), 0, (bits + least) >> shift);
   return bitcast(cast(min(rounded, Scalar::from_double(type, kNan).to_int()), DType::U8), type);
 }
 

@@ -68,7 +68,7 @@ uint64_t encode_power_of_two(const DTypeInfo& format, float value) {
   const float least = std::ldexp(1.0F, -format.exponent_bias);
   if (magnitude <= least) return 0;
   const int exponent = std::ilogb(magnitude);
-  const bool rounds_up = magnitude < 2 * least || std::ldexp(magnitude, -exponent) >= 1.5F;
+  const bool rounds_up = std::ldexp(magnitude, -exponent) >= 1.5F;
   return exponent + format.exponent_bias + (rounds_up ? 1 : 0);
 }
 

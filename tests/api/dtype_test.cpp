@@ -34,7 +34,7 @@ std::vector<T> elements_of(const tensor& source, size_t count) {
 }
 
 struct Types : ::testing::Test {
-  std::vector<tensor> run(list<tensor> inputs) const {
+  [[nodiscard]] std::vector<tensor> run(list<tensor> inputs) const {
     return executable(cpu, g).run(stream(cpu), inputs);
   }
 
@@ -146,17 +146,17 @@ TYPED_TEST(NarrowNumber, ConvertsAsKernelsDo) {
 }
 
 TEST_F(Types, ComputeWithComplexNumbers) {
-  using complex = std::complex<float>;
+  using Complex = std::complex<float>;
   const value z = g.input("z", dtype::c64, {2});
-  g.output("y", (conj(z) * complex(0, 2)) + 0.5);
+  g.output("y", (conj(z) * Complex(0, 2)) + 0.5);
   g.output("h", cast(make_complex(abs(z), imag(z)), dtype::c32));
   // It needs only the alignment of its parts.
   alignas(8) std::array<float, 5> parts{0, 3, 4, -5, 12};
   const std::vector<tensor> results = run({tensor::wrap(cpu, &parts[1], dtype::c64, {2})});
-  EXPECT_THAT(elements_of<complex>(results[0], 2),
-              ElementsAre(complex(8.5, 6), complex(24.5, -10)));
+  EXPECT_THAT(elements_of<Complex>(results[0], 2),
+              ElementsAre(Complex(8.5, 6), Complex(24.5, -10)));
   EXPECT_TRUE(results[1].data<complex_half>()[1] == complex_half(13, 12));
-  EXPECT_THAT([&] { (void)(real(z) * complex(0, 1)); },
+  EXPECT_THAT([&] { (void)(real(z) * Complex(0, 1)); },
               fails_with(frit_invalid_data_type, "a complex number cannot be combined"));
 }
 

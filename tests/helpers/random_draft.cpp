@@ -80,6 +80,9 @@ bool Draft::affordable(const Shape& shape) const {
 
 DType Draft::any_dtype() {
   if (random_.one_in(2)) return DType::F32;
+  if (random_.one_in(4)) {
+    return random_.one_of({DType::I4, DType::U4, DType::I2, DType::F4E2M1Fn, DType::I5In8});
+  }
   // The random values need a type with a zero.
   const auto suits = [](DType type) { return is_kernel_type(type) && type != DType::F8E8M0Fnu; };
   DType type = random_.pick(all_dtypes());
@@ -165,7 +168,7 @@ Value Draft::add_input(const TensorType& type, double bound, const MakeElement& 
   const std::string name = fmt::format("x{}", graph_.inputs().size());
   const bool may_overlap = random_.one_in(8);
   const Value value{graph_.add_input(name, type, input_strides(type.shape, may_overlap)), bound};
-  if (!may_overlap) writable_inputs_.push_back(value);
+  if (!may_overlap && !is_packed(type.dtype)) writable_inputs_.push_back(value);
   for (size_t trial = 0; trial < trials_.size(); ++trial) {
     reference::HostTensor tensor(type.dtype, reference::evaluate_all(type.shape, sizes_[trial]));
     for (int64_t position = 0; position < tensor.element_count(); ++position) {
@@ -205,7 +208,7 @@ void Draft::add_output(const Value& value, std::optional<NodeId> reused_input) {
   const std::string name = fmt::format("y{}", graph_.outputs().size());
   if (reused_input) {
     graph_.add_update(name, value.node, *reused_input);
-  } else if (random_.one_in(3)) {
+  } else if (random_.one_in(3) && !is_packed(dtype(value))) {
     graph_.add_output(name, value.node, permuted_strides(shape(value), random_.one_in(3)));
   } else {
     graph_.add_output(name, value.node);

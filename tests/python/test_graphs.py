@@ -77,9 +77,10 @@ def test_arrays_of_any_library_pass_without_a_copy():
     assert torch.equal(doubled, (view - 1) * 2)
 
 
-def test_a_type_that_numpy_lacks_stays_a_tensor():
+def test_a_submitted_output_goes_to_any_library_without_a_copy():
     graph = frit.Graph.parse("frit 1\ninput x: f32[2]\noutput y = cast(x, dtype=bf16)")
-    y = frit.Executable(graph)(np.array([1, 2], np.float32))
+    stream = frit.Stream(frit.Engine("cpu"))
+    (y,) = frit.Executable(graph).submit(stream, [np.array([1, 2], np.float32)]).outputs
     assert (y.dtype, y.shape, y.strides) == (frit.dtype.bf16, (2,), (1,))
     assert torch.from_dlpack(y).tolist() == [1, 2]
     assert torch.from_dlpack(y).data_ptr() == torch.from_dlpack(y).data_ptr()

@@ -225,7 +225,8 @@ def stale_base(x):
         (lambda x: x.sum(where=x > 0), frit.Error, "numpy.sum: .*'where'"),
         (lambda x: x.reshape(-1, order="F"), frit.Error, "numpy.reshape: .*'order'"),
         (lambda x: x[x > 0], frit.Error, "cannot index with the mask"),
-        (lambda x: x * 1j, frit.Error, "the type complex"),
+        (lambda x: np.floor_divide(x, np.longdouble(2)), frit.Error, "the type float128"),
+        (lambda x: np.rint(x * 1j), frit.Error, "not defined for c64"),
         (lambda x: x + x.T, frit.Error, "sizes 4 and 6 differ"),
         (lambda x: np.add(x, 1, out=np.empty((4, 6))), frit.Error, "array that is not traced"),
         (lambda x: x.T.fill(0), frit.Error, "only write to an argument by indexing"),
@@ -250,9 +251,8 @@ def test_what_cannot_be_traced_is_named(function, error, message):
     ("argument", "message"),
     [
         (object(), "argument of type object"),
-        (X.astype(complex), "the type complex128"),
+        (X.astype(np.clongdouble), "the type complex256"),
         (np.ma.masked_less(X, 3), "MaskedArray"),
-        (torch.ones(3, dtype=torch.bfloat16), "cannot read this Tensor through DLPack"),
         (torch.ones(3, requires_grad=True), "cannot read this Tensor through DLPack"),
     ],
 )

@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -31,8 +32,8 @@ def check(function, *arguments, close=False):
     for position, (got, want) in enumerate(zip(actual, expected, strict=True)):
         assert type(got) is type(want), position
         got, want, name = np.asarray(got), np.asarray(want), f"result {position}"
-        if close and want.dtype.kind == "f":
-            limit = TOLERANCE[want.dtype.name]
+        if close and want.dtype.kind in "fc":
+            limit = TOLERANCE[want.real.dtype.name]
             np.testing.assert_allclose(got, want, limit, limit, err_msg=name, strict=True)
         else:
             np.testing.assert_array_equal(got, want, err_msg=name, strict=True)
@@ -223,3 +224,28 @@ def test_composite_ops():
     for results in (frit.jit(function)(x, weight), function(x, weight)):
         for got, want in zip(results, expected, strict=True):
             np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_complex_numbers(dtype):
+    def function(z, w, x, turn):
+        arithmetic = z * w - x / z, z.conj() * turn + 2j, z**2, z**w, np.exp(z), np.sqrt(-z)
+        parts = z.real, z.imag, x.imag, abs(z), np.angle(z), np.angle(x, deg=True), z == w
+        reductions = z.sum(0), z.prod(1), z.mean(), z.var(1), z.std(), np.linalg.norm(z)
+        return *arithmetic, *parts, *reductions, np.where(x > 0, z, 0), z.view(x.dtype)
+
+    random = np.random.default_rng(0)
+    z, w = random.standard_normal((2, 3, 10)).view(complex).astype(dtype)
+    check(function, z, w, w.real, 1 - 1j, close=True)
+    special = pairs([0, 1, math.inf, -math.inf, math.nan], z.real.dtype)
+    z = np.stack(special, -1).view(dtype)
+    check(lambda z: [np.isnan(z), np.isinf(z), np.isfinite(z), np.nan_to_num(z), z == z], z)
+    check(lambda z: [abs(z)], z, close=True)
+
+
+def test_bfloat16():
+    def function(a, b, factor):
+        return a * b + a, np.floor(a / b), a % b, a * factor, a.max(), a.astype(np.float32)
+
+    a, b = np.random.default_rng(0).standard_normal((2, 40)).astype(ml_dtypes.bfloat16)
+    check(function, a, b, ml_dtypes.bfloat16(1.5))

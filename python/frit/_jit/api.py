@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, Unpack, cast, overload
 
+from frit._dtypes import NumPyType
 from frit._jit.arguments import Arguments
 from frit._jit.array import Array
 from frit._jit.build import common_type, convert, dtype_of, ops
 from frit._jit.number import is_number
 from frit._jit.program import Program
 from frit._jit.trace import ACTIVE, active_trace
+from frit._native import dtype
 from frit._options import Options, native_options
 
 P = ParamSpec("P")
@@ -99,9 +101,14 @@ def _jit(function: Callable[P, R], options: Options) -> Callable[P, R]:
     return compiled
 
 
+def _takes_numbers(numpy_type: NumPyType) -> bool:
+    """NumPy does not promote a number to a record, which stands for a type that it lacks."""
+    return numpy_type.kind != "b" and not numpy_type.names
+
+
 @jit
 def _apply(op: str, operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
-    typed = [x for x in operands if not is_number(x) and dtype_of(x).kind != "b"][:1]
+    typed = [x for x in operands if not is_number(x) and _takes_numbers(dtype_of(x))][:1]
     arrays = [convert(x, common_type([*typed, x]) if is_number(x) else None) for x in operands]
     active_trace().graph.set_label(op)
     results: list[Array] = ops(op, *arrays, **attributes)
@@ -115,4 +122,6 @@ def apply(op: str, /, *operands: Any, **attributes: Any) -> Any:
     promoted; a Python number adapts to the first array that is not bool. An op with several
     results gives a tuple. docs/operators.md lists the ops and their attributes.
     """
+    if attributes.get("dtype") is not None:
+        attributes["dtype"] = dtype(attributes["dtype"])
     return _apply(op, operands, attributes)

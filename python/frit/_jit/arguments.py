@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from frit._exchange import numpy_from_dlpack
 from frit._jit.build import require_plain
+from frit._jit.number import is_numpy_number
 from frit._jit.trees import is_sequence
 from frit._native import Error
 
@@ -48,7 +50,7 @@ class Arguments:
             if kind is np.ndarray and value.flags.aligned and value.dtype.isnative:
                 key.append((value.dtype, value.shape, value.strides))
                 leaves.append(value)
-            elif kind is float or kind is int or issubclass(kind, np.number | np.bool_):
+            elif kind is float or kind is int or kind is complex or is_numpy_number(kind):
                 key.append(kind)
                 leaves.append(value)
             elif kind is dict:
@@ -86,11 +88,11 @@ def _from_dlpack(value: Any) -> NDArray[Any]:
     name = type(value).__name__
     if not hasattr(value, "__dlpack__"):
         raise Error(
-            f"frit.jit cannot take an argument of type {name}: it takes arrays, real numbers, "
+            f"frit.jit cannot take an argument of type {name}: it takes arrays, numbers, "
             "settings such as strings, and tuples, lists and dicts of those"
         )
     try:
-        return np.from_dlpack(value)
+        return numpy_from_dlpack(value)
     except (BufferError, RuntimeError) as error:
         raise Error(f"frit.jit cannot read this {name} through DLPack: {error}") from error
 

@@ -9,14 +9,15 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from frit._dtypes import NUMPY_DTYPES
 from frit._jit.table import dispatch
-from frit._jit.trace import NUMPY_DTYPES, active_trace
+from frit._jit.trace import active_trace
 from frit._native import Error, Value
 
 # The methods that are NumPy's functions of the same name.
 _METHODS = """
-    all any argmax argmin clip diagonal max mean min prod ravel repeat round squeeze std sum
-    swapaxes take var
+    all any argmax argmin clip conj conjugate diagonal max mean min prod ravel repeat round squeeze
+    std sum swapaxes take var
 """
 _COPY_FIRST = "; make a copy of the view first"
 
@@ -143,7 +144,7 @@ class Array(NDArrayOperatorsMixin):
         raise Error(f"frit.jit cannot trace ndarray.{name}")
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in ("shape", "dtype") and name in vars(self):
+        if name in ("real", "imag") or (name in ("shape", "dtype") and name in vars(self)):
             raise Error(f"frit.jit cannot trace an assignment to ndarray.{name}")
         super().__setattr__(name, value)
 
@@ -153,7 +154,15 @@ class Array(NDArrayOperatorsMixin):
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.itemsize
+        return self.size * self.handle.dtype.bits // 8
+
+    @property
+    def real(self) -> Any:
+        return dispatch(np.real, (self,), {})
+
+    @property
+    def imag(self) -> Any:
+        return dispatch(np.imag, (self,), {})
 
     @property
     def T(self) -> Any:
@@ -177,6 +186,9 @@ class Array(NDArrayOperatorsMixin):
 
     def astype(self, *args: Any, **kwargs: Any) -> Any:
         return dispatch(np.astype, (self, *args), kwargs)
+
+    def view(self, *args: Any, **kwargs: Any) -> Any:
+        return dispatch(np.ndarray.view, (self, *args), kwargs)
 
     def fill(self, value: Any) -> None:
         self[...] = value

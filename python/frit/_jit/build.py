@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from frit import _native
+from frit._dtypes import NumPyType
 from frit._jit.array import Array
 from frit._jit.number import Number, compute, example_of, is_number, pinned
-from frit._jit.trace import NUMPY_DTYPES, NumPyType, active_trace, frit_dtype
+from frit._jit.trace import active_trace, frit_dtype
 from frit._native import Attribute, Dim, Error
 
 
@@ -21,9 +23,6 @@ def ops(name: str, /, *operands: Array, **attributes: Any) -> list[Array]:
         if value is not None
     ]
     handles = active_trace().graph.apply(name, [x.handle for x in operands], given)
-    for handle in handles:
-        if handle.dtype not in NUMPY_DTYPES:
-            raise Error(f"{name} gives {handle.dtype.name}, a type that NumPy lacks")
     return [Array(handle) for handle in handles]
 
 
@@ -53,11 +52,11 @@ def dtype_of(x: Any) -> NumPyType:
 
 
 def weak_type(x: Any) -> Any:
-    """The type of `x` as NumPy promotes it: `int` and `float` adapt to the other operands."""
+    """The type of `x` as NumPy promotes it: Python's numbers adapt to the other operands."""
     if not is_number(x):
         return dtype_of(x)
     kind = type(example_of(x))
-    return kind if kind in (int, float) else np.dtype(kind)
+    return kind if kind in (int, float, complex) else np.dtype(kind)
 
 
 def common_type(operands: Sequence[Any]) -> NumPyType:
@@ -90,17 +89,21 @@ def require_plain(x: object) -> None:
 
 
 def _constant(values: NDArray[Any]) -> Array:
-    frit_dtype(values.dtype)
-    if values.ndim > 0:
+    kind = frit_dtype(values.dtype).kind
+    if values.ndim > 0 or values.dtype.names:
         trace = active_trace()
         return Array(trace.add_input("constant", trace.tape.add_constant(values), values))
-    exact = values.astype(np.float64 if values.dtype.kind == "f" else np.int64)
+    if kind == "complex" and (values.imag != 0 or np.signbit(values.imag)):
+        return op("complex", _constant(values.real), _constant(values.imag))
+    exact = values.real.astype(np.float64 if kind in ("float", "complex") else np.int64)
     return op("full", value=exact.item(), dtype=values.dtype)
 
 
 def _attribute(value: Any) -> Any:
     if isinstance(value, np.dtype | type):
         return frit_dtype(np.dtype(value)).name
+    if isinstance(value, _native.dtype):
+        return value.name
     if isinstance(value, str):
         return value
     if isinstance(value, float | np.floating):

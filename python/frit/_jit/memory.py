@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frit import _native
-from frit._jit.trace import NUMPY_DTYPES, NumPyType
+from frit._dtypes import FRIT_DTYPES, NUMPY_DTYPES, NumPyType, elements_per_item
+from frit._errors import Error
 
 ENGINE = _native.Engine("cpu")
 
@@ -19,13 +20,16 @@ POOLED_BYTES = 64 << 10
 def _allocate(
     shape: Sequence[int], strides: Sequence[int], dtype: NumPyType, memory: Any = None
 ) -> NDArray[Any]:
+    if dtype.names and (count := elements_per_item(FRIT_DTYPES[dtype])) > 1:
+        return np.ndarray((*shape[:-1], shape[-1] // count), dtype, memory)
     return np.ndarray(shape, dtype, memory, 0, [stride * dtype.itemsize for stride in strides])
 
 
 def _allocate_pooled(
     shape: Sequence[int], strides: Sequence[int], dtype: NumPyType
 ) -> NDArray[Any]:
-    return _allocate(shape, strides, dtype, ENGINE.allocate(math.prod(shape) * dtype.itemsize))
+    memory = ENGINE.allocate(math.prod(shape) * FRIT_DTYPES[dtype].bits // 8)
+    return _allocate(shape, strides, dtype, memory)
 
 
 FRAMEWORK = _native.Framework(
@@ -33,8 +37,13 @@ FRAMEWORK = _native.Framework(
 )
 
 
-def result_strides(shape: tuple[int, ...], leaves: Sequence[Any]) -> list[int]:
+def result_strides(shape: tuple[int, ...], dtype: NumPyType, leaves: Sequence[Any]) -> list[int]:
     """Dense, with the axes in the order of the first argument of that shape, or else row-major."""
+    element = FRIT_DTYPES[dtype]
+    if (count := elements_per_item(element)) > 1:
+        if not shape or shape[-1] % count != 0:
+            raise Error(f"the rows of a result of {element.name}{list(shape)} are not whole bytes")
+        leaves = ()
     order = list(reversed(range(len(shape))))
     for leaf in leaves:
         if type(leaf) is np.ndarray and leaf.shape == shape and all(leaf.strides):

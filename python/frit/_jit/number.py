@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from frit._dtypes import FRIT_DTYPES
 from frit._jit.table import dispatch
 from frit._jit.trace import Trace
 from frit._jit.trees import map_leaves
@@ -15,6 +16,7 @@ from frit._jit.trees import map_leaves
 _ARITHMETIC = "add sub mul truediv floordiv mod pow lshift rshift and or xor"
 _COMPARISONS = "eq ne lt le gt ge"
 _UNARY = "neg pos abs invert"
+_SCALAR_TYPES = {each.type for each in FRIT_DTYPES if not each.names}
 
 
 class Number:
@@ -61,8 +63,13 @@ class Number:
         return function(*pinned(args), **pinned(kwargs))
 
 
+def is_numpy_number(kind: type) -> bool:
+    """The scalars of ml_dtypes are no `np.number`s."""
+    return issubclass(kind, np.number | np.bool_) or kind in _SCALAR_TYPES
+
+
 def is_number(x: object) -> bool:
-    return type(x) in (Number, bool, int, float) or issubclass(type(x), np.number | np.bool_)
+    return type(x) in (Number, bool, int, float, complex) or is_numpy_number(type(x))
 
 
 def example_of(x: Any) -> Any:
@@ -127,7 +134,7 @@ for _name in f"{_ARITHMETIC} {_COMPARISONS} {_UNARY}".split():
 for _name in _ARITHMETIC.split():
     setattr(Number, f"__r{_name}__", _recorded(_name, order=-1))
 _CONVERSIONS: list[Callable[..., Any]] = [
-    *(operator.index, int, float, hash, str, repr, format),
+    *(operator.index, int, float, complex, hash, str, repr, format),
     *(round, divmod, math.floor, math.ceil, math.trunc),
 ]
 for _function in _CONVERSIONS:

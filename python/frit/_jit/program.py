@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from frit import _native
+from frit._exchange import lend
 from frit._jit import memory, rules  # noqa: F401 (importing the rules fills their table)
 from frit._jit.arguments import Arguments, is_setting
 from frit._jit.array import Array
@@ -54,7 +55,7 @@ class Program:
                 )
         outputs = self._launch(*[slots[slot] for slot in self._input_slots])
         if self._importer:
-            outputs = [self._importer(output) for output in outputs]
+            outputs = [self._importer(lend(output)) for output in outputs]
         for slot, original in arguments.originals.items():
             slots[slot] = original
         if callable(self._results):
@@ -124,7 +125,7 @@ class _Recording:
     def _add_output(self, result: Any) -> int:
         if id(result) not in self.outputs:
             array, position = convert(result), len(self.outputs)
-            strides = dims(memory.result_strides(array.shape, self._leaves))
+            strides = dims(memory.result_strides(array.shape, array.dtype, self._leaves))
             self.trace.graph.output(f"result{position}", array.handle, strides)
             self.outputs[id(result)] = position, result
         return self.outputs[id(result)][0]

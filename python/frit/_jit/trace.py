@@ -2,30 +2,22 @@
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from frit import _native
+from frit._dtypes import FRIT_DTYPES, NumPyType, elements_per_item
 from frit._jit.tape import Tape
-from frit._native import Dim, DType, Error
-
-NumPyType: TypeAlias = np.dtype[Any]
+from frit._native import Dim, Error, dtype
 
 _LEAKED = "a traced value was used outside the call of frit.jit that made it"
 
-FRIT_DTYPES: dict[NumPyType, DType] = {np.dtype(bool): DType["bool"]} | {
-    dtype: DType[f"{dtype.kind}{8 * dtype.itemsize}"]
-    for dtype in map(np.dtype, ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"])
-}
-NUMPY_DTYPES = {dtype: numpy_dtype for numpy_dtype, dtype in FRIT_DTYPES.items()}
 
-
-def frit_dtype(dtype: NumPyType) -> DType:
-    if dtype not in FRIT_DTYPES:
-        raise Error(f"frit.jit cannot trace the type {dtype}")
-    return FRIT_DTYPES[dtype]
+def frit_dtype(numpy_type: NumPyType) -> dtype:
+    if numpy_type not in FRIT_DTYPES:
+        raise Error(f"frit.jit cannot trace the type {numpy_type}")
+    return FRIT_DTYPES[numpy_type]
 
 
 def dims(sizes: Sequence[int]) -> list[Dim]:
@@ -40,9 +32,15 @@ class Trace:
 
     def add_input(self, name: str, slot: int, example: NDArray[Any]) -> _native.Value:
         """An input that each call reads from `slot`, and that is laid out like `example`."""
-        dtype = frit_dtype(example.dtype)
+        element = frit_dtype(example.dtype)
+        shape = list(example.shape)
         strides = [stride // example.itemsize for stride in example.strides]
-        handle = self.graph.input(f"{name}{slot}", dtype, dims(example.shape), dims(strides))
+        if (count := elements_per_item(element)) > 1:
+            if not shape or (shape[-1] > 1 and strides[-1] != 1):
+                raise Error(f"an array of {element.name} needs a dense last axis")
+            shape[-1] *= count
+            strides = [*(stride * count for stride in strides[:-1]), 1]
+        handle = self.graph.input(f"{name}{slot}", element, dims(shape), dims(strides))
         self.input_slots.append(slot)
         return handle
 

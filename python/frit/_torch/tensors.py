@@ -5,27 +5,15 @@ from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defi
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 
 from frit import _native
-from frit._native import DType
 from frit._torch.pool import StoragePool
 
-TORCH_DTYPES = {
-    DType["bool"]: torch.bool,
-    DType["u8"]: torch.uint8,
-    DType["u16"]: torch.uint16,
-    DType["u32"]: torch.uint32,
-    DType["u64"]: torch.uint64,
-    DType["i8"]: torch.int8,
-    DType["i16"]: torch.int16,
-    DType["i32"]: torch.int32,
-    DType["i64"]: torch.int64,
-    DType["f16"]: torch.float16,
-    DType["bf16"]: torch.bfloat16,
-    DType["f32"]: torch.float32,
-    DType["f64"]: torch.float64,
-    DType["f8e5m2"]: torch.float8_e5m2,
-    DType["f8e4m3fn"]: torch.float8_e4m3fn,
-    DType["f8e5m2fnuz"]: torch.float8_e5m2fnuz,
-    DType["f8e4m3fnuz"]: torch.float8_e4m3fnuz,
+# PyTorch keeps the ops on complex, quantized, raw and sub-byte tensors.
+TORCH_DTYPES: dict[_native.dtype, torch.dtype] = {
+    element: getattr(torch, element.torch_name)
+    for element in _native.dtype
+    if element.kind in ("bool", "signed", "unsigned", "float")
+    and element.bits >= 8
+    and not element.name.endswith("in8")
 }
 FRIT_DTYPES = {torch_dtype: dtype for dtype, torch_dtype in TORCH_DTYPES.items()}
 

@@ -14,9 +14,9 @@ from frit._jit.table import rule
 from frit._native import Error
 
 _SAME_NAME = """
-    abs acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh exp exp2 expm1 floor fmax fmin
-    isfinite isinf isnan log log10 log1p log2 logaddexp reciprocal signbit sin sinh sqrt tan tanh
-    trunc
+    abs acos acosh asin asinh atan atan2 atanh ceil conj copysign cos cosh exp exp2 expm1 floor fmax
+    fmin isfinite isinf isnan log log10 log1p log2 logaddexp reciprocal signbit sin sinh sqrt tan
+    tanh trunc
 """
 _COMPARISONS: dict[np.ufunc, str] = {
     np.equal: "eq",
@@ -57,7 +57,7 @@ _ONLY_CHANGE_FLOATS = ("ceil", "floor", "trunc", "round")
 
 def _plain(name: str, x: Array, *others: Array) -> Array:
     kind = x.dtype.kind
-    if (name in _ONLY_CHANGE_FLOATS and kind != "f") or (name == "abs" and kind in "bu"):
+    if (name in _ONLY_CHANGE_FLOATS and kind in "biu") or (name == "abs" and kind in "bu"):
         return Array(x.handle)
     return op(_ON_BOOLS.get(name, name) if kind == "b" else name, x, *others)
 
@@ -77,7 +77,7 @@ def _comparison(ufunc: np.ufunc, a: Array, b: Array) -> Array:
 
 def _division(name: str, a: Array, b: Array) -> Array:
     result = op(name, a, b)
-    if a.dtype.kind != "f":
+    if a.dtype.kind in "biu":
         return where(b == 0, 0, result)
     return op("copysign", result, b) if name == "mod" else result  # For the sign of a zero.
 
@@ -192,13 +192,32 @@ def round_(a: Array, decimals: Any = 0) -> Any:
 
 @rule(np.nan_to_num)
 def nan_to_num(x: Array, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
-    if x.dtype.kind != "f":
+    if x.dtype.kind == "c":
+        parts = (nan_to_num(z, nan=nan, posinf=posinf, neginf=neginf) for z in (x.real, x.imag))
+        return op("complex", *parts)
+    if not np.issubdtype(x.dtype, np.floating):
         return x.copy()
     limits = np.finfo(x.dtype)
     high = convert(limits.max if posinf is None else posinf, x.dtype)
     low = convert(limits.min if neginf is None else neginf, x.dtype)
     finite = where(x == math.inf, high, where(x == -math.inf, low, x))
     return where(op("isnan", x), convert(nan, x.dtype), finite)
+
+
+@rule(np.real)
+def real(val: Array) -> Array:
+    return op("real", val).view_of(val)
+
+
+@rule(np.imag)
+def imag(val: Array) -> Array:
+    return op("imag", val).view_of(val)
+
+
+@rule(np.angle)
+def angle(z: Array, deg: Any = False) -> Any:
+    radians = np.atan2(z.imag, z.real)
+    return np.degrees(radians) if deg else radians
 
 
 @rule(np.outer)

@@ -46,6 +46,12 @@ def _spread(
     correction: Any = None,
 ) -> Array:
     correction = ddof if correction is None else correction
+    if a.dtype.kind == "c":
+        parts = (
+            np.var(x, axis, dtype, ddof=correction, keepdims=keepdims) for x in (a.real, a.imag)
+        )
+        variance: Array = np.add(*parts)
+        return variance if name == "var" else op("sqrt", variance)
     a = _in_result_type(np.var, a, dtype)
     return _reduce(name, a, axis, keepdims=keepdims, correction=correction)
 

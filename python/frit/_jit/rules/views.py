@@ -33,6 +33,11 @@ def reshape(a: Array, shape: Any) -> Array:
     return _view("reshape", a, shape=as_tuple(shape))
 
 
+@rule(np.ndarray.view)
+def view(a: Array, dtype: Any = None) -> Array:
+    return _view("reinterpret", a, dtype=a.dtype if dtype is None else np.dtype(dtype))
+
+
 @rule(np.ravel)
 def ravel(a: Array) -> Array:
     return reshape(a, a.size)

@@ -1,0 +1,52 @@
+"""Arrays of every element type, between NumPy and DLPack. Nothing is copied."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from frit import _native
+from frit._dtypes import FRIT_DTYPES, NUMPY_DTYPES, is_in_numpy, plain_type, raw_type
+from frit._errors import Error
+
+
+def borrow_memory(array: Any, *, writable: bool) -> _native.Tensor:
+    """Refers to a NumPy array of any of Frit's types, or to any array that has `__dlpack__`."""
+    element = FRIT_DTYPES.get(array.dtype) if isinstance(array, np.ndarray) else None
+    if element is not None and not is_in_numpy(element):
+        raw = array.view(NUMPY_DTYPES[raw_type(element)])
+        return borrow_memory(raw, writable=writable).view(element)
+    # DLPack has a consumer ask for version 1, and then for what came before it.
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        capsule = array.__dlpack__()
+    return _native.Tensor.borrow(capsule, writable)
+
+
+def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
+    element = tensor.dtype
+    if is_in_numpy(element):
+        return np.from_dlpack(tensor.lend())
+    return np.from_dlpack(tensor.view(raw_type(element)).lend()).view(NUMPY_DTYPES[element])
+
+
+def numpy_from_dlpack(array: Any) -> NDArray[Any]:
+    """`np.from_dlpack`, also for the types that NumPy lacks."""
+    try:
+        return np.from_dlpack(array)
+    except (BufferError, RuntimeError):
+        result = to_numpy(borrow_memory(array, writable=False))
+    try:
+        borrow_memory(array, writable=True)
+    except Error:
+        result.flags.writeable = False
+    return result
+
+
+def lend(array: NDArray[Any]) -> Any:
+    """`array` as other libraries' `from_dlpack` take it."""
+    element = FRIT_DTYPES[array.dtype]
+    if is_in_numpy(element):
+        return array
+    return borrow_memory(array, writable=True).view(plain_type(element)).lend()
