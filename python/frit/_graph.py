@@ -22,7 +22,7 @@ def _unary(op: str) -> Callable[[Value], Value]:
     return lambda x: x.graph._apply(op, [x], {})[0]
 
 
-def _binary(op: str) -> Callable[[Value, Value | float], Value]:
+def _binary(op: str) -> Callable[[Value, Value | complex], Value]:
     return lambda x, other: x.graph._apply(op, [x, other], {})[0]
 
 
@@ -206,12 +206,18 @@ class Graph:
         """An input that is a number, which each run gives anew."""
         return Value(self, self._handle.scalar_input(name, _native.dtype(dtype)))
 
-    def scalar(self, number: float, dtype: object = None) -> Value:
-        """A constant: `number`, cast to `dtype`. Without one it is bool, i64 or f64."""
+    def scalar(self, number: complex, dtype: object = None) -> Value:
+        """A constant: `number`, cast to `dtype`. Without one it is bool, i64, f64 or c128."""
         if isinstance(number, np.generic):
             number = number.item()
+        if isinstance(number, complex):
+            parts = self.scalar(number.real), self.scalar(number.imag)
+            exact = self._apply("complex", parts, {})
+            return self._apply("cast", exact, {"dtype": "c128" if dtype is None else dtype})[0]
         if not isinstance(number, int | float):
-            raise Error(f"a scalar must be an int or a float, not a {type(number).__name__}")
+            raise Error(
+                f"a scalar must be an int, a float or a complex, not a {type(number).__name__}"
+            )
         element = _native.dtype(type(number) if dtype is None else dtype)
         return Value(self, self._handle.scalar(+number, element))
 
@@ -219,7 +225,7 @@ class Graph:
         """A copy of a contiguous array that has `__dlpack__`."""
         return Value(self, borrow(array, "a constant").add_constant(self._handle))
 
-    def apply(self, op: str, /, *operands: Value | float, **attributes: Any) -> Any:
+    def apply(self, op: str, /, *operands: Value | complex, **attributes: Any) -> Any:
         """Applies an op of docs/operators.md. It gives a value, or a tuple if the op has several.
 
         A number takes the type of the first value that is not bool. An attribute of None is left
@@ -269,7 +275,7 @@ class Graph:
         return str(self._handle)
 
     def _apply(
-        self, op: str, operands: Sequence[Value | float], attributes: dict[str, Any]
+        self, op: str, operands: Sequence[Value | complex], attributes: dict[str, Any]
     ) -> list[Value]:
         types = [x.dtype for x in operands if isinstance(x, Value)]
         dtype = next((each for each in types if each.name != "bool"), None)
@@ -282,8 +288,10 @@ class Graph:
         results = self._handle.apply(op, [x._handle for x in values], given)
         return [Value(self, handle) for handle in results]
 
-    def _operand(self, op: str, number: float, dtype: _native.dtype | None) -> Value:
+    def _operand(self, op: str, number: complex, dtype: _native.dtype | None) -> Value:
         """A number never changes silently to fit an integer type."""
+        if isinstance(number, numbers.Complex) and dtype is not None and dtype.kind == "complex":
+            return self.scalar(number, dtype)
         if not isinstance(number, numbers.Real | np.bool_):
             kind = type(number).__name__
             raise Error(f"{op}: an operand must be a value or a number, not a {kind}")

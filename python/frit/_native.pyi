@@ -14,7 +14,7 @@ from frit._errors import Error as Error
 _Size: TypeAlias = int | str
 _Allocator: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], Any], Any]
 
-class dtype(enum.Enum):  # type: ignore[misc]  # noqa: N801
+class dtype(enum.Enum):  # type: ignore[misc]
     """An element type. The library supplies the members, named as in the text form.
 
     `dtype(x)` takes a member, its number, a name, or a type of NumPy, ml_dtypes or PyTorch.

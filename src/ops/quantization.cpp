@@ -3,11 +3,11 @@
 #include <cmath>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "ops/conversions.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/reductions.hpp"
-#include "ops/slicing.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -101,21 +101,17 @@ std::optional<Value> zero_points(const Scaling& scaling, Value wide) {
 
 /// The greatest magnitude in each block.
 Value block_maxima(Value x, int axis, int64_t block) {
+  const Expr size = x.size(axis);
+  const bool is_ragged = !divides(block, size);
   Shape shape = x.shape();
-  const Expr blocks = block_count(shape[axis], block);
-  Value magnitudes = abs(x);
-  if (!divides(block, shape[axis])) {
-    Shape after(shape.size());
-    after[axis] = (blocks * block) - shape[axis];
-    magnitudes = pad(magnitudes, Shape(shape.size()), after, PadMode::Constant,
-                     Scalar::from_int(x.dtype(), 0));
-  }
-  shape[axis] = blocks;
-  shape.emplace_back(block);
-  Index index = identity_index(shape);
-  index[axis] = (index[axis] * block) + index.back();
-  index.pop_back();
-  return reduce(Reduction::Max, view(magnitudes, shape, std::move(index)), {-1});
+  shape[axis] = block_count(size, block);
+  shape.push_back(is_ragged ? min(size, block) : block);
+  prim::View blocks{.map = identity_index(shape)};
+  blocks.map[axis] = (blocks.map[axis] * block) + blocks.map.back();
+  blocks.map.pop_back();
+  if (is_ragged) blocks.fill = Scalar::from_int(x.dtype(), 0);
+  const Value magnitudes{x.graph(), x.graph().view(abs(x).id(), shape, std::move(blocks))};
+  return reduce(Reduction::Max, magnitudes, {-1});
 }
 
 }  // namespace

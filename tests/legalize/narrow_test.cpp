@@ -174,7 +174,9 @@ TEST(Quantization, FusesWithAndWithoutMicroscales) {
   };
   EXPECT_EQ(microscaled("multiple=32 hint=96", DType::F8E4M3Fn), 1);
   EXPECT_LE(microscaled("multiple=32 hint=96", DType::F4E2M1Fn), 2);
-  EXPECT_LE(microscaled("hint=71", DType::F8E5M2), 2);
+  for (const char* ragged : {"hint=71", "hint=5", "hint=0"}) {
+    EXPECT_LE(microscaled(ragged, DType::F8E5M2), 2);
+  }
 }
 
 TEST(Quantization, RefusesWhatDoesNotFit) {

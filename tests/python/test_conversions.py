@@ -78,7 +78,7 @@ def test_every_pattern_narrows_to_e8m0():
     result = cast(FLOATS, "f8e8m0fnu")
     assert_same(result, expected)
     # PyTorch 2.10 misplaces the first tie.
-    settled = ~((2**-127 < np.abs(FLOATS)) & (np.abs(FLOATS) < 1.5 * 2**-127))
+    settled = ~((np.abs(FLOATS) > 2**-127) & (np.abs(FLOATS) < 1.5 * 2**-127))
     in_torch = torch.from_numpy(FLOATS[settled]).to(torch.float8_e8m0fnu)
     np.testing.assert_array_equal(result[settled].view(np.uint8), in_torch.view(torch.uint8))
 

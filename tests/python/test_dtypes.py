@@ -155,7 +155,16 @@ def test_a_torch_tensor_of_a_narrow_type_is_updated_in_place():
 def test_packed_arrays_need_whole_bytes_in_dense_rows():
     packed = random_array(dtype.u4, 3, 4)
     assert frit.jit(lambda x: x.shape)(packed) == (3, 8)
-    with pytest.raises(frit.Error, match="u4.* dense last axis"):
+    with pytest.raises(frit.Error, match=r"u4.* dense last axis"):
         frit.apply("cast", packed[:, ::2], dtype="f32")
-    with pytest.raises(frit.Error, match="u4.* whole bytes"):
+    with pytest.raises(frit.Error, match=r"u4.* whole bytes"):
         frit.apply("cast", np.ones(3), dtype="u4")
+
+
+def test_complex_numbers_join_only_complex_values():
+    graph = frit.Graph()
+    z = graph.input("z", np.complex64, [2])
+    graph.output("y", z * 2j + 1)
+    assert frit.Executable(graph)(np.complex64([1, 3j])).tolist() == [1 + 2j, -5]
+    with pytest.raises(frit.Error, match="not a complex"):
+        abs(z) * 2j
