@@ -215,9 +215,7 @@ class Graph:
             exact = self._apply("complex", parts, {})
             return self._apply("cast", exact, {"dtype": "c128" if dtype is None else dtype})[0]
         if not isinstance(number, int | float):
-            raise Error(
-                f"a scalar must be an int, a float or a complex, not a {type(number).__name__}"
-            )
+            raise Error(f"a scalar must be a number, not a {type(number).__name__}")
         element = _native.dtype(type(number) if dtype is None else dtype)
         return Value(self, self._handle.scalar(+number, element))
 

@@ -26,16 +26,15 @@ frit_buffer_t read_buffer(nb::handle tensor, frit_dtype_t dtype, std::vector<int
   Py_buffer view;
   if (PyObject_GetBuffer(tensor.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
   const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&view, PyBuffer_Release);
-  const int per_item = elements_per_item(static_cast<frit::dtype>(dtype));
+  const auto type = static_cast<frit::dtype>(dtype);
+  const int per_item = elements_per_item(type);
   require_match(/*is_on_host=*/true, view.itemsize * CHAR_BIT / per_item, dtype);
 
   const auto rank = static_cast<size_t>(view.ndim);
   layout.reserve(2 * rank);
   layout.assign(view.shape, view.shape + rank);
   for (const int64_t bytes : std::span(view.strides, rank)) layout.push_back(bytes / view.itemsize);
-  if (per_item > 1)
-    count_elements({layout.data(), rank}, {layout.data() + rank, rank},
-                   static_cast<frit::dtype>(dtype));
+  if (per_item > 1) count_elements({layout.data(), rank}, {layout.data() + rank, rank}, type);
   return {view.buf, dtype, view.ndim, layout.data(), layout.data() + rank};
 }
 

@@ -72,7 +72,8 @@ TEST(Moves, KeepTheBitsOfEveryQuantizedRawAndNarrowType) {
       input x: {0}[5, 7]
       input k: i64[3]
       c: {0}[7] = prim.constant(values=[0, 0x1, 0, 0x1, 0x1, 0, 0x1])
-      rows = concat(index(x, k), unsqueeze(c, axes=[0]), permute(reshape(x, shape=[7, 5]), axes=[1, 0]), axis=0)
+      turned = permute(reshape(x, shape=[7, 5]), axes=[1, 0])
+      rows = concat(index(x, k), unsqueeze(c, axes=[0]), turned, axis=0)
       output y = bitcast(pad(rows, before=[1, 1], after=[1, 1]), dtype={1}))",
                              type, integer_type(bit_width(type), TypeKind::Signed)));
     EXPECT_EQ(kernels_on_host(graph, {.inputs = {{"x", random_bits(type, {5, 7})}}}), 1);
@@ -137,7 +138,8 @@ TEST(PackedStores, FillWholeBytesInAnyLayout) {
       output columns = permute(y, axes=[1, 0]) strides=[1, 12]
       output ragged = slice(y, axis=1, stop=5)
       output one = cast(full(value=1), dtype={0})
-      output new_rows = set_slice(rows, pick(pick(pad(y, before=[0, 0], after=[1, 0]), axis=0, index=0), axis=0, index=0), axis=1, start=3, stop=4) reuses=rows
+      first_column = slice(y, axis=1, stop=1)
+      output new_rows = set_slice(rows, first_column, axis=1, start=3, stop=4) reuses=rows
       output new_flat = flip(flat, axes=[0]) reuses=flat)",
                                              type));
     const auto trial = [&](int64_t n) {

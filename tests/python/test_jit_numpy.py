@@ -237,6 +237,8 @@ def test_complex_numbers(dtype):
     random = np.random.default_rng(0)
     z, w = random.standard_normal((2, 3, 10)).view(complex).astype(dtype)
     check(function, z, w, w.real, 1 - 1j, close=True)
+    between_elements = np.arange(15, dtype=z.real.dtype).reshape(3, 5)[:, 1:].view(dtype)
+    np.testing.assert_array_equal(frit.jit(np.negative)(between_elements), -between_elements)
     special = pairs([0, 1, math.inf, -math.inf, math.nan], z.real.dtype)
     z = np.stack(special, -1).view(dtype)
     check(lambda z: [np.isnan(z), np.isinf(z), np.isfinite(z), np.nan_to_num(z), z == z], z)

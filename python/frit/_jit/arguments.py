@@ -47,7 +47,7 @@ class Arguments:
         key, leaves = self.key, self.leaves
         for value in values:
             kind = type(value)
-            if kind is np.ndarray and value.flags.aligned and value.dtype.isnative:
+            if kind is np.ndarray and _can_be_read_in_place(value):
                 key.append((value.dtype, value.shape, value.strides))
                 leaves.append(value)
             elif kind is float or kind is int or kind is complex or is_numpy_number(kind):
@@ -75,10 +75,18 @@ def importer_of(arrays: Iterable[Any]) -> Callable[[Any], Any] | None:
     return None
 
 
+def _can_be_read_in_place(array: NDArray[Any]) -> bool:
+    """An aligned complex array may still have strides that are no whole number of elements."""
+    dtype = array.dtype
+    if not (array.flags.aligned and dtype.isnative):
+        return False
+    return dtype.alignment >= dtype.itemsize or not any(s % dtype.itemsize for s in array.strides)
+
+
 def _as_plain_array(value: Any) -> NDArray[Any]:
     require_plain(value)
     array = np.asarray(value) if isinstance(value, np.ndarray) else _from_dlpack(value)
-    if not array.flags.aligned or not array.dtype.isnative:
+    if not _can_be_read_in_place(array):
         array = array.astype(array.dtype.newbyteorder("="))
         array.flags.writeable = False
     return array
