@@ -21,12 +21,13 @@ bool is_cast(const Node& node) {
   return map != nullptr && map->op == Op::Cast;
 }
 
-/// Whether `node` only moves floats, or integers, into a wider type that loses none of their bits.
+/// Whether `node` only moves floats, or integers, into a wider type that keeps their values.
 bool is_widening(const Graph& graph, const Node& node) {
   if (!is_cast(node)) return false;
   const DType from = graph[node.operands.front()].type.dtype;
   const DType to = node.type.dtype;
-  return is_float(from) == is_float(to) && bit_width(from) < bit_width(to) && !is_narrow_float(to);
+  if (is_float(from) != is_float(to) || bit_width(from) >= bit_width(to)) return false;
+  return is_float(to) ? !is_narrow_float(to) : is_signed_integer(to) || !is_signed_integer(from);
 }
 
 /// The elements of `x` as they were before they were widened for a sum.

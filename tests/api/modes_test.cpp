@@ -190,6 +190,13 @@ TEST_F(Modes, AnyCountsInI32OnlyWhereThatCannotOverflow) {
   EXPECT_EQ(total(any, std::vector<int16_t>(70000, -32768), widened), 70000.0 * -32768);
 }
 
+TEST_F(Modes, ACastThatChangesTheTermsIsKept) {
+  const std::string wrapped = "sum(cast(cast(x, dtype=u16), dtype=i64))";
+  for (const accumulation_mode mode : {strict, any, s32}) {
+    EXPECT_EQ(total(mode, std::vector<int8_t>(100, -1), wrapped), 100 * 65535) << to_string(mode);
+  }
+}
+
 TEST_F(Modes, CompositeOpsUseTheNamedAccumulatorAndStillFuse) {
   std::vector<float> x(64, -50);
   std::fill_n(x.begin(), 32, 50);  // The squares add up to more than f16 holds.
