@@ -31,15 +31,6 @@ void require_positive_block(int64_t block) {
   require(block > 0, Status::InvalidArguments, "a block of {} elements is empty", block);
 }
 
-bool divides(int64_t block, const Expr& size) {
-  return known_divisor(size) % block == 0;
-}
-
-/// The last block may be short.
-Expr block_count(const Expr& size, int64_t block) {
-  return divides(block, size) ? floor_div(size, block) : ceil_div(size, block);
-}
-
 /// For each axis of a tensor of `rank`, the length of a block.
 std::vector<int64_t> block_lengths(const Scaling& scaling, int rank) {
   const auto count = static_cast<int>(scaling.blocks.size());
@@ -68,7 +59,7 @@ Value spread(std::string_view name, Value parameter, const Scaling& scaling, con
   Shape wanted;
   Index entry;
   for (const int axis : resolve_axes(by_blocks ? axis_range(0, rank) : scaling.axes, rank)) {
-    wanted.push_back(block_count(shape[axis], lengths[axis]));
+    wanted.push_back(ceil_div(shape[axis], lengths[axis]));
     entry.push_back(floor_div(index[axis], lengths[axis]));
   }
   const std::string mismatch =
@@ -102,9 +93,9 @@ std::optional<Value> zero_points(const Scaling& scaling, Value wide) {
 /// The greatest magnitude in each block.
 Value block_maxima(Value x, int axis, int64_t block) {
   const Expr size = x.size(axis);
-  const bool is_ragged = !divides(block, size);
+  const bool is_ragged = known_divisor(size) % block != 0;
   Shape shape = x.shape();
-  shape[axis] = block_count(size, block);
+  shape[axis] = ceil_div(size, block);
   shape.push_back(is_ragged ? min(size, block) : block);
   prim::View blocks{.map = identity_index(shape)};
   blocks.map[axis] = (blocks.map[axis] * block) + blocks.map.back();

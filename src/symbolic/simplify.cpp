@@ -111,6 +111,12 @@ Expr reduced_quotient(const Expr& value, const Expr& divisor) {
     return floor_div(digits->high, digits->count);
   }
   const Expr varying = value - value.constant_term();
+  if (divisor.is_constant()) {
+    // The rest moves in whole steps, so less than a step never carries.
+    const int64_t step = std::gcd(known_divisor(varying), divisor.constant_term());
+    const int64_t idle = floor_mod(value.constant_term(), step);
+    if (idle != 0) return floor_div(value - idle, divisor);
+  }
   const AtomNode* inner = varying.as_atom();
   if (inner != nullptr && inner->kind == AtomKind::FloorDiv) {
     return floor_div(inner->left + inner->right * value.constant_term(), inner->right * divisor);

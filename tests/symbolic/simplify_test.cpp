@@ -30,6 +30,8 @@ TEST(Simplify, LowDigitsDropOutOfAQuotient) {
 TEST(Simplify, UsesWhatIsKnownOfASize) {
   const Expr blocks = Expr::size(0, {.name = "n", .min = 8, .divisor = 8});
   EXPECT_EQ(floor_mod(blocks, 4), 0);
+  EXPECT_EQ(ceil_div(blocks, 8), floor_div(blocks, 8));
+  EXPECT_EQ(ceil_div(blocks, 16), floor_div(blocks + 8, 16));
   EXPECT_EQ(min(blocks, 5), 5);
   EXPECT_TRUE(provably_equal(floor_div(blocks, 2) * 2, blocks));
   EXPECT_TRUE(provably_le(floor_div(kN, 2), kN));
