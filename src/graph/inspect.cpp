@@ -102,12 +102,11 @@ std::string describe(Inspected value) {
 std::string canonical_device(std::string_view name) {
   if (name.empty()) return "";
   const std::string spelled = plain_name(name);
-  const std::string_view type = device_type(spelled);
-  require(std::ranges::count(kDeviceTypes, type) > 0, Status::InvalidArguments,
-          "unknown device '{}' (the types are {}){}", name, join(kDeviceTypes),
-          suggest(type, kDeviceTypes));
+  const std::string_view type =
+      kDeviceTypes.at(position_of_name(device_type(spelled), kDeviceTypes, "device type"));
+  const size_t colon = spelled.find(':');
   const std::optional<uint16_t> index =
-      parse_index(type == spelled ? "0" : std::string_view(spelled).substr(type.size() + 1));
+      parse_index(colon == std::string::npos ? "0" : std::string_view(spelled).substr(colon + 1));
   require(index.has_value(), Status::InvalidArguments,
           "the device '{}' needs an index after its colon, as in cuda:0", name);
   if (type != kHost) return fmt::format("{}:{}", type, *index);

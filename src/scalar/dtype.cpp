@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <string>
 #include <vector>
 
 #include "support/arithmetic.hpp"
@@ -26,10 +26,6 @@ constexpr std::array kAll{FRIT_DTYPES(FRIT_ROW)};
 static_assert(std::ranges::is_sorted(kAll) && static_cast<size_t>(kAll.back()) == kAll.size() - 1,
               "a type's index is its position in the table");
 
-bool spells(std::string_view text, std::string_view lower_case) {
-  return std::ranges::equal(text, lower_case, {}, [](unsigned char c) { return std::tolower(c); });
-}
-
 }  // namespace
 
 const DTypeInfo& info(DType type) {
@@ -41,13 +37,12 @@ std::span<const DType> all_dtypes() {
 }
 
 std::optional<DType> find_dtype(std::string_view name) {
-  if (name.empty()) return std::nullopt;
+  const std::string plain = plain_name(name);
+  if (plain.empty()) return std::nullopt;
   for (const DType type : kAll) {
     const DTypeInfo& row = info(type);
     // "Float" needs its capital, since NumPy's "float" is another type.
-    if (spells(name, row.name) || spells(name, row.torch_name) || name == row.scalar_type) {
-      return type;
-    }
+    if (plain == row.name || plain == row.torch_name || name == row.scalar_type) return type;
   }
   return std::nullopt;
 }
@@ -56,9 +51,9 @@ DType parse_dtype(std::string_view name) {
   if (const std::optional<DType> type = find_dtype(name)) return *type;
   std::vector<std::string_view> known;
   for (const DTypeInfo& row : kTable) {
-    known.push_back(row.name);
-    if (!row.torch_name.empty()) known.push_back(row.torch_name);
+    known.insert(known.end(), {row.name, row.torch_name, row.scalar_type});
   }
+  std::erase(known, "");
   const std::string hint = suggest(name, known);
   fail(Status::InvalidDataType, "unknown type '{}'{}", name,
        hint.empty() ? fmt::format("; there are {}", join(kAll)) : hint);

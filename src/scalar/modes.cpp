@@ -2,7 +2,6 @@
 
 #include <array>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "support/error.hpp"
@@ -60,15 +59,10 @@ constexpr std::array<Enum, Count> kAll = [] {
 }();
 
 template <class Mode>
-Mode parse_mode(std::string_view kind, std::span<const Mode> modes, std::string_view name) {
-  const std::string wanted = plain_name(name);
+Mode parse_mode(std::string_view what, std::span<const Mode> modes, std::string_view name) {
   std::vector<std::string_view> names;
-  for (const Mode mode : modes) {
-    if (to_string(mode) == wanted) return mode;
-    names.push_back(to_string(mode));
-  }
-  fail(Status::InvalidArguments, "unknown {} mode '{}' (there are {}){}", kind, name, join(names),
-       suggest(wanted, names));
+  for (const Mode mode : modes) names.push_back(to_string(mode));
+  return modes[position_of_name(name, names, what)];
 }
 
 DType strict_accumulator(const Summation& summation) {
@@ -116,11 +110,11 @@ std::string_view to_string(NarrowFormat format) {
 }
 
 FpmathMode parse_fpmath_mode(std::string_view name) {
-  return parse_mode("fpmath", all_fpmath_modes(), name);
+  return parse_mode("fpmath mode", all_fpmath_modes(), name);
 }
 
 AccumulationMode parse_accumulation_mode(std::string_view name) {
-  return parse_mode("accumulation", all_accumulation_modes(), name);
+  return parse_mode("accumulation mode", all_accumulation_modes(), name);
 }
 
 bool permits_narrowing(FpmathMode mode, NarrowFormat format) {

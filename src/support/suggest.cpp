@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "support/error.hpp"
 #include "support/format.hpp"
 
 namespace frit::impl {
@@ -29,6 +30,21 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// `known`, from the nearest to `name` on.
+std::vector<std::string_view> by_nearness(std::string_view name,
+                                          std::span<const std::string_view> known) {
+  constexpr size_t kLongest = 64;  // A damaged file may offer megabytes as a name.
+  name = name.substr(0, kLongest);
+  // Of two names that are equally far, the one that starts more like `name` is nearer.
+  const auto remoteness = [name](std::string_view other) {
+    const auto unlike = name.end() - std::ranges::mismatch(name, other, same_letter).in1;
+    return std::pair(edit_distance(name, other), unlike);
+  };
+  std::vector<std::string_view> sorted(known.begin(), known.end());
+  std::ranges::stable_sort(sorted, {}, remoteness);
+  return sorted;
+}
+
 }  // namespace
 
 std::string plain_name(std::string_view text) {
@@ -39,24 +55,25 @@ std::string plain_name(std::string_view text) {
   return name;
 }
 
+size_t position_of_name(std::string_view name, std::span<const std::string_view> choices,
+                        std::string_view what) {
+  const std::string plain = plain_name(name);
+  const auto found = std::ranges::find(choices, plain);
+  if (found != choices.end()) return found - choices.begin();
+  fail(Status::InvalidArguments, "unknown {} '{}' (there are {}){}", what, name, join(choices),
+       suggest(plain, choices));
+}
+
 std::string suggest(std::string_view name, std::span<const std::string_view> known) {
-  const auto distance = [name](std::string_view other) { return edit_distance(name, other); };
-  const auto nearest = std::ranges::min_element(known, {}, distance);
-  if (nearest == known.end() || distance(*nearest) > (name.size() / 2) + 1) return "";
-  return fmt::format("; did you mean '{}'?", *nearest);
+  if (known.empty()) return "";
+  const std::string_view nearest = by_nearness(name, known).front();
+  if (edit_distance(name, nearest) > (name.size() / 2) + 1) return "";
+  return fmt::format("; did you mean '{}'?", nearest);
 }
 
 std::string name_nearest(std::string_view name, std::span<const std::string_view> known) {
   constexpr size_t kMost = 3;
-  constexpr size_t kLongest = 64;  // A damaged file may offer megabytes as a name.
-  name = name.substr(0, kLongest);
-  // Of two names that are equally far, the one that starts more like `name` is nearer.
-  const auto remoteness = [name](std::string_view other) {
-    const auto unlike = name.end() - std::ranges::mismatch(name, other, same_letter).in1;
-    return std::pair(edit_distance(name, other), unlike);
-  };
-  std::vector<std::string_view> nearest(known.begin(), known.end());
-  std::ranges::stable_sort(nearest, {}, remoteness);
+  std::vector<std::string_view> nearest = by_nearness(name, known);
   nearest.resize(std::min(nearest.size(), kMost));
   if (nearest.empty()) return "";
   return fmt::format("; the nearest {} {}", nearest.size() == 1 ? "is" : "are", join(nearest));

@@ -1,5 +1,7 @@
+// Names as people type them, and what they may have meant.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,6 +10,12 @@ namespace frit::impl {
 
 /// `text` in lower case and without the spaces around it, to compare a name that a user typed.
 [[nodiscard]] std::string plain_name(std::string_view text);
+
+/// The position of `name` among a few plain names. Otherwise an `Error` about an unknown `what`,
+/// which lists them.
+[[nodiscard]] size_t position_of_name(std::string_view name,
+                                      std::span<const std::string_view> choices,
+                                      std::string_view what);
 
 /// The end of a message about the unknown `name`, as in "; did you mean 'relu'?". It is empty if
 /// none of the `known` names is close.

@@ -4,7 +4,6 @@
 
 #include "support/error.hpp"
 #include "support/suggest.hpp"
-#include "target/names.hpp"
 
 namespace frit::impl {
 namespace {
@@ -55,7 +54,8 @@ std::string_view to_string(InstructionSet set) {
 }
 
 InstructionSet instruction_set_named(std::string_view name) {
-  return static_cast<InstructionSet>(position_of(name, kInstructionSetNames, "instruction set"));
+  return static_cast<InstructionSet>(
+      position_of_name(name, kInstructionSetNames, "instruction set"));
 }
 
 bool is_cpu(InstructionSet set) {

@@ -9,15 +9,6 @@
 
 namespace frit::impl {
 
-size_t position_of(std::string_view name, std::span<const std::string_view> known,
-                   std::string_view what) {
-  const auto found = std::ranges::find(known, plain_name(name));
-  if (found == known.end()) {
-    fail(Status::InvalidArguments, "unknown {} '{}'{}", what, name, name_nearest(name, known));
-  }
-  return found - known.begin();
-}
-
 TargetName parse_target_name(std::string_view text) {
   constexpr std::array<std::string_view, 2> kFeatures{"sramecc", "xnack"};
   std::string rest = plain_name(text);

@@ -1,17 +1,10 @@
-// Names as people type them: letter case and the spaces around them do not count.
+// The names of targets. Letter case and the spaces around them do not count.
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 
 namespace frit::impl {
-
-/// The position of `name` among the plain names `known`. Otherwise an `Error` about an unknown
-/// `what`.
-[[nodiscard]] size_t position_of(std::string_view name, std::span<const std::string_view> known,
-                                 std::string_view what);
 
 /// A processor, and the two switches that an AMD target may have.
 struct TargetName {

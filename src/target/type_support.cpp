@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "support/suggest.hpp"
 #include "target/architecture.hpp"
 
 namespace frit::impl {
@@ -39,7 +40,7 @@ std::string_view to_string(TypeSupport support) {
 }
 
 TypeSupport type_support_named(std::string_view name) {
-  return static_cast<TypeSupport>(position_of(name, kNames, "kind of support"));
+  return static_cast<TypeSupport>(position_of_name(name, kNames, "kind of support"));
 }
 
 TypeSupport type_support(const Architecture& row, DType type) {

@@ -364,7 +364,7 @@ TEST_F(File, AMistakeIsNamed) {
       {"MaxLdsSize: 65536", "MaxLdsSize: -1", "MaxLdsSize is -1"},
       {"MaxLdsSize: 65536", "MaxLdsSize: 0", "must not be 0"},
       {"WavefrontSize: 32", "WavefrontSize: 64", "needs HasWave64"},
-      {"nvptx", "ptx", "unknown instruction set 'ptx'; the nearest are nvptx"},
+      {"nvptx", "ptx", "unknown instruction set 'ptx' (there are x86-64, aarch64, amdgcn, nvptx)"},
       {"family", "famly", "the nearest are family"},
       {"sm_75:", "AVX2:", "the target avx2 is given twice"},
       {"sm_75:", "host:", "'host' stands for this machine"},

@@ -60,6 +60,11 @@ TEST_F(Types, HavePyTorchsNumbersAndNames) {
   EXPECT_EQ(bits_of(dtype::i4in8), 8);
   EXPECT_THAT([] { (void)parse_dtype("complex65"); },
               fails_with(frit_invalid_data_type, "did you mean 'complex64'?"));
+  EXPECT_THAT([] { return parse_dtype("double"); },
+              fails_with(frit_invalid_data_type, "did you mean 'Double'?"));
+  EXPECT_THAT([] { return parse_dtype("float4_e2m1fn"); },
+              fails_with(frit_invalid_data_type, "did you mean 'float4_e2m1fn_x2'?"));
+  EXPECT_EQ(parse_dtype(" F32\r\n"), dtype::f32);
   EXPECT_THAT([] { (void)bits_of(static_cast<dtype>(dtype_count())); },
               fails_with(frit_invalid_data_type, "no type has the number 50"));
 }
