@@ -15,15 +15,6 @@
 using namespace frit::impl;
 using namespace frit::impl::api;
 
-namespace {
-
-/// For the names in tables, which are whole literals and so end in a zero.
-const char* c_text(std::string_view literal) {
-  return literal.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
-}
-
-}  // namespace
-
 struct frit_architecture {
   explicit frit_architecture(Architecture source) : row(std::move(source)) {
     for (const Capability capability : kAllCapabilities) {

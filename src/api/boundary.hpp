@@ -53,4 +53,9 @@ template <class T>
 /// For the caller to free with `frit_text_destroy`.
 [[nodiscard]] char* new_text(const std::string& text);
 
+/// For the names in tables, which are whole literals and so end in a zero.
+[[nodiscard]] inline const char* c_text(std::string_view literal) {
+  return literal.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
+}
+
 }  // namespace frit::impl::api

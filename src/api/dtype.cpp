@@ -49,17 +49,15 @@ int frit_dtype_get_count() {
 }
 
 frit_status_t frit_dtype_from_name(const char* name, frit_dtype_t* dtype) {
-  return guard([&] { argument(dtype, "dtype") = to_c(parse_dtype(&argument(name, "name"))); });
+  return guard([&] { argument(dtype, "dtype") = to_c(parse_dtype(text_argument(name, "name"))); });
 }
 
-// The table's names are whole literals, so they end in a zero.
-
 frit_status_t frit_dtype_get_name(frit_dtype_t dtype, const char** name) {
-  return guard([&] { argument(name, "name") = info(from_c(dtype)).name.data(); });
+  return guard([&] { argument(name, "name") = c_text(info(from_c(dtype)).name); });
 }
 
 frit_status_t frit_dtype_get_torch_name(frit_dtype_t dtype, const char** name) {
-  return guard([&] { argument(name, "name") = info(from_c(dtype)).torch_name.data(); });
+  return guard([&] { argument(name, "name") = c_text(info(from_c(dtype)).torch_name); });
 }
 
 frit_status_t frit_dtype_get_bits(frit_dtype_t dtype, int* bits) {

@@ -2,11 +2,11 @@
 #include "api/modes.hpp"
 
 #include <atomic>
-#include <cstdlib>
 #include <optional>
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
+#include "support/environment.hpp"
 
 namespace frit::impl::api {
 namespace {
@@ -16,20 +16,10 @@ static_assert(static_cast<int>(FpmathMode::TF32) == frit_fpmath_mode_tf32 &&
 
 std::atomic<std::optional<FpmathMode>> chosen_default;
 
-FpmathMode read_environment() {
-  constexpr const char* kVariable = "FRIT_DEFAULT_FPMATH_MODE";
-  const char* setting = std::getenv(kVariable);
-  if (setting == nullptr || *setting == '\0') return FpmathMode::Strict;
-  try {
-    return parse_fpmath_mode(setting);
-  } catch (const Error& error) {
-    fail(error.status(), "{}: {}", kVariable, error.what());
-  }
-}
-
 FpmathMode default_fpmath_mode() {
   if (const std::optional<FpmathMode> chosen = chosen_default.load()) return *chosen;
-  static const FpmathMode kFromEnvironment = read_environment();
+  static const FpmathMode kFromEnvironment =
+      read_environment("FRIT_DEFAULT_FPMATH_MODE", parse_fpmath_mode).value_or(FpmathMode::Strict);
   return kFromEnvironment;
 }
 
@@ -67,13 +57,12 @@ MathModes default_modes() {
 using namespace frit::impl;
 using namespace frit::impl::api;
 
-// The tables' names are whole literals, so they end in a zero.
 frit_status_t frit_fpmath_mode_get_name(frit_fpmath_mode_t mode, const char** name) {
-  return guard([&] { argument(name, "name") = to_string(to_mode(mode)).data(); });
+  return guard([&] { argument(name, "name") = c_text(to_string(to_mode(mode))); });
 }
 
 frit_status_t frit_accumulation_mode_get_name(frit_accumulation_mode_t mode, const char** name) {
-  return guard([&] { argument(name, "name") = to_string(to_mode(mode)).data(); });
+  return guard([&] { argument(name, "name") = c_text(to_string(to_mode(mode))); });
 }
 
 frit_status_t frit_fpmath_mode_from_name(const char* name, frit_fpmath_mode_t* mode) {

@@ -1,10 +1,12 @@
 #include "target/in_use.hpp"
 
 #include <atomic>
-#include <cstdlib>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/suggest.hpp"
 #include "target/database_file.hpp"
@@ -18,20 +20,9 @@ constexpr const char* kCapVariable = "FRIT_MAX_CPU_ISA";
 
 std::atomic<const Architecture*> chosen_host = nullptr;
 
-/// An empty variable counts as unset.
-std::string environment(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? "" : text;
-}
-
 Database read_database() {
-  const std::string path = environment(kFileVariable);
-  if (path.empty()) return built_in_database();
-  try {
-    return load_database(path);
-  } catch (const Error& error) {
-    fail(error.status(), "{}: {}", kFileVariable, error.what());
-  }
+  std::optional<Database> from_file = read_environment(kFileVariable, load_database);
+  return from_file ? *std::move(from_file) : built_in_database();
 }
 
 const Architecture& best_within(std::string_view cap_name) {
@@ -46,12 +37,8 @@ const Architecture& best_within(std::string_view cap_name) {
 
 const Architecture& best_within_environment() {
   const Architecture& best = host_architectures().front();
-  const std::string cap = environment(kCapVariable);
-  try {
-    return cap.empty() ? best : best_within(cap);
-  } catch (const Error& error) {
-    fail(error.status(), "{}: {}", kCapVariable, error.what());
-  }
+  const auto capped = [](std::string_view cap) { return &best_within(cap); };
+  return *read_environment(kCapVariable, capped).value_or(&best);
 }
 
 }  // namespace
@@ -65,9 +52,10 @@ const Database& database_in_use() {
 std::span<const Architecture> host_architectures() {
   static const auto& rows = *new std::vector<Architecture>(host_candidates(database_in_use()));
   if (!rows.empty()) return rows;
-  const std::string path = environment(kFileVariable);
-  require(path.empty(), Status::InvalidArguments, "{}: '{}' has no CPU that this machine can run",
-          kFileVariable, path);
+  const std::optional<std::string> path =
+      read_environment(kFileVariable, [](std::string text) { return text; });
+  require(!path, Status::InvalidArguments, "{}: '{}' has no CPU that this machine can run",
+          kFileVariable, path.value_or(""));
   fail(Status::Unimplemented,
        "this processor is not supported: Frit needs x86-64 with SSE4.2, or AArch64");
 }
