@@ -16,6 +16,19 @@ void add_once(std::vector<std::string_view>& names, std::string_view name) {
   if (std::ranges::find(names, name) == names.end()) names.push_back(name);
 }
 
+/// A selection may have left out a family that Frit knows, which makes its name no mistake.
+void require_known_family(std::string_view family, std::span<const Architecture> rows) {
+  const Database built_in = built_in_database();
+  std::vector<std::string_view> families;
+  for (const std::span<const Architecture> source : {rows, built_in.rows()}) {
+    for (const Architecture& row : source) {
+      if (row.is_in_family(family)) return;
+      add_once(families, row.facts().family);
+    }
+  }
+  fail(Status::InvalidArguments, "unknown family '{}'{}", family, name_nearest(family, families));
+}
+
 }  // namespace
 
 Database::Database(std::vector<Architecture> rows) : rows_(std::move(rows)) {
@@ -51,13 +64,9 @@ Database Database::with(Capability capability) const {
 
 Database Database::in_family(std::string_view family) const {
   std::vector<Architecture> chosen;
-  std::vector<std::string_view> families;
-  for (const Architecture& row : rows_) {
-    if (row.is_in_family(family)) chosen.push_back(row);
-    add_once(families, row.facts().family);
-  }
-  require(!chosen.empty(), Status::InvalidArguments, "unknown family '{}'{}", family,
-          name_nearest(family, families));
+  std::ranges::copy_if(rows_, std::back_inserter(chosen),
+                       [&](const Architecture& row) { return row.is_in_family(family); });
+  if (chosen.empty()) require_known_family(family, rows_);
   return Database(std::move(chosen));
 }
 

@@ -20,7 +20,7 @@ class Database {
   [[nodiscard]] const Architecture& find(std::string_view name) const;
 
   [[nodiscard]] Database with(Capability capability) const;
-  /// A family that no row is in is an `Error` that gives the nearest.
+  /// A family that neither these rows nor Frit's own have is an `Error` that gives the nearest.
   [[nodiscard]] Database in_family(std::string_view family) const;
 
  private:

@@ -81,6 +81,9 @@ def test_a_database_is_a_mapping_that_can_be_narrowed():
         "gfx1200",
         "gfx1201",
     ]
+    assert not database.with_capability("HasMFMA").in_family("RDNA")
+    with pytest.raises(frit.Error, match="unknown family 'RDNA5'; the nearest are RDNA"):
+        database.with_capability("HasMFMA").in_family("RDNA5")
     with pytest.raises(KeyError, match="the nearest are gfx942"):
         database["gfx943"]
     with pytest.raises(frit.Error, match="twice"):
