@@ -118,6 +118,11 @@ TEST_F(Types, AreAvailableFromAVersionOn) {
   EXPECT_FALSE(is_available(dtype::f4e2m1fn, platform::cuda, 12, 7));
   EXPECT_TRUE(is_available(dtype::f4e2m1fn, platform::cuda, 12, 8));
   EXPECT_FALSE(is_available(dtype::f8e4m3fnuz, platform::cuda));
+  EXPECT_TRUE(is_available(dtype::f32, platform::hip, 5, 1));
+  for (const dtype type : {dtype::i8, dtype::bf16, dtype::i4, dtype::u64}) {
+    EXPECT_FALSE(is_available(type, platform::hip, 5, 4));
+    EXPECT_TRUE(is_available(type, platform::hip, 5, 5));
+  }
   int answer = -1;
   EXPECT_EQ(frit_dtype_is_available(frit_f8e5m2, frit_platform_hip, 6, 2, &answer), frit_success);
   EXPECT_EQ(answer, 0);
