@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypedDict
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypedDict
 from frit import _native
 from frit._errors import Error
 from frit._native import dtype
+from frit._streams import Engine
 
 TypeSupport: TypeAlias = Literal["native", "emulated", "storage_only", "unsupported"]
 
@@ -122,9 +124,12 @@ class Architecture:
 
     def is_inline_constant(self, number: int | float) -> bool:
         """Whether an AMD instruction can hold this operand with no literal after it."""
-        if isinstance(number, int):
-            return number.bit_length() < 64 and self._row.is_inline_integer(number)
-        return self._row.is_inline_float(number)
+        if isinstance(number, numbers.Integral):
+            return int(number).bit_length() < 64 and self._row.is_inline_integer(int(number))
+        return self._row.is_inline_float(float(number))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # It never changes.
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Architecture) and self._row.equals(other._row)
@@ -202,8 +207,8 @@ class DeviceCapability(TypedDict):
 def get_device_capability(device: object = None) -> DeviceCapability:
     """What a device can do with each type. The compiler goes by the same answers.
 
-    `device` is an engine, its name, a `torch.device`, the index of a GPU, or an `Architecture`.
-    The default is the CPU.
+    `device` is an engine, its name or kind, a `torch.device`, the index of a GPU, or an
+    `Architecture`. The default is the CPU.
     """
     architecture = device if isinstance(device, Architecture) else _architecture_of(device)
     bits = architecture._row.dtype_bits
@@ -224,10 +229,17 @@ def set_max_cpu_isa(target: str) -> None:
 
 
 def _architecture_of(device: object) -> Architecture:
-    if isinstance(device, int):
-        return Architecture._around(_native.Architecture.of_gpu(device))
-    name = "cpu" if device is None else str(device)
-    return Architecture._around(_native.Architecture.of_engine(name))
+    return Architecture._around(_native.Architecture.of_engine(_engine_of(device)._handle))
+
+
+def _engine_of(device: object) -> Engine:
+    if isinstance(device, Engine):
+        return device
+    if isinstance(device, Engine.Kind):
+        return Engine(device)
+    if isinstance(device, numbers.Integral):
+        return Engine(Engine.Kind.gpu, int(device))
+    return Engine("cpu" if device is None else str(device))
 
 
 def _encoded(path: str | os.PathLike[str]) -> bytes:

@@ -38,7 +38,9 @@ class Engine:
         *,
         allocator: Callable[[int], Any] | None = None,
     ) -> None:
-        if index < 0 or (index and isinstance(device, str)):
+        if index < 0:
+            raise Error(f"there is no engine {index}: the first is 0")
+        if index and isinstance(device, str):
             raise Error(f"there is no engine {index} of {device!r}; an index goes with a kind")
         if isinstance(device, str):
             self._handle = _native.Engine(device)

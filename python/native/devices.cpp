@@ -27,10 +27,7 @@ nb::list capabilities_of(const architecture& target) {
 void bind_architecture(nb::module_& module) {
   nb::class_<architecture>(module, "Architecture")
       .def(nb::init<std::string>())
-      .def_static("of_engine",
-                  [](const std::string& name) { return engine(name).get_architecture(); })
-      .def_static("of_gpu",
-                  [](int index) { return engine(engine::kind::gpu, index).get_architecture(); })
+      .def_static("of_engine", [](const engine& device) { return device.get_architecture(); })
       .def_prop_ro("name", &architecture::name)
       .def_prop_ro("processor", &architecture::processor)
       .def_prop_ro("family", &architecture::family)

@@ -43,12 +43,20 @@ class CallersAllocator final : public Allocator,
   frit_allocator_t functions_;
 };
 
+std::string name_of(frit_engine_kind_t kind) {
+  switch (kind) {
+    case frit_any_engine: return "any";
+    case frit_cpu: return "cpu";
+    case frit_gpu: return "gpu";
+    default: return std::to_string(static_cast<int>(kind));
+  }
+}
+
 frit_engine* new_engine(frit_engine_kind_t kind, size_t index,
                         std::shared_ptr<Allocator> allocator) {
   const size_t count = frit_engine_get_count(kind);
   require(index < count, Status::InvalidArguments,
-          "there is no engine {} of kind {}: this machine has {}", index, static_cast<int>(kind),
-          count);
+          "there is no engine {} of kind {}: this machine has {}", index, name_of(kind), count);
   std::ignore = cpu_device().target();  // Reports a bad architecture file now, not at a compile.
   return new frit_engine{
       .kind = kind, .device = cpu_device(), .callers_allocator = std::move(allocator)};

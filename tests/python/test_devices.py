@@ -1,3 +1,4 @@
+import copy
 import json
 import math
 import os
@@ -17,6 +18,7 @@ def test_the_cpu_answers_for_every_type():
     assert capability["supported_dtypes"] == set(dtype)
     assert capability["bits"] == 2 ** len(dtype) - 1
     assert capability["architecture"] == Architecture("host")
+    assert copy.deepcopy(capability) == capability
     support = capability["type_support"]
     assert support.keys() == set(dtype)
     assert [support[dtype(each)] for each in (np.float32, torch.bfloat16, "float8_e5m2")] == [
@@ -26,14 +28,22 @@ def test_the_cpu_answers_for_every_type():
     ]
 
 
-@pytest.mark.parametrize("device", [None, "CPU", torch.device("cpu", 0), Architecture()])
+@pytest.mark.parametrize(
+    "device",
+    [None, "CPU", torch.device("cpu", 0), Architecture(), frit.Engine(), frit.Engine.Kind.cpu],
+)
 def test_a_device_is_named_in_many_ways(device):
     assert frit.get_device_capability(device) == frit.get_device_capability("cpu")
 
 
 @pytest.mark.parametrize(
     ("device", "words"),
-    [("tpu", "no engine 'tpu'"), (torch.device("cuda:0"), "cuda:0"), (0, "has 0")],
+    [
+        ("tpu", "no engine 'tpu'"),
+        (torch.device("cuda:0"), "cuda:0"),
+        (0, "no engine 0 of kind gpu"),
+        (-1, "no engine -1"),
+    ],
 )
 def test_a_device_that_is_not_here_is_refused(device, words):
     with pytest.raises(frit.Error, match=words):
@@ -66,8 +76,8 @@ def test_an_architecture_answers_questions():
     assert "shared memory" in target.meanings["MaxLdsSize"]
     assert target.support_for(np.float16) == "native"
     assert target.supports_block_scale("float8_e8m0fnu", 32)
-    numbers = [64, 64.0, 0.5 / math.pi, 2**70]
-    assert [target.is_inline_constant(each) for each in numbers] == [True, False, True, False]
+    assert all(map(target.is_inline_constant, [64, np.int32(3), 0.5 / math.pi]))
+    assert not any(map(target.is_inline_constant, [64.0, np.float32(3), 2**70]))
     assert {target, Architecture("GFX950:sramecc-:xnack+")} == {target}
     with pytest.raises(frit.Error, match="the nearest are sm_90"):
         Architecture("sm90")
