@@ -38,6 +38,18 @@ def is_in_numpy(element: dtype) -> bool:
     return hasattr(np, element.torch_name)
 
 
+def type_for_scaling(op: str, *types: object) -> dtype | None:
+    """The type of a number that is given to an op which scales, and None for any other op.
+
+    It is the one that the op computes in, given the `types` of its arrays and its result. That of
+    the array beside it would round a scale to fp8, or to an integer.
+    """
+    if op not in ("quantize", "dequantize"):
+        return None
+    is_wide = any(each is not None and dtype(each).name == "f64" for each in types)
+    return dtype("f64" if is_wide else "f32")
+
+
 def _numpy_type(element: dtype) -> NumPyType:
     for library in _LIBRARIES:
         if hasattr(library, element.torch_name):

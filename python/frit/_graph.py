@@ -11,6 +11,7 @@ import numpy as np
 
 from frit import _native
 from frit._dim import Dim, Size, all_from_native, all_to_native, from_native, to_native
+from frit._dtypes import type_for_scaling
 from frit._errors import Error, Status
 from frit._options import Options, native_options
 from frit._tensor import borrow
@@ -226,8 +227,8 @@ class Graph:
     def apply(self, op: str, /, *operands: Value | complex, **attributes: Any) -> Any:
         """Applies an op of docs/operators.md. It gives a value, or a tuple if the op has several.
 
-        A number takes the type of the first value that is not bool. An attribute of None is left
-        out.
+        A number takes the type of the first value that is not bool, but a scale is f32 or f64. An
+        attribute of None is left out.
         """
         results = self._apply(op, operands, attributes)
         return results[0] if len(results) == 1 else tuple(results)
@@ -276,7 +277,8 @@ class Graph:
         self, op: str, operands: Sequence[Value | complex], attributes: dict[str, Any]
     ) -> list[Value]:
         types = [x.dtype for x in operands if isinstance(x, Value)]
-        dtype = next((each for each in types if each.name != "bool"), None)
+        beside = next((each for each in types if each.name != "bool"), None)
+        dtype = type_for_scaling(op, *types, attributes.get("dtype")) or beside
         values = [x if isinstance(x, Value) else self._operand(op, x, dtype) for x in operands]
         given = [
             _native.Attribute(name, _attribute(value))

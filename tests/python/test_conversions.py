@@ -160,6 +160,21 @@ def test_quantized_types_hold_what_pytorchs_do(element):
     np.testing.assert_array_equal(restored, expected.dequantize().numpy(), strict=True)
 
 
+def apply_in_a_graph(op, x, *numbers, **attributes):
+    graph = frit.Graph()
+    graph.output("y", graph.apply(op, graph.input("x", x.dtype, x.shape), *numbers, **attributes))
+    return frit.Executable(graph)(x)
+
+
+@pytest.mark.parametrize("apply", [frit.apply, apply_in_a_graph])
+def test_a_scale_that_is_a_number_is_not_rounded_to_the_elements_type(apply):
+    for stored in np.int8, ml_dtypes.float8_e4m3fn:
+        q = np.array([1, -2], stored)
+        assert_same(apply("dequantize", q, 0.1), np.float32([0.1, -0.2]))
+        assert_same(apply("dequantize", q, 0.1, 1, dtype="f64"), np.array([0, -3]) * 0.1)
+    assert apply("quantize", np.float16([2**-10]), 2**-30, dtype="i32").tolist() == [2**20]
+
+
 def test_quantizing_to_a_float_may_overflow():
     x = np.float32([3, -1e4])
     for saturate, expected in (True, [6, -448]), (False, [6, np.nan]):

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, Unpack, cast, overload
 
-from frit._dtypes import NumPyType
+from frit._dtypes import NumPyType, type_for_scaling
 from frit._jit.arguments import Arguments
 from frit._jit.array import Array
 from frit._jit.build import common_type, convert, dtype_of, ops
@@ -108,8 +108,10 @@ def _takes_numbers(numpy_type: NumPyType) -> bool:
 
 @jit
 def _apply(op: str, operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
-    typed = [x for x in operands if not is_number(x) and _takes_numbers(dtype_of(x))][:1]
-    arrays = [convert(x, common_type([*typed, x]) if is_number(x) else None) for x in operands]
+    typed = [x for x in operands if not is_number(x) and _takes_numbers(dtype_of(x))]
+    scaling = type_for_scaling(op, *map(dtype_of, typed), attributes.get("dtype"))
+    beside = typed[:1] if scaling is None else [scaling.numpy.type()]
+    arrays = [convert(x, common_type([*beside, x]) if is_number(x) else None) for x in operands]
     active_trace().graph.set_label(op)
     results: list[Array] = ops(op, *arrays, **attributes)
     return results[0] if len(results) == 1 else tuple(results)
@@ -119,8 +121,8 @@ def apply(op: str, /, *operands: Any, **attributes: Any) -> Any:
     """Applies one of Frit's ops, as in `frit.apply("softmax", x, axis=-1)`.
 
     It fuses with the code around it under `frit.jit`, and runs by itself elsewhere. Arrays are not
-    promoted; a Python number adapts to the first array that is not bool. An op with several
-    results gives a tuple. docs/operators.md lists the ops and their attributes.
+    promoted; a Python number adapts to the first array that is not bool, but a scale is f32 or f64.
+    An op with several results gives a tuple. docs/operators.md lists the ops and their attributes.
     """
     if attributes.get("dtype") is not None:
         attributes["dtype"] = dtype(attributes["dtype"])
