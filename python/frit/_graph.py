@@ -217,6 +217,12 @@ class Graph:
             return self._apply("cast", exact, {"dtype": "c128" if dtype is None else dtype})[0]
         if not isinstance(number, int | float):
             raise Error(f"a scalar must be a number, not a {type(number).__name__}")
+        if (
+            dtype is None
+            and isinstance(number, int)
+            and not -_INT64_MAX - 1 <= number <= _INT64_MAX
+        ):
+            raise Error(f"i64 cannot hold {number}; name a type", Status.invalid_data_type)
         element = _native.dtype(type(number) if dtype is None else dtype)
         return Value(self, self._handle.scalar(+number, element))
 
@@ -289,12 +295,12 @@ class Graph:
         return [Value(self, handle) for handle in results]
 
     def _operand(self, op: str, number: complex, dtype: _native.dtype | None) -> Value:
-        """A number never changes silently to fit an integer type."""
-        if isinstance(number, numbers.Complex) and dtype is not None and dtype.kind == "complex":
-            return self.scalar(number, dtype)
-        if not isinstance(number, numbers.Real | np.bool_):
+        """A number never changes silently to fit an integer type, or loses its imaginary part."""
+        if not isinstance(number, numbers.Complex | np.bool_):
             kind = type(number).__name__
             raise Error(f"{op}: an operand must be a value or a number, not a {kind}")
+        if dtype is not None and dtype.kind != "complex" and np.iscomplexobj(number):
+            raise Error(f"{op}: {dtype.name} cannot hold {number}", Status.invalid_data_type)
         scalar = self.scalar(number, dtype)
         is_integer = scalar.is_scalar and scalar.get_float() is None
         if is_integer and scalar.get_as_float() != float(number):

@@ -166,5 +166,5 @@ def test_complex_numbers_join_only_complex_values():
     z = graph.input("z", np.complex64, [2])
     graph.output("y", z * 2j + 1)
     assert frit.Executable(graph)(np.complex64([1, 3j])).tolist() == [1 + 2j, -5]
-    with pytest.raises(frit.Error, match="not a complex"):
+    with pytest.raises(frit.Error, match="f32 cannot hold 2j"):
         abs(z) * 2j

@@ -48,6 +48,13 @@ def test_operators_mean_what_they_do_in_python():
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
+def test_a_number_that_does_not_fit_is_refused():
+    graph = frit.Graph()
+    assert graph.scalar(-(2**63)).get_int() == -(2**63)
+    with raises(frit.Status.invalid_data_type, f"i64 cannot hold {2**63}"):
+        graph.scalar(2**63)
+
+
 def test_constants_attributes_and_sizes_by_name():
     graph = frit.Graph()
     n = graph.symbol("n", min=1)
