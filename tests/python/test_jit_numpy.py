@@ -251,3 +251,10 @@ def test_bfloat16():
 
     a, b = np.random.default_rng(0).standard_normal((2, 40)).astype(ml_dtypes.bfloat16)
     check(function, a, b, ml_dtypes.bfloat16(1.5))
+
+
+@pytest.mark.parametrize("keywords", [{}, {"constant_values": 1 - 2j}, {"mode": "reflect"}])
+def test_a_complex_array_can_be_padded(keywords):
+    z = np.complex64([1 + 2j, 3 - 4j, 5j])
+    padded = frit.jit(lambda z: np.pad(z, (1, 2), **keywords))(z)
+    np.testing.assert_array_equal(padded, np.pad(z, (1, 2), **keywords), strict=True)

@@ -142,6 +142,10 @@ def pad(array: Array, pad_width: Any, mode: str = "constant", *, constant_values
     if (widths < 0).any():
         raise ValueError("a width to pad by is negative")
     value = np.array(pinned(constant_values)).astype(array.dtype).item()
+    if isinstance(value, complex):
+        real = pad(op("real", array), pad_width, mode, constant_values=value.real)
+        imaginary = pad(op("imag", array), pad_width, mode, constant_values=value.imag)
+        return op("complex", real, imaginary)
     return op("pad", array, before=widths[:, 0], after=widths[:, 1], mode=mode, value=value)
 
 
