@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
@@ -24,6 +25,8 @@ struct compile_options {
   bool fusion = true;    ///< Off, each op gets kernels of its own, as in an eager framework.
   fpmath_mode fpmath = get_default_fpmath_mode();
   accumulation_mode accumulation = accumulation_mode::strict;
+  /// By name: the inputs that every run gives these tensors for, with their elements unchanged.
+  std::map<std::string, tensor> frozen{};
 };
 
 enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
@@ -60,6 +63,9 @@ namespace detail {
   check(frit_options_set_accumulation_mode(converted.get(), convert_to_c(options.accumulation)));
   if (!options.target.empty()) {
     check(frit_options_set_target(converted.get(), options.target.c_str()));
+  }
+  for (const auto& [name, weight] : options.frozen) {
+    check(frit_options_freeze_input(converted.get(), name.c_str(), weight.get()));
   }
   return converted;
 }
@@ -111,6 +117,10 @@ class executable : public handle<frit_executable_t> {
   /// How many kernels a run launches.
   [[nodiscard]] int kernel_count() const {
     return detail::query<int>(frit_executable_get_kernel_count, get());
+  }
+  /// The bytes of the constants and the packed weights that it keeps.
+  [[nodiscard]] int64_t held_bytes() const {
+    return detail::query<int64_t>(frit_executable_get_held_bytes, get());
   }
 
   // The signature. It lasts as long as the executable.

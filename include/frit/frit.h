@@ -393,6 +393,11 @@ FRIT_API frit_status_t frit_options_create(frit_options_t* options);
 FRIT_API frit_status_t frit_options_set_target(frit_options_t options, const char* target);
 /** With 0, each op gets kernels of its own, as in an eager framework. The default is 1. */
 FRIT_API frit_status_t frit_options_set_fusion(frit_options_t options, int enabled);
+/** Promises that every run gives `tensor`, with its elements unchanged, for the input `name`, whose
+ *  shape and strides are static. What follows from such inputs and constants alone is computed
+ *  once, when the executable is made, and weights are packed then. */
+FRIT_API frit_status_t frit_options_freeze_input(frit_options_t options, const char* name,
+                                                 frit_tensor_t tensor);
 FRIT_API frit_status_t frit_options_destroy(frit_options_t options);
 
 #include "frit/modes.h"
@@ -449,6 +454,8 @@ FRIT_API frit_status_t frit_executable_get_signature(frit_executable_t executabl
                                                      frit_signature_t* signature);
 /** How many kernels a run launches. */
 FRIT_API frit_status_t frit_executable_get_kernel_count(frit_executable_t executable, int* count);
+/** The bytes of the constants and the packed weights that the executable keeps. */
+FRIT_API frit_status_t frit_executable_get_held_bytes(frit_executable_t executable, int64_t* bytes);
 FRIT_API frit_status_t frit_executable_destroy(frit_executable_t executable);
 
 /** Runs on `stream`. Each NULL in `outputs` is replaced by a new tensor for the caller to destroy:

@@ -45,15 +45,25 @@ class Executable:
     The options are `fpmath`, `accumulation`, `fusion` and `target`. An input is an array that has
     `__dlpack__`, with the type and the strides that the graph declares; one of rank 0 may be a
     number. Nothing is copied.
+
+    `frozen` maps the names of inputs to arrays that every run will give for them, unchanged. Weights
+    among them are packed now, and a call may leave them out.
     """
 
     def __init__(
-        self, graph: Graph, engine: Engine | str = "cpu", **options: Unpack[Options]
+        self,
+        graph: Graph,
+        engine: Engine | str = "cpu",
+        *,
+        frozen: Mapping[str, Any] | None = None,
+        **options: Unpack[Options],
     ) -> None:
         self._stream = Stream(to_engine(engine))
-        self._handle = _native.Executable(
-            self._stream.engine._handle, graph._handle, native_options(**options)
-        )
+        self._frozen = dict(frozen or {})
+        settings = native_options(**options)
+        for name, array in self._frozen.items():
+            settings.freeze(name, borrow(array, f"input {name!r}"))
+        self._handle = _native.Executable(self._stream.engine._handle, graph._handle, settings)
         self._inputs = tuple(_parameter(*fields) for fields in self._handle.inputs)
         self._outputs = tuple(_parameter(*fields) for fields in self._handle.outputs)
         self._updated = {output.updates for output in self._outputs}
@@ -76,6 +86,11 @@ class Executable:
         """How many kernels a run launches."""
         return self._handle.kernel_count
 
+    @property
+    def held_bytes(self) -> int:
+        """The bytes of the constants and the packed weights that it keeps."""
+        return self._handle.held_bytes
+
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """Runs to the end, and gives the output, or a tuple unless there is just one.
 
@@ -83,6 +98,7 @@ class Executable:
         are arrays of the first library among the inputs other than NumPy, or else NumPy's.
         """
         later = [each.name for each in self._inputs[len(inputs) :]]
+        named = {name: self._frozen[name] for name in later if name in self._frozen} | named
         if missing := [name for name in later if name not in named]:
             raise Error(f"the call lacks the inputs {missing}")
         inputs += tuple(named.pop(name) for name in later)

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "tensors.hpp"
+
 namespace frit::python {
 
 namespace nb = nanobind;
@@ -105,11 +107,18 @@ void bind_graph(nb::module_& module) {
 
 void bind_options(nb::module_& module) {
   nb::class_<compile_options>(module, "Options")
-      .def("__init__", [](compile_options* self, const std::string& target, bool fusion,
-                          const std::string& fpmath, const std::string& accumulation) {
-        new (self) compile_options{target, fusion, parse_fpmath_mode(fpmath),
-                                   parse_accumulation_mode(accumulation)};
-      });
+      .def("__init__",
+           [](compile_options* self, const std::string& target, bool fusion,
+              const std::string& fpmath, const std::string& accumulation) {
+             new (self) compile_options{target, fusion, parse_fpmath_mode(fpmath),
+                                        parse_accumulation_mode(accumulation)};
+           })
+      .def(
+          "freeze",
+          [](compile_options& self, const std::string& name, const Tensor& weight) {
+            self.frozen[name] = weight.handle;
+          },
+          nb::keep_alive<1, 3>());
   module.def("get_default_fpmath_mode", [] { return to_string(get_default_fpmath_mode()); });
   module.def("set_default_fpmath_mode",
              [](const std::string& name) { set_default_fpmath_mode(parse_fpmath_mode(name)); });

@@ -28,6 +28,7 @@ class Launcher {
            Framework framework);
 
   [[nodiscard]] int kernel_count() const { return executable_.kernel_count(); }
+  [[nodiscard]] int64_t held_bytes() const { return executable_.held_bytes(); }
   [[nodiscard]] nanobind::list run(const nanobind::args& arguments) const;
 
  private:

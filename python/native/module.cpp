@@ -49,6 +49,7 @@ void bind_launcher(nb::module_& module) {
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const graph&, const engine&, const compile_options&, Framework>())
       .def_prop_ro("kernel_count", &Launcher::kernel_count)
+      .def_prop_ro("held_bytes", &Launcher::held_bytes)
       .def("run", &Launcher::run);
 }
 

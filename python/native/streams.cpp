@@ -119,10 +119,9 @@ nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& 
 nb::list describe(std::span<const frit_parameter_t> parameters) {
   nb::list described;
   for (const auto& [name, type, rank, shape, strides, updates, is_scalar] : parameters) {
-    described.append(nb::make_tuple(name, static_cast<dtype>(type),
-                                    to_tuple(std::vector<dim>(shape, shape + rank)),
-                                    to_tuple(std::vector<dim>(strides, strides + rank)), updates,
-                                    is_scalar != 0));
+    described.append(nb::make_tuple(
+        name, static_cast<dtype>(type), to_tuple(std::vector<dim>(shape, shape + rank)),
+        to_tuple(std::vector<dim>(strides, strides + rank)), updates, is_scalar != 0));
   }
   return described;
 }
@@ -149,13 +148,14 @@ nb::ndarray<nb::numpy, uint8_t> allocate(const engine& owner, size_t bytes) {
 void bind_engine(nb::module_& module) {
   nb::class_<engine>(module, "Engine")
       .def(nb::init<std::string>())
-      .def("__init__",
-           [](engine* self, int kind, size_t index) { new (self) engine(engine::kind(kind), index); })
-      .def("__init__",
-           [](engine* self, int kind, size_t index, Allocator& memory) {
-             new (self) engine(engine::kind(kind), index, memory);
-           },
-           nb::keep_alive<1, 4>())
+      .def("__init__", [](engine* self, int kind,
+                          size_t index) { new (self) engine(engine::kind(kind), index); })
+      .def(
+          "__init__",
+          [](engine* self, int kind, size_t index, Allocator& memory) {
+            new (self) engine(engine::kind(kind), index, memory);
+          },
+          nb::keep_alive<1, 4>())
       .def_static("get_count", [](int kind) { return engine::get_count(engine::kind(kind)); })
       .def_prop_ro("kind", [](const engine& self) { return static_cast<int>(self.get_kind()); })
       .def_prop_ro("name", &engine::get_name)
@@ -165,11 +165,13 @@ void bind_engine(nb::module_& module) {
 void bind_executable(nb::module_& module) {
   nb::class_<executable>(module, "Executable")
       .def("__init__",
-           [](executable* self, const engine& owner, const graph& source, const compile_options& options) {
+           [](executable* self, const engine& owner, const graph& source,
+              const compile_options& options) {
              const nb::gil_scoped_release released;
              new (self) executable(owner, source, options);
            })
       .def_prop_ro("kernel_count", &executable::kernel_count)
+      .def_prop_ro("held_bytes", &executable::held_bytes)
       .def_prop_ro("symbols", &symbol_names)
       .def_prop_ro("inputs", [](const executable& self) { return describe(self.inputs()); })
       .def_prop_ro("outputs", [](const executable& self) { return describe(self.outputs()); })
@@ -190,7 +192,8 @@ void bind_streams(nb::module_& module) {
   nb::class_<Stream>(module, "Stream")
       .def(nb::init<const engine&, unsigned, const nb::object&, int>(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg(), nb::keep_alive<1, 2>())
-      .def("wait", [](Stream& self) { self.queue.wait(); }, ReleasesGil())
+      .def(
+          "wait", [](Stream& self) { self.queue.wait(); }, ReleasesGil())
       .def("kernel_times", &kernel_times)
       .def("reset_profiling", [](const Stream& self) { reset_profiling(self.queue); });
   nb::class_<Event>(module, "Event").def("wait", &Event::wait).def("has_ended", &Event::has_ended);

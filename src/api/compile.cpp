@@ -5,14 +5,37 @@
 #include "api/explanation.hpp"
 #include "api/handles.hpp"
 #include "graph/inspect.hpp"
+#include "support/suggest.hpp"
 
 namespace frit::impl::api {
 namespace {
 
-CompileOptions to_options(const frit_options* options, const Target& default_target) {
+int input_position(const Graph& graph, std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const GraphInput& input : graph.inputs()) {
+    if (input.name == name) return static_cast<int>(names.size());
+    names.push_back(input.name);
+  }
+  fail(Status::InvalidArguments, "there is no input '{}' to freeze{}", name, suggest(name, names));
+}
+
+CompileOptions to_options(const frit_options* options, const Graph& graph,
+                          const Target& default_target) {
   const frit_options given = options == nullptr ? frit_options() : *options;
-  return {
+  CompileOptions result{
       .target = given.target.value_or(default_target), .fuse = given.fuse, .modes = given.modes};
+  for (const auto& [name, tensor] : given.frozen) {
+    result.frozen_inputs.push_back(input_position(graph, name));
+  }
+  return result;
+}
+
+/// In the order that `to_options` lists them.
+std::vector<TensorRef> frozen_tensors(const frit_options* options) {
+  std::vector<TensorRef> tensors;
+  if (options == nullptr) return tensors;
+  for (const auto& [name, tensor] : options->frozen) tensors.push_back(tensor.ref());
+  return tensors;
 }
 
 Listing to_listing(frit_listing_t listing) {
@@ -47,6 +70,15 @@ frit_status_t frit_options_set_fusion(frit_options_t options, int enabled) {
   return guard([&] { argument(options, "options").fuse = enabled != 0; });
 }
 
+frit_status_t frit_options_freeze_input(frit_options_t options, const char* name,
+                                        frit_tensor_t tensor) {
+  return guard([&] {
+    argument(options, "options")
+        .frozen.insert_or_assign(std::string(text_argument(name, "name")),
+                                 argument(tensor, "tensor").tensor);
+  });
+}
+
 frit_status_t frit_options_destroy(frit_options_t options) {
   delete options;
   return frit_success;
@@ -56,8 +88,9 @@ frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options, frit_l
                               char** text) {
   return guard([&] {
     char*& result = argument(text, "text");
-    result = new_text(emit_listing(argument(graph, "graph").graph,
-                                   to_options(options, host_target()), to_listing(listing)));
+    const Graph& source = argument(graph, "graph").graph;
+    result = new_text(
+        emit_listing(source, to_options(options, source, host_target()), to_listing(listing)));
   });
 }
 
@@ -65,7 +98,7 @@ frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, cha
   return guard([&] {
     char*& result = argument(json, "json");
     const Graph& source = argument(graph, "graph").graph;
-    result = new_text(to_json(explain(source, to_options(options, host_target()))));
+    result = new_text(to_json(explain(source, to_options(options, source, host_target()))));
   });
 }
 
@@ -78,7 +111,7 @@ frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_
     const std::string_view wanted = fusion_device(source);
     require(wanted.empty() || wanted == device.name(), Status::InvalidArguments,
             "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
-    Program program = compile(source, to_options(options, device.target()));
-    result = new frit_executable(std::move(program), device);
+    Program program = compile(source, to_options(options, source, device.target()));
+    result = new frit_executable(std::move(program), device, frozen_tensors(options));
   });
 }

@@ -29,8 +29,8 @@ std::vector<frit_parameter_t> to_parameters(std::span<const TensorSpec> specs,
 
 }  // namespace
 
-frit_executable::frit_executable(Program program, Device& device)
-    : shared(std::make_shared<const Executable>(std::move(program), device)) {
+frit_executable::frit_executable(Program program, Device& device, std::span<const TensorRef> frozen)
+    : shared(std::make_shared<const Executable>(std::move(program), device, frozen)) {
   const Signature& signature = executable.program().signature;
   for (const SizeSymbol& size : signature.sizes) {
     symbols.push_back({size.name.c_str(), size.min, size.max, size.divisor, size.hint});
@@ -56,6 +56,12 @@ frit_status_t frit_executable_get_kernel_count(frit_executable_t executable, int
   return guard([&] {
     const Program& program = argument(executable, "executable").executable.program();
     argument(count, "count") = static_cast<int>(program.launches.size());
+  });
+}
+
+frit_status_t frit_executable_get_held_bytes(frit_executable_t executable, int64_t* bytes) {
+  return guard([&] {
+    argument(bytes, "bytes") = argument(executable, "executable").executable.held_bytes();
   });
 }
 

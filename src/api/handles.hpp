@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -56,10 +57,12 @@ struct frit_options {
   std::optional<frit::impl::Target> target;
   bool fuse = true;
   frit::impl::MathModes modes = frit::impl::api::default_modes();
+  std::map<std::string, frit::impl::Tensor> frozen;  ///< By the name of the input.
 };
 
 struct frit_executable {
-  frit_executable(frit::impl::Program program, frit::impl::Device& device);
+  frit_executable(frit::impl::Program program, frit::impl::Device& device,
+                  std::span<const frit::impl::TensorRef> frozen);
 
   std::shared_ptr<const frit::impl::Executable> shared;  ///< With the runs that are queued.
   const frit::impl::Executable& executable = *shared;

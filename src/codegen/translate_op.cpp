@@ -3,6 +3,10 @@
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 
+#include <array>
+#include <bit>
+#include <utility>
+
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -89,25 +93,34 @@ Value* convert(Ir& ir, Value* value, DType from, DType to, llvm::Type* type) {
   return is_signed_integer(from) ? ir.CreateSIToFP(value, type) : ir.CreateUIToFP(value, type);
 }
 
-/// The x86 instruction for vectors of `bytes`. Only the `accumulating` ones take the sum.
-std::optional<intrinsic::ID> pair_instruction(int64_t bytes, bool accumulating) {
-  switch (bytes) {
-    case 16:
-      return accumulating ? intrinsic::x86_avx512_vpdpwssd_128 : intrinsic::x86_sse2_pmadd_wd;
-    case 32:
-      return accumulating ? intrinsic::x86_avx512_vpdpwssd_256 : intrinsic::x86_avx2_pmadd_wd;
-    case 64:
-      return accumulating ? intrinsic::x86_avx512_vpdpwssd_512 : intrinsic::x86_avx512_pmaddw_d_512;
-    default: return std::nullopt;
-  }
-}
+/// The x86 instructions for vectors of 16, 32 and 64 bytes.
+using PairInstructions = std::array<intrinsic::ID, 3>;
+constexpr PairInstructions kInt16Products{
+    intrinsic::x86_sse2_pmadd_wd, intrinsic::x86_avx2_pmadd_wd, intrinsic::x86_avx512_pmaddw_d_512};
+constexpr PairInstructions kInt16Sums{intrinsic::x86_avx512_vpdpwssd_128,
+                                      intrinsic::x86_avx512_vpdpwssd_256,
+                                      intrinsic::x86_avx512_vpdpwssd_512};
+constexpr PairInstructions kBf16Sums{intrinsic::x86_avx512bf16_dpbf16ps_128,
+                                     intrinsic::x86_avx512bf16_dpbf16ps_256,
+                                     intrinsic::x86_avx512bf16_dpbf16ps_512};
 
+/// For vectors of a length that no instruction takes.
 Value* dot_pairs_by_halves(Ir& ir, Values operands) {
-  const auto high = [&](Value* word) { return ir.CreateAShr(word, 16); };
-  const auto low = [&](Value* word) { return high(ir.CreateShl(word, 16)); };
-  Value* lows = ir.CreateMul(low(operands[1]), low(operands[2]));
-  Value* highs = ir.CreateMul(high(operands[1]), high(operands[2]));
-  return ir.CreateAdd(operands[0], ir.CreateAdd(lows, highs));
+  llvm::Type* type = operands[0]->getType();
+  Value* sum = operands[0];
+  for (const uint64_t shift : {16, 0}) {
+    const auto half = [&](Value* word) {
+      Value* top =
+          ir.CreateShl(ir.CreateBitCast(word, type->getWithNewType(ir.getInt32Ty())), shift);
+      return type->isFPOrFPVectorTy() ? ir.CreateBitCast(ir.CreateAnd(top, 0xffff0000), type)
+                                      : ir.CreateAShr(top, 16);
+    };
+    Value* a = half(operands[1]);
+    Value* b = half(operands[2]);
+    sum = type->isFPOrFPVectorTy() ? call(ir, intrinsic::fmuladd, {a, b, sum})
+                                   : ir.CreateAdd(sum, ir.CreateMul(a, b));
+  }
+  return sum;
 }
 
 llvm::Type* element_type(llvm::LLVMContext& context, DType type) {
@@ -124,17 +137,22 @@ llvm::Type* llvm_type(llvm::LLVMContext& context, lane::Type type) {
 }
 
 Value* translate_dot_pairs(Ir& ir, const Target& target, Values operands) {
-  const auto bytes = static_cast<int64_t>(operands[0]->getType()->getPrimitiveSizeInBits() / 8);
-  const std::optional<intrinsic::ID> id = pair_instruction(bytes, target.has_int8_dot);
-  llvm::Module* module = ir.GetInsertBlock()->getModule();
-  if (!id || bytes > target.vector_bytes || !module->getTargetTriple().isX86()) {
+  llvm::Type* type = operands[0]->getType();
+  const uint64_t bytes = type->getPrimitiveSizeInBits() / 8;
+  const size_t width = std::bit_width(bytes / 32);
+  const bool is_float = type->isFPOrFPVectorTy();
+  const bool has_instruction = is_float ? target.has_bf16_dot : target.has_int16_dot;
+  if (!has_instruction || bytes < 16 || width >= kBf16Sums.size() ||
+      std::cmp_greater(bytes, target.vector_bytes))
     return dot_pairs_by_halves(ir, operands);
-  }
-  llvm::Function* instruction = intrinsic::getOrInsertDeclaration(module, *id);
-  llvm::Type* pairs = instruction->getArg(1)->getType();
-  Value* a = ir.CreateBitCast(operands[1], pairs);
-  Value* b = ir.CreateBitCast(operands[2], pairs);
-  if (target.has_int8_dot) return ir.CreateCall(instruction, {operands[0], a, b});
+
+  const bool takes_sum = is_float || target.has_int8_dot;
+  const PairInstructions& integer_instructions = takes_sum ? kInt16Sums : kInt16Products;
+  llvm::Function* instruction = intrinsic::getOrInsertDeclaration(
+      ir.GetInsertBlock()->getModule(), (is_float ? kBf16Sums : integer_instructions)[width]);
+  Value* a = ir.CreateBitCast(operands[1], instruction->getArg(1)->getType());
+  Value* b = ir.CreateBitCast(operands[2], a->getType());
+  if (takes_sum) return ir.CreateCall(instruction, {operands[0], a, b});
   return ir.CreateAdd(operands[0], ir.CreateCall(instruction, {a, b}));
 }
 

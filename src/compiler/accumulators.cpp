@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <tuple>
 
 #include "graph/rebuild.hpp"
+#include "ops/contraction.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/views.hpp"
@@ -89,6 +91,30 @@ class Summer {
   Expr count_ = 1;
 };
 
+/// The products of `contract` as a tensor, with the depth as its last axes.
+Value products(const prim::Contract& contract, Value left, Value right) {
+  const int rows_end = left.rank() - contract.depth_axes;
+  const int columns = right.rank() - contract.batch_axes - contract.depth_axes;
+  return ops::unsqueeze(left, ops::axis_range(rows_end, rows_end + columns)) *
+         ops::unsqueeze(right, ops::axis_range(contract.batch_axes, rows_end));
+}
+
+/// A contraction in the accumulator that `mode` names.
+NodeId contract_in_named_type(AccumulationMode mode, std::string_view op,
+                              const prim::Contract& contract, Value left, Value right) {
+  Graph& graph = left.graph();
+  const DType type =
+      accumulator_type(mode, {Summation::Kind::Contraction, left.dtype(), left.dtype(), op});
+  if (has_native_arithmetic(type)) {
+    return ops::cast(ops::contract(unwidened(left), unwidened(right), contract, type), left.dtype())
+        .id();
+  }
+  const Value terms = ops::cast(products(contract, left, right), type);
+  std::vector<int> depth(contract.depth_axes);
+  std::iota(depth.begin(), depth.end(), terms.rank() - contract.depth_axes);
+  return graph.cast(graph.reduce(Reduction::FixedSum, terms.id(), depth), left.dtype());
+}
+
 /// The type of the elements of the reduction `id` before its own op converted them.
 DType source_type(const Graph& graph, NodeId id) {
   NodeId source = graph[id].operands.front();
@@ -99,6 +125,15 @@ DType source_type(const Graph& graph, NodeId id) {
   return graph[source].type.dtype;
 }
 
+/// How `node` sums, if it does. The totals of a contraction's blocks are no wider than its type.
+std::optional<Reduction> summing_reduction(const Node& node) {
+  if (node.as<prim::Contract>() != nullptr) return Reduction::FixedSum;
+  const auto* reduce = node.as<prim::Reduce>();
+  const bool sums = reduce != nullptr && (is_sum(reduce->reduction) ||
+                                          reduce->reduction == Reduction::SquaredDeviations);
+  return sums ? std::optional(reduce->reduction) : std::nullopt;
+}
+
 }  // namespace
 
 Graph choose_accumulators(Graph graph, AccumulationMode mode) {
@@ -106,6 +141,11 @@ Graph choose_accumulators(Graph graph, AccumulationMode mode) {
   if (mode == AccumulationMode::Strict || mode == AccumulationMode::Relaxed) return graph;
   const auto rewrite = [&](Graph& result, NodeId old,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
+    if (const auto* contract = graph[old].as<prim::Contract>();
+        contract != nullptr && names_accumulator(mode)) {
+      return contract_in_named_type(mode, graph.name_of(old), *contract, {result, operands[0]},
+                                    {result, operands[1]});
+    }
     const auto* reduce = graph[old].as<prim::Reduce>();
     if (reduce == nullptr) return std::nullopt;
     const Summer summer(mode, graph.name_of(old), *reduce, {result, operands.front()});
@@ -123,14 +163,13 @@ std::vector<Explanation::Accumulator> accumulators_of(const Graph& graph) {
   std::vector<Explanation::Accumulator> accumulators;
   const std::vector<bool> live = graph.live_nodes();
   for (NodeId id = 0; id < graph.node_count(); ++id) {
-    const auto* reduce = graph[id].as<prim::Reduce>();
-    if (!live[id] || reduce == nullptr) continue;
-    if (!is_sum(reduce->reduction) && reduce->reduction != Reduction::SquaredDeviations) continue;
+    const std::optional<Reduction> reduction = summing_reduction(graph[id]);
+    if (!live[id] || !reduction) continue;
     const DType element = graph[graph[id].operands.front()].type.dtype;
     Explanation::Accumulator entry{.op = std::string(graph.name_of(id)),
                                    .source = source_type(graph, id),
-                                   .type = state_type(reduce->reduction, element),
-                                   .totals = totals_type(reduce->reduction, element)};
+                                   .type = state_type(*reduction, element),
+                                   .totals = totals_type(*reduction, element)};
     if (std::ranges::count(accumulators, fields(entry), fields) == 0) {
       accumulators.push_back(std::move(entry));
     }

@@ -16,6 +16,8 @@ struct CompileOptions {
   /// Off, each of the user's ops gets kernels of its own, as in an eager framework.
   bool fuse = true;
   MathModes modes;
+  /// The positions of inputs that are the same in every run, and so count as constants.
+  std::vector<int> frozen_inputs;
 };
 
 [[nodiscard]] Program compile(const Graph& graph, const CompileOptions& options);

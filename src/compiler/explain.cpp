@@ -69,10 +69,12 @@ std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group
 
 Explanation describe(const Graph& graph, const Schedule& schedule) {
   const fusion::Plan& plan = schedule.plan;
+  std::vector<ScheduledKernel> kernels = schedule.kernels;
+  std::erase_if(kernels, [](const ScheduledKernel& kernel) { return kernel.prepares; });
   Explanation explanation;
   std::map<BufferId, int> writers;
   std::map<NodeId, int> passed_on;
-  for (const auto& [name, group, bound] : schedule.kernels) {
+  for (const auto& [name, group, bound, prepares, constants] : kernels) {
     const auto number = static_cast<int>(explanation.kernels.size());
     Explanation::Kernel kernel{name, describe_domain(bound.kernel),
                                op_names(graph, plan.groups[group])};
@@ -84,7 +86,7 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
       }
       if (!writers.contains(id)) continue;
       add_once(kernel.reads_from, writers[id]);
-      if (schedule.kernels[writers[id]].group != group) passed_on[buffer.node] = writers[id];
+      if (kernels[writers[id]].group != group) passed_on[buffer.node] = writers[id];
     }
     for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Store)) {
       kernel.bytes += bytes;
@@ -95,7 +97,7 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
       if (writers.contains(id)) add_once(kernel.reads_from, writers[id]);
       writers[id] = number;
     }
-    if (number > 0 && schedule.kernels[number - 1].group == group) {
+    if (number > 0 && kernels[number - 1].group == group) {
       const NodeId reduce = plan.groups[group].stages.begin()->first;
       explanation.refusals.push_back({std::string(graph.name_of(reduce)), number - 1,
                                       std::string(to_string(fusion::Refusal::FewRows))});
@@ -113,11 +115,11 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
 
 Explanation explain(const Graph& source, const CompileOptions& options) {
   const Graph graph = prepare(source, options);
-  Explanation explanation = describe(graph, make_schedule(graph, options.fuse));
+  Explanation explanation = describe(graph, make_schedule(graph, options));
   explanation.modes = options.modes;
   explanation.accumulators = accumulators_of(graph);
   for (const Explanation::Kernel& kernel :
-       describe(graph, make_schedule(graph, /*fuse=*/false)).kernels) {
+       describe(graph, make_schedule(graph, {.fuse = false})).kernels) {
     ++explanation.unfused_kernels;
     explanation.unfused_bytes += kernel.bytes;
   }

@@ -1,31 +1,46 @@
 #include "compiler/pipeline.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 #include "compiler/accumulators.hpp"
 #include "compiler/check_types.hpp"
 #include "fusion/in_place.hpp"
+#include "fusion/layouts.hpp"
 #include "fusion/merge.hpp"
 #include "fusion/sweep.hpp"
 #include "graph/inspect.hpp"
 #include "legalize/legalize.hpp"
 #include "schedule/arrange_axes.hpp"
+#include "schedule/pair_products.hpp"
 #include "schedule/split_reduction.hpp"
+#include "schedule/stream_softmax.hpp"
+#include "support/error.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl {
 namespace {
 
-fusion::Plan plan_fusion(const Graph& graph, bool fuse) {
-  fusion::Plan plan = fusion::sweep(graph, fuse);
-  if (fuse) fusion::merge_groups(graph, plan);
+fusion::Plan plan_fusion(const Graph& graph, const CompileOptions& options) {
+  fusion::Plan plan = fusion::sweep(graph, options.fuse, options.frozen_inputs);
+  if (options.fuse) fusion::merge_groups(graph, plan);
   fusion::place_updates(graph, plan);
+  fusion::choose_layouts(graph, plan);
   return plan;
 }
 
 std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Plan& plan,
-                                                  const fusion::Group& group) {
+                                                  const fusion::Group& group,
+                                                  const CompileOptions& options) {
   schedule::BoundKernel whole = schedule::build_kernel(graph, plan, group);
   schedule::arrange_axes(whole.kernel);
+  if (group.attends) {
+    schedule::stream_softmax(whole.kernel);
+  } else if (group.contractions > 0 && !group.split) {
+    const bool may_narrow = permits_narrowing(options.modes.fpmath, NarrowFormat::BF16);
+    schedule::pair_products(
+        whole.kernel, {options.target.has_int16_dot, options.target.has_bf16_dot && may_narrow});
+  }
   if (!group.split) return {std::move(whole)};
   return schedule::split_reduction(whole, [&](DType type, const Expr& count) {
     plan.buffers.push_back({.type = {type, {count}}, .strides = {1}});
@@ -33,29 +48,58 @@ std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Pl
   });
 }
 
+std::optional<int64_t> constant_elements(const fusion::Buffer& buffer) {
+  return buffer.is_constant ? element_count(buffer.type.shape).as_constant() : std::nullopt;
+}
+
+void check_frozen_inputs(const Graph& graph, std::span<const int> positions) {
+  for (const int position : positions) {
+    const GraphInput& input = graph.inputs()[position];
+    require(std::ranges::none_of(graph[input.node].type.shape, has_sizes) &&
+                std::ranges::none_of(input.strides, has_sizes),
+            Status::InvalidShape,
+            "input '{}' cannot be frozen: its shape {} and strides {} are not both static",
+            input.name, graph[input.node].type.shape, input.strides);
+    require(std::ranges::count(graph.outputs(), position, &GraphOutput::reuses) == 0,
+            Status::InvalidGraph, "input '{}' cannot be frozen: an output is written into it",
+            input.name);
+  }
+}
+
 }  // namespace
 
 Graph prepare(const Graph& source, const CompileOptions& options) {
   std::ignore = fusion_device(source);  // Refuses mixed devices.
   check_types(source, options.target);
+  check_frozen_inputs(source, options.frozen_inputs);
   return choose_accumulators(legalize_types(source), options.modes.accumulation);
 }
 
-Schedule make_schedule(const Graph& graph, bool fuse) {
-  Schedule result{plan_fusion(graph, fuse)};
-  for (size_t group = 0; group < result.plan.groups.size(); ++group) {
-    for (schedule::BoundKernel& bound :
-         schedule_group(graph, result.plan, result.plan.groups[group])) {
+Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
+  Schedule result{plan_fusion(graph, options)};
+  int launches = 0;
+  for (size_t number = 0; const fusion::Group& group : result.plan.groups) {
+    for (schedule::BoundKernel& bound : schedule_group(graph, result.plan, group, options)) {
       tile::verify(bound.kernel);
-      result.kernels.push_back(
-          {fmt::format("kernel{}", result.kernels.size()), group, std::move(bound)});
+      ScheduledKernel kernel{group.prepares
+                                 ? fmt::format("fold{}", result.kernels.size() - launches)
+                                 : fmt::format("kernel{}", launches++),
+                             number, std::move(bound), group.prepares};
+      for (const fusion::BufferId id : kernel.bound.buffers) {
+        kernel.constants.push_back(group.prepares ? std::nullopt
+                                                  : constant_elements(result.plan.buffers[id]));
+      }
+      result.kernels.push_back(std::move(kernel));
     }
+    ++number;
   }
   return result;
 }
 
-simd::Lowered lower_kernel(const ScheduledKernel& kernel, const Target& target) {
-  simd::Lowered lowered = simd::lower(kernel.bound.kernel, target);
+simd::Lowered lower_kernel(const tile::Kernel& kernel, simd::ConstantSizes constants,
+                           const Target& target) {
+  simd::Lowered lowered = simd::lower(kernel, target, constants);
+  for (simd::Packing& packing : lowered.packings) schedule::arrange_axes(packing.kernel);
   lane::verify(lowered.function);
   return lowered;
 }

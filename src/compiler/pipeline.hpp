@@ -1,6 +1,7 @@
 // The passes from a graph to the lane IR.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct ScheduledKernel {
   std::string name;  ///< An identifier, made of no user's text.
   size_t group = 0;  ///< In the plan.
   schedule::BoundKernel bound;
+  bool prepares = false;                          ///< It runs only once, before all runs.
+  std::vector<std::optional<int64_t>> constants;  ///< As `simd::ConstantSizes`.
 };
 
 struct Schedule {
@@ -27,8 +30,9 @@ struct Schedule {
 [[nodiscard]] Graph prepare(const Graph& source, const CompileOptions& options);
 
 /// `graph` has been prepared.
-[[nodiscard]] Schedule make_schedule(const Graph& graph, bool fuse);
+[[nodiscard]] Schedule make_schedule(const Graph& graph, const CompileOptions& options);
 
-[[nodiscard]] simd::Lowered lower_kernel(const ScheduledKernel& kernel, const Target& target);
+[[nodiscard]] simd::Lowered lower_kernel(const tile::Kernel& kernel, simd::ConstantSizes constants,
+                                         const Target& target);
 
 }  // namespace frit::impl

@@ -89,7 +89,26 @@ std::vector<int> indexed_axes(std::span<const int> axes) {
   return found;
 }
 
+size_t first_column_axis(const Graph& graph, const Node& contract) {
+  return graph[contract.operands.front()].type.shape.size() -
+         std::get<prim::Contract>(contract.primitive).depth_axes;
+}
+
+std::array<Index, 2> factor_indices(const Graph& graph, const Node& contract, const Index& index,
+                                    const Index& position) {
+  const auto rows = index.begin() + std::get<prim::Contract>(contract.primitive).batch_axes;
+  const auto columns = index.begin() + static_cast<ptrdiff_t>(first_column_axis(graph, contract));
+  std::array<Index, 2> factors{Index(index.begin(), columns), Index(index.begin(), rows)};
+  factors[1].insert(factors[1].end(), columns, index.end());
+  for (Index& factor : factors) factor.insert(factor.end(), position.begin(), position.end());
+  return factors;
+}
+
 Shape reduced_extents(const Graph& graph, const Node& reduce) {
+  if (const auto* contract = reduce.as<prim::Contract>()) {
+    const Shape& left = graph[reduce.operands.front()].type.shape;
+    return {left.end() - contract->depth_axes, left.end()};
+  }
   Shape extents;
   for (const int axis : std::get<prim::Reduce>(reduce.primitive).axes) {
     extents.push_back(graph[reduce.operands.front()].type.shape[axis]);

@@ -1,6 +1,7 @@
 // Pushing index maps from consumers to producers.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -39,6 +40,13 @@ struct Alternative {
 /// The axes of the indexed tensor that index operands address, in the operands' order.
 [[nodiscard]] std::vector<int> indexed_axes(std::span<const int> axes);
 
+/// Where the columns start among the axes of a contraction's result.
+[[nodiscard]] size_t first_column_axis(const Graph& graph, const Node& contract);
+/// The indices of a contraction's operands for the result's `index`, at `position` in its depth.
+[[nodiscard]] std::array<Index, 2> factor_indices(const Graph& graph, const Node& contract,
+                                                  const Index& index, const Index& position);
+
+/// The sizes of the axes that a reduction or a contraction removes.
 [[nodiscard]] Shape reduced_extents(const Graph& graph, const Node& reduce);
 /// The operand's index for the result's `index`, at `position` among the reduced axes.
 [[nodiscard]] Index reduced_index(const Node& reduce, const Index& index, const Index& position);

@@ -26,6 +26,10 @@ std::map<BufferId, Expr> touched_positions(const Graph& graph, const Group& grou
   return positions;
 }
 
+bool is_matched(const AxisMatch& match, int first_slot) {
+  return std::ranges::count(match, first_slot, &AxisMatch::value_type::second) > 0;
+}
+
 Expr rename(const Expr& expr, const AxisMatch& match) {
   return replace_indices(expr, [&](int slot, const Expr& extent) {
     return match.contains(slot) ? std::optional(Expr::index(match.at(slot), extent)) : std::nullopt;
@@ -64,6 +68,27 @@ std::optional<AxisMatch> match_axes(Domain& first, Expr first_position, Domain& 
   return match;
 }
 
+/// Contractions that share one factor need not agree on the other. If that has the same sizes in
+/// both, they can run side by side.
+void match_other_factors(const Domain& first, const Domain& second, AxisMatch& match) {
+  for (const Domain::Axis& axis : second.axes()) {
+    if (!axis.parallel || match.contains(axis.slot)) continue;
+    const auto partner = std::ranges::find_if(first.axes(), [&](const Domain::Axis& candidate) {
+      return candidate.parallel && candidate.extent == axis.extent &&
+             !is_matched(match, candidate.slot);
+    });
+    if (partner != first.axes().end()) match[axis.slot] = partner->slot;
+  }
+}
+
+/// Whether the tiles that a contraction needs suit the stages of both groups.
+bool can_share_tiles(const Group& first, const Group& second) {
+  const int contractions = first.contractions + second.contractions;
+  if (contractions == 0 || first.stages.empty() || second.stages.empty()) return true;
+  return contractions <= kMaxContractions && !first.attends && !second.attends &&
+         std::ssize(first.stages) + std::ssize(second.stages) == contractions;
+}
+
 /// The axes of `first` that stay parallel. A group with stages cannot give any up.
 std::optional<std::vector<int>> shared_parallel_axes(const Group& first, const Group& second,
                                                      const AxisMatch& match) {
@@ -90,7 +115,7 @@ void match_remaining_axes(Domain& merged, const Domain& second, AxisMatch& match
     if (match.contains(axis.slot)) continue;
     const auto is_free = [&](const Domain::Axis& candidate) {
       return !candidate.parallel && candidate.extent == axis.extent &&
-             std::ranges::count(match, candidate.slot, &AxisMatch::value_type::second) == 0;
+             !is_matched(match, candidate.slot);
     };
     if (std::ranges::none_of(merged.axes(), is_free)) {
       merged.add_axis(axis.extent, /*parallel=*/false);
@@ -141,6 +166,8 @@ void absorb(Group& merged, Group other) {
   merged.members.merge(other.members);
   merged.size += other.size;
   merged.split |= other.split;
+  merged.contractions += other.contractions;
+  merged.attends |= other.attends;
 }
 
 std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& first_position,
@@ -148,6 +175,9 @@ std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& 
   std::optional<AxisMatch> match =
       match_axes(first.domain, first_position, second.domain, second_position);
   if (!match) return std::nullopt;
+  if (first.contractions > 0 && second.contractions > 0) {
+    match_other_factors(first.domain, second.domain, *match);
+  }
   const std::optional<std::vector<int>> parallel = shared_parallel_axes(first, second, *match);
   if (!parallel) return std::nullopt;
   refresh_indices(first);
@@ -181,6 +211,7 @@ std::optional<Group> combine(const Graph& graph, const Group& first, const Group
       std::ssize(first.stages) + std::ssize(second.stages) > kMaxStages) {
     return std::nullopt;
   }
+  if (first.prepares != second.prepares || !can_share_tiles(first, second)) return std::nullopt;
   // The tensors that span the most axes say the most about how the groups line up.
   std::vector<std::pair<Expr, Expr>> shared;
   const std::map<BufferId, Expr> in_first = touched_positions(graph, first);

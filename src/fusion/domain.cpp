@@ -31,10 +31,11 @@ void Domain::keep_parallel(std::span<const int> slots) {
   for (Axis& axis : axes_) axis.parallel = std::ranges::count(slots, axis.slot) > 0;
 }
 
-Index Domain::bind_inner(std::span<const Expr> extents) {
+Index Domain::bind_inner(std::span<const Expr> extents, std::span<const int> taken) {
   std::vector<Axis> unused;
-  std::ranges::copy_if(axes_, std::back_inserter(unused),
-                       [](const Axis& a) { return !a.parallel; });
+  std::ranges::copy_if(axes_, std::back_inserter(unused), [&](const Axis& axis) {
+    return !axis.parallel && std::ranges::count(taken, axis.slot) == 0;
+  });
 
   // Takes a run of unused axes whose extents multiply to `extent`.
   const auto take_run = [&](const Expr& extent) -> std::optional<Expr> {

@@ -36,8 +36,8 @@ class Domain {
   /// Makes every axis inner, apart from `slots`.
   void keep_parallel(std::span<const int> slots);
   /// Coordinates that run over `extents`. Inner axes are reused where they fit, so that stages over
-  /// the same row see the same indices.
-  Index bind_inner(std::span<const Expr> extents);
+  /// the same row see the same indices. The axes `taken` are not.
+  Index bind_inner(std::span<const Expr> extents, std::span<const int> taken = {});
 
   /// Replaces an axis by two, if `inner_extent` divides its extent.
   bool split(int slot, const Expr& inner_extent);

@@ -69,7 +69,7 @@ double recompute_cost(const Graph& graph, const Node& node, std::span<const doub
     // What is broadcast is either hoisted or stored, and then read from the cache.
     return broadcasts(graph, node) ? std::min(sum, 1.0) : sum;
   }
-  if (node.as<prim::Reduce>() != nullptr && can_unroll(graph, node)) {
+  if (can_unroll(graph, node)) {
     return (sum + 1) * estimated_count(reduced_extents(graph, node));
   }
   return kReadCost;
@@ -79,6 +79,7 @@ double recompute_cost(const Graph& graph, const Node& node, std::span<const doub
 
 bool can_unroll(const Graph& graph, const Node& reduce) {
   constexpr int64_t kMaxUnrolled = 8;
+  if (reduce.as<prim::Reduce>() == nullptr) return false;
   const std::optional<int64_t> count = element_count(reduced_extents(graph, reduce)).as_constant();
   return count && *count <= kMaxUnrolled &&
          info(std::get<prim::Reduce>(reduce.primitive).reduction).step;
@@ -109,6 +110,34 @@ double evaluation_count(const Domain& domain, std::span<const int> slots) {
     }
   }
   return uses_inner ? parallel_points * inner_points : up_to_last_used;
+}
+
+double factor_evaluation_count(const Domain& domain, std::span<const int> slots) {
+  constexpr double kTileSide = 256;
+  double own_points = 1;
+  double other_points = 1;
+  for (const Domain::Axis& axis : domain.axes()) {
+    if (std::ranges::count(slots, axis.slot) > 0) {
+      own_points *= estimate(axis.extent);
+    } else if (axis.parallel) {
+      other_points *= estimate(axis.extent);
+    }
+  }
+  return own_points * std::ceil(other_points / kTileSide);
+}
+
+bool widens_factor(const Node& node, const Traits& traits, double cost) {
+  constexpr double kMostCost = 60;
+  const auto* map = node.as<prim::Map>();
+  if (map != nullptr && map->op == Op::Cast && has_native_arithmetic(node.type.dtype)) return true;
+  return !traits.follows_kernel && cost <= kMostCost &&
+         traits.source_bytes < estimated_bytes(node.type);
+}
+
+bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored) {
+  constexpr double kSmallBytes = 1 << 20;
+  if (!traits.is_constant) return false;
+  return estimated_bytes(node.type) <= std::max(traits.source_bytes, is_stored ? kSmallBytes : 0);
 }
 
 bool prefers_recomputing(double cost, const Demand& demand) {
@@ -148,9 +177,10 @@ std::vector<bool> find_split_reductions(const Graph& graph) {
     const Node& node = graph[id];
     fastest.push_back(fastest_axis(graph, node, fastest));
     const auto* reduce = node.as<prim::Reduce>();
-    if (reduce == nullptr) continue;
+    if (reduce == nullptr && node.as<prim::Contract>() == nullptr) continue;
     const std::optional<int> axis = fastest[node.operands.front()];
-    const bool interleaved = axis && std::ranges::count(reduce->axes, *axis) == 0;
+    const bool interleaved =
+        reduce != nullptr && axis && std::ranges::count(reduce->axes, *axis) == 0;
     splits[id] = is_starved(estimated_count(node.type.shape),
                             estimated_count(reduced_extents(graph, node)), interleaved);
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fusion/domain.hpp"
+#include "fusion/traits.hpp"
 #include "graph/graph.hpp"
 
 namespace frit::impl::fusion {
@@ -14,6 +15,7 @@ namespace frit::impl::fusion {
 inline constexpr int kMaxGroupSize = 400;
 inline constexpr int kMaxAccesses = 32;
 inline constexpr int kMaxStages = 24;
+inline constexpr int kMaxContractions = 4;
 inline constexpr int kMaxAxes = 60;
 inline constexpr int kMaxIndexComplexity = 200;
 inline constexpr int kMaxInlinedConcatParts = 8;
@@ -26,6 +28,16 @@ inline constexpr int kMaxInlinedConcatParts = 8;
 
 /// How often a value that varies along `slots` is computed, once it is hoisted out of inner loops.
 [[nodiscard]] double evaluation_count(const Domain& domain, std::span<const int> slots);
+
+/// The same for a factor of a contraction, which is computed once for each tile of the result.
+[[nodiscard]] double factor_evaluation_count(const Domain& domain, std::span<const int> slots);
+
+/// Whether a factor is best computed inside its contraction however often that repeats it, because
+/// what it comes from is smaller: a cast, or weights that are dequantised.
+[[nodiscard]] bool widens_factor(const Node& node, const Traits& traits, double cost);
+/// Whether a constant is worth the memory that it takes to keep it. One that some kernel would
+/// write in each run anyway, `is_stored`, may take more.
+[[nodiscard]] bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored);
 
 struct Demand {
   double elements = 0;     ///< Of the node.
@@ -41,7 +53,7 @@ struct Demand {
 [[nodiscard]] bool is_starved(double rows, double length, bool interleaved);
 /// The same for a domain of which only the axes `parallel` stay parallel.
 [[nodiscard]] bool is_starved(const Domain& domain, std::span<const int> parallel);
-/// For each node, whether it is a reduction that is starved, and so should be split.
+/// For each node, whether it is a reduction or a contraction that is starved, and should be split.
 [[nodiscard]] std::vector<bool> find_split_reductions(const Graph& graph);
 
 }  // namespace frit::impl::fusion

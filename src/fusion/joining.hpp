@@ -11,14 +11,23 @@ namespace frit::impl::fusion {
 [[nodiscard]] std::optional<Refusal> obstacle_to_write(const Group& group, const Node& node,
                                                        const Access& access);
 
-struct StageRequest {
-  bool split = false;         ///< The reduction is to run in two phases.
-  bool inside_stage = false;  ///< Another stage of the group needs its result.
+/// What a group needs a node's elements for.
+enum class Role : uint8_t {
+  Plain,
+  Weight,  ///< For the weights of attention: the softmax, and the scores before it.
+  Factor,  ///< For any other operand of a contraction.
 };
 
-/// Why the reduction `reduce`, needed at `access`, cannot be a stage of `group`.
+struct StageRequest {
+  bool split = false;         ///< The stage is to run in two phases.
+  bool inside_stage = false;  ///< Another stage of the group needs its result.
+  Role role = Role::Plain;
+  bool attends = false;
+};
+
+/// Why the reduction or contraction `node`, needed at `access`, cannot be a stage of `group`.
 [[nodiscard]] std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Group& group,
-                                                       const Node& reduce, const Access& access,
+                                                       const Node& node, const Access& access,
                                                        StageRequest request);
 
 }  // namespace frit::impl::fusion

@@ -4,6 +4,13 @@
 
 namespace frit::impl::fusion {
 
+std::optional<NodeId> last_contraction(const Graph& graph, const Group& group) {
+  for (auto stage = group.stages.rbegin(); stage != group.stages.rend(); ++stage) {
+    if (graph[stage->first].as<prim::Contract>() != nullptr) return stage->first;
+  }
+  return std::nullopt;
+}
+
 Group copying_group(const Graph& graph, NodeId id, std::span<const BufferId> buffers) {
   Group group;
   Index index;

@@ -23,6 +23,7 @@ struct Buffer {
   NodeId node = 0;   ///< What it holds, unless that is the partial results of a reduction.
   TensorType type;
   Strides strides;
+  bool is_constant = false;  ///< It holds the same elements in every run.
 };
 
 /// `index` visits every element of the node once, and runs over all the parallel axes.
@@ -37,7 +38,8 @@ struct Read {
   std::vector<Access> accesses;
 };
 
-/// A reduction that runs once per point of the parallel axes.
+/// A reduction that runs once per point of the parallel axes, or a contraction. The result of a
+/// contraction may vary along inner axes too.
 struct Stage {
   Index index;     ///< Of its result.
   Index position;  ///< Among the reduced axes, in terms of inner axes.
@@ -54,6 +56,10 @@ struct Group {
   std::optional<Write> scatter;
   /// The stages are independent, and run in two kernels: over chunks, then over their results.
   bool split = false;
+  /// It only computes constants, and runs once, when its executable is made.
+  bool prepares = false;
+  int contractions = 0;  ///< Among the stages.
+  bool attends = false;  ///< One of them sums by the weights of a softmax that the group computes.
 
   std::set<NodeId> members;
   int size = 0;  ///< How many nodes it computes, counting each access.
@@ -62,6 +68,9 @@ struct Group {
 [[nodiscard]] inline bool is_idle(const Group& group) {
   return group.writes.empty() && !group.scatter;
 }
+
+/// The contraction among the stages that is nearest to the group's results.
+[[nodiscard]] std::optional<NodeId> last_contraction(const Graph& graph, const Group& group);
 
 /// A group that runs over the shape of node `id` and writes it to `buffers`.
 [[nodiscard]] Group copying_group(const Graph& graph, NodeId id, std::span<const BufferId> buffers);
@@ -82,6 +91,9 @@ void refresh_indices(Group& group);
   ROW(OtherAxes,     "its consumer's kernel is parallel along other axes")                         \
   ROW(FewRows,       "it has too few results to share among threads, so it is reduced in chunks")  \
   ROW(WouldSerialize,"it has too few results for its consumer to be shared among threads")         \
+  ROW(Factor,        "a contraction reads each of its elements many times")                        \
+  ROW(OwnTiles,      "a contraction needs tiles that the other reductions here do not allow")      \
+  ROW(Constant,      "it is a constant, and is computed only once")                                \
   ROW(ManyParts,     "it joins too many parts to choose among them element by element")            \
   ROW(KernelFull,    "its consumer's kernel has reached the size limit")                           \
   ROW(InputInUse,    "it overwrites an input whose old values are still needed")

@@ -13,10 +13,19 @@ struct Use {
   int group = 0;  ///< In order of creation, so a larger number runs earlier.
   Access access;
   bool inside_stage = false;
+  Role role = Role::Plain;
 };
 
 bool is_leaf(const Node& node) {
   return node.operands.empty();
+}
+
+bool is_stage(const Node& node) {
+  return node.as<prim::Reduce>() != nullptr || node.as<prim::Contract>() != nullptr;
+}
+
+bool is_factor(const Use& use) {
+  return use.role == Role::Factor;
 }
 
 /// The nodes whose results leave the user's op that they belong to.
@@ -35,8 +44,10 @@ std::vector<bool> find_op_ends(const Graph& graph) {
 
 class Sweep {
  public:
-  Sweep(const Graph& graph, bool across_ops)
+  Sweep(const Graph& graph, bool across_ops, std::span<const int> frozen)
       : graph_(graph),
+        traits_(find_traits(graph, frozen)),
+        folds_(across_ops),
         costs_(recompute_costs(graph)),
         splits_(find_split_reductions(graph)),
         barriers_(across_ops ? std::vector<bool>(graph.node_count()) : find_op_ends(graph)),
@@ -49,7 +60,11 @@ class Sweep {
           add_buffer(Buffer::Kind::Output, output.node, position++, output.strides));
     }
     for (NodeId id = graph_.node_count(); id-- > 0;) visit(id);
-    for (Group& group : plan_.groups) refresh_indices(group);
+    for (Group& group : plan_.groups) {
+      refresh_indices(group);
+      for (const Write& write : group.writes)
+        plan_.buffers[write.buffer].is_constant = group.prepares;
+    }
     std::ranges::reverse(plan_.groups);
     return std::move(plan_);
   }
@@ -70,11 +85,11 @@ class Sweep {
     if (uses.empty()) return start_home(id, uses, Refusal::SharedResult);
     if (is_view && is_output) uses.push_back(start_group(id, destinations_[id]));
     if (is_view) return compute(id, uses);
+    if (needs_folding(id, uses)) return start_home(id, uses, Refusal::Constant);
 
     const std::optional<Refusal> obstacle = obstacle_to_joining(id, uses);
-    const bool is_reduce = node.as<prim::Reduce>() != nullptr;
-    const bool is_free_stage = is_reduce && !obstacle && uses.size() == 1;
-    const bool can_recompute = !is_output && (!is_reduce || can_unroll(graph_, node));
+    const bool is_free_stage = is_stage(node) && !obstacle && uses.size() == 1;
+    const bool can_recompute = !is_output && (!is_stage(node) || can_unroll(graph_, node));
     if (can_recompute && !is_free_stage && is_worth_recomputing(id, uses)) return compute(id, uses);
     if (obstacle) return start_home(id, uses, *obstacle);
     join(id, uses);
@@ -94,6 +109,7 @@ class Sweep {
       if (!distinct.empty() && distinct.back().group == use.group &&
           distinct.back().access == use.access) {
         distinct.back().inside_stage |= use.inside_stage;
+        distinct.back().role = std::max(distinct.back().role, use.role);
       } else {
         distinct.push_back(std::move(use));
       }
@@ -136,12 +152,33 @@ class Sweep {
     return index_slots(domain.refresh(axes));
   }
 
+  [[nodiscard]] size_t preparing_count(std::span<const Use> uses) const {
+    return std::ranges::count_if(uses,
+                                 [&](const Use& use) { return plan_.groups[use.group].prepares; });
+  }
+
+  /// Whether the node is a constant that some group would otherwise compute in every run.
+  [[nodiscard]] bool needs_folding(NodeId id, std::span<const Use> uses) const {
+    return folds_ && is_worth_folding(graph_[id], traits_[id], /*is_stored=*/false) &&
+           preparing_count(uses) < uses.size();
+  }
+
   [[nodiscard]] bool is_worth_recomputing(NodeId id, std::span<const Use> uses) const {
     if (std::ssize(uses) > kMaxAccesses) return false;
+    if (std::ranges::any_of(uses, is_factor)) {
+      if (widens_factor(graph_[id], traits_[id], costs_[id])) return true;
+      // The kernel before it computes it for less, on results that are still in the cache.
+      if (traits_[id].follows_kernel) return false;
+    }
     Demand demand{.elements = estimate(element_count(graph_[id].type.shape)),
                   .accesses = static_cast<int>(uses.size())};
     for (const Use& use : uses) {
-      const double count = evaluation_count(plan_.groups[use.group].domain, varying_slots(use));
+      const Domain& domain = plan_.groups[use.group].domain;
+      if (is_factor(use)) {
+        demand.evaluations += factor_evaluation_count(domain, varying_slots(use));
+        continue;
+      }
+      const double count = evaluation_count(domain, varying_slots(use));
       // A guarded access runs over a larger tensor, but is only evaluated inside this one.
       demand.evaluations += use.access.guards.empty() ? count : std::min(count, demand.elements);
     }
@@ -155,17 +192,23 @@ class Sweep {
     const Use& use = uses.back();
     const Group& group = plan_.groups[use.group];
     if (uses.size() > 1 && uses[uses.size() - 2].group == use.group) return Refusal::Reread;
-    if (node.as<prim::Reduce>() == nullptr) return obstacle_to_write(group, node, use.access);
-    return obstacle_to_stage(graph_, group, node, use.access, {splits_[id], use.inside_stage});
+    if (is_factor(use)) return Refusal::Factor;
+    if (!group.prepares && preparing_count(uses) > 0) return Refusal::Constant;
+    if (!is_stage(node)) return obstacle_to_write(group, node, use.access);
+    return obstacle_to_stage(graph_, group, node, use.access,
+                             {splits(id), use.inside_stage, use.role, traits_[id].attends});
   }
+
+  [[nodiscard]] bool splits(NodeId id) const { return splits_[id] && !traits_[id].attends; }
 
   // Applying.
 
   BufferId add_buffer(Buffer::Kind kind, NodeId id, int position = 0,
                       const std::optional<Strides>& strides = {}) {
     const TensorType& type = graph_[id].type;
-    plan_.buffers.push_back(
-        {kind, position, id, type, strides ? *strides : contiguous_strides(type.shape)});
+    plan_.buffers.push_back({kind, position, id, type,
+                             strides ? *strides : contiguous_strides(type.shape),
+                             is_leaf(graph_[id]) && traits_[id].is_constant});
     return static_cast<BufferId>(plan_.buffers.size()) - 1;
   }
 
@@ -231,7 +274,11 @@ class Sweep {
     const std::vector<BufferId>& buffers = ensure_destination(id);
     read(id, buffers.front(), readers);
     plan_.refusals[id] = reason;
-    compute_once(id, start_group(id, buffers));
+    const bool prepares = preparing_count(readers) > 0 ||
+                          (folds_ && is_worth_folding(graph_[id], traits_[id], /*is_stored=*/true));
+    const Use home = start_group(id, buffers);
+    plan_.groups[home.group].prepares = prepares;
+    compute_once(id, home);
   }
 
   void join(NodeId id, std::span<const Use> uses) {
@@ -247,19 +294,48 @@ class Sweep {
     compute_once(id, home);
   }
 
-  /// Computes a node at an access that covers it. A reduction becomes a stage.
+  /// Computes a node at an access that covers it. A reduction or a contraction becomes a stage.
   void compute_once(NodeId id, const Use& use) {
     const Node& node = graph_[id];
-    if (node.as<prim::Reduce>() == nullptr) return compute(id, {&use, 1});
+    if (!is_stage(node)) return compute(id, {&use, 1});
     Group& group = plan_.groups[use.group];
-    group.domain.keep_parallel(index_slots(flatten(use.access.index, node.type.shape)));
-    group.split |= splits_[id];
-    const Index position = group.domain.bind_inner(reduced_extents(graph_, node));
-    group.stages[id] = {use.access.index, position};
+    if (use.role != Role::Weight) group.split |= splits(id);
     group.members.insert(id);
     ++group.size;
-    uses_[node.operands.front()].push_back(
-        {use.group, {reduced_index(node, use.access.index, position)}, /*inside_stage=*/true});
+    group.stages[id].index = use.access.index;
+    if (node.as<prim::Contract>() != nullptr) return add_contraction(id, use);
+    group.domain.keep_parallel(index_slots(flatten(use.access.index, node.type.shape)));
+    const Index index = reduced_index(node, use.access.index, bind_position(id, group));
+    uses_[node.operands.front()].push_back({use.group, {index}, /*inside_stage=*/true, use.role});
+  }
+
+  void add_contraction(NodeId id, const Use& use) {
+    const Node& node = graph_[id];
+    Group& group = plan_.groups[use.group];
+    ++group.contractions;
+    if (traits_[id].attends) {
+      // A softmax is computed once for each row, so the columns become inner.
+      const size_t row_axes = first_column_axis(graph_, node);
+      group.domain.keep_parallel(index_slots(flatten(std::span(use.access.index).first(row_axes),
+                                                     std::span(node.type.shape).first(row_axes))));
+      group.attends = true;
+    }
+    const auto [left, right] =
+        factor_indices(graph_, node, use.access.index, bind_position(id, group));
+    const Role left_role = traits_[id].attends ? Role::Weight : Role::Factor;
+    uses_[node.operands[0]].push_back({use.group, {left}, /*inside_stage=*/true, left_role});
+    uses_[node.operands[1]].push_back({use.group, {right}, /*inside_stage=*/true, Role::Factor});
+  }
+
+  /// Gives the stage `id` its inner axes. They are none that a contraction's result varies along.
+  const Index& bind_position(NodeId id, Group& group) const {
+    std::vector<int> taken;
+    for (const auto& [node, stage] : group.stages) {
+      const Expr position = group.domain.refresh(flatten(stage.index, graph_[node].type.shape));
+      std::ranges::copy(index_slots(position), std::back_inserter(taken));
+    }
+    return group.stages[id].position =
+               group.domain.bind_inner(reduced_extents(graph_, graph_[id]), taken);
   }
 
   /// Computes a node at each of `uses`, which makes those uses of its operands.
@@ -270,7 +346,7 @@ class Sweep {
       group.members.insert(id);
       ++group.size;
       const auto need = [&](NodeId operand, Access access) {
-        uses_[operand].push_back({use.group, std::move(access), use.inside_stage});
+        uses_[operand].push_back({use.group, std::move(access), use.inside_stage, use.role});
       };
       if (node.as<prim::Map>() != nullptr) {
         for (const NodeId operand : node.operands) need(operand, use.access);
@@ -307,6 +383,8 @@ class Sweep {
   }
 
   const Graph& graph_;
+  const std::vector<Traits> traits_;
+  const bool folds_;
   const std::vector<double> costs_;
   const std::vector<bool> splits_;
   const std::vector<bool> barriers_;
@@ -319,8 +397,8 @@ class Sweep {
 
 }  // namespace
 
-Plan sweep(const Graph& graph, bool across_ops) {
-  return Sweep(graph, across_ops).run();
+Plan sweep(const Graph& graph, bool across_ops, std::span<const int> frozen) {
+  return Sweep(graph, across_ops, frozen).run();
 }
 
 }  // namespace frit::impl::fusion

@@ -35,7 +35,7 @@ struct Type {
   ROW(Table,       "table")        /* data: the bits of constants */                               \
   ROW(FaultRecord, "fault_record") /* two i64: which check failed, counted from 1, and on what */  \
   ROW(Map,         "map")          /* a native op, lane by lane */                                 \
-  ROW(DotPairs,    "dot_pairs")    /* (sum, a, b): adds the products of the words' i16 halves */   \
+  ROW(DotPairs,    "dot_pairs")    /* (sum, a, b): adds the products of i16 or bf16 halves */      \
   ROW(Splat,       "splat")                                                                        \
   ROW(LaneIds,     "lane_ids")     /* 0, 1, 2, ... */                                              \
   ROW(Shuffle,     "shuffle")      /* (a, b); data: lanes of a followed by b. One gives a scalar */\

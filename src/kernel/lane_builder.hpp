@@ -71,7 +71,7 @@ class Builder {
   Value map(Op op, std::initializer_list<Value> operands);
   Value cast(Value value, DType element);
   Value bitcast(Value value, DType element);
-  /// All are i32, and `sum` has the most lanes.
+  /// All are i32, or all f32, and `sum` has the most lanes.
   Value dot_pairs(Value sum, Value a, Value b);
 
   Value splat(Value value, int lanes);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
+#include "kernel/tile_builder.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl::tile {
@@ -53,7 +55,7 @@ std::vector<AxisSet> varying_axes(const Kernel& kernel) {
     AxisSet axes = axes_in(value.expr);
     for (const Expr& condition : value.conditions) axes |= axes_in(condition);
     for (const ValueId operand : value.operands) axes |= varying[operand];
-    if (value.opcode == Opcode::Reduce) axes = (axes - value.inner) | parallel;
+    if (value.reduces()) axes = (axes - value.inner) | parallel;
     if (value.opcode == Opcode::Store) axes |= value.inner | parallel;
     varying.push_back(axes);
   }
@@ -67,26 +69,55 @@ bool scatters(const Kernel& kernel) {
 }
 
 std::vector<Stage> ordered_stages(const Kernel& kernel) {
-  // A reduction's level is the length of the longest chain of reductions that ends in it.
+  const std::vector<AxisSet> varying = varying_axes(kernel);
+  // A reduction's level is the length of the longest chain of reductions that ends in it. Each dot
+  // is a stage of its own, after the reductions of its level.
+  using Key = std::tuple<int, std::optional<ValueId>, AxisSet>;
   std::vector<int> levels;
-  std::map<std::pair<int, AxisSet>, Stage> reductions;
+  std::map<Key, Stage> reductions;
   // A store over fewer axes may overwrite what one over more axes still broadcasts, so it is later.
-  std::map<std::pair<int, AxisSet>, Stage> stores;
+  std::map<Key, Stage> stores;
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
     const Instruction& value = kernel[id];
     int level = 0;
     for (const ValueId operand : value.operands) level = std::max(level, levels[operand]);
-    if (value.opcode == Opcode::Reduce) reductions[{++level, value.inner}].roots.push_back(id);
+    if (value.reduces()) {
+      const auto dot = value.opcode == Opcode::Dot ? std::optional(id) : std::nullopt;
+      Stage& stage = reductions[{++level, dot, value.inner}];
+      stage.roots.push_back(id);
+      stage.kept = varying[id] - kernel.parallel_axes();
+    }
     if (value.opcode == Opcode::Store) {
-      stores[{-value.inner.size(), value.inner}].roots.push_back(id);
+      stores[{-value.inner.size(), std::nullopt, value.inner}].roots.push_back(id);
     }
     levels.push_back(level);
   }
   std::vector<Stage> stages;
   for (const auto* keyed : {&reductions, &stores}) {
-    for (const auto& [key, stage] : *keyed) stages.push_back({key.second, stage.roots});
+    for (const auto& [key, stage] : *keyed) {
+      stages.push_back({std::get<AxisSet>(key), stage.roots, stage.kept});
+    }
   }
   return stages;
+}
+
+std::optional<Stream> find_stream(const Kernel& kernel) {
+  const auto axis = std::ranges::find_if(kernel.axes, &Axis::streamed);
+  if (axis == kernel.axes.end()) return std::nullopt;
+  Stream stream{static_cast<int>(axis - kernel.axes.begin())};
+  for (ValueId id = 0; id < kernel.values.size(); ++id) {
+    if (!kernel[id].reduces() || !kernel[id].inner.contains(stream.axis)) continue;
+    if (kernel[id].reduction == Reduction::Max) {
+      stream.maximum = id;
+    } else {
+      stream.totals.push_back(id);
+    }
+  }
+  return stream;
+}
+
+Scalar least_shift(DType type) {
+  return Scalar::from_bits(type, Scalar::lowest(type).bits() - 1);
 }
 
 std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
@@ -97,8 +128,7 @@ std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
   for (auto id = static_cast<ValueId>(kernel.values.size()); id-- > 0;) {
     if (!needed[id]) continue;
     found.push_back(id);
-    const bool is_earlier_stage =
-        kernel[id].opcode == Opcode::Reduce && std::ranges::count(roots, id) == 0;
+    const bool is_earlier_stage = kernel[id].reduces() && std::ranges::count(roots, id) == 0;
     if (is_earlier_stage || (is_boundary && is_boundary(id))) continue;
     for (const ValueId operand : kernel[id].operands) needed[operand] = true;
   }
@@ -123,17 +153,8 @@ void remove_dead_code(Kernel& kernel) {
   std::vector<Instruction> old = std::exchange(kernel.values, {});
   std::vector<ValueId> new_ids(old.size());
   for (size_t id = 0; id < old.size(); ++id) {
-    if (!live[id]) continue;
-    for (ValueId& operand : old[id].operands) operand = new_ids[operand];
-    new_ids[id] = kernel.add(std::move(old[id]));
+    if (live[id]) new_ids[id] = kernel.add(renumbered(std::move(old[id]), new_ids));
   }
-  if (std::ranges::count(kernel.values, Opcode::Check, &Instruction::opcode) == 0) return;
-  rewrite_expressions(kernel, [&](const Expr& expr) {
-    return replace_indices(expr, [&](int slot, const Expr& extent) -> std::optional<Expr> {
-      if (slot < checked_slot(0)) return std::nullopt;
-      return Expr::index(checked_slot(new_ids[slot - checked_slot(0)]), extent);
-    });
-  });
 }
 
 }  // namespace frit::impl::tile

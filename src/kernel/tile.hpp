@@ -50,6 +50,7 @@ struct Range {
   Expr end;
 
   [[nodiscard]] Expr length() const { return end - begin; }
+  auto operator<=>(const Range&) const = default;
 };
 
 struct Axis {
@@ -58,11 +59,15 @@ struct Axis {
   bool parallel = true;
   /// Restricts an inner axis to a part that depends on parallel axes. The first is the longest.
   std::optional<Range> window;
+  /// All reductions and dots can run block by block along this inner axis. See `Stream`.
+  bool streamed = false;
 
   /// The most coordinates that one point of the other axes visits.
   [[nodiscard]] Expr visited_length() const;
   /// Whether it can be empty while the kernel runs. Loads that ignore it may then be invalid.
   [[nodiscard]] bool may_be_empty() const;
+
+  auto operator<=>(const Axis&) const = default;
 };
 
 // `conditions` hold where none of them is negative. `expr` may use checked indices, which are then
@@ -76,7 +81,8 @@ struct Axis {
   ROW(Check,    "check")    /* (index): where the conditions hold, a fault unless in [0, expr) */  \
   ROW(After,    "after")    /* (value, checks...): the value, once the checks have run */          \
   ROW(Map,      "map")      /* (operands...): any op of the op table */                            \
-  ROW(Reduce,   "reduce")   /* (value) along `reduced`; `expr` is an element's position */         \
+  ROW(Reduce,   "reduce")   /* (value) along `inner`; `expr` is an element's position */           \
+  ROW(Dot,      "dot")      /* (a, b): the sum of their products along `inner` */                  \
   ROW(Store,    "store")    /* (value, checks...) at offset `expr`; an `op` combines with the old */
 // clang-format on
 
@@ -95,11 +101,14 @@ struct Instruction {
   Scalar constant;
   std::optional<Op> op;
   Reduction reduction = Reduction::Sum;
-  /// The inner axes that a reduction removes, or that a store runs over. A store visits them in
-  /// row-major order.
+  /// The inner axes that a reduction or a dot removes, or that a store runs over. A store visits
+  /// them in row-major order.
   AxisSet inner;
   int number = 0;  ///< Of the buffer, or of the check.
+  /// Of a dot: the bits of each element are two i16, or two bf16, and both of their products count.
+  bool in_pairs = false;
 
+  [[nodiscard]] bool reduces() const { return opcode == Opcode::Reduce || opcode == Opcode::Dot; }
   auto operator<=>(const Instruction&) const = default;
 };
 
@@ -109,10 +118,26 @@ struct Instruction {
   return AxisSet::kCapacity + static_cast<int>(id);
 }
 
-/// Reductions, or stores, that share their loops.
+/// Reductions, or stores, that share their loops; or one dot.
 struct Stage {
   AxisSet inner;
   std::vector<ValueId> roots;
+  AxisSet kept;  ///< The inner axes that the result of a dot varies along.
+
+  [[nodiscard]] AxisSet axes() const { return inner | kept; }
+};
+
+/// The parts of a kernel that has a streamed axis. With `shift` the greater of `maximum` and the
+/// least finite number, each of the `totals` is linear in exp(x - shift). So a lowering may use the
+/// maximum of the blocks so far, if it rescales the totals whenever that grows.
+///
+/// The other dots vary along the axis, and only x needs them. x is the first operand of `maximum`.
+/// A block adds nothing, and may be skipped, if one of the `conditions` of `maximum` fails in all
+/// of it, or if its second operand, a bound on x, is too far below the maximum for exp to see.
+struct Stream {
+  int axis = 0;
+  ValueId maximum = 0;
+  std::vector<ValueId> totals;
 };
 
 struct Kernel {
@@ -124,11 +149,13 @@ struct Kernel {
   [[nodiscard]] AxisSet parallel_axes() const;
   /// Adds `instruction`, and gives its id.
   ValueId add(Instruction instruction);
+
+  auto operator<=>(const Kernel&) const = default;
 };
 
 /// The axes whose indices `expr` holds.
 [[nodiscard]] AxisSet axes_in(const Expr& expr);
-/// For each value, the axes that it varies along. Reductions and stores span all parallel axes.
+/// For each value, the axes that it varies along. The roots of stages span all parallel axes.
 [[nodiscard]] std::vector<AxisSet> varying_axes(const Kernel& kernel);
 
 /// Whether a store can hit one element from several points of its inner axes.
@@ -138,8 +165,12 @@ struct Kernel {
 /// element before its last read.
 [[nodiscard]] std::vector<Stage> ordered_stages(const Kernel& kernel);
 
+[[nodiscard]] std::optional<Stream> find_stream(const Kernel& kernel);
+/// The least finite f32 or f64.
+[[nodiscard]] Scalar least_shift(DType type);
+
 /// The values that `roots` are computed from, roots included, ascending. A value that `is_boundary`
-/// accepts is listed, but its operands are not followed; nor are those of other reductions.
+/// accepts is listed, but its operands are not followed; nor are those of other stages' roots.
 [[nodiscard]] std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
                                         const std::function<bool(ValueId)>& is_boundary = {});
 

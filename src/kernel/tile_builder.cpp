@@ -87,6 +87,14 @@ ValueId Builder::reduce(Reduction reduction, ValueId value, AxisSet axes, const 
               .inner = axes});
 }
 
+ValueId Builder::dot(ValueId a, ValueId b, AxisSet axes) {
+  return add({.opcode = Opcode::Dot,
+              .type = type_of(a),
+              .operands = {a, b},
+              .reduction = Reduction::FixedSum,
+              .inner = axes});
+}
+
 void Builder::store(int buffer, const Expr& offset, ValueId value, AxisSet inner) {
   scatter(buffer, offset, value, inner, {}, std::nullopt);
 }
@@ -100,6 +108,20 @@ void Builder::scatter(int buffer, const Expr& offset, ValueId value, AxisSet inn
        .op = combine,
        .inner = inner,
        .number = buffer});
+}
+
+Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids,
+                       const IndexReplacer& axis_of) {
+  const auto renumber = [&](Expr& expr) {
+    expr = replace_indices(expr, [&](int slot, const Expr& extent) -> std::optional<Expr> {
+      if (slot < checked_slot(0)) return axis_of ? axis_of(slot, extent) : std::nullopt;
+      return Expr::index(checked_slot(new_ids[slot - checked_slot(0)]), extent);
+    });
+  };
+  for (ValueId& operand : instruction.operands) operand = new_ids[operand];
+  renumber(instruction.expr);
+  std::ranges::for_each(instruction.conditions, renumber);
+  return instruction;
 }
 
 }  // namespace frit::impl::tile

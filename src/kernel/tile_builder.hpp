@@ -22,18 +22,25 @@ class Builder {
   ValueId map(Op op, std::vector<ValueId> operands, DType chosen = DType::Bool);
   ValueId cast(ValueId value, DType type);
   ValueId reduce(Reduction reduction, ValueId value, AxisSet axes, const Expr& position = 0);
+  ValueId dot(ValueId a, ValueId b, AxisSet axes);
   void store(int buffer, const Expr& offset, ValueId value, AxisSet inner);
   /// A store at an `offset` that is made of `checks`.
   void scatter(int buffer, const Expr& offset, ValueId value, AxisSet inner,
                std::span<const ValueId> checks, std::optional<Op> combine);
 
+  /// Adds an instruction whose expressions may use checks that are not among its operands yet.
+  ValueId add(Instruction instruction);
+
   [[nodiscard]] DType type_of(ValueId value) const { return kernel_[value].type; }
 
  private:
-  ValueId add(Instruction instruction);
-
   Kernel& kernel_;
   std::map<Instruction, ValueId> ids_;
 };
+
+/// An instruction of another kernel, with `new_ids` for the values that it refers to. `axis_of`
+/// gives the expression for the index of each of that kernel's axes.
+[[nodiscard]] Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids,
+                                     const IndexReplacer& axis_of = {});
 
 }  // namespace frit::impl::tile

@@ -28,6 +28,8 @@ std::string attributes(ValueId id, const Instruction& value) {
     case Opcode::Check: return fmt::format(" as i{} < {}", checked_slot(id), value.expr);
     case Opcode::Reduce:
       return fmt::format(" by {} over {}", value.reduction, axes_text(value.inner));
+    case Opcode::Dot:
+      return fmt::format("{} over {}", value.in_pairs ? " in pairs" : "", axes_text(value.inner));
     case Opcode::Store:
       return fmt::format(" to buffer{}[{}]{}", value.number, value.expr,
                          value.op ? fmt::format(" by {}", *value.op) : "");
@@ -46,7 +48,7 @@ std::string to_string(const Kernel& kernel) {
     text +=
         fmt::format("  {} i{} < {}", axis.parallel ? "parallel" : "inner", number++, axis.extent);
     if (axis.window) text += fmt::format(" from {} to {}", axis.window->begin, axis.window->end);
-    text += '\n';
+    text += axis.streamed ? " streamed\n" : "\n";
   }
   const std::vector<AxisSet> varying = varying_axes(kernel);
   for (ValueId id = 0; id < kernel.values.size(); ++id) {

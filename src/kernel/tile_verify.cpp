@@ -35,6 +35,11 @@ void verify_types(const Kernel& kernel, const Instruction& value) {
       invariant(value.type == (gives_position(value.reduction) ? DType::I64 : types[0]),
                 "a reduction has the wrong type");
       break;
+    case Opcode::Dot:
+      invariant(types == std::vector{value.type, value.type} && !value.inner.empty() &&
+                    has_native_arithmetic(value.type),
+                "a dot is malformed");
+      break;
     case Opcode::Check: invariant(types.at(0) == DType::I64, "an index is not i64"); break;
     case Opcode::After:
     case Opcode::Store: invariant(types.at(0) == value.type, "a value changes its type"); break;
@@ -62,7 +67,8 @@ void verify(const Kernel& kernel) {
   for (const Stage& stage : ordered_stages(kernel)) {
     invariant((stage.inner & parallel).empty(), "a stage loops over a parallel axis");
     for (const ValueId root : stage.roots) {
-      const AxisSet kept = kernel[root].opcode == Opcode::Store ? stage.inner : AxisSet();
+      const Opcode opcode = kernel[root].opcode;
+      const AxisSet kept = opcode == Opcode::Reduce ? AxisSet() : stage.axes();
       invariant((parallel | kept).includes(varying[root]), "a stage uses an axis that it lacks");
     }
   }

@@ -1,6 +1,7 @@
 #include "ops/normalization.hpp"
 
 #include <array>
+#include <limits>
 
 #include "ops/elementwise.hpp"
 #include "ops/reductions.hpp"
@@ -69,6 +70,16 @@ Value softmax(Value x, int64_t axis) {
   const Value weights = exp(below_maximum(widen(x), axis));
   const Value scale = 1 / reduce(Reduction::Sum, weights, {axis});
   return cast(weights * unsqueeze(scale, {axis}), x.dtype());
+}
+
+MaskedSoftmax masked_softmax(Value x, int64_t axis) {
+  const Value wide = widen(x);
+  const Value greatest = reduce(Reduction::Max, wide, {axis});
+  const Value total = reduce(Reduction::Sum, exp(below_maximum(wide, axis)), {axis});
+  const Value is_hidden = equals(greatest, -std::numeric_limits<double>::infinity());
+  const Value zero = constant(wide, 0);
+  return {cast(select(unsqueeze(is_hidden, {axis}), zero, softmax(wide, axis)), x.dtype()),
+          select(is_hidden, zero, greatest + log(total))};
 }
 
 Value log_softmax(Value x, int64_t axis) {

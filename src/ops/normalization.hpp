@@ -10,6 +10,14 @@ namespace frit::impl::ops {
 [[nodiscard]] Value softmax(Value x, int64_t axis);
 [[nodiscard]] Value log_softmax(Value x, int64_t axis);
 
+/// A softmax in which a row of minus infinities gives zeros, and 0 as its `logsumexp`.
+struct MaskedSoftmax {
+  Value weights;
+  Value logsumexp;  ///< In the type that the softmax computes in.
+};
+
+[[nodiscard]] MaskedSoftmax masked_softmax(Value x, int64_t axis);
+
 /// The last step of a norm. Each has the type of the input, or the type that it computes in.
 struct Affine {
   std::optional<Value> weight;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "ops/activations.hpp"
+#include "ops/contraction.hpp"
 #include "ops/conversions.hpp"
+#include "ops/convolution.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
@@ -141,6 +143,52 @@ Value build_gelu(const Call& call) {
                                        {{"none", gelu}, {"tanh", gelu_tanh}})(call[0]);
 }
 
+Value build_softmax(const Call& call) {
+  const int64_t axis = call.integer("axis", -1);
+  const bool gives_zeros = call.choice<bool>("masked", {{"nan", false}, {"zero", true}});
+  return gives_zeros ? masked_softmax(call[0], axis).weights : softmax(call[0], axis);
+}
+
+std::optional<DType> result_dtype(const Call& call) {
+  return call.has("dtype") ? std::optional(call.dtype()) : std::nullopt;
+}
+
+Results build_attention(const Call& call) {
+  const auto real = [&](std::string_view name) {
+    return call.has(name) ? std::optional(call.real(name)) : std::nullopt;
+  };
+  const auto [result, logsumexp] =
+      attention(call[0], call[1], call[2],
+                {call.optional_operand(3), call.flag("causal"), real("scale"), real("soft_cap")});
+  return call.flag("statistics") ? Results{result, logsumexp} : Results{result};
+}
+
+Sliding sliding(const Call& call, const Shape& usual_stride) {
+  const auto list = [&](std::string_view name, const Shape& fallback) {
+    return call.has(name) ? call.sizes(name) : fallback;
+  };
+  const Shape before = list("before", {0});
+  return {list("stride", usual_stride), list("dilation", {1}), before, list("after", before),
+          call.flag("partial")};
+}
+
+Value convolved(const Call& call, decltype(conv)* convolution) {
+  return convolution(call[0], call[1], call.optional_operand(2), sliding(call, {1}),
+                     call.size("groups", 1), result_dtype(call));
+}
+
+Results build_max_pool(const Call& call) {
+  const Shape size = call.sizes("size");
+  const auto [values, positions] = max_pool(call[0], size, sliding(call, size));
+  return call.flag("positions") ? Results{values, positions} : Results{values};
+}
+
+Value build_avg_pool(const Call& call) {
+  const Shape size = call.sizes("size");
+  return avg_pool(call[0], size, sliding(call, size), call.flag("count_padding"),
+                  call.optional_size("divisor"));
+}
+
 constexpr int kMany = Arity::kUnlimited;
 
 // A row is a name, the least and the most operands, the attributes, and the results of a call `c`.
@@ -257,7 +305,7 @@ std::vector<OpEntry> reduction_rows() {
         reduced(c, standard_deviation, c.real("correction", 0))),
     ROW("vector_norm", 1, 1, ("axes", "keepdims", "order"),
         reduced(c, vector_norm, c.real("order", 2))),
-    ROW("softmax",     1, 1, ("axis"), softmax(c[0], c.integer("axis", -1))),
+    ROW("softmax",     1, 1, ("axis", "masked"), build_softmax(c)),
     ROW("log_softmax", 1, 1, ("axis"), log_softmax(c[0], c.integer("axis", -1))),
     ROW("layer_norm",  1, 3, ("axis", "epsilon", "statistics"),
         with_statistics(c, layer_norm(c[0], c.integer("axis", -1), affine(c, 1), epsilon(c)))),
@@ -268,6 +316,23 @@ std::vector<OpEntry> reduction_rows() {
     ROW("batch_norm",  3, 5, ("epsilon"), batch_norm(c[0], c[1], c[2], affine(c, 3), epsilon(c))),
   };
 }
+
+std::vector<OpEntry> contraction_rows() {
+  return {
+    ROW("matmul",    2, 3, ("dtype"), matmul(c[0], c[1], c.optional_operand(2), result_dtype(c))),
+    ROW("attention", 3, 4, ("causal", "scale", "soft_cap", "statistics"), build_attention(c)),
+    ROW("conv",      2, 3, ("stride", "dilation", "before", "after", "groups", "dtype"),
+        convolved(c, conv)),
+    ROW("conv_transpose", 2, 3, ("stride", "dilation", "before", "after", "groups", "dtype"),
+        convolved(c, conv_transpose)),
+    ROW("max_pool",  1, 1, ("size", "stride", "dilation", "before", "after", "partial", "positions"),
+        build_max_pool(c)),
+    ROW("avg_pool",  1, 1,
+        ("size", "stride", "dilation", "before", "after", "partial", "count_padding", "divisor"),
+        build_avg_pool(c)),
+    ROW("adaptive_avg_pool", 1, 1, ("size"), adaptive_avg_pool(c[0], c.sizes("size"))),
+  };
+}
 // clang-format on
 
 #undef ROW
@@ -276,7 +341,7 @@ std::vector<OpEntry> reduction_rows() {
 std::vector<OpEntry> make_table() {
   std::vector<OpEntry> table;
   for (const auto& rows :
-       {conversion_rows(), elementwise_rows(), structure_rows(), reduction_rows()}) {
+       {conversion_rows(), elementwise_rows(), structure_rows(), reduction_rows(), contraction_rows()}) {
     table.insert(table.end(), rows.begin(), rows.end());
   }
   // Every other scalar op is applied as it is.

@@ -1,7 +1,9 @@
 #include "runtime/executable.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <utility>
 
 #include "runtime/arguments.hpp"
 #include "runtime/buffer_checks.hpp"
@@ -86,7 +88,7 @@ struct Executable::Layout {
   int64_t bytes;
 };
 
-Executable::Executable(Program program, Device& device)
+Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen)
     : program_(std::move(program)),
       device_(device),
       binder_(program_.signature),
@@ -95,6 +97,48 @@ Executable::Executable(Program program, Device& device)
           "engine {} cannot run code for {}; its own target is {}", device.name(),
           program_.target.name, device.target().name);
   for (const KernelCode& code : program_.kernels) kernels_.push_back(device.load(code));
+  prepare(frozen);
+}
+
+void Executable::prepare(std::span<const TensorRef> frozen) {
+  require(frozen.size() == program_.frozen_inputs.size(), Status::InvalidArguments,
+          "{} inputs are frozen, but {} tensors are given for them", program_.frozen_inputs.size(),
+          frozen.size());
+  for (const TensorRef& tensor : frozen) frozen_data_.push_back(tensor.data);
+  if (!program_.preparation) return;
+  // The constants that only the preparation reads go with it.
+  const Executable once(*std::exchange(program_.preparation, nullptr), device_);
+
+  std::vector<int64_t> lengths;
+  int64_t bytes = 0;
+  for (const TensorSpec& spec : once.program().signature.outputs) {
+    lengths.push_back(spec.shape.front().constant_term());
+    prepared_offsets_.push_back(bytes);
+    bytes = checked_add(bytes, round_up(lengths.back(), kMemoryAlignment));
+  }
+  if (bytes > 0) prepared_memory_ = device_.allocate(bytes);
+  static constexpr std::array<int64_t, 1> kDense{1};
+  std::vector<TensorRef> outputs;
+  for (size_t position = 0; position < lengths.size(); ++position) {
+    outputs.push_back({prepared_memory_.get() + prepared_offsets_[position], DType::U8,
+                       std::span(lengths).subspan(position, 1), kDense});
+  }
+  once.run(frozen, outputs);
+}
+
+void Executable::check_frozen(std::span<const TensorRef> inputs) const {
+  for (size_t number = 0; const int position : program_.frozen_inputs) {
+    require(inputs[position].data == frozen_data_[number++] || inputs[position].empty(),
+            Status::InvalidArguments,
+            "input '{}' is frozen, so it must be the memory that the executable was made with",
+            program_.signature.inputs[position].name);
+  }
+}
+
+int64_t Executable::held_bytes() const {
+  int64_t bytes = prepared_memory_.get_deleter().bytes;
+  for (const auto& constant : program_.constants) bytes += std::ssize(*constant);
+  return bytes;
 }
 
 SizeValues Executable::check(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
@@ -102,6 +146,7 @@ SizeValues Executable::check(std::span<const TensorRef> inputs, std::span<const 
   check_count(program_.signature.outputs, outputs.size(), "output");
   SizeValues sizes = binder_.bind(inputs, outputs, named);
   check_buffers(program_.signature, inputs, outputs);
+  check_frozen(inputs);
   if (context.workspace != nullptr) {
     check_workspace(program_.signature, inputs, outputs, *context.workspace,
                     workspace_size(sizes, context));
@@ -121,6 +166,7 @@ std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inpu
     refs[position] = outputs.back().ref();
   }
   check_buffers(program_.signature, inputs, refs);
+  check_frozen(inputs);
   launch(inputs, refs, sizes, {});
   return outputs;
 }
@@ -156,6 +202,8 @@ void Executable::launch(std::span<const TensorRef> inputs, std::span<const Tenso
       case BufferRef::Kind::Output: return outputs[buffer.position].data;
       case BufferRef::Kind::Constant:
         return const_cast<std::byte*>(program_.constants[buffer.position]->data());
+      case BufferRef::Kind::Prepared:
+        return prepared_memory_.get() + prepared_offsets_[buffer.position];
       case BufferRef::Kind::Temporary:
         return workspace + layout.offsets[workspace_.region_of(buffer.position)];
     }

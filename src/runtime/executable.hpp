@@ -31,14 +31,17 @@ struct RunContext {
 /// A program that is loaded on a device. Immutable, and safe to run from many threads.
 class Executable {
  public:
-  /// A program for a target that `device` cannot run is an `Error`.
-  Executable(Program program, Device& device);
+  /// `frozen` has a tensor for each of the program's frozen inputs. A program for a target that
+  /// `device` cannot run is an `Error`.
+  Executable(Program program, Device& device, std::span<const TensorRef> frozen = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
   [[nodiscard]] const Program& program() const { return program_; }
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] const SizeBinder& binder() const { return binder_; }
+  /// The bytes of the constants and the prepared buffers that it keeps.
+  [[nodiscard]] int64_t held_bytes() const;
 
   /// Runs into the caller's outputs; an update's is its input again. Arguments that do not fit are
   /// an `Error` before any kernel runs. An index out of range is one after its kernel has ended.
@@ -72,11 +75,17 @@ class Executable {
     return context.allocator == nullptr ? device_ : *context.allocator;
   }
 
+  void prepare(std::span<const TensorRef> frozen);
+  void check_frozen(std::span<const TensorRef> inputs) const;
+
   Program program_;
   Device& device_;
   SizeBinder binder_;
   WorkspacePlan workspace_;
   std::vector<std::unique_ptr<LoadedKernel>> kernels_;
+  std::vector<const void*> frozen_data_;
+  Memory prepared_memory_;
+  std::vector<int64_t> prepared_offsets_;  ///< By position.
 };
 
 }  // namespace frit::impl

@@ -33,7 +33,7 @@ struct Signature {
 };
 
 struct BufferRef {
-  enum class Kind : uint8_t { Input, Output, Constant, Temporary };
+  enum class Kind : uint8_t { Input, Output, Constant, Temporary, Prepared };
   Kind kind = Kind::Input;
   int position = 0;
 };
@@ -79,6 +79,12 @@ struct Program {
   std::vector<Expr> temporaries;
   std::vector<KernelCode> kernels;
   std::vector<Launch> launches;  ///< In order; each starts after the one before has ended.
+
+  /// The positions of the inputs that every run gives the same tensor for.
+  std::vector<int> frozen_inputs;
+  /// Runs once, on those inputs, before any run of this program: it folds constants and packs
+  /// weights. Its outputs, which are bytes, are the prepared buffers. It may be null.
+  std::shared_ptr<const Program> preparation;
 };
 
 }  // namespace frit::impl

@@ -87,6 +87,7 @@ class KernelBuilder {
       return ir_.cast(group_.stages.contains(id) ? build_stage(id) : build_unrolled(node, access),
                       node.type.dtype);
     }
+    if (node.as<prim::Contract>() != nullptr) return build_contraction(id);
     return build_choice(node, access);
   }
 
@@ -101,9 +102,18 @@ class KernelBuilder {
       if (parts.empty()) return fill;
       const ValueId inside = value(parts[0].operand, parts[0].access);
       if (parts[0].conditions.empty()) return inside;
+      if (view->fill->bits() == 0 && is_zero_unless(inside, parts[0].conditions)) return inside;
       return ir_.map(Op::Select, {ir_.test(parts[0].conditions), inside, fill});
     }
     return parts.empty() ? zero(node.type.dtype) : choose_among(parts);
+  }
+
+  [[nodiscard]] bool is_zero_unless(ValueId id, std::span<const Expr> conditions) const {
+    const tile::Instruction& load = result_.kernel[id];
+    return load.opcode == tile::Opcode::Load &&
+           std::ranges::all_of(conditions, [&](const Expr& condition) {
+             return std::ranges::count(load.conditions, condition) > 0;
+           });
   }
 
   /// Bisects the parts of a concat, so that the depth stays small however many there are.
@@ -189,6 +199,18 @@ class KernelBuilder {
     if (gives_position(reduction)) return zero(DType::I64);
     return reduction == Reduction::SquaredDeviations ? ir_.map(Op::Sub, {element, element})
                                                      : element;
+  }
+
+  ValueId build_contraction(NodeId id) {
+    const Node& node = graph_[id];
+    const fusion::Stage& stage = group_.stages.at(id);
+    const Index position = compose(stage.position, axis_indices_);
+    const auto [left, right] =
+        fusion::factor_indices(graph_, node, compose(stage.index, axis_indices_), position);
+    const ValueId a = value(node.operands[0], {left});
+    const ValueId b = value(node.operands[1], {right});
+    if (const tile::AxisSet axes = inner_axes(position); !axes.empty()) return ir_.dot(a, b, axes);
+    return ir_.map(Op::Add, {ir_.map(Op::Mul, {a, b}), zero(node.type.dtype)});  // Never -0.
   }
 
   const Graph& graph_;

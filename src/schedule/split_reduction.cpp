@@ -56,21 +56,16 @@ void copy_instructions(const Kernel& source, Kernel& target, const std::function
                        const std::function<ValueId(ValueId, const Instruction&)>& replace,
                        const std::function<bool(const Instruction&)>& keeps) {
   std::vector<ValueId> ids;
-  const auto renumber = [&](const Expr& expr) {
-    return replace_indices(expr, [&](int slot, const Expr& extent) {
-      const int check = slot - tile::checked_slot(0);
-      return Expr::index(check < 0 ? axis_of(slot) : tile::checked_slot(ids[check]), extent);
-    });
+  const auto index_of = [&](int axis, const Expr& extent) {
+    return Expr::index(axis_of(axis), extent);
   };
-  for (Instruction value : source.values) {
-    for (ValueId& operand : value.operands) operand = ids[operand];
-    value.expr = renumber(value.expr);
-    for (Expr& condition : value.conditions) condition = renumber(condition);
+  for (const Instruction& original : source.values) {
+    Instruction value = tile::renumbered(original, ids, index_of);
     AxisSet inner;
     for (const int axis : value.inner.list()) inner |= AxisSet::of(axis_of(axis));
     value.inner = inner;
     const auto old_id = static_cast<ValueId>(ids.size());
-    if (value.opcode == Opcode::Reduce) {
+    if (value.reduces()) {
       ids.push_back(replace(old_id, value));
     } else {
       ids.push_back(value.opcode != Opcode::Store || keeps(value) ? target.add(value) : 0);
@@ -81,6 +76,7 @@ void copy_instructions(const Kernel& source, Kernel& target, const std::function
 
 /// What each chunk hands on for one reduction.
 std::vector<ValueId> partial_results(tile::Builder& ir, const Instruction& reduce) {
+  if (reduce.opcode == Opcode::Dot) return {ir.add(reduce)};
   const auto partial = [&](Reduction reduction) {
     return ir.reduce(reduction, reduce.operands.front(), reduce.inner, reduce.expr);
   };
@@ -227,9 +223,7 @@ class Splitter {
 
 std::vector<BoundKernel> split_reduction(const BoundKernel& whole,
                                          const AddTemporary& add_temporary) {
-  if (std::ranges::count(whole.kernel.values, Opcode::Reduce, &Instruction::opcode) == 0) {
-    return {whole};
-  }
+  if (std::ranges::none_of(whole.kernel.values, &Instruction::reduces)) return {whole};
   Splitter splitter(whole, add_temporary);
   BoundKernel first = splitter.first_phase();
   return {std::move(first), splitter.second_phase()};

@@ -218,6 +218,12 @@ std::vector<Expr> doubtful_divisors(const Expr& expr) {
   return divisors;
 }
 
+bool has_sizes(const Expr& expr) {
+  bool found = false;
+  for_each_atom(expr, [&](const AtomNode& atom) { found |= atom.kind == AtomKind::Size; });
+  return found;
+}
+
 int64_t known_divisor(const Expr& expr) {
   int64_t divisor = expr.constant_term();
   for (const Term& term : expr.terms()) {

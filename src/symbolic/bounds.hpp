@@ -17,6 +17,9 @@ namespace frit::impl {
 [[nodiscard]] bool provably_lt(const Expr& a, const Expr& b);
 [[nodiscard]] bool provably_equal(const Expr& a, const Expr& b);
 
+/// Whether `expr` holds a size symbol, apart from the extents of its indices.
+[[nodiscard]] bool has_sizes(const Expr& expr);
+
 /// The divisors in `expr` that might not be positive.
 [[nodiscard]] std::vector<Expr> doubtful_divisors(const Expr& expr);
 

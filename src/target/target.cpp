@@ -25,6 +25,7 @@ Target view_of(const Architecture& row) {
           .vector_registers = integer(VectorRegisters),
           .has_fma = row.has(HasFMA),
           .has_f16_conversion = row.has(HasF16Conversion),
+          .has_int16_dot = row.has(HasSSE42),
           .has_int8_dot = has_narrow_vnni || row.has(HasAVX512VNNI) || row.has(HasDotProd),
           .has_bf16_dot = row.has(HasAVX512BF16),
           .masked_access_bits =

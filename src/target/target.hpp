@@ -22,6 +22,8 @@ struct Target {
   int vector_registers = 16;
   bool has_fma = false;
   bool has_f16_conversion = false;
+  /// One instruction sums two products of i16 in each i32 lane.
+  bool has_int16_dot = false;
   /// One instruction adds four products of bytes to each i32 lane, at every vector width: unsigned
   /// by signed bytes on x86-64 (VNNI), and bytes of equal signedness on AArch64.
   bool has_int8_dot = false;

@@ -5,11 +5,14 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <string>
 #include <tuple>
 
+#include "helpers/random.hpp"
+#include "symbolic/bounds.hpp"
 #include "text/print.hpp"
 
 namespace frit::impl::testing {
@@ -23,6 +26,21 @@ uint64_t number_from_environment(const char* name, uint64_t otherwise) {
 auto seeds() {
   const uint64_t first = number_from_environment("FRIT_TEST_SEED", 0);
   return ::testing::Range(first, first + number_from_environment("FRIT_TEST_COUNT", 300));
+}
+
+/// Most of those that can be frozen.
+std::vector<int> inputs_to_freeze(const Graph& graph, uint64_t seed) {
+  Random random(seed);
+  std::vector<int> positions;
+  for (int position = 0; const GraphInput& input : graph.inputs()) {
+    const bool is_static = std::ranges::none_of(graph[input.node].type.shape, has_sizes) &&
+                           std::ranges::none_of(input.strides, has_sizes);
+    const bool is_updated = std::ranges::count(graph.outputs(), position, &GraphOutput::reuses) > 0;
+    if (is_static && !is_updated && !random.one_in(position == 0 ? 2 : 8))
+      positions.push_back(position);
+    ++position;
+  }
+  return positions;
 }
 
 /// Prints what is being tested if the test fails, also by touching a guard page.
@@ -60,6 +78,9 @@ TEST_P(RandomGraph, AgreesWithTheReference) {
   describe(subject);
   std::vector<CompileOptions> options;
   for (const Target& target : targets_of_each_width()) options.push_back({.target = target});
+  // Small caches cut even these sizes into blocks.
+  if (GetParam() % 2 == 0) options[GetParam() / 6 % 3].target.l2_bytes = 16 << 10;
+  options[GetParam() / 3 % 3].frozen_inputs = inputs_to_freeze(subject.graph, GetParam());
   if (GetParam() % 4 == 0) options.push_back({.fuse = false});
   checked_kernel_count(subject.graph, subject.trials, options);
 }

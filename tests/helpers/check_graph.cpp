@@ -57,7 +57,7 @@ class PreparedTrial {
     expected_ = reference::evaluate(graph, sizes_, inputs_);
   }
 
-  void check(const Executable& executable, Guard guard) const {
+  void check(const Program& program, Guard guard) const {
     SCOPED_TRACE(fmt::format("sizes [{}], guard pages {}", join(sizes_),
                              guard == Guard::Before ? "before" : "after"));
     std::deque<GuardedTensor> inputs;
@@ -77,7 +77,9 @@ class PreparedTrial {
       output_refs.push_back(outputs.back()->ref());
     }
 
-    executable.run(input_refs, output_refs, named_sizes_);
+    std::vector<TensorRef> frozen;
+    for (const int position : program.frozen_inputs) frozen.push_back(input_refs[position]);
+    Executable(program, cpu_device(), frozen).run(input_refs, output_refs, named_sizes_);
 
     for (size_t k = 0; k < outputs.size(); ++k) check_output(k, *outputs[k]);
     for (size_t k = 0; k < inputs.size(); ++k) {
@@ -131,6 +133,7 @@ Target target_of_width(int vector_bytes) {
   }
   Target target = host_target();  // LLVM splits vectors that are wider than the registers.
   target.vector_bytes = vector_bytes;
+  target.has_int16_dot = false;
   return target;
 }
 
@@ -146,13 +149,14 @@ int checked_kernel_count(const Graph& graph, const std::vector<Trial>& trials,
   for (const Trial& trial : trials) prepared.emplace_back(graph, trial);
   int kernels = 0;
   for (const CompileOptions& option : options) {
-    SCOPED_TRACE(fmt::format("target {} with {}-byte vectors, {}", option.target.name,
-                             option.target.vector_bytes, option.fuse ? "fused" : "unfused"));
-    const Executable executable(compile(graph, option), cpu_device());
-    kernels = std::max(kernels, static_cast<int>(executable.program().launches.size()));
+    SCOPED_TRACE(fmt::format("target {} with {}-byte vectors, {}, inputs [{}] frozen",
+                             option.target.name, option.target.vector_bytes,
+                             option.fuse ? "fused" : "unfused", join(option.frozen_inputs)));
+    const Program program = compile(graph, option);
+    kernels = std::max(kernels, static_cast<int>(program.launches.size()));
     for (const PreparedTrial& trial : prepared) {
-      trial.check(executable, Guard::Before);
-      trial.check(executable, Guard::After);
+      trial.check(program, Guard::Before);
+      trial.check(program, Guard::After);
     }
   }
   return kernels;

@@ -15,8 +15,6 @@ constexpr double kMathFunctionError = 4;
 constexpr double kSumError = 16;
 /// The most that a value may gather before only moving it is left.
 constexpr double kErrorLimit = 200;
-/// The bound of `small_integers`.
-constexpr double kSmall = 7;
 
 /// The error of a result of `type` that is `units` off before it is rounded to that type.
 double error_of(double units, DType type) {
@@ -40,14 +38,6 @@ NodeId with_number(Draft& draft, Op op, NodeId x, double number) {
   Graph& graph = draft.graph();
   const TensorType type = graph[x].type;
   return graph.map(op, {x, graph.fill(Scalar::from_double(type.dtype, number), type.shape)});
-}
-
-/// Exact floats in [-kSmall, kSmall] that depend on `x`, which is exact.
-Value small_integers(Draft& draft, const Value& x) {
-  if (x.bound <= kSmall) return x;
-  const NodeId integers = draft.graph().cast(x.node, DType::I32);
-  const NodeId small = with_number(draft, Op::Rem, integers, kSmall + 1);
-  return {draft.graph().cast(small, draft.dtype(x)), kSmall};
 }
 
 /// Small multiples of 1/4 with no negative zero: math functions neither overflow nor underflow
@@ -237,6 +227,13 @@ Value new_operand(Draft& draft, TensorType type) {
 }
 
 }  // namespace
+
+Value small_integers(Draft& draft, const Value& x) {
+  if (x.bound <= kSmall) return x;
+  const NodeId integers = draft.graph().cast(x.node, DType::I32);
+  const NodeId small = with_number(draft, Op::Rem, integers, kSmall + 1);
+  return {draft.graph().cast(small, draft.dtype(x)), kSmall};
+}
 
 Value cast_to(Draft& draft, const Value& x, DType type) {
   if (draft.dtype(x) == type) return x;

@@ -180,7 +180,10 @@ Value Draft::add_input(const TensorType& type, double bound, const MakeElement& 
 }
 
 Value Draft::any_input(const TensorType& type) {
-  if (random_.one_in(3)) return wild_input(type);
+  return random_.one_in(3) ? wild_input(type) : small_input(type);
+}
+
+Value Draft::small_input(const TensorType& type) {
   const int64_t highest = type.dtype == DType::Bool ? 1 : 7;
   const int64_t lowest = is_float(type.dtype) || is_signed_integer(type.dtype) ? -highest : 0;
   return add_input(type, static_cast<double>(highest), [&](const Sizes& /*sizes*/) {

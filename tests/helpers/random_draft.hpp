@@ -15,6 +15,9 @@
 
 namespace frit::impl::testing {
 
+/// The bound of `small_integers`.
+inline constexpr double kSmall = 7;
+
 /// A tensor, and what is known about its elements.
 struct Value {
   static constexpr double kUnbounded = std::numeric_limits<double>::infinity();
@@ -54,6 +57,7 @@ class Draft {
   /// A constant or a new symbol.
   Expr any_size(int64_t limit);
   Value any_input(const TensorType& type);
+  Value small_input(const TensorType& type);
   /// Random bits and special values, which are exact down to the sign of a NaN.
   Value wild_input(const TensorType& type);
   /// Its elements lie in [0, size).
@@ -100,9 +104,14 @@ class Draft {
 [[nodiscard]] std::optional<Value> random_cast(Draft& draft, const Value& x);
 [[nodiscard]] std::optional<Value> random_reduction(Draft& draft, const Value& x);
 [[nodiscard]] std::optional<Value> random_normalization(Draft& draft, const Value& x);
+[[nodiscard]] std::optional<Value> random_contraction(Draft& draft, const Value& x);
+[[nodiscard]] std::optional<Value> random_convolution(Draft& draft, const Value& x);
+[[nodiscard]] std::optional<Value> random_attention(Draft& draft, const Value& x);
 
 /// An exact value of this type: an earlier one, a new input, a constant or a broadcast.
 [[nodiscard]] Value operand_of_type(Draft& draft, const TensorType& type);
+/// Exact floats in [-kSmall, kSmall] that depend on `x`, which is exact.
+[[nodiscard]] Value small_integers(Draft& draft, const Value& x);
 /// `x` is exact.
 [[nodiscard]] Value cast_to(Draft& draft, const Value& x, DType type);
 

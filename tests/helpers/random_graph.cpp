@@ -17,15 +17,33 @@ constexpr std::array kSteps{
     random_reduction, random_normalization, random_normalization,
 };
 
-void grow(Draft& draft) {
-  const int64_t most_steps = draft.random().one_of({2, 5, 5, 10, 20});
-  const int64_t steps = draft.random().between(1, most_steps);
-  for (int64_t step = 0; step < steps; ++step) {
-    draft.graph().set_label(fmt::format("step{}", step));
-    const Value x = draft.pick();
-    const std::optional<Value> result = draft.random().pick(kSteps)(draft, x);
-    if (result && draft.affordable(draft.shape(*result))) draft.keep(*result);
+constexpr std::array kContractingSteps{
+    random_contraction, random_contraction, random_contraction, random_convolution,
+    random_convolution, random_attention,   random_attention,
+};
+
+bool take_step(Draft& draft, std::optional<Value> (*step)(Draft&, const Value&)) {
+  draft.graph().set_label(fmt::format("step{}", draft.kept().size()));
+  const std::optional<Value> result = step(draft, draft.pick());
+  const bool succeeded = result && draft.affordable(draft.shape(*result));
+  if (succeeded) draft.keep(*result);
+  return succeeded;
+}
+
+void grow(Draft& draft, int64_t most_steps) {
+  for (int64_t steps = draft.random().between(1, most_steps); steps > 0; --steps) {
+    take_step(draft, draft.random().pick(kSteps));
   }
+}
+
+/// A few contractions, with other steps before, between and after them.
+void grow_contractions(Draft& draft) {
+  Random& random = draft.random();
+  for (int64_t wanted = random.one_of({1, 1, 2, 3}), tries = 20; wanted > 0 && tries > 0; --tries) {
+    if (random.one_in(3)) take_step(draft, random.one_of({random_view, random.pick(kSteps)}));
+    if (take_step(draft, random.pick(kContractingSteps))) --wanted;
+  }
+  if (random.one_in(2)) grow(draft, 3);
 }
 
 /// Overwrites an input with something that reads it, often at other places than it writes.
@@ -47,7 +65,11 @@ void add_update(Draft& draft) {
 
 RandomCase random_case(uint64_t seed) {
   Draft draft(seed);
-  grow(draft);
+  if (seed % 3 == 2) {
+    grow_contractions(draft);
+  } else {
+    grow(draft, draft.random().one_of({2, 5, 5, 10, 20}));
+  }
   draft.add_output(draft.kept().back());
   while (draft.random().one_in(2)) draft.add_output(draft.random().pick(draft.kept()));
   if (!draft.writable_inputs().empty() && draft.random().one_in(4)) add_update(draft);

@@ -18,6 +18,7 @@ struct RandomCase {
   std::vector<Trial> trials;  ///< With all sizes, inputs and tolerances.
 };
 
+/// Every third seed gives a graph around contractions.
 [[nodiscard]] RandomCase random_case(uint64_t seed);
 
 }  // namespace frit::impl::testing

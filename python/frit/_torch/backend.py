@@ -1,7 +1,7 @@
 """The entry point of `torch.compile(backend="frit")`."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 from torch import fx
@@ -9,6 +9,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from frit import Error, OverlapError, _native
+from frit._torch.freezing import find_weights
 from frit._torch.options import Options
 from frit._torch.partition import Partition
 
@@ -28,6 +29,7 @@ def compile_graph(
     # No decompositions are given: an op stays whole unless Frit can run all of its parts.
     compiled = aot_autograd(
         fw_compiler=compiler.compile,
+        inference_compiler=compiler.compile_inference,
         partition_fn=min_cut_rematerialization_partition,
         keep_inference_input_mutations=True,
     )(module, example_inputs)
@@ -40,15 +42,22 @@ class _AtenCompiler:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._engine = _native.Engine(options.engine)
-        self._native_options = options.to_native()
+        options.to_native()  # Refuses unknown modes now, not at the first call.
         self.updates_inputs = False
 
-    def compile(self, module: fx.GraphModule, _: Sequence[Any]) -> Callable[[list[Any]], Any]:
+    def compile_inference(
+        self, module: fx.GraphModule, examples: Sequence[Any]
+    ) -> Callable[[list[Any]], Any]:
+        return self.compile(module, examples, find_weights(module) if self._options.freeze else ())
+
+    def compile(
+        self, module: fx.GraphModule, _: Sequence[Any], frozen: Container[fx.Node] = ()
+    ) -> Callable[[list[Any]], Any]:
         partition = Partition(module)
         if partition.fallbacks:
             self._report(partition.fallbacks)
         self.updates_inputs |= partition.updates_inputs
-        return partition.compile(self._engine, self._native_options)
+        return partition.compile(self._engine, self._options, frozen)
 
     def _report(self, fallbacks: Mapping[str, str]) -> None:
         ops = ", ".join(f"{op} ({reason})" if reason else op for op, reason in fallbacks.items())

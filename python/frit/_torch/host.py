@@ -4,7 +4,7 @@ Views that leave a region are made here too, so they share memory just as they d
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import sympy
@@ -16,6 +16,7 @@ from torch.utils._sympy.printers import PythonPrinter
 
 from frit import _native
 from frit._torch import nodes
+from frit._torch.options import Options
 from frit._torch.region import Region
 from frit._torch.tensors import refusal
 
@@ -57,11 +58,11 @@ class Host:
             self._values[node] = self._values[nodes.source(node)]
 
     def compile(
-        self, engine: _native.Engine, options: _native.Options
+        self, engine: _native.Engine, options: Options, frozen: Container[fx.Node]
     ) -> Callable[[list[Any]], Any]:
         """The function takes its arguments in a list, and empties it so that they can be freed."""
         attributes: dict[str, Any] = {
-            name: region.compile(engine, options) for name, region in self._regions.items()
+            name: region.compile(engine, options, frozen) for name, region in self._regions.items()
         }
         for node in self._module.graph.find_nodes(op="get_attr"):
             attributes[node.target] = operator.attrgetter(node.target)(self._module)

@@ -5,7 +5,7 @@ of the open region, and so does not cut it.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import torch
@@ -14,6 +14,7 @@ from torch import fx
 from frit import Error, _native
 from frit._torch import nodes
 from frit._torch.host import Host
+from frit._torch.options import Options
 from frit._torch.region import Region
 from frit._torch.tensors import refusal
 from frit._torch.translate import is_translatable, tensors_in
@@ -31,9 +32,9 @@ class Partition:
             self._place(node)
 
     def compile(
-        self, engine: _native.Engine, options: _native.Options
+        self, engine: _native.Engine, options: Options, frozen: Container[fx.Node]
     ) -> Callable[[list[Any]], Any]:
-        return self._host.compile(engine, options)
+        return self._host.compile(engine, options, frozen)
 
     def _place(self, node: fx.Node) -> None:
         if node.op != "call_function":

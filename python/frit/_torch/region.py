@@ -2,7 +2,7 @@
 
 import logging
 import operator
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import sympy
@@ -10,8 +10,11 @@ import torch
 from torch import fx
 
 from frit import _native
+from frit._tensor import borrow
 from frit._torch import nodes
 from frit._torch.builder import Builder, Operand
+from frit._torch.freezing import FrozenRegion
+from frit._torch.options import Options
 from frit._torch.tensors import FRAMEWORK
 from frit._torch.translate import require_supported, translate
 
@@ -59,10 +62,27 @@ class Region:
     def arguments(self) -> list[fx.Node | sympy.Basic]:
         return [*self._builder.inputs, *self._builder.sizes.symbols]
 
-    def compile(self, engine: _native.Engine, options: _native.Options) -> _native.Launcher:
-        launcher = _native.Launcher(self._builder.graph, engine, options, FRAMEWORK)
-        log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, self._builder.graph)
-        return launcher
+    def compile(
+        self, engine: _native.Engine, options: Options, frozen: Container[fx.Node]
+    ) -> _native.Launcher | FrozenRegion:
+        """With `frozen` inputs, compiling waits for the first call, which brings their values."""
+        names = {
+            position: node.name
+            for position, node in enumerate(self._builder.inputs)
+            if isinstance(node, fx.Node) and node in frozen
+        }
+        graph = self._builder.graph
+
+        def compile_with(weights: Sequence[torch.Tensor]) -> _native.Launcher:
+            settings = options.to_native()
+            for name, weight in zip(names.values(), weights, strict=True):
+                settings.freeze(name, borrow(weight.detach(), f"weight {name!r}"))
+            launcher = _native.Launcher(graph, engine, settings, FRAMEWORK)
+            message = "compiled to %d kernels, which hold %d bytes:\n%s"
+            log.debug(message, launcher.kernel_count, launcher.held_bytes, graph)
+            return launcher
+
+        return FrozenRegion(compile_with, list(names)) if names else compile_with([])
 
     def _add_update(self, node: fx.Node) -> None:
         target, values = self._arguments_of(node)[0][:2]

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "lower/simd/cuts.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl::simd {
 
@@ -12,6 +13,17 @@ using tile::AxisSet;
 using tile::Instruction;
 using tile::Opcode;
 using tile::ValueId;
+
+bool CostModel::is_static(ValueId access) const {
+  std::vector<Expr> exprs = kernel_[access].conditions;
+  exprs.push_back(kernel_[access].expr);
+  for (const int axis : varying_[access].list()) exprs.push_back(kernel_.axes[axis].extent);
+  return std::ranges::none_of(exprs, has_sizes);
+}
+
+std::vector<ValueId> CostModel::computed_for(ValueId id) const {
+  return tile::cone(kernel_, {&id, 1}, [&](ValueId part) { return kernel_[part].reduces(); });
+}
 
 double CostModel::length(int axis) const {
   return std::max(estimate(kernel_.axes[axis].visited_length()), 1.0);
@@ -47,9 +59,11 @@ std::optional<Expr> CostModel::stride(ValueId access, int axis) const {
 std::optional<int> CostModel::transposable_axis(ValueId load, int axis) const {
   constexpr double kShortest = 8;
   const Instruction& instruction = kernel_[load];
-  const bool is_plain = instruction.opcode == Opcode::Load && instruction.operands.empty() &&
-                        instruction.conditions.empty() &&
-                        kernel_.parallel_axes().includes(varying_[load]);
+  if (instruction.opcode != Opcode::Load) return std::nullopt;
+  AxisSet tiled = kernel_.parallel_axes();
+  if (const auto stream = tile::find_stream(kernel_)) tiled |= AxisSet::of(stream->axis);
+  const bool is_plain = instruction.operands.empty() && instruction.conditions.empty() &&
+                        tiled.includes(varying_[load]);
   const std::optional<Expr> step = stride(load, axis);
   if (!is_plain || !step || length(axis) < kShortest) return std::nullopt;
   if (step->is_constant() && std::abs(step->constant_term()) <= kMaxShuffledStride) {
@@ -94,6 +108,7 @@ double CostModel::work(ValueId id) const {
     case Opcode::Map:
       return (registers * info(value.op.value_or(Op::Add)).cost) +
              (is_narrow_float(value.type) ? kRounding : 0);
+    case Opcode::Dot: return registers * product_cost(value);
     case Opcode::Reduce: return registers * (info(value.reduction).step ? 2 : 5);
   }
   return 0;
@@ -108,24 +123,38 @@ double CostModel::work(std::span<const ValueId> values, std::optional<int> axis)
   return total;
 }
 
+double CostModel::product_cost(const Instruction& dot) const {
+  if (is_float(dot.type)) return target_.has_fma ? 1 : 2;
+  if (dot.in_pairs) return target_.has_int8_dot ? 1 : 2;
+  return bit_width(dot.type) == 64 ? 4 : 3;
+}
+
+double CostModel::vector_work(std::span<const ValueId> values, int axis, int lanes) const {
+  double total = 0;
+  for (const ValueId id : values) {
+    if (varying_[id].contains(axis)) total += vector_cost(id, axis, lanes);
+  }
+  return total;
+}
+
 double CostModel::vector_cost(ValueId id, int axis, int lanes) const {
-  constexpr double kTransposed = 4;
   const Opcode opcode = kernel_[id].opcode;
   if (opcode != Opcode::Load && opcode != Opcode::Store) return work(id);
   const std::optional<int64_t> step = stride(id, axis).value_or(kernel_.index(axis)).as_constant();
   if (step && std::abs(*step) <= 1) return work(id);
   if (opcode == Opcode::Store) return 3.0 * lanes;
   if (step > 0 && step <= kMaxShuffledStride) return 2.0 * static_cast<double>(*step);
-  return transposable_axis(id, axis) ? kTransposed : 1.5 * lanes;
+  return 1.5 * lanes;
 }
 
 double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> axis) const {
   constexpr double kLoopOverhead = 4;
   constexpr double kAcrossLanes = 30;
+  constexpr double kTransposed = 4;
   const std::vector<ValueId> values = tile::cone(kernel_, stage.roots);
   if (!axis) return work(values, std::nullopt) + 1;
 
-  const bool reduces = kernel_[stage.roots.front()].opcode == Opcode::Reduce;
+  const bool reduces = kernel_[stage.roots.front()].reduces();
   const bool by_columns = reduces && !stage.inner.contains(*axis);
   const int count = lanes(values, *axis);
   double per_vector = 0;
@@ -133,7 +162,9 @@ double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> 
     const bool is_root = std::ranges::count(stage.roots, id) > 0;
     const bool hoisted = by_columns && !is_root && (varying_[id] & stage.inner).empty();
     if (is_root || varying_[id].contains(*axis)) {
-      per_vector += vector_cost(id, *axis, count) / (hoisted ? points(stage.inner) : 1);
+      const double cost =
+          transposable_axis(id, *axis) ? kTransposed : vector_cost(id, *axis, count);
+      per_vector += cost / (hoisted ? points(stage.inner) : 1);
     } else if (by_columns && !hoisted) {
       per_vector += work(id) / 4;  // Shared among the copies.
     }

@@ -13,14 +13,27 @@ namespace frit::impl::simd {
 /// The widest stride that is loaded with whole vectors and a shuffle, not lane by lane.
 inline constexpr int64_t kMaxShuffledStride = 4;
 
+/// By buffer number: how many elements the buffer has, if it holds a constant.
+using ConstantSizes = std::span<const std::optional<int64_t>>;
+
 class CostModel {
  public:
-  CostModel(const tile::Kernel& kernel, const Target& target)
-      : kernel_(kernel), target_(target), varying_(tile::varying_axes(kernel)) {}
+  CostModel(const tile::Kernel& kernel, const Target& target, ConstantSizes constants)
+      : kernel_(kernel),
+        target_(target),
+        constants_(constants),
+        varying_(tile::varying_axes(kernel)) {}
 
   [[nodiscard]] const tile::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] tile::AxisSet varying(tile::ValueId id) const { return varying_[id]; }
+  [[nodiscard]] std::optional<int64_t> constant_elements(int buffer) const {
+    return constants_[buffer];
+  }
+  /// Whether an access and the axes that it varies along are free of sizes.
+  [[nodiscard]] bool is_static(tile::ValueId access) const;
+  /// What has to be computed for the value `id`, given the results of earlier stages.
+  [[nodiscard]] std::vector<tile::ValueId> computed_for(tile::ValueId id) const;
 
   /// The estimated length of an axis, and number of points of several; at least 1.
   [[nodiscard]] double length(int axis) const;
@@ -39,6 +52,11 @@ class CostModel {
   [[nodiscard]] double work(tile::ValueId id) const;
   /// Those of `values` that vary along `axis`, or all of them.
   [[nodiscard]] double work(std::span<const tile::ValueId> values, std::optional<int> axis) const;
+  /// One vector of those of `values` that vary along `axis`, with their accesses as they are.
+  [[nodiscard]] double vector_work(std::span<const tile::ValueId> values, int axis,
+                                   int lanes) const;
+  /// Adding one vector of products to the sums of `dot`.
+  [[nodiscard]] double product_cost(const tile::Instruction& dot) const;
   /// One element of `stage`, vectorised along `axis` or not at all.
   [[nodiscard]] double cost_per_element(const tile::Stage& stage, std::optional<int> axis) const;
 
@@ -47,6 +65,7 @@ class CostModel {
 
   const tile::Kernel& kernel_;
   const Target& target_;
+  ConstantSizes constants_;
   std::vector<tile::AxisSet> varying_;
 };
 

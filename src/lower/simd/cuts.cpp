@@ -86,7 +86,7 @@ std::vector<tile::ValueId> needed_in(const tile::Kernel& kernel,
   std::set<tile::ValueId> needed(roots.begin(), roots.end());
   for (auto id = needed.rbegin(); id != needed.rend(); ++id) {
     const tile::Instruction& value = kernel[*id];
-    if (value.opcode == tile::Opcode::Reduce && std::ranges::count(roots, *id) == 0) continue;
+    if (value.reduces() && std::ranges::count(roots, *id) == 0) continue;
     std::span<const tile::ValueId> operands = value.operands;
     if (value.op == Op::Select && kernel[operands[0]].opcode == tile::Opcode::Test) {
       const std::vector<Expr>& conditions = kernel[operands[0]].conditions;

@@ -4,6 +4,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/cuts.hpp"
+#include "support/arithmetic.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl::simd {
@@ -15,6 +16,39 @@ using lane::Values;
 /// The largest multiple of `step` up to `length`.
 Expr round_down(const Expr& length, int64_t step) {
   return known_divisor(length) % step == 0 ? length : floor_div(length, step) * step;
+}
+
+/// A dot takes the vectors after its last whole step together, since one alone keeps too few sums
+/// in flight. If their number is unknown, it takes them two by two.
+std::vector<Strip> dot_strips(const StagePlan& plan, const Expr& extent, const Expr& count) {
+  const int64_t lanes = plan.lanes;
+  const int64_t width = lanes * plan.copies;
+  const Expr whole_steps = round_down(count, width);
+  std::vector<Strip> found{{0, whole_steps, plan.copies}};
+  if (const std::optional<int64_t> rest = floor_mod(extent, width).as_constant()) {
+    if (*rest == 0) return found;
+    found.push_back(
+        {whole_steps, count, static_cast<int>(ceil_div(*rest, lanes)), *rest % lanes != 0});
+    return found;
+  }
+  const Expr pairs =
+      plan.copies > 1
+          ? min(count, whole_steps + round_down(count - whole_steps + lanes - 1, 2 * lanes))
+          : whole_steps;
+  found.push_back({whole_steps, pairs, 2, /*masked=*/true});
+  found.push_back({pairs, count, 1, /*masked=*/true});
+  return found;
+}
+
+std::vector<Strip> plain_strips(const StagePlan& plan, const Expr& count) {
+  const int lanes = plan.lanes;
+  int copies = plan.copies;
+  while (copies > 1 && count.bounds().max < int64_t{lanes} * copies) copies /= 2;
+  const Expr whole_steps = round_down(count, int64_t{lanes} * copies);
+  const bool has_tail = known_divisor(count) % lanes != 0;
+  const bool masks_the_rest = has_tail && plan.masks_are_cheap;
+  const Expr unmasked = masks_the_rest ? whole_steps : round_down(count, lanes);
+  return {{0, whole_steps, copies}, {whole_steps, unmasked}, {unmasked, count, 1, /*masked=*/true}};
 }
 
 }  // namespace
@@ -35,16 +69,9 @@ std::vector<Strip> Loops::strips(const Point& point, int axis) const {
   if (plan_.vector_axis != axis) return {{0, length}};
   // A piece or a window can lie outside the range, which gives a negative length.
   const Expr count = max(length, 0);
-  const int lanes = plan_.lanes;
-  int copies = plan_.copies;
-  while (copies > 1 && count.bounds().max < int64_t{lanes} * copies) copies /= 2;
-
-  const Expr whole_steps = round_down(count, int64_t{lanes} * copies);
-  const bool has_tail = known_divisor(count) % lanes != 0;
-  const bool masks_the_rest = has_tail && plan_.masks_are_cheap;
-  const Expr unmasked = masks_the_rest ? whole_steps : round_down(count, lanes);
-  std::vector<Strip> found{
-      {0, whole_steps, copies}, {whole_steps, unmasked}, {unmasked, count, 1, /*masked=*/true}};
+  std::vector<Strip> found =
+      plan_.dot ? dot_strips(plan_, point.context().kernel.axes[axis].extent, count)
+                : plain_strips(plan_, count);
   std::erase_if(found, [](const Strip& strip) { return provably_le(strip.end, strip.begin); });
   return found;
 }
@@ -53,7 +80,7 @@ std::vector<Strip> Loops::strips(const Point& point, int axis) const {
 void Loops::hoist_branching_values(Point& point) const {
   const Context& context = point.context();
   const tile::AxisSet unbound =
-      (context.kernel.parallel_axes() | plan_.stage.inner) - point.bound_axes();
+      (context.kernel.parallel_axes() | plan_.stage.axes()) - point.bound_axes();
   if (std::ranges::any_of(unbound.list(), [&](int axis) { return point.may_be_empty(axis); })) {
     return;
   }
@@ -84,8 +111,8 @@ Values Loops::over_strip(Point& point, int axis, const Strip& strip, const Value
       Lanes lanes{axis, plan_.lanes, strip.copies};
       // What is left of a strip is a few vectors at most, so 32 bits hold it.
       if (strip.masked) {
-        lanes.mask =
-            builder.lane_ids({DType::I32, lanes.count}) < cast(length - counter, DType::I32);
+        lanes.mask = builder.lane_ids({DType::I32, lanes.count}) <
+                     cast(length - counter - (step - lanes.count), DType::I32);
       }
       inside.vectorise(lanes);
     }
@@ -101,14 +128,15 @@ Values Loops::over_blocks(Point& point, int axis, int64_t size, const Values& in
   const Expr count = ceil_div(whole.length(), size);
   const Expr most =
       count.has_indices() ? ceil_div(point.context().kernel.axes[axis].extent, size) : count;
-  const Expr begin = whole.begin + Expr::index(block_slot(axis), most) * size;
+  const int slot = point.new_slot();
+  const Expr begin = whole.begin + Expr::index(slot, most) * size;
   return builder.loop({builder.index(0), point.scalar(count), 1, point.may_be_empty(axis)}, initial,
                       [&](Value block, const Values& carried) {
                         Point inside = point;
-                        inside.bind(block_slot(axis), block);
+                        inside.bind(slot, block);
                         const bool is_full = known_divisor(whole.length()) % size == 0;
                         inside.set_range(
-                            axis, {begin, is_full ? begin + size : min(begin + size, whole.end)});
+                            axis, {begin, begin + (is_full ? size : min(size, whole.end - begin))});
                         return body(inside, carried);
                       });
 }

@@ -10,14 +10,6 @@
 
 namespace frit::impl::simd {
 
-/// Slots for indices that the lowering adds: which tile, and which block, of an axis.
-[[nodiscard]] constexpr int tile_slot(int axis) {
-  return (1 << 24) + axis;
-}
-[[nodiscard]] constexpr int block_slot(int axis) {
-  return (1 << 25) + axis;
-}
-
 /// Coordinates [begin, end) from the start of a range, in steps of `copies` vectors.
 struct Strip {
   Expr begin;
@@ -37,6 +29,8 @@ class Loops {
   /// `values` are what the stage computes.
   Loops(const StagePlan& plan, std::vector<tile::ValueId> values)
       : plan_(plan), values_(std::move(values)) {}
+
+  [[nodiscard]] std::span<const tile::ValueId> values() const { return values_; }
 
   /// A copy of `point` for each piece that the cuts leave of `axis`.
   [[nodiscard]] std::vector<Point> pieces(const Point& point, int axis) const;

@@ -1,6 +1,7 @@
 #include "lower/simd/lower.hpp"
 
-#include "lower/simd/cost.hpp"
+#include <algorithm>
+
 #include "lower/simd/task.hpp"
 
 namespace frit::impl::simd {
@@ -13,10 +14,9 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
   double nanoseconds = 0;
   double most_points = 0;
   for (const StagePlan& stage : plan.stages) {
-    const tile::AxisSet axes = kernel.parallel_axes() | stage.stage.inner;
+    const tile::AxisSet axes = kernel.parallel_axes() | stage.stage.axes();
     const double points = model.points(axes);
-    nanoseconds += points * model.cost_per_element(stage.stage, stage.vector_axis) *
-                   kNanosecondsPerInstruction;
+    nanoseconds += points * stage.cost * kNanosecondsPerInstruction;
     if (points <= most_points) continue;
     most_points = points;
     lowered.elements = 1;
@@ -35,27 +35,31 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
 
 }  // namespace
 
-Lowered lower(const tile::Kernel& kernel, const Target& target) {
-  const Plan plan = make_plan(kernel, target);
+Lowered lower(const tile::Kernel& source, const Target& target, ConstantSizes constants) {
+  const CostModel model(source, target, constants);
+  const Plan plan = make_plan(model);
+  Lowered lowered{.choices = to_string(plan), .tasks = Task::count(source, plan)};
+  estimate_time(model, plan, lowered);
+  tile::Kernel kernel = source;
+  lowered.packings = pack_constants(kernel, plan, static_cast<int>(constants.size()));
+
   lane::Builder builder;
   const math::Features features{target.has_fma, target.has_f16_conversion};
   Context context{kernel, target, tile::varying_axes(kernel), features, builder};
-  Lowered lowered{.choices = to_string(plan), .tasks = Task::count(kernel, plan)};
-
   const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};
   builder.loop(tasks, {}, [&](lane::Value number, const lane::Values& /*carried*/) {
     Task task(context, plan, number);
-    for (const StagePlan& stage : plan.stages) {
-      for (const Transposition& transposition : stage.transpositions) {
-        lower_transposition(task, transposition);
-      }
-      (stage.reduces ? lower_reductions : lower_stores)(task, stage);
+    std::span<const StagePlan> stages = plan.stages;
+    if (plan.stream) {
+      const size_t streamed = std::ranges::count_if(stages, &StagePlan::reduces);
+      lower_stream(task, *plan.stream, stages.first(streamed));
+      stages = stages.subspan(streamed);
     }
+    for (const StagePlan& stage : stages) lower_stage(task, stage);
     lowered.scratch_bytes = task.scratch_bytes();
     return lane::Values{};
   });
   lowered.function = std::move(builder).finish();
-  estimate_time(CostModel(kernel, target), plan, lowered);
   return lowered;
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "kernel/lane.hpp"
 #include "kernel/tile.hpp"
+#include "lower/simd/packing.hpp"
 #include "target/target.hpp"
 
 namespace frit::impl::simd {
@@ -16,8 +18,11 @@ struct Lowered {
   Expr scratch_bytes;                  ///< For each thread.
   Expr elements;                       ///< The points of the largest stage.
   double nanoseconds_per_element = 0;  ///< A rough estimate, for one core.
+  std::vector<Packing> packings;       ///< Each has to run once, before the function does.
 };
 
-[[nodiscard]] Lowered lower(const tile::Kernel& kernel, const Target& target);
+/// `constants` has an entry for each of the kernel's buffers.
+[[nodiscard]] Lowered lower(const tile::Kernel& source, const Target& target,
+                            ConstantSizes constants);
 
 }  // namespace frit::impl::simd

@@ -6,6 +6,8 @@
 
 #include "lower/simd/cost.hpp"
 #include "lower/simd/cuts.hpp"
+#include "lower/simd/plan_copy.hpp"
+#include "lower/simd/plan_dot.hpp"
 #include "lower/simd/plan_memory.hpp"
 #include "support/arithmetic.hpp"
 
@@ -30,7 +32,7 @@ AxisSet tileable_axes(const Kernel& kernel) {
 std::optional<int> cheapest_axis(const CostModel& model, const tile::Stage& stage,
                                  AxisSet parallel) {
   // The lanes of a scatter must not meet, and only parallel axes promise that.
-  const AxisSet candidates = parallel | (tile::scatters(model.kernel()) ? AxisSet() : stage.inner);
+  const AxisSet candidates = parallel | (tile::scatters(model.kernel()) ? AxisSet() : stage.axes());
   std::optional<int> best;
   double least = model.cost_per_element(stage, std::nullopt);
   for (const int axis : candidates.list()) {
@@ -44,19 +46,19 @@ std::optional<int> cheapest_axis(const CostModel& model, const tile::Stage& stag
 
 /// Vectorising along a parallel axis widens the tile for every stage, which can push long rows out
 /// of the cache. So a stage that does a small part of the work only follows the others there.
-void choose_vector_axes(const CostModel& model, Plan& plan) {
+void choose_vector_axes(const CostModel& model, AxisSet tileable, Plan& plan) {
   constexpr double kNegligibleShare = 1.0 / 128;
-  const auto row_length = [&](const StagePlan& stage) { return model.points(stage.stage.inner); };
+  const auto row_length = [&](const StagePlan& stage) { return model.points(stage.stage.axes()); };
   double longest = 0;
   for (const StagePlan& stage : plan.stages) longest = std::max(longest, row_length(stage));
+  const bool is_tiled = !plan.tile.empty();
   const auto follows = [&](const StagePlan& stage) {
-    return row_length(stage) < kNegligibleShare * longest;
+    return !is_tiled && row_length(stage) < kNegligibleShare * longest;
   };
 
-  const AxisSet tileable = tileable_axes(model.kernel());
   AxisSet widened;
   for (StagePlan& stage : plan.stages) {
-    if (follows(stage)) continue;
+    if (stage.vector_axis || follows(stage)) continue;
     stage.vector_axis = cheapest_axis(model, stage.stage, tileable);
     if (stage.vector_axis) widened |= AxisSet::of(*stage.vector_axis) & tileable;
   }
@@ -71,7 +73,7 @@ int choose_copies(const CostModel& model, const StagePlan& plan, std::span<const
   constexpr double kManyPoints = 1 << 17;
   const Kernel& kernel = model.kernel();
   if (!plan.vector_axis || tile::scatters(kernel)) return 1;
-  const double points = model.points(kernel.parallel_axes() | plan.stage.inner);
+  const double points = model.points(kernel.parallel_axes() | plan.stage.axes());
   if (points < kLeastPoints) return 1;
   // Long chains gain from interleaving even if they spill, but only long runs repay compiling it.
   const double most_instructions = points < kManyPoints ? 240 : 800;
@@ -117,7 +119,7 @@ void choose_cuts(const CostModel& model, std::span<const ValueId> values, StageP
   constexpr double kSmallStage = 600;
   constexpr double kGrowthOfALargeStage = 3;
   const Kernel& kernel = model.kernel();
-  std::vector<int> axes = (kernel.parallel_axes() | plan.stage.inner).list();
+  std::vector<int> axes = (kernel.parallel_axes() | plan.stage.axes()).list();
   std::ranges::reverse(axes);
   const double work = model.work(values, std::nullopt);
   double allowed = std::max(kSmallStage / work, kGrowthOfALargeStage);
@@ -152,23 +154,21 @@ int choose_sweep_rows(const CostModel& model, const StagePlan& plan,
 }
 
 /// What follows from the vector axis. No load is in `transposed` twice.
-void shape_loops(const CostModel& model, StagePlan& plan, std::set<ValueId>& transposed) {
+void shape_loops(const CostModel& model, AxisSet tiled, StagePlan& plan,
+                 std::set<ValueId>& transposed) {
   const Kernel& kernel = model.kernel();
   const std::vector<ValueId> values = tile::cone(kernel, plan.stage.roots);
   if (const std::optional<int> axis = plan.vector_axis) {
     plan.lanes = model.lanes(values, *axis);
     plan.masks_are_cheap = masks_are_cheap(model, values, *axis);
-    // A transposition runs before the stage's loops, so those must not be what keeps it in bounds.
-    const bool always_runs = std::ranges::none_of(
-        plan.stage.inner.list(), [&](int inner) { return kernel.axes[inner].may_be_empty(); });
     for (const ValueId id : values) {
       const std::optional<int> from = model.transposable_axis(id, *axis);
-      if (!from || !always_runs || !transposed.insert(id).second) continue;
-      const auto element_bytes = std::max<int>(static_cast<int>(byte_size(kernel[id].type)), 4);
-      plan.transpositions.push_back(
-          {id, *from, *axis, model.target().vector_bytes / element_bytes});
+      if (from && (tiled | plan.stage.inner).contains(*from) && transposed.insert(id).second) {
+        plan.staged.push_back(transposing_copy(model, id, *from, *axis));
+      }
     }
   }
+  plan.cost = model.cost_per_element(plan.stage, plan.vector_axis);
   plan.copies = choose_copies(model, plan, values);
   plan.sweep_rows = choose_sweep_rows(model, plan, values);
   choose_cuts(model, values, plan);
@@ -191,15 +191,23 @@ int64_t sweep_width(const CostModel& model, const Plan& plan, const StagePlan& s
 /// By axis: a number that the tile size has to be a multiple of. All are powers of two.
 std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
   constexpr int64_t kTransposedSide = 128;
+  constexpr int64_t kFewRows = 4;
   std::vector<int64_t> units(model.kernel().axes.size(), 1);
   const auto need = [&](int axis, int64_t unit) { units[axis] = std::max(units[axis], unit); };
   for (const StagePlan& stage : plan.stages) {
     if (!stage.vector_axis) continue;
     need(*stage.vector_axis, int64_t{stage.lanes} * stage.copies);
     if (stage.sweep_rows > 0) need(*stage.vector_axis, sweep_width(model, plan, stage));
-    for (const Transposition& transposition : stage.transpositions) {
-      need(transposition.from, kTransposedSide);
-      need(transposition.to, kTransposedSide);
+    for (const Copy& copy : stage.staged) {
+      need(copy.from, kTransposedSide);
+      need(copy.to, kTransposedSide);
+    }
+    // The few rows of a product take turns on each part of the large factor that they share.
+    for (const ValueId factor : model.kernel()[stage.stage.roots.front()].operands) {
+      if (model.kernel()[stage.stage.roots.front()].opcode != Opcode::Dot) break;
+      for (const int axis : (model.kernel().parallel_axes() - model.varying(factor)).list()) {
+        if (model.length(axis) <= kFewRows) need(axis, kFewRows);
+      }
     }
   }
   return units;
@@ -221,7 +229,7 @@ void choose_tile(const CostModel& model, Plan& plan) {
 
   double points = 1;
   for (const StagePlan& stage : plan.stages) {
-    points = std::max(points, model.points(stage.stage.inner));
+    points = std::max(points, model.points(stage.stage.axes()));
   }
   for (const int axis : axes) points *= covered(axis);
   for (const int axis : axes) {
@@ -231,25 +239,66 @@ void choose_tile(const CostModel& model, Plan& plan) {
         std::min(static_cast<int64_t>(task_points / points), kernel.axes[axis].extent.bounds().max);
     plan.tile[axis] = round_up(std::max(wanted, unit), unit);
     points *= covered(axis);
-    const bool is_needed = std::ranges::any_of(plan.stages, [&](const StagePlan& stage) {
-      return stage.cuts.contains(axis) || stage.vector_axis == axis;
-    });
-    if (plan.tile[axis] > 1 || is_needed) plan.looped |= AxisSet::of(axis);
+    if (plan.tile[axis] > 1) plan.looped |= AxisSet::of(axis);
   }
+}
+
+/// Even with a tile of 1, an axis that is vectorised or cut needs its loop.
+void add_needed_loops(const CostModel& model, Plan& plan) {
+  const AxisSet tileable = tileable_axes(model.kernel());
+  for (const StagePlan& stage : plan.stages) {
+    if (stage.vector_axis) plan.looped |= AxisSet::of(*stage.vector_axis) & tileable;
+    for (const auto& [axis, cuts] : stage.cuts) plan.looped |= AxisSet::of(axis) & tileable;
+  }
+}
+
+/// Chooses the block. The softmax takes the vectors of its dots, and what those copy for all blocks
+/// alike is copied once.
+void plan_stream(const CostModel& model, Plan& plan) {
+  constexpr double kBlockBetweenDots = 96;
+  constexpr double kPlainBlock = 512;
+  StreamPlan& stream = plan.stream.value();
+  const int axis = stream.parts.axis;
+  std::optional<int> queries;
+  for (StagePlan& stage : plan.stages) {
+    if (!stage.dot) continue;
+    queries = stage.vector_axis;
+    for (std::optional<Copy>* copy : {&stage.dot->scalar_copy, &stage.dot->vector_copy}) {
+      if (!*copy || model.varying((*copy)->value).contains(axis)) continue;
+      stream.invariants.push_back({**copy, stage.stage.axes()});
+    }
+  }
+  for (StagePlan& stage : plan.stages) {
+    if (model.kernel()[stage.stage.roots.front()].opcode == Opcode::Reduce)
+      stage.vector_axis = queries;
+  }
+  const double row = model.points(model.kernel()[stream.parts.maximum].inner - AxisSet::of(axis));
+  stream.block = std::max<int64_t>((queries ? kBlockBetweenDots : kPlainBlock) / row, 1);
+  if (const char* text = std::getenv("JB")) stream.block = std::atoi(text);  // KNOB
 }
 
 }  // namespace
 
-Plan make_plan(const Kernel& kernel, const Target& target) {
-  const CostModel model(kernel, target);
+Plan make_plan(const CostModel& model) {
+  const Kernel& kernel = model.kernel();
   Plan plan;
   for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
-    plan.stages.push_back({stage, kernel[stage.roots.front()].opcode == Opcode::Reduce});
+    plan.stages.push_back({stage, kernel[stage.roots.front()].reduces()});
   }
-  choose_vector_axes(model, plan);
+  if (const std::optional<tile::Stream> stream = tile::find_stream(kernel)) plan.stream = {*stream};
+  plan_dots(model, plan);
+  if (plan.stream) plan_stream(model, plan);
+
+  const bool dots_chose_tile = !plan.tile.empty();
+  const AxisSet tiled = dots_chose_tile ? plan.looped : tileable_axes(kernel);
+  choose_vector_axes(model, tiled, plan);
   std::set<ValueId> transposed;
-  for (StagePlan& stage : plan.stages) shape_loops(model, stage, transposed);
-  choose_tile(model, plan);
+  for (StagePlan& stage : plan.stages) {
+    if (!stage.dot) shape_loops(model, tiled, stage, transposed);
+  }
+  if (!dots_chose_tile) choose_tile(model, plan);
+  add_needed_loops(model, plan);
+  choose_copies_around_dots(model, plan);
   choose_keeps(model, plan);
   choose_prefetches(model, plan);
   choose_streaming(model, plan);

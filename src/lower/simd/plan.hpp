@@ -8,16 +8,17 @@
 #include <vector>
 
 #include "kernel/tile.hpp"
-#include "target/target.hpp"
+#include "lower/simd/cost.hpp"
 
 namespace frit::impl::simd {
 
-/// A load whose tile is first copied to scratch memory with `from` and `to` swapped.
-struct Transposition {
-  tile::ValueId load = 0;
-  int from = 0;  ///< The axis that it is contiguous along.
-  int to = 0;
-  int side = 0;  ///< Of the squares that are transposed in registers.
+/// A value that is computed ahead for the whole tile, into scratch memory.
+struct Copy {
+  tile::ValueId value = 0;
+  int from = 0;  ///< The axis that it is computed along.
+  int to = 0;    ///< The one that it ends up contiguous along. If they differ, squares are turned.
+  int lanes = 1;
+  int vectors = 1;  ///< In one step of the loop.
 };
 
 /// Asks the cache for what `load` will read `distance` elements further on.
@@ -26,9 +27,41 @@ struct Prefetch {
   Expr distance;
 };
 
+/// A dot in register tiles of `rows` by the stage's vectors. Each step of a tile multiplies vectors
+/// of one factor by a scalar of the other for each row. A panel is one tile's width of the former.
+struct DotPlan {
+  struct Block {
+    int axis = 0;
+    int64_t length = 0;
+  };
+  /// Each chunk asks the cache for some more `lines` of the next panel of the packed `load`.
+  struct PanelPrefetch {
+    tile::ValueId load = 0;
+    int64_t lines = 0;
+  };
+
+  tile::ValueId vector_factor = 0;
+  tile::ValueId scalar_factor = 0;
+  std::optional<int> row_axis;
+  int rows = 1;
+  std::vector<Block> depth_blocks;  ///< Outermost first.
+  std::optional<Copy> scalar_copy;  ///< For each block.
+  std::optional<Copy> vector_copy;  ///< For each panel of a block.
+  /// The loads of constants in the vector factor, which are laid out in panels ahead of all runs.
+  std::vector<tile::ValueId> packed_loads;
+  /// The columns that lie side by side there. If they are fewer than a tile's, each step reads
+  /// from several streams, which memory serves faster than one.
+  int64_t packed_width = 0;
+  int64_t chunk = 0;  ///< How many steps of a tile lie between prefetches, if there are any.
+  std::optional<PanelPrefetch> prefetch;
+  bool prefetches_rows = false;  ///< Those of the next strip.
+};
+
 struct StagePlan {
   tile::Stage stage;
   bool reduces = false;
+  double cost = 0;             ///< In instructions for each point.
+  std::optional<DotPlan> dot;  ///< Without one, a dot runs as any other sum.
 
   std::optional<int> vector_axis;
   int lanes = 1;
@@ -41,10 +74,22 @@ struct StagePlan {
 
   /// By axis: where its loop is cut, so that conditions on it are decided in each piece.
   std::map<int, std::vector<Expr>> cuts;
-  std::vector<Transposition> transpositions;
+  std::vector<Copy> staged;          ///< Made before the stage's loops.
   std::vector<tile::ValueId> keeps;  ///< Saved in scratch memory for later stages.
   std::vector<Prefetch> prefetches;
   bool streams = false;  ///< Its stores pass the cache by.
+};
+
+struct StreamPlan {
+  /// A copy that all blocks share. It is only needed if none of these axes is empty.
+  struct Invariant {
+    Copy copy;
+    tile::AxisSet needed_along;
+  };
+
+  tile::Stream parts;
+  int64_t block = 0;  ///< Along the streamed axis.
+  std::vector<Invariant> invariants;
 };
 
 struct Plan {
@@ -53,9 +98,10 @@ struct Plan {
   /// The parallel axes that each stage loops over. A task has one coordinate on the others.
   tile::AxisSet looped;
   std::vector<StagePlan> stages;
+  std::optional<StreamPlan> stream;  ///< It holds all the stages that reduce.
 };
 
-[[nodiscard]] Plan make_plan(const tile::Kernel& kernel, const Target& target);
+[[nodiscard]] Plan make_plan(const CostModel& model);
 [[nodiscard]] std::string to_string(const Plan& plan);
 
 }  // namespace frit::impl::simd

@@ -19,12 +19,17 @@ std::vector<ValueId> computed_by(const Kernel& kernel, const StagePlan& stage,
 }
 
 bool share_loops(const StagePlan& a, const StagePlan& b) {
-  return a.stage.inner == b.stage.inner && a.vector_axis == b.vector_axis && !a.stage.inner.empty();
+  return a.stage.inner == b.stage.inner && a.stage.kept == b.stage.kept &&
+         a.vector_axis == b.vector_axis && !a.stage.inner.empty();
 }
 
 /// The bytes of the value `id` at all the points that `stage` visits in one task.
 double tile_bytes(const CostModel& model, const Plan& plan, const StagePlan& stage, ValueId id) {
   double points = model.points(stage.stage.inner);
+  if (plan.stream && stage.stage.inner.contains(plan.stream->parts.axis)) {
+    points *= std::min(
+        static_cast<double>(plan.stream->block) / model.length(plan.stream->parts.axis), 1.0);
+  }
   for (const int axis : plan.looped.list()) {
     points *= std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
   }
@@ -49,9 +54,17 @@ bool is_worth_keeping(const CostModel& model, const Plan& plan, const StagePlan&
   return bytes <= static_cast<double>(target.l2_bytes) / 2 && work >= kWorkInSecondLevel;
 }
 
+/// Whether `id` is a factor of the dot of `stage`, which would otherwise copy it.
+bool is_factor(const Kernel& kernel, const StagePlan& stage, ValueId id) {
+  const tile::Instruction& root = kernel[stage.stage.roots.front()];
+  return root.opcode == Opcode::Dot && std::ranges::count(root.operands, id) > 0 &&
+         kernel[id].opcode == Opcode::Map;
+}
+
 /// The large loads that `stage` walks through in order.
 std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& stage) {
   std::vector<ValueId> loads;
+  if (stage.dot) return loads;
   for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
     const tile::Instruction& value = model.kernel()[id];
     if (value.opcode == Opcode::Load && value.operands.empty() && stage.vector_axis &&
@@ -75,7 +88,8 @@ Expr distance_ahead(const CostModel& model, const Plan& plan, const StagePlan& s
     run = std::min(run, static_cast<double>(plan.tile[vector_axis]));
   }
   const std::vector<int> outer =
-      (((plan.looped | stage.stage.inner) & model.varying(load)) - AxisSet::of(vector_axis)).list();
+      (((plan.looped | stage.stage.axes()) & model.varying(load)) - AxisSet::of(vector_axis))
+          .list();
   const std::optional<Expr> row_stride =
       outer.empty() ? std::nullopt : model.stride(load, outer.back());
   if (row_stride && stage.sweep_rows > 0) return *row_stride * stage.sweep_rows;
@@ -104,16 +118,19 @@ void choose_keeps(const CostModel& model, Plan& plan) {
     // From the results backwards, so that the last shared value of a chain is the one that is kept.
     const auto is_or_becomes_kept = [&](ValueId id) {
       const auto earlier = last_computed.find(id);
-      if (!kept.contains(id) && earlier != last_computed.end() &&
-          kernel[id].opcode != Opcode::Check && !is_packed(kernel[id].type) &&
-          share_loops(*earlier->second, stage) && is_worth_keeping(model, plan, stage, id, kept)) {
+      if (kept.contains(id) || earlier == last_computed.end()) return kept.contains(id);
+      const bool is_shared = kernel[id].opcode != Opcode::Check && !kernel[id].reduces() && !is_packed(kernel[id].type) &&
+                             share_loops(*earlier->second, stage);
+      const bool is_weight =
+          earlier->second->stage.inner == stage.stage.inner && is_factor(kernel, stage, id);
+      if (is_weight || (is_shared && is_worth_keeping(model, plan, stage, id, kept))) {
         earlier->second->keeps.push_back(id);
         kept.insert(id);
       }
       return kept.contains(id);
     };
     for (const ValueId id : tile::cone(kernel, stage.stage.roots, is_or_becomes_kept)) {
-      if (stage.reduces) last_computed[id] = &stage;
+      if (kernel[stage.stage.roots.front()].opcode == Opcode::Reduce) last_computed[id] = &stage;
     }
   }
 }
@@ -131,7 +148,9 @@ void choose_prefetches(const CostModel& model, Plan& plan) {
     StagePlan& reader = plan.stages[first];
     size_t busiest = first;
     for (size_t later = first + 1; later < plan.stages.size(); ++later) {
-      if (share_loops(reader, plan.stages[later]) && work[later] > work[busiest]) busiest = later;
+      if (!plan.stream && !plan.stages[later].dot && share_loops(reader, plan.stages[later]) &&
+          work[later] > work[busiest])
+        busiest = later;
     }
     for (const ValueId load : streamed_loads(model, reader)) {
       if (!served.insert(load).second) continue;

@@ -1,7 +1,30 @@
+#include <algorithm>
+
 #include "lower/simd/plan.hpp"
 
 namespace frit::impl::simd {
 namespace {
+
+std::string copy_text(const Copy& copy) {
+  if (copy.from == copy.to) return fmt::format("copy %{} along i{}", copy.value, copy.to);
+  return fmt::format("transpose %{} from i{} to i{} in squares of {}", copy.value, copy.from,
+                     copy.to, copy.lanes);
+}
+
+std::vector<std::string> dot_lines(const DotPlan& dot) {
+  std::vector<std::string> lines{fmt::format("vectors of %{}", dot.vector_factor)};
+  if (dot.row_axis) lines.front() += fmt::format(" by {} rows along i{}", dot.rows, *dot.row_axis);
+  for (const auto& [axis, length] : dot.depth_blocks) {
+    lines.push_back(fmt::format("block i{} by {}", axis, length));
+  }
+  if (dot.scalar_copy) lines.push_back(copy_text(*dot.scalar_copy));
+  if (dot.vector_copy) lines.push_back(copy_text(*dot.vector_copy));
+  for (const tile::ValueId id : dot.packed_loads) lines.push_back(fmt::format("pack %{} once", id));
+  if (dot.prefetch)
+    lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));
+  if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
+  return lines;
+}
 
 std::string stage_text(const StagePlan& plan) {
   std::string text = fmt::format("  stage %{}: ", join(plan.stage.roots, ", %"));
@@ -11,9 +34,8 @@ std::string stage_text(const StagePlan& plan) {
   const auto add = [&](const std::string& line) { text += fmt::format("    {}\n", line); };
   if (plan.sweep_rows > 0) add(fmt::format("sweep {} rows at a time", plan.sweep_rows));
   for (const auto& [axis, cuts] : plan.cuts) add(fmt::format("cut i{} at {}", axis, join(cuts)));
-  for (const auto& [load, from, to, side] : plan.transpositions) {
-    add(fmt::format("transpose %{} from i{} to i{} in squares of {}", load, from, to, side));
-  }
+  for (const Copy& copy : plan.staged) add(copy_text(copy));
+  if (plan.dot) std::ranges::for_each(dot_lines(*plan.dot), add);
   for (const tile::ValueId id : plan.keeps) add(fmt::format("keep %{}", id));
   for (const auto& [load, distance] : plan.prefetches) {
     add(fmt::format("prefetch %{} {} ahead", load, distance));
@@ -28,6 +50,9 @@ std::string to_string(const Plan& plan) {
   std::string text;
   for (const int axis : plan.looped.list()) {
     text += fmt::format("  tile i{} by {}\n", axis, plan.tile[axis]);
+  }
+  if (plan.stream) {
+    text += fmt::format("  stream i{} by {}\n", plan.stream->parts.axis, plan.stream->block);
   }
   for (const StagePlan& stage : plan.stages) text += stage_text(stage);
   return text;

@@ -36,6 +36,10 @@ void Point::confine(int axis, const tile::Range& piece) {
   pieces_[axis] = piece;
 }
 
+void Point::confine_to_block(int axis, int64_t length) {
+  pieces_[axis] = {ranges_[axis].begin, ranges_[axis].begin + length};
+}
+
 bool Point::may_be_empty(int axis) const {
   const auto piece = pieces_.find(axis);
   if (piece == pieces_.end()) return context_->kernel.axes[axis].may_be_empty();
@@ -116,6 +120,7 @@ Values Point::emit(ValueId id) {
       case Opcode::After: return value(instruction.operands.front(), copy);
       case Opcode::Map:
       case Opcode::Reduce:
+      case Opcode::Dot:
       case Opcode::Store: break;
     }
     internal_error("a stage's root is needed before the stage has run");
@@ -152,7 +157,7 @@ Value Point::emit_check(ValueId id, int copy) {
   const Value index = value(check.operands.front(), copy);
   const Value in_range = passes(id, copy);
   Value faulty = ~in_range & holds(check.conditions, copy);
-  if (faulty.lanes() > 1 && lanes_.mask) faulty = faulty & *lanes_.mask;
+  if (const auto mask = lanes_.mask_of(copy); mask && faulty.lanes() > 1) faulty = faulty & *mask;
   builder().when(builder().any(faulty), {}, [&] {
     const Value candidates = select(faulty, index, kUnboundedBelow);
     const auto larger = [](const Values& a, const Values& b) { return Values{max(a[0], b[0])}; };

@@ -17,6 +17,11 @@ struct Location {
   lane::Value base;
   Expr offset;
   std::optional<DType> packed;  ///< The type that the offset counts, if the base is its bytes.
+
+  /// The elements `count` coordinates further along `axis`, which the offset is linear in.
+  [[nodiscard]] Location shifted(int axis, int64_t count) const {
+    return {base, offset + (coefficient_of(offset, axis).value() * count), packed};
+  }
 };
 
 /// What all the points of a kernel share.
@@ -35,7 +40,11 @@ struct Lanes {
   std::optional<int> axis;
   int count = 1;
   int copies = 1;
-  std::optional<lane::Value> mask;  ///< Of a single vector, whose first lane is always on.
+  std::optional<lane::Value> mask;  ///< Of the last vector, whose first lane is always on.
+
+  [[nodiscard]] std::optional<lane::Value> mask_of(int copy) const {
+    return copy == copies - 1 ? mask : std::nullopt;
+  }
 };
 
 /// Entering a loop copies the point, so what is computed inside is forgotten at the loop's end.
@@ -52,12 +61,18 @@ class Point {
   void set_range(int axis, tile::Range range) { ranges_[axis] = std::move(range); }
   /// Narrows the range of `axis`, and simplifies conditions and offsets by that from here on.
   void confine(int axis, const tile::Range& piece);
+  /// Simplifies by the range of `axis` as it is, given that it is at most `length` long.
+  void confine_to_block(int axis, int64_t length);
   /// Whether `axis`, or the piece that it is confined to, can have no coordinates at all. A load
   /// that ignores the axis is then only valid inside its loop.
   [[nodiscard]] bool may_be_empty(int axis) const;
 
   /// Gives the index `slot` a value. For the vector axis it is that of the first lane.
   void bind(int slot, lane::Value value);
+  /// A slot for the counter of a loop that starts here. No enclosing loop has it.
+  [[nodiscard]] int new_slot() const {
+    return kFirstCounterSlot + static_cast<int>(indices_.size());
+  }
   void vectorise(const Lanes& lanes) { lanes_ = lanes; }
   [[nodiscard]] tile::AxisSet bound_axes() const { return bound_; }
 
@@ -82,6 +97,8 @@ class Point {
   [[nodiscard]] std::optional<lane::Address> contiguous(const Location& location, int copy) const;
 
  private:
+  static constexpr int kFirstCounterSlot = 1 << 24;
+
   lane::Values emit(tile::ValueId id);
   lane::Values emit_map(tile::ValueId id, int copies);
   lane::Value emit_check(tile::ValueId id, int copy);
@@ -95,7 +112,8 @@ class Point {
   [[nodiscard]] lane::Value load_packed(const Location& from, DType type, int copy,
                                         lane::Memory memory,
                                         std::optional<lane::Value> condition) const;
-  [[nodiscard]] std::optional<lane::Value> enabled(std::optional<lane::Value> condition) const;
+  [[nodiscard]] std::optional<lane::Value> enabled(int copy,
+                                                   std::optional<lane::Value> condition) const;
 
   Context* context_;
   std::vector<tile::Range> ranges_;

@@ -42,9 +42,10 @@ Value Point::lane_offsets(const Expr& offset, int copy) const {
   return builder().splat(evaluate(offset, copy), lanes_.count);
 }
 
-std::optional<Value> Point::enabled(std::optional<Value> condition) const {
-  if (!condition || condition->as_constant() == Scalar::highest(DType::Bool)) return lanes_.mask;
-  return lanes_.mask ? *condition & *lanes_.mask : *condition;
+std::optional<Value> Point::enabled(int copy, std::optional<Value> condition) const {
+  const std::optional<Value> mask = lanes_.mask_of(copy);
+  if (!condition || condition->as_constant() == Scalar::highest(DType::Bool)) return mask;
+  return mask ? *condition & *mask : *condition;
 }
 
 std::optional<lane::Address> Point::contiguous(const Location& location, int copy) const {
@@ -56,7 +57,7 @@ std::optional<lane::Address> Point::contiguous(const Location& location, int cop
 
 Value Point::load_packed(const Location& from, DType type, int copy, lane::Memory memory,
                          std::optional<Value> condition) const {
-  const std::optional<Value> mask = enabled(condition);
+  const std::optional<Value> mask = enabled(copy, condition);
   const std::optional<int64_t> stride = lane_stride(from.offset);
   const bool is_ragged = condition && condition->lanes() > 1;
   if (stride == 0) {
@@ -69,7 +70,7 @@ Value Point::load_packed(const Location& from, DType type, int copy, lane::Memor
     const int64_t aligned_bits = std::gcd(known_divisor(start), lanes_.count) * bit_width(type);
     // Words take fewer shuffles than bytes, but a tail may end inside one. CPUs load them from any
     // address.
-    const DType unit = aligned_bits % 32 == 0 && !lanes_.mask ? DType::U32 : DType::U8;
+    const DType unit = aligned_bits % 32 == 0 && !lanes_.mask_of(copy) ? DType::U32 : DType::U8;
     if (aligned_bits % 8 == 0) {
       const Value base = builder().buffer(static_cast<int>(builder()[from.base].immediate), unit);
       const int per_unit = bit_width(unit) / bit_width(type);
@@ -85,7 +86,7 @@ Value Point::load(const Location& from, int copy, lane::Memory memory,
                   std::optional<Value> condition) const {
   if (from.packed) return load_packed(from, *from.packed, copy, memory, condition);
   const int count = lanes_.count;
-  std::optional<Value> mask = enabled(condition);
+  std::optional<Value> mask = enabled(copy, condition);
   const std::optional<int64_t> stride = lane_stride(from.offset);
   if (stride == 0) {
     if (condition && condition->lanes() > 1 && mask) condition = builder().any(*mask);
@@ -104,7 +105,7 @@ Value Point::load(const Location& from, int copy, lane::Memory memory,
 void Point::store(const Location& to, int copy, Value value, std::optional<Value> condition) const {
   std::optional<lane::Address> address = contiguous(to, copy);
   if (!address) address = {to.base, lane_offsets(to.offset, copy)};
-  builder().store(*address, builder().splat(value, lanes_.count), enabled(condition));
+  builder().store(*address, builder().splat(value, lanes_.count), enabled(copy, condition));
 }
 
 }  // namespace frit::impl::simd

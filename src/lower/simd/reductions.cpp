@@ -25,11 +25,14 @@ class ReductionStage {
         context_(task.point().context()),
         loops_(task.loops_for(plan)),
         states_(context_, plan.stage.roots),
-        row_axes_(loops_.in_order(task.looped())),
+        row_axes_(loops_.in_order(task.looped() | plan.stage.kept)),
         reduced_axes_(loops_.in_order(plan.stage.inner)),
         along_rows_(plan.vector_axis == reduced_axes_.back()) {
     Expr length = 1;
-    for (const int axis : reduced_axes_) length = length * context_.kernel.axes[axis].extent;
+    for (const int axis : reduced_axes_) {
+      const Expr& extent = context_.kernel.axes[axis].extent;
+      length = length * (task.longest(axis) < extent.bounds().max ? task.longest(axis) : extent);
+    }
     in_blocks_ = states_.drift() && length.bounds().max > block_size();
   }
 
@@ -39,9 +42,7 @@ class ReductionStage {
       keeps_.emplace(id, task_.allocate(context_.kernel[id].type, all_axes));
     }
     for (const ValueId id : plan_.stage.roots) {
-      if (!row_axes_.empty()) {
-        results_.emplace(id, task_.allocate(context_.kernel[id].type, row_axes_));
-      }
+      results_.emplace(id, task_.allocate(context_.kernel[id].type, row_axes_));
     }
     Point outside = task_.point();
     if (plan_.sweep_rows > 0) {
@@ -66,21 +67,29 @@ class ReductionStage {
     return widen(states_.identity(plan_.lanes, along_rows_ ? 1 : point.lanes().copies));
   }
 
+  /// Without a `step`, the lanes of `state` may have taken different numbers of elements.
+  Values take_element(Point& point, const States::Entry& entry, const Values& state,
+                      std::optional<Value> step) const {
+    const tile::Instruction& reduce = context_.kernel[entry.root];
+    const Value element = point.value(reduce.operands.front(), entry.copy);
+    if (reduce.opcode == tile::Opcode::Dot) {
+      return {add_product(reduce, state[0], element, point.value(reduce.operands[1], entry.copy))};
+    }
+    const Value position = point.evaluate(reduce.expr, entry.copy);
+    if (step) return entry.combiner.accumulate(state, element, position, *step + 1);
+    return entry.combiner.merge(state, entry.combiner.single(element, position));
+  }
+
   /// Takes in the elements at `point`, which are number `step` of each accumulator.
   Values take_elements(Point& point, const Values& states, Value step) const {
     const Lanes& lanes = point.lanes();
     prefetch(plan_, point);
     Values next = states_.map(lanes.copies, [&](const States::Entry& entry) {
-      const math::Combiner& combiner = entry.combiner;
-      const tile::Instruction& reduce = context_.kernel[entry.root];
-      const Value element = point.value(reduce.operands.front(), entry.copy);
-      const Value position = point.evaluate(reduce.expr, entry.copy);
       const Values state = entry.in(states);
-      if (!along_rows_ || !lanes.mask) {
-        return combiner.accumulate(state, element, position, step + 1);
-      }
-      Values merged = combiner.merge(state, combiner.single(element, position));
-      for (size_t part = 0; part < state.size(); ++part) {
+      const bool is_masked = along_rows_ && lanes.mask;
+      Values merged =
+          take_element(point, entry, state, is_masked ? std::nullopt : std::optional(step));
+      for (size_t part = 0; is_masked && part < state.size(); ++part) {
         merged[part] = select(*lanes.mask, merged[part], state[part]);
       }
       return merged;
@@ -141,12 +150,7 @@ class ReductionStage {
 
   void finish(const Point& row, const Values& totals) {
     for (const States::Entry& entry : states_.entries(row.lanes().copies)) {
-      const Value result = entry.combiner.finish(entry.in(totals));
-      if (row_axes_.empty()) {
-        task_.point().define(entry.root, {result});
-      } else {
-        row.store(results_.at(entry.root), entry.copy, result);
-      }
+      row.store(results_.at(entry.root), entry.copy, entry.combiner.finish(entry.in(totals)));
     }
   }
 

@@ -14,30 +14,62 @@ class Task {
 
   [[nodiscard]] static Expr count(const tile::Kernel& kernel, const Plan& plan);
 
-  /// Outside the loops of every stage.
-  [[nodiscard]] Point& point() { return point_; }
+  /// Outside the loops of every stage, and inside those of the scope.
+  [[nodiscard]] Point& point() { return scope_.point; }
   [[nodiscard]] tile::AxisSet looped() const { return plan_.looped; }
 
-  /// Scratch memory with an element for each point of the tile's `axes`, outermost first. The last
-  /// two are padded to a multiple of `padding`.
-  Location allocate(DType type, std::span<const int> axes, int64_t padding = 1);
+  /// The most coordinates of `axis` that the loops from here on cover.
+  [[nodiscard]] int64_t longest(int axis) const { return scope_.longest[axis]; }
+  [[nodiscard]] bool may_be_empty(tile::AxisSet axes) const;
+
+  /// Scratch memory with an element for each point of the tile's `axes`, outermost first. Those in
+  /// `padded` have room for a multiple of `padding`.
+  Location allocate(DType type, std::span<const int> axes, tile::AxisSet padded = {},
+                    int64_t padding = 1);
+  void fill(const Location& location, const Loops& loops, std::span<const int> axes,
+            lane::Value value) const;
   [[nodiscard]] const Expr& scratch_bytes() const { return scratch_bytes_; }
+
+  // Each of these runs `body` in a scope. What that allocates or saves is gone afterwards.
+
+  /// With the range of `axis` narrowed to each block of `length` coordinates in turn.
+  void over_blocks(int axis, int64_t length, const std::function<void()>& body);
+  void when(lane::Value condition, const std::function<void()>& body);
+  void unless_empty(tile::AxisSet axes, const std::function<void()>& body);
 
   /// Loops for a stage, given what earlier stages have left in scratch memory.
   [[nodiscard]] Loops loops_for(const StagePlan& stage) const;
 
  private:
+  struct Scope {
+    Point point;
+    std::vector<int64_t> longest;  ///< By axis.
+    tile::AxisSet filled;          ///< The axes that are known not to be empty.
+    Expr used_bytes;
+  };
+
+  void run_in(Scope scope, const std::function<void()>& body);
+
   const Plan& plan_;
-  Point point_;
+  Scope scope_;
   Expr scratch_bytes_;
 };
 
 /// Issues the prefetches of `stage` for the vectors at `point`.
 void prefetch(const StagePlan& stage, const Point& point);
 
+/// `sum` with the product of two factors of `dot` added.
+[[nodiscard]] lane::Value add_product(const tile::Instruction& dot, lane::Value sum, lane::Value a,
+                                      lane::Value b);
+
 // Each builds one part of a task.
-void lower_transposition(Task& task, const Transposition& transposition);
+/// The copy is only made if none of the axes `needed_along` is empty.
+void lower_copy(Task& task, const Copy& copy, tile::AxisSet needed_along = {});
+void lower_dot(Task& task, const StagePlan& stage);
 void lower_reductions(Task& task, const StagePlan& stage);
 void lower_stores(Task& task, const StagePlan& stage);
+/// Any stage, with the copies that it needs.
+void lower_stage(Task& task, const StagePlan& stage);
+void lower_stream(Task& task, const StreamPlan& plan, std::span<const StagePlan> stages);
 
 }  // namespace frit::impl::simd

@@ -1,0 +1,131 @@
+"""Matrix products, attention, convolution and pooling."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from frit._torch.builder import Number, Operand, UnsupportedError, Value
+from frit._torch.rules.table import Call, aten, rule
+from frit._torch.sizes import Size
+
+Sizes = Sequence[Size]
+
+
+@rule(aten.mm, aten.bmm, aten.mv, aten.dot, aten._int_mm)
+def matmul(call: Call, a: Value, b: Value, *_: Any) -> Value:
+    return call("matmul", a, b, dtype=call.dtype)
+
+
+@rule(aten.addmm.default, aten.baddbmm.default, aten.addmv.default)
+def matmul_and_add(
+    call: Call, bias: Value, a: Value, b: Value, beta: Number = 1, alpha: Number = 1
+) -> Value:
+    """A bias with a `beta` of 0 is ignored, NaNs included."""
+    product = _scaled(call, call("matmul", a, b, dtype=call.compute_dtype), alpha)
+    return product if _is(beta, 0) else call.widened("add", product, _scaled(call, bias, beta))
+
+
+def _is(number: Number, constant: int) -> bool:
+    return isinstance(number, int | float) and number == constant
+
+
+def _scaled(call: Call, x: Value, factor: Number) -> Value:
+    return x if _is(factor, 1) else call.widened("mul", x, factor)
+
+
+@rule(aten._weight_int8pack_mm)
+def matmul_by_int8(call: Call, x: Value, weight: Value, scales: Value) -> Value:
+    columns = call("permute", weight, axes=[1, 0])
+    return call.widened("mul", call("matmul", x, columns, dtype=call.compute_dtype), scales)
+
+
+@rule(aten._scaled_dot_product_flash_attention_for_cpu)
+def attention(
+    call: Call,
+    query: Value,
+    key: Value,
+    value: Value,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    attn_mask: Value | None = None,
+    scale: float | None = None,
+) -> list[Value]:
+    if dropout_p != 0:
+        raise UnsupportedError("with dropout")
+    operands = query, key, value, *([attn_mask] if attn_mask else [])
+    return call.builder.apply(
+        "attention", *operands, causal=is_causal, scale=scale, statistics=True
+    )
+
+
+@rule(aten.convolution)
+def convolution(
+    call: Call,
+    x: Value,
+    weight: Operand,
+    bias: Value | None,
+    stride: Sizes,
+    padding: Sizes,
+    dilation: Sizes,
+    transposed: bool,
+    output_padding: Sizes,
+    groups: Size,
+) -> Value:
+    operands = x, weight, *([bias] if bias else [])
+    settings = {"stride": stride, "dilation": dilation, "before": padding, "groups": groups}
+    if not transposed:
+        return call("conv", *operands, **settings)
+    pairs = zip(
+        _each(padding, weight.rank - 2), _each(output_padding, weight.rank - 2), strict=True
+    )
+    return call(
+        "conv_transpose", *operands, after=[cut - added for cut, added in pairs], **settings
+    )
+
+
+def _each(sizes: Size | Sizes, rank: int) -> Sizes:
+    """One size stands for that size along every axis."""
+    listed = sizes if isinstance(sizes, Sequence) else [sizes]
+    return [*listed] * (rank if len(listed) == 1 else 1)
+
+
+def _max_pool(
+    rank: int,
+    call: Call,
+    x: Value,
+    size: Sizes,
+    stride: Sizes = (),
+    padding: Size | Sizes = 0,
+    dilation: Size | Sizes = 1,
+    ceil_mode: bool = False,
+) -> list[Value]:
+    window = {"size": _each(size, rank), "stride": stride or None, "dilation": dilation}
+    return call.builder.apply(
+        "max_pool", x, before=padding, partial=ceil_mode, positions=True, **window
+    )
+
+
+def _avg_pool(
+    rank: int,
+    call: Call,
+    x: Value,
+    size: Sizes,
+    stride: Sizes = (),
+    padding: Size | Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Value:
+    window = {"size": _each(size, rank), "stride": stride or None, "before": padding}
+    counting = {"count_padding": count_include_pad, "divisor": divisor_override}
+    return call("avg_pool", x, partial=ceil_mode, **window, **counting)
+
+
+for _rank in (2, 3):
+    rule(getattr(aten, f"max_pool{_rank}d_with_indices"))(functools.partial(_max_pool, _rank))
+    rule(getattr(aten, f"avg_pool{_rank}d"))(functools.partial(_avg_pool, _rank))
+
+
+@rule(aten._adaptive_avg_pool2d, aten._adaptive_avg_pool3d)
+def adaptive_avg_pool(call: Call, x: Value, size: Sizes) -> Value:
+    return call("adaptive_avg_pool", x, size=size)

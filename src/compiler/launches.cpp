@@ -1,0 +1,215 @@
+#include "compiler/launches.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "codegen/codegen.hpp"
+#include "support/parallel.hpp"
+
+namespace frit::impl {
+namespace {
+
+using fusion::Buffer;
+using fusion::BufferId;
+
+/// The distinct kernels of a compilation.
+class KernelTable {
+ public:
+  explicit KernelTable(const Target& target) : target_(target) {}
+
+  /// The number of the kernel, which `lower_new` has to follow.
+  int add(const tile::Kernel& kernel, std::vector<std::optional<int64_t>> constants) {
+    const auto [entry, is_new] = numbers_.try_emplace({kernel, std::move(constants)}, keys_.size());
+    if (is_new) keys_.push_back(&entry->first);
+    return entry->second;
+  }
+
+  int add(const simd::Packing& packing) {
+    return add(packing.kernel, {std::nullopt, std::nullopt});
+  }
+
+  void lower_new() {
+    const size_t first = lowered_.size();
+    lowered_.resize(keys_.size());
+    parallel_for(keys_.size() - first, [&](size_t offset) {
+      const auto& [kernel, constants] = *keys_[first + offset];
+      lowered_[first + offset] = lower_kernel(kernel, constants, target_);
+    });
+  }
+
+  [[nodiscard]] const simd::Lowered& operator[](int number) const { return lowered_[number]; }
+
+  /// By number.
+  [[nodiscard]] std::vector<KernelCode> generate() const {
+    std::vector<KernelCode> code(lowered_.size());
+    parallel_for(code.size(), [&](size_t number) {
+      code[number] = generate_code(lowered_[number].function, target_);
+    });
+    return code;
+  }
+
+ private:
+  using Key = std::pair<tile::Kernel, std::vector<std::optional<int64_t>>>;
+
+  const Target& target_;
+  std::map<Key, int> numbers_;
+  std::vector<const Key*> keys_;
+  std::vector<simd::Lowered> lowered_;
+};
+
+Expr bytes_of(const TensorType& type) {
+  return ceil_div(element_count(type.shape) * bit_width(type.dtype), 8);
+}
+
+Launch launch_of(std::string name, int number, const simd::Lowered& lowered) {
+  return {.name = std::move(name),
+          .kernel = number,
+          .tasks = lowered.tasks,
+          .elements = lowered.elements,
+          .cost_per_element = lowered.nanoseconds_per_element,
+          .scratch_bytes = lowered.scratch_bytes};
+}
+
+/// Gives `program` the kernels that its launches use, which name them by their place in `code`.
+void take_kernels(std::span<const KernelCode> code, Program& program) {
+  std::map<int, int> positions;
+  for (Launch& launch : program.launches) {
+    const auto [entry, is_new] = positions.try_emplace(launch.kernel, program.kernels.size());
+    if (is_new) program.kernels.push_back(code[launch.kernel]);
+    launch.kernel = entry->second;
+  }
+}
+
+/// Shares out the kernels and the buffers between a program and its preparation.
+class LaunchPlanner {
+ public:
+  LaunchPlanner(const Graph& graph, const Schedule& schedule, Program& program)
+      : graph_(graph), schedule_(schedule), program_(program), kernels_(program.target) {
+    preparation_.target = program.target;
+    for (const int position : program.frozen_inputs) {
+      preparation_.signature.inputs.push_back(program.signature.inputs[position]);
+    }
+  }
+
+  void run() {
+    std::vector<int> numbers;
+    for (const ScheduledKernel& kernel : schedule_.kernels) {
+      numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.constants));
+    }
+    kernels_.lower_new();
+    for (size_t step = 0; step < numbers.size(); ++step) {
+      note_needs(schedule_.kernels[step], kernels_[numbers[step]]);
+    }
+    kernels_.lower_new();
+    for (size_t step = 0; step < numbers.size(); ++step) {
+      add_launch(schedule_.kernels[step], numbers[step]);
+    }
+    const std::vector<KernelCode> code = kernels_.generate();
+    take_kernels(code, program_);
+    take_kernels(code, preparation_);
+    // It checks the frozen inputs even if it has no launches.
+    if (!preparation_.launches.empty() || !program_.frozen_inputs.empty()) {
+      program_.preparation = std::make_shared<const Program>(std::move(preparation_));
+    }
+  }
+
+ private:
+  static bool is_packed_away(const simd::Lowered& lowered, int number) {
+    return std::ranges::count(lowered.packings, number, &simd::Packing::destination) > 0;
+  }
+
+  void note_needs(const ScheduledKernel& kernel, const simd::Lowered& lowered) {
+    for (const simd::Packing& packing : lowered.packings) kernels_.add(packing);
+    for (int number = 0; !kernel.prepares && number < std::ssize(kernel.bound.buffers); ++number) {
+      if (!is_packed_away(lowered, number)) used_by_runs_.insert(kernel.bound.buffers[number]);
+    }
+  }
+
+  void add_launch(const ScheduledKernel& kernel, int number) {
+    const simd::Lowered& lowered = kernels_[number];
+    Launch launch = launch_of(kernel.name, number, lowered);
+    for (const auto& [node, axis] : kernel.bound.checks) {
+      const Shape& indexed = graph_[graph_[node].operands.front()].type.shape;
+      launch.checks.push_back({std::string(graph_.name_of(node)), axis, indexed[axis]});
+    }
+    for (const BufferId id : kernel.bound.buffers) {
+      const bool is_used = !is_packed_away(lowered, static_cast<int>(launch.buffers.size()));
+      launch.buffers.push_back(is_used ? find(id, kernel.prepares) : BufferRef());
+    }
+    for (const simd::Packing& packing : lowered.packings) {
+      launch.buffers.resize(std::max<size_t>(launch.buffers.size(), packing.destination + 1));
+      launch.buffers[packing.destination] = panels(packing, kernel.bound.buffers[packing.source]);
+    }
+    (kernel.prepares ? preparation_ : program_).launches.push_back(std::move(launch));
+  }
+
+  /// Weights that several kernels read alike are packed once.
+  BufferRef panels(const simd::Packing& packing, BufferId source) {
+    const int number = kernels_.add(packing);
+    const auto [entry, is_new] = panels_.try_emplace({source, number});
+    if (is_new) {
+      Launch launch = launch_of("pack", number, kernels_[number]);
+      launch.buffers = {find(source, /*in_preparation=*/true),
+                        add_prepared({packing.type, {packing.elements}})};
+      entry->second = launch.buffers.back().position;
+      preparation_.launches.push_back(std::move(launch));
+    }
+    return {BufferRef::Kind::Prepared, entry->second};
+  }
+
+  /// As the preparation refers to it.
+  BufferRef add_prepared(const TensorType& type) {
+    std::vector<TensorSpec>& outputs = preparation_.signature.outputs;
+    const auto position = static_cast<int>(outputs.size());
+    outputs.push_back({fmt::format("prepared{}", position), DType::U8, {bytes_of(type)}, {1}});
+    return {BufferRef::Kind::Output, position};
+  }
+
+  BufferRef find(BufferId id, bool in_preparation) {
+    if (const auto known = refs_.find({id, in_preparation}); known != refs_.end()) {
+      return known->second;
+    }
+    return refs_[{id, in_preparation}] = add(id, in_preparation);
+  }
+
+  BufferRef add(BufferId id, bool in_preparation) {
+    const Buffer& buffer = schedule_.plan.buffers[id];
+    Program& owner = in_preparation ? preparation_ : program_;
+    if (buffer.kind == Buffer::Kind::Output) return {BufferRef::Kind::Output, buffer.position};
+    if (buffer.kind == Buffer::Kind::Input) {
+      const std::vector<int>& frozen = program_.frozen_inputs;
+      const auto among_frozen = std::ranges::find(frozen, buffer.position) - frozen.begin();
+      return {BufferRef::Kind::Input,
+              in_preparation ? static_cast<int>(among_frozen) : buffer.position};
+    }
+    if (buffer.kind == Buffer::Kind::Constant) {
+      owner.constants.push_back(std::get<prim::Constant>(graph_[buffer.node].primitive).data);
+      return {BufferRef::Kind::Constant, static_cast<int>(owner.constants.size()) - 1};
+    }
+    if (buffer.is_constant && used_by_runs_.contains(id)) {
+      if (in_preparation) return add_prepared(buffer.type);
+      return {BufferRef::Kind::Prepared, find(id, /*in_preparation=*/true).position};
+    }
+    owner.temporaries.push_back(bytes_of(buffer.type));
+    return {BufferRef::Kind::Temporary, static_cast<int>(owner.temporaries.size()) - 1};
+  }
+
+  const Graph& graph_;
+  const Schedule& schedule_;
+  Program& program_;
+  Program preparation_;
+  KernelTable kernels_;
+  std::set<BufferId> used_by_runs_;
+  std::map<std::pair<BufferId, bool>, BufferRef> refs_;
+  std::map<std::pair<BufferId, int>, int> panels_;  ///< By source and kernel: their position.
+};
+
+}  // namespace
+
+void add_launches(const Graph& graph, const Schedule& schedule, Program& program) {
+  LaunchPlanner(graph, schedule, program).run();
+}
+
+}  // namespace frit::impl

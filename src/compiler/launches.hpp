@@ -1,0 +1,13 @@
+// From a schedule to machine code, and the plan for launching it.
+#pragma once
+
+#include "compiler/pipeline.hpp"
+#include "runtime/program.hpp"
+
+namespace frit::impl {
+
+/// Completes `program`, which has its target, its signature and its frozen inputs. Equal kernels
+/// are compiled once, and different ones in parallel.
+void add_launches(const Graph& graph, const Schedule& schedule, Program& program);
+
+}  // namespace frit::impl

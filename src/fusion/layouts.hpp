@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fusion/plan.hpp"
+
+namespace frit::impl::fusion {
+
+/// Orders the axes of each temporary in memory to suit the contractions around it. That keeps a
+/// network of convolutions channels-last inside, whatever its inputs and outputs are.
+void choose_layouts(const Graph& graph, Plan& plan);
+
+}  // namespace frit::impl::fusion

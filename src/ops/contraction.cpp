@@ -1,0 +1,129 @@
+#include "ops/contraction.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ops/creation.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/normalization.hpp"
+#include "ops/views.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::ops {
+namespace {
+
+constexpr int kMatrixRank = 2;
+constexpr int kHeadRank = 3;
+
+Value transposed(Value x) {
+  Axes order = axis_range(0, x.rank());
+  std::swap(order[x.rank() - 1], order[x.rank() - 2]);
+  return permute(x, order);
+}
+
+/// A tensor with the batch axes of the matrices `x`.
+Value batch_of(Value x) {
+  const Shape shape = x.shape();
+  return full(x.graph(), Scalar(), {shape.begin(), shape.end() - kMatrixRank});
+}
+
+/// `x` with the sizes `batch` before its last `kept` axes, and `depth` as its last size.
+Value conformed(Value x, Shape batch, int kept, const Expr& depth) {
+  const Shape own = x.shape();
+  batch.insert(batch.end(), own.end() - kept, own.end() - 1);
+  batch.push_back(depth);
+  return broadcast(x, batch);
+}
+
+/// The matmul of `a` and the transpose of `b`, unrounded.
+Value sum_along_last_axes(Value a, Value b, DType type) {
+  const Expr depth = require_equal(a.graph(), a.size(a.rank() - 1), b.size(b.rank() - 1));
+  // One matrix or vector serves all the other operand's rows alike.
+  if (a.rank() == 1 || b.rank() <= kMatrixRank) {
+    return contract(conformed(a, {}, a.rank(), depth), conformed(b, {}, b.rank(), depth), {0, 1},
+                    type);
+  }
+  const Shape batch = broadcast_shape(std::array{batch_of(a), batch_of(b)});
+  return contract(conformed(a, batch, kMatrixRank, depth), conformed(b, batch, kMatrixRank, depth),
+                  {static_cast<int>(batch.size()), 1}, type);
+}
+
+/// Repeats each head of `x` for the query heads that share it.
+Value for_each_query_head(Value x, Value query) {
+  if (x.rank() < kHeadRank || query.rank() < kHeadRank) return x;
+  const int axis = x.rank() - kHeadRank;
+  const Expr shared = x.size(axis);
+  const Expr heads = query.size(query.rank() - kHeadRank);
+  if (shared == heads || shared == 1 || heads == 1) return x;
+  const std::string message = fmt::format("{} query heads cannot share {} heads", heads, shared);
+  require_nonnegative(x.graph(), shared - 1, message);
+  require_nonnegative(x.graph(), -floor_mod(heads, shared), message);
+  Shape repeated = x.shape();
+  repeated.insert(repeated.begin() + axis + 1, floor_div(heads, shared));
+  Shape merged = x.shape();
+  merged[axis] = heads;
+  return reshape(broadcast(unsqueeze(x, {axis + 1}), repeated), merged);
+}
+
+Value masked(Value scores, const AttentionOptions& options) {
+  const Scalar hidden = Scalar::lowest(scores.dtype());
+  if (options.mask) {
+    const Value mask = broadcast(*options.mask, scores.shape());
+    scores = mask.dtype() == DType::Bool ? select(mask, scores, full(scores.graph(), hidden, {}))
+                                         : scores + cast(widen(mask), scores.dtype());
+  }
+  if (!options.causal) return scores;
+  const Index index = identity_index(scores.shape());
+  const Expr behind = index[scores.rank() - 2] - index.back();
+  return {scores.graph(),
+          scores.graph().view(scores.id(), scores.shape(), {index, hidden, {behind}})};
+}
+
+}  // namespace
+
+DType summing_type(Value a, Value b, std::optional<DType> result) {
+  if (!result) require_same_type(std::array{a, b});
+  const DType wanted = result.value_or(a.dtype());
+  for (const DType type : {a.dtype(), b.dtype(), wanted}) {
+    require(is_float(type) || is_integer(type), Status::InvalidDataType, "it is not defined for {}",
+            type);
+    require(is_float(wanted) || !is_float(type), Status::InvalidDataType,
+            "products of {} cannot be summed as {}", type, wanted);
+  }
+  // Integers wrap, so the low bits of a sum are the same in any type that has them.
+  if (!is_float(wanted)) return bit_width(wanted) == 64 ? DType::I64 : DType::I32;
+  const bool is_double = a.dtype() == DType::F64 || b.dtype() == DType::F64 || wanted == DType::F64;
+  return is_double ? DType::F64 : DType::F32;
+}
+
+Value contract(Value left, Value right, prim::Contract axes, DType type) {
+  return {left.graph(), left.graph().add(axes, {cast(left, type).id(), cast(right, type).id()})};
+}
+
+Value matmul(Value a, Value b, std::optional<Value> bias, std::optional<DType> result) {
+  require(a.rank() > 0 && b.rank() > 0, Status::InvalidShape, "each operand needs an axis");
+  const DType type = summing_type(a, b, result);
+  Value sum = sum_along_last_axes(a, b.rank() == 1 ? b : transposed(b), type);
+  if (bias) sum = sum + broadcast(cast(*bias, type), sum.shape());
+  return cast(sum, result.value_or(a.dtype()));
+}
+
+Attention attention(Value query, Value key, Value value, const AttentionOptions& options) {
+  require_same_type(std::array{query, key, value});
+  require_accepted(Operands::Float, query.dtype());
+  require(std::min({query.rank(), key.rank(), value.rank()}) >= kMatrixRank, Status::InvalidShape,
+          "each operand needs a length and a size");
+  const DType type = compute_type(query.dtype());
+  Value scores = sum_along_last_axes(query, for_each_query_head(key, query), type);
+  const Value size = full(query.graph(), max(query.size(query.rank() - 1), 1), type, {});
+  scores = scores * (options.scale ? constant(scores, *options.scale) : rsqrt(size));
+  if (const std::optional<double> cap = options.soft_cap) {
+    require(*cap > 0, Status::InvalidArguments, "the soft cap {} is not positive", *cap);
+    scores = map(Op::Tanh, {scores * (1 / *cap)}) * *cap;
+  }
+  const MaskedSoftmax softmax = masked_softmax(masked(scores, options), -1);
+  return {matmul(softmax.weights, for_each_query_head(value, query), {}, query.dtype()),
+          softmax.logsumexp};
+}
+
+}  // namespace frit::impl::ops

@@ -1,0 +1,275 @@
+#include "schedule/stream_softmax.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "kernel/tile_builder.hpp"
+
+namespace frit::impl::schedule {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::Kernel;
+using tile::Opcode;
+using tile::ValueId;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// Skipping takes no score to be larger than this. It is far below what additive masks subtract.
+constexpr double kLargestScore = 1e30;
+
+/// A step from a softmax's exponentials towards the operand of a sum. Its operand `through` leads
+/// back to them, and its others are the same for the whole row.
+struct Scaling {
+  ValueId id = 0;
+  size_t through = 0;
+};
+
+/// The operand `weighted` of a sum is the exponentials after `scalings`.
+struct Total {
+  size_t weighted = 0;
+  std::vector<Scaling> scalings;
+};
+
+struct Softmax {
+  ValueId maximum = 0;
+  ValueId exponentials = 0;
+  std::map<ValueId, Total> totals;
+};
+
+bool is_constant(const Kernel& kernel, ValueId id, double value) {
+  const Instruction& constant = kernel[id];
+  return constant.opcode == Opcode::Constant && constant.constant.to_double() == value;
+}
+
+bool is_float_cast(const Kernel& kernel, const Instruction& value) {
+  const auto is_plain_float = [](DType type) { return is_float(type) && has_arithmetic(type); };
+  return value.op == Op::Cast && is_plain_float(value.type) &&
+         is_plain_float(kernel[value.operands.front()].type);
+}
+
+/// By value: whether it is one that `is_source` accepts, or is computed from one without a sum or
+/// a maximum along `axes` in between.
+std::vector<bool> find_dependents(const Kernel& kernel, AxisSet axes,
+                                  const std::function<bool(ValueId)>& is_source) {
+  std::vector<bool> depends;
+  for (ValueId id = 0; id < kernel.values.size(); ++id) {
+    const auto inherits = [&](ValueId operand) -> bool { return depends[operand]; };
+    const bool is_total = kernel[id].reduces() && kernel[id].inner == axes;
+    depends.push_back(is_source(id) ||
+                      (!is_total && std::ranges::any_of(kernel[id].operands, inherits)));
+  }
+  return depends;
+}
+
+class Matcher {
+ public:
+  explicit Matcher(const Kernel& kernel) : kernel_(kernel), varying_(tile::varying_axes(kernel)) {}
+
+  std::optional<Softmax> run() && {
+    if (!find_exponentials()) return std::nullopt;
+    axes_ = kernel_[softmax_.maximum].inner;
+    const std::vector<bool> needs_row = find_dependents(kernel_, axes_, [&](ValueId id) {
+      return kernel_[id].reduces() && !(kernel_[id].inner & axes_).empty();
+    });
+    const std::vector<bool> needs_scores = find_dependents(kernel_, axes_, [&](ValueId id) {
+      return kernel_[id].opcode == Opcode::Dot && !(varying_[id] & axes_).empty();
+    });
+    const auto is_free = [&](ValueId id) -> bool { return !needs_row[id]; };
+    for (ValueId id = 0; id < kernel_.values.size(); ++id) {
+      const Instruction& value = kernel_[id];
+      if (value.opcode == Opcode::Store && !(value.inner & axes_).empty()) return std::nullopt;
+      if (!value.reduces()) continue;
+      const bool is_scores = needs_scores[id] && varying_[id].includes(axes_);
+      const bool fits = id == softmax_.maximum || is_scores
+                            ? std::ranges::all_of(value.operands, is_free)
+                            : match_total(id, needs_row);
+      if (!fits) return std::nullopt;
+    }
+    const auto is_dot = [&](const auto& total) {
+      return kernel_[total.first].opcode == Opcode::Dot;
+    };
+    if (std::ranges::none_of(softmax_.totals, is_dot)) return std::nullopt;
+    return std::move(softmax_);
+  }
+
+ private:
+  bool find_exponentials() {
+    for (ValueId id = 0; id < kernel_.values.size(); ++id) {
+      if (kernel_[id].op != Op::Exp) continue;
+      const Instruction& difference = kernel_[kernel_[id].operands.front()];
+      if (difference.op != Op::Sub) continue;
+      const Instruction& maximum = kernel_[difference.operands[1]];
+      if (maximum.opcode == Opcode::Reduce && maximum.reduction == Reduction::Max &&
+          maximum.operands.front() == difference.operands[0]) {
+        softmax_ = {difference.operands[1], id};
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool match_total(ValueId id, const std::vector<bool>& needs_row) {
+    const Instruction& total = kernel_[id];
+    if (total.inner != axes_ || !is_sum(total.reduction)) return false;
+    const size_t weighted = needs_row[total.operands.front()] ? 0 : total.operands.size() - 1;
+    if (total.operands.size() == 2 && needs_row[total.operands[1 - weighted]]) return false;
+    std::vector<Scaling> scalings;
+    for (ValueId at = total.operands[weighted]; at != softmax_.exponentials;) {
+      const std::optional<size_t> through = scaled_operand(kernel_[at]);
+      if (!through) return false;
+      scalings.insert(scalings.begin(), {at, *through});
+      at = kernel_[at].operands[*through];
+    }
+    softmax_.totals[id] = {weighted, std::move(scalings)};
+    return true;
+  }
+
+  /// The operand of which `value` is the same multiple in the whole row.
+  [[nodiscard]] std::optional<size_t> scaled_operand(const Instruction& value) const {
+    const auto is_uniform = [&](size_t position) {
+      return (varying_[value.operands[position]] & axes_).empty();
+    };
+    if (is_float_cast(kernel_, value)) return 0;
+    if ((value.op == Op::Mul || value.op == Op::Div) && is_uniform(1)) return 0;
+    if (value.op == Op::Mul && is_uniform(0)) return 1;
+    if (value.op != Op::Select || !is_uniform(0)) return std::nullopt;
+    if (is_constant(kernel_, value.operands[1], 0)) return 2;
+    return is_constant(kernel_, value.operands[2], 0) ? std::optional<size_t>(1) : std::nullopt;
+  }
+
+  const Kernel& kernel_;
+  std::vector<AxisSet> varying_;
+  Softmax softmax_;
+  AxisSet axes_;
+};
+
+class Rewriter {
+ public:
+  Rewriter(const Kernel& source, const Softmax& softmax)
+      : source_(source),
+        softmax_(softmax),
+        axes_(source[softmax.maximum].inner),
+        needs_dot_(find_dependents(source, axes_,
+                                   [&](ValueId id) { return source[id].opcode == Opcode::Dot; })),
+        result_{source.axes},
+        ir_(result_) {}
+
+  Kernel run() && {
+    for (ValueId id = 0; id < source_.values.size(); ++id) ids_.push_back(rewrite(id));
+    result_.axes[axes_.list().front()].streamed = true;
+    tile::remove_dead_code(result_);
+    return std::move(result_);
+  }
+
+ private:
+  ValueId rewrite(ValueId id) {
+    if (id == softmax_.maximum) return add_maximum();
+    if (id == softmax_.exponentials) return add_exponentials();
+    if (softmax_.totals.contains(id)) return add_total(id, softmax_.totals.at(id));
+    return ir_.add(tile::renumbered(source_[id], ids_));
+  }
+
+  ValueId number(DType type, double value) {
+    return ir_.constant(Scalar::from_double(type, value));
+  }
+
+  ValueId add_maximum() {
+    Instruction maximum = tile::renumbered(source_[softmax_.maximum], ids_);
+    ValueId scores = source_[softmax_.maximum].operands.front();
+    while (hides_by_index(source_[scores])) {
+      const std::vector<Expr>& conditions = source_[source_[scores].operands[0]].conditions;
+      std::ranges::copy(conditions, std::back_inserter(maximum.conditions));
+      scores = source_[scores].operands[1];
+    }
+    if (const std::optional<ValueId> bound = ceiling(scores, maximum.type)) {
+      maximum.operands.push_back(*bound);
+    }
+    return ir_.add(std::move(maximum));
+  }
+
+  [[nodiscard]] bool hides_by_index(const Instruction& value) const {
+    if (value.op != Op::Select) return false;
+    const Instruction& test = source_[value.operands[0]];
+    return test.opcode == Opcode::Test && test.operands.empty() &&
+           is_constant(source_, value.operands[2], -kInfinity);
+  }
+
+  /// A bound on the scores `id` that needs no dot, if a mask could make it a useful one.
+  std::optional<ValueId> ceiling(ValueId id, DType type) {
+    if (!needs_dot_[id]) return ir_.cast(ids_[id], type);
+    const Instruction& value = source_[id];
+    if (is_float_cast(source_, value)) return ceiling(value.operands[0], type);
+    const size_t first = value.op == Op::Select ? 1 : 0;
+    if (value.op != Op::Add && (value.op != Op::Select || needs_dot_[value.operands[0]])) {
+      return std::nullopt;
+    }
+    if (needs_dot_[value.operands[first]] && needs_dot_[value.operands[first + 1]]) {
+      return std::nullopt;
+    }
+    std::vector<ValueId> operands;
+    if (first > 0) operands.push_back(ids_[value.operands[0]]);
+    for (const ValueId operand : std::span(value.operands).subspan(first)) {
+      operands.push_back(ceiling(operand, type).value_or(number(type, kLargestScore)));
+    }
+    return ir_.map(*value.op, std::move(operands));
+  }
+
+  ValueId add_exponentials() {
+    const ValueId maximum = ids_[softmax_.maximum];
+    const ValueId scores = ids_[source_[softmax_.maximum].operands.front()];
+    const ValueId floor = ir_.constant(tile::least_shift(ir_.type_of(maximum)));
+    return ir_.map(Op::Exp, {ir_.map(Op::Sub, {scores, ir_.map(Op::Max, {maximum, floor})})});
+  }
+
+  ValueId add_total(ValueId id, const Total& total) {
+    Instruction sum = tile::renumbered(source_[id], ids_);
+    const DType type = sum.type;
+    sum.operands[total.weighted] = ir_.cast(ids_[softmax_.exponentials], type);
+
+    // The weights of a row of minus infinities were NaN, and have become zeros.
+    const ValueId maximum = ids_[softmax_.maximum];
+    const ValueId hidden = ir_.map(Op::Eq, {maximum, number(ir_.type_of(maximum), -kInfinity)});
+    ValueId result = ir_.map(Op::Select, {hidden, number(type, NAN), ir_.add(std::move(sum))});
+    for (const auto& [step, through] : total.scalings) {
+      const Op op = source_[step].op.value();
+      if (op == Op::Cast) continue;
+      std::vector<ValueId> operands;
+      for (const ValueId operand : source_[step].operands) {
+        const bool is_condition = op == Op::Select && operands.empty();
+        operands.push_back(is_condition ? ids_[operand] : ir_.cast(ids_[operand], type));
+      }
+      operands[through] = result;
+      result = ir_.map(op, std::move(operands));
+    }
+    return zero_if_empty(result);
+  }
+
+  ValueId zero_if_empty(ValueId total) {
+    std::vector<Expr> has_elements;
+    for (const int axis : axes_.list()) {
+      if (source_.axes[axis].may_be_empty()) has_elements.push_back(source_.axes[axis].extent - 1);
+    }
+    if (has_elements.empty()) return total;
+    return ir_.map(Op::Select, {ir_.test(has_elements), total, number(ir_.type_of(total), 0)});
+  }
+
+  const Kernel& source_;
+  const Softmax& softmax_;
+  AxisSet axes_;
+  std::vector<bool> needs_dot_;
+  Kernel result_;
+  tile::Builder ir_;
+  std::vector<ValueId> ids_;  ///< By value of the source.
+};
+
+}  // namespace
+
+void stream_softmax(Kernel& kernel) {
+  const std::optional<Softmax> softmax = Matcher(kernel).run();
+  if (softmax) kernel = Rewriter(kernel, *softmax).run();
+}
+
+}  // namespace frit::impl::schedule

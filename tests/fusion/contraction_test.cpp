@@ -1,0 +1,220 @@
+// What fuses with a contraction, and what is computed only once.
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "compiler/compile.hpp"
+#include "device/cpu/cpu_device.hpp"
+#include "helpers/check_graph.hpp"
+#include "helpers/errors.hpp"
+#include "helpers/graphs.hpp"
+#include "runtime/executable.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::string kernels_of(std::string_view statements, const CompileOptions& options = {}) {
+  return emit_listing(graph_of(statements), options, Listing::Kernel);
+}
+
+TEST(Contraction, TakesItsPrologueAndItsEpilogue) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    size m hint=40
+    input x: bf16[m, 50]
+    input w: i8[70, 50]
+    input scale: f32[70]
+    input bias: f32[70]
+    input residual: f32[m, 70]
+    weights = permute(dequantize(w, scale, axis=0), axes=[1, 0])
+    output y = add(gelu(matmul(x, weights, bias, dtype=f32)), residual))",
+                                 {{.sizes = {{"m", 0}}}, {.sizes = {{"m", 1}}}, {}}),
+            1);
+}
+
+TEST(Contraction, MergesWithThoseThatShareAFactor) {
+  constexpr std::string_view kInputs = R"(
+    input x: f32[20, 30]
+    input a: f32[30, 40]
+    input b: f32[30, 40]
+    input c: f32[30, 40]
+  )";
+  EXPECT_EQ(checked_kernel_count(std::string(kInputs) + R"(
+    output q = matmul(x, a)
+    output k = relu(matmul(x, b))
+    output v = matmul(x, c))"),
+            1);
+  EXPECT_EQ(checked_kernel_count(std::string(kInputs) + R"(
+    output y = mul(relu(matmul(x, a)), matmul(x, b)))"),
+            1);
+}
+
+TEST(Contraction, LeavesAnActivationWithTheProductBeforeIt) {
+  const Explanation explanation = explain(graph_of(R"(
+    input x: f32[20, 30]
+    input a: f32[30, 40]
+    input b: f32[40, 10]
+    output y = layer_norm(matmul(relu(matmul(x, a)), b)))"),
+                                          {});
+  ASSERT_EQ(explanation.kernels.size(), 3);
+  EXPECT_THAT(explanation.kernels[0].ops, ::testing::Contains("relu"));
+  EXPECT_THAT(explanation.refusals[0].reason,
+              HasSubstr("a contraction reads each of its elements"));
+}
+
+TEST(Contraction, IsSplitAmongThreadsIfItHasFewResults) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    input a: i32[3, 150001]
+    input b: i32[150001]
+    output y = neg(matmul(a, b)))"),
+            2);
+}
+
+TEST(Contraction, KeepsConvolutionsChannelsLast) {
+  constexpr std::string_view kNetwork = R"(
+    input x: f32[1, 3, 12, 12]
+    input first: f32[16, 3, 3, 3]
+    input second: f32[16, 16, 3, 3]
+    pooled = max_pool(relu(conv(x, first, before=1)), size=[3, 3], stride=2, before=1)
+    output y = conv(pooled, second))";
+  EXPECT_EQ(checked_kernel_count(kNetwork), 3);
+  // The pooling reads a pixel's 16 channels side by side, and writes them so.
+  EXPECT_THAT(kernels_of(kNetwork), HasSubstr("to buffer1[96*i0 + 16*i1 + i2]"));
+}
+
+constexpr std::string_view kHeads = R"(
+  size queries hint=70
+  size keys hint=200
+  input q: f32[2, queries, 8]
+  input k: f32[2, keys, 8]
+  input v: f32[2, keys, 12]
+  scores = matmul(q, permute(k, axes=[0, 2, 1]))
+)";
+
+std::vector<Trial> lengths() {
+  return {{}, {.sizes = {{"queries", 1}, {"keys", 0}}}, {.sizes = {{"queries", 3}, {"keys", 97}}}};
+}
+
+TEST(Attention, StreamsInEverySpelling) {
+  for (const std::string_view result : {
+           "output y = attention(q, k, v, causal=1, soft_cap=3)",
+           "output y = matmul(softmax(scores), v)",
+           "output y = matmul(softmax(scores, masked=zero), v)",
+           R"(e = exp(sub(scores, amax(scores, axes=[2], keepdims=1)))
+              output y = matmul(div(e, sum(e, axes=[2], keepdims=1)), v))",
+       }) {
+    const std::string graph = std::string(kHeads) + std::string(result);
+    EXPECT_EQ(checked_kernel_count(graph, lengths()), 1) << result;
+    EXPECT_THAT(kernels_of(graph), HasSubstr("streamed")) << result;
+  }
+}
+
+TEST(Attention, StillGivesWeightsThatAreAskedFor) {
+  const std::string graph = std::string(kHeads) + R"(
+    weights = softmax(scores)
+    output w = weights
+    output y = matmul(weights, v))";
+  EXPECT_EQ(checked_kernel_count(graph, lengths()), 1);
+  EXPECT_THAT(kernels_of(graph), Not(HasSubstr("streamed")));
+}
+
+TEST(Attention, SkipsOnlyBlocksThatCannotCount) {
+  // The rows are hidden altogether, at first, at last, and by a mask that is only very negative.
+  constexpr int64_t kKeys = 1100;
+  std::vector<double> mask;
+  for (const auto& [hidden, from, to] : {std::tuple(-INFINITY, 0, 1100),
+                                         {-INFINITY, 0, 700},
+                                         {-INFINITY, 50, 1100},
+                                         {-3e38F, 0, 1100},
+                                         {-3e38F, 0, 1000}}) {
+    for (int key = 0; key < kKeys; ++key) mask.push_back(key >= from && key < to ? hidden : 0);
+  }
+  const Trial trial{.inputs = {{"mask", tensor_of(DType::F32, {5, 1, kKeys}, mask)}}};
+  for (const std::string_view queries : {"1", "20"}) {
+    for (const std::string_view masked : {"nan", "zero"}) {
+      EXPECT_EQ(checked_kernel_count(fmt::format(R"(
+        input q: f32[5, {}, 4]
+        input k: f32[5, 4, 1100]
+        input v: f32[5, 1100, 4]
+        input mask: f32[5, 1, 1100]
+        output y = matmul(softmax(add(matmul(q, k), mask), masked={}), abs(v)))",
+                                                 queries, masked),
+                                     {trial}),
+                1);
+    }
+  }
+}
+
+TEST(Attention, NeedsNoMoreMemoryForLongerSequences) {
+  const Executable executable(compile(graph_of(R"(
+    size n
+    input q: f32[12, n, 64]
+    input k: f32[12, n, 64]
+    input v: f32[12, n, 64]
+    output y = matmul(softmax(matmul(q, permute(k, axes=[0, 2, 1]))), v))"),
+                                      {}),
+                              cpu_device());
+  const auto workspace = [&](int64_t length) {
+    return executable.workspace_size({&length, 1}, {});
+  };
+  EXPECT_TRUE(executable.program().temporaries.empty());
+  EXPECT_LE(workspace(10'240), 10 * workspace(1'024));
+  EXPECT_LT(executable.program().launches.at(0).scratch_bytes.bounds().max, 256 << 10);
+}
+
+constexpr std::string_view kNormalisedConvolution = R"(
+  input x: f32[1, 16, 6, 6]
+  input w: f32[64, 16, 3, 3]
+  input mean: f32[64]
+  input variance: f32[64]
+  output y = batch_norm(conv(x, w), mean, exp(variance)))";
+
+TEST(Freezing, FoldsConstantsAndPacksWeightsOnce) {
+  const Graph graph = graph_of(kNormalisedConvolution);
+  const CompileOptions frozen{.frozen_inputs = {1, 2, 3}};
+  EXPECT_EQ(checked_kernel_count(graph, {Trial{}}, {frozen}), 1);
+  const Program program = compile(graph, frozen);
+  for (const BufferRef& buffer : program.launches.at(0).buffers) {
+    EXPECT_TRUE(buffer.kind != BufferRef::Kind::Input || buffer.position == 0);
+  }
+}
+
+TEST(Freezing, DropsAConstantOnceItIsPacked) {
+  Graph graph = graph_of("input x: f32[8, 128]");
+  constexpr int64_t kBytes = 128 * 256 * 2;
+  const NodeId weights = graph.constant({DType::BF16, {256, 128}}, std::vector<std::byte>(kBytes));
+  graph.add_output("y", graph.add(prim::Contract{0, 1},
+                                  {graph.inputs()[0].node, graph.cast(weights, DType::F32)}));
+  const Executable executable(compile(graph, {}), cpu_device());
+  EXPECT_TRUE(executable.program().constants.empty());
+  EXPECT_EQ(executable.held_bytes(), kBytes);
+}
+
+TEST(Freezing, CompilesEqualLayersOnce) {
+  std::string layers = "input x0: f32[16, 64]\n";
+  CompileOptions options;
+  for (int layer = 1; layer <= 12; ++layer) {
+    layers +=
+        fmt::format("input w{0}: f32[64, 64]\nx{0} = tanh(matmul(x{1}, w{0}))\n", layer, layer - 1);
+    options.frozen_inputs.push_back(layer);
+  }
+  const Program program = compile(graph_of(layers + "output y = x12"), options);
+  EXPECT_EQ(program.launches.size(), 12);
+  EXPECT_EQ(program.kernels.size(), 1);
+  EXPECT_EQ(program.preparation->kernels.size(), 1);
+}
+
+TEST(Freezing, RefusesInputsThatChange) {
+  const auto refusal = [](std::string_view statements) {
+    return error_message([&] { (void)compile(graph_of(statements), {.frozen_inputs = {0}}); });
+  };
+  EXPECT_THAT(refusal("size n\ninput w: f32[n]\noutput y = neg(w)"),
+              HasSubstr("input 'w' cannot be frozen: its shape [n]"));
+  EXPECT_THAT(refusal("input w: f32[3]\noutput y = neg(w) reuses=w"),
+              HasSubstr("input 'w' cannot be frozen: an output is written into it"));
+}
+
+}  // namespace
+}  // namespace frit::impl::testing

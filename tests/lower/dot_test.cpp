@@ -1,0 +1,140 @@
+// The forms that dots take on a CPU. Each graph is checked for its form, and then run.
+#include <gmock/gmock.h>
+
+#include "compiler/compile.hpp"
+#include "helpers/check_graph.hpp"
+#include "helpers/errors.hpp"
+#include "helpers/graphs.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::string listing(std::string_view statements, const CompileOptions& options,
+                    Listing kind = Listing::Kernel) {
+  return emit_listing(graph_of(statements), options, kind);
+}
+
+/// At each width, with caches so small that every loop is cut into blocks.
+std::vector<CompileOptions> with_small_caches(const std::vector<int>& frozen) {
+  std::vector<CompileOptions> options;
+  for (Target target : targets_of_each_width()) {
+    target.l2_bytes = 64 << 10;
+    options.push_back({.target = target, .frozen_inputs = frozen});
+  }
+  return options;
+}
+
+std::string linear(int rows, std::string_view x_type, std::string_view w_type,
+                   std::string_view result) {
+  return fmt::format(R"(
+    input x: {1}[{0}, 160]
+    input w: {2}[150, 160]
+    output y = matmul(x, permute(w, axes=[1, 0]), dtype={3}))",
+                     rows, x_type, w_type, result);
+}
+
+TEST(Dot, KeepsItsTileInRegisters) {
+  for (const std::string_view name : {"sse4", "avx2", "avx512", "neon"}) {
+    const std::string assembly = listing(R"(
+      input a: f32[48, 256]
+      input b: f32[256, 192]
+      output y = matmul(a, b))",
+                                         {.target = find_target(name)}, Listing::Assembly);
+    EXPECT_THAT(assembly, AllOf(Not(HasSubstr("16-byte Spill")), Not(HasSubstr("32-byte Spill")),
+                                Not(HasSubstr("64-byte Spill"))))
+        << name;
+  }
+}
+
+TEST(Dot, TransposesWeightsUnlessTheyAreFrozenOrTheRowsAreFew) {
+  const auto plan = [](int rows, const std::vector<int>& frozen) {
+    const std::string graph = linear(rows, "f32", "f32", "f32");
+    EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{}}, with_small_caches(frozen)), 1);
+    return listing(graph, {.target = find_target("avx2"), .frozen_inputs = frozen});
+  };
+  EXPECT_THAT(plan(50, {}), AllOf(HasSubstr("transpose %"), Not(HasSubstr("pack %"))));
+  EXPECT_THAT(plan(50, {1}), AllOf(HasSubstr("pack %"), Not(HasSubstr("transpose %"))));
+  EXPECT_THAT(plan(1, {}), Not(HasSubstr("vectors of")));
+  EXPECT_THAT(plan(1, {1}), AllOf(HasSubstr("pack %"), HasSubstr("prefetch the next panel")));
+}
+
+TEST(Dot, WidensQuantizedWeightsInRegisters) {
+  for (const auto& [type, scale] : {std::pair("i8", "f32"),
+                                    {"i4", "f16"},
+                                    {"u2", "f32"},
+                                    {"f8e4m3fn", "f32"},
+                                    {"f4e2m1fn", "f8e8m0fnu"}}) {
+    for (const int rows : {2, 30}) {
+      const std::string graph = fmt::format(R"(
+        input x: f32[{}, 96]
+        input w: {}[70, 96]
+        input scales: {}[70, 3]
+        output y = matmul(x, permute(dequantize(w, scales, block=32, dtype=f32), axes=[1, 0])))",
+                                            rows, type, scale);
+      std::vector<CompileOptions> options = with_small_caches({1, 2});
+      options.emplace_back();
+      EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{.integers_below = 100}}, options), 1)
+          << type;
+      const std::string plan = listing(graph, {.frozen_inputs = {1, 2}});
+      EXPECT_THAT(plan, HasSubstr("pack %")) << type;
+      EXPECT_EQ(plan.find("copy %") == std::string::npos, rows == 2) << plan;
+    }
+  }
+}
+
+TEST(Dot, MultipliesBytesInPairs) {
+  const std::string graph = linear(20, "u8", "i8", "i32");
+  for (const std::vector<int>& frozen : {std::vector<int>{}, {1}}) {
+    EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{.integers_below = 256}},
+                                   with_small_caches(frozen)),
+              1);
+  }
+  const auto assembly = [&](std::string_view target) {
+    return listing(graph, {.target = find_target(target)}, Listing::Assembly);
+  };
+  EXPECT_THAT(assembly("avx2"), HasSubstr("vpmaddwd"));
+  EXPECT_THAT(assembly("avx2_vnni"), HasSubstr("vpdpwssd"));
+  EXPECT_THAT(assembly("avx512_vnni"), HasSubstr("vpdpwssd"));
+  EXPECT_THAT(listing(linear(20, "u16", "i8", "i32"), {}), Not(HasSubstr("in pairs")));
+}
+
+TEST(Dot, NarrowsToBf16OnlyWhereTheModePermits) {
+  const auto assembly = [](FpmathMode mode) {
+    return listing(linear(20, "f32", "f32", "f32"),
+                   {.target = find_target("avx512_bf16"), .modes = {mode}}, Listing::Assembly);
+  };
+  for (const FpmathMode mode : all_fpmath_modes()) {
+    const bool narrows = mode == FpmathMode::BF16 || mode == FpmathMode::Any;
+    EXPECT_EQ(assembly(mode).find("vdpbf16ps") != std::string::npos, narrows) << to_string(mode);
+  }
+  // No instruction takes vectors this long, so the pairs run on any machine.
+  CompileOptions options{.modes = {FpmathMode::BF16}};
+  options.target.has_bf16_dot = true;
+  options.target.vector_bytes = 128;
+  const std::string graph = R"(
+    input x: bf16[20, 64]
+    input w: bf16[64, 64]
+    output y = matmul(x, w, dtype=f32))";
+  EXPECT_THAT(listing(graph, options), HasSubstr("in pairs"));
+  EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{}}, {options}), 1);
+}
+
+TEST(Dot, SumsInTheAccumulatorThatTheModeNames) {
+  const auto kernel = [](std::string_view type, AccumulationMode mode) {
+    return listing(linear(20, type, type, type), {.modes = {.accumulation = mode}});
+  };
+  EXPECT_THAT(kernel("f64", AccumulationMode::Strict), ::testing::ContainsRegex("dot [^:]*: f64"));
+  EXPECT_THAT(kernel("f64", AccumulationMode::F32), ::testing::ContainsRegex("dot [^:]*: f32"));
+  EXPECT_THAT(kernel("i64", AccumulationMode::S32), ::testing::ContainsRegex("dot [^:]*: i32"));
+  EXPECT_THAT(kernel("f32", AccumulationMode::F16),
+              ::testing::ContainsRegex("fixed_sum[^:]*: f16"));
+  EXPECT_THAT(error_message([&] { kernel("f32", AccumulationMode::S32); }),
+              HasSubstr("the accumulation mode s32 cannot sum f32"));
+}
+
+}  // namespace
+}  // namespace frit::impl::testing

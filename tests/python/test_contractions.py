@@ -1,0 +1,204 @@
+"""Matrix products, attention, convolution and pooling, against eager mode."""
+
+import gc
+import math
+import random
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import frit
+from harness import check, compiled, whole
+
+
+def small(*shape, dtype=torch.float32):
+    """Whole numbers whose products sum exactly, in bf16's accumulator too."""
+    return torch.randint(-3, 4, shape).to(dtype)
+
+
+def test_products_of_every_rank_and_type(kernels):
+    def function(a, b, v, batch):
+        return a @ b, a @ v, v @ b, v @ v, batch @ b, batch.mT @ batch, torch.addmm(b[0], a, b)
+
+    for dtype in (torch.float32, torch.float64, torch.bfloat16, torch.float16, torch.int64):
+        shapes = (19, 34), (34, 70), (34,), (3, 5, 34)
+        check(function, tuple(small(*shape, dtype=dtype) for shape in shapes))
+    assert max(kernels()) <= 6
+
+
+def test_scaled_sums_ignore_a_bias_that_counts_for_nothing():
+    def function(bias, a, b):
+        return torch.addmm(bias, a, b, beta=0, alpha=2), torch.baddbmm(
+            a[:, :1], a[None], b[None], beta=3
+        )
+
+    check(function, (torch.full((9,), math.nan), small(5, 7), small(7, 9)))
+
+
+def test_int8_sums_in_int32(kernels):
+    a, b = (torch.randint(-128, 128, shape, dtype=torch.int8) for shape in ((33, 200), (200, 72)))
+    check(lambda a, b: torch._int_mm(a, b) + 1, (a, b))
+    assert kernels() == [1]
+
+
+def test_one_compilation_serves_all_sizes(kernels):
+    calls = [
+        (small(m, k), small(n, k), small(n)) for m, k, n in ((5, 7, 9), (70, 600, 131), (2, 3, 4))
+    ]
+    check(lambda x, w, b: F.linear(x, w, b).relu(), *calls, dynamic=True)
+    assert kernels() == [1]
+
+
+def written_out(q, k, v, mask):
+    return (q @ k.mT / 4 + mask).softmax(-1) @ v
+
+
+def capped(q, k, v, mask):
+    return (5 * (q @ k.mT / 5).tanh()).masked_fill(mask < 0, -math.inf).softmax(-1) @ v
+
+
+ATTENTIONS = {
+    "plain": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v),
+    "causal": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v, is_causal=True),
+    "bias": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v, mask, scale=0.3),
+    "bool": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v, mask >= 0),
+    "grouped": lambda q, k, v, mask: F.scaled_dot_product_attention(
+        q, k[:, :2], v[:, :2], enable_gqa=True
+    ),
+    "narrow values": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v[..., :5], mask),
+    "written out": written_out,
+    "capped": capped,
+}
+
+
+def attention_call(queries, keys, dtype=torch.float32):
+    """The mask hides a row, and whole blocks of keys from other rows."""
+    mask = torch.randn(queries, keys).tril(30).abs()
+    mask[mask == 0] = -math.inf
+    mask[1] = -math.inf
+    q, k, v = (torch.randn(2, 4, length, 16) for length in (queries, keys, keys))
+    return tuple(x.to(dtype) for x in (q, k, v, mask))
+
+
+@pytest.mark.parametrize("name", ATTENTIONS)
+def test_attention_is_one_kernel_for_every_length(name, kernels):
+    calls = attention_call(70, 230), attention_call(3, 9)
+    check(ATTENTIONS[name], *calls, dynamic=True, close=True)
+    assert kernels() == [1]
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
+def test_attention_in_other_types(dtype, kernels):
+    check(ATTENTIONS["bias"], attention_call(70, 130, dtype), close=True)
+    assert kernels() == [1]
+
+
+@pytest.mark.filterwarnings("ignore:frit")
+def test_the_backward_of_attention_gets_the_statistics_that_it_needs():
+    *inputs, mask = attention_call(20, 50)
+    inputs = [x.requires_grad_() for x in inputs]
+    functions = ATTENTIONS["bias"], compiled(ATTENTIONS["bias"], fallback=True)
+    expected, actual = (
+        torch.autograd.grad(f(*inputs, mask).square().sum(), inputs) for f in functions
+    )
+    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_convolutions(seed, kernels):
+    draw = random.Random(seed)
+    rank, transposed = 1 + seed % 3, seed % 4 == 3
+    groups, inputs, outputs = draw.choice([(1, 3, 20), (1, 18, 7), (2, 4, 17), (19, 1, 1)])
+    settings = {
+        name: [draw.randint(least, most) for _ in range(rank)]
+        for name, least, most in (("stride", 1, 3), ("dilation", 1, 2), ("padding", 0, 2))
+    }
+    if transposed:
+        settings["output_padding"] = [draw.randrange(stride) for stride in settings["stride"]]
+    channels = (groups * inputs, outputs) if transposed else (groups * outputs, inputs)
+    weight = small(*channels, *(draw.randint(1, 3) for _ in range(rank)))
+    x = small(2, groups * inputs, *(draw.randint(6, 11) for _ in range(rank)))
+    if seed % 2:
+        x = x.movedim(1, -1).contiguous().movedim(-1, 1)
+    convolve = getattr(F, f"conv{'_transpose' if transposed else ''}{rank}d")
+
+    def function(x, weight, bias):
+        return convolve(x, weight, bias, groups=groups, **settings).relu().contiguous()
+
+    check(function, (x, weight, small(groups * outputs)))
+    assert kernels() in ([[1], [2]] if transposed else [[1]])
+
+
+def test_pooling():
+    def function(x):
+        return (
+            F.max_pool2d(x, 3, 2, 1, return_indices=True),
+            F.max_pool2d(x, (2, 3), (1, 2), 1, (2, 1), ceil_mode=True, return_indices=True),
+            F.max_pool1d(x[0], 2),
+            F.max_pool3d(x, 2, return_indices=True),
+            F.avg_pool2d(x, 3, 2, 1, ceil_mode=True),
+            F.avg_pool2d(x, 3, 2, 1, count_include_pad=False),
+            F.avg_pool3d(x, 2, divisor_override=3),
+            F.adaptive_avg_pool2d(x, (4, 5)),
+        )
+
+    x = whole(2, 5, 10, 13)
+    x[0, 0] = -math.inf
+    check(function, (x,), close=True)
+
+
+def normalised_convolution():
+    model = nn.Sequential(nn.Conv2d(8, 32, 3), nn.BatchNorm2d(32), nn.ReLU()).eval()
+    model[1].running_mean.normal_()
+    model[1].running_var.uniform_(0.5, 2)
+    return model
+
+
+@torch.no_grad()
+def test_each_module_keeps_its_own_frozen_weights(kernels):
+    x = torch.randn(2, 8, 9, 9)
+    for _ in range(3):
+        model = normalised_convolution()
+        candidate = compiled(model, freeze=True)
+        for _ in range(2):
+            torch.testing.assert_close(candidate(x), model(x))
+        del model, candidate
+        gc.collect()
+    assert kernels() == [1, 1, 1]
+
+
+@torch.no_grad()
+def test_weights_that_are_not_frozen_may_change():
+    model, x = nn.Linear(20, 40), torch.randn(9, 20)
+    candidate = compiled(model)
+    for _ in range(2):
+        torch.testing.assert_close(candidate(x), model(x))
+        model.weight.mul_(2)
+
+
+@torch.no_grad()
+def test_frozen_weights_that_move_are_refused():
+    model, x = nn.Linear(20, 40), torch.randn(9, 20)
+    candidate = compiled(model, freeze=True)
+    candidate(x)
+    model.weight.data = torch.randn(40, 20)
+    with pytest.raises(frit.Error, match="is frozen, so it must be the memory"):
+        candidate(x)
+
+
+@torch.no_grad()
+def test_a_buffer_that_the_module_updates_is_not_frozen():
+    class Counter(nn.Linear):
+        def __init__(self):
+            super().__init__(4, 4)
+            self.register_buffer("total", torch.zeros(4))
+
+        def forward(self, x):
+            return self.total.add_(super().forward(x)) * 2
+
+    model, x = Counter(), torch.randn(4)
+    candidate = compiled(model, freeze=True)
+    first = candidate(x)
+    torch.testing.assert_close(candidate(x), 2 * first)
