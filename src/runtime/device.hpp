@@ -59,6 +59,7 @@ struct KernelCall {
   int workers = 1;
   std::byte* scratch = nullptr;  ///< `scratch_bytes` for each worker, one after another.
   int64_t scratch_bytes = 0;
+  double nanoseconds = 0;            ///< Roughly, for one worker to perform all the tasks.
   const ThreadPool* pool = nullptr;  ///< Null for the device's own threads.
 };
 

@@ -19,6 +19,7 @@ struct Share {
   int64_t tasks;
   int64_t scratch_bytes;
   int workers;
+  double nanoseconds;
 };
 
 Share share_out(const Launch& launch, const Device& device, const ThreadPool* pool,
@@ -28,9 +29,11 @@ Share share_out(const Launch& launch, const Device& device, const ThreadPool* po
   const int64_t scratch_bytes = padded(value_of(launch.scratch_bytes, sizes));
   if (tasks == 1) return {.tasks = 1, .scratch_bytes = scratch_bytes, .workers = 1};
   const auto elements = static_cast<double>(value_of(launch.elements, sizes));
+  const double nanoseconds = elements * launch.cost_per_element;
   return {.tasks = tasks,
           .scratch_bytes = scratch_bytes,
-          .workers = device.workers_for(tasks, elements * launch.cost_per_element, pool)};
+          .workers = device.workers_for(tasks, nanoseconds, pool),
+          .nanoseconds = nanoseconds};
 }
 
 [[noreturn]] void report(const Fault& fault, const Launch& launch, std::span<const int64_t> sizes) {
@@ -223,6 +226,7 @@ void Executable::launch(std::span<const TensorRef> inputs, std::span<const Tenso
                                          .workers = share.workers,
                                          .scratch = workspace + layout.scratch_offset,
                                          .scratch_bytes = share.scratch_bytes,
+                                         .nanoseconds = share.nanoseconds,
                                          .pool = context.pool});
     if (fault.check != 0) report(fault, launch, sizes);
   }

@@ -50,6 +50,35 @@ TEST(Threads, EachWorkerGetsOneEvenRange) {
   EXPECT_THAT(ranges(7, 3), ElementsAre(1, 1, 1, 4, 4, 6, 6));
 }
 
+/// Runs the last worker first, and the others only after it.
+class BackwardsPool final : public ThreadPool {
+ public:
+  [[nodiscard]] int thread_count() const override { return 3; }
+  void parallel_for(int count, Task task, void* work) const override {
+    while (count > 0) task(work, --count);
+  }
+};
+
+/// Adds the worker's scratch byte to the entry of each task, and faults in tasks 2 and 5.
+void mark_worker(void* const* buffers, const int64_t* /*sizes*/, int64_t first, int64_t end,
+                 void* scratch, Fault* fault) {
+  for (int64_t task = first; task < end; ++task) {
+    static_cast<int64_t*>(buffers[0])[task] += *static_cast<const uint8_t*>(scratch);
+    if (task == 2 || task == 5) *fault = {1, task};
+  }
+}
+
+TEST(Threads, AWorkerThatIsAheadTakesOverTheTasksOfALongLaunch) {
+  std::vector<int64_t> marks(7);
+  const std::array<void*, 1> buffers{marks.data()};
+  std::array scratch{std::byte{1}, std::byte{2}, std::byte{3}};
+  const BackwardsPool pool;
+  const Fault fault =
+      run_on_threads(mark_worker, {buffers, {}, 7, 3, scratch.data(), 1, 1e9, &pool});
+  EXPECT_THAT(marks, ::testing::Each(3));
+  EXPECT_EQ(fault.index, 5);
+}
+
 TEST(Threads, OnlyAsManyAsTheWorkPaysFor) {
   EXPECT_EQ(threads_for(1000, 2000), 1);
   EXPECT_EQ(threads_for(1, 1e9), 1);

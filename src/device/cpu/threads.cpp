@@ -4,10 +4,12 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "device/cpu/float_mode.hpp"
 #include "support/error.hpp"
@@ -18,6 +20,9 @@ namespace {
 
 /// Opening a parallel region takes about half of this.
 constexpr double kNanosecondsPerThread = 4000;
+/// A batch is long enough to hide claiming it, and to keep the prefetchers running.
+constexpr double kNanosecondsPerBatch = 50'000;
+constexpr double kMostBatches = 32;
 constexpr int kMaxThreads = 1024;
 
 // A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
@@ -36,40 +41,94 @@ std::optional<int> configured_threads() {
   return count;
 }
 
-Fault run_share(CpuKernel kernel, const KernelCall& call, int worker) {
-  const int64_t each = call.tasks / call.workers;
-  const int64_t extra = call.tasks % call.workers;
-  const int64_t first = (worker * each) + std::min<int64_t>(worker, extra);
-  const int64_t end = first + each + (worker < extra ? 1 : 0);
+/// The tasks of one launch, which its workers claim in batches.
+class Work {
+ public:
+  Work(CpuKernel kernel, const KernelCall& call)
+      : kernel_(kernel), call_(call), ranges_(call.workers) {
+    const int64_t each = call.tasks / call.workers;
+    const int64_t extra = call.tasks % call.workers;
+    for (int64_t worker = 0, next = 0; worker < call.workers; ++worker) {
+      const int64_t end = next + each + (worker < extra ? 1 : 0);
+      ranges_[worker] = {.next = std::exchange(next, end), .end = end};
+    }
+    const double batches =
+        std::min(call.nanoseconds / call.workers / kNanosecondsPerBatch, kMostBatches);
+    is_shared_ = batches >= 2;
+    batch_ = is_shared_ ? std::max<int64_t>(each / static_cast<int64_t>(batches), 1) : each + 1;
+  }
 
-  const DefaultFloatMode mode;
-  Fault fault;
-  std::byte* scratch = call.scratch + (worker * call.scratch_bytes);
-  kernel(call.buffers.data(), call.sizes.data(), first, end, scratch, &fault);
-  return fault;
-}
+  [[nodiscard]] int workers() const { return call_.workers; }
 
-void run_on_openmp(CpuKernel kernel, const KernelCall& call, std::span<Fault> faults) {
+  void run(int worker) {
+    const DefaultFloatMode mode;
+    ranges_[worker].has_run = true;
+    for (int offset = 0; offset < (is_shared_ ? workers() : 1); ++offset) {
+      Range& range = ranges_[(worker + offset) % workers()];
+      for (int64_t first = claim(range); first < range.end; first = claim(range)) {
+        run_batch(worker, first, std::min(first + batch_, range.end));
+      }
+    }
+  }
+
+  [[nodiscard]] int64_t idle_workers() const {
+    return std::ranges::count(ranges_, false, &Range::has_run);
+  }
+
+  /// A kernel keeps the last fault that it meets, so this is the one that a single worker gives.
+  [[nodiscard]] Fault fault() const {
+    return std::ranges::max(ranges_, {}, &Range::after_fault).fault;
+  }
+
+ private:
+  /// A worker's own tasks, and what it has met.
+  struct alignas(kMemoryAlignment) Range {
+    int64_t next = 0;
+    int64_t end = 0;
+    Fault fault;
+    int64_t after_fault = 0;  ///< The end of the batch with that fault.
+    bool has_run = false;
+  };
+
+  int64_t claim(Range& range) const {
+    return std::atomic_ref(range.next).fetch_add(batch_, std::memory_order_relaxed);
+  }
+
+  void run_batch(int worker, int64_t first, int64_t end) {
+    Fault fault;
+    std::byte* scratch = call_.scratch + (worker * call_.scratch_bytes);
+    kernel_(call_.buffers.data(), call_.sizes.data(), first, end, scratch, &fault);
+    Range& own = ranges_[worker];
+    if (fault.check == 0 || end < own.after_fault) return;
+    own.fault = fault;
+    own.after_fault = end;
+  }
+
+  CpuKernel kernel_;
+  const KernelCall& call_;
+  InlineArray<Range, 128> ranges_;  ///< By worker.
+  bool is_shared_ = false;
+  int64_t batch_ = 0;
+};
+
+void run_on_openmp(Work& work) {
   // The team is always whole, since libgomp ends and restarts threads when its size changes.
   const int team = thread_limit();
 #pragma omp parallel num_threads(team)
-  for (int worker = omp_get_thread_num(); worker < call.workers; worker += omp_get_num_threads()) {
-    faults[worker] = run_share(kernel, call, worker);
+  for (int worker = omp_get_thread_num(); worker < work.workers();
+       worker += omp_get_num_threads()) {
+    work.run(worker);
   }
 }
 
-void run_on_pool(CpuKernel kernel, const KernelCall& call, std::span<Fault> faults) {
-  constexpr int64_t kNotRun = -1;
-  std::ranges::fill(faults, Fault{.check = kNotRun});
-  auto share = [&](int worker) {
-    if (worker >= 0 && worker < call.workers) faults[worker] = run_share(kernel, call, worker);
+void run_on_pool(Work& work, const ThreadPool& pool) {
+  const auto task = [](void* erased, int worker) {
+    Work& shared = *static_cast<Work*>(erased);
+    if (worker >= 0 && worker < shared.workers()) shared.run(worker);
   };
-  const auto task = [](void* work, int worker) { (*static_cast<decltype(share)*>(work))(worker); };
-  call.pool->parallel_for(call.workers, task, &share);
-
-  const auto missed = std::ranges::count(faults, kNotRun, &Fault::check);
-  require(missed == 0, Status::RuntimeError, "the thread pool did not run {} of its {} tasks",
-          missed, call.workers);
+  pool.parallel_for(work.workers(), task, &work);
+  require(work.idle_workers() == 0, Status::RuntimeError,
+          "the thread pool did not run {} of its {} tasks", work.idle_workers(), work.workers());
 }
 
 }  // namespace
@@ -89,21 +148,19 @@ int threads_for(int64_t tasks, double nanoseconds, const ThreadPool* pool) {
 }
 
 Fault run_on_threads(CpuKernel kernel, const KernelCall& call) {
-  if (call.workers == 1) return run_share(kernel, call, 0);
-
-  InlineArray<Fault, 256> faults(call.workers);
+  if (call.workers == 1) {
+    const DefaultFloatMode mode;
+    Fault fault;
+    kernel(call.buffers.data(), call.sizes.data(), 0, call.tasks, call.scratch, &fault);
+    return fault;
+  }
+  Work work(kernel, call);
   if (call.pool == nullptr) {
-    run_on_openmp(kernel, call, faults);
+    run_on_openmp(work);
   } else {
-    run_on_pool(kernel, call, faults);
+    run_on_pool(work, *call.pool);
   }
-
-  // A kernel keeps the last fault that it meets, so this is the one that a single worker gives.
-  Fault last;
-  for (const Fault& fault : faults) {
-    if (fault.check != 0) last = fault;
-  }
-  return last;
+  return work.fault();
 }
 
 }  // namespace frit::impl

@@ -15,8 +15,9 @@ namespace frit::impl {
 /// As many threads as the work pays for, up to those of `pool` or else to `thread_limit`.
 [[nodiscard]] int threads_for(int64_t tasks, double nanoseconds, const ThreadPool* pool = nullptr);
 
-/// Gives each worker one contiguous range of the tasks. Whatever state their threads are in,
-/// kernels round to nearest and keep subnormals.
+/// Gives each worker one contiguous range of the tasks. In a long launch, one that has finished its
+/// own helps with the others'. Whatever state their threads are in, kernels round to nearest and
+/// keep subnormals.
 [[nodiscard]] Fault run_on_threads(CpuKernel kernel, const KernelCall& call);
 
 }  // namespace frit::impl
