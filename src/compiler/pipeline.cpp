@@ -15,6 +15,7 @@
 #include "schedule/pair_products.hpp"
 #include "schedule/split_reduction.hpp"
 #include "schedule/stream_softmax.hpp"
+#include "schedule/unroll_windows.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
 
@@ -29,19 +30,25 @@ fusion::Plan plan_fusion(const Graph& graph, const CompileOptions& options) {
   return plan;
 }
 
+void reshape_stages(tile::Kernel& kernel, const fusion::Group& group,
+                    const CompileOptions& options) {
+  if (group.attends) return schedule::stream_softmax(kernel);
+  schedule::unroll_windows(kernel);
+  if (group.contractions == 0) return;
+  const bool may_narrow = permits_narrowing(options.modes.fpmath, NarrowFormat::BF16);
+  schedule::pair_products(kernel, {.int16 = options.target.has_int16_dot,
+                                   .bf16 = options.target.has_bf16_dot && may_narrow});
+}
+
 std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Plan& plan,
                                                   const fusion::Group& group,
                                                   const CompileOptions& options) {
   schedule::BoundKernel whole = schedule::build_kernel(graph, plan, group);
   schedule::arrange_axes(whole.kernel);
-  if (group.attends) {
-    schedule::stream_softmax(whole.kernel);
-  } else if (group.contractions > 0 && !group.split) {
-    const bool may_narrow = permits_narrowing(options.modes.fpmath, NarrowFormat::BF16);
-    schedule::pair_products(
-        whole.kernel, {options.target.has_int16_dot, options.target.has_bf16_dot && may_narrow});
+  if (!group.split) {
+    reshape_stages(whole.kernel, group, options);
+    return {std::move(whole)};
   }
-  if (!group.split) return {std::move(whole)};
   return schedule::split_reduction(whole, [&](DType type, const Expr& count) {
     plan.buffers.push_back({.type = {type, {count}}, .strides = {1}});
     return static_cast<fusion::BufferId>(plan.buffers.size()) - 1;

@@ -136,7 +136,7 @@ bool widens_factor(const Node& node, const Traits& traits, double cost) {
 
 bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored) {
   constexpr double kSmallBytes = 1 << 20;
-  if (!traits.is_constant) return false;
+  if (!traits.is_constant || (traits.is_unpacked_later && !is_stored)) return false;
   return estimated_bytes(node.type) <= std::max(traits.source_bytes, is_stored ? kSmallBytes : 0);
 }
 

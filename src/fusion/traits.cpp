@@ -1,7 +1,7 @@
 #include "fusion/traits.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "symbolic/bounds.hpp"
 
@@ -25,18 +25,45 @@ bool is_constant(const Node& node, std::span<const Traits> known, std::span<cons
   return view == nullptr || (has_no_sizes(view->map) && has_no_sizes(view->conditions));
 }
 
-double source_bytes(const Graph& graph, const Node& node, std::span<const Traits> known) {
-  if (node.as<prim::Input>() != nullptr || node.as<prim::Constant>() != nullptr) {
-    return estimated_bytes(node.type);
-  }
-  constexpr double kCeiling = 1e18;  // Shared operands count twice, so this can grow exponentially.
+/// The bytes that a node needs of each input and constant. Many of those count as one.
+using Sources = std::map<NodeId, double>;
+
+double total_bytes(const Sources& sources) {
+  constexpr double kCeiling = 1e18;  // Merged sources count twice, which can grow exponentially.
   double bytes = 0;
-  for (const NodeId operand : std::set(node.operands.begin(), node.operands.end())) {
-    bytes += known[operand].source_bytes;
+  for (const auto& [source, part] : sources) bytes += part;
+  return std::min(bytes, kCeiling);
+}
+
+Sources sources_of(const Graph& graph, NodeId id, std::span<const Sources> known) {
+  constexpr size_t kMostSources = 6;
+  const Node& node = graph[id];
+  if (node.as<prim::Input>() != nullptr || node.as<prim::Constant>() != nullptr) {
+    return {{id, estimated_bytes(node.type)}};
   }
-  if (node.as<prim::View>() == nullptr) return std::min(bytes, kCeiling);
-  const double whole = estimated_bytes(graph[node.operands.front()].type);
-  return bytes * std::min(estimated_bytes(node.type) / std::max(whole, 1.0), 1.0);
+  Sources sources;
+  for (const NodeId operand : node.operands) {
+    const double whole = std::max(estimated_bytes(graph[operand].type), 1.0);
+    const double share =
+        node.as<prim::View>() == nullptr ? 1 : std::min(estimated_bytes(node.type) / whole, 1.0);
+    for (const auto& [source, bytes] : known[operand]) {
+      sources[source] = std::max(sources[source], bytes * share);
+    }
+  }
+  return sources.size() <= kMostSources ? sources : Sources{{id, total_bytes(sources)}};
+}
+
+void mark_unpacking(const Graph& graph, std::vector<Traits>& traits) {
+  for (NodeId id = graph.node_count(); id-- > 0;) {
+    const Node& node = graph[id];
+    const auto* map = node.as<prim::Map>();
+    const bool computes =
+        node.as<prim::View>() == nullptr && (map == nullptr || map->op != Op::Cast);
+    const bool grows =
+        traits[id].is_constant && estimated_bytes(node.type) > traits[id].source_bytes;
+    if (!traits[id].is_unpacked_later && !(computes && grows)) continue;
+    for (const NodeId operand : node.operands) traits[operand].is_unpacked_later = true;
+  }
 }
 
 /// The axis along which `id` repeats the maximum over one axis.
@@ -90,19 +117,22 @@ std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen)
   std::vector<bool> is_output(graph.node_count());
   for (const GraphOutput& output : graph.outputs()) is_output[output.node] = true;
   std::vector<Traits> known;
+  std::vector<Sources> sources;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     const Node& node = graph[id];
     const bool is_kernel = node.as<prim::Reduce>() != nullptr ||
                            node.as<prim::Contract>() != nullptr ||
                            node.as<prim::Scatter>() != nullptr;
     const auto follows_kernel = [&](NodeId operand) { return known[operand].follows_kernel; };
+    sources.push_back(sources_of(graph, id, sources));
     known.push_back(
         {.is_constant = !is_output[id] && is_constant(node, known, frozen),
          .follows_kernel = is_kernel || std::ranges::any_of(node.operands, follows_kernel),
-         .source_bytes = source_bytes(graph, node, known),
+         .source_bytes = total_bytes(sources.back()),
          .softmax_axis = softmax_axis(graph, node, known),
          .attends = attends(graph, node, known)});
   }
+  mark_unpacking(graph, known);
   return known;
 }
 

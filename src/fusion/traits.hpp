@@ -16,6 +16,8 @@ struct Traits {
   bool follows_kernel = false;
   /// The bytes of inputs and constants that it is computed from, at the sizes' hints.
   double source_bytes = 0;
+  /// It is part of a constant that is larger than its sources, such as dequantised weights.
+  bool is_unpacked_later = false;
   /// Along this axis it is `x - max x`, its exponential, or a multiple of that.
   std::optional<int> softmax_axis;
   /// It is a contraction of such weights along their axis: attention.

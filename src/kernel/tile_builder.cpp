@@ -31,6 +31,14 @@ ValueId Builder::add(Instruction instruction) {
   return entry->second;
 }
 
+ValueId Builder::copy(const Kernel& source, ValueId root, const IndexReplacer& axis_of) {
+  std::vector<ValueId> copies(root + 1);
+  for (const ValueId id : cone(source, {&root, 1})) {
+    copies[id] = add(renumbered(source[id], copies, axis_of));
+  }
+  return copies[root];
+}
+
 ValueId Builder::constant(Scalar value) {
   return add({.opcode = Opcode::Constant, .type = value.type(), .constant = value});
 }

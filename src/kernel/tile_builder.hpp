@@ -28,6 +28,8 @@ class Builder {
   void scatter(int buffer, const Expr& offset, ValueId value, AxisSet inner,
                std::span<const ValueId> checks, std::optional<Op> combine);
 
+  /// The value `root` of `source`, which needs no stage, at the indices that `axis_of` gives.
+  ValueId copy(const Kernel& source, ValueId root, const IndexReplacer& axis_of);
   /// Adds an instruction whose expressions may use checks that are not among its operands yet.
   ValueId add(Instruction instruction);
 

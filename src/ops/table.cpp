@@ -145,8 +145,7 @@ Value build_gelu(const Call& call) {
 
 Value build_softmax(const Call& call) {
   const int64_t axis = call.integer("axis", -1);
-  const bool gives_zeros = call.choice<bool>("masked", {{"nan", false}, {"zero", true}});
-  return gives_zeros ? masked_softmax(call[0], axis).weights : softmax(call[0], axis);
+  return call.flag("masked") ? masked_softmax(call[0], axis).weights : softmax(call[0], axis);
 }
 
 std::optional<DType> result_dtype(const Call& call) {
@@ -340,8 +339,8 @@ std::vector<OpEntry> contraction_rows() {
 
 std::vector<OpEntry> make_table() {
   std::vector<OpEntry> table;
-  for (const auto& rows :
-       {conversion_rows(), elementwise_rows(), structure_rows(), reduction_rows(), contraction_rows()}) {
+  for (const auto& rows : {conversion_rows(), elementwise_rows(), structure_rows(),
+                           reduction_rows(), contraction_rows()}) {
     table.insert(table.end(), rows.begin(), rows.end());
   }
   // Every other scalar op is applied as it is.

@@ -96,14 +96,9 @@ class Pairer {
 
   /// The value `root` with `coordinate` for the index of `axis`.
   ValueId copy_at(ValueId root, int axis, const Expr& coordinate) {
-    const auto index_of = [&](int slot, const Expr& /*extent*/) {
+    return ir_.copy(source_, root, [&](int slot, const Expr& /*extent*/) {
       return slot == axis ? std::optional(coordinate) : std::nullopt;
-    };
-    std::vector<ValueId> copies(root + 1);
-    for (const ValueId id : tile::cone(source_, {&root, 1})) {
-      copies[id] = ir_.add(tile::renumbered(source_[id], copies, index_of));
-    }
-    return copies[root];
+    });
   }
 
   /// The 16 bits of a factor, in the low half of a u32.

@@ -59,7 +59,7 @@ TEST(Contraction, LeavesAnActivationWithTheProductBeforeIt) {
     output y = layer_norm(matmul(relu(matmul(x, a)), b)))"),
                                           {});
   ASSERT_EQ(explanation.kernels.size(), 3);
-  EXPECT_THAT(explanation.kernels[0].ops, ::testing::Contains("relu"));
+  EXPECT_THAT(explanation.kernels[0].ops, ::testing::Contains("y.relu"));
   EXPECT_THAT(explanation.refusals[0].reason,
               HasSubstr("a contraction reads each of its elements"));
 }
@@ -101,7 +101,7 @@ TEST(Attention, StreamsInEverySpelling) {
   for (const std::string_view result : {
            "output y = attention(q, k, v, causal=1, soft_cap=3)",
            "output y = matmul(softmax(scores), v)",
-           "output y = matmul(softmax(scores, masked=zero), v)",
+           "output y = matmul(softmax(scores, masked=1), v)",
            R"(e = exp(sub(scores, amax(scores, axes=[2], keepdims=1)))
               output y = matmul(div(e, sum(e, axes=[2], keepdims=1)), v))",
        }) {
@@ -133,7 +133,7 @@ TEST(Attention, SkipsOnlyBlocksThatCannotCount) {
   }
   const Trial trial{.inputs = {{"mask", tensor_of(DType::F32, {5, 1, kKeys}, mask)}}};
   for (const std::string_view queries : {"1", "20"}) {
-    for (const std::string_view masked : {"nan", "zero"}) {
+    for (const int masked : {0, 1}) {
       EXPECT_EQ(checked_kernel_count(fmt::format(R"(
         input q: f32[5, {}, 4]
         input k: f32[5, 4, 1100]

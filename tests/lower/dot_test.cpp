@@ -32,7 +32,7 @@ std::string linear(int rows, std::string_view x_type, std::string_view w_type,
                    std::string_view result) {
   return fmt::format(R"(
     input x: {1}[{0}, 160]
-    input w: {2}[150, 160]
+    input w: {2}[250, 160]
     output y = matmul(x, permute(w, axes=[1, 0]), dtype={3}))",
                      rows, x_type, w_type, result);
 }
@@ -59,7 +59,7 @@ TEST(Dot, TransposesWeightsUnlessTheyAreFrozenOrTheRowsAreFew) {
   EXPECT_THAT(plan(50, {}), AllOf(HasSubstr("transpose %"), Not(HasSubstr("pack %"))));
   EXPECT_THAT(plan(50, {1}), AllOf(HasSubstr("pack %"), Not(HasSubstr("transpose %"))));
   EXPECT_THAT(plan(1, {}), Not(HasSubstr("vectors of")));
-  EXPECT_THAT(plan(1, {1}), AllOf(HasSubstr("pack %"), HasSubstr("prefetch the next panel")));
+  EXPECT_THAT(plan(1, {1}), AllOf(HasSubstr("pack %"), HasSubstr("streams")));
 }
 
 TEST(Dot, WidensQuantizedWeightsInRegisters) {

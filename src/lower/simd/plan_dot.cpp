@@ -53,12 +53,17 @@ struct Candidate {
   double vector_cost = 0;
 };
 
-/// Plans one dot, for a given choice of the factor that is loaded in vectors and of their axis.
+/// Plans one dot, given which factor is loaded in vectors, along which axis, and how many at once.
 class DotPlanner {
  public:
-  DotPlanner(const CostModel& model, const StagePlan& stage, int vector_side, int column)
+  DotPlanner(const CostModel& model, const StagePlan& stage, int vector_side, int column,
+             int vectors)
       : model_(model), dot_(model.kernel()[stage.stage.roots.front()]), result_{stage} {
     result_.stage.vector_axis = column;
+    result_.stage.copies = vectors;
+    result_.stage.lanes =
+        std::min(static_cast<int>(model.target().vector_bytes / byte_size(dot_.type)),
+                 model.lanes({}, column));
     DotPlan& plan = result_.stage.dot.emplace();
     plan.vector_factor = dot_.operands[vector_side];
     plan.scalar_factor = dot_.operands[1 - vector_side];
@@ -67,8 +72,9 @@ class DotPlanner {
     if (!own_rows.empty()) plan.row_axis = own_rows.list().back();
   }
 
-  Candidate run() && {
-    choose_register_tile();
+  std::optional<Candidate> run() && {
+    if (!can_fill_vectors()) return std::nullopt;
+    choose_rows();
     choose_depth_blocks();
     choose_scalar_source();
     choose_vector_source();
@@ -113,29 +119,32 @@ class DotPlanner {
            (height * width);
   }
 
-  void choose_register_tile() {
+  /// As many as leave a register for a scalar, and one for a product that is not fused.
+  [[nodiscard]] int most_rows() const {
     constexpr int kMostRows = 12;  // Each may take a register for its address.
-    StagePlan& stage = result_.stage;
-    stage.lanes = std::min(static_cast<int>(model_.target().vector_bytes / byte_size(dot_.type)),
-                           model_.lanes({}, column()));
-    // One register holds a scalar, and another a product that is not fused with its sum.
     const int registers =
         model_.target().vector_registers - (model_.product_cost(dot_) > 1 ? 2 : 1);
-    const bool needs_power_of_two = tile::find_stream(model_.kernel()).has_value();
+    return std::clamp((registers / result_.stage.copies) - 1, 1, kMostRows);
+  }
+
+  [[nodiscard]] bool can_fill_vectors() const {
+    constexpr int kUsualVectors = 4;
+    const StagePlan& stage = result_.stage;
+    if (knob("NV", stage.copies) != stage.copies) return false;  // KNOB
+    if ((stage.copies - 1) * stage.lanes >= length(column())) return false;
+    // The other stages of a stream take 1, 2 or 4 vectors at once.
+    if (tile::find_stream(model_.kernel())) return kUsualVectors % stage.copies == 0;
+    return stage.copies <= kUsualVectors || row_count() <= most_rows();
+  }
+
+  void choose_rows() {
+    StagePlan& stage = result_.stage;
     stage.cost = INFINITY;
-    for (const int vectors : {8, 4, 3, 2, 1}) {
-      if ((needs_power_of_two && 4 % vectors != 0) || (vectors > 4 && row_count() > 2)) continue;
-      if (knob("NV", vectors) != vectors) continue;  // KNOB
-      const int most = plan().row_axis ? std::min((registers / vectors) - 1, kMostRows) : 1;
-      for (int rows = most; rows > 0; --rows) {
-        if (plan().row_axis && knob("MR", rows) != rows) continue;  // KNOB
-        const double cost = tile_cost(plan().row_axis, rows, vectors);
-        const bool fits = (vectors - 1) * stage.lanes < length(column());
-        if (!fits || cost >= stage.cost) continue;
-        stage.cost = cost;
-        stage.copies = vectors;
-        plan().rows = rows;
-      }
+    for (int rows = plan().row_axis ? most_rows() : 1; rows > 0; --rows) {
+      const double cost = tile_cost(plan().row_axis, rows, stage.copies);
+      if (cost >= stage.cost) continue;
+      stage.cost = cost;
+      plan().rows = rows;
     }
   }
 
@@ -263,8 +272,11 @@ std::optional<Candidate> best_candidate(const CostModel& model, const StagePlan&
   std::optional<Candidate> best;
   for (const int side : {1, 0}) {
     for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
-      Candidate candidate = DotPlanner(model, stage, side, column).run();
-      if (!best || candidate.stage.cost < best->stage.cost) best = std::move(candidate);
+      for (const int vectors : {8, 4, 3, 2, 1}) {
+        std::optional<Candidate> candidate = DotPlanner(model, stage, side, column, vectors).run();
+        if (candidate && (!best || candidate->stage.cost < best->stage.cost))
+          best = std::move(candidate);
+      }
     }
   }
   return best;

@@ -11,7 +11,8 @@ std::string copy_text(const Copy& copy) {
                      copy.to, copy.lanes);
 }
 
-std::vector<std::string> dot_lines(const DotPlan& dot) {
+std::vector<std::string> dot_lines(const StagePlan& stage) {
+  const DotPlan& dot = stage.dot.value();
   std::vector<std::string> lines{fmt::format("vectors of %{}", dot.vector_factor)};
   if (dot.row_axis) lines.front() += fmt::format(" by {} rows along i{}", dot.rows, *dot.row_axis);
   for (const auto& [axis, length] : dot.depth_blocks) {
@@ -22,6 +23,9 @@ std::vector<std::string> dot_lines(const DotPlan& dot) {
   for (const tile::ValueId id : dot.packed_loads) lines.push_back(fmt::format("pack %{} once", id));
   if (dot.prefetch)
     lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));
+  if (const int64_t streams = int64_t{stage.lanes} * stage.copies / dot.packed_width; streams > 1) {
+    lines.push_back(fmt::format("read {} streams", streams));
+  }
   if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
   return lines;
 }
@@ -35,7 +39,7 @@ std::string stage_text(const StagePlan& plan) {
   if (plan.sweep_rows > 0) add(fmt::format("sweep {} rows at a time", plan.sweep_rows));
   for (const auto& [axis, cuts] : plan.cuts) add(fmt::format("cut i{} at {}", axis, join(cuts)));
   for (const Copy& copy : plan.staged) add(copy_text(copy));
-  if (plan.dot) std::ranges::for_each(dot_lines(*plan.dot), add);
+  if (plan.dot) std::ranges::for_each(dot_lines(plan), add);
   for (const tile::ValueId id : plan.keeps) add(fmt::format("keep %{}", id));
   for (const auto& [load, distance] : plan.prefetches) {
     add(fmt::format("prefetch %{} {} ahead", load, distance));

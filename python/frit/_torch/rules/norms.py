@@ -21,7 +21,7 @@ rule(aten._log_softmax)(functools.partial(_softmax, "log_softmax"))
 @rule(aten._safe_softmax)
 def safe_softmax(call: Call, x: Operand, dim: int, dtype: Any = None) -> Value:
     rows = x if x.rank else call("unsqueeze", x, axes=[0])
-    return call.reshape(call.promoted("softmax", rows, axis=dim, masked="zero"))
+    return call.reshape(call.promoted("softmax", rows, axis=dim, masked=True))
 
 
 def _affine(call: Call, weight: Value | None, bias: Operand | None) -> list[Value]:

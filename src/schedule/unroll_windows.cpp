@@ -1,0 +1,98 @@
+#include "schedule/unroll_windows.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernel/tile_builder.hpp"
+#include "symbolic/shape.hpp"
+
+namespace frit::impl::schedule {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::Kernel;
+using tile::Opcode;
+using tile::ValueId;
+
+constexpr int64_t kMostTaps = 49;
+constexpr int64_t kMostInstructions = 400;
+constexpr int64_t kWidestStride = 4;
+
+Shape extents_of(const Kernel& kernel, AxisSet axes) {
+  Shape extents;
+  for (const int axis : axes.list()) extents.push_back(kernel.axes[axis].extent);
+  return extents;
+}
+
+/// Whether neighbouring windows of `load` lie close enough to share vectors.
+bool has_near_neighbours(const Kernel& kernel, const Instruction& load) {
+  return std::ranges::any_of(kernel.parallel_axes().list(), [&](int axis) {
+    const int64_t stride = coefficient_of(load.expr, axis).value_or(0).as_constant().value_or(0);
+    return stride != 0 && std::abs(stride) <= kWidestStride;
+  });
+}
+
+bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, ValueId id) {
+  const Instruction& root = kernel[id];
+  if (!root.reduces() || !info(root.reduction).step || varying[id] != kernel.parallel_axes()) {
+    return false;
+  }
+  const int64_t taps = element_count(extents_of(kernel, root.inner)).as_constant().value_or(0);
+  const std::vector<ValueId> values = tile::cone(kernel, root.operands);
+  if (taps == 0 || taps > kMostTaps || taps * std::ssize(values) > kMostInstructions) return false;
+
+  // A dot whose factors both have axes of their own is better off in register tiles.
+  const AxisSet left = varying[root.operands.front()] - root.inner;
+  const AxisSet right = varying[root.operands.back()] - root.inner;
+  if (!left.includes(right) && !right.includes(left)) return false;
+  bool is_window = root.opcode == Opcode::Dot || root.inner.size() > 1;
+  for (const ValueId part : values) {
+    const Instruction& value = kernel[part];
+    if (value.reduces() || value.opcode == Opcode::Check) return false;
+    if (value.opcode != Opcode::Load || !varying[part].includes(left | right)) continue;
+    if (!has_near_neighbours(kernel, value)) return false;
+    is_window |= !value.conditions.empty();
+  }
+  return is_window;
+}
+
+ValueId unrolled(tile::Builder& ir, const Kernel& source, const Instruction& root) {
+  const std::vector<int> axes = root.inner.list();
+  const Shape extents = extents_of(source, root.inner);
+  ValueId total = ir.constant(identity(root.reduction, root.type));
+  for (int64_t tap = 0; tap < element_count(extents).constant_term(); ++tap) {
+    const Index coordinates = unflatten(tap, extents);
+    const auto index_of = [&](int axis, const Expr& /*extent*/) -> std::optional<Expr> {
+      if (!root.inner.contains(axis)) return std::nullopt;
+      return coordinates[std::ranges::find(axes, axis) - axes.begin()];
+    };
+    const ValueId first = ir.copy(source, root.operands.front(), index_of);
+    if (root.opcode == Opcode::Reduce) {
+      total = ir.map(info(root.reduction).step.value(), {total, first});
+      continue;
+    }
+    const ValueId second = ir.copy(source, root.operands.back(), index_of);
+    total = is_float(root.type) ? ir.map(Op::MulAdd, {first, second, total})
+                                : ir.map(Op::Add, {total, ir.map(Op::Mul, {first, second})});
+  }
+  return total;
+}
+
+}  // namespace
+
+void unroll_windows(Kernel& kernel) {
+  if (std::ranges::none_of(kernel.values, &Instruction::reduces)) return;
+  const std::vector<AxisSet> varying = tile::varying_axes(kernel);
+  Kernel result{kernel.axes};
+  tile::Builder ir(result);
+  std::vector<ValueId> ids;
+  for (ValueId id = 0; id < kernel.values.size(); ++id) {
+    ids.push_back(is_small_window(kernel, varying, id) ? unrolled(ir, kernel, kernel[id])
+                                                       : ir.add(tile::renumbered(kernel[id], ids)));
+  }
+  tile::remove_dead_code(result);
+  kernel = std::move(result);
+}
+
+}  // namespace frit::impl::schedule
