@@ -71,6 +71,7 @@ class Matcher {
   std::optional<Softmax> run() && {
     if (!find_exponentials()) return std::nullopt;
     axes_ = kernel_[softmax_.maximum].inner;
+    if (!varying_[softmax_.exponentials].includes(axes_)) return std::nullopt;
     const std::vector<bool> needs_row = find_dependents(kernel_, axes_, [&](ValueId id) {
       return kernel_[id].reduces() && !(kernel_[id].inner & axes_).empty();
     });

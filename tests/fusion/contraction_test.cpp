@@ -120,6 +120,15 @@ TEST(Attention, StillGivesWeightsThatAreAskedFor) {
   EXPECT_THAT(kernels_of(graph), Not(HasSubstr("streamed")));
 }
 
+TEST(Attention, TakesKeysThatAreAllAlike) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    input q: f32[20, 8]
+    input k: f32[24, 8] strides=[0, 1]
+    input v: f32[24, 5]
+    output y = attention(q, k, v))"),
+            1);
+}
+
 TEST(Attention, SkipsOnlyBlocksThatCannotCount) {
   // The rows are hidden altogether, at first, at last, and by a mask that is only very negative.
   constexpr int64_t kKeys = 1100;

@@ -149,6 +149,14 @@ def test_pooling():
     check(function, (x,), close=True)
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_transformer_layer(dynamic):
+    layer = nn.TransformerDecoderLayer(16, 2, 32, batch_first=True).eval()
+    calls = [(torch.randn(2, n, 16), torch.randn(2, n + 4, 16)) for n in (5, 7)]
+    with torch.no_grad():
+        check(layer, *calls[: 1 + dynamic], dynamic=dynamic, close=True)
+
+
 def normalised_convolution():
     model = nn.Sequential(nn.Conv2d(8, 32, 3), nn.BatchNorm2d(32), nn.ReLU()).eval()
     model[1].running_mean.normal_()

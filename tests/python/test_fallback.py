@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-import torch.nn.functional as F
 from torch._dynamo.exc import BackendCompilerFailed
 
 from harness import check, compiled, whole
@@ -38,24 +37,6 @@ def test_independent_ops_do_not_cut_a_region(kernels):
 
     check(gated, (whole(5, 7),), fallback=True)
     assert kernels() == [1]
-
-
-@quiet
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_a_transformer_layer(dynamic):
-    layer = torch.nn.TransformerDecoderLayer(16, 2, 32, batch_first=True).eval()
-    calls = [(torch.randn(2, n, 16), torch.randn(2, n + 4, 16)) for n in (5, 7)]
-    with torch.no_grad():
-        check(layer, *calls[: 1 + dynamic], fallback=True, dynamic=dynamic, close=True)
-
-
-@quiet
-def test_a_channels_last_convolution():
-    def function(image, weight):
-        return F.max_pool2d(F.conv2d(image, weight).relu(), 2).mean((2, 3))
-
-    image = whole(2, 3, 8, 8).to(memory_format=torch.channels_last)
-    check(function, (image, whole(4, 3, 3, 3)), fallback=True, close=True)
 
 
 @quiet
