@@ -11,6 +11,9 @@ namespace frit::impl::ops {
 [[nodiscard]] Value any(Value x, const Axes& axes);
 [[nodiscard]] Value all(Value x, const Axes& axes);
 
+/// The sum of each element and those before it along `axis`, which stays.
+[[nodiscard]] Value cumsum(Value x, int64_t axis);
+
 [[nodiscard]] Value mean(Value x, const Axes& axes);
 /// Divides by the number of elements less `correction`.
 [[nodiscard]] Value variance(Value x, const Axes& axes, double correction);

@@ -304,6 +304,7 @@ std::vector<OpEntry> reduction_rows() {
         reduced(c, standard_deviation, c.real("correction", 0))),
     ROW("vector_norm", 1, 1, ("axes", "keepdims", "order"),
         reduced(c, vector_norm, c.real("order", 2))),
+    ROW("cumsum",      1, 1, ("axis"), cumsum(c[0], c.integer("axis"))),
     ROW("softmax",     1, 1, ("axis", "masked"), build_softmax(c)),
     ROW("log_softmax", 1, 1, ("axis"), log_softmax(c[0], c.integer("axis", -1))),
     ROW("layer_norm",  1, 3, ("axis", "epsilon", "statistics"),

@@ -10,18 +10,18 @@ quiet = pytest.mark.filterwarnings("ignore:frit")
 
 
 def scan_and_sort(x):
-    return (x.abs().cumsum(1) + 1).sort(0).values.cumsum(0) * 2
+    return (x.sign().cumprod(1) + 1).sort(0).values.cumprod(0) * 2
 
 
 def test_one_warning_names_every_op():
     with pytest.warns(UserWarning, match="frit") as caught:
         check(scan_and_sort, (whole(5, 7),), (whole(5, 7),), fallback=True)
     (message,) = [str(w.message) for w in caught if "frit" in str(w.message)]
-    assert message.endswith("cannot compile: aten.cumsum.default, aten.sort.default")
+    assert message.endswith("cannot compile: aten.cumprod.default, aten.sort.default")
 
 
 def test_without_fallback_the_error_names_every_op():
-    with pytest.raises(BackendCompilerFailed, match=r"aten.cumsum.default, aten.sort.default"):
+    with pytest.raises(BackendCompilerFailed, match=r"aten.cumprod.default, aten.sort.default"):
         compiled(scan_and_sort)(whole(5, 7))
 
 
@@ -33,7 +33,7 @@ def test_the_reason_is_given_for_an_op_that_frit_has():
 @quiet
 def test_independent_ops_do_not_cut_a_region(kernels):
     def gated(x):
-        return x.cumsum(0).relu() * x.cumsum(1) + 1
+        return x.cumprod(0).relu() * x.cumprod(1) + 1
 
     check(gated, (whole(5, 7),), fallback=True)
     assert kernels() == [1]

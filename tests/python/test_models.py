@@ -56,7 +56,7 @@ def whisper_encoder():
 
 MODELS = {
     "bert": (bert, padded_tokens),
-    "gpt2": (lambda: text_model("gpt2", n_embd=64, n_head=4), padded_tokens),
+    "gpt2": (lambda: text_model("gpt2", n_embd=64, n_head=4), lambda: {"input_ids": tokens()}),
     "llama": (lambda: text_model("llama", num_key_value_heads=2, **SIZES), padded_tokens),
     "t5": (
         lambda: text_model("t5", d_model=64, d_kv=16, d_ff=128, num_heads=4, num_decoder_layers=1),

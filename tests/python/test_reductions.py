@@ -66,3 +66,13 @@ def test_losses():
         return entropy, logits, F.mse_loss(x, y), F.smooth_l1_loss(x, y), F.cosine_similarity(x, y)
 
     check(function, (torch.randn(9, 21), torch.randn(9, 21), torch.arange(9)), close=True)
+
+
+def test_running_sums():
+    def function(x):
+        return x.cumsum(0), x.cumsum(-1), (x > 0).cumsum(1), x[0, 0].cumsum(0)
+
+    x = whole(3, 9000)
+    x[1, 70] = torch.inf
+    check(function, (x,))
+    check(function, (whole(5, 130),), (whole(200, 2),), dynamic=True)

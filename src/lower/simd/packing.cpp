@@ -13,6 +13,7 @@ namespace {
 /// A tensor as [batch..., panels, depth..., width].
 struct Panels {
   Shape shape;
+  Strides strides;
   Index index;                   ///< Of the element that the dot's kernel loads.
   std::map<int, Expr> original;  ///< By axis of that kernel, over `identity_index(shape)`.
   Expr is_inside;                ///< In that kernel: not negative up to the last column.
@@ -38,6 +39,14 @@ Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::AxisS
   add_axes(varying & stage.stage.inner);
   panels.original[column] =
       (panel * width) + add_axis(width, floor_mod(kernel.index(column), width));
+  panels.strides = contiguous_strides(panels.shape);
+  if (width < int64_t{stage.lanes} * stage.copies && (varying - stage.stage.inner).size() == 1) {
+    // Streams that lie a power of two apart would fight for the same sets of the caches.
+    constexpr int64_t kGapInSteps = 9;
+    const int64_t steps = panels.strides.front().constant_term() / width;
+    if (steps % 64 == 0 && steps >= 64 * kGapInSteps)
+      panels.strides.front() = (steps + kGapInSteps) * width;
+  }
   panels.is_inside = kernel.axes[column].extent - 1 - kernel.index(column);
   return panels;
 }
@@ -79,7 +88,9 @@ tile::Kernel packing_kernel(const Panels& panels, const tile::Instruction& load)
         ir.cast(element(place, integer_type(bits, TypeKind::Unsigned)), DType::U8);
     stored = ir.map(Op::Or, {stored, ir.map(Op::Shl, {field, number(place * bits)})});
   }
-  ir.store(1, flatten(identity_index(shape), shape), stored, {});
+  Index first = identity_index(shape);
+  first.back() = first.back() * per_store;
+  ir.store(1, floor_div(offset_of(first, panels.strides), per_store), stored, {});
   return kernel;
 }
 
@@ -101,9 +112,9 @@ std::vector<Packing> pack_constants(tile::Kernel& kernel, const Plan& plan, int 
       const Panels panels = panels_of(kernel, stage, varying[id]);
       packings.push_back({packing_kernel(panels, load), load.number,
                           readers == 1 ? load.number : buffer_count++, load.type,
-                          element_count(panels.shape).constant_term()});
+                          (panels.shape.front() * panels.strides.front()).constant_term()});
       load.number = packings.back().destination;
-      load.expr = flatten(panels.index, panels.shape);
+      load.expr = offset_of(panels.index, panels.strides);
       load.conditions.clear();
     }
   }

@@ -1,4 +1,5 @@
 // Loads and stores at a point: each takes the cheapest form that its address allows.
+#include <climits>
 #include <numeric>
 
 #include "kernel/lane_operators.hpp"
@@ -92,10 +93,13 @@ Value Point::load(const Location& from, int copy, lane::Memory memory,
     if (condition && condition->lanes() > 1 && mask) condition = builder().any(*mask);
     return builder().load({from.base, scalar(from.offset)}, 1, memory, condition);
   }
-  if (stride == 1 || stride == -1 || (stride > 0 && stride <= kMaxShuffledStride && !mask)) {
+  const bool can_mask = stride == 2 && context_->target.masked_access_bits.value_or(INT_MAX) <=
+                                           bit_width(from.base.element());
+  if (stride == 1 || stride == -1 ||
+      (stride > 0 && stride <= kMaxShuffledStride && (!mask || can_mask))) {
     const Value first = first_offset(from.offset, *stride, copy);
     if (*stride == 1) return builder().load({from.base, first}, count, memory, mask);
-    if (*stride > 1) return load_strided({from.base, first}, count, *stride, memory);
+    if (*stride > 1) return load_strided({from.base, first}, count, *stride, memory, mask);
     if (mask) mask = reversed(*mask);
     return reversed(builder().load({from.base, first - (count - 1)}, count, memory, mask));
   }

@@ -25,13 +25,25 @@ Value reversed(Value vector) {
   return pick(vector, vector, lanes, [&](int64_t lane) { return lanes - 1 - lane; });
 }
 
-Value load_strided(lane::Address first, int lanes, int64_t stride, lane::Memory memory) {
+Value load_strided(lane::Address first, int lanes, int64_t stride, lane::Memory memory,
+                   std::optional<Value> mask) {
   lane::Builder& builder = *first.base.builder;
   const int64_t span = ((lanes - 1) * stride) + 1;
-  Value result = builder.load(first, lanes, memory);
+  const auto load_from = [&](int64_t start) {
+    std::optional<Value> wanted;
+    if (mask) {
+      const Value all = builder.splat(*mask, lanes);
+      const Value none = builder.splat(builder.constant(Scalar::lowest(DType::Bool)), lanes);
+      wanted = pick(all, none, lanes, [&](int64_t lane) {
+        return (start + lane) % stride == 0 ? (start + lane) / stride : lanes;
+      });
+    }
+    return builder.load({first.base, first.offset + start}, lanes, memory, wanted);
+  };
+  Value result = load_from(0);
   for (int64_t covered = lanes; covered < span; covered += lanes) {
     const int64_t start = std::min(covered, span - lanes);
-    const Value next = builder.load({first.base, first.offset + start}, lanes, memory);
+    const Value next = load_from(start);
     const bool is_first_merge = covered == lanes;
     result = pick(result, next, lanes, [&](int64_t lane) {
       const int64_t wanted = lane * stride;

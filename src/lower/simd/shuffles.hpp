@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "kernel/lane_builder.hpp"
 
@@ -10,9 +11,9 @@ namespace frit::impl::simd {
 [[nodiscard]] lane::Value reversed(lane::Value vector);
 
 /// Every `stride`-th element from `first` on, read with whole vectors. Nothing beyond the last
-/// wanted element is touched.
+/// wanted element is touched, and with a `mask`, nothing but the elements of its lanes.
 [[nodiscard]] lane::Value load_strided(lane::Address first, int lanes, int64_t stride,
-                                       lane::Memory memory);
+                                       lane::Memory memory, std::optional<lane::Value> mask);
 
 /// Transposes the square whose rows are `rows`. Their number is a power of two.
 [[nodiscard]] lane::Values transposed(lane::Values rows);
