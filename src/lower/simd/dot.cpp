@@ -154,6 +154,7 @@ class DotStage {
   }
 
   void add_products(Point& step, int height, Values& sums) const {
+    if (plan_.prefetches_depth) prefetch_next_block(step);
     const Values vectors = has_streams() ? read_streams(step) : vector_factors(step);
     for (int row = 0; row < height; ++row) {
       const Value scalar = scalar_factor(step, row);
@@ -278,6 +279,13 @@ class DotStage {
     for (int row = plan_.rows; row < 2 * plan_.rows; ++row) {
       builder_.prefetch({first.base, start.scalar(below(first.offset, row))});
     }
+  }
+
+  void prefetch_next_block(const Point& step) const {
+    const int axis = stage_.stage.inner.list().back();
+    const Location here = step.location(plan_.scalar_factor);
+    const Expr ahead = context_.kernel.index(axis) + task_.longest(axis);
+    builder_.prefetch({here.base, step.scalar(replace_index(here.offset, axis, ahead))});
   }
 
   [[nodiscard]] Expr below(const Expr& offset, int rows) const {

@@ -68,7 +68,8 @@ void choose_vector_axes(const CostModel& model, AxisSet tileable, Plan& plan) {
 }
 
 /// Enough independent vectors to hide latency, as far as registers and compile time allow.
-int choose_copies(const CostModel& model, const StagePlan& plan, std::span<const ValueId> values) {
+int choose_unrolling(const CostModel& model, const StagePlan& plan,
+                     std::span<const ValueId> values) {
   constexpr double kLeastPoints = 4096;
   constexpr double kManyPoints = 1 << 17;
   const Kernel& kernel = model.kernel();
@@ -114,6 +115,24 @@ double growth(const CostModel& model, const StagePlan& plan, int axis, std::span
   return total / work;
 }
 
+/// Cutting a sliver off a short row would take a whole vector for it.
+bool masks_beat_cuts(const CostModel& model, const StagePlan& plan, std::span<const ValueId> values,
+                     int axis, std::span<const Expr> cuts) {
+  constexpr double kFewVectors = 4;
+  if (plan.vector_axis != axis || !plan.masks_are_cheap ||
+      model.length(axis) > kFewVectors * plan.lanes) {
+    return false;
+  }
+  const auto is_sliver = [&](const tile::Range& piece) {
+    return 4 * estimate(piece.length()) <= plan.lanes;
+  };
+  const auto is_linear = [&](ValueId id) {
+    return coefficient_of(model.kernel()[id].expr, axis).has_value();
+  };
+  return std::ranges::any_of(pieces_between(cuts, model.kernel().axes[axis].extent), is_sliver) &&
+         std::ranges::all_of(values, is_linear);
+}
+
 /// Each piece is a copy of the loop's body. If that is too much code, only the longest is cut out.
 void choose_cuts(const CostModel& model, std::span<const ValueId> values, StagePlan& plan) {
   constexpr double kSmallStage = 600;
@@ -125,7 +144,7 @@ void choose_cuts(const CostModel& model, std::span<const ValueId> values, StageP
   double allowed = std::max(kSmallStage / work, kGrowthOfALargeStage);
   for (const int axis : axes) {
     std::vector<Expr> cuts = find_cuts(kernel, values, axis);
-    if (cuts.empty()) continue;
+    if (cuts.empty() || masks_beat_cuts(model, plan, values, axis, cuts)) continue;
     double factor = growth(model, plan, axis, cuts, work);
     if (factor > allowed) {
       const tile::Range longest = longest_piece(cuts, kernel.axes[axis].extent);
@@ -169,7 +188,7 @@ void shape_loops(const CostModel& model, AxisSet tiled, StagePlan& plan,
     }
   }
   plan.cost = model.cost_per_element(plan.stage, plan.vector_axis);
-  plan.copies = choose_copies(model, plan, values);
+  plan.copies = choose_unrolling(model, plan, values);
   plan.sweep_rows = choose_sweep_rows(model, plan, values);
   choose_cuts(model, values, plan);
 }
@@ -298,7 +317,7 @@ Plan make_plan(const CostModel& model) {
   }
   if (!dots_chose_tile) choose_tile(model, plan);
   add_needed_loops(model, plan);
-  choose_copies_around_dots(model, plan);
+  choose_copies(model, plan);
   choose_keeps(model, plan);
   choose_prefetches(model, plan);
   choose_streaming(model, plan);

@@ -54,7 +54,8 @@ struct DotPlan {
   int64_t packed_width = 0;
   int64_t chunk = 0;  ///< How many steps of a tile lie between prefetches, if there are any.
   std::optional<PanelPrefetch> prefetch;
-  bool prefetches_rows = false;  ///< Those of the next strip.
+  bool prefetches_rows = false;   ///< Those of the next strip.
+  bool prefetches_depth = false;  ///< The same rows in the next block.
 };
 
 struct StagePlan {

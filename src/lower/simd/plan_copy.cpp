@@ -39,6 +39,27 @@ void copy_costly_factors(const CostModel& model, const Plan& plan, StagePlan& st
   }
 }
 
+void copy_reused_gathers(const CostModel& model, const Plan& plan, StagePlan& stage) {
+  constexpr double kLeastReuse = 4;
+  const tile::Kernel& kernel = model.kernel();
+  const int axis = stage.vector_axis.value();
+  for (const ValueId id : tile::cone(kernel, stage.stage.roots)) {
+    const AxisSet varying = model.varying(id);
+    if (kernel[id].opcode != tile::Opcode::Load || !kernel[id].operands.empty() ||
+        !kernel.parallel_axes().includes(varying) ||
+        model.vector_work({&id, 1}, axis, stage.lanes) <= stage.lanes ||
+        std::ranges::count(stage.staged, id, &Copy::value) > 0) {
+      continue;
+    }
+    // Loops inside that of the vector axis keep it in a register anyway.
+    double reuse = 1;
+    for (const int outer : (plan.looped - varying).list()) {
+      reuse *= std::min(model.length(outer), static_cast<double>(plan.tile[outer]));
+    }
+    if (reuse >= kLeastReuse) stage.staged.push_back({id, axis, axis, stage.lanes});
+  }
+}
+
 }  // namespace
 
 Copy transposing_copy(const CostModel& model, ValueId value, int from, int to) {
@@ -63,7 +84,7 @@ std::optional<PricedCopy> cheapest_copy(const CostModel& model, ValueId value, A
   return best;
 }
 
-void choose_copies_around_dots(const CostModel& model, Plan& plan) {
+void choose_copies(const CostModel& model, Plan& plan) {
   constexpr double kShortest = 4;
   std::map<ValueId, int> contiguous_along;
   for (StagePlan& stage : plan.stages) {
@@ -71,6 +92,7 @@ void choose_copies_around_dots(const CostModel& model, Plan& plan) {
     const bool is_dot = model.kernel()[root].opcode == tile::Opcode::Dot;
     if (is_dot && !stage.dot) copy_costly_factors(model, plan, stage);
     if (!stage.vector_axis) continue;
+    if (!stage.dot) copy_reused_gathers(model, plan, stage);
     const int to = *stage.vector_axis;
     for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
       const auto from = contiguous_along.find(id);

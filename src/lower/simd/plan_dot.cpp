@@ -51,6 +51,7 @@ struct Candidate {
   StagePlan stage;
   double scalar_cost = 0;  ///< Of copying one element of each factor.
   double vector_cost = 0;
+  bool sweeps = false;  ///< It reads the vector factor in long runs, a few rows of it at a time.
 };
 
 /// Plans one dot, given which factor is loaded in vectors, along which axis, and how many at once.
@@ -75,9 +76,10 @@ class DotPlanner {
   std::optional<Candidate> run() && {
     if (!can_fill_vectors()) return std::nullopt;
     choose_rows();
-    choose_depth_blocks();
     choose_scalar_source();
     choose_vector_source();
+    result_.sweeps = should_sweep();
+    choose_depth_blocks();
     choose_packed_width();
     result_.stage.cost += (result_.scalar_cost / std::min(length(column()), kTileSide)) +
                           (result_.vector_cost / std::min(row_count(), kTileSide)) +
@@ -148,12 +150,29 @@ class DotPlanner {
     }
   }
 
+  /// With few rows, the time goes to reading a large vector factor. A panel of one that lies along
+  /// the columns takes only a sliver from each of its rows, which memory serves slowly.
+  [[nodiscard]] bool should_sweep() const {
+    constexpr double kFewRows = 32;
+    constexpr double kWideRow = 512;
+    const DotPlan& dot = result_.stage.dot.value();
+    if (row_count() > kFewRows || length(column()) < kWideRow || !dot.packed_loads.empty())
+      return false;
+    return std::ranges::any_of(model_.computed_for(dot.vector_factor), [&](ValueId id) {
+      return model_.kernel()[id].opcode == Opcode::Load && model_.stride(id, column()) == Expr(1) &&
+             model_.bytes(id) > static_cast<double>(model_.target().l2_bytes);
+    });
+  }
+
   /// A panel of one block stays in the cache for all the strips. Inner axes are taken whole while
   /// they fit, the next is cut, and the rest run one coordinate at a time.
   void choose_depth_blocks() {
     constexpr int64_t kWholeVectors = 16;
+    constexpr double kSweptRows = 8;
     const auto panel_bytes = static_cast<double>(model_.target().l2_bytes) / 8;
     double room = panel_bytes / static_cast<double>(byte_size(dot_.type, panel_width()));
+    if (plan().scalar_copy) room /= 2;  // Its block has to stay in the cache too.
+    if (result_.sweeps) room = kSweptRows;
     room = static_cast<double>(knob("KC", static_cast<int64_t>(room)));  // KNOB
     if (!result_.stage.stage.kept.empty() && tile::find_stream(model_.kernel())) return;
     const std::vector<int> axes = result_.stage.stage.inner.list();
@@ -306,7 +325,7 @@ class TileChooser {
   [[nodiscard]] std::vector<int64_t> best() const {
     std::vector<int64_t> best = tile_for(1, 1);
     for (const double rows : {8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512}) {
-      for (const double panels : {1, 2, 3, 4, 6, 8}) {
+      for (const double panels : {1, 2, 3, 4, 6, 8, 16, 32}) {
         if (panels > 1 && plan_.packed_width < dot_.stage.lanes * dot_.stage.copies) continue;
         if (knob("MC", rows) != rows || knob("NP", panels) != panels) continue;  // KNOB
         std::vector<int64_t> tile = tile_for(rows, panels);
@@ -344,6 +363,7 @@ class TileChooser {
     // For one element from the shared cache, while a copy waits for it or while products run.
     constexpr double kFetch = 0.6;
     constexpr double kPrefetch = 0.15;
+    constexpr double kRunStart = 200;
     constexpr double kTaskOverhead = 500;
     const int column = dot_.stage.vector_axis.value();
     double tasks = 1;
@@ -371,8 +391,8 @@ class TileChooser {
     const double each_row = plan_.scalar_copy ? dot_.scalar_cost + kFetch : kPrefetch * passes;
     const double each_column =
         plan_.vector_copy ? dot_.vector_cost + (1.5 * kFetch) : 2 * kPrefetch;
-    const double step =
-        (rows * columns / dot_.stage.lanes) + (rows * each_row) + (columns * each_column);
+    const double step = (rows * columns / dot_.stage.lanes) + (rows * each_row) +
+                        (columns * each_column) + (dot_.sweeps ? kRunStart : 0);
     return std::ceil(tasks / model_.target().cores) * ((depth_ * step) + kTaskOverhead);
   }
 
@@ -391,6 +411,8 @@ void choose_prefetches(const CostModel& model, const Plan& plan, StagePlan& stag
   DotPlan& dot = stage.dot.value();
   if (dot.packed_width < int64_t{stage.lanes} * stage.copies) return;
   const Instruction& scalar = model.kernel()[dot.scalar_factor];
+  // Keys and values are far away only for the first tile of queries that reads them.
+  if (plan.stream && model.length(*stage.vector_axis) > 2.0 * stage.lanes * stage.copies) return;
   const int depth = stage.stage.inner.list().back();
   const auto line_bytes = static_cast<double>(model.target().cache_line_bytes);
   double longest_chunk = line_bytes / static_cast<double>(byte_size(scalar.type));
@@ -476,7 +498,7 @@ void plan_dots(const CostModel& model, Plan& plan) {
     if (stage.dot) fit_tile(model, stage, plan);
   }
   for (StagePlan& stage : plan.stages) {
-    if (stage.dot && !plan.stream) choose_prefetches(model, plan, stage);
+    if (stage.dot) choose_prefetches(model, plan, stage);
   }
 }
 

@@ -27,6 +27,7 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
     lines.push_back(fmt::format("read {} streams", streams));
   }
   if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
+  if (dot.prefetches_depth) lines.emplace_back("prefetch the next block");
   return lines;
 }
 
