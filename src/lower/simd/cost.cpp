@@ -29,6 +29,12 @@ double CostModel::length(int axis) const {
   return std::max(estimate(kernel_.axes[axis].visited_length()), 1.0);
 }
 
+double CostModel::planned_length(int axis) const {
+  constexpr int64_t kShortestSymbolic = 64;
+  const int64_t most = kernel_.axes[axis].extent.bounds().max;
+  return std::max(length(axis), static_cast<double>(std::min(most, kShortestSymbolic)));
+}
+
 double CostModel::points(AxisSet axes) const {
   double count = 1;
   for (const int axis : axes.list()) count *= length(axis);

@@ -38,6 +38,8 @@ class CostModel {
   /// The estimated length of an axis, and number of points of several; at least 1.
   [[nodiscard]] double length(int axis) const;
   [[nodiscard]] double points(tile::AxisSet axes) const;
+  /// The length that a dot is planned for. A small hint must not ruin the larger sizes.
+  [[nodiscard]] double planned_length(int axis) const;
   /// The estimated bytes that a load or a store moves in the whole kernel.
   [[nodiscard]] double bytes(tile::ValueId access) const;
 

@@ -59,9 +59,8 @@ class DotStage {
 
  private:
   [[nodiscard]] Value zero() const { return builder_.constant(Scalar::from_int(dot_.type, 0)); }
-  [[nodiscard]] int64_t panel_width() const { return int64_t{stage_.lanes} * stage_.copies; }
 
-  [[nodiscard]] bool has_streams() const { return plan_.packed_width < panel_width(); }
+  [[nodiscard]] bool has_streams() const { return plan_.packed_width < stage_.width(); }
 
   void over_blocks(std::span<const DotPlan::Block> blocks) {
     if (!blocks.empty()) {
@@ -69,13 +68,13 @@ class DotStage {
       return;
     }
     if (plan_.scalar_copy) lower_copy(task_, *plan_.scalar_copy);
-    task_.over_blocks(column_, panel_width(), [&] { multiply_panel(); });
+    task_.over_blocks(column_, stage_.width(), [&] { multiply_panel(); });
   }
 
   void multiply_panel() {
     Point& point = task_.point();
     if (!plan_.packed_loads.empty() && !has_streams())
-      point.confine_to_block(column_, panel_width());
+      point.confine_to_block(column_, stage_.width());
     if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
     const Loops loops = has_streams() ? Loops(stage_, {}) : task_.loops_for(stage_);
     std::vector<int> outer = batch_.list();
@@ -251,13 +250,13 @@ class DotStage {
       block = block * corner.range(axis).length();
     }
     const tile::Range& tile = outside_.range(column_);
-    const Expr earlier_panels = floor_div(corner.range(column_).begin - tile.begin, panel_width());
+    const Expr earlier_panels = floor_div(corner.range(column_).begin - tile.begin, stage_.width());
     const Value is_last_panel = corner.scalar(tile.end - corner.range(column_).end) <= 0;
     const Value is_last_block = corner.scalar(depth - done - block) <= 0;
     const Value after_tile = select(is_last_block, corner.scalar(depth - done),
                                     corner.scalar(block - (earlier_panels * depth)));
     const Value steps = select(is_last_panel, after_tile, corner.scalar(depth));
-    const Value element = corner.scalar(corner.location(load).offset) + (steps * panel_width());
+    const Value element = corner.scalar(corner.location(load).offset) + (steps * stage_.width());
     return (element * bit_width(context_.kernel[load].type)) >> 3;
   }
 

@@ -22,7 +22,7 @@ Expr round_down(const Expr& length, int64_t step) {
 /// in flight. If their number is unknown, it takes them two by two.
 std::vector<Strip> dot_strips(const StagePlan& plan, const Expr& extent, const Expr& count) {
   const int64_t lanes = plan.lanes;
-  const int64_t width = lanes * plan.copies;
+  const int64_t width = plan.width();
   const Expr whole_steps = round_down(count, width);
   std::vector<Strip> found{{0, whole_steps, plan.copies}};
   if (const std::optional<int64_t> rest = floor_mod(extent, width).as_constant()) {

@@ -40,7 +40,7 @@ Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::AxisS
   panels.original[column] =
       (panel * width) + add_axis(width, floor_mod(kernel.index(column), width));
   panels.strides = contiguous_strides(panels.shape);
-  if (width < int64_t{stage.lanes} * stage.copies && (varying - stage.stage.inner).size() == 1) {
+  if (width < stage.width() && (varying - stage.stage.inner).size() == 1) {
     // Streams that lie a power of two apart would fight for the same sets of the caches.
     constexpr int64_t kGapInSteps = 9;
     const int64_t steps = panels.strides.front().constant_term() / width;

@@ -215,7 +215,7 @@ std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
   const auto need = [&](int axis, int64_t unit) { units[axis] = std::max(units[axis], unit); };
   for (const StagePlan& stage : plan.stages) {
     if (!stage.vector_axis) continue;
-    need(*stage.vector_axis, int64_t{stage.lanes} * stage.copies);
+    need(*stage.vector_axis, stage.width());
     if (stage.sweep_rows > 0) need(*stage.vector_axis, sweep_width(model, plan, stage));
     for (const Copy& copy : stage.staged) {
       need(copy.from, kTransposedSide);
@@ -274,7 +274,7 @@ void add_needed_loops(const CostModel& model, Plan& plan) {
 /// Chooses the block. The softmax takes the vectors of its dots, and what those copy for all blocks
 /// alike is copied once.
 void plan_stream(const CostModel& model, Plan& plan) {
-  constexpr double kBlockBetweenDots = 96;
+  constexpr double kBlockBetweenDots = 72;
   constexpr double kPlainBlock = 512;
   StreamPlan& stream = plan.stream.value();
   const int axis = stream.parts.axis;
@@ -293,7 +293,6 @@ void plan_stream(const CostModel& model, Plan& plan) {
   }
   const double row = model.points(model.kernel()[stream.parts.maximum].inner - AxisSet::of(axis));
   stream.block = std::max<int64_t>((queries ? kBlockBetweenDots : kPlainBlock) / row, 1);
-  if (const char* text = std::getenv("JB")) stream.block = std::atoi(text);  // KNOB
 }
 
 }  // namespace

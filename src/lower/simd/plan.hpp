@@ -79,6 +79,9 @@ struct StagePlan {
   std::vector<tile::ValueId> keeps;  ///< Saved in scratch memory for later stages.
   std::vector<Prefetch> prefetches;
   bool streams = false;  ///< Its stores pass the cache by.
+
+  /// The coordinates of the vector axis in one step.
+  [[nodiscard]] int64_t width() const { return int64_t{lanes} * copies; }
 };
 
 struct StreamPlan {

@@ -23,7 +23,7 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   for (const tile::ValueId id : dot.packed_loads) lines.push_back(fmt::format("pack %{} once", id));
   if (dot.prefetch)
     lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));
-  if (const int64_t streams = int64_t{stage.lanes} * stage.copies / dot.packed_width; streams > 1) {
+  if (const int64_t streams = stage.width() / dot.packed_width; streams > 1) {
     lines.push_back(fmt::format("read {} streams", streams));
   }
   if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
