@@ -230,6 +230,11 @@ namespace detail {
   return detail::apply_one("index", {x, indices});
 }
 
+/// NumPy's. `graph::apply` gives the other contractions.
+[[nodiscard]] inline value matmul(const value& a, const value& b) {
+  return detail::apply_one("matmul", {a, b}, {});
+}
+
 [[nodiscard]] inline value softmax(const value& x, int axis = -1) {
   return detail::apply_one("softmax", {x}, {{"axis", axis}});
 }

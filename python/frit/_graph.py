@@ -150,6 +150,7 @@ class Value:
     __neg__, __invert__, __abs__ = _unary("neg"), _unary("not"), _unary("abs")
     __add__, __radd__ = _binary("add"), _reflected("add")
     __sub__, __rsub__ = _binary("sub"), _reflected("sub")
+    __matmul__ = _binary("matmul")
     __mul__, __rmul__ = _binary("mul"), _reflected("mul")
     __truediv__, __rtruediv__ = _binary("div"), _reflected("div")
     __floordiv__, __rfloordiv__ = _binary("floor_div"), _reflected("floor_div")

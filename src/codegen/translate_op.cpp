@@ -143,8 +143,9 @@ Value* translate_dot_pairs(Ir& ir, const Target& target, Values operands) {
   const bool is_float = type->isFPOrFPVectorTy();
   const bool has_instruction = is_float ? target.has_bf16_dot : target.has_int16_dot;
   if (!has_instruction || bytes < 16 || width >= kBf16Sums.size() ||
-      std::cmp_greater(bytes, target.vector_bytes))
+      std::cmp_greater(bytes, target.vector_bytes)) {
     return dot_pairs_by_halves(ir, operands);
+  }
 
   const bool takes_sum = is_float || target.has_int8_dot;
   const PairInstructions& integer_instructions = takes_sum ? kInt16Sums : kInt16Products;

@@ -62,8 +62,9 @@ class Sweep {
     for (NodeId id = graph_.node_count(); id-- > 0;) visit(id);
     for (Group& group : plan_.groups) {
       refresh_indices(group);
-      for (const Write& write : group.writes)
+      for (const Write& write : group.writes) {
         plan_.buffers[write.buffer].is_constant = group.prepares;
+      }
     }
     std::ranges::reverse(plan_.groups);
     return std::move(plan_);

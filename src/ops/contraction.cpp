@@ -84,19 +84,29 @@ Value masked(Value scores, const AttentionOptions& options) {
 DType summing_type(Value a, Value b, std::optional<DType> result) {
   if (!result) require_same_type(std::array{a, b});
   const DType wanted = result.value_or(a.dtype());
+  const auto rank_of = [](DType type) { return is_complex(type) ? 2 : int{is_float(type)}; };
+  bool is_double = false;
   for (const DType type : {a.dtype(), b.dtype(), wanted}) {
-    require(is_float(type) || is_integer(type), Status::InvalidDataType, "it is not defined for {}",
-            type);
-    require(is_float(wanted) || !is_float(type), Status::InvalidDataType,
+    require(is_number(type) && type != DType::Bool, Status::InvalidDataType,
+            "it is not defined for {}", type);
+    require(rank_of(type) <= rank_of(wanted), Status::InvalidDataType,
             "products of {} cannot be summed as {}", type, wanted);
+    is_double |= real_type(type) == DType::F64;
   }
   // Integers wrap, so the low bits of a sum are the same in any type that has them.
-  if (!is_float(wanted)) return bit_width(wanted) == 64 ? DType::I64 : DType::I32;
-  const bool is_double = a.dtype() == DType::F64 || b.dtype() == DType::F64 || wanted == DType::F64;
-  return is_double ? DType::F64 : DType::F32;
+  if (is_integer(wanted)) return bit_width(wanted) == 64 ? DType::I64 : DType::I32;
+  const DType part = is_double ? DType::F64 : DType::F32;
+  return is_complex(wanted) ? complex_type(part).value() : part;
 }
 
 Value contract(Value left, Value right, prim::Contract axes, DType type) {
+  if (is_complex(type)) {
+    const auto sum = [&](Value a, Value b) { return contract(a, b, axes, real_type(type)); };
+    const Value a = cast(left, type);
+    const Value b = cast(right, type);
+    return map(Op::Complex, {sum(real(a), real(b)) - sum(imag(a), imag(b)),
+                             sum(real(a), imag(b)) + sum(imag(a), real(b))});
+  }
   return {left.graph(), left.graph().add(axes, {cast(left, type).id(), cast(right, type).id()})};
 }
 

@@ -138,10 +138,6 @@ bool permits_accumulator(AccumulationMode mode, const Summation& summation, DTyp
          (holds(candidate, summation.source) || holds(candidate, summation.destination));
 }
 
-bool permits_rounding_partial_sums(AccumulationMode mode) {
-  return mode == AccumulationMode::Relaxed || mode == AccumulationMode::Any;
-}
-
 bool names_accumulator(AccumulationMode mode) {
   return row(mode).demanded.has_value();
 }

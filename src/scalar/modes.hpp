@@ -61,8 +61,6 @@ struct Summation {
 /// Whether a device that gains by it may accumulate in `candidate` instead.
 [[nodiscard]] bool permits_accumulator(AccumulationMode mode, const Summation& summation,
                                        DType candidate);
-/// Whether partial sums may be rounded to the source or destination type on their way to memory.
-[[nodiscard]] bool permits_rounding_partial_sums(AccumulationMode mode);
 /// Whether the mode demands one type, so that not even the totals of blocks may be wider.
 [[nodiscard]] bool names_accumulator(AccumulationMode mode);
 

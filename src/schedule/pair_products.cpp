@@ -69,8 +69,9 @@ class Pairer {
     };
     if (!std::ranges::all_of(tile::cone(source_, dot.operands), is_plain)) return false;
     const auto is_short = [&](ValueId id) { return signed_bits_[id] <= kHalfBits; };
-    if (dot.type == DType::I32)
+    if (dot.type == DType::I32) {
       return pairing_.int16 && std::ranges::all_of(dot.operands, is_short);
+    }
     return dot.type == DType::F32 && pairing_.bf16;
   }
 

@@ -40,6 +40,23 @@ class Run : public ::testing::Test {
   std::vector<float> x{1, 2, 3, 4, 5, 6};
 };
 
+TEST_F(Run, FrozenWeightsArePackedAndStayTheSameMemory) {
+  g.output("y", matmul(g.input("x", dtype::f32, {6}), g.input("w", dtype::f32, {6, 32})));
+  std::vector<float> twos(6 * 32, 2);
+  const tensor w = tensor::wrap(cpu, twos.data(), {6, 32});
+  const executable program(cpu, g, {.frozen = {{"w", w}}});
+  EXPECT_EQ(elements<float>(program.run(queue, {wrap(x), w})[0]), std::vector<float>(32, 42));
+  EXPECT_EQ(program.held_bytes(), 6 * 32 * sizeof(float));
+
+  const tensor other(cpu, dtype::f32, {6, 32});
+  EXPECT_THAT([&] { return program.run(queue, {wrap(x), other}); },
+              fails_with(frit_invalid_arguments, "input 'w' is frozen"));
+  EXPECT_THAT([&] { return executable(cpu, g, {.frozen = {{"W", w}}}); },
+              fails_with(frit_invalid_arguments, "there is no input 'W' to freeze"));
+  EXPECT_THAT([&] { return executable(cpu, g, {.frozen = {{"w", wrap(x)}}}); },
+              fails_with(frit_invalid_shape, "'w'"));
+}
+
 TEST_F(Run, OneCompileServesEverySize) {
   const executable program = affine();
   EXPECT_EQ(program.kernel_count(), 1);

@@ -101,6 +101,7 @@ TEST_F(Modes, StrictNeverNarrows) {
   row[500] = fine;
   EXPECT_EQ(evaluate("sum(mul(x, 2))", row, options), 2.0 * fine);
   EXPECT_EQ(evaluate("sum(mul(x, x))", row, options), fine * fine);
+  EXPECT_EQ(evaluate("matmul(x, x)", row, options), fine * fine);
   EXPECT_EQ(evaluate("amax(div(x, 4))", row, options), fine / 4);
 }
 

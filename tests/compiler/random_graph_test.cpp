@@ -36,8 +36,9 @@ std::vector<int> inputs_to_freeze(const Graph& graph, uint64_t seed) {
     const bool is_static = std::ranges::none_of(graph[input.node].type.shape, has_sizes) &&
                            std::ranges::none_of(input.strides, has_sizes);
     const bool is_updated = std::ranges::count(graph.outputs(), position, &GraphOutput::reuses) > 0;
-    if (is_static && !is_updated && !random.one_in(position == 0 ? 2 : 8))
+    if (is_static && !is_updated && !random.one_in(position == 0 ? 2 : 8)) {
       positions.push_back(position);
+    }
     ++position;
   }
   return positions;

@@ -226,3 +226,13 @@ def test_a_fusion_has_one_device():
         graph.inputs["x"] + other
     with raises(frit.Status.invalid_graph, r"x: f32\[2\] on cuda:0 and other: f32\[2\] on cpu"):
         frit.Executable(graph)
+
+
+def test_a_call_may_leave_out_frozen_inputs():
+    graph = frit.Graph()
+    graph.output("y", graph.input("w", "f32", [64, 8]) @ graph.input("x", "f32", [8]))
+    w, x = np.arange(512, dtype=np.float32).reshape(64, 8), np.ones(8, np.float32)
+    program = frit.Executable(graph, frozen={"w": w})
+    np.testing.assert_array_equal(program(x=x), w @ x)
+    np.testing.assert_array_equal(program(w, x), w @ x)
+    assert program.held_bytes == w.nbytes

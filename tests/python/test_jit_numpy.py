@@ -258,3 +258,16 @@ def test_a_complex_array_can_be_padded(keywords):
     z = np.complex64([1 + 2j, 3 - 4j, 5j])
     padded = frit.jit(lambda z: np.pad(z, (1, 2), **keywords))(z)
     np.testing.assert_array_equal(padded, np.pad(z, (1, 2), **keywords), strict=True)
+
+
+def test_matrix_products_and_running_sums():
+    def function(a, b, z):
+        return (
+            a @ b,
+            (a > 0) @ (b > 0),
+            a.astype(np.int8) @ b[:, 0].astype(np.int8),
+            z @ z.T,
+            np.cumsum(b > 0),
+        )
+
+    check(function, whole(2, 5, 40), whole(40, 19), whole(7, 9) + 1j * whole(9, 7).T)

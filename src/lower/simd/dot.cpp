@@ -73,8 +73,9 @@ class DotStage {
 
   void multiply_panel() {
     Point& point = task_.point();
-    if (!plan_.packed_loads.empty() && !has_streams())
+    if (!plan_.packed_loads.empty() && !has_streams()) {
       point.confine_to_block(column_, stage_.width());
+    }
     if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
     const Loops loops = has_streams() ? Loops(stage_, {}) : task_.loops_for(stage_);
     std::vector<int> outer = batch_.list();
@@ -191,8 +192,9 @@ class DotStage {
         if (!context_.varying[id].includes(stage_.stage.inner)) continue;
         Location ahead = stream.location(id);
         ahead.offset = ahead.offset + (kLinesAhead * plan_.packed_width);
-        if (const auto address = stream.contiguous(ahead, 0))
+        if (const auto address = stream.contiguous(ahead, 0)) {
           builder_.prefetch(*address, lane::Cache::First);
+        }
       }
     }
     return vectors;
@@ -265,8 +267,9 @@ class DotStage {
     const auto& [load, lines] = plan_.prefetch.value();
     const Value bytes = builder_.buffer(context_.kernel[load].number, DType::U8);
     const int64_t line_bytes = context_.target.cache_line_bytes;
-    for (int64_t line = 0; line < lines; ++line)
+    for (int64_t line = 0; line < lines; ++line) {
       builder_.prefetch({bytes, byte + (line * line_bytes)});
+    }
     return byte + (lines * line_bytes);
   }
 

@@ -124,8 +124,9 @@ class DotPlanner {
     constexpr double kFewRows = 32;
     constexpr double kWideRow = 512;
     const DotPlan& dot = result_.stage.dot.value();
-    if (row_count() > kFewRows || length(column()) < kWideRow || !dot.packed_loads.empty())
+    if (row_count() > kFewRows || length(column()) < kWideRow || !dot.packed_loads.empty()) {
       return false;
+    }
     return std::ranges::any_of(model_.computed_for(dot.vector_factor), [&](ValueId id) {
       return model_.kernel()[id].opcode == Opcode::Load && model_.stride(id, column()) == Expr(1) &&
              model_.bytes(id) > static_cast<double>(model_.target().l2_bytes);
@@ -139,8 +140,9 @@ class DotPlanner {
     constexpr double kSweptRows = 16;
     // Scores need all their depth at once, as the blocks of a stream share one copy of the queries.
     if (is_streamed_ &&
-        !result_.stage.stage.inner.contains(tile::find_stream(model_.kernel())->axis))
+        !result_.stage.stage.inner.contains(tile::find_stream(model_.kernel())->axis)) {
       return;
+    }
     const auto panel_bytes = static_cast<double>(model_.target().l2_bytes) / 8;
     double room = panel_bytes / static_cast<double>(byte_size(dot_.type, panel_width()));
     if (plan().scalar_copy) room /= 2;  // Its block has to stay in the cache too.
@@ -167,8 +169,9 @@ class DotPlanner {
     const DotPlan& dot = result_.stage.dot.value();
     const Instruction& factor = model_.kernel()[dot.scalar_factor];
     if (factor.reduces()) return true;
-    if (factor.opcode != Opcode::Load || !factor.operands.empty() || !factor.conditions.empty())
+    if (factor.opcode != Opcode::Load || !factor.operands.empty() || !factor.conditions.empty()) {
       return false;
+    }
     if (dot.row_axis && !coefficient_of(factor.expr, *dot.row_axis)) return false;
     const bool has_one_panel =
         is_streamed_ || length(column()) <= static_cast<double>(panel_width());
@@ -190,10 +193,12 @@ class DotPlanner {
     constexpr double kMostGrowth = 1.125;
     constexpr double kSlackElements = 4096;
     const Instruction& load = model_.kernel()[id];
-    if (load.opcode != Opcode::Load || !load.operands.empty() || !model_.is_static(id))
+    if (load.opcode != Opcode::Load || !load.operands.empty() || !model_.is_static(id)) {
       return false;
-    if (!model_.varying(id).contains(column()) || panel_width() * bit_width(load.type) % 8 != 0)
+    }
+    if (!model_.varying(id).contains(column()) || panel_width() * bit_width(load.type) % 8 != 0) {
       return false;
+    }
     const double padded = std::ceil(length(column()) / static_cast<double>(panel_width())) *
                           static_cast<double>(panel_width());
     const double elements = model_.points(model_.varying(id)) / length(column()) * padded;
@@ -234,8 +239,9 @@ class DotPlanner {
       const int64_t per_line =
           8 * model_.target().cache_line_bytes / bit_width(model_.kernel()[id].type);
       const bool divides = per_line % result_.stage.lanes == 0 && panel_width() % per_line == 0;
-      if (divides && model_.varying(id).includes(result_.stage.stage.inner))
+      if (divides && model_.varying(id).includes(result_.stage.stage.inner)) {
         plan().packed_width = per_line;
+      }
     }
   }
 
@@ -271,8 +277,9 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
     for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
       for (const int vectors : {8, 4, 3, 2, 1}) {
         std::optional<DotChoice> candidate = DotPlanner(model, stage, side, column, vectors).run();
-        if (candidate && (!best || candidate->stage.cost < best->stage.cost))
+        if (candidate && (!best || candidate->stage.cost < best->stage.cost)) {
           best = std::move(candidate);
+        }
       }
     }
   }

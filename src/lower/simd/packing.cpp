@@ -44,8 +44,9 @@ Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::AxisS
     // Streams that lie a power of two apart would fight for the same sets of the caches.
     constexpr int64_t kGapInSteps = 9;
     const int64_t steps = panels.strides.front().constant_term() / width;
-    if (steps % 64 == 0 && steps >= 64 * kGapInSteps)
+    if (steps % 64 == 0 && steps >= 64 * kGapInSteps) {
       panels.strides.front() = (steps + kGapInSteps) * width;
+    }
   }
   panels.is_inside = kernel.axes[column].extent - 1 - kernel.index(column);
   return panels;
@@ -61,8 +62,9 @@ tile::ValueId load_element(tile::Builder& ir, const Panels& panels, const tile::
   };
   std::vector<Expr> conditions;
   for (const Expr& condition : load.conditions) conditions.push_back(in_panels(condition));
-  if (in_panels(panels.is_inside).bounds().min < 0)
+  if (in_panels(panels.is_inside).bounds().min < 0) {
     conditions.push_back(in_panels(panels.is_inside));
+  }
   return ir.load(0, type, in_panels(load.expr), conditions);
 }
 

@@ -288,8 +288,9 @@ void plan_stream(const CostModel& model, Plan& plan) {
     }
   }
   for (StagePlan& stage : plan.stages) {
-    if (model.kernel()[stage.stage.roots.front()].opcode == Opcode::Reduce)
+    if (model.kernel()[stage.stage.roots.front()].opcode == Opcode::Reduce) {
       stage.vector_axis = queries;
+    }
   }
   const double row = model.points(model.kernel()[stream.parts.maximum].inner - AxisSet::of(axis));
   stream.block = std::max<int64_t>((queries ? kBlockBetweenDots : kPlainBlock) / row, 1);

@@ -182,8 +182,9 @@ AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
   for (const ValueId total : stream.totals) {
     for (const ValueId factor : kernel[total].operands) {
       const std::vector<ValueId> values = tile::cone(kernel, {&factor, 1});
-      if (std::ranges::count(values, stream.maximum) == 0)
+      if (std::ranges::count(values, stream.maximum) == 0) {
         queries = queries - model.varying(factor);
+      }
     }
   }
   const std::vector<int> axes = queries.list();

@@ -119,8 +119,8 @@ void choose_keeps(const CostModel& model, Plan& plan) {
     const auto is_or_becomes_kept = [&](ValueId id) {
       const auto earlier = last_computed.find(id);
       if (kept.contains(id) || earlier == last_computed.end()) return kept.contains(id);
-      const bool is_shared = kernel[id].opcode != Opcode::Check && !kernel[id].reduces() && !is_packed(kernel[id].type) &&
-                             share_loops(*earlier->second, stage);
+      const bool is_shared = kernel[id].opcode != Opcode::Check && !kernel[id].reduces() &&
+                             !is_packed(kernel[id].type) && share_loops(*earlier->second, stage);
       const bool is_weight =
           earlier->second->stage.inner == stage.stage.inner && is_factor(kernel, stage, id);
       if (is_weight || (is_shared && is_worth_keeping(model, plan, stage, id, kept))) {
@@ -149,8 +149,9 @@ void choose_prefetches(const CostModel& model, Plan& plan) {
     size_t busiest = first;
     for (size_t later = first + 1; later < plan.stages.size(); ++later) {
       if (!plan.stream && !plan.stages[later].dot && share_loops(reader, plan.stages[later]) &&
-          work[later] > work[busiest])
+          work[later] > work[busiest]) {
         busiest = later;
+      }
     }
     for (const ValueId load : streamed_loads(model, reader)) {
       if (!served.insert(load).second) continue;

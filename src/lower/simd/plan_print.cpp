@@ -21,8 +21,9 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   if (dot.scalar_copy) lines.push_back(copy_text(*dot.scalar_copy));
   if (dot.vector_copy) lines.push_back(copy_text(*dot.vector_copy));
   for (const tile::ValueId id : dot.packed_loads) lines.push_back(fmt::format("pack %{} once", id));
-  if (dot.prefetch)
+  if (dot.prefetch) {
     lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));
+  }
   if (const int64_t streams = stage.width() / dot.packed_width; streams > 1) {
     lines.push_back(fmt::format("read {} streams", streams));
   }

@@ -46,8 +46,9 @@ class StreamLoop {
       }
     }
     task_.unless_empty(maximum_.inner, [&] {
-      for (const auto& [copy, needed_along] : plan_.invariants)
+      for (const auto& [copy, needed_along] : plan_.invariants) {
         lower_copy(task_, copy, needed_along);
+      }
       task_.over_blocks(plan_.parts.axis, plan_.block,
                         [&] { task_.when(conditions_can_hold(), [&] { run_block(); }); });
     });

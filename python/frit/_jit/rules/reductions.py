@@ -79,6 +79,19 @@ for _ufunc, _name in {
     rule(_ufunc.reduce)(functools.partial(_ufunc_reduce, getattr(np, _name)))
 
 
+@rule(np.matmul)
+def matmul(x1: Any, x2: Any, /) -> Array:
+    dtype = np.result_type(x1.dtype, x2.dtype)
+    operand_type = np.int32 if dtype.kind == "b" else dtype
+    return convert(op("matmul", convert(x1, operand_type), convert(x2, operand_type)), dtype)
+
+
+@rule(np.cumsum)
+def cumsum(a: Array, axis: Any = None, dtype: Any = None) -> Array:
+    terms = _in_result_type(np.cumsum, a, dtype)
+    return op("cumsum", np.ravel(terms) if axis is None else terms, axis=axis or 0)
+
+
 @rule(np.count_nonzero)
 def count_nonzero(a: Array, axis: Any = None, *, keepdims: Any = False) -> Array:
     return _accumulate("sum", convert(a, bool), axis, keepdims=keepdims)
