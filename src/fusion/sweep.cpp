@@ -196,8 +196,9 @@ class Sweep {
     if (is_factor(use)) return Refusal::Factor;
     if (!group.prepares && preparing_count(uses) > 0) return Refusal::Constant;
     if (!is_stage(node)) return obstacle_to_write(group, node, use.access);
+    const bool is_split = splits(id) && use.role != Role::Weight;
     return obstacle_to_stage(graph_, group, node, use.access,
-                             {splits(id), use.inside_stage, use.role, traits_[id].attends});
+                             {is_split, use.inside_stage, use.role, traits_[id].attends});
   }
 
   [[nodiscard]] bool splits(NodeId id) const { return splits_[id] && !traits_[id].attends; }

@@ -185,8 +185,8 @@ class Rewriter {
       std::ranges::copy(conditions, std::back_inserter(maximum.conditions));
       scores = source_[scores].operands[1];
     }
-    if (const std::optional<ValueId> bound = ceiling(scores, maximum.type)) {
-      maximum.operands.push_back(*bound);
+    if (const std::optional<ValueId> bound = ceiling(scores)) {
+      maximum.operands.push_back(ir_.cast(*bound, maximum.type));
     }
     return ir_.add(std::move(maximum));
   }
@@ -198,11 +198,15 @@ class Rewriter {
            is_constant(source_, value.operands[2], -kInfinity);
   }
 
-  /// A bound on the scores `id` that needs no dot, if a mask could make it a useful one.
-  std::optional<ValueId> ceiling(ValueId id, DType type) {
-    if (!needs_dot_[id]) return ir_.cast(ids_[id], type);
+  /// A bound on the scores `id` that needs no dot, if a mask could make it a useful one. It is
+  /// rounded wherever the scores are, since rounding can raise them.
+  std::optional<ValueId> ceiling(ValueId id) {
+    if (!needs_dot_[id]) return ids_[id];
     const Instruction& value = source_[id];
-    if (is_float_cast(source_, value)) return ceiling(value.operands[0], type);
+    if (is_float_cast(source_, value)) {
+      const std::optional<ValueId> bound = ceiling(value.operands[0]);
+      return bound ? std::optional(ir_.cast(*bound, value.type)) : std::nullopt;
+    }
     const size_t first = value.op == Op::Select ? 1 : 0;
     if (value.op != Op::Add && (value.op != Op::Select || needs_dot_[value.operands[0]])) {
       return std::nullopt;
@@ -213,7 +217,7 @@ class Rewriter {
     std::vector<ValueId> operands;
     if (first > 0) operands.push_back(ids_[value.operands[0]]);
     for (const ValueId operand : std::span(value.operands).subspan(first)) {
-      operands.push_back(ceiling(operand, type).value_or(number(type, kLargestScore)));
+      operands.push_back(ceiling(operand).value_or(number(value.type, kLargestScore)));
     }
     return ir_.map(*value.op, std::move(operands));
   }

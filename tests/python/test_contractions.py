@@ -210,3 +210,41 @@ def test_a_buffer_that_the_module_updates_is_not_frozen():
     candidate = compiled(model, freeze=True)
     first = candidate(x)
     torch.testing.assert_close(candidate(x), 2 * first)
+
+
+@torch.no_grad()
+def test_a_frozen_tensor_that_is_written_elsewhere_is_read_again():
+    cache, x = torch.zeros(8, 20), small(3, 8)
+    torch._dynamo.mark_static_address(cache)
+    candidate = compiled(lambda x: x @ (cache * 2), freeze=True)
+    for _ in range(3):
+        torch.testing.assert_close(candidate(x), x @ (cache * 2))
+        cache.add_(1)
+
+
+def test_padding_around_an_expanded_tensor_is_zero():
+    def function(image, weight, column):
+        windows = F.pad(column.expand(3, 40), (9, 9)).unfold(1, 20, 1)
+        return F.conv2d(image.expand(2, 8, 20, 20), weight, padding=1), windows * 2
+
+    check(function, (small(2, 8, 1, 1), small(4, 8, 3, 3), small(3, 1) + 4))
+
+
+def test_masked_scores_that_round_upwards_all_count():
+    def function(q, k, v, hidden):
+        return (q @ k.mT).masked_fill(hidden, -1e9).bfloat16().softmax(-1) @ v
+
+    values = small(512, 16, dtype=torch.bfloat16)
+    hidden = torch.ones(40, 512, dtype=torch.bool)
+    check(function, (small(40, 16), small(512, 16), values, hidden))
+
+
+def test_attention_with_a_transposed_mask_streams(kernels):
+    q, k, v = torch.randn(3, 1, 1, 2048, 16).unbind()
+    mask = torch.rand(2048, 2048) < 0.9
+
+    def function(q, k, v, mask):
+        return F.scaled_dot_product_attention(q, k, v, mask.T)
+
+    torch.testing.assert_close(compiled(function)(q, k, v, mask), function(q, k, v, mask))
+    assert kernels() == [1]

@@ -1,5 +1,7 @@
 """The option `freeze`: weights are folded and packed once, at the first call that brings them."""
 
+import dataclasses
+import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -38,10 +40,24 @@ def _changes(user: fx.Node, node: fx.Node) -> bool:
     return nodes.mutates(user) and (not nodes.is_update(user) or nodes.source(user) is node)
 
 
+def _versions(weights: Sequence[torch.Tensor]) -> list[int]:
+    """How often each was written in place. PyTorch does not count for inference tensors."""
+    return [weight._version for weight in weights if not weight.is_inference()]
+
+
+@dataclasses.dataclass
+class _Frozen:
+    launcher: _native.Launcher
+    versions: list[int]
+    watchers: list[weakref.ref[torch.Tensor]]
+
+
 class FrozenRegion:
     """A region that is compiled for each set of weights that it meets.
 
     Dynamo gives one graph to all modules of the same class and sizes, each with its own weights.
+    It also takes for weights what another graph or the caller writes in place, such as a cache.
+    Once one of them has changed, the region runs with nothing frozen.
     """
 
     def __init__(
@@ -52,18 +68,22 @@ class FrozenRegion:
         self._compile_with = compile_with
         self._positions = positions
         # By the identities of the weights. An entry goes when one of them does.
-        self._launchers: dict[tuple[int, ...], tuple[_native.Launcher, list[Any]]] = {}
+        self._frozen: dict[tuple[int, ...], _Frozen] = {}
 
     def run(self, *arguments: Any) -> list[Any]:
         weights = [arguments[position] for position in self._positions]
         key = tuple(map(id, weights))
-        launcher, _ = self._launchers.get(key) or self._compile(key, weights)
-        return launcher.run(*arguments)
+        entry = self._frozen.get(key) or self._compile(key, weights)
+        if entry.versions != _versions(weights):
+            entry.launcher = self._unfrozen
+        return entry.launcher.run(*arguments)
 
-    def _compile(
-        self, key: tuple[int, ...], weights: Sequence[torch.Tensor]
-    ) -> tuple[_native.Launcher, list[Any]]:
-        launchers = self._launchers
-        watchers = [weakref.ref(weight, lambda _: launchers.pop(key, None)) for weight in weights]
-        entry = launchers[key] = self._compile_with(weights), watchers
+    @functools.cached_property
+    def _unfrozen(self) -> _native.Launcher:
+        return self._compile_with([])
+
+    def _compile(self, key: tuple[int, ...], weights: Sequence[torch.Tensor]) -> _Frozen:
+        frozen = self._frozen
+        watchers = [weakref.ref(weight, lambda _: frozen.pop(key, None)) for weight in weights]
+        entry = frozen[key] = _Frozen(self._compile_with(weights), _versions(weights), watchers)
         return entry

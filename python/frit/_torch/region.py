@@ -74,8 +74,9 @@ class Region:
         graph = self._builder.graph
 
         def compile_with(weights: Sequence[torch.Tensor]) -> _native.Launcher:
+            """Takes the values of all the frozen inputs, or none to freeze nothing."""
             settings = options.to_native()
-            for name, weight in zip(names.values(), weights, strict=True):
+            for name, weight in zip(names.values(), weights, strict=False):
                 settings.freeze(name, borrow(weight.detach(), f"weight {name!r}"))
             launcher = _native.Launcher(graph, engine, settings, FRAMEWORK)
             message = "compiled to %d kernels, which hold %d bytes:\n%s"

@@ -14,6 +14,17 @@ namespace frit::impl::simd {
 
 using lane::Value;
 
+namespace {
+
+/// Loads one element for all lanes by `load(condition)`. Lanes that fail `condition` get zero.
+template <typename Load>
+Value load_for_all_lanes(std::optional<Value> condition, std::optional<Value> mask, Load load) {
+  if (!condition || condition->lanes() == 1 || !mask) return load(condition);
+  return select(*condition, load(mask->builder->any(*mask)), 0);
+}
+
+}  // namespace
+
 Location Point::location(tile::ValueId access) const {
   const tile::Instruction& instruction = context_->kernel[access];
   Expr offset = instruction.expr;
@@ -62,8 +73,9 @@ Value Point::load_packed(const Location& from, DType type, int copy, lane::Memor
   const std::optional<int64_t> stride = lane_stride(from.offset);
   const bool is_ragged = condition && condition->lanes() > 1;
   if (stride == 0) {
-    if (is_ragged && mask) condition = builder().any(*mask);
-    return gather_packed({from.base, scalar(from.offset)}, type, memory, condition);
+    return load_for_all_lanes(condition, mask, [&](std::optional<Value> is_needed) {
+      return gather_packed({from.base, scalar(from.offset)}, type, memory, is_needed);
+    });
   }
   if (const std::optional<int> axis = lanes_.axis; axis && stride == 1 && !is_ragged) {
     const Expr steps = context_->kernel.index(*axis) - ranges_[*axis].begin;
@@ -90,8 +102,9 @@ Value Point::load(const Location& from, int copy, lane::Memory memory,
   std::optional<Value> mask = enabled(copy, condition);
   const std::optional<int64_t> stride = lane_stride(from.offset);
   if (stride == 0) {
-    if (condition && condition->lanes() > 1 && mask) condition = builder().any(*mask);
-    return builder().load({from.base, scalar(from.offset)}, 1, memory, condition);
+    return load_for_all_lanes(condition, mask, [&](std::optional<Value> is_needed) {
+      return builder().load({from.base, scalar(from.offset)}, 1, memory, is_needed);
+    });
   }
   const bool can_mask = stride == 2 && context_->target.masked_access_bits.value_or(INT_MAX) <=
                                            bit_width(from.base.element());
