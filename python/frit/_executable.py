@@ -46,8 +46,8 @@ class Executable:
     `__dlpack__`, with the type and the strides that the graph declares; one of rank 0 may be a
     number. Nothing is copied.
 
-    `frozen` maps the names of inputs to arrays that every run will give for them, unchanged. Weights
-    among them are packed now, and a call may leave them out.
+    `frozen` maps the names of inputs to arrays that every run will give for them, unchanged.
+    Weights among them are packed now, and a call may leave them out.
     """
 
     def __init__(

@@ -75,6 +75,13 @@ double recompute_cost(const Graph& graph, const Node& node, std::span<const doub
   return kReadCost;
 }
 
+/// Whether a node is cheap, and computed from less than `share` of its own bytes.
+bool grows_cheaply(const Node& node, const Traits& traits, double cost, double share) {
+  constexpr double kMostCost = 60;
+  return !traits.follows_kernel && cost <= kMostCost &&
+         traits.source_bytes < share * estimated_bytes(node.type);
+}
+
 }  // namespace
 
 bool can_unroll(const Graph& graph, const Node& reduce) {
@@ -127,11 +134,15 @@ double factor_evaluation_count(const Domain& domain, std::span<const int> slots)
 }
 
 bool widens_factor(const Node& node, const Traits& traits, double cost) {
-  constexpr double kMostCost = 60;
   const auto* map = node.as<prim::Map>();
   if (map != nullptr && map->op == Op::Cast && has_native_arithmetic(node.type.dtype)) return true;
-  return !traits.follows_kernel && cost <= kMostCost &&
-         traits.source_bytes < estimated_bytes(node.type);
+  return grows_cheaply(node, traits, cost, 1);
+}
+
+bool is_large_mask(const Node& node, const Traits& traits, double cost) {
+  constexpr double kMostStoredElements = 1 << 20;
+  return estimate(element_count(node.type.shape)) > kMostStoredElements &&
+         grows_cheaply(node, traits, cost, 1.0 / 16);
 }
 
 bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored) {

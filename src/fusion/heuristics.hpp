@@ -35,6 +35,10 @@ inline constexpr int kMaxInlinedConcatParts = 8;
 /// Whether a factor is best computed inside its contraction however often that repeats it, because
 /// what it comes from is smaller: a cast, or weights that are dequantised.
 [[nodiscard]] bool widens_factor(const Node& node, const Traits& traits, double cost);
+
+/// Whether a mask or a bias is best computed inside each attention that uses it, because storing
+/// it would make the memory grow with the square of a long sequence.
+[[nodiscard]] bool is_large_mask(const Node& node, const Traits& traits, double cost);
 /// Whether a constant is worth the memory that it takes to keep it. One that some kernel would
 /// write in each run anyway, `is_stored`, may take more.
 [[nodiscard]] bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored);

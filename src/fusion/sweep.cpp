@@ -28,6 +28,10 @@ bool is_factor(const Use& use) {
   return use.role == Role::Factor;
 }
 
+bool is_weight(const Use& use) {
+  return use.role == Role::Weight;
+}
+
 /// The nodes whose results leave the user's op that they belong to.
 std::vector<bool> find_op_ends(const Graph& graph) {
   std::vector<bool> ends(graph.node_count());
@@ -171,6 +175,10 @@ class Sweep {
       // The kernel before it computes it for less, on results that are still in the cache.
       if (traits_[id].follows_kernel) return false;
     }
+    if (std::ranges::all_of(uses, is_weight) &&
+        is_large_mask(graph_[id], traits_[id], costs_[id])) {
+      return true;
+    }
     Demand demand{.elements = estimate(element_count(graph_[id].type.shape)),
                   .accesses = static_cast<int>(uses.size())};
     for (const Use& use : uses) {
@@ -196,7 +204,7 @@ class Sweep {
     if (is_factor(use)) return Refusal::Factor;
     if (!group.prepares && preparing_count(uses) > 0) return Refusal::Constant;
     if (!is_stage(node)) return obstacle_to_write(group, node, use.access);
-    const bool is_split = splits(id) && use.role != Role::Weight;
+    const bool is_split = splits(id) && !is_weight(use);
     return obstacle_to_stage(graph_, group, node, use.access,
                              {is_split, use.inside_stage, use.role, traits_[id].attends});
   }
@@ -301,7 +309,7 @@ class Sweep {
     const Node& node = graph_[id];
     if (!is_stage(node)) return compute(id, {&use, 1});
     Group& group = plan_.groups[use.group];
-    if (use.role != Role::Weight) group.split |= splits(id);
+    if (!is_weight(use)) group.split |= splits(id);
     group.members.insert(id);
     ++group.size;
     group.stages[id].index = use.access.index;

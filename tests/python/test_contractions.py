@@ -248,3 +248,16 @@ def test_attention_with_a_transposed_mask_streams(kernels):
 
     torch.testing.assert_close(compiled(function)(q, k, v, mask), function(q, k, v, mask))
     assert kernels() == [1]
+
+
+def test_a_long_mask_that_two_attentions_share_is_not_stored(kernels):
+    def function(q, k, v, seen):
+        positions = torch.arange(len(seen))
+        mask = torch.where((positions[:, None] >= positions) & seen, 0.0, -1e9)
+        for _ in range(2):
+            q = F.scaled_dot_product_attention(q, k, v, mask)
+        return q
+
+    inputs = (*torch.randn(3, 1, 4, 1100, 16).unbind(), torch.arange(1100) % 7 != 3)
+    torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
+    assert kernels() == [2]
