@@ -105,7 +105,7 @@ def test_a_bert_layer_is_seven_kernels(kernels):
     [
         ("AutoModel", "sentence-transformers/all-MiniLM-L6-v2", padded_tokens),
         ("AutoModelForCausalLM", "distilbert/distilgpt2", padded_tokens),
-        ("AutoModel", "microsoft/resnet-18", lambda: {"pixel_values": torch.randn(1, 3, 224, 224)}),
+        ("AutoModel", "microsoft/resnet-18", lambda: images(224)),
     ],
 )
 def test_a_pretrained_model_matches_eager(loader, name, make_inputs):
