@@ -41,7 +41,8 @@ class Run : public ::testing::Test {
 };
 
 TEST_F(Run, FrozenWeightsArePackedAndStayTheSameMemory) {
-  g.output("y", matmul(g.input("x", dtype::f32, {6}), g.input("w", dtype::f32, {6, 32})));
+  const value row = g.input("x", dtype::f32, {6});
+  g.output("y", matmul(row, g.input("w", dtype::f32, {6, 32})));
   std::vector<float> twos(6 * 32, 2);
   const tensor w = tensor::wrap(cpu, twos.data(), {6, 32});
   const executable program(cpu, g, {.frozen = {{"w", w}}});
