@@ -31,7 +31,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The Python build would call the compiler by another name, and so miss ccache.
 export CXX := $(CXX)
 
-.PHONY: demo test tsan bench lint format deps build python-package \
+.PHONY: demo test tsan bench lint tidy format deps build python-package \
         build-packages test-packages python-packages lint-packages
 .NOTPARALLEL:
 
@@ -54,14 +54,16 @@ tsan: build
 bench: python-package $(VENV)/group-bench
 	$(VENV)/bin/python benchmarks/race.py $(BENCH_ARGS)
 
-lint: lint-packages build python-package
+lint: lint-packages python-package tidy
 	@clang-format-22 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/python tools/check_includes.py
-	$(CLANG_TIDY) -p $(BUILD)
 	$(CLANG_TIDY) -p build/python '/python/native/'
+
+tidy: lint-packages build
+	$(CLANG_TIDY) -p $(BUILD)
 
 format: lint-packages $(VENV)/group-lint
 	@clang-format-22 -i $(CXX_FILES)

@@ -20,7 +20,7 @@ struct CompileOptions {
   std::vector<int> frozen_inputs;
 };
 
-[[nodiscard]] Program compile(const Graph& graph, const CompileOptions& options);
+[[nodiscard]] Program compile(const Graph& source, const CompileOptions& options);
 
 enum class Listing : uint8_t { Kernel, Llvm, Assembly };
 
@@ -62,6 +62,6 @@ struct Explanation {
   double unfused_bytes = 0;
 };
 
-[[nodiscard]] Explanation explain(const Graph& graph, const CompileOptions& options);
+[[nodiscard]] Explanation explain(const Graph& source, const CompileOptions& options);
 
 }  // namespace frit::impl

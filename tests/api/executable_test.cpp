@@ -41,15 +41,15 @@ class Run : public ::testing::Test {
 };
 
 TEST_F(Run, FrozenWeightsArePackedAndStayTheSameMemory) {
-  const value row = g.input("x", dtype::f32, {6});
-  g.output("y", matmul(row, g.input("w", dtype::f32, {6, 32})));
+  const value column = g.input("x", dtype::f32, {6});
+  g.output("y", matmul(g.input("w", dtype::f32, {32, 6}), column));
   std::vector<float> twos(6 * 32, 2);
-  const tensor w = tensor::wrap(cpu, twos.data(), {6, 32});
+  const tensor w = tensor::wrap(cpu, twos.data(), {32, 6});
   const executable program(cpu, g, {.frozen = {{"w", w}}});
   EXPECT_EQ(elements<float>(program.run(queue, {wrap(x), w})[0]), std::vector<float>(32, 42));
   EXPECT_EQ(program.held_bytes(), 6 * 32 * sizeof(float));
 
-  const tensor other(cpu, dtype::f32, {6, 32});
+  const tensor other(cpu, dtype::f32, {32, 6});
   EXPECT_THAT([&] { return program.run(queue, {wrap(x), other}); },
               fails_with(frit_invalid_arguments, "input 'w' is frozen"));
   EXPECT_THAT([&] { return executable(cpu, g, {.frozen = {{"W", w}}}); },
