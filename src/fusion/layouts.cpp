@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "fusion/traits.hpp"
 
@@ -67,9 +68,9 @@ Strides strides_by_rank(const Shape& shape, const std::function<int(size_t)>& ra
   std::ranges::stable_sort(order, {}, rank_of);
   Strides strides(shape.size());
   Expr stride = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    strides[*axis] = stride;
-    stride = stride * shape[*axis];
+  for (const int axis : std::views::reverse(order)) {
+    strides[axis] = stride;
+    stride = stride * shape[axis];
   }
   return strides;
 }

@@ -1,12 +1,13 @@
 #include "fusion/plan.hpp"
 
 #include <array>
+#include <ranges>
 
 namespace frit::impl::fusion {
 
 std::optional<NodeId> last_contraction(const Graph& graph, const Group& group) {
-  for (auto stage = group.stages.rbegin(); stage != group.stages.rend(); ++stage) {
-    if (graph[stage->first].as<prim::Contract>() != nullptr) return stage->first;
+  for (const auto& [id, stage] : std::views::reverse(group.stages)) {
+    if (graph[id].as<prim::Contract>() != nullptr) return id;
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include "lower/simd/task.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "kernel/lane_operators.hpp"
 
@@ -30,20 +31,20 @@ Task::Task(Context& context, const Plan& plan, lane::Value task)
   const tile::Kernel& kernel = context.kernel;
   std::vector<int> axes = kernel.parallel_axes().list();
   lane::Value rest = cast(task, DType::U64);
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const Expr tiles = tile_count(kernel, plan, *axis);
-    scope_.longest[*axis] = plan.tile[*axis];
+  for (const int axis : std::views::reverse(axes)) {
+    const Expr tiles = tile_count(kernel, plan, axis);
+    scope_.longest[axis] = plan.tile[axis];
     lane::Value tile = rest;
-    if (*axis != axes.front()) {
+    if (axis != axes.front()) {
       const lane::Value divisor = cast(max(point().scalar(tiles), 1), DType::U64);
       rest = tile / divisor;
       tile = tile - (rest * divisor);
     }
-    const int slot = plan.looped.contains(*axis) ? point().new_slot() : *axis;
+    const int slot = plan.looped.contains(axis) ? point().new_slot() : axis;
     point().bind(slot, cast(tile, DType::I64));
-    if (slot == *axis) continue;
-    const Expr begin = Expr::index(slot, tiles) * plan.tile[*axis];
-    point().set_range(*axis, {begin, min(begin + plan.tile[*axis], kernel.axes[*axis].extent)});
+    if (slot == axis) continue;
+    const Expr begin = Expr::index(slot, tiles) * plan.tile[axis];
+    point().set_range(axis, {begin, min(begin + plan.tile[axis], kernel.axes[axis].extent)});
   }
 }
 
@@ -62,15 +63,15 @@ Location Task::allocate(DType type, std::span<const int> axes, tile::AxisSet pad
   });
   Expr offset = 0;
   Expr elements = 1;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    offset = offset + (context.kernel.index(*axis) - point().range(*axis).begin) * elements;
-    Expr length = context.kernel.axes[*axis].visited_length();
+  for (const int axis : std::views::reverse(axes)) {
+    offset = offset + (context.kernel.index(axis) - point().range(axis).begin) * elements;
+    Expr length = context.kernel.axes[axis].visited_length();
     if (is_bounded) {
-      length = std::min(length.bounds().max, longest(*axis));  // Constant strides need no register.
-    } else if (longest(*axis) != kUnboundedAbove) {
-      length = min(length, longest(*axis));
+      length = std::min(length.bounds().max, longest(axis));  // Constant strides need no register.
+    } else if (longest(axis) != kUnboundedAbove) {
+      length = min(length, longest(axis));
     }
-    elements = elements * round_up(length, padded.contains(*axis) ? padding : 1);
+    elements = elements * round_up(length, padded.contains(axis) ? padding : 1);
   }
   const lane::Value base = context.builder.scratch(point().scalar(scope_.used_bytes), type);
   const Expr bytes = round_up(elements * byte_size(type), context.target.cache_line_bytes);

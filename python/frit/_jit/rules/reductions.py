@@ -89,7 +89,7 @@ def matmul(x1: Any, x2: Any, /) -> Array:
 @rule(np.cumsum)
 def cumsum(a: Array, axis: Any = None, dtype: Any = None) -> Array:
     terms = _in_result_type(np.cumsum, a, dtype)
-    return op("cumsum", np.ravel(terms) if axis is None else terms, axis=axis or 0)
+    return op("cumsum", convert(np.ravel(terms)) if axis is None else terms, axis=axis or 0)
 
 
 @rule(np.count_nonzero)
