@@ -79,7 +79,7 @@ std::optional<Value> random_convolution(Draft& draft, const Value& x) {
   const Shape shape = draft.shape(x);
   if (!x.exact() || shape.size() < 3 || !shape[1].is_constant()) return std::nullopt;
   const int64_t channels = shape[1].constant_term();
-  int64_t groups = random.one_of<int64_t>({1, 1, 2, channels});
+  auto groups = random.one_of<int64_t>({1, 1, 2, channels});
   if (groups == 0 || channels % groups != 0) groups = 1;
   const bool transposed = random.one_in(3);
   const int64_t outputs = random.one_of({1, 2, 5, 17, 32});
