@@ -261,3 +261,17 @@ def test_a_long_mask_that_two_attentions_share_is_not_stored(kernels):
     inputs = (*torch.randn(3, 1, 4, 1100, 16).unbind(), torch.arange(1100) % 7 != 3)
     torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
     assert kernels() == [2]
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("freeze", [False, True])
+def test_weights_at_an_odd_offset_of_a_file_work(freeze):
+    def misaligned(tensor):
+        contents = bytearray(b"\0" + tensor.numpy().tobytes())
+        return torch.frombuffer(contents, dtype=tensor.dtype, offset=1).view(tensor.shape)
+
+    model, x = normalised_convolution(), torch.randn(2, 8, 9, 9)
+    expected = model(x)
+    model.load_state_dict({k: misaligned(v) for k, v in model.state_dict().items()}, assign=True)
+    assert all(weight.data_ptr() % 4 != 0 for weight in model.parameters())
+    torch.testing.assert_close(compiled(model, freeze=freeze)(x), expected)

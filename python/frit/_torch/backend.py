@@ -4,8 +4,10 @@ import warnings
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.utils import get_static_address_type
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from frit import Error, OverlapError, _native
@@ -26,6 +28,7 @@ def compile_graph(
     if mode is not None:
         raise Error(f"mode {mode!r} belongs to Inductor; Frit has no modes")
     compiler = _AtenCompiler(Options.parse(options or {}))
+    _align_weights(example_inputs)
     # No decompositions are given: an op stays whole unless Frit can run all of its parts.
     compiled = aot_autograd(
         fw_compiler=compiler.compile,
@@ -34,6 +37,18 @@ def compile_graph(
         keep_inference_input_mutations=True,
     )(module, example_inputs)
     return _with_overlap_handled(compiled, module) if compiler.updates_inputs else compiled
+
+
+def _align_weights(inputs: Sequence[Any]) -> None:
+    """Moves weights that were mapped from an odd offset of a file, as safetensors can be."""
+    for tensor in inputs:
+        is_weight = isinstance(tensor, torch.nn.Parameter) or get_static_address_type(tensor)
+        if not is_weight or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
+            continue
+        if tensor.layout != torch.strided or tensor.data_ptr() % tensor.element_size() == 0:
+            continue
+        with torch.inference_mode(tensor.is_inference()):
+            tensor.data = tensor.data.clone()
 
 
 class _AtenCompiler:
