@@ -106,7 +106,7 @@ class Translator {
       case Opcode::Loop: results_[id] = loop(function_.blocks[instruction.body], operands); break;
       case Opcode::If: results_[id] = branch(function_.blocks[instruction.body], operands); break;
       case Opcode::Result: return results_.at(instruction.operands[0])[instruction.immediate];
-      case Opcode::Argument: internal_error("a block's argument is among its instructions");
+      default: internal_error("an instruction has no translation");
     }
     return nullptr;
   }

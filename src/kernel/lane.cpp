@@ -1,6 +1,7 @@
 #include "kernel/lane.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 namespace frit::impl::lane {
@@ -28,13 +29,29 @@ void sweep(Function& function, BlockId block, std::vector<bool>& live) {
 
 }  // namespace
 
+std::vector<int64_t> to_data(const MatrixInstruction& instruction) {
+  const auto number = [](auto field) { return static_cast<int64_t>(field); };
+  return {number(instruction.family), instruction.m,         instruction.n,          instruction.k,
+          number(instruction.a),      number(instruction.b), number(instruction.sum)};
+}
+
+MatrixInstruction matrix_instruction_of(const Instruction& product) {
+  const auto size = [&](size_t position) { return static_cast<int>(product.data.at(position)); };
+  const auto type = [&](size_t position) { return static_cast<DType>(product.data.at(position)); };
+  return {static_cast<MatrixFamily>(size(0)), size(1), size(2), size(3), type(4), type(5), type(6)};
+}
+
 bool has_effect(Opcode opcode) {
-  return opcode == Opcode::Store || opcode == Opcode::StreamStore || opcode == Opcode::Prefetch;
+  using enum Opcode;
+  constexpr std::array kEffects{Store,  StreamStore, Prefetch,     Barrier,
+                                Atomic, CopyAsync,   CommitCopies, AwaitCopies};
+  return std::ranges::find(kEffects, opcode) != kEffects.end();
 }
 
 bool is_base(Opcode opcode) {
-  return opcode == Opcode::Buffer || opcode == Opcode::Scratch || opcode == Opcode::Table ||
-         opcode == Opcode::FaultRecord;
+  using enum Opcode;
+  constexpr std::array kBases{Buffer, Scratch, Shared, Table, FaultRecord};
+  return std::ranges::find(kBases, opcode) != kBases.end();
 }
 
 bool has_body(Opcode opcode) {

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "scalar/matrix.hpp"
 #include "scalar/op.hpp"
 #include "scalar/scalar.hpp"
 
@@ -21,9 +23,10 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
-// Memory is addressed by a base (Buffer, Scratch, Table or FaultRecord) and an integer offset in
-// elements of the accessed type. A scalar offset is that of the first lane; a vector gives every
-// lane its own. An optional last operand masks lanes off: they touch no memory and load as zero.
+// Memory is addressed by a base (Buffer, Scratch, Shared, Table or FaultRecord) and an integer
+// offset in elements of the accessed type. A scalar offset is that of the first lane; a vector
+// gives every lane its own. An optional last operand masks lanes off: they touch no memory and load
+// as zero.
 // clang-format off
 #define FRIT_LANE_OPCODES(ROW)                                                                     \
   ROW(Constant,    "constant")     /* immediate: the bits */                                       \
@@ -38,6 +41,8 @@ struct Type {
   ROW(DotPairs,    "dot_pairs")    /* (sum, a, b): adds the products of i16 or bf16 halves */      \
   ROW(Splat,       "splat")                                                                        \
   ROW(LaneIds,     "lane_ids")     /* 0, 1, 2, ... */                                              \
+  ROW(Vector,      "vector")       /* (a scalar for each lane...) */                               \
+  ROW(Repack,      "repack")       /* the same bits in other lanes, the first in the low bits */   \
   ROW(Shuffle,     "shuffle")      /* (a, b); data: lanes of a followed by b. One gives a scalar */\
   ROW(Any,         "any")          /* whether any lane is true */                                  \
   ROW(Load,        "load")         /* (base, offset, mask?) */                                     \
@@ -49,11 +54,40 @@ struct Type {
   ROW(If,          "if")           /* (condition, the results if it is false...) */                \
   ROW(Argument,    "argument")     /* of a loop's block: the counter, then the carried values */   \
   ROW(Result,      "result")       /* (loop or if); immediate: which of its results */
+
+// A GPU kernel has these instead of tasks, scratch memory, streaming stores and prefetches. It is the
+// code of one thread, and computes on scalars. Its loads and stores have a scalar offset and no
+// mask, and move at most 16 bytes, aligned to their size.
+//
+// All the threads of a block reach a barrier together, and all the lanes of a wave an exchange or a
+// matrix instruction. Only a barrier orders accesses to shared memory, also within a wave.
+//
+//  - `atomic` has the op add, min or max on integers of 32 or 64 bits, or add on f32 or f64.
+//  - `copy_async` is (shared base, offset, buffer, offset, condition), and its immediate is 4, 8 or
+//    16 bytes. Where the condition fails it reads nothing and writes zeros. The bytes have arrived
+//    once the thread has committed the copy to a group, and awaited that group.
+//  - `load_matrices` is NVIDIA's ldmatrix, of 1, 2 or 4 matrices. Each lane gives the address of a
+//    row of 16 bytes, and gets a u32 of each matrix. Its immediate says whether to transpose.
+//  - `matrix_product` is (sum, a, b), each the lane's part as the instruction set defines it. The
+//    factors are packed into u32 words, unless they are f64.
+#define FRIT_LANE_GPU_OPCODES(ROW)                                                                 \
+  ROW(ThreadIndex,   "thread_index")   /* an i32, within the block */                              \
+  ROW(BlockIndex,    "block_index")    /* an i32 */                                                \
+  ROW(HostScalar,    "host_scalar")    /* immediate: the buffer argument that is a value */        \
+  ROW(Shared,        "shared")         /* data: its first byte in shared memory, and its length */ \
+  ROW(Barrier,       "barrier")                                                                    \
+  ROW(Exchange,      "exchange")       /* (scalar) of the lane that is this one xor immediate */   \
+  ROW(Atomic,        "atomic")         /* (buffer, offset, scalar) */                              \
+  ROW(CopyAsync,     "copy_async")                                                                 \
+  ROW(CommitCopies,  "commit_copies")                                                              \
+  ROW(AwaitCopies,   "await_copies")   /* immediate: how many of the last groups may be pending */ \
+  ROW(LoadMatrices,  "load_matrices")  /* (shared base, offset) */                                 \
+  ROW(MatrixProduct, "matrix_product") /* data: see `matrix_instruction_of` */
 // clang-format on
 
 enum class Opcode : uint8_t {
 #define FRIT_ROW(id, text) id,
-  FRIT_LANE_OPCODES(FRIT_ROW)
+  FRIT_LANE_OPCODES(FRIT_ROW) FRIT_LANE_GPU_OPCODES(FRIT_ROW)
 #undef FRIT_ROW
 };
 
@@ -68,7 +102,7 @@ enum class Cache : uint8_t { First = 1, Second = 2 };
 ///    the target can.
 struct Instruction {
   Opcode opcode = Opcode::Constant;
-  Op op = Op::Add;  ///< Of a Map.
+  Op op = Op::Add;  ///< Of a Map or an Atomic.
   Type type;        ///< Of the result. For a base, the element is that of its contents.
   std::vector<ValueId> operands;
   int64_t immediate = 0;
@@ -84,11 +118,24 @@ struct Block {
   std::vector<ValueId> yields;
 };
 
-/// A kernel. One call performs the tasks in [first_task, end_task).
+/// What each block of a GPU kernel consists of.
+struct ThreadBlock {
+  int threads = 0;  ///< Whole waves.
+  int64_t shared_bytes = 0;
+  /// By buffer argument: whether nothing writes its memory while the kernel runs.
+  std::vector<bool> is_read_only;
+};
+
+/// A kernel. On a CPU, one call performs the tasks in [first_task, end_task).
 struct Function {
   std::vector<Instruction> values;
   std::vector<Block> blocks;  ///< The first is the body.
+  std::optional<ThreadBlock> gpu;
 };
+
+/// The `data` of a MatrixProduct, and back.
+[[nodiscard]] std::vector<int64_t> to_data(const MatrixInstruction& instruction);
+[[nodiscard]] MatrixInstruction matrix_instruction_of(const Instruction& product);
 
 /// Whether an instruction matters even though nothing uses its result. Loops and ifs aside.
 [[nodiscard]] bool has_effect(Opcode opcode);

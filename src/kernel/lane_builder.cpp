@@ -221,6 +221,28 @@ Value Builder::any(Value condition) {
   return pure({.opcode = Opcode::Any, .type = {DType::Bool}, .operands = {condition.id}});
 }
 
+Value Builder::vector(std::span<const Value> scalars) {
+  if (scalars.size() == 1) return scalars.front();
+  Instruction instruction{.opcode = Opcode::Vector,
+                          .type = {scalars.front().element(), static_cast<int>(scalars.size())}};
+  for (const Value scalar : scalars) instruction.operands.push_back(scalar.id);
+  return pure(std::move(instruction));
+}
+
+Value Builder::element(Value vector, int lane) {
+  if (vector.lanes() == 1) return vector;
+  const Instruction& definition = (*this)[vector];
+  if (definition.opcode == Opcode::Splat) return {this, definition.operands[0]};
+  if (definition.opcode == Opcode::Vector) return {this, definition.operands[lane]};
+  return shuffle(vector, vector, {lane});
+}
+
+Value Builder::repack(Value value, DType element) {
+  if (value.element() == element) return value;
+  const int lanes = value.lanes() * bit_width(value.element()) / bit_width(element);
+  return pure({.opcode = Opcode::Repack, .type = {element, lanes}, .operands = {value.id}});
+}
+
 Value Builder::load(Address address, int lanes, Memory memory, std::optional<Value> mask) {
   const Type type{address.base.element(), lanes};
   const std::optional<bool> enabled = known_mask(mask);
@@ -257,6 +279,68 @@ void Builder::prefetch(Address address, Cache into) {
   append({.opcode = Opcode::Prefetch,
           .operands = {address.base.id, address.offset.id},
           .immediate = static_cast<int64_t>(into)});
+}
+
+Value Builder::thread_index() {
+  return pure({.opcode = Opcode::ThreadIndex, .type = {DType::I32}});
+}
+
+Value Builder::block_index() {
+  return pure({.opcode = Opcode::BlockIndex, .type = {DType::I32}});
+}
+
+Value Builder::host_scalar(int position, DType element) {
+  return pure({.opcode = Opcode::HostScalar, .type = {element}, .immediate = position});
+}
+
+Value Builder::shared(int64_t first_byte, int64_t bytes, DType element) {
+  return pure({.opcode = Opcode::Shared, .type = {element}, .data = {first_byte, bytes}});
+}
+
+void Builder::barrier() {
+  append({.opcode = Opcode::Barrier});
+}
+
+Value Builder::exchange(Value value, int lane_mask) {
+  if (value.as_constant()) return value;
+  return append({.opcode = Opcode::Exchange,
+                 .type = value.type(),
+                 .operands = {value.id},
+                 .immediate = lane_mask});
+}
+
+void Builder::atomic(Op op, Address address, Value value) {
+  append({.opcode = Opcode::Atomic,
+          .op = op,
+          .operands = {address.base.id, address.offset.id, value.id}});
+}
+
+void Builder::copy_async(Address to, Address from, int bytes, Value condition) {
+  append({.opcode = Opcode::CopyAsync,
+          .operands = {to.base.id, to.offset.id, from.base.id, from.offset.id, condition.id},
+          .immediate = bytes});
+}
+
+void Builder::commit_copies() {
+  append({.opcode = Opcode::CommitCopies});
+}
+
+void Builder::await_copies(int pending_groups) {
+  append({.opcode = Opcode::AwaitCopies, .immediate = pending_groups});
+}
+
+Value Builder::load_matrices(Address row, int count, bool transposes) {
+  return append({.opcode = Opcode::LoadMatrices,
+                 .type = {DType::U32, count},
+                 .operands = {row.base.id, row.offset.id},
+                 .immediate = transposes ? 1 : 0});
+}
+
+Value Builder::matrix_product(const MatrixInstruction& instruction, Value sum, Value a, Value b) {
+  return append({.opcode = Opcode::MatrixProduct,
+                 .type = sum.type(),
+                 .operands = {sum.id, a.id, b.id},
+                 .data = to_data(instruction)});
 }
 
 BlockId Builder::open_block(int pure_floor, int load_floor) {

@@ -78,6 +78,10 @@ class Builder {
   Value lane_ids(Type type);
   Value shuffle(Value a, Value b, std::vector<int64_t> lanes);
   Value any(Value condition);
+  /// One scalar stands for itself, here and in the next two.
+  Value vector(std::span<const Value> scalars);
+  Value element(Value vector, int lane);
+  Value repack(Value value, DType element);
 
   /// Loads `lanes` elements of the base's type.
   Value load(Address address, int lanes, Memory memory, std::optional<Value> mask = {});
@@ -85,6 +89,20 @@ class Builder {
   void stream_store(Address address, Value value);
   Value is_aligned(Address address, int64_t bytes);
   void prefetch(Address address, Cache into = Cache::Second);
+
+  // For GPU kernels. See FRIT_LANE_GPU_OPCODES.
+  Value thread_index();
+  Value block_index();
+  Value host_scalar(int position, DType element);
+  Value shared(int64_t first_byte, int64_t bytes, DType element);
+  void barrier();
+  Value exchange(Value value, int lane_mask);
+  void atomic(Op op, Address address, Value value);
+  void copy_async(Address to, Address from, int bytes, Value condition);
+  void commit_copies();
+  void await_copies(int pending_groups);
+  Value load_matrices(Address row, int count, bool transposes);
+  Value matrix_product(const MatrixInstruction& instruction, Value sum, Value a, Value b);
 
   /// Runs `body` for each counter value. It maps the carried values to their next values, and the
   /// last of these are the result.

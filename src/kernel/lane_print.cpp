@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <iterator>
 
@@ -8,9 +9,16 @@ namespace {
 
 std::string_view opcode_name(Opcode opcode) {
 #define FRIT_ROW(id, text) std::string_view(text),
-  static constexpr std::array kNames{FRIT_LANE_OPCODES(FRIT_ROW)};
+  static constexpr std::array kNames{FRIT_LANE_OPCODES(FRIT_ROW) FRIT_LANE_GPU_OPCODES(FRIT_ROW)};
 #undef FRIT_ROW
   return kNames.at(static_cast<size_t>(opcode));
+}
+
+bool has_immediate(Opcode opcode) {
+  using enum Opcode;
+  constexpr std::array kOpcodes{Size,       Buffer,   Result,    IsAligned,   Prefetch,
+                                HostScalar, Exchange, CopyAsync, AwaitCopies, LoadMatrices};
+  return std::ranges::find(kOpcodes, opcode) != kOpcodes.end();
 }
 
 /// Names values in order of appearance, and writes constants where they are used.
@@ -60,11 +68,13 @@ class Printer {
     if (!has_effect(opcode)) text_ += define(id) + " = ";
     text_ += opcode == Opcode::Map ? to_string(instruction.op) : opcode_name(opcode);
     if (!instruction.operands.empty()) text_ += " " + list(instruction.operands);
-    if (opcode == Opcode::Size || opcode == Opcode::Buffer || opcode == Opcode::Result ||
-        opcode == Opcode::IsAligned || opcode == Opcode::Prefetch) {
-      text_ += fmt::format(" #{}", instruction.immediate);
+    if (opcode == Opcode::Atomic) text_ += fmt::format(" by {}", instruction.op);
+    if (has_immediate(opcode)) text_ += fmt::format(" #{}", instruction.immediate);
+    if (opcode == Opcode::MatrixProduct) {
+      text_ += fmt::format(" [{}]", matrix_instruction_of(instruction));
+    } else if (!instruction.data.empty()) {
+      text_ += fmt::format(" [{}]", join(instruction.data, " "));
     }
-    if (!instruction.data.empty()) text_ += fmt::format(" [{}]", join(instruction.data, " "));
     if (!has_effect(opcode) && !has_body(opcode)) text_ += " : " + to_string(instruction.type);
   }
 

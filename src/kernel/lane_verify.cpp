@@ -38,8 +38,10 @@ class Verifier {
       case Opcode::Map: verify_map(instruction); break;
       case Opcode::Load: verify_access(instruction, instruction.type, 2); break;
       case Opcode::Store:
+      case Opcode::Atomic:
       case Opcode::StreamStore: verify_access(instruction, type_of(operands.at(2)), 3); break;
       case Opcode::Shuffle: verify_shuffle(instruction); break;
+      case Opcode::MatrixProduct: verify_product(instruction); break;
       case Opcode::Loop:
         invariant(type_of(operands.at(0)) == type_of(operands.at(1)),
                   "a loop's bounds differ in type");
@@ -75,7 +77,11 @@ class Verifier {
     const Type offset = type_of(access.operands.at(1));
     invariant(is_integer(offset.element) && (offset.lanes == 1 || offset.lanes == moved.lanes),
               "an access has a bad offset");
-    if (access.operands.size() > mask_position) {
+    const bool is_masked = access.operands.size() > mask_position;
+    const bool is_plain = offset.lanes == 1 && !is_masked;
+    invariant(!function_.gpu || (is_plain && byte_size(moved.element, moved.lanes) <= 16),
+              "an access is not one that a GPU has");
+    if (is_masked) {
       invariant(type_of(access.operands[mask_position]) == Type{DType::Bool, moved.lanes},
                 "an access has a bad mask");
     }
@@ -88,6 +94,19 @@ class Verifier {
     const auto exists = [&](int64_t lane) { return lane >= 0 && lane < int64_t{2} * source.lanes; };
     invariant(std::ranges::all_of(shuffle.data, exists),
               "a shuffle names a lane that is not there");
+  }
+
+  void verify_product(const Instruction& product) const {
+    const MatrixInstruction instruction = matrix_instruction_of(product);
+    const auto packed = [](DType element, int count) {
+      const DType word = element == DType::F64 ? element : DType::U32;
+      return Type{word, count * bit_width(element) / bit_width(word)};
+    };
+    const std::vector<ValueId>& operands = product.operands;
+    invariant(type_of(operands.at(0)) == Type{instruction.sum, instruction.sum_elements()} &&
+                  type_of(operands.at(1)) == packed(instruction.a, instruction.a_elements()) &&
+                  type_of(operands.at(2)) == packed(instruction.b, instruction.b_elements()),
+              "a matrix product has the wrong fragments");
   }
 
   void verify_body(const Instruction& owner, size_t first_carried) {

@@ -61,6 +61,12 @@ struct KernelCall {
   int64_t scratch_bytes = 0;
   double nanoseconds = 0;            ///< Roughly, for one worker to perform all the tasks.
   const ThreadPool* pool = nullptr;  ///< Null for the device's own threads.
+
+  // For a GPU, where the tasks are blocks, and a scalar input's buffer is its bits.
+  int threads = 0;
+  int64_t shared_bytes = 0;
+  /// For a simulated GPU, by buffer: the memory that the kernel may touch. A scalar has none.
+  std::span<const std::span<std::byte>> extents;
 };
 
 class LoadedKernel {

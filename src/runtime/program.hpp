@@ -23,6 +23,10 @@ struct TensorSpec {
   Strides strides;
   std::optional<int> reuses;  ///< Of an output: the input that it is written into.
   bool is_scalar = false;     ///< Of an input: a number from the host, not a tensor.
+  /// What kernels take the address to be a multiple of. A run copies a tensor that lies elsewhere,
+  /// so an output with gaps between its elements, and an input that one reuses, never need more
+  /// than 1.
+  int alignment = 1;
 };
 
 struct Signature {
@@ -56,18 +60,27 @@ struct Fault {
 using CpuKernel = void (*)(void* const* buffers, const int64_t* sizes, int64_t first_task,
                            int64_t end_task, void* scratch, Fault* fault);
 
-/// Position-independent code with its constants. It runs from any page-aligned address, and its
-/// entry point is its first byte.
+/// For a CPU, position-independent code with its constants. It runs from any page-aligned address,
+/// and its entry point is its first byte.
+///
+/// For a GPU, PTX text that ends in a zero byte, or a linked AMD code object. Its one kernel has
+/// the name `kGpuEntryName`, and arguments of 64 bits: the address of a `Fault` that is aligned to
+/// its size, each of the launch's buffers, and the sizes up to the last that it uses. In place of a
+/// scalar input's address it takes the value, in the low bytes. Its shared memory is all dynamic.
 using KernelCode = std::vector<std::byte>;
+
+inline constexpr const char* kGpuEntryName = "kernel";
 
 struct Launch {
   std::string name;
   int kernel = 0;  ///< In `Program::kernels`. It takes the values of all the signature's sizes.
   std::vector<BufferRef> buffers;
-  Expr tasks;
+  Expr tasks;                   ///< On a GPU, the blocks.
   Expr elements;                ///< How many elements all the tasks visit together.
   double cost_per_element = 1;  ///< Rough nanoseconds on one core, to judge what threads gain.
   Expr scratch_bytes;           ///< For each thread.
+  int threads = 0;              ///< Of each block on a GPU.
+  int64_t shared_bytes = 0;
   std::vector<IndexCheck> checks;
 };
 

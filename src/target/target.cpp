@@ -7,13 +7,14 @@
 #include "support/suggest.hpp"
 #include "target/host.hpp"
 #include "target/in_use.hpp"
+#include "target/matrix_units.hpp"
 
 namespace frit::impl {
 namespace {
 
 using enum Capability;
 
-Target view_of(const Architecture& row) {
+Target view_of_cpu(const Architecture& row) {
   const auto integer = [&](Capability capability) { return static_cast<int>(row.get(capability)); };
   const bool has_narrow_vnni = row.has(HasAVXVNNI) && row.get(VectorBytes) <= 32;
   return {.row = &row,
@@ -38,33 +39,54 @@ Target view_of(const Architecture& row) {
           .store_streams = integer(StoreStreams)};
 }
 
-/// Like the rows, the views are never destroyed.
-std::span<const Target> views_of_cpus(std::span<const Architecture> rows) {
+Target view_of_gpu(const Architecture& row) {
+  constexpr int kTypicalComputeUnits = 128;  // A device replaces it by its own number.
+  return {.row = &row,
+          .name = row.name(),
+          .llvm_triple = row.llvm_triple(),
+          .llvm_cpu = row.llvm_cpu(),
+          .llvm_features = row.llvm_features(),
+          .gpu = Gpu{.wave_size = static_cast<int>(row.get(DefaultWavefrontSize)),
+                     .shared_bytes = row.get(MaxLdsSize),
+                     .has_async_copy = row.has(HasCpAsync),
+                     .has_matrix_loads = row.has(HasLdMatrix),
+                     .matrix_instructions = *new std::vector(matrix_instructions(row))},
+          .has_fma = true,
+          .has_f16_conversion = true,
+          .cores = kTypicalComputeUnits};
+}
+
+/// Of the CPUs, or of the GPUs. Like the rows, the views are never destroyed.
+std::span<const Target> views_of(std::span<const Architecture> rows, bool of_cpus) {
   auto& views = *new std::vector<Target>;
   for (const Architecture& row : rows) {
-    if (is_cpu(row.instruction_set())) views.push_back(view_of(row));
+    if (is_cpu(row.instruction_set()) != of_cpus) continue;
+    views.push_back(of_cpus ? view_of_cpu(row) : view_of_gpu(row));
   }
   return views;
 }
 
 }  // namespace
 
-std::span<const Target> all_targets() {
-  static const std::span<const Target> kTargets = views_of_cpus(database_in_use().rows());
+std::span<const Target> cpu_targets() {
+  static const auto kTargets = views_of(database_in_use().rows(), /*of_cpus=*/true);
+  return kTargets;
+}
+
+std::span<const Target> gpu_targets() {
+  static const auto kTargets = views_of(database_in_use().rows(), /*of_cpus=*/false);
   return kTargets;
 }
 
 const Target& find_target(std::string_view name) {
   if (plain_name(name) == "host") return host_target();
   const Architecture& row = database_in_use().find(name);
-  const auto found = std::ranges::find(all_targets(), &row, &Target::row);
-  require(found != all_targets().end(), Status::Unimplemented,
-          "cannot compile for {}: this version of Frit generates code for CPUs only", row.name());
-  return *found;
+  const auto targets = is_cpu(row.instruction_set()) ? cpu_targets() : gpu_targets();
+  return *std::ranges::find(targets, &row, &Target::row);
 }
 
 const Target& host_target() {
-  static const std::span<const Target> kTargets = views_of_cpus(host_architectures());
+  static const auto kTargets = views_of(host_architectures(), /*of_cpus=*/true);
   return *std::ranges::find(kTargets, &host_architecture(), &Target::row);
 }
 

@@ -6,9 +6,26 @@
 #include <span>
 #include <string_view>
 
+#include "scalar/matrix.hpp"
+
 namespace frit::impl {
 
 class Architecture;
+
+/// What a target that runs blocks of threads can do.
+struct Gpu {
+  int wave_size = 32;
+  int64_t shared_bytes = 48 << 10;  ///< The most that one block may use.
+  bool has_async_copy = false;      ///< From global to shared memory, in the background.
+  bool has_matrix_loads = false;    ///< A wave loads 8x8 matrices from shared memory at once.
+  std::span<const MatrixInstruction> matrix_instructions;
+  /// Its kernels are the same, but their machine code is the host's, for the simulator to run.
+  bool is_simulated = false;
+};
+
+inline constexpr int kMaxBlockThreads = 1024;
+/// The widest access of one GPU thread.
+inline constexpr int kGpuAccessBytes = 16;
 
 /// A plain view of a row of the architecture database. All that it refers to lasts for ever.
 struct Target {
@@ -17,6 +34,8 @@ struct Target {
   std::string_view llvm_triple;
   std::string_view llvm_cpu;
   std::string_view llvm_features;  ///< Beyond those of `llvm_cpu`, as in "+avx512vnni".
+
+  std::optional<Gpu> gpu;  ///< Of the fields below, a GPU has only the FMA, f16 and `cores`.
 
   int vector_bytes = 16;
   int vector_registers = 16;
@@ -36,13 +55,13 @@ struct Target {
   int64_t l1_bytes = 32 << 10;  ///< The data caches of one core.
   int64_t l2_bytes = 512 << 10;
   int64_t l3_bytes = 8 << 20;  ///< The whole cache that the cores share.
-  int cores = 8;               ///< How many threads a kernel should be able to keep busy.
+  int cores = 8;               ///< How many threads, or a GPU's blocks, run side by side.
   int store_streams = 8;  ///< How many outputs one loop can write past the cache, and gain by it.
 };
 
-/// The rows that Frit can generate code for.
-[[nodiscard]] std::span<const Target> all_targets();
-/// "host", or the name of one of those rows in any letter case. Any other name is an `Error`.
+[[nodiscard]] std::span<const Target> cpu_targets();
+[[nodiscard]] std::span<const Target> gpu_targets();
+/// "host", or the name of a row in any letter case. Any other name is an `Error`.
 [[nodiscard]] const Target& find_target(std::string_view name);
 /// The best row that this machine can run, with this machine's caches.
 [[nodiscard]] const Target& host_target();

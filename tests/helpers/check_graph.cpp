@@ -128,7 +128,7 @@ class PreparedTrial {
 };
 
 Target target_of_width(int vector_bytes) {
-  for (const Target& target : all_targets()) {
+  for (const Target& target : cpu_targets()) {
     if (target.vector_bytes == vector_bytes && runs_on_host(target)) return target;
   }
   Target target = host_target();  // LLVM splits vectors that are wider than the registers.

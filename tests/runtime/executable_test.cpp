@@ -183,7 +183,7 @@ TEST_F(Running, RefusesBadMemoryBeforeAnyLaunch) {
 
 TEST_F(Running, RefusesCodeForAnotherMachine) {
   Program program = chain(1);
-  program.target = *std::ranges::find_if_not(all_targets(), runs_on_host);
+  program.target = *std::ranges::find_if_not(cpu_targets(), runs_on_host);
   EXPECT_THAT(error_message([&] { Executable(program, device); }),
               HasSubstr(fmt::format("cannot run code for {}", program.target.name)));
 }

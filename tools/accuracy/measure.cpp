@@ -130,7 +130,7 @@ std::vector<WorstCase> measure(Op op, DType type, std::span<const Target> target
 
 std::vector<Target> distinct_targets() {
   std::vector<Target> targets;
-  for (const Target& target : all_targets()) {
+  for (const Target& target : cpu_targets()) {
     if (!runs_on_host(target)) continue;
     if (!targets.empty() && targets.back().has_fma == target.has_fma) targets.pop_back();
     targets.push_back(target);

@@ -1,0 +1,47 @@
+// The instructions of GPUs' matrix units.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "scalar/dtype.hpp"
+
+namespace frit::impl {
+
+/// Each spreads its matrices over the lanes of a wave in a way of its own.
+enum class MatrixFamily : uint8_t {
+  MmaSync,         ///< NVIDIA's.
+  Mfma,            ///< CDNA's, for 64 lanes.
+  ReplicatedWmma,  ///< RDNA 3's, for 32 lanes. Both halves of a wave hold all of each factor.
+  Wmma,            ///< RDNA 4's, for 32 lanes.
+};
+
+/// One wave computes D = A * B + C, where A is m by k, and B is k by n.
+struct MatrixInstruction {
+  MatrixFamily family = MatrixFamily::MmaSync;
+  int m = 0;
+  int n = 0;
+  int k = 0;
+  DType a = DType::F16;  ///< f32 stands for tf32, which ignores the low 13 bits.
+  DType b = DType::F16;
+  DType sum = DType::F32;
+
+  [[nodiscard]] int wave_size() const { return family == MatrixFamily::Mfma ? 64 : 32; }
+  // How many elements each lane holds.
+  [[nodiscard]] int a_elements() const { return m * k * copies() / wave_size(); }
+  [[nodiscard]] int b_elements() const { return k * n * copies() / wave_size(); }
+  [[nodiscard]] int sum_elements() const { return m * n / wave_size(); }
+
+  bool operator==(const MatrixInstruction&) const = default;
+
+ private:
+  [[nodiscard]] int copies() const { return family == MatrixFamily::ReplicatedWmma ? 2 : 1; }
+};
+
+/// As in "16x8x16 of f16 by f16 into f32".
+[[nodiscard]] inline std::string to_string(const MatrixInstruction& instruction) {
+  return fmt::format("{}x{}x{} of {} by {} into {}", instruction.m, instruction.n, instruction.k,
+                     instruction.a, instruction.b, instruction.sum);
+}
+
+}  // namespace frit::impl
