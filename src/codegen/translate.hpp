@@ -11,7 +11,7 @@ class Module;
 
 namespace frit::impl {
 
-/// Adds `function` to `module`, instruction by instruction, with the signature of a `CpuKernel`.
+/// Adds `function` to `module`, instruction by instruction, as a kernel of `target`.
 void translate(const lane::Function& function, const std::string& name, const Target& target,
                llvm::Module& module);
 

@@ -136,6 +136,10 @@ llvm::Type* llvm_type(llvm::LLVMContext& context, lane::Type type) {
   return type.lanes == 1 ? element : llvm::FixedVectorType::get(element, type.lanes);
 }
 
+llvm::Type* memory_type(llvm::LLVMContext& context, lane::Type type) {
+  return llvm_type(context, {type.element == DType::Bool ? DType::U8 : type.element, type.lanes});
+}
+
 Value* translate_dot_pairs(Ir& ir, const Target& target, Values operands) {
   llvm::Type* type = operands[0]->getType();
   const uint64_t bytes = type->getPrimitiveSizeInBits() / 8;

@@ -9,6 +9,8 @@ namespace frit::impl {
 
 /// The type of a value in registers: i1 for bool, and an integer for a narrow float.
 [[nodiscard]] llvm::Type* llvm_type(llvm::LLVMContext& context, lane::Type type);
+/// The type in memory, where a bool is a byte.
+[[nodiscard]] llvm::Type* memory_type(llvm::LLVMContext& context, lane::Type type);
 
 /// The native op of `map`, whose last operand has the element type `source`.
 [[nodiscard]] llvm::Value* translate_op(llvm::IRBuilder<>& ir, const lane::Instruction& map,

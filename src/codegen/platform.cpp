@@ -1,0 +1,70 @@
+#include "codegen/platform.hpp"
+
+#include "codegen/translate_op.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+llvm::AtomicRMWInst::BinOp atomic_op(Op op, DType type) {
+  using enum llvm::AtomicRMWInst::BinOp;
+  if (op == Op::Add) return is_float(type) ? FAdd : Add;
+  invariant(is_integer(type) && (op == Op::Min || op == Op::Max), "an atomic op is not native");
+  if (is_signed_integer(type)) return op == Op::Min ? Min : Max;
+  return op == Op::Min ? UMin : UMax;
+}
+
+}  // namespace
+
+Platform::Platform(const Translation& translation) : translation_(translation) {}
+
+llvm::Value* Platform::map(const lane::Instruction& map, DType source, Operands operands) {
+  return translate_op(ir(), map, source, operands);
+}
+
+llvm::Value* Platform::load(const MemoryAccess& access) {
+  return ir().CreateAlignedLoad(moved_type(access), address(access),
+                                llvm::Align(moved_bytes(access)));
+}
+
+void Platform::store(const MemoryAccess& access, llvm::Value* value) {
+  ir().CreateAlignedStore(value, address(access), llvm::Align(moved_bytes(access)));
+}
+
+void Platform::atomic(const MemoryAccess& access, llvm::Value* value) {
+  update(access, value, llvm::SyncScope::System);
+}
+
+MemoryAccess Platform::access_at(const lane::Instruction& instruction, Operands operands,
+                                 size_t position, int lanes) const {
+  return {.instruction = instruction,
+          .base = function().values[instruction.operands[position]],
+          .start = operands[position],
+          .offset = operands[position + 1],
+          .lanes = lanes};
+}
+
+llvm::Value* Platform::address(const MemoryAccess& access) {
+  return ir().CreateGEP(memory_type(context(), access.base.type), access.start, access.offset);
+}
+
+llvm::Type* Platform::moved_type(const MemoryAccess& access) const {
+  return memory_type(context(), {access.base.type.element, access.lanes});
+}
+
+int64_t Platform::moved_bytes(const MemoryAccess& access) {
+  return byte_size(access.base.type.element, access.lanes);
+}
+
+llvm::AtomicRMWInst* Platform::update(const MemoryAccess& access, llvm::Value* value,
+                                      llvm::SyncScope::ID scope) {
+  return ir().CreateAtomicRMW(atomic_op(access.instruction.op, access.base.type.element),
+                              address(access), value, llvm::Align(moved_bytes(access)),
+                              llvm::AtomicOrdering::Monotonic, scope);
+}
+
+llvm::Value* Platform::argument(size_t position) const {
+  return ir().GetInsertBlock()->getParent()->getArg(position);
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,138 @@
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/Module.h>
+
+#include "codegen/platform.hpp"
+#include "codegen/translate_op.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+using lane::Instruction;
+using lane::Opcode;
+using llvm::Value;
+
+enum class Parameter : uint8_t { Buffers, Sizes, FirstTask, EndTask, Scratch, Fault };
+
+class CpuPlatform final : public Platform {
+ public:
+  using Platform::Platform;
+
+  llvm::Function* declare_kernel(const std::string& name) override {
+    llvm::Type* pointer = ir().getPtrTy();
+    llvm::Type* index = ir().getInt64Ty();
+    auto* type = llvm::FunctionType::get(ir().getVoidTy(),
+                                         {pointer, pointer, index, index, pointer, pointer}, false);
+    auto* kernel = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module());
+    kernel->setDoesNotThrow();
+    const std::string vector_bits = std::to_string(8 * target().vector_bytes);
+    kernel->addFnAttr("prefer-vector-width", vector_bits);
+    kernel->addFnAttr("min-legal-vector-width", vector_bits);
+    return kernel;
+  }
+
+  void finish() override {
+    // Streaming stores are weakly ordered, so another thread could miss them without this.
+    if (streams_) ir().CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
+  }
+
+  Value* translate(const Instruction& instruction, Operands operands) override {
+    switch (instruction.opcode) {
+      case Opcode::Size: return entry(Parameter::Sizes, ir().getInt64Ty(), instruction);
+      case Opcode::FirstTask: return parameter(Parameter::FirstTask);
+      case Opcode::EndTask: return parameter(Parameter::EndTask);
+      case Opcode::Buffer: return entry(Parameter::Buffers, ir().getPtrTy(), instruction);
+      case Opcode::Scratch: return ir().CreatePtrAdd(parameter(Parameter::Scratch), operands[0]);
+      case Opcode::FaultRecord: return parameter(Parameter::Fault);
+      case Opcode::DotPairs: return translate_dot_pairs(ir(), target(), operands);
+      case Opcode::IsAligned: return is_aligned(access_at(instruction, operands));
+      case Opcode::Prefetch: return prefetch(access_at(instruction, operands));
+      default: internal_error("a CPU kernel has an instruction of a GPU");
+    }
+  }
+
+  Value* load(const MemoryAccess& access) override {
+    Value* pointer = address(access);
+    llvm::Type* type = moved_type(access);
+    auto* vector = llvm::FixedVectorType::get(type->getScalarType(), access.lanes);
+    const llvm::Align alignment(byte_size(access.base.type.element));
+    Value* mask = as_vector(access.mask);
+    Value* zero = llvm::Constant::getNullValue(vector);
+    if (pointer->getType()->isVectorTy()) {
+      return ir().CreateMaskedGather(vector, pointer, alignment, mask, zero);
+    }
+    if (mask == nullptr) return ir().CreateAlignedLoad(type, pointer, alignment);
+    Value* loaded = ir().CreateMaskedLoad(vector, pointer, alignment, mask, zero);
+    return type == vector ? loaded : ir().CreateExtractElement(loaded, uint64_t{0});
+  }
+
+  void store(const MemoryAccess& access, Value* value) override {
+    Value* pointer = address(access);
+    const llvm::Align alignment(byte_size(access.base.type.element));
+    Value* mask = as_vector(access.mask);
+    if (pointer->getType()->isVectorTy()) {
+      ir().CreateMaskedScatter(value, pointer, alignment, mask);
+    } else if (mask != nullptr) {
+      // LLVM 22 folds a truncation into a masked store. If it then finds that one lane is on, it
+      // stores that lane untruncated, over its neighbours.
+      const bool may_truncate = target().masked_access_bits == 8 && access.lanes > 1 &&
+                                value->getType()->isIntOrIntVectorTy();
+      if (may_truncate) mask = hide_from_optimiser(mask, access.lanes);
+      ir().CreateMaskedStore(as_vector(value), pointer, alignment, mask);
+    } else if (access.instruction.opcode == Opcode::StreamStore) {
+      streams_ = true;
+      auto* yes = llvm::MDNode::get(context(), llvm::ConstantAsMetadata::get(ir().getInt32(1)));
+      ir().CreateAlignedStore(value, pointer, llvm::Align(moved_bytes(access)))
+          ->setMetadata(llvm::LLVMContext::MD_nontemporal, yes);
+    } else {
+      ir().CreateAlignedStore(value, pointer, alignment);
+    }
+  }
+
+ private:
+  Value* parameter(Parameter which) { return argument(static_cast<size_t>(which)); }
+
+  Value* entry(Parameter array, llvm::Type* type, const Instruction& instruction) {
+    Value* place = ir().CreateConstGEP1_64(type, parameter(array), instruction.immediate);
+    return ir().CreateLoad(type, place);
+  }
+
+  /// LLVM's masked accesses take only vectors. Null stays null.
+  Value* as_vector(Value* value) {
+    if (value == nullptr || value->getType()->isVectorTy()) return value;
+    return ir().CreateVectorSplat(1, value);
+  }
+
+  Value* hide_from_optimiser(Value* mask, int lanes) {
+    llvm::Type* word = ir().getInt64Ty();
+    auto* identity = llvm::InlineAsm::get(llvm::FunctionType::get(word, {word}, false), "", "=r,0",
+                                          /*hasSideEffects=*/false);
+    Value* bits = ir().CreateZExt(ir().CreateBitCast(mask, ir().getIntNTy(lanes)), word);
+    Value* hidden = ir().CreateTrunc(ir().CreateCall(identity, {bits}), ir().getIntNTy(lanes));
+    return ir().CreateBitCast(hidden, mask->getType());
+  }
+
+  Value* is_aligned(const MemoryAccess& access) {
+    Value* bits = ir().CreatePtrToInt(address(access), ir().getInt64Ty());
+    return ir().CreateIsNull(ir().CreateAnd(bits, access.instruction.immediate - 1));
+  }
+
+  Value* prefetch(const MemoryAccess& access) {
+    const auto cache = static_cast<lane::Cache>(access.instruction.immediate);
+    Value* for_reading = ir().getInt32(0);
+    Value* locality = ir().getInt32(cache == lane::Cache::First ? 3 : 2);
+    Value* data_cache = ir().getInt32(1);
+    return ir().CreateIntrinsic(llvm::Intrinsic::prefetch, {ir().getPtrTy()},
+                                {address(access), for_reading, locality, data_cache});
+  }
+
+  bool streams_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Platform> cpu_platform(const Translation& translation) {
+  return std::make_unique<CpuPlatform>(translation);
+}
+
+}  // namespace frit::impl
