@@ -21,7 +21,7 @@ ARROWS: dict[str, list[str]] = {
     "src/legalize": ["src/ops"],
     "src/fusion": ["src/graph", "src/target"],
     "src/kernel": ["src/symbolic", "src/scalar"],
-    "src/math": ["src/kernel"],
+    "src/math": ["src/kernel", "src/target"],
     "src/schedule": ["src/fusion", "src/kernel"],
     "src/lower/simd": ["src/kernel", "src/math", "src/target"],
     "src/codegen": ["src/kernel", "src/target", "src/runtime/program.hpp"],

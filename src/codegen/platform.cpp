@@ -22,6 +22,10 @@ llvm::Value* Platform::map(const lane::Instruction& map, DType source, Operands 
   return translate_op(ir(), map, source, operands);
 }
 
+llvm::Value* Platform::estimate(lane::Estimated function, llvm::Value* x) {
+  return imitate_estimate(ir(), function, x);
+}
+
 llvm::Value* Platform::load(const MemoryAccess& access) {
   return ir().CreateAlignedLoad(moved_type(access), address(access),
                                 llvm::Align(moved_bytes(access)));

@@ -50,6 +50,7 @@ class Platform {
   virtual llvm::Value* translate(const lane::Instruction& instruction, Operands operands) = 0;
   /// A native op, whose last operand has the element type `source`.
   virtual llvm::Value* map(const lane::Instruction& map, DType source, Operands operands);
+  virtual llvm::Value* estimate(lane::Estimated function, llvm::Value* x);
 
   // All loads, stores and atomics pass through these, as values of their `memory_type`. Unless they
   // are overridden, the offset is a scalar, there is no mask, and the access is aligned to its
@@ -88,5 +89,8 @@ class Platform {
 
 /// Its kernels are `CpuKernel`s.
 [[nodiscard]] std::unique_ptr<Platform> cpu_platform(const Translation& translation);
+// Their kernels are as `KernelCode` says.
+[[nodiscard]] std::unique_ptr<Platform> nvptx_platform(const Translation& translation);
+[[nodiscard]] std::unique_ptr<Platform> amdgpu_platform(const Translation& translation);
 
 }  // namespace frit::impl

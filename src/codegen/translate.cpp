@@ -65,6 +65,10 @@ class Translator {
       case Opcode::Map:
         return platform_->map(instruction, operand_type(instruction, operands.size() - 1).element,
                               operands);
+      case Opcode::Extremum: return translate_extremum(ir_, instruction.op, operands);
+      case Opcode::Estimate:
+        return platform_->estimate(static_cast<lane::Estimated>(instruction.immediate),
+                                   operands[0]);
       case Opcode::Splat: return ir_.CreateVectorSplat(instruction.type.lanes, operands[0]);
       case Opcode::LaneIds: return lane_ids(instruction.type);
       case Opcode::Vector: return vector(instruction.type, operands);
@@ -98,10 +102,12 @@ class Translator {
     }
     auto* type = llvm::ArrayType::get(llvm_type(context_, instruction.type), entries.size());
     // The module owns the variable.
-    return new llvm::GlobalVariable(
+    auto* variable = new llvm::GlobalVariable(
         *kernel_->getParent(), type, /*isConstant=*/true, llvm::GlobalValue::PrivateLinkage,
         llvm::ConstantArray::get(type, entries), "table", /*InsertBefore=*/nullptr,
         llvm::GlobalValue::NotThreadLocal, platform_->table_address_space());
+    if (function_.gpu) variable->setAlignment(llvm::Align(kGpuAccessBytes));
+    return variable;
   }
 
   Value* lane_ids(lane::Type type) {

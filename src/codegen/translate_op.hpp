@@ -16,6 +16,15 @@ namespace frit::impl {
 [[nodiscard]] llvm::Value* translate_op(llvm::IRBuilder<>& ir, const lane::Instruction& map,
                                         DType source, llvm::ArrayRef<llvm::Value*> operands);
 
+/// `lane::Opcode::Extremum`.
+[[nodiscard]] llvm::Value* translate_extremum(llvm::IRBuilder<>& ir, Op op,
+                                              llvm::ArrayRef<llvm::Value*> operands);
+
+/// `lane::Opcode::Estimate` for a CPU. It errs as far as a GPU may, so that what is built on it can
+/// be tested without one.
+[[nodiscard]] llvm::Value* imitate_estimate(llvm::IRBuilder<>& ir, lane::Estimated function,
+                                            llvm::Value* x);
+
 /// `lane::Opcode::DotPairs`.
 [[nodiscard]] llvm::Value* translate_dot_pairs(llvm::IRBuilder<>& ir, const Target& target,
                                                llvm::ArrayRef<llvm::Value*> operands);

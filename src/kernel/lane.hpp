@@ -38,6 +38,8 @@ struct Type {
   ROW(Table,       "table")        /* data: the bits of constants */                               \
   ROW(FaultRecord, "fault_record") /* two i64: which check failed, counted from 1, and on what */  \
   ROW(Map,         "map")          /* a native op, lane by lane */                                 \
+  ROW(Extremum,    "extremum")     /* (a, b): min or max of floats. NaN wins, and -0 < +0 */       \
+  ROW(Estimate,    "estimate")     /* (f32); immediate: which Estimated function */                \
   ROW(DotPairs,    "dot_pairs")    /* (sum, a, b): adds the products of i16 or bf16 halves */      \
   ROW(Splat,       "splat")                                                                        \
   ROW(LaneIds,     "lane_ids")     /* 0, 1, 2, ... */                                              \
@@ -93,16 +95,22 @@ enum class Opcode : uint8_t {
 
 enum class Cache : uint8_t { First = 1, Second = 2 };
 
+/// What GPUs compute in one instruction. Subnormal operands and results count as zero.
+enum class Estimated : uint8_t {
+  Exp2,        ///< Within 2 ULP of the rounded result, and 1 for 0.
+  Reciprocal,  ///< Within 1 ULP.
+};
+
 /// Native ops behave as machine instructions do, and `math` adds what the graph promises:
 ///  - integer div and rem need a divisor that is not 0, and no overflow; floats have no rem;
 ///  - a shift count lies within the width;
 ///  - a float that is cast to an integer type too small for it gives an arbitrary value;
 ///  - float min and max give their first operand if the two are equal or either is NaN;
-///  - narrow floats are only moved, selected and bitcast, and f16 is cast to and from f32 where
-///    the target can.
+///  - narrow floats are only moved, selected and bitcast, except that f32 is cast to bf16, and f16
+///    to and from f32 where the target can.
 struct Instruction {
   Opcode opcode = Opcode::Constant;
-  Op op = Op::Add;  ///< Of a Map or an Atomic.
+  Op op = Op::Add;  ///< Of a Map, an Extremum or an Atomic.
   Type type;        ///< Of the result. For a base, the element is that of its contents.
   std::vector<ValueId> operands;
   int64_t immediate = 0;

@@ -189,6 +189,21 @@ Value Builder::map_to(Op op, std::span<const Value> operands, DType chosen) {
   return splat(pure(std::move(instruction)), lanes);
 }
 
+Value Builder::extremum(Op op, Value a, Value b) {
+  const int lanes = std::max(a.lanes(), b.lanes());
+  return pure({.opcode = Opcode::Extremum,
+               .op = op,
+               .type = {a.element(), lanes},
+               .operands = {splat(a, lanes).id, splat(b, lanes).id}});
+}
+
+Value Builder::estimate(Estimated function, Value value) {
+  return pure({.opcode = Opcode::Estimate,
+               .type = value.type(),
+               .operands = {value.id},
+               .immediate = static_cast<int64_t>(function)});
+}
+
 Value Builder::dot_pairs(Value sum, Value a, Value b) {
   return pure({.opcode = Opcode::DotPairs,
                .type = sum.type(),

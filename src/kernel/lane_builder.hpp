@@ -71,6 +71,8 @@ class Builder {
   Value map(Op op, std::initializer_list<Value> operands);
   Value cast(Value value, DType element);
   Value bitcast(Value value, DType element);
+  Value extremum(Op op, Value a, Value b);
+  Value estimate(Estimated function, Value value);
   /// All are i32, or all f32, and `sum` has the most lanes.
   Value dot_pairs(Value sum, Value a, Value b);
 

@@ -16,8 +16,9 @@ std::string_view opcode_name(Opcode opcode) {
 
 bool has_immediate(Opcode opcode) {
   using enum Opcode;
-  constexpr std::array kOpcodes{Size,       Buffer,   Result,    IsAligned,   Prefetch,
-                                HostScalar, Exchange, CopyAsync, AwaitCopies, LoadMatrices};
+  constexpr std::array kOpcodes{Size,        Buffer,       Result,   IsAligned,
+                                Prefetch,    HostScalar,   Exchange, CopyAsync,
+                                AwaitCopies, LoadMatrices, Estimate};
   return std::ranges::find(kOpcodes, opcode) != kOpcodes.end();
 }
 
@@ -68,7 +69,9 @@ class Printer {
     if (!has_effect(opcode)) text_ += define(id) + " = ";
     text_ += opcode == Opcode::Map ? to_string(instruction.op) : opcode_name(opcode);
     if (!instruction.operands.empty()) text_ += " " + list(instruction.operands);
-    if (opcode == Opcode::Atomic) text_ += fmt::format(" by {}", instruction.op);
+    if (opcode == Opcode::Atomic || opcode == Opcode::Extremum) {
+      text_ += fmt::format(" by {}", instruction.op);
+    }
     if (has_immediate(opcode)) text_ += fmt::format(" #{}", instruction.immediate);
     if (opcode == Opcode::MatrixProduct) {
       text_ += fmt::format(" [{}]", matrix_instruction_of(instruction));

@@ -179,6 +179,12 @@ inline constexpr std::array kSinhF64{
 /// sinh(r) = r + r^3 p(r^2) for |r| <= 3 / 2.
 inline constexpr Constants kSinh{kSinhF32, kSinhF64};
 
+/// tanh(r) = r + r^3 p(r^2) for |r| <= 1, in f32.
+inline constexpr std::array kTanh{
+    -0x1.55546cp-2, 0x1.10ecaap-3, -0x1.b640ecp-5, 0x1.4d8a6ap-6,
+    -0x1.9a154p-8, 0x1.153c4cp-10,
+};
+
 inline constexpr std::array kErfSmallF32{
     0x1.06eba8p-3, -0x1.81273cp-2, 0x1.ce2b54p-4, -0x1.b7b2a4p-6,
     0x1.4f79cep-8, -0x1.6384ap-11,

@@ -69,6 +69,9 @@ State Combiner::merge_positions(const State& a, const State& b) const {
 
 State Combiner::merge(const State& a, const State& b) const {
   if (const std::optional<Op> step = info(reduction_).step) {
+    // The order of a reduction is open, and with it which of -0 and +0 comes first.
+    const bool is_extremum = (step == Op::Min || step == Op::Max) && a[0].element() == DType::F32;
+    if (is_extremum && features_.extremum) return {builder_->extremum(*step, a[0], b[0])};
     return {apply(*step, std::array{a[0], b[0]}, a[0].element(), features_)};
   }
   return gives_position(reduction_) ? merge_positions(a, b) : merge_deviations(a, b);

@@ -61,6 +61,22 @@ Value exp2(Value x) {
   return mul_add(polynomial(r, kExp2), r, 1) * exponent.first_factor * exponent.second_factor;
 }
 
+// The estimate errs by 2.5 ULP, and the two roundings of its operand add at most 0.7. Outside the
+// range of `count`, the operand takes the rest: the product then underflows or overflows.
+Value exp_by_estimate(Value x) {
+  const Whole count = nearest_normal_exponent(x, log2e);
+  const double leading = static_cast<float>(log2e);
+  const Value r = mul_add(x, log2e - leading, mul_add(x, leading, -count.number));
+  return x.builder->estimate(lane::Estimated::Exp2, r) * count.power_of_two();
+}
+
+Value exp2_by_estimate(Value x) {
+  x = clamp_exponent(x, 1);
+  const WideExponent exponent = nearest_wide_exponent(x, 1);
+  const Value reduced = x.builder->estimate(lane::Estimated::Exp2, x - exponent.number);
+  return reduced * exponent.first_factor * exponent.second_factor;
+}
+
 Value expm1(Value x) {
   const int precision = mantissa_bits(x) + 1;
   const Value bounded = clamp(x, -precision, (exponent_bias(x) + 1.25) * ln2);

@@ -9,6 +9,10 @@ namespace frit::impl::math {
 [[nodiscard]] Value exp2(Value x);
 [[nodiscard]] Value expm1(Value x);
 
+// The same for f32 in half the instructions, through the hardware's exp2.
+[[nodiscard]] Value exp_by_estimate(Value x);
+[[nodiscard]] Value exp2_by_estimate(Value x);
+
 /// exp(x) / 2, which is finite a little longer than exp(x).
 [[nodiscard]] Value half_exp(Value x);
 

@@ -69,6 +69,15 @@ Whole nearest_whole(Value x, Value factor) {
   return from_shifted(mul_add(x, factor, rounding_shift(x)));
 }
 
+Whole nearest_normal_exponent(Value x, double factor) {
+  const double shift = rounding_shift(x);
+  // Positive floats are ordered as their bits are, and the bits of the others are less.
+  const Value least = signed_bits(like(x, shift + 1 - exponent_bias(x)));
+  const Value greatest = signed_bits(like(x, shift + exponent_bias(x)));
+  const Value bits = min(max(signed_bits(mul_add(x, factor, shift)), least), greatest);
+  return from_shifted(bitcast(bits, x.element()));
+}
+
 WideExponent nearest_wide_exponent(Value x, double factor) {
   const double shift = rounding_shift(x) + exponent_bias(x);  // One bias for each factor.
   const Value shifted = mul_add(x, factor, shift);

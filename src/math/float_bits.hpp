@@ -44,6 +44,8 @@ struct Whole {
 [[nodiscard]] Whole nearest_whole(Value x);
 /// The whole number nearest to x * factor.
 [[nodiscard]] Whole nearest_whole(Value x, Value factor);
+/// The same, but held among the exponents of normal numbers. Any `x` gives one of them.
+[[nodiscard]] Whole nearest_normal_exponent(Value x, double factor);
 
 /// A whole number within twice the range of exponents, and two factors that make up 2^number.
 /// Applying them in turn covers overflow and gradual underflow. At -2 * bias both are 0.

@@ -37,6 +37,14 @@ Value tanh(Value x) {
   return flip_sign(growth / (growth + 2), sign_bit(x));
 }
 
+Value tanh_by_estimate(Value x) {
+  const Value a = abs(x);
+  const Value growth = x.builder->estimate(lane::Estimated::Exp2, a * (2 * std::numbers::log2e));
+  const Value deficit = x.builder->estimate(lane::Estimated::Reciprocal, growth + 1);
+  // From 1 on, the deficit is small enough to hide the errors of the estimates.
+  return copy_sign(select(a < 1, odd_series(a, {kTanh, {}}), mul_add(deficit, -2, 1)), x);
+}
+
 Value asinh(Value x) {
   const Value a = abs(x);
   const Value argument = a + a * a / (1 + sqrt(mul_add(a, a, 1)));

@@ -40,6 +40,7 @@ Value compute(Op op, std::span<const Value> operands, Features features) {
   const Value a = operands.front();
   const Value b = operands.back();
   const bool on_floats = is_float(b.element());
+  const bool estimates = features.estimates && is_f32(a);
   const auto native = [&] { return a.builder->map(op, operands); };
   switch (op) {
     case Op::Div: return on_floats ? native() : integer_div(a, b);
@@ -49,8 +50,8 @@ Value compute(Op op, std::span<const Value> operands, Features features) {
     case Op::Max: return extremum(op, a, b);
     case Op::Shl: return shift_left(a, b);
     case Op::Shr: return shift_right(a, b);
-    case Op::Exp: return exp(a);
-    case Op::Exp2: return exp2(a);
+    case Op::Exp: return estimates ? exp_by_estimate(a) : exp(a);
+    case Op::Exp2: return estimates ? exp2_by_estimate(a) : exp2(a);
     case Op::Expm1: return expm1(a);
     case Op::Log: return log(a);
     case Op::Log2: return log2(a);
@@ -65,7 +66,7 @@ Value compute(Op op, std::span<const Value> operands, Features features) {
     case Op::Atan2: return atan2(a, b);
     case Op::Sinh: return sinh(a);
     case Op::Cosh: return cosh(a);
-    case Op::Tanh: return tanh(a);
+    case Op::Tanh: return estimates ? tanh_by_estimate(a) : tanh(a);
     case Op::Asinh: return asinh(a);
     case Op::Acosh: return acosh(a);
     case Op::Atanh: return atanh(a);

@@ -29,7 +29,8 @@ double print_table(const Options& options) {
   std::vector<std::string> headings{"op"};
   for (const std::string& type : options.types) {
     for (const Target& target : targets) {
-      headings.push_back(fmt::format("{}, {}", type, target.has_fma ? "FMA" : "no FMA"));
+      const char* cpu = target.has_fma ? "FMA" : "no FMA";
+      headings.push_back(fmt::format("{}, {}", type, target.gpu ? "GPU" : cpu));
     }
   }
   const std::vector<std::string> rules(headings.size(), "---");

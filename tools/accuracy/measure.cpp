@@ -135,6 +135,12 @@ std::vector<Target> distinct_targets() {
     if (!targets.empty() && targets.back().has_fma == target.has_fma) targets.pop_back();
     targets.push_back(target);
   }
+  if (targets.back().has_fma) {
+    Target like_a_gpu = targets.back();
+    like_a_gpu.name = "a GPU's math";
+    like_a_gpu.gpu.emplace();
+    targets.push_back(like_a_gpu);
+  }
   return targets;
 }
 

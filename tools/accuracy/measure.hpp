@@ -36,7 +36,7 @@ struct WorstCase {
                                              const Inputs& inputs);
 
 /// The best target without FMA and the best with it, as far as this machine runs them. Vector width
-/// changes no result, so they stand for all.
+/// changes no result, so they stand for all. Then the latter again, with the math of a GPU.
 [[nodiscard]] std::vector<Target> distinct_targets();
 
 }  // namespace frit::impl::accuracy

@@ -7,7 +7,7 @@
 namespace frit::impl::accuracy {
 
 lane::Function build_function(const OpCall& call, const Target& target, int lanes) {
-  const math::Features features{target.has_fma, target.has_f16_conversion};
+  const math::Features features = math::features_of(target);
   lane::Builder builder;
   const auto compute_task = [&](lane::Value task, const lane::Values&) {
     const auto address = [&](size_t position, DType type) {

@@ -44,7 +44,7 @@ Lowered lower(const tile::Kernel& source, const Target& target, ConstantSizes co
   lowered.packings = pack_constants(kernel, plan, static_cast<int>(constants.size()));
 
   lane::Builder builder;
-  const math::Features features{target.has_fma, target.has_f16_conversion};
+  const math::Features features = math::features_of(target);
   Context context{kernel, target, tile::varying_axes(kernel), features, builder};
   const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};
   builder.loop(tasks, {}, [&](lane::Value number, const lane::Values& /*carried*/) {
