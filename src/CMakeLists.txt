@@ -7,10 +7,12 @@ target_include_directories(frit_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(yaml-cpp REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 llvm_map_components_to_libnames(llvm_libraries x86codegen aarch64codegen x86desc aarch64desc
                                 x86info aarch64info)
 target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llvm_libraries}
-                                nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES})
+                                nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} Boost::context)
 
 # Only codegen sees LLVM's headers.
 set(codegen_sources ${sources})

@@ -24,9 +24,15 @@ ARROWS: dict[str, list[str]] = {
     "src/math": ["src/kernel", "src/target"],
     "src/schedule": ["src/fusion", "src/kernel"],
     "src/lower/simd": ["src/kernel", "src/math", "src/target"],
-    "src/codegen": ["src/kernel", "src/target", "src/runtime/program.hpp"],
+    "src/codegen": [
+        "src/kernel",
+        "src/target",
+        "src/runtime/program.hpp",
+        "src/runtime/simulation.hpp",
+    ],
     "src/runtime": ["src/symbolic", "src/target"],
     "src/device/cpu": ["src/runtime"],
+    "src/device/sim": ["src/device/cpu"],
     "src/compiler": [
         "src/legalize",
         "src/schedule",

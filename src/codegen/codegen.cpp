@@ -62,13 +62,18 @@ class MachinePool {
   std::multimap<std::string, Machine> idle_;
 };
 
+/// What runs the machine code of `target`'s kernels.
+const Target& processor_of(const Target& target) {
+  return target.gpu && target.gpu->is_simulated ? host_target() : target;
+}
+
 /// An LLVM object file or assembly file; with no `kind`, the module as text.
 ///
 /// No IR pass runs: the lane builder has already shared, hoisted and folded what they would.
 std::string generate(std::span<const NamedFunction> functions, const Target& target,
                      std::optional<llvm::CodeGenFileType> kind) {
   static MachinePool pool;
-  Machine machine = pool.take(target);
+  Machine machine = pool.take(processor_of(target));
   llvm::SmallString<0> output;
   {
     llvm::LLVMContext context;
@@ -88,7 +93,7 @@ std::string generate(std::span<const NamedFunction> functions, const Target& tar
       module.print(stream, nullptr);
     }
   }
-  pool.give_back(target, std::move(machine));
+  pool.give_back(processor_of(target), std::move(machine));
   return std::string(output);
 }
 

@@ -92,5 +92,7 @@ class Platform {
 // Their kernels are as `KernelCode` says.
 [[nodiscard]] std::unique_ptr<Platform> nvptx_platform(const Translation& translation);
 [[nodiscard]] std::unique_ptr<Platform> amdgpu_platform(const Translation& translation);
+/// Its kernels are host code, and start with a `sim::KernelHeader`.
+[[nodiscard]] std::unique_ptr<Platform> sim_platform(const Translation& translation);
 
 }  // namespace frit::impl

@@ -17,6 +17,8 @@ using llvm::Value;
 using Values = llvm::SmallVector<Value*, 4>;
 
 std::unique_ptr<Platform> choose_platform(const Translation& translation) {
+  const Target& target = translation.target;
+  if (target.gpu && target.gpu->is_simulated) return sim_platform(translation);
   return cpu_platform(translation);
 }
 

@@ -1,0 +1,82 @@
+// Hand-built kernels on the simulator.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/codegen.hpp"
+#include "device/sim/sim_device.hpp"
+#include "helpers/errors.hpp"
+#include "kernel/lane_operators.hpp"
+
+namespace frit::impl::testing {
+
+using ThreadCode = std::function<void(lane::Builder&)>;
+
+struct SimulatedLaunch {
+  std::string_view target = "sm_90";
+  int64_t blocks = 1;
+  int threads = 64;
+  int64_t shared_bytes = 4096;
+  int workers = 1;
+  std::vector<bool> is_read_only;
+  std::vector<int64_t> sizes;
+
+  /// The buffers are `arrays`.
+  template <class... Arrays>
+  Fault run(const ThreadCode& code, Arrays&... arrays) const {
+    const std::vector<std::span<std::byte>> extents{std::as_writable_bytes(std::span(arrays))...};
+    return run_at(code, {arrays.data()...}, extents);
+  }
+
+  template <class... Arrays>
+  [[nodiscard]] std::string report(const ThreadCode& code, Arrays&... arrays) const {
+    return error_message([&] { run(code, arrays...); });
+  }
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most kernels have no fault to give.
+  Fault run_at(const ThreadCode& code, const std::vector<void*>& buffers,
+               const std::vector<std::span<std::byte>>& extents) const {
+    lane::Builder builder;
+    code(builder);
+    lane::Function function = std::move(builder).finish();
+    function.gpu = {threads, shared_bytes, is_read_only};
+    verify(function);
+    Device& device = sim_device(find_target(target));
+    return device.load(generate_code(function, device.target()))
+        ->launch({.buffers = buffers,
+                  .sizes = sizes,
+                  .tasks = blocks,
+                  .workers = workers,
+                  .threads = threads,
+                  .shared_bytes = shared_bytes,
+                  .extents = extents});
+  }
+};
+
+inline lane::Value load(lane::Value base, lane::Value offset, int lanes = 1) {
+  return base.builder->load({base, offset}, lanes, lane::Memory::Changing);
+}
+
+inline void store(lane::Value base, lane::Value offset, lane::Value value) {
+  base.builder->store({base, offset}, value);
+}
+
+inline void only_if(lane::Value condition, const std::function<void()>& body) {
+  condition.builder->when(condition, {}, [&] {
+    body();
+    return lane::Values{};
+  });
+}
+
+inline void repeat(lane::Value count, const std::function<void(lane::Value)>& body) {
+  count.builder->loop({like(count, 0), count}, {}, [&](lane::Value step, const lane::Values&) {
+    body(step);
+    return lane::Values{};
+  });
+}
+
+}  // namespace frit::impl::testing
