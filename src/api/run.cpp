@@ -46,7 +46,7 @@ std::vector<Tensor> tensors_of(const frit_run_t& given) {
 Event submit_into(Stream& stream, Run& run, const frit_run_t& given) {
   const TensorRefs outputs = tensors_argument(given.outputs, given.output_count, "outputs");
   run.outputs = outputs;
-  if (!stream.is_out_of_order()) return stream.submit(run);
+  if (!stream.queues_on_host()) return stream.submit(run);
 
   const std::vector<Tensor> owners = tensors_of(given);
   run.owners = owners;

@@ -104,11 +104,7 @@ frit_status_t frit_stream_reset_profiling(frit_stream_t stream) {
 }
 
 frit_status_t frit_event_wait(frit_event_t event) {
-  return guard([&] {
-    const Event& end = argument(event, "event").event;
-    end.wait();
-    if (const std::exception_ptr failure = end.failure()) std::rethrow_exception(failure);
-  });
+  return guard([&] { argument(event, "event").event.wait_and_rethrow(); });
 }
 
 frit_status_t frit_event_has_ended(frit_event_t event, int* answer) {

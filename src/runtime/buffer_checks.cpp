@@ -1,8 +1,15 @@
 #include "runtime/buffer_checks.hpp"
 
+#include <algorithm>
+#include <climits>
+#include <string>
+#include <string_view>
+
+#include "runtime/accelerator.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/overlap.hpp"
 #include "runtime/run_error.hpp"
+#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/inline_array.hpp"
 
@@ -32,14 +39,54 @@ Addresses checked_addresses(const Parameter& parameter, const TensorRef& tensor)
   return {.begin = address + range.begin, .end = address + range.end};
 }
 
+/// Only a driver can tell where a bare address lies, so without one it is taken to be the host's.
+template <class Name>
+void check_place(const Name& name, const TensorRef& tensor, bool is_scalar, Device& device) {
+  constexpr std::string_view kHost = "cpu";
+  Accelerator* const accelerator = device.accelerator();
+  Accelerator* const witness = accelerator == nullptr ? tensor.accelerator : accelerator;
+  if (witness == nullptr || tensor.empty()) return;
+  const std::string place = witness->place_of(tensor.data);
+  if (is_scalar) {
+    require(place == kHost, Status::InvalidArguments,
+            "{} is a scalar, so it must be in the memory of cpu, but is in that of {}", name,
+            place);
+  } else {
+    require(place == (accelerator == nullptr ? kHost : device.name()), Status::InvalidArguments,
+            "{} is in the memory of {}, but the engine is {}", name, place, device.name());
+  }
+}
+
+bool have_equal_strides(const TensorRef& a, const TensorRef& b) {
+  for (size_t axis = 0; axis < a.shape.size(); ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
+/// Whether every byte from its first to its last holds some of its elements.
+bool is_dense(const TensorRef& tensor) {
+  if (overlaps_itself(tensor)) return false;
+  int64_t bits = bit_width(tensor.dtype);
+  for (const int64_t size : tensor.shape) bits = checked_mul(bits, size);
+  const ByteRange range = byte_range(tensor);
+  return range.end - range.begin == ceil_div(bits, CHAR_BIT);
+}
+
 }  // namespace
 
-void check_buffers(const Signature& signature, std::span<const TensorRef> inputs,
+void check_buffers(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
                    std::span<const TensorRef> outputs) {
   const Arguments arguments{signature, inputs, outputs};
   InlineArray<Addresses> addresses(arguments.size());
+  const bool is_accelerated = device.accelerator() != nullptr;
   for (size_t position = 0; position < arguments.size(); ++position) {
-    addresses[position] = checked_addresses(arguments.parameter(position), arguments[position]);
+    const Parameter parameter = arguments.parameter(position);
+    const TensorRef& tensor = arguments[position];
+    addresses[position] = checked_addresses(parameter, tensor);
+    if (is_accelerated || tensor.accelerator != nullptr) {
+      check_place(parameter, tensor, parameter.spec.is_scalar, device);
+    }
   }
 
   for (size_t position = inputs.size(); position < arguments.size(); ++position) {
@@ -62,7 +109,7 @@ void check_buffers(const Signature& signature, std::span<const TensorRef> inputs
   }
 }
 
-void check_workspace(const Signature& signature, std::span<const TensorRef> inputs,
+void check_workspace(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
                      std::span<const TensorRef> outputs, const TensorRef& workspace,
                      int64_t bytes) {
   if (workspace.dtype != DType::U8 || workspace.shape.size() != 1 ||
@@ -73,12 +120,41 @@ void check_workspace(const Signature& signature, std::span<const TensorRef> inpu
   }
   require(workspace.shape[0] >= bytes, Status::InvalidArguments,
           "the workspace has {} bytes, but this run needs {}", workspace.shape[0], bytes);
+  check_place("the workspace", workspace, /*is_scalar=*/false, device);
 
   const Arguments arguments{signature, inputs, outputs};
   for (size_t position = 0; position < arguments.size(); ++position) {
     if (!overlap(workspace, arguments[position])) continue;
     fail_run(RunError::Cause::Overlap, "the workspace shares memory with {}",
              arguments.parameter(position));
+  }
+}
+
+void check_copy(Device& device, const Tensor& source, const Tensor& destination) {
+  const TensorRef from = source.ref();
+  const TensorRef to = destination.ref();
+  require(from.dtype == to.dtype, Status::InvalidDataType, "copy: cannot copy {} to {}", from.dtype,
+          to.dtype);
+  require(std::ranges::equal(from.shape, to.shape), Status::InvalidShape,
+          "copy: cannot copy the shape [{}] to [{}]", join(from.shape), join(to.shape));
+  if (from.empty()) return;
+  require(have_equal_strides(from, to), Status::InvalidShape,
+          "copy: the source has strides [{}], but the destination [{}]", join(from.strides),
+          join(to.strides));
+  require(destination.owns_memory() || is_dense(to), Status::InvalidShape,
+          "copy: a destination in the caller's memory must be dense, but its shape is [{}] and its "
+          "strides [{}]",
+          join(to.shape), join(to.strides));
+  for (const TensorRef& tensor : {from, to}) {
+    if (tensor.accelerator == nullptr || tensor.accelerator == device.accelerator()) continue;
+    fail(Status::InvalidArguments, "copy: a tensor is on {}, but the stream is on {}",
+         tensor.accelerator->name(), device.name());
+  }
+  const ByteRange range = byte_range(from);
+  const auto [low, high] =
+      std::minmax({reinterpret_cast<uintptr_t>(from.data), reinterpret_cast<uintptr_t>(to.data)});
+  if (high - low < static_cast<uintptr_t>(range.end - range.begin)) {
+    fail_run(RunError::Cause::Overlap, "copy: the destination overlaps the source in memory");
   }
 }
 

@@ -7,14 +7,19 @@
 
 namespace frit::impl {
 
-/// Refuses memory that kernels could not use safely: a null or misaligned pointer, and an output
-/// that overlaps itself or any tensor but the input that it updates. The tensors fit `signature`.
-void check_buffers(const Signature& signature, std::span<const TensorRef> inputs,
+/// Refuses memory that kernels could not use safely: a null or misaligned pointer, the memory of
+/// another device, and an output that overlaps itself or any tensor but the input that it updates.
+/// The tensors fit `signature`.
+void check_buffers(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
                    std::span<const TensorRef> outputs);
 
-/// Refuses a caller's workspace unless it is a dense row of at least `bytes` bytes that overlaps
-/// none of the tensors.
-void check_workspace(const Signature& signature, std::span<const TensorRef> inputs,
+/// Refuses a caller's workspace unless it is a dense row of at least `bytes` bytes on `device` that
+/// overlaps none of the tensors.
+void check_workspace(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
                      std::span<const TensorRef> outputs, const TensorRef& workspace, int64_t bytes);
+
+/// Refuses a copy that `device` cannot make as one range of bytes, or that would write to more than
+/// `destination`.
+void check_copy(Device& device, const Tensor& source, const Tensor& destination);
 
 }  // namespace frit::impl

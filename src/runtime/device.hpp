@@ -13,6 +13,7 @@ namespace frit::impl {
 
 inline constexpr int64_t kMemoryAlignment = 64;
 
+class Accelerator;
 class Allocator;
 
 /// Gives memory back to the allocator that it came from.
@@ -31,6 +32,8 @@ class Allocator {
 
   /// Uninitialised, never null, and aligned to `kMemoryAlignment`.
   [[nodiscard]] virtual Memory allocate(int64_t bytes) = 0;
+  /// The device whose memory it gives, or null if that is the host's.
+  [[nodiscard]] virtual Accelerator* accelerator() { return nullptr; }
 
  private:
   friend Release;
@@ -67,6 +70,10 @@ struct KernelCall {
   int64_t shared_bytes = 0;
   /// For a simulated GPU, by buffer: the memory that the kernel may touch. A scalar has none.
   std::span<const std::span<std::byte>> extents;
+  /// For an accelerator, where a launch only queues the kernel: the driver's stream, and the
+  /// address at which the kernel records its fault.
+  void* stream = nullptr;
+  void* fault = nullptr;
 };
 
 class LoadedKernel {

@@ -2,105 +2,34 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <utility>
 
+#include "runtime/accelerator.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/buffer_checks.hpp"
 #include "runtime/run_error.hpp"
+#include "runtime/run_layout.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl {
-namespace {
-
-/// How one launch is shared out.
-struct Share {
-  int64_t tasks;
-  int64_t scratch_bytes;
-  int workers;
-  double nanoseconds;
-};
-
-Share share_out(const Launch& launch, const Device& device, const ThreadPool* pool,
-                std::span<const int64_t> sizes) {
-  const int64_t tasks = value_of(launch.tasks, sizes);
-  if (tasks <= 0) return {};
-  const int64_t scratch_bytes = padded(value_of(launch.scratch_bytes, sizes));
-  if (tasks == 1) return {.tasks = 1, .scratch_bytes = scratch_bytes, .workers = 1};
-  const auto elements = static_cast<double>(value_of(launch.elements, sizes));
-  const double nanoseconds = elements * launch.cost_per_element;
-  return {.tasks = tasks,
-          .scratch_bytes = scratch_bytes,
-          .workers = device.workers_for(tasks, nanoseconds, pool),
-          .nanoseconds = nanoseconds};
-}
-
-[[noreturn]] void report(const Fault& fault, const Launch& launch, std::span<const int64_t> sizes) {
-  const IndexCheck& check = launch.checks.at(fault.check - 1);
-  fail_run(RunError::Cause::IndexOutOfRange, "{}: index {} is out of range for axis {} of size {}",
-           check.op, fault.index, check.axis, value_of(check.size, sizes));
-}
-
-std::byte* first_aligned_byte(const TensorRef& workspace) {
-  const uintptr_t gap = -reinterpret_cast<uintptr_t>(workspace.data) % kMemoryAlignment;
-  return static_cast<std::byte*>(workspace.data) + gap;
-}
-
-/// Times its own life, if there are `times`.
-class Stopwatch {
- public:
-  Stopwatch(std::span<KernelTime> times, size_t step)
-      : time_(times.empty() ? nullptr : &times[step]) {
-    if (time_ != nullptr) time_->start = now();
-  }
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
-  ~Stopwatch() {
-    if (time_ != nullptr) time_->duration = now() - time_->start;
-  }
-
- private:
-  static int64_t now() {
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-  }
-
-  KernelTime* time_;
-};
-
-}  // namespace
-
-/// The workspace of one run holds the intermediates, then the scratch that launches use in turn.
-struct Executable::Layout {
-  Layout(const Executable& executable, std::span<const int64_t> sizes, const ThreadPool* pool)
-      : offsets(executable.workspace_.region_count()),
-        shares(executable.program_.launches.size()),
-        scratch_offset(executable.workspace_.lay_out(sizes, offsets)) {
-    int64_t scratch_bytes = 0;
-    for (size_t step = 0; step < shares.size(); ++step) {
-      const Share& share = shares[step] =
-          share_out(executable.program_.launches[step], executable.device_, pool, sizes);
-      scratch_bytes = std::max(scratch_bytes, checked_mul(share.scratch_bytes, share.workers));
-    }
-    bytes = checked_add(scratch_offset, scratch_bytes);
-  }
-
-  InlineArray<int64_t> offsets;    ///< By region.
-  InlineArray<Share, 256> shares;  ///< By launch.
-  int64_t scratch_offset;
-  int64_t bytes;
-};
 
 Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen)
     : program_(std::move(program)),
       device_(device),
+      accelerator_(device.accelerator()),
       binder_(program_.signature),
       workspace_(program_) {
   require(device.can_run(program_.target), Status::Unimplemented,
           "engine {} cannot run code for {}; its own target is {}", device.name(),
           program_.target.name, device.target().name);
   for (const KernelCode& code : program_.kernels) kernels_.push_back(device.load(code));
+  if (program_.target.gpu) place_constants();
   prepare(frozen);
+}
+
+Executable::~Executable() {
+  if (accelerator_ != nullptr) accelerator_->retire(*this);
 }
 
 void Executable::prepare(std::span<const TensorRef> frozen) {
@@ -112,19 +41,21 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
   // The constants that only the preparation reads go with it.
   const Executable once(*std::exchange(program_.preparation, nullptr), device_);
 
-  std::vector<int64_t> lengths;
   int64_t bytes = 0;
   for (const TensorSpec& spec : once.program().signature.outputs) {
-    lengths.push_back(spec.shape.front().constant_term());
+    prepared_bytes_.push_back(spec.shape.front().constant_term());
     prepared_offsets_.push_back(bytes);
-    bytes = checked_add(bytes, round_up(lengths.back(), kMemoryAlignment));
+    bytes = checked_add(bytes, round_up(prepared_bytes_.back(), kMemoryAlignment));
   }
-  if (bytes > 0) prepared_memory_ = device_.allocate(bytes);
+  if (bytes > 0) {
+    prepared_memory_ = naming_lack_of_memory([&] { return device_.allocate(bytes); },
+                                             [] { return "the prepared weights"; });
+  }
   static constexpr std::array<int64_t, 1> kDense{1};
   std::vector<TensorRef> outputs;
-  for (size_t position = 0; position < lengths.size(); ++position) {
+  for (size_t position = 0; position < prepared_bytes_.size(); ++position) {
     outputs.push_back({prepared_memory_.get() + prepared_offsets_[position], DType::U8,
-                       std::span(lengths).subspan(position, 1), kDense});
+                       std::span(prepared_bytes_).subspan(position, 1), kDense});
   }
   once.run(frozen, outputs);
 }
@@ -148,10 +79,10 @@ SizeValues Executable::check(std::span<const TensorRef> inputs, std::span<const 
                              std::span<const NamedSize> named, const RunContext& context) const {
   check_count(program_.signature.outputs, outputs.size(), "output");
   SizeValues sizes = binder_.bind(inputs, outputs, named);
-  check_buffers(program_.signature, inputs, outputs);
+  check_buffers(program_.signature, device_, inputs, outputs);
   check_frozen(inputs);
   if (context.workspace != nullptr) {
-    check_workspace(program_.signature, inputs, outputs, *context.workspace,
+    check_workspace(program_.signature, device_, inputs, outputs, *context.workspace,
                     workspace_size(sizes, context));
   }
   return sizes;
@@ -168,7 +99,7 @@ std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inpu
     outputs.push_back(spec.reuses ? Tensor(inputs[*spec.reuses]) : allocate(spec, sizes));
     refs[position] = outputs.back().ref();
   }
-  check_buffers(program_.signature, inputs, refs);
+  check_buffers(program_.signature, device_, inputs, refs);
   check_frozen(inputs);
   launch(inputs, refs, sizes, {});
   return outputs;
@@ -182,7 +113,9 @@ Tensor Executable::allocate(const TensorSpec& spec, std::span<const int64_t> siz
     shape[axis] = value_of(spec.shape[axis], sizes);
     strides[axis] = value_of(spec.strides[axis], sizes);
   }
-  return {allocator_of(context), spec.dtype, shape, strides};
+  return naming_lack_of_memory(
+      [&] { return Tensor(allocator_of(context), spec.dtype, shape, strides); },
+      [&] { return fmt::format("tensor '{}'", spec.name); });
 }
 
 int64_t Executable::workspace_size(std::span<const int64_t> sizes,
@@ -193,6 +126,7 @@ int64_t Executable::workspace_size(std::span<const int64_t> sizes,
 
 void Executable::launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
                         std::span<const int64_t> sizes, const RunContext& context) const {
+  if (program_.target.gpu) return launch_on_gpu({inputs, outputs, sizes, context});
   const Layout layout(*this, sizes, context.pool);
   const bool allocates = layout.bytes > 0 && context.workspace == nullptr;
   const Memory memory = allocates ? allocator_of(context).allocate(layout.bytes) : Memory();
@@ -228,7 +162,7 @@ void Executable::launch(std::span<const TensorRef> inputs, std::span<const Tenso
                                          .scratch_bytes = share.scratch_bytes,
                                          .nanoseconds = share.nanoseconds,
                                          .pool = context.pool});
-    if (fault.check != 0) report(fault, launch, sizes);
+    if (fault.check != 0) report_fault(fault, launch.checks, sizes);
   }
 }
 

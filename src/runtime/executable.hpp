@@ -13,6 +13,9 @@
 
 namespace frit::impl {
 
+struct BoundRun;
+class Sequence;
+
 /// In nanoseconds. `start` is a reading of the steady clock.
 struct KernelTime {
   std::string name;
@@ -36,6 +39,8 @@ class Executable {
   Executable(Program program, Device& device, std::span<const TensorRef> frozen = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
+  /// On an accelerator it waits for its runs.
+  ~Executable();
 
   [[nodiscard]] const Program& program() const { return program_; }
   [[nodiscard]] Device& device() const { return device_; }
@@ -56,6 +61,8 @@ class Executable {
   /// The second half, for arguments that have passed `check`.
   void launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
               std::span<const int64_t> sizes, const RunContext& context) const;
+  /// The second half for a GPU's program, as steps of `sequence`.
+  void issue(const BoundRun& run, Sequence& sequence) const;
 
   /// Runs into new tensors. That of an update refers to its input's memory.
   [[nodiscard]] std::vector<Tensor> run_and_allocate(std::span<const TensorRef> inputs,
@@ -75,17 +82,23 @@ class Executable {
     return context.allocator == nullptr ? device_ : *context.allocator;
   }
 
+  void place_constants();
   void prepare(std::span<const TensorRef> frozen);
   void check_frozen(std::span<const TensorRef> inputs) const;
+  void launch_on_gpu(const BoundRun& run) const;
 
   Program program_;
   Device& device_;
+  Accelerator* accelerator_;  ///< The device again, if it is one.
   SizeBinder binder_;
   WorkspacePlan workspace_;
   std::vector<std::unique_ptr<LoadedKernel>> kernels_;
   std::vector<const void*> frozen_data_;
   Memory prepared_memory_;
   std::vector<int64_t> prepared_offsets_;  ///< By position.
+  std::vector<int64_t> prepared_bytes_;
+  Memory constant_memory_;  ///< Only a GPU has copies of the constants.
+  std::vector<int64_t> constant_offsets_;
 };
 
 }  // namespace frit::impl

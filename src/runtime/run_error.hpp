@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 
+#include "runtime/program.hpp"
+#include "runtime/size_binder.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -25,6 +28,25 @@ template <class... Args>
 [[noreturn]] void fail_run(RunError::Cause cause, fmt::format_string<const Args&...> format,
                            const Args&... arguments) {
   throw RunError(cause, fmt::format(format, arguments...));
+}
+
+[[noreturn]] inline void report_fault(const Fault& fault, std::span<const IndexCheck> checks,
+                                      std::span<const int64_t> sizes) {
+  invariant(fault.check >= 1 && fault.check <= std::ssize(checks), "a fault of no known check");
+  const IndexCheck& check = checks[fault.check - 1];
+  fail_run(RunError::Cause::IndexOutOfRange, "{}: index {} is out of range for axis {} of size {}",
+           check.op, fault.index, check.axis, value_of(check.size, sizes));
+}
+
+/// What `allocate()` gives. If there is no room, the message starts with `name()`.
+template <class Allocate, class Name>
+auto naming_lack_of_memory(const Allocate& allocate, const Name& name) {
+  try {
+    return allocate();
+  } catch (const Error& error) {
+    if (error.status() != Status::OutOfMemory) throw;
+    fail(Status::OutOfMemory, "{}: {}", name(), error.what());
+  }
 }
 
 }  // namespace frit::impl

@@ -177,14 +177,17 @@ class SchedulerPool final : public ThreadPool {
 }  // namespace
 
 bool Event::has_ended() const noexcept {
+  if (on_device_) return on_device_->has_ended();
   return !state_ || state_->ended || state_->scheduler != &Scheduler::current();
 }
 
 void Event::wait() const noexcept {
+  if (on_device_) return on_device_->wait();
   if (!has_ended()) Scheduler::current().wait(*this);
 }
 
 std::exception_ptr Event::failure() const noexcept {
+  if (on_device_) return on_device_->failure();
   if (!state_) return nullptr;
   if (state_->ended) return state_->failure;
   try {
@@ -195,6 +198,11 @@ std::exception_ptr Event::failure() const noexcept {
 }
 
 Event add_job(std::function<void()> work, std::vector<Event> after, int threads) {
+  // A device tells no one when its run ends, so a job of its own waits for that.
+  for (Event& event : after) {
+    if (event.on_device() == nullptr) continue;
+    event = add_job([event] { event.wait_and_rethrow(); }, {}, threads);
+  }
   return Scheduler::current().add_job(std::move(work), std::move(after), threads);
 }
 

@@ -7,8 +7,10 @@
 #include <limits>
 #include <mutex>
 #include <optional>
+#include <tuple>
 #include <utility>
 
+#include "runtime/buffer_checks.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -78,21 +80,64 @@ void require_profiling(const Stream::Options& options) {
           "the stream was created without the profiling flag");
 }
 
+[[noreturn]] void refuse_native(const Device& device) {
+  fail(Status::InvalidArguments, "engine {} has no native streams: only a GPU does", device.name());
+}
+
+std::unique_ptr<Queue> make_queue(Device& device, Allocator& allocator,
+                                  const Stream::Options& options) {
+  Accelerator* accelerator = device.accelerator();
+  if (accelerator == nullptr) {
+    if (options.native) refuse_native(device);
+    return nullptr;
+  }
+  require(!options.pool, Status::InvalidArguments, "engine {} cannot use a thread pool",
+          device.name());
+  require(!options.native || !options.out_of_order, Status::InvalidArguments,
+          "a native stream cannot be out_of_order");
+  return accelerator->make_queue(allocator, {.out_of_order = options.out_of_order,
+                                             .profiling = options.profiling,
+                                             .native = options.native});
+}
+
 }  // namespace
 
-Stream::Stream(const Device& device, Allocator& allocator, Options options)
-    : allocator_(allocator),
+Stream::Stream(Device& device, Allocator& allocator, Options options)
+    : device_(device),
+      queue_(make_queue(device, allocator, options)),
+      allocator_(queue_ ? queue_->allocator() : allocator),
       options_(std::move(options)),
       threads_(device.workers_for(std::numeric_limits<int>::max(),
                                   std::numeric_limits<double>::infinity(), nullptr)) {
-  if (options_.out_of_order && !options_.pool) options_.pool = make_scheduler_pool(threads_);
+  if (queues_on_host() && !options_.pool) options_.pool = make_scheduler_pool(threads_);
 }
 
 Stream::~Stream() {
-  if (options_.out_of_order) drain();
+  if (queues_on_host()) drain();
+}
+
+void* Stream::native() const {
+  if (!queue_) refuse_native(device_);
+  return queue_->native();
+}
+
+void Stream::follow(const Event& event) {
+  queue_ ? queue_->follow(event) : event.wait();
+}
+
+void Stream::copy(const Tensor& source, const Tensor& destination) {
+  check_copy(device_, source, destination);
+  wait();
+  const ByteRange range = byte_range(source.ref());
+  if (range.begin == range.end) return;
+  const std::byte* from = static_cast<const std::byte*>(source.ref().data) + range.begin;
+  std::byte* to = static_cast<std::byte*>(destination.ref().data) + range.begin;
+  if (queue_) return queue_->copy(to, from, range.end - range.begin);
+  std::memcpy(to, from, range.end - range.begin);
 }
 
 void Stream::wait() {
+  if (queue_) return queue_->wait();
   if (!options_.out_of_order) return;
   drain();
   const std::scoped_lock lock(records_mutex);
@@ -101,8 +146,10 @@ void Stream::wait() {
 
 std::vector<const KernelTime*> Stream::kernel_times() {
   require_profiling(options_);
+  std::vector<KernelTime> on_device = queue_ ? queue_->take_times() : std::vector<KernelTime>();
   const std::scoped_lock lock(records_mutex);
   retire();
+  if (!on_device.empty()) timed_.push_back({.times = std::move(on_device)});
   std::vector<const KernelTime*> times;
   for (const Record& record : timed_) {
     for (const KernelTime& time : record.times) times.push_back(&time);
@@ -112,6 +159,7 @@ std::vector<const KernelTime*> Stream::kernel_times() {
 
 void Stream::reset_profiling() {
   require_profiling(options_);
+  if (queue_) std::ignore = queue_->take_times();
   const std::scoped_lock lock(records_mutex);
   retire();
   timed_.clear();
@@ -155,6 +203,12 @@ Event Stream::enqueue(const Run& run) {
   retire();  // A caller that only ever waits for events must not make the list grow.
   queued_.splice(queued_.end(), record);
   return end;
+}
+
+Event Stream::submit_to_device(const Run& run) {
+  const RunContext given = context(run.workspace);
+  const SizeValues sizes = run.executable->check(run.inputs, run.outputs, run.named, given);
+  return queue_->submit(*run.executable, {run.inputs, run.outputs, sizes, given}, run.after);
 }
 
 void Stream::drain() noexcept {

@@ -4,9 +4,11 @@
 #include <exception>
 #include <list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "runtime/accelerator.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/scheduler.hpp"
 
@@ -23,30 +25,34 @@ struct Run {
   std::span<const Tensor> owners;  ///< A run that is queued keeps their memory alive.
 };
 
-/// A queue of runs. In order, each takes place within `submit`; out of order, in the background.
-/// Safe to use from many threads.
+/// A queue of runs. On the host and in order, each takes place within `submit`; else in the
+/// background. Safe to use from many threads.
 class Stream {
  public:
   struct Options {
     bool out_of_order = false;
     bool profiling = false;
     std::unique_ptr<ThreadPool> pool;  ///< Null for Frit's own threads.
+    std::optional<void*> native;       ///< The caller's stream of an accelerator's driver.
   };
 
   /// `allocator` must outlast the stream.
-  Stream(const Device& device, Allocator& allocator, Options options);
+  Stream(Device& device, Allocator& allocator, Options options);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  /// Waits for the runs, and drops their failures.
+  /// Waits for the runs, and drops their failures, unless they are on the caller's native stream.
   ~Stream();
 
-  [[nodiscard]] bool is_out_of_order() const { return options_.out_of_order; }
+  /// Whether a run needs its `owners`. An accelerator tracks the use of its memory by itself.
+  [[nodiscard]] bool queues_on_host() const { return options_.out_of_order && !queue_; }
+  [[nodiscard]] void* native() const;
   [[nodiscard]] RunContext context(const TensorRef* workspace = nullptr) const {
     return {.allocator = &allocator_, .pool = options_.pool.get(), .workspace = workspace};
   }
 
-  /// Arguments that do not fit are an `Error`. So is any other failure of a run in order.
+  /// Arguments that do not fit are an `Error`. So is any other failure within the call.
   Event submit(const Run& run) {
+    if (queue_) return submit_to_device(run);
     if (options_.out_of_order) return enqueue(run);
     if (options_.profiling || !run.after.empty()) {
       run_in_order(run);
@@ -59,6 +65,10 @@ class Stream {
   /// Blocks until the runs submitted so far have ended. Throws the failure of the first of them
   /// that failed since the last `wait`.
   void wait();
+  /// The runs that are submitted from now on start after `event`. The call may block for it.
+  void follow(const Event& event);
+  /// Waits as `wait` does, and then copies the elements. Both tensors have one type and layout.
+  void copy(const Tensor& source, const Tensor& destination);
 
   /// Of the runs that ended well, in order of submission. They last until `reset_profiling`.
   [[nodiscard]] std::vector<const KernelTime*> kernel_times();
@@ -75,10 +85,13 @@ class Stream {
   [[nodiscard]] Records new_record(const Executable& executable) const;
   void run_in_order(const Run& run);
   [[nodiscard]] Event enqueue(const Run& run);
+  [[nodiscard]] Event submit_to_device(const Run& run);
   void drain() noexcept;
   /// Takes the oldest runs off `queued_`, as far as they have ended. The mutex must be held.
   void retire() noexcept;
 
+  Device& device_;
+  std::unique_ptr<Queue> queue_;  ///< Null for a device that works on the host.
   Allocator& allocator_;
   Options options_;
   int threads_;  ///< How many the device would give one kernel.

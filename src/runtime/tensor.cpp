@@ -46,14 +46,20 @@ std::vector<int64_t> row_major_strides(std::span<const int64_t> shape) {
 }
 
 Tensor::Tensor(const TensorRef& tensor)
-    : data_(tensor.data), dtype_(tensor.dtype), layout_(2 * tensor.shape.size()) {
+    : data_(tensor.data),
+      dtype_(tensor.dtype),
+      accelerator_(tensor.accelerator),
+      layout_(2 * tensor.shape.size()) {
   invariant(tensor.strides.size() == tensor.shape.size(), "a tensor needs a stride for each axis");
   std::ranges::copy(tensor.strides, std::ranges::copy(tensor.shape, layout_.begin()).out);
 }
 
 Tensor::Tensor(Allocator& allocator, DType dtype, std::span<const int64_t> shape,
                std::span<const int64_t> strides)
-    : Tensor(TensorRef{.dtype = dtype, .shape = shape, .strides = strides}) {
+    : Tensor(TensorRef{.dtype = dtype,
+                       .shape = shape,
+                       .strides = strides,
+                       .accelerator = allocator.accelerator()}) {
   const ByteRange range = byte_range(ref());
   memory_ = std::make_shared<const Memory>(allocator.allocate(range.end - range.begin));
   data_ = memory_->get() - range.begin;

@@ -17,6 +17,7 @@ struct TensorRef {
   DType dtype = DType::F32;
   std::span<const int64_t> shape;
   std::span<const int64_t> strides;
+  Accelerator* accelerator = nullptr;  ///< Whose memory it is known to be in, if anyone's.
 
   [[nodiscard]] bool empty() const;
 };
@@ -44,12 +45,15 @@ class Tensor {
   [[nodiscard]] TensorRef ref() const {
     const std::span<const int64_t> layout = layout_;
     const size_t rank = layout.size() / 2;
-    return {data_, dtype_, layout.first(rank), layout.last(rank)};
+    return {data_, dtype_, layout.first(rank), layout.last(rank), accelerator_};
   }
+  /// Whether it has memory of its own, and so the gaps between its elements too.
+  [[nodiscard]] bool owns_memory() const { return memory_ != nullptr; }
 
  private:
   void* data_;
   DType dtype_;
+  Accelerator* accelerator_;
   std::vector<int64_t> layout_;  ///< The shape, then the strides.
   std::shared_ptr<const Memory> memory_;
 };

@@ -6,8 +6,10 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <thread>
+#include <tuple>
 
 #include "device/cpu/memory_pool.hpp"
 #include "device/cpu/threads.hpp"
@@ -222,6 +224,102 @@ TEST_F(Running, ManyThreadsShareOneExecutable) {
       }
     });
   }
+}
+
+/// Stands in for a simulated GPU, whose one kernel is `body`.
+class BlockDevice final : public Device {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "blocks"; }
+  [[nodiscard]] const Target& target() const override { return find_target("sm_90"); }
+  [[nodiscard]] bool can_run(const Target& /*target*/) const override { return true; }
+  [[nodiscard]] int workers_for(int64_t /*tasks*/, double /*nanoseconds*/,
+                                const ThreadPool* /*pool*/) const override {
+    return 1;
+  }
+  [[nodiscard]] Memory allocate(int64_t bytes) override { return memory.allocate(bytes); }
+  [[nodiscard]] std::unique_ptr<LoadedKernel> load(const KernelCode& /*code*/) override {
+    return std::make_unique<Kernel>(body);
+  }
+
+  FunctionDevice memory;
+  std::function<void(const KernelCall&)> body;
+
+ private:
+  struct Kernel final : LoadedKernel {
+    explicit Kernel(std::function<void(const KernelCall&)> function) : body(std::move(function)) {}
+    [[nodiscard]] Fault launch(const KernelCall& call) const override {
+      body(call);
+      return {};
+    }
+    std::function<void(const KernelCall&)> body;
+  };
+
+  void release(std::byte* /*data*/, int64_t /*bytes*/) noexcept override {}
+};
+
+class RunningBlocks : public Running {
+ protected:
+  /// One launch of `chain`, whose tensors must be aligned to 16 bytes.
+  static Program simulated(std::optional<int> reuses = {}) {
+    Program program = chain(1, reuses);
+    program.target = find_target("sm_90");
+    program.target.gpu->is_simulated = true;
+    program.signature.inputs[0].alignment = program.signature.outputs[0].alignment = 16;
+    program.launches[0].threads = 96;
+    program.launches[0].shared_bytes = 1024;
+    return program;
+  }
+
+  /// Doubles the last element that memory holds, and clears the others unless it is in place.
+  static void double_last(const KernelCall& call) {
+    for (void* buffer : call.buffers) EXPECT_EQ(reinterpret_cast<uintptr_t>(buffer) % 16, 0);
+    const auto* from = reinterpret_cast<const int32_t*>(call.extents[0].data());
+    auto* to = reinterpret_cast<int32_t*>(call.extents[1].data());
+    const size_t last = (call.extents[0].size() / 4) - 1;
+    if (to != from) std::fill_n(to, last, 0);
+    to[last] = 2 * from[last];
+  }
+
+  BlockDevice gpu;
+  alignas(16) std::array<int32_t, 12> cells{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+};
+
+TEST_F(RunningBlocks, PassesScalarsByValueAndConstantsAligned) {
+  Program program = simulated();
+  program.signature.inputs.push_back({.name = "s", .dtype = DType::I16, .is_scalar = true});
+  for (const int bytes : {3, 5}) {
+    program.constants.push_back(std::make_shared<std::vector<std::byte>>(bytes, std::byte(bytes)));
+  }
+  program.launches[0].buffers = {{Kind::Input, 0}, {Kind::Input, 1}, {Kind::Constant, 1}};
+  int launches = 0;
+  gpu.body = [&](const KernelCall& call) {
+    ++launches;
+    EXPECT_EQ(std::tuple(call.tasks, call.threads, call.shared_bytes), std::tuple(3, 96, 1024));
+    EXPECT_EQ(call.buffers[0], cells.data());
+    EXPECT_EQ(call.extents[0].size(), 12);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(call.buffers[1]), 0xfffe);
+    EXPECT_TRUE(call.extents[1].empty());
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(call.buffers[2]) % kMemoryAlignment, 0);
+    EXPECT_TRUE(std::ranges::equal(call.extents[2], *program.constants[1]));
+  };
+  int16_t number = -2;
+  Executable(program, gpu).run({{at(cells.data())[0], {&number, DType::I16}}}, at(&cells[4]));
+  EXPECT_EQ(launches, 1);
+  EXPECT_EQ(gpu.memory.bytes_in_use, 0);
+}
+
+TEST_F(RunningBlocks, CopiesTensorsThatAreMisaligned) {
+  gpu.body = double_last;
+  Executable(simulated(), gpu).run(at(&cells[1]), at(&cells[6]));
+  EXPECT_THAT(cells, ElementsAre(1, 2, 3, 4, 5, 6, 0, 0, 8, 10, 11, 12));
+  Executable(simulated(0), gpu).run(at(&cells[1]), at(&cells[1]));
+  EXPECT_THAT(cells, ElementsAre(1, 2, 3, 8, 5, 6, 0, 0, 8, 10, 11, 12));
+
+  Program reversed = simulated();
+  reversed.signature.inputs[0].strides = reversed.signature.outputs[0].strides = {stride = -1};
+  Executable(reversed, gpu).run(at(&cells[2]), at(&cells[11]));
+  EXPECT_THAT(cells, ElementsAre(1, 2, 3, 8, 5, 6, 0, 0, 8, 0, 0, 6));
+  EXPECT_EQ(gpu.memory.bytes_in_use, 0);
 }
 
 TEST_F(Running, ATensorWithNegativeStridesOwnsAllItsElements) {

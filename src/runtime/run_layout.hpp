@@ -1,0 +1,85 @@
+// Where the buffers of one run lie, and how its launches are shared out and timed.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <span>
+
+#include "runtime/executable.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+#include "support/inline_array.hpp"
+
+namespace frit::impl {
+
+/// How one launch is shared out.
+struct Share {
+  int64_t tasks;
+  int64_t scratch_bytes;
+  int workers;
+  double nanoseconds;
+};
+
+[[nodiscard]] inline Share share_out(const Launch& launch, const Device& device,
+                                     const ThreadPool* pool, std::span<const int64_t> sizes) {
+  const int64_t tasks = value_of(launch.tasks, sizes);
+  if (tasks <= 0) return {};
+  const int64_t scratch_bytes = padded(value_of(launch.scratch_bytes, sizes));
+  if (tasks == 1) return {.tasks = 1, .scratch_bytes = scratch_bytes, .workers = 1};
+  const auto elements = static_cast<double>(value_of(launch.elements, sizes));
+  const double nanoseconds = elements * launch.cost_per_element;
+  return {.tasks = tasks,
+          .scratch_bytes = scratch_bytes,
+          .workers = device.workers_for(tasks, nanoseconds, pool),
+          .nanoseconds = nanoseconds};
+}
+
+/// The workspace of one run holds the intermediates, then the scratch that launches use in turn.
+struct Executable::Layout {
+  Layout(const Executable& executable, std::span<const int64_t> sizes, const ThreadPool* pool)
+      : offsets(executable.workspace_.region_count()),
+        shares(executable.program_.launches.size()),
+        scratch_offset(executable.workspace_.lay_out(sizes, offsets)) {
+    int64_t scratch_bytes = 0;
+    for (size_t step = 0; step < shares.size(); ++step) {
+      const Share& share = shares[step] =
+          share_out(executable.program_.launches[step], executable.device_, pool, sizes);
+      scratch_bytes = std::max(scratch_bytes, checked_mul(share.scratch_bytes, share.workers));
+    }
+    bytes = checked_add(scratch_offset, scratch_bytes);
+  }
+
+  InlineArray<int64_t> offsets;    ///< By region.
+  InlineArray<Share, 256> shares;  ///< By launch.
+  int64_t scratch_offset;
+  int64_t bytes;
+};
+
+[[nodiscard]] inline std::byte* first_aligned_byte(const TensorRef& workspace) {
+  const uintptr_t gap = -reinterpret_cast<uintptr_t>(workspace.data) % kMemoryAlignment;
+  return static_cast<std::byte*>(workspace.data) + gap;
+}
+
+[[nodiscard]] inline int64_t steady_nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// Times its own life, if there are `times`.
+class Stopwatch {
+ public:
+  Stopwatch(std::span<KernelTime> times, size_t step)
+      : time_(times.empty() ? nullptr : &times[step]) {
+    if (time_ != nullptr) time_->start = steady_nanoseconds();
+  }
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() {
+    if (time_ != nullptr) time_->duration = steady_nanoseconds() - time_->start;
+  }
+
+ private:
+  KernelTime* time_;
+};
+
+}  // namespace frit::impl
