@@ -14,8 +14,9 @@ JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
 BENCH_ARGS ?= fusion
 
-BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 zlib1g-dev libzstd-dev \
-                  libfmt-dev libcli11-dev nlohmann-json3-dev libyaml-cpp-dev libboost-context-dev
+BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 liblld-22-dev zlib1g-dev \
+                  libzstd-dev libfmt-dev libcli11-dev nlohmann-json3-dev libyaml-cpp-dev \
+                  libboost-context-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
 PYTHON_PACKAGES := python3-dev python3-venv
 LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
@@ -41,8 +42,10 @@ demo: build-packages
 	$(BUILD)/frit explain $(DEMO)
 	$(BUILD)/frit run $(DEMO) --check --time
 
+# NVIDIA's wheel has a ptxas for machines without one.
+WHEEL_TOOLS = $$(echo $(abspath $(VENV))/lib/*/site-packages/nvidia/cu*/bin | tr " " :)
 test: build python-package
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	PATH="$$PATH:$(WHEEL_TOOLS)" ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	$(VENV)/bin/python -m pytest --quiet
 
 # GCC 12's sanitizer cannot start where many address bits are random. Some containers forbid setarch.

@@ -9,8 +9,7 @@ find_package(nlohmann_json 3 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
-llvm_map_components_to_libnames(llvm_libraries x86codegen aarch64codegen x86desc aarch64desc
-                                x86info aarch64info)
+include(LlvmLibraries)
 target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llvm_libraries}
                                 nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} Boost::context)
 
@@ -18,4 +17,4 @@ target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llv
 set(codegen_sources ${sources})
 list(FILTER codegen_sources INCLUDE REGEX "/src/codegen/[^/]*$")
 set_source_files_properties(${codegen_sources} PROPERTIES
-                            COMPILE_OPTIONS "-isystem${LLVM_INCLUDE_DIRS}")
+                            COMPILE_OPTIONS "-isystem${LLVM_INCLUDE_DIRS};-isystem${llvm_stubs_dir}")

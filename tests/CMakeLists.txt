@@ -8,6 +8,7 @@ add_library(frit_test_helpers STATIC ${helper_sources})
 target_include_directories(frit_test_helpers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(frit_test_helpers PUBLIC frit_core GTest::gmock_main rapidcheck)
 target_compile_definitions(frit_test_helpers PUBLIC FRIT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(frit_test_helpers PRIVATE FRIT_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
 target_compile_options(frit_test_helpers PUBLIC -O0)  # Tests compile three times faster.
 
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,7 @@
 
 namespace frit::impl {
 
-/// A position-independent image that starts with a `CpuKernel` and refers to nothing outside
-/// itself.
+/// A `KernelCode`, which refers to nothing outside itself.
 [[nodiscard]] std::vector<std::byte> generate_code(const lane::Function& function,
                                                    const Target& target);
 

@@ -19,6 +19,9 @@ using Values = llvm::SmallVector<Value*, 4>;
 std::unique_ptr<Platform> choose_platform(const Translation& translation) {
   const Target& target = translation.target;
   if (target.gpu && target.gpu->is_simulated) return sim_platform(translation);
+  const llvm::Triple& triple = translation.module.getTargetTriple();
+  if (triple.isNVPTX()) return nvptx_platform(translation);
+  if (triple.isAMDGCN()) return amdgpu_platform(translation);
   return cpu_platform(translation);
 }
 

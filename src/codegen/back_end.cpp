@@ -1,0 +1,151 @@
+#include "codegen/back_end.hpp"
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <tuple>
+
+#include "codegen/code_object.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+[[noreturn]] void refuse_kernel(std::string_view reason) {
+  fail(Status::Unimplemented, "LLVM cannot compile a kernel for this target: {}", reason);
+}
+
+void set_up_llvm() {
+#define FRIT_REGISTER(name)           \
+  LLVMInitialize##name##TargetInfo(); \
+  LLVMInitialize##name##Target();     \
+  LLVMInitialize##name##TargetMC();   \
+  LLVMInitialize##name##AsmPrinter();
+  FRIT_REGISTER(X86)
+  FRIT_REGISTER(AArch64)
+  FRIT_REGISTER(NVPTX)
+  FRIT_REGISTER(AMDGPU)
+#undef FRIT_REGISTER
+  // A user's architecture file can claim instructions that a processor lacks. LLVM would abort
+  // once the handler returned.
+  llvm::install_fatal_error_handler([](void*, const char* reason, bool) { refuse_kernel(reason); });
+}
+
+using Machine = std::unique_ptr<llvm::TargetMachine>;
+
+Machine create_machine(const Processor& processor) {
+  const llvm::Triple triple(processor.triple);
+  std::string problem;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
+  invariant(target != nullptr, problem);
+  const std::unique_ptr<llvm::MCSubtargetInfo> known(target->createMCSubtargetInfo(triple, "", ""));
+  require(known->isCPUStringValid(processor.name), Status::Unimplemented,
+          "LLVM does not know the processor {}", processor.name);
+  return Machine(target->createTargetMachine(triple, processor.name, processor.features, {},
+                                             llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                             llvm::CodeGenOptLevel::Less));
+}
+
+/// A machine takes a millisecond to set up and serves one thread at a time, so idle ones are kept.
+class MachinePool {
+ public:
+  MachinePool() { set_up_llvm(); }
+
+  Machine take(const Processor& processor) {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (auto entry = idle_.extract(processor)) return std::move(entry.mapped());
+    }
+    return create_machine(processor);
+  }
+
+  void give_back(const Processor& processor, Machine machine) {
+    const std::scoped_lock lock(mutex_);
+    idle_.emplace(processor, std::move(machine));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::multimap<Processor, Machine> idle_;
+};
+
+/// Without this, LLVM would print an error and exit.
+void record_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
+  if (diagnostic->getSeverity() != llvm::DS_Error) return;
+  llvm::raw_string_ostream stream(*static_cast<std::string*>(errors));
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  diagnostic->print(printer);
+}
+
+/// All of LLVM's state for one module.
+struct Compilation {
+  Machine machine;
+  std::string errors;
+  llvm::LLVMContext context;
+  llvm::Module module{"frit", context};
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream{bytes};
+  std::unique_ptr<llvm::legacy::PassManager> passes = std::make_unique<llvm::legacy::PassManager>();
+};
+
+/// No IR pass runs: the lane builder has already shared, hoisted and folded what they would.
+std::string compile_module(const Processor& processor, Output output,
+                           const std::function<void(llvm::Module&)>& fill) {
+  static MachinePool pool;
+  auto state = std::make_unique<Compilation>();
+  state->machine = pool.take(processor);
+  state->context.setDiscardValueNames(output == Output::Object || output == Output::CodeObject);
+  state->context.setDiagnosticHandlerCallBack(record_error, &state->errors);
+  state->module.setTargetTriple(state->machine->getTargetTriple());
+  state->module.setDataLayout(state->machine->createDataLayout());
+  fill(state->module);
+
+  if (output == Output::LlvmText) {
+    state->module.print(state->stream, nullptr);
+  } else {
+    using enum llvm::CodeGenFileType;
+    const bool refused =
+        state->machine->addPassesToEmitFile(*state->passes, state->stream, nullptr,
+                                            output == Output::Assembly ? AssemblyFile : ObjectFile);
+    invariant(!refused, "LLVM cannot write this kind of file");
+    try {
+      state->passes->run(state->module);
+    } catch (...) {
+      std::ignore = state.release();  // LLVM stopped half way, so its destructors are not safe.
+      throw;
+    }
+  }
+  state->passes.reset();  // This flushes the text of assembly.
+  if (!state->errors.empty()) refuse_kernel(state->errors);
+  std::string bytes(state->bytes);
+  Machine machine = std::move(state->machine);
+  state.reset();
+  pool.give_back(processor, std::move(machine));
+  return bytes;
+}
+
+}  // namespace
+
+std::string run_back_end(const Processor& processor, Output output,
+                         const std::function<void(llvm::Module&)>& fill) {
+  static std::shared_mutex llvm_options;
+  std::shared_lock compiling(llvm_options);
+  std::string bytes = compile_module(processor, output, fill);
+  if (output != Output::CodeObject) return bytes;
+  compiling.unlock();
+  const std::scoped_lock linking(llvm_options);
+  return link_code_object(bytes);
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,33 @@
+// Runs LLVM's back ends so that they can neither race nor end the process.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace llvm {
+class Module;
+}  // namespace llvm
+
+namespace frit::impl {
+
+struct Processor {
+  std::string triple;
+  std::string name;
+  std::string features;
+
+  auto operator<=>(const Processor&) const = default;
+};
+
+enum class Output : uint8_t {
+  LlvmText,
+  Assembly,
+  Object,
+  CodeObject,  ///< An AMDGPU object, linked.
+};
+
+/// Compiles what `fill` puts into an empty module. What LLVM cannot compile is an `Error`.
+[[nodiscard]] std::string run_back_end(const Processor& processor, Output output,
+                                       const std::function<void(llvm::Module&)>& fill);
+
+}  // namespace frit::impl

@@ -1,0 +1,154 @@
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Module.h>
+
+#include <string>
+
+#include "codegen/platform_gpu.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl {
+namespace {
+
+using lane::Instruction;
+using lane::Opcode;
+using llvm::Value;
+namespace intrinsic = llvm::Intrinsic;
+
+std::string_view ptx_factor_name(DType type) {
+  switch (type) {
+    case DType::BF16: return "bf16";
+    case DType::F32: return "tf32";
+    case DType::F64: return "f64";
+    case DType::I8: return "s8";
+    case DType::U8: return "u8";
+    case DType::F8E4M3Fn: return "e4m3";
+    case DType::F8E5M2: return "e5m2";
+    default: internal_error(fmt::format("mma.sync takes no {}", type));
+  }
+}
+
+/// LLVM names each instruction by just the types that tell it from others of its shape.
+std::string mma_type_suffix(const MatrixInstruction& instruction) {
+  if (instruction.a == DType::F16) return "f32.f32";
+  const std::string_view a = ptx_factor_name(instruction.a);
+  const std::string_view b = ptx_factor_name(instruction.b);
+  if (is_float(instruction.a) && bit_width(instruction.a) == 8) {
+    return fmt::format("f32.{}.{}.f32", a, b);
+  }
+  return a == b ? std::string(a) : fmt::format("{}.{}", a, b);
+}
+
+class NvptxPlatform final : public GpuPlatform {
+ public:
+  using GpuPlatform::GpuPlatform;
+
+  Value* estimate(lane::Estimated function, Value* x) override {
+    const bool is_exp2 = function == lane::Estimated::Exp2;
+    return call(is_exp2 ? intrinsic::nvvm_ex2_approx_ftz : intrinsic::nvvm_rcp_approx_ftz_f,
+                x->getType(), x);
+  }
+
+  void atomic(const MemoryAccess& access, Value* value) override {
+    update(access, value, context().getOrInsertSyncScopeID("device"));
+  }
+
+ protected:
+  void describe(llvm::Function& kernel) override {
+    kernel.setCallingConv(llvm::CallingConv::PTX_Kernel);
+    kernel.addFnAttr("nvvm.reqntid", std::to_string(function().gpu->threads));
+  }
+
+  Value* translate_own(const Instruction& instruction, Operands operands) override {
+    switch (instruction.opcode) {
+      case Opcode::ThreadIndex: return thread_index();
+      case Opcode::BlockIndex:
+        return call(intrinsic::nvvm_read_ptx_sreg_ctaid_x, ir().getInt32Ty(), {});
+      case Opcode::Barrier:
+        return perform(intrinsic::nvvm_barrier_cta_sync_aligned_all, ir().getInt32(0));
+      case Opcode::CopyAsync: return copy_async(instruction, operands);
+      case Opcode::CommitCopies: return perform(intrinsic::nvvm_cp_async_commit_group, {});
+      case Opcode::AwaitCopies:
+        return perform(intrinsic::nvvm_cp_async_wait_group, ir().getInt32(instruction.immediate));
+      case Opcode::LoadMatrices: return load_matrices(instruction, operands);
+      case Opcode::MatrixProduct:
+        return multiply(lane::matrix_instruction_of(instruction), operands);
+      default: internal_error("a kernel has an instruction that NVIDIA's GPUs lack");
+    }
+  }
+
+  Value* exchange_word(Value* word, int lane_mask) override {
+    Value* all_lanes = ir().getInt32(0xffffffff);
+    Value* last_lane = ir().getInt32(31);
+    return call(intrinsic::nvvm_shfl_sync_bfly_i32, word->getType(),
+                {all_lanes, word, ir().getInt32(lane_mask), last_lane});
+  }
+
+ private:
+  llvm::CallInst* call(intrinsic::ID id, llvm::Type* result, Operands arguments) {
+    return ir().CreateIntrinsic(result, id, arguments);
+  }
+
+  Value* perform(intrinsic::ID id, Operands arguments) {
+    call(id, ir().getVoidTy(), arguments);
+    return nullptr;
+  }
+
+  Value* thread_index() {
+    llvm::CallInst* index = call(intrinsic::nvvm_read_ptx_sreg_tid_x, ir().getInt32Ty(), {});
+    index->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, function().gpu->threads)});
+    return index;
+  }
+
+  Value* copy_async(const Instruction& copy, Operands operands) {
+    // Only copies of 16 bytes can bypass the first cache.
+    const std::string name =
+        fmt::format("llvm.nvvm.cp.async.{}.shared.global.{}",
+                    copy.immediate == kGpuAccessBytes ? "cg" : "ca", copy.immediate);
+    Value* to = address(access_at(copy, operands, 0));
+    Value* from = address(access_at(copy, operands, 2));
+    Value* condition = operands[4];
+    if (condition == ir().getTrue()) {
+      ir().CreateCall(intrinsic_named(name), {to, from});
+    } else {
+      Value* bytes = ir().CreateSelect(condition, ir().getInt32(copy.immediate), ir().getInt32(0));
+      ir().CreateCall(intrinsic_named(name + ".s"), {to, from, bytes});
+    }
+    return nullptr;
+  }
+
+  Value* load_matrices(const Instruction& load, Operands operands) {
+    Value* row = address(access_at(load, operands));
+    const std::string name = fmt::format("llvm.nvvm.ldmatrix.sync.aligned.m8n8.x{}{}.b16",
+                                         load.type.lanes, load.immediate != 0 ? ".trans" : "");
+    return registers_as_vector(ir().CreateCall(intrinsic_named(name, row->getType()), row));
+  }
+
+  Value* multiply(const MatrixInstruction& instruction, Operands operands) {
+    const std::string name =
+        fmt::format("llvm.nvvm.mma.m{}n{}k{}.row.col.{}", instruction.m, instruction.n,
+                    instruction.k, mma_type_suffix(instruction));
+    llvm::SmallVector<Value*> registers;
+    for (Value* fragment : {operands[1], operands[2], operands[0]}) {
+      registers.append(elements_of(fragment));
+    }
+    return registers_as_vector(call_with_bits(intrinsic_named(name), registers));
+  }
+
+  /// An intrinsic gives several registers as a struct.
+  Value* registers_as_vector(Value* result) {
+    if (!result->getType()->isStructTy()) return result;
+    llvm::SmallVector<Value*> registers;
+    for (unsigned field = 0; field < result->getType()->getStructNumElements(); ++field) {
+      registers.push_back(ir().CreateExtractValue(result, field));
+    }
+    return vector_of(registers);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Platform> nvptx_platform(const Translation& translation) {
+  return std::make_unique<NvptxPlatform>(translation);
+}
+
+}  // namespace frit::impl
