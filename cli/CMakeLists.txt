@@ -4,6 +4,7 @@ find_package(nlohmann_json 3 REQUIRED)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(frit_cli ${cli_sources})
+frit_compile_by_folder(frit_cli)
 target_link_libraries(frit_cli PRIVATE frit::frit fmt::fmt CLI11::CLI11
                                        nlohmann_json::nlohmann_json)
 target_compile_options(frit_cli PRIVATE -O1)  # The library does the work; this builds much faster.

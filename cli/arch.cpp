@@ -73,7 +73,7 @@ void print_table(const std::vector<Row>& rows, std::string_view indent = "") {
   }
 }
 
-void print_types(const architecture& target) {
+void print_type_support(const architecture& target) {
   constexpr size_t kLineWidth = 80;
   std::vector<Row> rows;
   for (const type_support support : {type_support::native, type_support::emulated,
@@ -97,7 +97,7 @@ void print_types(const architecture& target) {
 void print_target(const architecture& target) {
   fmt::print("{} (family {}, instruction set {})\n", target.name(), target.family(),
              target.instruction_set());
-  print_types(target);
+  print_type_support(target);
   fmt::print("\n");
   std::vector<Row> rows;
   for (const frit_capability_t& capability : target.capabilities()) {

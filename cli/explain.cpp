@@ -10,10 +10,9 @@
 namespace frit::cli {
 namespace {
 
-using Json = nlohmann::json;
 using Names = std::vector<std::string>;
 
-std::string name_of(const Json& kernels, int position) {
+std::string name_of(const nlohmann::json& kernels, int position) {
   return kernels.at(position).at("name");
 }
 
@@ -21,7 +20,7 @@ void print_row(std::string_view heading, const Names& names) {
   if (!names.empty()) fmt::print("  {:<9}{}\n", heading, fmt::join(names, ", "));
 }
 
-void print_types(const Json& explanation) {
+void print_types(const nlohmann::json& explanation) {
   const Names formats = explanation.at("narrow_formats");
   fmt::print("fpmath {}: ", explanation.at("fpmath").get<std::string>());
   if (formats.empty()) {
@@ -29,10 +28,10 @@ void print_types(const Json& explanation) {
   } else {
     fmt::print("f32 may be narrowed to {}\n", fmt::join(formats, ", "));
   }
-  const Json& accumulators = explanation.at("accumulators");
+  const nlohmann::json& accumulators = explanation.at("accumulators");
   fmt::print("accumulation {}:{}\n", explanation.at("accumulation").get<std::string>(),
              accumulators.empty() ? " nothing is summed" : "");
-  for (const Json& entry : accumulators) {
+  for (const nlohmann::json& entry : accumulators) {
     const std::string type = entry.at("type");
     const std::string totals = entry.at("totals");
     fmt::print("  {} sums {} in {}{}\n", entry.at("op").get<std::string>(),
@@ -42,9 +41,9 @@ void print_types(const Json& explanation) {
   fmt::print("\n");
 }
 
-void print_text(const Json& explanation) {
-  const Json& kernels = explanation.at("kernels");
-  for (const Json& kernel : kernels) {
+void print_text(const nlohmann::json& explanation) {
+  const nlohmann::json& kernels = explanation.at("kernels");
+  for (const nlohmann::json& kernel : kernels) {
     Names sources = kernel.at("inputs");
     for (const int producer : kernel.at("reads_from")) {
       sources.push_back(name_of(kernels, producer));
@@ -57,7 +56,7 @@ void print_text(const Json& explanation) {
     print_row("moves", {as_bytes(kernel.at("bytes"))});
     fmt::print("\n");
   }
-  for (const Json& refusal : explanation.at("refusals")) {
+  for (const nlohmann::json& refusal : explanation.at("refusals")) {
     fmt::print("{} goes through memory after {}: {}\n", refusal.at("op").get<std::string>(),
                name_of(kernels, refusal.at("producer")), refusal.at("reason").get<std::string>());
   }
@@ -95,14 +94,14 @@ std::string port_node(std::map<std::string, std::string>& nodes, std::string_vie
   return entry->second;
 }
 
-void print_dot(const Json& explanation) {
-  const Json& kernels = explanation.at("kernels");
+void print_dot(const nlohmann::json& explanation) {
+  const nlohmann::json& kernels = explanation.at("kernels");
   std::vector<Names> labels;
-  for (const Json& kernel : kernels) {
+  for (const nlohmann::json& kernel : kernels) {
     Names& lines = labels.emplace_back(Names{kernel.at("name"), kernel.at("domain"), ""});
-    for (const Json& op : kernel.at("ops")) lines.push_back(op);
+    for (const nlohmann::json& op : kernel.at("ops")) lines.push_back(op);
   }
-  for (const Json& refusal : explanation.at("refusals")) {
+  for (const nlohmann::json& refusal : explanation.at("refusals")) {
     labels.at(refusal.at("producer"))
         .push_back(fmt::format("({} is stored: {})", refusal.at("op").get<std::string>(),
                                refusal.at("reason").get<std::string>()));
@@ -114,13 +113,13 @@ void print_dot(const Json& explanation) {
   for (size_t k = 0; k < kernels.size(); ++k) {
     fmt::print("  kernel{} [shape=box, style=\"rounded,filled\", fillcolor=aliceblue, label={}];\n",
                k, dot_label(labels[k]));
-    for (const Json& name : kernels[k].at("inputs")) {
+    for (const nlohmann::json& name : kernels[k].at("inputs")) {
       fmt::print("  {} -> kernel{};\n", port_node(inputs, "input", name), k);
     }
     for (const int producer : kernels[k].at("reads_from")) {
       fmt::print("  kernel{} -> kernel{};\n", producer, k);
     }
-    for (const Json& name : kernels[k].at("outputs")) {
+    for (const nlohmann::json& name : kernels[k].at("outputs")) {
       fmt::print("  kernel{} -> {};\n", k, port_node(outputs, "output", name));
     }
   }
@@ -134,9 +133,9 @@ void explain_command(const ExplainRequest& request) {
   if (request.json) {
     fmt::print("{}\n", json);
   } else if (request.dot) {
-    print_dot(Json::parse(json));
+    print_dot(nlohmann::json::parse(json));
   } else {
-    print_text(Json::parse(json));
+    print_text(nlohmann::json::parse(json));
   }
 }
 

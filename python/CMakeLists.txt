@@ -4,6 +4,10 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(frit_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${native_sources})
+frit_compile_by_folder(frit_python)
+if(FRIT_UNITY_BUILD)
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 target_link_libraries(frit_python PRIVATE frit::frit)
 set_target_properties(frit_python PROPERTIES OUTPUT_NAME _native INSTALL_RPATH $ORIGIN)
 

@@ -1,8 +1,9 @@
 # Everything behind the C API. The library and the tests both link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/api/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(api|codegen)/[^/]*$")
 add_library(frit_core STATIC ${sources})
 target_include_directories(frit_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+frit_compile_by_folder(frit_core)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json 3 REQUIRED)
@@ -14,7 +15,10 @@ target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llv
                                 nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} Boost::context)
 
 # Only codegen sees LLVM's headers.
-set(codegen_sources ${sources})
-list(FILTER codegen_sources INCLUDE REGEX "/src/codegen/[^/]*$")
-set_source_files_properties(${codegen_sources} PROPERTIES
-                            COMPILE_OPTIONS "-isystem${LLVM_INCLUDE_DIRS};-isystem${llvm_stubs_dir}")
+file(GLOB codegen_sources CONFIGURE_DEPENDS codegen/*.cpp)
+add_library(frit_codegen OBJECT ${codegen_sources})
+target_include_directories(frit_codegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(frit_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${llvm_stubs_dir})
+target_link_libraries(frit_codegen PRIVATE fmt::fmt)
+frit_compile_by_folder(frit_codegen)
+target_sources(frit_core PRIVATE $<TARGET_OBJECTS:frit_codegen>)

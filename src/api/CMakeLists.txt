@@ -7,11 +7,12 @@ set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 add_library(frit SHARED ${api_sources})
 add_library(frit::frit ALIAS frit)
+frit_compile_by_folder(frit)
 target_sources(frit PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include
                                             FILES ${public_headers})
 target_link_libraries(frit PRIVATE frit_core nlohmann_json::nlohmann_json)
 target_compile_features(frit INTERFACE cxx_std_20)
-set_property(SOURCE boundary.cpp PROPERTY COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(frit PRIVATE FRIT_VERSION="${PROJECT_VERSION}")
 
 # The host may have an LLVM of its own, so ours stays hidden. Threads outlive `dlclose`, and so must
 # the library.

@@ -16,14 +16,14 @@ namespace {
 
 using llvm::Value;
 using Ir = llvm::IRBuilder<>;
-using Values = llvm::ArrayRef<Value*>;
+using ValueSpan = llvm::ArrayRef<Value*>;
 namespace intrinsic = llvm::Intrinsic;
 
-Value* call(Ir& ir, intrinsic::ID id, Values operands) {
+Value* call(Ir& ir, intrinsic::ID id, ValueSpan operands) {
   return ir.CreateIntrinsic(id, {operands[0]->getType()}, operands);
 }
 
-Value* float_op(Ir& ir, Op op, Values operands) {
+Value* float_op(Ir& ir, Op op, ValueSpan operands) {
   Value* a = operands.front();
   Value* b = operands.back();
   switch (op) {
@@ -50,7 +50,7 @@ Value* float_op(Ir& ir, Op op, Values operands) {
   }
 }
 
-Value* integer_op(Ir& ir, Op op, bool is_signed, Values operands) {
+Value* integer_op(Ir& ir, Op op, bool is_signed, ValueSpan operands) {
   Value* a = operands.front();
   Value* b = operands.back();
   switch (op) {
@@ -168,7 +168,7 @@ constexpr PairInstructions kBf16Sums{intrinsic::x86_avx512bf16_dpbf16ps_128,
                                      intrinsic::x86_avx512bf16_dpbf16ps_512};
 
 /// For vectors of a length that no instruction takes.
-Value* dot_pairs_by_halves(Ir& ir, Values operands) {
+Value* dot_pairs_by_halves(Ir& ir, ValueSpan operands) {
   llvm::Type* type = operands[0]->getType();
   Value* sum = operands[0];
   for (const uint64_t shift : {16, 0}) {
@@ -203,7 +203,7 @@ llvm::Type* memory_type(llvm::LLVMContext& context, lane::Type type) {
   return llvm_type(context, {type.element == DType::Bool ? DType::U8 : type.element, type.lanes});
 }
 
-Value* translate_dot_pairs(Ir& ir, const Target& target, Values operands) {
+Value* translate_dot_pairs(Ir& ir, const Target& target, ValueSpan operands) {
   llvm::Type* type = operands[0]->getType();
   const uint64_t bytes = type->getPrimitiveSizeInBits() / 8;
   const size_t width = std::bit_width(bytes / 32);
@@ -234,11 +234,11 @@ Value* imitate_estimate(Ir& ir, lane::Estimated function, Value* x) {
   return ir.CreateSelect(ir.CreateFCmpOEQ(x, number_like(x, 0)), one, estimate);
 }
 
-Value* translate_extremum(Ir& ir, Op op, Values operands) {
+Value* translate_extremum(Ir& ir, Op op, ValueSpan operands) {
   return call(ir, op == Op::Min ? intrinsic::minimum : intrinsic::maximum, operands);
 }
 
-Value* translate_op(Ir& ir, const lane::Instruction& map, DType source, Values operands) {
+Value* translate_op(Ir& ir, const lane::Instruction& map, DType source, ValueSpan operands) {
   llvm::Type* type = llvm_type(ir.getContext(), map.type);
   if (map.op == Op::Select) return ir.CreateSelect(operands[0], operands[1], operands[2]);
   if (map.op == Op::Bitcast) return ir.CreateBitCast(operands[0], type);

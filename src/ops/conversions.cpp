@@ -51,10 +51,6 @@ Value low_bits(Value x, int count) {
   return x & exact(x, Scalar::from_int(DType::I64, (int64_t{1} << count) - 1));
 }
 
-Value iota(Graph& graph, const Expr& value, const Shape& shape) {
-  return {graph, graph.iota(value, shape)};
-}
-
 /// The elements `first`, `first + step` and so on of an axis whose size is a multiple of `step`.
 Value every_nth(Value x, int axis, int first, int step) {
   Shape shape = x.shape();

@@ -226,10 +226,6 @@ Value phased_weight(Value weight, std::span<const Phases> axes, const Shape& str
 }
 
 /// The i64 value of `expr` at each element of `shape`.
-Value iota(Graph& graph, const Expr& expr, const Shape& shape) {
-  return {graph, graph.iota(expr, shape)};
-}
-
 /// The mean over the last `count` axes of `windows`. `elements` gives how many count at an index.
 Value window_means(Value windows, int count, const std::function<Expr(const Index&)>& elements) {
   const Value sums =

@@ -17,6 +17,10 @@ Value full(Graph& graph, const Expr& value, DType type, const Shape& shape) {
   return broadcast(cast({graph, graph.iota(value, {})}, type), shape);
 }
 
+Value iota(Graph& graph, const Expr& value, const Shape& shape) {
+  return {graph, graph.iota(value, shape)};
+}
+
 Value arange(Graph& graph, const Expr& start, const Expr& stop, const Expr& step) {
   const Expr length = range_length(graph, start, stop, step);
   return {graph, graph.iota(start + (step * Expr::index(0, length)), {length})};

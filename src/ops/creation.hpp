@@ -8,6 +8,8 @@ namespace frit::impl::ops {
 [[nodiscard]] Value full(Graph& graph, Scalar value, const Shape& shape);
 /// Every element is `value`, an expression of the sizes, cast to `type`.
 [[nodiscard]] Value full(Graph& graph, const Expr& value, DType type, const Shape& shape);
+/// Each element is `value`, an expression of its index, as i64.
+[[nodiscard]] Value iota(Graph& graph, const Expr& value, const Shape& shape);
 /// Python's `range`, as i64.
 [[nodiscard]] Value arange(Graph& graph, const Expr& start, const Expr& stop, const Expr& step);
 

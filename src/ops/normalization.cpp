@@ -11,7 +11,7 @@
 namespace frit::impl::ops {
 namespace {
 
-constexpr int kChannelAxis = 1;
+constexpr int kNormChannelAxis = 1;
 
 Value below_maximum(Value x, int64_t axis) {
   return x - unsqueeze(reduce(Reduction::Max, x, {axis}), {axis});
@@ -27,7 +27,7 @@ Value widen_parameter(Value parameter, Value x) {
 Value over_channels(Value parameter, Value x) {
   require(parameter.rank() == 1, Status::InvalidShape,
           "a parameter has shape {}, not one element for each channel", parameter.shape());
-  return broadcast_from(parameter, x.shape(), kChannelAxis);
+  return broadcast_from(parameter, x.shape(), kNormChannelAxis);
 }
 
 Value over_rows(Value parameter, Value x) {
@@ -61,7 +61,7 @@ Normalized standardize(Value x, const Axes& axes, double epsilon) {
 }
 
 void require_channels(Value x) {
-  require(x.rank() > kChannelAxis, Status::InvalidShape, "it needs a batch and a channel axis");
+  require(x.rank() > kNormChannelAxis, Status::InvalidShape, "it needs a batch and a channel axis");
 }
 
 }  // namespace
@@ -104,14 +104,14 @@ Value rms_norm(Value x, int64_t first_axis, const Affine& affine, double epsilon
 
 Normalized group_norm(Value x, const Expr& groups, const Affine& affine, double epsilon) {
   require_channels(x);
-  const Expr channels = x.size(kChannelAxis);
+  const Expr channels = x.size(kNormChannelAxis);
   const std::string message = fmt::format("{} channels do not form {} groups", channels, groups);
   require_nonnegative(x.graph(), groups - 1, message);
   require_nonnegative(x.graph(), -floor_mod(channels, groups), message);
   Shape grouped = x.shape();
-  grouped[kChannelAxis] = floor_div(channels, groups);
-  grouped.insert(grouped.begin() + kChannelAxis, groups);
-  const Axes axes = axis_range(kChannelAxis + 1, x.rank() + 1);
+  grouped[kNormChannelAxis] = floor_div(channels, groups);
+  grouped.insert(grouped.begin() + kNormChannelAxis, groups);
+  const Axes axes = axis_range(kNormChannelAxis + 1, x.rank() + 1);
   Normalized normalized = standardize(widen(reshape(x, grouped)), axes, epsilon);
   normalized.result = finish(reshape(normalized.result, x.shape()), x, affine, over_channels);
   return normalized;

@@ -159,7 +159,7 @@ class Scheduler {
 
 namespace {
 
-[[maybe_unused]] const int kForkHandler = Scheduler::watch_forks();
+[[maybe_unused]] const int kSchedulerForkHandler = Scheduler::watch_forks();
 
 class SchedulerPool final : public ThreadPool {
  public:

@@ -52,7 +52,7 @@ const AccumulationRow& row(AccumulationMode mode) {
 }
 
 template <class Enum, size_t Count>
-constexpr std::array<Enum, Count> kAll = [] {
+constexpr std::array<Enum, Count> kEnumerators = [] {
   std::array<Enum, Count> all{};
   for (size_t number = 0; number < Count; ++number) all[number] = static_cast<Enum>(number);
   return all;
@@ -86,15 +86,15 @@ bool holds(DType wide, DType narrow) {
 }  // namespace
 
 std::span<const FpmathMode> all_fpmath_modes() {
-  return kAll<FpmathMode, kFpmathModes.size()>;
+  return kEnumerators<FpmathMode, kFpmathModes.size()>;
 }
 
 std::span<const AccumulationMode> all_accumulation_modes() {
-  return kAll<AccumulationMode, kAccumulationModes.size()>;
+  return kEnumerators<AccumulationMode, kAccumulationModes.size()>;
 }
 
 std::span<const NarrowFormat> all_narrow_formats() {
-  return kAll<NarrowFormat, kFormats.size()>;
+  return kEnumerators<NarrowFormat, kFormats.size()>;
 }
 
 std::string_view to_string(FpmathMode mode) {

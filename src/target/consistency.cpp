@@ -12,7 +12,7 @@ namespace {
 
 using enum Capability;
 
-constexpr Status kBad = Status::InvalidArguments;
+constexpr Status kInconsistent = Status::InvalidArguments;
 constexpr int64_t kLargest = int64_t{1} << 36;
 
 /// Each row must have these, if they describe its instruction set.
@@ -73,30 +73,32 @@ void check_names(const Architecture& row) {
   const TargetName& name = row.name_parts();
   require(
       !name.processor.empty() && name.processor.find_first_not_of(kLetters) == std::string::npos,
-      kBad, "a name consists of letters, digits, '_', '.' and '-'");
-  require(name.processor != "host", kBad, "the name 'host' stands for this machine");
-  require(row.instruction_set() == InstructionSet::Amdgcn || !(name.sramecc || name.xnack), kBad,
-          "only amdgcn has sramecc and xnack");
-  require(name.xnack == row.has(HasXnack), kBad, "HasXnack must agree with ':xnack+' in the name");
+      kInconsistent, "a name consists of letters, digits, '_', '.' and '-'");
+  require(name.processor != "host", kInconsistent, "the name 'host' stands for this machine");
+  require(row.instruction_set() == InstructionSet::Amdgcn || !(name.sramecc || name.xnack),
+          kInconsistent, "only amdgcn has sramecc and xnack");
+  require(name.xnack == row.has(HasXnack), kInconsistent,
+          "HasXnack must agree with ':xnack+' in the name");
 
   const std::string& family = row.facts().family;
   const auto is_printable = [](char letter) { return letter >= ' ' && letter <= '~'; };
-  require(!family.empty() && std::ranges::all_of(family, is_printable), kBad,
+  require(!family.empty() && std::ranges::all_of(family, is_printable), kInconsistent,
           "a family is one line of ASCII");
 }
 
 void check_presence(const Architecture& row) {
   const InstructionSet set = row.instruction_set();
   for (const Capability capability : kAllCapabilities) {
-    require(describes(capability, set) || !row.has(capability), kBad, "{} does not apply to {}",
-            capability, set);
+    require(describes(capability, set) || !row.has(capability), kInconsistent,
+            "{} does not apply to {}", capability, set);
   }
   for (const Capability capability : kRequired) {
-    require(!describes(capability, set) || row.has(capability), kBad, "{} is missing", capability);
+    require(!describes(capability, set) || row.has(capability), kInconsistent, "{} is missing",
+            capability);
   }
   for (const auto& [capability, needed] : kDependencies) {
-    require(!row.has(capability) || !describes(needed, set) || row.has(needed), kBad, "{} needs {}",
-            capability, needed);
+    require(!row.has(capability) || !describes(needed, set) || row.has(needed), kInconsistent,
+            "{} needs {}", capability, needed);
   }
 }
 
@@ -105,25 +107,25 @@ void check_values(const Architecture& row) {
   for (const Capability capability : kAllCapabilities) {
     const int64_t value = values[capability];
     const Range range = range_of(capability);
-    require(value == 0 || is_in_range(capability, value), kBad,
+    require(value == 0 || is_in_range(capability, value), kInconsistent,
             "{} is {}, but must be {}from {} to {}", capability, value,
             range.power_of_two ? "a power of two " : "", range.least, range.most);
   }
-  require(values[VectorBytes] <= row.widest_vector_bytes(), kBad,
+  require(values[VectorBytes] <= row.widest_vector_bytes(), kInconsistent,
           "VectorBytes is {}, but its instructions have vectors of at most {} bytes",
           values[VectorBytes], row.widest_vector_bytes());
-  require(values[MinPtxVersion] <= values[FullPtxVersion], kBad,
+  require(values[MinPtxVersion] <= values[FullPtxVersion], kInconsistent,
           "FullPtxVersion is below MinPtxVersion");
   if (row.has(DefaultWavefrontSize)) {
     const Capability wave = values[DefaultWavefrontSize] == 32 ? HasWave32 : HasWave64;
-    require(row.has(wave), kBad, "a DefaultWavefrontSize of {} needs {}",
+    require(row.has(wave), kInconsistent, "a DefaultWavefrontSize of {} needs {}",
             values[DefaultWavefrontSize], wave);
   }
 }
 
 void check_type_limits(const Architecture& row) {
   for (const auto& [type, limit] : row.facts().type_limits) {
-    require(limit <= TypeSupport::StorageOnly, kBad,
+    require(limit <= TypeSupport::StorageOnly, kInconsistent,
             "the type {} can be limited to storage_only or unsupported, not made {}", type, limit);
   }
 }

@@ -12,6 +12,7 @@ set_target_properties(frit_api_archive PROPERTIES LINKER_LANGUAGE CXX)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_executable(stream_tsan EXCLUDE_FROM_ALL api/stream_test.cpp ${run_sources})
+frit_compile_by_folder(stream_tsan)
 target_include_directories(stream_tsan PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(stream_tsan PRIVATE frit_api_archive OpenMP::OpenMP_CXX GTest::gmock_main)
 target_compile_options(stream_tsan PRIVATE -fsanitize=thread -O0 -g1)

@@ -12,7 +12,7 @@ Scalars every_pattern(DType type) {
 }
 
 /// Each power of two and its neighbours, with both signs. They lie at the limits of all types.
-Scalars edge_values(DType type) {
+Scalars values_to_convert(DType type) {
   if (bit_width(type) == 8) return every_pattern(type);
   std::vector<double> centres{0, 0.5, 2.5, 448, 464, 65504, 65520, HUGE_VAL, NAN};
   for (int exponent = -160; exponent <= 130; ++exponent) centres.push_back(std::ldexp(1, exponent));
@@ -35,7 +35,7 @@ void expect_casts(const Scalars& values, DType to) {
 TEST(Conversions, EveryPairOfTypesAgreesWithScalarCast) {
   for (const DType from : all_dtypes()) {
     if (!is_kernel_type(from)) continue;
-    const Scalars values = edge_values(from);
+    const Scalars values = values_to_convert(from);
     for (const DType to : all_dtypes()) {
       if (is_kernel_type(to)) expect_casts(values, to);
     }

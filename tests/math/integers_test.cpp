@@ -36,7 +36,7 @@ Scalar reference(Op op, const Scalars& row) {
   return Scalar::from_bits(type, static_cast<uint64_t>(result));
 }
 
-Scalars edge_values(DType type) {
+Scalars edge_integers(DType type) {
   const int width = bit_width(type);
   Scalars values;
   for (const int64_t value : {0, 1, 2, 3, 7, 16, 100, 12345, width - 1, width, width + 1}) {
@@ -51,7 +51,7 @@ Scalars edge_values(DType type) {
 TEST(Integers, EveryOperandHasADefinedResult) {
   for (const DType type : all_dtypes()) {
     if (!accepts(Operands::Integer, type)) continue;
-    const Rows rows = combinations({edge_values(type), edge_values(type)});
+    const Rows rows = combinations({edge_integers(type), edge_integers(type)});
     for (const Op op : kOps) {
       expect_exact(call_on(op, type), rows, std::bind_front(reference, op));
       const Scalars scalar_results = run_op(call_on(op, type), rows, host_target(), 1);
@@ -65,10 +65,10 @@ TEST(Integers, ConstantOperandsChangeNoResult) {
   for (const DType type : {DType::I8, DType::I32, DType::U64}) {
     for (const Op op : kOps) {
       for (const int64_t value : {0, -1, 7, 64}) {
-        expect_exact_with_constant(op, 1, Scalar::from_int(type, value), edge_values(type),
+        expect_exact_with_constant(op, 1, Scalar::from_int(type, value), edge_integers(type),
                                    std::bind_front(reference, op));
       }
-      expect_exact_with_constant(op, 0, Scalar::lowest(type), edge_values(type),
+      expect_exact_with_constant(op, 0, Scalar::lowest(type), edge_integers(type),
                                  std::bind_front(reference, op));
     }
   }
