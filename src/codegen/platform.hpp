@@ -44,6 +44,9 @@ class Platform {
   virtual llvm::Function* declare_kernel(const std::string& name) = 0;
   /// Comes before the kernel returns.
   virtual void finish() {}
+  /// These enclose the body of a loop whose `counter` started at `begin`.
+  virtual void enter_loop(llvm::Value* /*counter*/, llvm::Value* /*begin*/) {}
+  virtual void leave_loop() {}
 
   /// Any opcode that is not shared: sizes, bases other than tables, and the platform's own. Gives
   /// null for an instruction without a result.

@@ -42,18 +42,24 @@ class SimPlatform final : public Platform {
 
   void finish() override {
     // The frame holds only spilled values. This is room for two of the widest for each.
-    const int64_t frame_bytes = 2 * sizeof(sim::Registers) * kernel_->getInstructionCount();
-    const lane::ThreadBlock& block = *function().gpu;
-    const auto has = [&](Operation operation) { return counts_.contains(operation); };
+    header_.frame_bytes = 2 * sizeof(sim::Registers) * kernel_->getInstructionCount();
+    header_.shared_bytes = static_cast<int32_t>(function().gpu->shared_bytes);
+    header_.threads = static_cast<int16_t>(function().gpu->threads);
     using enum Operation;
-    const bool waits = std::ranges::any_of(
-        std::array{Barrier, Exchange, LoadMatrices, MatrixProduct, CopyAsync}, has);
-    kernel_->setPrefixData(
-        bytes_of(sim::KernelHeader{.frame_bytes = frame_bytes,
-                                   .shared_bytes = static_cast<int32_t>(block.shared_bytes),
-                                   .threads = static_cast<int16_t>(block.threads),
-                                   .waits = static_cast<int16_t>(waits)}));
+    header_.waits =
+        std::ranges::any_of(std::array{Barrier, Exchange, LoadMatrices, MatrixProduct, CopyAsync},
+                            [&](Operation operation) { return counts_.contains(operation); });
+    kernel_->setPrefixData(bytes_of(header_));
   }
+
+  void enter_loop(Value* counter, Value* begin) override {
+    constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
+    Value* progress = to_word(ir().CreateSub(counter, begin));
+    iterations_.push_back(
+        ir().CreateAdd(ir().CreateMul(iterations_.back(), ir().getInt64(kMixer)), progress));
+  }
+
+  void leave_loop() override { iterations_.pop_back(); }
 
   Value* translate(const Instruction& instruction, Operands operands) override {
     switch (instruction.opcode) {
@@ -120,13 +126,16 @@ class SimPlatform final : public Platform {
     return {.operation = operation, .ordinal = ++counts_[operation], .immediate = immediate};
   }
 
-  [[nodiscard]] Site at_base(Site site, const Instruction& base, int64_t bytes) const {
+  Site at_base(Site site, const Instruction& base, int64_t bytes) {
     site.bytes = static_cast<int16_t>(bytes);
     if (base.opcode == Opcode::Buffer) {
       const std::vector<bool>& read_only = function().gpu->is_read_only;
       const bool is_read_only = base.immediate < std::ssize(read_only) && read_only[base.immediate];
       site.space = is_read_only ? Space::ReadOnlyBuffer : Space::Buffer;
       site.base = base.immediate;
+      (site.writes() ? header_.written_buffers : header_.read_buffers) |=
+          sim::bit_of_buffer(site.base);
+      header_.narrowest_access = std::min(header_.narrowest_access, static_cast<uint8_t>(bytes));
     } else if (base.opcode == Opcode::Shared) {
       site.space = Space::Shared;
       site.base = base.data.at(0);
@@ -175,7 +184,8 @@ class SimPlatform final : public Platform {
 
   void perform(const Site& site, Value* operand = nullptr) {
     call(offsetof(ThreadState, perform), ir().getVoidTy(),
-         {constant(site), operand == nullptr ? ir().getInt64(0) : to_word(operand)});
+         {constant(site), operand == nullptr ? ir().getInt64(0) : to_word(operand),
+          iterations_.back()});
   }
 
   Value* result(const Instruction& instruction) {
@@ -251,6 +261,8 @@ class SimPlatform final : public Platform {
   }
 
   llvm::Function* kernel_ = nullptr;
+  sim::KernelHeader header_{.narrowest_access = kGpuAccessBytes};
+  std::vector<Value*> iterations_{ir().getInt64(0)};  ///< By depth of loops.
   std::map<Operation, int32_t> counts_;
 };
 

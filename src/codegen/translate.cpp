@@ -211,7 +211,9 @@ class Translator {
     for (const auto [position, phi] : llvm::enumerate(carried)) {
       values_[body.arguments[position + 1]] = phi;
     }
+    platform_->enter_loop(counter, begin);
     const Values yields = translate_block(body);
+    platform_->leave_loop();
     Value* next = ir_.CreateNSWAdd(counter, operands[2]);
     add_incoming(counter, next, ir_.GetInsertBlock());
     add_incoming(carried, yields, ir_.GetInsertBlock());

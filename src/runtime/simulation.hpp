@@ -1,6 +1,7 @@
 // How a GPU kernel that was compiled for the host talks to the simulator.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -49,8 +50,8 @@ struct ThreadState {
   std::byte* (*locate)(ThreadState*, const Site*, int64_t offset) = nullptr;
   void (*copy_async)(ThreadState*, const Site* to, int64_t to_offset, const Site* from,
                      int64_t from_offset, int64_t condition) = nullptr;
-  /// Any other operation.
-  void (*perform)(ThreadState*, const Site*, int64_t operand) = nullptr;
+  /// Any other operation. `iteration` is a hash of how far the loops around it have come.
+  void (*perform)(ThreadState*, const Site*, int64_t operand, int64_t iteration) = nullptr;
 
   void* const* buffers = nullptr;
   const int64_t* sizes = nullptr;
@@ -62,12 +63,20 @@ struct ThreadState {
   Registers b{};
 };
 
+/// In a set of buffers. The last bit stands for all further ones.
+[[nodiscard]] constexpr uint64_t bit_of_buffer(uint64_t position) {
+  return uint64_t{1} << std::min<uint64_t>(position, 63);
+}
+
 /// The start of a simulated kernel's image. The code of a `ThreadKernel` follows at once.
 struct KernelHeader {
   int64_t frame_bytes = 0;  ///< No less than it takes of the stack.
+  uint64_t read_buffers = 0;
+  uint64_t written_buffers = 0;
   int32_t shared_bytes = 0;
   int16_t threads = 0;
-  int16_t waits = 0;  ///< Whether a thread may have to wait, for others or for a copy.
+  uint8_t narrowest_access = 0;  ///< To a buffer, in bytes.
+  bool waits = false;            ///< Whether a thread may have to wait, for others or for a copy.
 };
 
 using ThreadKernel = void (*)(ThreadState*);

@@ -78,18 +78,20 @@ TEST(Simulator, GivesTheFaultThatAKernelRecords) {
 }
 
 TEST(Simulator, PassesValuesThroughSharedMemoryAtBarriers) {
-  std::vector<int32_t> data = counting(size_t{5} * 1024);
+  std::vector<int32_t> data(size_t{5} * 1024);
   SimulatedLaunch{.blocks = 5, .threads = 1024, .workers = 2}.run(
       [](Builder& b) {
         const Value t = b.thread_index();
         const Value i = (b.block_index() * 1024) + t;
         const Value shared = b.shared(0, 4096, I32);
-        repeat(like(t, 3), [&](Value) {
-          store(shared, t, load(b.buffer(0, I32), i));
+        const auto rotate = [&](Value, const lane::Values& carried) {
+          store(shared, t, carried[0]);
           b.barrier();
-          store(b.buffer(0, I32), i, load(shared, (t + 100) & 1023));
+          const Value next = load(shared, (t + 100) & 1023);
           b.barrier();
-        });
+          return lane::Values{next};
+        };
+        store(b.buffer(0, I32), i, b.loop({like(t, 0), like(t, 3)}, {i}, rotate)[0]);
       },
       data);
   for (int i = 0; i < std::ssize(data); ++i) ASSERT_EQ(data[i], (i & ~1023) + ((i + 300) & 1023));

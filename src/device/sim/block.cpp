@@ -96,7 +96,7 @@ void Block::prepare(const BlockSetup& setup) {
   for (Thread& thread : threads_) {
     thread.locate = guarded<&Block::locate, int64_t>;
     thread.copy_async = guarded<&Block::copy_async, int64_t, const Site*, int64_t, int64_t>;
-    thread.perform = guarded<&Block::perform, int64_t>;
+    thread.perform = guarded<&Block::perform, int64_t, int64_t>;
     thread.buffers = call.buffers.data();
     thread.sizes = call.sizes.data();
     thread.thread_index = static_cast<int32_t>(states_.size());
@@ -109,7 +109,7 @@ Fault Block::run(int64_t index) {
   shared_.reset(setup_.call->shared_bytes);
   fault_ = {};
   try {
-    if (setup_.header.waits != 0 || counter_) {
+    if (setup_.header.waits || counter_) {
       run_as_fibers(static_cast<int32_t>(index));
     } else {
       run_in_turn(static_cast<int32_t>(index));
@@ -192,10 +192,11 @@ const Site* Block::meeting_point(std::span<const Thread> threads) {
   };
   const Site* site = threads.front().waits_at;
   for (const Thread& thread : threads) {
-    if (thread.waits_at == site) continue;
-    fail(Status::RuntimeError, "a divergent {}: {}, but {}",
+    const bool is_there = thread.waits_at == site;
+    if (is_there && (site == nullptr || thread.iteration == threads.front().iteration)) continue;
+    fail(Status::RuntimeError, "a divergent {}: {}, but {}{}",
          name_of((site != nullptr ? site : thread.waits_at)->operation), describe(threads.front()),
-         describe(thread));
+         describe(thread), is_there ? " in another iteration" : "");
   }
   return site;
 }
@@ -274,6 +275,10 @@ std::byte* Block::locate_in_buffer(const Thread& thread, const Site& site, int64
   if (site.space == Space::ReadOnlyBuffer && site.writes()) {
     access.report("stray", "which is read-only");
   }
+  if (setup_.updated != nullptr) {
+    setup_.updated->record(site, {thread.block_index, thread.thread_index, shared_.phase()},
+                           offset);
+  }
   count(thread, site, reinterpret_cast<uintptr_t>(base + offset), site.bytes);
   return base + offset;
 }
@@ -316,7 +321,7 @@ void Block::await_copies(Thread& thread, int64_t pending_groups) {
   thread.copies.erase(thread.copies.begin(), first_pending);
 }
 
-void Block::perform(Thread& thread, const Site& site, int64_t operand) {
+void Block::perform(Thread& thread, const Site& site, int64_t operand, int64_t iteration) {
   switch (site.operation) {
     case Operation::CommitCopies: ++thread.committed_groups; break;
     case Operation::AwaitCopies: await_copies(thread, site.immediate); break;
@@ -327,6 +332,7 @@ void Block::perform(Thread& thread, const Site& site, int64_t operand) {
     default:
       thread.waits_at = &site;
       thread.operand = operand;
+      thread.iteration = iteration;
       thread.fiber.pause();
   }
 }

@@ -11,6 +11,7 @@
 #include "device/sim/matrix_unit.hpp"
 #include "device/sim/shared_memory.hpp"
 #include "device/sim/traffic.hpp"
+#include "device/sim/updated_memory.hpp"
 #include "runtime/device.hpp"
 #include "runtime/simulation.hpp"
 
@@ -22,6 +23,7 @@ struct BlockSetup {
   KernelHeader header;
   const Gpu* gpu = nullptr;
   const KernelCall* call = nullptr;
+  UpdatedMemory* updated = nullptr;  ///< Null if there is none.
   bool counts_traffic = false;
 };
 
@@ -47,8 +49,9 @@ class Block {
     Block* block = nullptr;
     Fiber fiber;
     bool has_started = false;
-    const Site* waits_at = nullptr;   ///< Null once it has ended.
-    int64_t operand = 0;              ///< Of the instruction that it waits at.
+    const Site* waits_at = nullptr;  ///< Null once it has ended.
+    int64_t operand = 0;             ///< Of the instruction that it waits at.
+    int64_t iteration = 0;
     std::vector<PendingCopy> copies;  ///< The oldest first.
     int64_t committed_groups = 0;
   };
@@ -59,7 +62,7 @@ class Block {
   void run_wave(std::span<Thread> wave);
   void resume(Thread& thread);
   /// Where all of `threads` wait, or null if all have ended.
-  const Site* meeting_point(std::span<const Thread> threads);
+  static const Site* meeting_point(std::span<const Thread> threads);
   void perform_together(const Site& site, std::span<Thread> wave);
   void load_matrices(const Site& site, std::span<Thread> wave);
   const MatrixUnit& matrix_unit(const Site& site);
@@ -73,7 +76,7 @@ class Block {
   std::byte* locate(Thread& thread, const Site& site, int64_t offset);
   void copy_async(Thread& thread, const Site& to, int64_t to_offset, const Site* from,
                   int64_t from_offset, int64_t condition);
-  void perform(Thread& thread, const Site& site, int64_t operand);
+  void perform(Thread& thread, const Site& site, int64_t operand, int64_t iteration);
   void await_copies(Thread& thread, int64_t pending_groups);
 
   std::byte* locate_in_buffer(const Thread& thread, const Site& site, int64_t offset);

@@ -22,6 +22,7 @@ class SharedMemory {
   /// For a new block, in which nothing has been written.
   void reset(int64_t bytes);
   void pass_barrier() { ++phase_; }
+  [[nodiscard]] uint32_t phase() const { return phase_; }
 
   // Each records an access, and gives its address.
   std::byte* read(int thread, SharedRange range);

@@ -56,9 +56,10 @@ class Grid {
     void* self = this;
     const KernelCall& call = *setup_.call;
     const double nanoseconds = static_cast<double>(call.tasks) * kNanosecondsPerBlock;
+    const int workers = setup_.updated == nullptr ? call.workers : 1;
     const Fault fault = run_on_threads(as_cpu_kernel, {.buffers = {&self, 1},
                                                        .tasks = call.tasks,
-                                                       .workers = call.workers,
+                                                       .workers = workers,
                                                        .nanoseconds = nanoseconds,
                                                        .pool = call.pool});
     if (failure_) std::rethrow_exception(failure_);
@@ -111,10 +112,12 @@ class SimulatedKernel final : public LoadedKernel {
               "a kernel is launched with another block than it was compiled for");
     invariant(call.extents.size() == call.buffers.size(), "a simulated launch lacks its extents");
     std::byte* entry = reinterpret_cast<std::byte*>(code_.entry()) + sizeof(header_);
+    sim::UpdatedMemory updated(header_, call);
     Grid grid({.kernel = reinterpret_cast<sim::ThreadKernel>(entry),
                .header = header_,
                .gpu = &*target_.gpu,
                .call = &call,
+               .updated = updated.is_empty() ? nullptr : &updated,
                .counts_traffic = counted_traffic != nullptr});
     const Fault fault = grid.run();
     if (counted_traffic != nullptr) *counted_traffic += grid.traffic();
