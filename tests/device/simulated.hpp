@@ -25,6 +25,7 @@ struct SimulatedLaunch {
   std::vector<bool> is_read_only;
   std::vector<int64_t> sizes;
 
+  // NOLINTBEGIN(modernize-use-nodiscard): most kernels have no fault to give.
   /// The buffers are `arrays`.
   template <class... Arrays>
   Fault run(const ThreadCode& code, Arrays&... arrays) const {
@@ -37,7 +38,6 @@ struct SimulatedLaunch {
     return error_message([&] { run(code, arrays...); });
   }
 
-  // NOLINTNEXTLINE(modernize-use-nodiscard): most kernels have no fault to give.
   Fault run_at(const ThreadCode& code, const std::vector<void*>& buffers,
                const std::vector<std::span<std::byte>>& extents) const {
     lane::Builder builder;
@@ -55,6 +55,7 @@ struct SimulatedLaunch {
                   .shared_bytes = shared_bytes,
                   .extents = extents});
   }
+  // NOLINTEND(modernize-use-nodiscard)
 };
 
 inline lane::Value load(lane::Value base, lane::Value offset, int lanes = 1) {
