@@ -224,17 +224,35 @@ TEST(SimulatorReports, RacesInAnUpdateInPlace) {
   const auto update = [](int distance, bool meets) {
     const auto code = [&](Builder& b, Value t, Value data) {
       const Value i = (b.block_index() * 64) + t;
-      const Value other = load(data, i ^ distance);
+      const Value other = load(data, i + distance);
       if (meets) b.barrier();
       store(data, i, other);
     };
-    return report_on(code, {.blocks = 2, .workers = 2});
+    return report_on(code, {.blocks = distance < 64 ? 1 : 2});
   };
   EXPECT_EQ(update(0, false), kNoReport);
   EXPECT_EQ(update(1, true), kNoReport);
-  EXPECT_THAT(update(1, false),
-              HasSubstr("thread 1 reads byte 0 of buffer 0, which thread 0 of block 0 wrote"));
-  EXPECT_THAT(update(64, true), HasSubstr("block 1 at load 1: a race"));
+  EXPECT_THAT(
+      update(1, false),
+      HasSubstr("thread 1 of block 0 writes byte 4 of buffer 0, which thread 0 of block 0"));
+  EXPECT_THAT(update(64, true), HasSubstr("a race in a buffer changes the result"));
+}
+
+TEST(SimulatorReports, NoRaceWhoseValueIsDropped) {
+  std::vector<int32_t> data(50, 7);
+  std::array<int32_t, 1> total{};
+  SimulatedLaunch{.blocks = 2, .workers = 2}.run(
+      [](Builder& b) {
+        const Value i = (b.block_index() * 64) + b.thread_index();
+        const Value old = load(b.buffer(0, I32), min(i, 49));
+        only_if(i < 50, [&] {
+          store(b.buffer(0, I32), i, old + 1);
+          b.atomic(Op::Add, {b.buffer(1, I32), b.index(0)}, old);
+        });
+      },
+      data, total);
+  EXPECT_THAT(data, Each(8));
+  EXPECT_THAT(total, Each(350));
 }
 
 TEST(SimulatorReports, AWriteToWhatAReadOnlyBufferAlsoNames) {

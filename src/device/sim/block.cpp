@@ -275,12 +275,10 @@ std::byte* Block::locate_in_buffer(const Thread& thread, const Site& site, int64
   if (site.space == Space::ReadOnlyBuffer && site.writes()) {
     access.report("stray", "which is read-only");
   }
-  if (setup_.updated != nullptr) {
-    setup_.updated->record(site, {thread.block_index, thread.thread_index, shared_.phase()},
-                           offset);
-  }
   count(thread, site, reinterpret_cast<uintptr_t>(base + offset), site.bytes);
-  return base + offset;
+  if (setup_.updated == nullptr) return base + offset;
+  const Visitor visitor{thread.block_index, thread.thread_index, shared_.phase()};
+  return setup_.updated->record(site, visitor, base + offset);
 }
 
 SharedRange Block::shared_range(const Thread& thread, const Site& site, int64_t offset,

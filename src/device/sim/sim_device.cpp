@@ -121,6 +121,7 @@ class SimulatedKernel final : public LoadedKernel {
                .counts_traffic = counted_traffic != nullptr});
     const Fault fault = grid.run();
     if (counted_traffic != nullptr) *counted_traffic += grid.traffic();
+    updated.check_races(fault, [&] { return grid.run(); });
     return fault;
   }
 
