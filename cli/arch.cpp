@@ -187,8 +187,8 @@ void arch_command(const ArchRequest& request) {
 }
 
 void devices_command(const DevicesRequest& request) {
-  constexpr std::string_view kWhyNoGpu = "this version of Frit has no GPU engine";
-  const bool has_gpu = engine::get_count(engine::kind::gpu) > 0;
+  const std::string why_no_gpu = engine::why_no_gpu();
+  const bool has_gpu = why_no_gpu.empty();
   if (request.json) {
     Json engines = Json::array();
     for (const engine& device : all_engines()) {
@@ -197,7 +197,7 @@ void devices_command(const DevicesRequest& request) {
                          {"capability_bits", device.get_capability().bits()},
                          {"architecture", to_json(device.get_architecture())}});
     }
-    return print_json({{"engines", engines}, {"why_no_gpu", has_gpu ? Json() : Json(kWhyNoGpu)}});
+    return print_json({{"engines", engines}, {"why_no_gpu", has_gpu ? Json() : Json(why_no_gpu)}});
   }
   for (const engine& device : all_engines()) {
     const architecture target = device.get_architecture();
@@ -205,7 +205,7 @@ void devices_command(const DevicesRequest& request) {
     print_target(target);
     fmt::print("\n");
   }
-  if (!has_gpu) fmt::print("No GPU: {}.\n", kWhyNoGpu);
+  if (!has_gpu) fmt::print("No GPU: {}.\n", why_no_gpu);
 }
 
 }  // namespace frit::cli

@@ -79,7 +79,10 @@ void add_run(CLI::App& app, RunRequest& request) {
   };
   command.add_option_function<std::string>("--seed", set_seed, "Seed the random inputs")
       ->type_name("NUMBER");
-  command.add_option("--engine", request.engine, "Where to run (cpu)")->type_name("ENGINE");
+  command
+      .add_option("--engine", request.engine,
+                  "Where to run: cpu, cuda:N, hip:N or sim:TARGET (cpu)")
+      ->type_name("ENGINE");
   command.add_flag("--check", request.check, "Compare the outputs with the slow reference");
   command.add_flag("--time", request.time, "Time the compile, and the run fused and unfused");
   command.add_option("-o,--output", request.output_folder, "Write each output to DIR/NAME.npy")

@@ -21,8 +21,8 @@ double seconds_since(Clock::time_point start) {
 }
 
 /// A tensor for each input, which is empty if no file is given for it.
-std::vector<tensor> load_inputs(const RunRequest& request, const executable& program,
-                                const engine& owner) {
+std::vector<tensor> load_inputs(const RunRequest& request, const executable& program) {
+  const engine host(engine::kind::cpu, 0);
   std::vector<std::string_view> names;
   for (const frit_parameter_t& input : program.inputs()) names.emplace_back(input.name);
 
@@ -33,16 +33,15 @@ std::vector<tensor> load_inputs(const RunRequest& request, const executable& pro
       throw std::runtime_error(fmt::format("the graph has no input '{}'; its inputs are [{}]", name,
                                            fmt::join(names, ", ")));
     }
-    loaded[position] = load_npy(path, owner, static_cast<dtype>(program.inputs()[position].dtype));
+    loaded[position] = load_npy(path, host, static_cast<dtype>(program.inputs()[position].dtype));
   }
   return loaded;
 }
 
-executable::arguments make_arguments(const RunRequest& request, const executable& program,
-                                     const engine& owner) {
+executable::arguments make_arguments(const RunRequest& request, const executable& program) {
   std::vector<named_size> sizes;
   for (const auto& [name, size] : request.sizes) sizes.push_back({name.c_str(), size});
-  return program.make_inputs(request.seed, load_inputs(request, program, owner), sizes);
+  return program.make_inputs(request.seed, load_inputs(request, program), sizes);
 }
 
 void save(RunReport::Output& output, const std::filesystem::path& folder) {
@@ -54,7 +53,8 @@ void save(RunReport::Output& output, const std::filesystem::path& folder) {
 }
 
 RunReport run_once(const RunRequest& request, const graph& source, const executable& program,
-                   const stream& queue, const executable::arguments& arguments) {
+                   stream& queue, const executable::arguments& arguments) {
+  const stream host(engine(engine::kind::cpu, 0));
   RunReport report{.sizes = arguments.sizes, .kernels = program.kernel_count()};
   for (size_t position = 0; position < arguments.inputs.size(); ++position) {
     RunReport::Input& input =
@@ -66,12 +66,15 @@ RunReport run_once(const RunRequest& request, const graph& source, const executa
   std::vector<comparison> checks;
   if (request.check) checks = program.check(source, arguments.inputs, arguments.sizes);
   const std::vector<tensor> results = program.run(queue, arguments.inputs, arguments.sizes);
+  queue.wait();
   for (size_t position = 0; position < results.size(); ++position) {
+    tensor result = results[position];
+    if (result.device() != "cpu") result = result.to(host.get_engine(), queue);
     RunReport::Output& output =
-        report.outputs.emplace_back(program.outputs()[position].name, results[position]);
+        report.outputs.emplace_back(program.outputs()[position].name, result);
     if (request.check) output.check = checks[position];
     if (request.output_folder) save(output, *request.output_folder);
-    if (!request.json) output.preview = preview(output.elements, queue);
+    if (!request.json) output.preview = preview(output.elements, host);
   }
   return report;
 }
@@ -82,6 +85,7 @@ double seconds_per_run(const executable& program, stream& queue,
   constexpr size_t kLeastRuns = 5;
   constexpr double kLeastSeconds = 0.3;
   const std::vector<tensor> results = program.run(queue, arguments.inputs, arguments.sizes);
+  queue.wait();
   std::vector<double> times;
   const Clock::time_point first = Clock::now();
   while (times.size() < kLeastRuns || seconds_since(first) < kLeastSeconds) {
@@ -106,7 +110,7 @@ void run_command(const RunRequest& request) {
   const executable program(owner, source, options);
   const double compile_seconds = seconds_since(start);
 
-  const executable::arguments arguments = make_arguments(request, program, owner);
+  const executable::arguments arguments = make_arguments(request, program);
   RunReport report = run_once(request, source, program, queue, arguments);
   if (request.time) {
     options.fusion = false;

@@ -58,13 +58,18 @@ class engine : public handle<frit_engine_t> {
     reset(detail::create(frit_engine_create_with_allocator, static_cast<frit_engine_kind_t>(family),
                          index, &functions));
   }
-  /// `name` is "cpu".
+  /// `name` is "cpu", "cuda:N", "hip:N" or "sim:TARGET".
   explicit engine(const std::string& name)
       : handle(detail::create(frit_engine_create_by_name, name.c_str())) {}
 
   static size_t get_count(kind family) {
     return frit_engine_get_count(static_cast<frit_engine_kind_t>(family));
   }
+  /// Why the count of GPUs is 0. It is empty if there is a GPU.
+  [[nodiscard]] static std::string why_no_gpu() {
+    return detail::query_text(frit_engine_why_no_gpu);
+  }
+  /// That of a simulator is `cpu`.
   kind get_kind() const {
     return static_cast<kind>(detail::query<frit_engine_kind_t>(frit_engine_get_kind, get()));
   }

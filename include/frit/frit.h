@@ -178,11 +178,15 @@ typedef struct frit_engine* frit_engine_t;
 
 typedef enum { frit_any_engine = 0, frit_cpu = 1, frit_gpu = 2 } frit_engine_kind_t;
 
+/** The GPUs are CUDA's devices, then HIP's. A simulator is never counted. */
 FRIT_API size_t frit_engine_get_count(frit_engine_kind_t kind);
+/** Why the count of GPUs is 0, for people to read. It is "" if there is a GPU. */
+FRIT_API frit_status_t frit_engine_why_no_gpu(char** text);
 FRIT_API frit_status_t frit_engine_create(frit_engine_t* engine, frit_engine_kind_t kind,
                                           size_t index);
-/** `name` is "cpu", in any letter case. */
+/** `name` is "cpu", "cuda:N", "hip:N" or "sim:TARGET". Letter case and spaces do not count. */
 FRIT_API frit_status_t frit_engine_create_by_name(frit_engine_t* engine, const char* name);
+/** A simulator is of the kind `frit_cpu`: its memory, threads and streams are the host's. */
 FRIT_API frit_status_t frit_engine_get_kind(frit_engine_t engine, frit_engine_kind_t* kind);
 FRIT_API frit_status_t frit_engine_destroy(frit_engine_t engine);
 
@@ -214,6 +218,12 @@ typedef enum {
 
 FRIT_API frit_status_t frit_stream_create(frit_stream_t* stream, frit_engine_t engine,
                                           unsigned flags);
+/** Queues its runs on `native`, the caller's CUstream or hipStream_t, which must outlast it. NULL
+ * is the default stream. It is in order, and destroying it does not wait. See docs/gpus.md. */
+FRIT_API frit_status_t frit_stream_wrap(frit_stream_t* stream, frit_engine_t engine, unsigned flags,
+                                        void* native);
+/** The CUstream or hipStream_t of an in-order stream on a GPU. It is borrowed. */
+FRIT_API frit_status_t frit_stream_get_native(frit_stream_t stream, void** native);
 /** The engine is borrowed, and lasts as long as the stream: do not destroy it. */
 FRIT_API frit_status_t frit_stream_get_engine(frit_stream_t stream, frit_engine_t* engine);
 /** Blocks until all the runs given to the stream have ended. If any failed in the background since
@@ -259,6 +269,9 @@ typedef struct frit_event* frit_event_t;
 FRIT_API frit_status_t frit_event_wait(frit_event_t event);
 /** Whether the run has ended, well or not. It never blocks. */
 FRIT_API frit_status_t frit_event_has_ended(frit_event_t event, int* answer);
+/** What `stream` is given from now on starts after the run. The call blocks for it, unless both are
+ *  on one GPU. A failure of the run is not passed on. */
+FRIT_API frit_status_t frit_stream_follow(frit_stream_t stream, frit_event_t event);
 /** The run carries on. */
 FRIT_API frit_status_t frit_event_destroy(frit_event_t event);
 
@@ -290,6 +303,12 @@ FRIT_API frit_status_t frit_tensor_wrap(frit_tensor_t* tensor, frit_engine_t eng
                                         const int64_t* strides, void* data);
 /** What `buffer` points to lasts as long as the tensor. */
 FRIT_API frit_status_t frit_tensor_get_buffer(frit_tensor_t tensor, frit_buffer_t* buffer);
+/** Whose memory it is in: "cpu", or the name of a GPU's engine. It lasts for ever. */
+FRIT_API frit_status_t frit_tensor_get_device(frit_tensor_t tensor, const char** name);
+/** Waits as `frit_stream_wait` does, and copies the elements before it returns. The tensors have
+ * one type, shape and strides, and each is in the memory of the host or of the stream's engine. */
+FRIT_API frit_status_t frit_tensor_copy(frit_tensor_t source, frit_tensor_t destination,
+                                        frit_stream_t stream);
 FRIT_API frit_status_t frit_tensor_destroy(frit_tensor_t tensor);
 
 /* ---- Graphs --------------------------------------------------------------------------------- */

@@ -31,6 +31,19 @@ concept thread_pool = requires(T& pool, int count, task_set tasks) {
   pool.parallel_for(count, tasks);
 };
 
+/// The end of one run.
+class event : public handle<frit_event_t> {
+ public:
+  using handle::handle;
+
+  /// Blocks until the run has ended, and fails if it did.
+  void wait() const { detail::check(frit_event_wait(get())); }
+  /// Whether the run has ended, well or not. It never blocks.
+  [[nodiscard]] bool has_ended() const {
+    return detail::query<int>(frit_event_has_ended, get()) != 0;
+  }
+};
+
 /// A queue of runs on one engine. The last handle to go waits for them.
 class stream : public handle<frit_stream_t> {
  public:
@@ -60,6 +73,23 @@ class stream : public handle<frit_stream_t> {
                          static_cast<unsigned>(mode), &threads));
   }
 
+  /// Queues its runs on the caller's CUstream or hipStream_t, which must outlast it. Null is the
+  /// default stream. The last handle to go does not wait.
+  [[nodiscard]] static stream wrap(const engine& owner, void* native,
+                                   flags mode = flags::default_flags) {
+    return stream(
+        detail::create(frit_stream_wrap, owner.get(), static_cast<unsigned>(mode), native));
+  }
+  /// The CUstream or hipStream_t of an in-order stream on a GPU.
+  [[nodiscard]] void* get_native() const {
+    return detail::query<void*>(frit_stream_get_native, get());
+  }
+
+  /// What it is given from now on starts after `earlier`. The call may block for that.
+  void follow(const event& earlier) const {
+    detail::check(frit_stream_follow(get(), earlier.get()));
+  }
+
   /// A weak handle, which lasts as long as the stream.
   engine get_engine() const {
     return engine(detail::query<frit_engine_t>(frit_stream_get_engine, get()), /*weak=*/true);
@@ -78,19 +108,6 @@ FRIT_DEFINE_BITMASK_OPS(stream::flags)
 [[nodiscard]] constexpr unsigned convert_to_c(stream::flags mode) {
   return static_cast<unsigned>(mode);
 }
-
-/// The end of one run.
-class event : public handle<frit_event_t> {
- public:
-  using handle::handle;
-
-  /// Blocks until the run has ended, and fails if it did.
-  void wait() const { detail::check(frit_event_wait(get())); }
-  /// Whether the run has ended, well or not. It never blocks.
-  [[nodiscard]] bool has_ended() const {
-    return detail::query<int>(frit_event_has_ended, get()) != 0;
-  }
-};
 
 /// One kernel of one run. The times are in nanoseconds.
 struct kernel_time {

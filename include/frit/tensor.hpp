@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "frit/dtype.hpp"
 #include "frit/engine.hpp"
+#include "frit/stream.hpp"
 
 namespace frit {
 
@@ -48,10 +50,11 @@ class tensor : public handle<frit_tensor_t> {
     return wrap(owner, data, dtype_of<T>(), shape, strides);
   }
 
-  /// A copy of `number`, of rank 0, as a scalar input takes it.
+  /// A copy of `number`, of rank 0, as a scalar input takes it: in the host's memory.
   template <element T>
   [[nodiscard]] static tensor scalar(const engine& owner, T number) {
-    const tensor result(owner, dtype_of<T>(), {});
+    const bool is_host = owner.get_kind() == engine::kind::cpu;
+    const tensor result(is_host ? owner : engine(engine::kind::cpu, 0), dtype_of<T>(), {});
     *result.data<T>() = number;
     return result;
   }
@@ -60,7 +63,24 @@ class tensor : public handle<frit_tensor_t> {
   [[nodiscard]] std::span<const int64_t> shape() const { return axes(&frit_buffer_t::shape); }
   [[nodiscard]] std::span<const int64_t> strides() const { return axes(&frit_buffer_t::strides); }
 
-  /// The element at index (0, 0, ...).
+  /// Whose memory it is in: "cpu", or the name of a GPU's engine.
+  [[nodiscard]] std::string_view device() const {
+    return detail::query<const char*>(frit_tensor_get_device, get());
+  }
+
+  /// Waits for `queue`, and copies the elements to a tensor of the same type, shape and strides.
+  /// Each of the two is in the memory of the host or of the stream's engine.
+  void copy_to(const tensor& destination, const stream& queue) const {
+    detail::check(frit_tensor_copy(get(), destination.get(), queue.get()));
+  }
+  /// The same, to a new tensor of `owner`.
+  [[nodiscard]] tensor to(const engine& owner, const stream& queue) const {
+    tensor copy(owner, dtype(), shape(), strides());
+    copy_to(copy, queue);
+    return copy;
+  }
+
+  /// The element at index (0, 0, ...). The host cannot read that of a tensor on a GPU.
   [[nodiscard]] void* data() const { return buffer().data; }
   /// The same, if the elements are of type `T`.
   template <element T>

@@ -8,6 +8,7 @@
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
 #include "api/tensors.hpp"
+#include "device/cpu/cpu_device.hpp"
 #include "reference/compare.hpp"
 #include "reference/evaluate.hpp"
 
@@ -26,7 +27,29 @@ void for_each_element(const TensorRef& tensor, const Visit& visit) {
   });
 }
 
+/// A copy in the memory of `place`, which is either the host or `gpu`.
+Tensor transfer(const TensorRef& tensor, Device& place, Device& gpu) {
+  Tensor copy(place, tensor.dtype, tensor.shape, tensor.strides);
+  Stream(gpu, gpu, {}).copy(Tensor(tensor), copy);
+  return copy;
+}
+
+Tensor allocate_on_host(const Executable& executable, const TensorSpec& spec,
+                        std::span<const int64_t> sizes) {
+  return executable.allocate(spec, sizes, {.allocator = &cpu_device()});
+}
+
+/// The host's `tensor`, in the memory where `executable` takes `spec`.
+Tensor deliver(const Executable& executable, const TensorSpec& spec, const Tensor& tensor) {
+  Device& device = executable.device();
+  if (spec.is_scalar || device.accelerator() == nullptr) return tensor;
+  return transfer(tensor.ref(), device, device);
+}
+
 HostTensor read(const TensorRef& tensor) {
+  if (tensor.accelerator != nullptr) {
+    return read(transfer(tensor, cpu_device(), *tensor.accelerator).ref());
+  }
   HostTensor dense(tensor.dtype, {tensor.shape.begin(), tensor.shape.end()});
   for_each_element(tensor, [&](const std::byte* data, int64_t offset, int64_t position) {
     dense.set(position, Scalar::load(tensor.dtype, data, offset));
@@ -43,12 +66,12 @@ void write(const HostTensor& dense, const TensorRef& tensor) {
 /// A copy of `dense` with the strides of `spec`.
 Tensor lay_out(const Executable& executable, const TensorSpec& spec, const HostTensor& dense,
                std::span<const int64_t> sizes) {
-  Tensor tensor = executable.allocate(spec, sizes);
+  const Tensor tensor = allocate_on_host(executable, spec, sizes);
   write(dense, tensor.ref());
   require(std::ranges::equal(read(tensor.ref()).bytes(), dense.bytes()), Status::InvalidArguments,
           "input '{}' has strides [{}], so some elements share memory, but their values differ",
           spec.name, join(spec.strides));
-  return tensor;
+  return deliver(executable, spec, tensor);
 }
 
 /// A bound below which an integer passes every index check of the program.
@@ -84,11 +107,11 @@ Tensor random_input(const Executable& executable, size_t position, std::span<con
   const int64_t limit = index_limit(executable.program(), sizes);
   std::seed_seq seeds{seed, seed >> 32, uint64_t{position}};
   std::mt19937_64 random(seeds);
-  Tensor tensor = executable.allocate(spec, sizes);
+  const Tensor tensor = allocate_on_host(executable, spec, sizes);
   for_each_element(tensor.ref(), [&](std::byte* data, int64_t offset, int64_t /*position*/) {
     random_scalar(spec.dtype, limit, random).store(data, offset);
   });
-  return tensor;
+  return deliver(executable, spec, tensor);
 }
 
 frit_comparison_t compare(const TensorRef& actual, const HostTensor& expected) {

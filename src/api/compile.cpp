@@ -2,6 +2,7 @@
 #include "compiler/compile.hpp"
 
 #include "api/boundary.hpp"
+#include "api/devices.hpp"
 #include "api/explanation.hpp"
 #include "api/handles.hpp"
 #include "graph/inspect.hpp"
@@ -22,8 +23,11 @@ int input_position(const Graph& graph, std::string_view name) {
 CompileOptions to_options(const frit_options* options, const Graph& graph,
                           const Target& default_target) {
   const frit_options given = options == nullptr ? frit_options() : *options;
-  CompileOptions result{
-      .target = given.target.value_or(default_target), .fuse = given.fuse, .modes = given.modes};
+  // A device knows more than its row says, such as that it is simulated.
+  const bool is_another = given.target && given.target->row != default_target.row;
+  CompileOptions result{.target = is_another ? *given.target : default_target,
+                        .fuse = given.fuse,
+                        .modes = given.modes};
   for (const auto& [name, tensor] : given.frozen) {
     result.frozen_inputs.push_back(input_position(graph, name));
   }
@@ -109,7 +113,7 @@ frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_
     Device& device = argument(engine, "engine").device;
     const Graph& source = argument(graph, "graph").graph;
     const std::string_view wanted = fusion_device(source);
-    require(wanted.empty() || wanted == device.name(), Status::InvalidArguments,
+    require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
             "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
     Program program = compile(source, to_options(options, source, device.target()));
     result = new frit_executable(std::move(program), device, frozen_tensors(options));

@@ -5,9 +5,8 @@
 #include <tuple>
 
 #include "api/boundary.hpp"
+#include "api/devices.hpp"
 #include "api/handles.hpp"
-#include "device/cpu/cpu_device.hpp"
-#include "support/suggest.hpp"
 
 using namespace frit::impl;
 using namespace frit::impl::api;
@@ -52,26 +51,43 @@ std::string name_of(frit_engine_kind_t kind) {
   }
 }
 
-frit_engine* new_engine(frit_engine_kind_t kind, size_t index,
-                        std::shared_ptr<Allocator> allocator) {
-  const size_t count = frit_engine_get_count(kind);
-  require(index < count, Status::InvalidArguments,
-          "there is no engine {} of kind {}: this machine has {}", index, name_of(kind), count);
-  std::ignore = cpu_device().target();  // Reports a bad architecture file now, not at a compile.
-  return new frit_engine{
-      .kind = kind, .device = cpu_device(), .callers_allocator = std::move(allocator)};
+Device& device_at(frit_engine_kind_t kind, size_t index) {
+  const std::vector<Device*> devices = devices_of(kind);
+  if (index < devices.size()) return *devices[index];
+  const bool lacks_gpus = kind == frit_gpu && devices.empty();
+  fail(Status::InvalidArguments, "there is no engine {} of kind {}: this machine has {}{}", index,
+       name_of(kind), devices.size(), lacks_gpus ? "; " + why_no_gpu() : "");
+}
+
+frit_engine* new_engine(Device& device, std::shared_ptr<Allocator> allocator = nullptr) {
+  std::ignore = device.target();  // Reports a bad architecture file now, not at a compile.
+  Accelerator* accelerator = device.accelerator();
+  if (accelerator != nullptr && allocator) allocator = accelerator->adopt(std::move(allocator));
+  return new frit_engine{.kind = accelerator == nullptr ? frit_cpu : frit_gpu,
+                         .device = device,
+                         .callers_allocator = std::move(allocator)};
 }
 
 }  // namespace
 
 size_t frit_engine_get_count(frit_engine_kind_t kind) {
-  return kind == frit_cpu ? 1 : 0;
+  if (kind == frit_cpu) return 1;
+  size_t count = 0;
+  guard([&] { count = devices_of(kind).size(); });
+  return count;
+}
+
+frit_status_t frit_engine_why_no_gpu(char** text) {
+  return guard([&] {
+    char*& result = argument(text, "text");
+    result = new_text(why_no_gpu());
+  });
 }
 
 frit_status_t frit_engine_create(frit_engine_t* engine, frit_engine_kind_t kind, size_t index) {
   return guard([&] {
     frit_engine_t& result = argument(engine, "engine");
-    result = new_engine(kind, index, nullptr);
+    result = new_engine(device_at(kind, index));
   });
 }
 
@@ -79,7 +95,7 @@ frit_status_t frit_engine_create_with_allocator(frit_engine_t* engine, frit_engi
                                                 size_t index, const frit_allocator_t* allocator) {
   return guard([&] {
     frit_engine_t& result = argument(engine, "engine");
-    result = new_engine(kind, index,
+    result = new_engine(device_at(kind, index),
                         std::make_shared<CallersAllocator>(argument(allocator, "allocator")));
   });
 }
@@ -87,10 +103,7 @@ frit_status_t frit_engine_create_with_allocator(frit_engine_t* engine, frit_engi
 frit_status_t frit_engine_create_by_name(frit_engine_t* engine, const char* name) {
   return guard([&] {
     frit_engine_t& result = argument(engine, "engine");
-    const std::string plain = plain_name(text_argument(name, "name"));
-    require(plain == "cpu" || plain == "cpu:0", Status::InvalidArguments,
-            "there is no engine '{}'; this machine has: cpu", name);
-    result = new_engine(frit_cpu, 0, nullptr);
+    result = new_engine(device_named(text_argument(name, "name")));
   });
 }
 

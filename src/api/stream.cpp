@@ -39,11 +39,10 @@ void check_flags(unsigned flags) {
           "a stream cannot be both in_order and out_of_order");
 }
 
-frit_stream* new_stream(frit_engine& engine, unsigned flags, std::unique_ptr<ThreadPool> pool) {
+frit_stream* new_stream(frit_engine& engine, unsigned flags, Stream::Options options = {}) {
   check_flags(flags);
-  Stream::Options options{.out_of_order = (flags & frit_stream_out_of_order) != 0,
-                          .profiling = (flags & frit_stream_profiling) != 0,
-                          .pool = std::move(pool)};
+  options.out_of_order = (flags & frit_stream_out_of_order) != 0;
+  options.profiling = (flags & frit_stream_profiling) != 0;
   auto* stream = new frit_stream{.engine = &engine,
                                  .stream{engine.device, engine.allocator(), std::move(options)}};
   ++engine.owners;
@@ -55,7 +54,7 @@ frit_stream* new_stream(frit_engine& engine, unsigned flags, std::unique_ptr<Thr
 frit_status_t frit_stream_create(frit_stream_t* stream, frit_engine_t engine, unsigned flags) {
   return guard([&] {
     frit_stream_t& result = argument(stream, "stream");
-    result = new_stream(argument(engine, "engine"), flags, nullptr);
+    result = new_stream(argument(engine, "engine"), flags);
   });
 }
 
@@ -64,8 +63,24 @@ frit_status_t frit_stream_create_with_thread_pool(frit_stream_t* stream, frit_en
   return guard([&] {
     frit_stream_t& result = argument(stream, "stream");
     result = new_stream(argument(engine, "engine"), flags,
-                        std::make_unique<CallersPool>(argument(pool, "pool")));
+                        {.pool = std::make_unique<CallersPool>(argument(pool, "pool"))});
   });
+}
+
+frit_status_t frit_stream_wrap(frit_stream_t* stream, frit_engine_t engine, unsigned flags,
+                               void* native) {
+  return guard([&] {
+    frit_stream_t& result = argument(stream, "stream");
+    result = new_stream(argument(engine, "engine"), flags, {.native = native});
+  });
+}
+
+frit_status_t frit_stream_get_native(frit_stream_t stream, void** native) {
+  return guard([&] { argument(native, "native") = argument(stream, "stream").stream.native(); });
+}
+
+frit_status_t frit_stream_follow(frit_stream_t stream, frit_event_t event) {
+  return guard([&] { argument(stream, "stream").stream.follow(argument(event, "event").event); });
 }
 
 frit_status_t frit_stream_get_engine(frit_stream_t stream, frit_engine_t* engine) {

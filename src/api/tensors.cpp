@@ -69,10 +69,14 @@ frit_status_t frit_tensor_wrap(frit_tensor_t* tensor, frit_engine_t engine, frit
                                int rank, const int64_t* shape, const int64_t* strides, void* data) {
   return guard([&] {
     frit_tensor_t& result = argument(tensor, "tensor");
-    std::ignore = argument(engine, "engine");
+    Device& device = argument(engine, "engine").device;
     const std::span<const int64_t> sizes = shape_argument(shape, rank);
     const std::vector<int64_t> steps = strides_argument(strides, sizes);
-    const TensorRef ref{.data = data, .dtype = from_c(dtype), .shape = sizes, .strides = steps};
+    const TensorRef ref{.data = data,
+                        .dtype = from_c(dtype),
+                        .shape = sizes,
+                        .strides = steps,
+                        .accelerator = device.accelerator()};
     const ByteRange range = byte_range(ref);
     require(data != nullptr || range.begin == range.end, Status::InvalidArguments,
             "a tensor of shape [{}] has elements, but its pointer is null", join(sizes));
@@ -88,6 +92,22 @@ frit_status_t frit_tensor_get_buffer(frit_tensor_t tensor, frit_buffer_t* buffer
                                   .rank = static_cast<int>(ref.shape.size()),
                                   .shape = ref.shape.data(),
                                   .strides = ref.strides.data()};
+  });
+}
+
+frit_status_t frit_tensor_get_device(frit_tensor_t tensor, const char** name) {
+  return guard([&] {
+    const Accelerator* owner = argument(tensor, "tensor").tensor.ref().accelerator;
+    argument(name, "name") = owner == nullptr ? "cpu" : c_text(owner->name());
+  });
+}
+
+frit_status_t frit_tensor_copy(frit_tensor_t source, frit_tensor_t destination,
+                               frit_stream_t stream) {
+  return guard([&] {
+    argument(stream, "stream")
+        .stream.copy(argument(source, "source").tensor,
+                     argument(destination, "destination").tensor);
   });
 }
 

@@ -53,7 +53,8 @@ class Queue {
   /// For the outputs of its runs. Earlier runs of the queue may still be using the memory.
   [[nodiscard]] virtual Allocator& allocator() = 0;
 
-  /// A fault that an earlier run has recorded by now is an `Error`, and then nothing is queued.
+  /// On the caller's stream, which nobody may ever wait for, an earlier run's failure that is known
+  /// by now is an `Error`, and then nothing is queued.
   virtual Event submit(const Executable& executable, const BoundRun& run,
                        std::span<const Event> after) = 0;
   /// Later work starts after `event`. The call blocks for an event of another device.
@@ -66,15 +67,10 @@ class Queue {
   [[nodiscard]] virtual std::vector<KernelTime> take_times() = 0;
 };
 
-enum class GpuPlatform : uint8_t { Cuda, Hip };
-
 class Accelerator : public Device {
  public:
   [[nodiscard]] Accelerator* accelerator() final { return this; }
 
-  [[nodiscard]] virtual GpuPlatform platform() const = 0;
-  /// Its number among the devices of its driver.
-  [[nodiscard]] virtual int ordinal() const = 0;
   /// The name of the device whose memory holds `address`, or "cpu".
   [[nodiscard]] virtual std::string place_of(const void* address) = 0;
 
@@ -88,6 +84,12 @@ class Accelerator : public Device {
 
   /// A queue for work that belongs to no stream of the caller's.
   [[nodiscard]] std::unique_ptr<Queue> make_private_queue() { return make_queue(*this, {}); }
+};
+
+/// What one vendor's driver finds on this machine.
+struct GpuList {
+  std::vector<std::unique_ptr<Accelerator>> devices;
+  std::vector<std::string> problems;  ///< Why there are none, or why some are left out.
 };
 
 }  // namespace frit::impl

@@ -11,6 +11,7 @@
 #include "runtime/run_layout.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
+#include "support/parallel.hpp"
 
 namespace frit::impl {
 
@@ -23,7 +24,15 @@ Executable::Executable(Program program, Device& device, std::span<const TensorRe
   require(device.can_run(program_.target), Status::Unimplemented,
           "engine {} cannot run code for {}; its own target is {}", device.name(),
           program_.target.name, device.target().name);
-  for (const KernelCode& code : program_.kernels) kernels_.push_back(device.load(code));
+  kernels_.resize(program_.kernels.size());
+  const auto load = [&](size_t kernel) {
+    kernels_[kernel] = device.load(program_.kernels[kernel]);
+  };
+  if (accelerator_ == nullptr) {
+    for (size_t kernel = 0; kernel < kernels_.size(); ++kernel) load(kernel);
+  } else {
+    parallel_for(kernels_.size(), load);  // A driver may have to compile them.
+  }
   if (program_.target.gpu) place_constants();
   prepare(frozen);
 }

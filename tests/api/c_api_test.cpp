@@ -38,7 +38,9 @@ TEST(CApi, NullArgumentsAreRefused) {
           frit_executable_check, frit_engine_create_with_allocator,
           frit_stream_create_with_thread_pool, frit_stream_get_kernel_times,
           frit_stream_reset_profiling, frit_event_wait, frit_event_has_ended,
-          frit_executable_submit, frit_executable_get_workspace_size),
+          frit_executable_submit, frit_executable_get_workspace_size, frit_engine_why_no_gpu,
+          frit_stream_wrap, frit_stream_get_native, frit_stream_follow, frit_tensor_get_device,
+          frit_tensor_copy),
       ::testing::Each(frit_invalid_arguments));
 }
 

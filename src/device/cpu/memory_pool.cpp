@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
 #include "runtime/device.hpp"
+#include "runtime/size_class.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -14,7 +14,6 @@ namespace frit::impl {
 namespace {
 
 constexpr size_t kMaxIdleBlocks = 256;
-constexpr int64_t kMaxBytes = int64_t{1} << 56;
 
 // Buffers that all start on a huge page would meet in the same cache sets, and loads from one would
 // wait for stores to another. So each starts some steps in; a step moves both the page and the
@@ -22,12 +21,6 @@ constexpr int64_t kMaxBytes = int64_t{1} << 56;
 constexpr int64_t kStaggerStep = 4096 + 256;
 constexpr int64_t kStaggerPositions = 16;
 constexpr int64_t kStaggerRoom = kStaggerStep * kStaggerPositions;
-
-/// Eight classes to each doubling, so that a size that varies a little finds its block again.
-int64_t capacity_for(int64_t bytes) {
-  const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
-  return round_up(std::max<int64_t>(bytes, 1), std::max(power / 8, kMemoryAlignment));
-}
 
 int64_t mapped_bytes(int64_t capacity) {
   return round_up(capacity + kStaggerRoom, kHugePageBytes);
@@ -77,8 +70,7 @@ MemoryPool::~MemoryPool() {
 }
 
 std::byte* MemoryPool::allocate(int64_t bytes) {
-  require(bytes >= 0 && bytes <= kMaxBytes, Status::OutOfMemory, "cannot allocate {} bytes", bytes);
-  const int64_t capacity = capacity_for(bytes);
+  const int64_t capacity = size_class(bytes);
   const std::scoped_lock lock(mutex_);
 
   const auto block = std::ranges::find(idle_.rbegin(), idle_.rend(), capacity, &Block::capacity);
@@ -100,7 +92,7 @@ std::byte* MemoryPool::allocate(int64_t bytes) {
 }
 
 void MemoryPool::release(std::byte* data, int64_t bytes) noexcept {
-  const int64_t capacity = capacity_for(bytes);
+  const int64_t capacity = size_class(bytes);
   if (capacity > max_idle_bytes_) {
     free_block(data, capacity);
     return;

@@ -1,0 +1,52 @@
+// One device of a driver, and the streams and events that Frit owns on it.
+#pragma once
+
+#include <memory>
+#include <new>
+#include <optional>
+#include <string>
+
+#include "device/gpu/driver.hpp"
+
+namespace frit::impl::gpu {
+
+struct Context {
+  std::shared_ptr<Driver> driver;
+  int ordinal = 0;
+  std::string name;
+};
+
+/// While it lives, the device is current on this thread, and allocating or waiting there does not
+/// spoil a graph that another stream is capturing. Then the thread is as the host had it.
+class Scope {
+ public:
+  explicit Scope(const Context& context);
+  /// For cleaning up, which goes on even if the device cannot be made current.
+  Scope(const Context& context, std::nothrow_t /*tag*/) noexcept;
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope();
+
+ private:
+  void enter();
+
+  const Context& context_;
+  std::optional<int> device_before_;
+  int capture_mode_ = kCaptureModeRelaxed;
+};
+
+/// Gives a handle or memory back to the driver.
+struct Destroy {
+  const Context* context = nullptr;
+  const Call<void*>* call = nullptr;
+  void operator()(void* handle) const noexcept;
+};
+using Owned = std::unique_ptr<void, Destroy>;
+
+// These need a `Scope`.
+[[nodiscard]] Owned new_stream(const Context& context, unsigned flags);
+[[nodiscard]] Owned new_event(const Context& context, unsigned flags);
+/// Whether work for `stream` goes into a graph, instead of taking place.
+[[nodiscard]] bool is_capturing(const Context& context, Handle stream);
+
+}  // namespace frit::impl::gpu

@@ -1,0 +1,163 @@
+#include "device/gpu/timeline.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "runtime/run_error.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::gpu {
+namespace {
+
+/// Throws the first fault that the kernels of `work` have recorded, and clears them all. A replay
+/// of a graph may be writing one meanwhile.
+void report_faults(const Work& work) {
+  Fault first;
+  const Launch* faulted = nullptr;
+  for (const Work::Probe& probe : work.probes | std::views::reverse) {
+    const std::atomic_ref check(probe.record->check);
+    if (check.load() == 0) continue;
+    first = {.check = check.exchange(0), .index = std::atomic_ref(probe.record->index).load()};
+    faulted = probe.launch;
+  }
+  if (faulted != nullptr) report_fault(first, faulted->checks, work.sizes);
+}
+
+bool is_over(const std::shared_ptr<Work>& work) {
+  return work->is_over;
+}
+
+}  // namespace
+
+bool Work::has_ended() noexcept {
+  if (is_captured || is_over) return true;
+  timeline.poll();
+  return is_over;
+}
+
+void Work::wait() noexcept {
+  timeline.wait(*this);
+}
+
+std::exception_ptr Work::failure() noexcept {
+  if (!is_captured) {
+    is_failure_known = true;
+    return thrown;
+  }
+  try {
+    fail(Status::InvalidArguments, "the run was captured in a graph, so it has no end to wait for");
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+void Timeline::add(const std::shared_ptr<Work>& work) {
+  const Driver& driver = *context_.driver;
+  try {
+    const std::scoped_lock lock(mutex_);
+    work->serial = ++added_count_;
+    if (work->is_captured) {
+      captured_.push_back(work);
+    } else {
+      driver.perform(driver.record_event, work->end.get(), work->stream);
+      lanes_[work->stream].push_back(work);
+    }
+    work->is_queued = true;
+  } catch (...) {
+    // Nothing else could tell when its memory is free again.
+    if (!work->is_captured) driver.attempt(driver.wait_for_stream, work->stream);
+    work->is_over = true;
+    throw;
+  }
+}
+
+void Timeline::poll() noexcept {
+  const Scope scope(context_, std::nothrow);
+  const std::scoped_lock lock(mutex_);
+  for (bool may_advance = true; may_advance;) {
+    bool has_advanced = false;
+    for (auto& [stream, lane] : lanes_) has_advanced |= advance(lane);
+    std::erase_if(lanes_, [](const auto& entry) { return entry.second.empty(); });
+    may_advance = has_advanced && !lanes_.empty();
+  }
+}
+
+bool Timeline::advance(Lane& lane) noexcept {
+  const Driver& driver = *context_.driver;
+  const size_t count = lane.size();
+  while (!lane.empty() && std::ranges::all_of(lane.front()->after, is_over)) {
+    const Result result = driver.attempt(driver.query_event, lane.front()->end.get());
+    if (result == kNotReady) break;
+    conclude(lane.front(), result);
+    lane.pop_front();
+  }
+  return lane.size() < count;
+}
+
+void Timeline::conclude(const std::shared_ptr<Work>& work, Result result) noexcept {
+  const std::shared_ptr<Outcomes> outcomes = std::move(work->outcomes);
+  try {
+    if (result != kSuccess) context_.driver->check(result, "a run on " + context_.name);
+    for (const auto& earlier : work->after) {
+      if (earlier->thrown) std::rethrow_exception(earlier->thrown);
+    }
+    report_faults(*work);
+    if (outcomes && !work->marks.empty()) outcomes->timed.push_back(work);
+  } catch (...) {
+    work->thrown = std::current_exception();
+    if (outcomes && (!outcomes->first_failed || work->serial < outcomes->first_failed->serial)) {
+      outcomes->first_failed = work;
+    }
+  }
+  work->after.clear();
+  work->probes.clear();
+  work->is_over = true;
+}
+
+void Timeline::wait(const Work& work) noexcept {
+  const Driver& driver = *context_.driver;
+  while (!work.is_captured && !work.is_over) {
+    const Scope scope(context_, std::nothrow);
+    driver.attempt(driver.wait_for_event, work.end.get());  // The poll meets a failure again.
+    poll();
+  }
+}
+
+std::shared_ptr<Work> Timeline::last_work_of(const Executable& executable) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [stream, lane] : lanes_) {
+    const auto last = std::ranges::find(lane.rbegin(), lane.rend(), &executable, &Work::executable);
+    if (last != lane.rend()) return *last;
+  }
+  return nullptr;
+}
+
+void Timeline::retire(const Executable& executable) noexcept {
+  while (const std::shared_ptr<Work> work = last_work_of(executable)) wait(*work);
+  const std::scoped_lock lock(mutex_);
+  for (const auto& work : captured_) {
+    if (work->executable != &executable) continue;
+    work->probes.clear();
+    work->is_over = true;
+  }
+  std::erase_if(captured_, is_over);
+}
+
+void Timeline::report(Outcomes& outcomes, Failures wanted) {
+  const std::scoped_lock lock(mutex_);
+  const std::shared_ptr<Work> failed = std::move(outcomes.first_failed);
+  if (failed && (wanted == Failures::All || !failed->is_failure_known)) {
+    std::rethrow_exception(failed->thrown);
+  }
+  for (const auto& work : captured_) report_faults(*work);
+}
+
+std::vector<std::shared_ptr<Work>> Timeline::take_timed(Outcomes& outcomes) {
+  poll();
+  const std::scoped_lock lock(mutex_);
+  std::ranges::sort(outcomes.timed, {}, &Work::serial);
+  return std::exchange(outcomes.timed, {});
+}
+
+}  // namespace frit::impl::gpu
