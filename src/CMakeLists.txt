@@ -12,7 +12,8 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 include(LlvmLibraries)
 target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llvm_libraries}
-                                nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} Boost::context)
+                                nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} Boost::context
+                                ${CMAKE_DL_LIBS})
 
 # Only codegen sees LLVM's headers.
 file(GLOB codegen_sources CONFIGURE_DEPENDS codegen/*.cpp)

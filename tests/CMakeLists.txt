@@ -50,3 +50,9 @@ add_dependencies(cli_test frit_cli)
 target_link_libraries(cli_test PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_test PRIVATE FRIT_COMMAND="$<TARGET_FILE:frit_cli>"
                                             FRIT_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+
+add_subdirectory(gpu/stand_in)
+target_link_libraries(gpu_test PRIVATE stand_in_driver)
+add_dependencies(cli_test stand_in_driver)
+target_compile_definitions(cli_test PRIVATE
+                           $<TARGET_PROPERTY:stand_in_driver,INTERFACE_COMPILE_DEFINITIONS>)

@@ -259,15 +259,10 @@ TEST_F(Host, ABadCapChangesNothing) {
   EXPECT_EQ(architecture("host"), before);
 }
 
-TEST_F(Host, EveryCpuCompilesAndEveryGpuIsRefused) {
-  for (const architecture& target : architecture_database::in_use().targets()) {
-    const compile_options options{.target = std::string(target.name())};
-    const auto compile = [&] { return emit(source, listing::assembly, options); };
-    if (target.has("VectorBytes")) {
-      EXPECT_THAT(compile(), HasSubstr("mul"));
-    } else {
-      EXPECT_THAT(compile, fails_with(frit_unimplemented, "cannot compile for " + options.target));
-    }
+TEST_F(Host, EveryCpuCompiles) {
+  for (const architecture& target : architecture_database::in_use().with("VectorBytes").targets()) {
+    EXPECT_THAT(emit(source, listing::assembly, {.target = std::string(target.name())}),
+                HasSubstr("mul"));
   }
 }
 

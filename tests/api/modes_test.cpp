@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "failure.hpp"
+#include "on_engine.hpp"
 
 namespace frit {
 namespace {
@@ -20,7 +20,7 @@ using enum accumulation_mode;
 constexpr std::array kFpmathModes{fpmath_mode::strict, fpmath_mode::bf16, fpmath_mode::f16,
                                   fpmath_mode::any, fpmath_mode::tf32};
 
-class Modes : public ::testing::Test {
+class Modes : public OnEngine {
  protected:
   void SetUp() override { set_default_fpmath_mode(fpmath_mode::strict); }
   void TearDown() override { set_default_fpmath_mode(fpmath_mode::strict); }
@@ -35,18 +35,15 @@ class Modes : public ::testing::Test {
   /// The first element of `formula` over the row `x`.
   template <class T>
   double evaluate(const std::string& formula, std::vector<T> x, const compile_options& options) {
-    const executable program(cpu, over<T>("[" + std::to_string(x.size()) + "]", formula), options);
-    return *program.run(queue, {tensor::wrap(cpu, x.data(), {std::ssize(x)})})[0]
-                .template data<double>();
+    const executable program(device, over<T>("[" + std::to_string(x.size()) + "]", formula),
+                             options);
+    return elements<double>(program.run(queue, {put(std::move(x))})[0])[0];
   }
 
   template <class T>
   double total(accumulation_mode mode, std::vector<T> x, const std::string& formula = "sum(x)") {
     return evaluate(formula, std::move(x), {.accumulation = mode});
   }
-
-  engine cpu{"cpu"};
-  stream queue{cpu};
 };
 
 TEST_F(Modes, HaveTheNumbersAndNamesOfOneDnn) {
@@ -210,10 +207,10 @@ TEST_F(Modes, CompositeOpsUseTheNamedAccumulatorAndStillFuse) {
   for (const char* formula : {"softmax(x)", "layer_norm(x)", "var(x, axes=[1])"}) {
     const graph g =
         graph::parse(std::string("frit 1\ninput x: f32[64, 300]\noutput y = ") + formula);
-    const executable program(cpu, g, {.accumulation = f32});
+    const executable program(device, g, {.accumulation = f32});
     EXPECT_EQ(program.kernel_count(), 1) << formula;
     EXPECT_EQ(program.check(g, program.make_inputs(1).inputs)[0].mismatches, 0) << formula;
-    EXPECT_EQ(executable(cpu, g, {.accumulation = f16}).kernel_count(), 1) << formula;
+    EXPECT_EQ(executable(device, g, {.accumulation = f16}).kernel_count(), 1) << formula;
   }
 }
 

@@ -72,29 +72,17 @@ TEST_F(Arch, ListsByCapabilityAndFamily) {
 }
 
 TEST_F(Arch, BadInputIsNamed) {
-  write("g.frit", "frit 1\ninput x: f32[2]\noutput y = neg(x)\n");
   const std::vector<std::pair<std::string, std::string>> cases{
       {"arch gfx942 gfx1103", "the nearest are gfx1100, gfx1101, gfx1102"},
       {"arch --with HasMfma", "the nearest are HasMFMA"},
       {"arch --family Hoper", "the nearest are Hopper"},
-      {"arch -o all.txt", "must end in"},
-      {"compile g.frit --target sm_90 --emit asm -o -", "generates code for CPUs only"}};
+      {"arch -o all.txt", "must end in"}};
   for (const auto& [arguments, words] : cases) {
     EXPECT_EQ(frit(arguments), 1) << arguments;
     EXPECT_THAT(err, HasSubstr(words));
   }
   EXPECT_EQ(frit("arch gfx942 --with HasMFMA"), 2);
   EXPECT_EQ(frit("arch --json -o all.json"), 2);
-}
-
-TEST_F(Arch, DevicesShowsTheCpuAndNoGpu) {
-  const Json report = json("devices");
-  ASSERT_EQ(report["engines"].size(), 1);
-  EXPECT_EQ(report["engines"][0]["name"], "cpu");
-  EXPECT_EQ(report["engines"][0]["architecture"]["capabilities"],
-            json("arch host")["capabilities"]);
-  ASSERT_EQ(frit("devices"), 0) << err;
-  EXPECT_THAT(out, AllOf(HasSubstr("cpu: "), HasSubstr("VectorBytes"), HasSubstr("No GPU: ")));
 }
 
 TEST_F(Arch, TheEnvironmentCapsTheHost) {

@@ -1,5 +1,5 @@
 // What the drivers of CUDA and HIP have in common, declared here so that building needs neither
-// vendor's headers. tests/device/declarations.cpp checks it against both.
+// vendor's headers. tests/gpu/declarations.cpp checks it against both.
 #pragma once
 
 #include <cstddef>
