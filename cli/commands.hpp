@@ -38,6 +38,7 @@ struct RunRequest {
 struct ExplainRequest {
   std::string file;
   Modes modes;
+  std::string target;
   bool dot = false;
   bool json = false;
 };

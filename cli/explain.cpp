@@ -129,7 +129,9 @@ void print_dot(const nlohmann::json& explanation) {
 }  // namespace
 
 void explain_command(const ExplainRequest& request) {
-  const std::string json = explain(load_graph(request.file), request.modes.options());
+  compile_options options = request.modes.options();
+  options.target = request.target;
+  const std::string json = explain(load_graph(request.file), options);
   if (request.json) {
     fmt::print("{}\n", json);
   } else if (request.dot) {

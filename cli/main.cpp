@@ -94,6 +94,7 @@ void add_run(CLI::App& app, RunRequest& request) {
 void add_explain(CLI::App& app, ExplainRequest& request) {
   CLI::App& command =
       add_command(app, "explain", "Show what fuses, what does not, and why", request);
+  command.add_option("--target", request.target, "The architecture (host)")->type_name("TARGET");
   CLI::Option* dot = command.add_flag("--dot", request.dot, "Print a picture for Graphviz");
   command.add_flag("--json", request.json, "Print JSON")->excludes(dot);
   command.callback([&] { explain_command(request); });

@@ -218,7 +218,7 @@ typedef enum {
 
 FRIT_API frit_status_t frit_stream_create(frit_stream_t* stream, frit_engine_t engine,
                                           unsigned flags);
-/** Queues its runs on `native`, the caller's CUstream or hipStream_t, which must outlast it. NULL
+/** Queues its runs on `native`, the caller's CUstream or hipStream_t, which must outlast them. NULL
  * is the default stream. It is in order, and destroying it does not wait. See docs/gpus.md. */
 FRIT_API frit_status_t frit_stream_wrap(frit_stream_t* stream, frit_engine_t engine, unsigned flags,
                                         void* native);

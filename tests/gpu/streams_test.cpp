@@ -19,7 +19,7 @@ auto is_refused(const std::string& words) {
 
 class GpuStreams : public Driven {
  protected:
-  ~GpuStreams() override { machine().destroy(native, stand_in::Object::Kind::Stream); }
+  void TearDown() override { machine().destroy(native, stand_in::Object::Kind::Stream); }
 
   void* native = machine().create({.kind = stand_in::Object::Kind::Stream, .device = 1});
 };
@@ -130,7 +130,7 @@ TEST_P(GpuStreams, WhatAGpusStreamCannotBeIsRefused) {
 
 TEST_P(GpuStreams, ACapturedRunReplaysWithMemoryOfItsOwn) {
   const Shared add = load(chain(3));
-  const std::array rows{put({1, 2}), put({0, 0}), put({0, 0})};
+  const std::array rows{put({1, 2}), put({0, 0}), put({0, 0}), put({})};
   Stream wrapped = new_stream({.profiling = true, .native = native});
   const Event before = submit(wrapped, add, rows[0], rows[1]);
 
@@ -139,7 +139,7 @@ TEST_P(GpuStreams, ACapturedRunReplaysWithMemoryOfItsOwn) {
   {
     const Tensor middle = row(*wrapped.context().allocator, 2);
     submit(wrapped, add, rows[1], middle, {first});
-    submit(wrapped, load(chain(1)), put({}), put({}));
+    submit(wrapped, load(chain(1)), rows[3], rows[3]);  // An executable comes and goes.
     submit(wrapped, add, middle, rows[2]);
   }
   const stand_in::Step replay = machine().end_capture(native);
@@ -176,14 +176,17 @@ TEST_P(GpuStreams, WhatWouldSpoilACaptureIsRefused) {
   const std::array rows{put({1}), put({0})};
   Stream wrapped = new_stream({.native = native});
   Stream other = new_stream();
+  const Event ended = submit(other, add, rows[0], rows[1]);
+  ended.wait();
   const Event running = submit(other, add, rows[0], rows[1]);
 
   machine().begin_capture(native);
   EXPECT_THAT([&] { wrapped.wait(); }, is_refused("capturing"));
   EXPECT_THAT([&] { wrapped.copy(rows[0], rows[1]); }, is_refused("capturing"));
-  EXPECT_THAT([&] { wrapped.follow(running); }, is_refused("has not ended"));
-  running.wait();
-  const Event captured = submit(wrapped, add, rows[0], rows[1], {running});
+  if (GetParam() == "cuda") {  // On HIP, finding out spoils the capture too.
+    EXPECT_THAT([&] { wrapped.follow(running); }, is_refused("has not ended"));
+  }
+  const Event captured = submit(wrapped, add, rows[0], rows[1], {ended});
   EXPECT_THAT([&] { other.follow(captured); }, is_refused("another stream"));
   std::ignore = machine().end_capture(native);
 }

@@ -27,13 +27,13 @@ Pool::~Pool() {
   drain();
 }
 
-Memory Pool::allocate_for(std::optional<Handle> stream, int64_t bytes) {
+Memory Pool::give(int64_t bytes, Need need) {
   const int64_t rounded = size_class(bytes);
   const int64_t capacity = max_idle_bytes_ == 0 ? std::max<int64_t>(bytes, 1) : rounded;
-  std::byte* data = reuse(stream, capacity);
-  if (data == nullptr) {
+  std::byte* data = reuse(need.stream, capacity);
+  if (data == nullptr && need.may_poll) {
     timeline_.poll();
-    data = reuse(stream, capacity);
+    data = reuse(need.stream, capacity);
   }
   if (data == nullptr) data = add_block(capacity);
   return {data, Release{.allocator = this, .bytes = bytes, .owner = shared_from_this()}};
@@ -94,9 +94,7 @@ void Pool::release(std::byte* data, int64_t /*bytes*/) noexcept {
   const Blocks::iterator block = given_by_address_.extract(data).mapped();
   idle_.splice(idle_.end(), given_, block);
   idle_bytes_ += block->capacity;
-  if (!holds_too_much()) return;
   lock.unlock();
-  timeline_.poll();
   trim();
 }
 

@@ -29,16 +29,16 @@ class Pool final : public Allocator, public std::enable_shared_from_this<Pool> {
   ~Pool() override;
 
   [[nodiscard]] Accelerator* accelerator() override { return &device_; }
-  [[nodiscard]] Memory allocate(int64_t bytes) override {
-    return allocate_for(std::nullopt, bytes);
+  [[nodiscard]] Memory allocate(int64_t bytes) override { return give(bytes, {}); }
+  /// The work that is on `stream` may still be using the memory, unless the stream is capturing.
+  [[nodiscard]] Memory allocate_for(Handle stream, bool captures, int64_t bytes) {
+    return give(bytes, captures ? Need{.may_poll = false} : Need{.stream = stream});
   }
-  /// With a stream, the work that is on it may still be using the memory.
-  [[nodiscard]] Memory allocate_for(std::optional<Handle> stream, int64_t bytes);
 
   /// If `address` is in one of its blocks, that lasts until `work`, which is not yet queued, is
   /// over.
   void note_use(const void* address, const std::shared_ptr<Work>& work);
-  /// Gives back to the source what it should not keep.
+  /// Gives back to the source what it should not keep, as far as its runs are known to be over.
   void trim() noexcept;
 
  private:
@@ -52,6 +52,12 @@ class Pool final : public Allocator, public std::enable_shared_from_this<Pool> {
   /// A block moves between lists by splicing, so freeing cannot fail.
   using Blocks = std::list<Block>;
 
+  struct Need {
+    std::optional<Handle> stream;
+    bool may_poll = true;  ///< HIP ends a capture if its thread asks whether an event has ended.
+  };
+
+  [[nodiscard]] Memory give(int64_t bytes, Need need);
   void release(std::byte* data, int64_t bytes) noexcept override;
   /// Null if no idle block fits.
   [[nodiscard]] std::byte* reuse(std::optional<Handle> stream, int64_t capacity);

@@ -1,7 +1,7 @@
 #include "device/gpu/queue.hpp"
 
 #include <atomic>
-#include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -21,8 +21,8 @@ class StreamSequence final : public Sequence {
       : resources_(resources), pool_(pool), work_(std::move(work)), is_timed_(is_timed) {}
 
   [[nodiscard]] std::byte* borrow(int64_t bytes) override {
-    const auto stream = work_->is_captured ? std::nullopt : std::optional(work_->stream);
-    std::byte* data = borrowed_.emplace_back(pool_.allocate_for(stream, bytes)).get();
+    borrowed_.push_back(pool_.allocate_for(work_->stream, work_->is_captured, bytes));
+    std::byte* data = borrowed_.back().get();
     pool_.note_use(data, work_);
     return data;
   }
@@ -156,9 +156,9 @@ class GpuQueue final : public Queue, private Allocator {
 
   [[nodiscard]] Accelerator* accelerator() override { return pool_.accelerator(); }
   [[nodiscard]] Memory allocate(int64_t bytes) override {
+    if (options_.out_of_order) return pool_.allocate(bytes);
     const Scope scope(context());
-    const bool is_ordered = !options_.out_of_order && !is_capturing(context(), streams_.front());
-    return is_ordered ? pool_.allocate_for(streams_.front(), bytes) : pool_.allocate(bytes);
+    return pool_.allocate_for(streams_.front(), is_capturing(context(), streams_.front()), bytes);
   }
   /// Its memory goes straight back to the pool.
   void release(std::byte* /*data*/, int64_t /*bytes*/) noexcept override {}
@@ -170,6 +170,7 @@ class GpuQueue final : public Queue, private Allocator {
     work->is_captured = is_capturing(context(), work->stream);
     if (work->is_captured) return work;
     timeline().poll();
+    pool_.trim();
     if (options_.native) timeline().report(*outcomes_, Timeline::Failures::NotYetKnown);
     work->end = new_event(context(), kEventDisableTiming);
     return work;
@@ -201,7 +202,7 @@ class GpuQueue final : public Queue, private Allocator {
     if (earlier.stream == stream) return;
     require(!earlier.is_captured, Status::InvalidArguments,
             "a run that was captured in a graph cannot order the runs of another stream");
-    if (captures) timeline().poll();
+    if (captures && !earlier.is_over) timeline().poll();
     if (earlier.is_over) return;
     require(!captures, Status::InvalidArguments,
             "a stream that is capturing a graph cannot follow a run that has not ended");

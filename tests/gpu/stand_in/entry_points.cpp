@@ -74,7 +74,7 @@ void report_sticky_failure() {
 
 void start(unsigned flags) {
   machine().expect(flags == 0, "the flags for starting are not 0");
-  if (machine().setup.gpus.empty()) throw NoDevice;
+  if (machine().setup.gpus.empty()) throw Code{NoDevice};
 }
 
 const char* error_name(int code) {
@@ -82,7 +82,7 @@ const char* error_name(int code) {
     case OutOfMemory: return "OUT_OF_MEMORY";
     case InvalidImage: return "INVALID_IMAGE";
     case IllegalAddress: return "ILLEGAL_ADDRESS";
-    default: throw InvalidValue;
+    default: throw Code{InvalidValue};
   }
 }
 
@@ -134,13 +134,21 @@ void follow(void* handle, void* earlier) {
   });
 }
 
+/// HIP refuses this during any capture, whatever the thread's mode.
+void check_asking_for_event() {
+  machine().expect(!is_in_hip || !machine().is_any_capturing(),
+                   "an event is asked for in a capture");
+}
+
 void query(void* handle) {
+  check_asking_for_event();
   const std::shared_ptr<Object> event = recorded(handle);
   report_sticky_failure();
-  if (event->stream->performed_count < event->position) throw NotReady;
+  if (event->stream->performed_count < event->position) throw Code{NotReady};
 }
 
 void wait_for_event(void* handle) {
+  check_asking_for_event();
   const std::shared_ptr<Object> event = recorded(handle);
   machine().advance(*event->stream, event->position);
   report_sticky_failure();
@@ -158,7 +166,7 @@ void* load(const void* code) {
                                  : text.find(".entry kernel(") != std::string_view::npos;
   std::optional<Kernel> kernel = is_code ? std::optional(Kernel()) : std::nullopt;
   if (machine().setup.compile) kernel = machine().setup.compile(code);
-  if (!kernel) throw InvalidImage;
+  if (!kernel) throw Code{InvalidImage};
   Object module{.kind = Kind::Module, .device = current(), .kernel = *kernel};
   if (is_in_hip) module.allowed_shared_bytes = gpu(current()).shared_bytes;
   return machine().create(module);
@@ -221,7 +229,8 @@ constexpr uintptr_t kFirstContext = 0x7000;
 
 }  // namespace
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses): the vendors name them.
+// The vendors chose their names and parameters.
+// NOLINTBEGIN(readability-identifier-naming, readability-function-size, bugprone-macro-parentheses)
 #define ENTRY(name, rule, parameters, ...)                                \
   extern "C" __attribute__((visibility("default"))) int name parameters { \
     return entry(#name, Rule::rule, [&] { __VA_ARGS__; });                \
@@ -309,7 +318,7 @@ ENTRY(hipSetDevice, Restore, (int device), gpu(device); this_thread().hip_device
 ENTRY(hipGetDevicePropertiesR0600, Free, (char* properties, int device),
       hip_properties(properties, gpu(device)))
 ENTRY(hipPointerGetAttributes, Current, (int* attributes, const void* address),
-      if (!machine().owner_of(address)) throw InvalidValue;
+      if (!machine().owner_of(address)) throw Code{InvalidValue};
       attributes[0] = 2;
       attributes[1] = *machine().owner_of(address))
 ENTRY(hipMemcpyAsync, Current, (void* to, const void* from, size_t bytes, int kind, void* stream),
@@ -317,6 +326,6 @@ ENTRY(hipMemcpyAsync, Current, (void* to, const void* from, size_t bytes, int ki
       copy(to, from, bytes, stream))
 ENTRY(hipModuleLoadData, Unsafe, (void** module, const void* code), *module = load(code))
 // clang-format on
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTEND(readability-identifier-naming, readability-function-size, bugprone-macro-parentheses)
 
 }  // namespace stand_in

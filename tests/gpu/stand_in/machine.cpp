@@ -23,7 +23,7 @@ void Machine::expect(bool condition, const std::string& rule) {
   if (condition) return;
   misuses.push_back(rule);
   std::fprintf(stderr, "stand-in driver: %s\n", rule.c_str());
-  throw InvalidValue;
+  throw Code{InvalidValue};
 }
 
 void Machine::reset() {
@@ -50,7 +50,7 @@ size_t Machine::bytes_in_use(int device) const {
 void* Machine::allocate(std::optional<int> device, size_t bytes) {
   expect(bytes > 0, "an allocation has no bytes");
   if (device && bytes > setup.gpus.at(*device).memory_bytes - bytes_in_use(*device)) {
-    throw OutOfMemory;
+    throw Code{OutOfMemory};
   }
   Allocation allocation{device, std::vector(bytes, std::byte{0xcd})};
   void* address = allocation.contents.data();
