@@ -23,7 +23,9 @@ ARROWS: dict[str, list[str]] = {
     "src/kernel": ["src/symbolic", "src/scalar"],
     "src/math": ["src/kernel", "src/target"],
     "src/schedule": ["src/fusion", "src/kernel"],
-    "src/lower/simd": ["src/kernel", "src/math", "src/target"],
+    "src/lower/common": ["src/kernel", "src/math", "src/target"],
+    "src/lower/simd": ["src/lower/common"],
+    "src/lower/simt": ["src/lower/common"],
     "src/codegen": [
         "src/kernel",
         "src/target",
@@ -40,6 +42,7 @@ ARROWS: dict[str, list[str]] = {
         "src/legalize",
         "src/schedule",
         "src/lower/simd",
+        "src/lower/simt",
         "src/codegen",
         "src/runtime",
     ],

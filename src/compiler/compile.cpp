@@ -29,7 +29,7 @@ Program compile(const Graph& source, const CompileOptions& options) {
   const Graph graph = prepare(source, options);
   Program program{options.target, signature_of(source)};
   program.frozen_inputs = options.frozen_inputs;
-  add_launches(graph, make_schedule(graph, options), program);
+  add_launches(graph, make_schedule(graph, options), options, program);
   return program;
 }
 
@@ -40,7 +40,7 @@ std::string emit_listing(const Graph& graph, const CompileOptions& options, List
   std::vector<NamedFunction> named;
   std::string text;
   for (const ScheduledKernel& kernel : schedule.kernels) {
-    simd::Lowered lowered = lower_kernel(kernel.bound.kernel, kernel.constants, options.target);
+    Lowered lowered = lower_kernel(kernel.bound.kernel, kernel.buffers, options);
     text += fmt::format("tile {0} {{\n{1}}}\n\nplan {0} {{\n{2}}}\n\nlane {0} {{\n{3}}}\n\n",
                         kernel.name, kernel.bound.kernel, lowered.choices, lowered.function);
     functions.push_back(std::move(lowered.function));

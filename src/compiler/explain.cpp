@@ -74,7 +74,7 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
   Explanation explanation;
   std::map<BufferId, int> writers;
   std::map<NodeId, int> passed_on;
-  for (const auto& [name, group, bound, prepares, constants] : kernels) {
+  for (const auto& [name, group, bound, prepares, buffers] : kernels) {
     const auto number = static_cast<int>(explanation.kernels.size());
     Explanation::Kernel kernel{name, describe_domain(bound.kernel),
                                op_names(graph, plan.groups[group])};

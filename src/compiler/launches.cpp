@@ -17,59 +17,78 @@ using fusion::BufferId;
 /// The distinct kernels of a compilation.
 class KernelTable {
  public:
-  explicit KernelTable(const Target& target) : target_(target) {}
+  explicit KernelTable(const CompileOptions& options) : options_(options) {}
 
   /// The number of the kernel, which `lower_new` has to follow.
-  int add(const tile::Kernel& kernel, std::vector<std::optional<int64_t>> constants) {
-    const auto [entry, is_new] = numbers_.try_emplace({kernel, std::move(constants)}, keys_.size());
+  int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers) {
+    const auto [entry, is_new] = numbers_.try_emplace({kernel, std::move(buffers)}, keys_.size());
     if (is_new) keys_.push_back(&entry->first);
     return entry->second;
   }
 
-  int add(const simd::Packing& packing) {
-    return add(packing.kernel, {std::nullopt, std::nullopt});
-  }
+  int add(const Packing& packing) { return add(packing.kernel, std::vector<BufferTraits>(2)); }
 
   void lower_new() {
     const size_t first = lowered_.size();
     lowered_.resize(keys_.size());
     parallel_for(keys_.size() - first, [&](size_t offset) {
-      const auto& [kernel, constants] = *keys_[first + offset];
-      lowered_[first + offset] = lower_kernel(kernel, constants, target_);
+      const auto& [kernel, buffers] = *keys_[first + offset];
+      lowered_[first + offset] = lower_kernel(kernel, buffers, options_);
     });
   }
 
-  [[nodiscard]] const simd::Lowered& operator[](int number) const { return lowered_[number]; }
+  [[nodiscard]] const Lowered& operator[](int number) const { return lowered_[number]; }
 
   /// By number.
   [[nodiscard]] std::vector<KernelCode> generate() const {
     std::vector<KernelCode> code(lowered_.size());
     parallel_for(code.size(), [&](size_t number) {
-      code[number] = generate_code(lowered_[number].function, target_);
+      code[number] = generate_code(lowered_[number].function, options_.target);
     });
     return code;
   }
 
  private:
-  using Key = std::pair<tile::Kernel, std::vector<std::optional<int64_t>>>;
+  using Key = std::pair<tile::Kernel, std::vector<BufferTraits>>;
 
-  const Target& target_;
+  const CompileOptions& options_;
   std::map<Key, int> numbers_;
   std::vector<const Key*> keys_;
-  std::vector<simd::Lowered> lowered_;
+  std::vector<Lowered> lowered_;
 };
 
 Expr bytes_of(const TensorType& type) {
   return ceil_div(element_count(type.shape) * bit_width(type.dtype), 8);
 }
 
-Launch launch_of(std::string name, int number, const simd::Lowered& lowered) {
+Launch launch_of(std::string name, int number, const Lowered& lowered) {
+  const lane::ThreadBlock block = lowered.function.gpu.value_or(lane::ThreadBlock());
   return {.name = std::move(name),
           .kernel = number,
           .tasks = lowered.tasks,
           .elements = lowered.elements,
           .cost_per_element = lowered.nanoseconds_per_element,
-          .scratch_bytes = lowered.scratch_bytes};
+          .scratch_bytes = lowered.scratch_bytes,
+          .threads = block.threads,
+          .shared_bytes = block.shared_bytes};
+}
+
+/// Makes the signature of `program` ask for the `alignments` that the kernel of `launch` assumes.
+void require_alignments(const Launch& launch, std::span<const int> alignments, Program& program) {
+  Signature& signature = program.signature;
+  for (size_t number = 0; number < alignments.size(); ++number) {
+    const auto raise = [&](TensorSpec& spec) {
+      spec.alignment = std::max(spec.alignment, alignments[number]);
+    };
+    const auto [kind, position] = launch.buffers[number];
+    if (kind == BufferRef::Kind::Input) raise(signature.inputs[position]);
+    if (kind == BufferRef::Kind::Output) raise(signature.outputs[position]);
+  }
+  for (TensorSpec& output : signature.outputs) {
+    if (!output.reuses) continue;
+    int& reused = signature.inputs[*output.reuses].alignment;
+    reused = output.alignment = std::max(reused, output.alignment);
+  }
 }
 
 /// Gives `program` the kernels that its launches use, which name them by their place in `code`.
@@ -85,8 +104,9 @@ void take_kernels(std::span<const KernelCode> code, Program& program) {
 /// Shares out the kernels and the buffers between a program and its preparation.
 class LaunchPlanner {
  public:
-  LaunchPlanner(const Graph& graph, const Schedule& schedule, Program& program)
-      : graph_(graph), schedule_(schedule), program_(program), kernels_(program.target) {
+  LaunchPlanner(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
+                Program& program)
+      : graph_(graph), schedule_(schedule), program_(program), kernels_(options) {
     preparation_.target = program.target;
     for (const int position : program.frozen_inputs) {
       preparation_.signature.inputs.push_back(program.signature.inputs[position]);
@@ -96,7 +116,7 @@ class LaunchPlanner {
   void run() {
     std::vector<int> numbers;
     for (const ScheduledKernel& kernel : schedule_.kernels) {
-      numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.constants));
+      numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.buffers));
     }
     kernels_.lower_new();
     for (size_t step = 0; step < numbers.size(); ++step) {
@@ -116,19 +136,19 @@ class LaunchPlanner {
   }
 
  private:
-  static bool is_packed_away(const simd::Lowered& lowered, int number) {
-    return std::ranges::count(lowered.packings, number, &simd::Packing::destination) > 0;
+  static bool is_packed_away(const Lowered& lowered, int number) {
+    return std::ranges::count(lowered.packings, number, &Packing::destination) > 0;
   }
 
-  void note_needs(const ScheduledKernel& kernel, const simd::Lowered& lowered) {
-    for (const simd::Packing& packing : lowered.packings) kernels_.add(packing);
+  void note_needs(const ScheduledKernel& kernel, const Lowered& lowered) {
+    for (const Packing& packing : lowered.packings) kernels_.add(packing);
     for (int number = 0; !kernel.prepares && number < std::ssize(kernel.bound.buffers); ++number) {
       if (!is_packed_away(lowered, number)) used_by_runs_.insert(kernel.bound.buffers[number]);
     }
   }
 
   void add_launch(const ScheduledKernel& kernel, int number) {
-    const simd::Lowered& lowered = kernels_[number];
+    const Lowered& lowered = kernels_[number];
     Launch launch = launch_of(kernel.name, number, lowered);
     for (const auto& [node, axis] : kernel.bound.checks) {
       const Shape& indexed = graph_[graph_[node].operands.front()].type.shape;
@@ -138,15 +158,17 @@ class LaunchPlanner {
       const bool is_used = !is_packed_away(lowered, static_cast<int>(launch.buffers.size()));
       launch.buffers.push_back(is_used ? find(id, kernel.prepares) : BufferRef());
     }
-    for (const simd::Packing& packing : lowered.packings) {
+    for (const Packing& packing : lowered.packings) {
       launch.buffers.resize(std::max<size_t>(launch.buffers.size(), packing.destination + 1));
       launch.buffers[packing.destination] = panels(packing, kernel.bound.buffers[packing.source]);
     }
-    (kernel.prepares ? preparation_ : program_).launches.push_back(std::move(launch));
+    Program& owner = kernel.prepares ? preparation_ : program_;
+    require_alignments(launch, lowered.alignments, owner);
+    owner.launches.push_back(std::move(launch));
   }
 
   /// Weights that several kernels read alike are packed once.
-  BufferRef panels(const simd::Packing& packing, BufferId source) {
+  BufferRef panels(const Packing& packing, BufferId source) {
     const int number = kernels_.add(packing);
     const auto [entry, is_new] = panels_.try_emplace({source, number});
     if (is_new) {
@@ -208,8 +230,9 @@ class LaunchPlanner {
 
 }  // namespace
 
-void add_launches(const Graph& graph, const Schedule& schedule, Program& program) {
-  LaunchPlanner(graph, schedule, program).run();
+void add_launches(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
+                  Program& program) {
+  LaunchPlanner(graph, schedule, options, program).run();
 }
 
 }  // namespace frit::impl

@@ -8,6 +8,7 @@ namespace frit::impl {
 
 /// Completes `program`, which has its target, its signature and its frozen inputs. Equal kernels
 /// are compiled once, and different ones in parallel.
-void add_launches(const Graph& graph, const Schedule& schedule, Program& program);
+void add_launches(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
+                  Program& program);
 
 }  // namespace frit::impl

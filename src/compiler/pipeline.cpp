@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "compiler/accumulators.hpp"
+#include "compiler/buffer_traits.hpp"
 #include "compiler/check_types.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/layouts.hpp"
@@ -11,7 +12,10 @@
 #include "fusion/sweep.hpp"
 #include "graph/inspect.hpp"
 #include "legalize/legalize.hpp"
+#include "lower/simd/lower.hpp"
+#include "lower/simt/lower.hpp"
 #include "schedule/arrange_axes.hpp"
+#include "schedule/atomic_scatter.hpp"
 #include "schedule/pair_products.hpp"
 #include "schedule/split_reduction.hpp"
 #include "schedule/stream_softmax.hpp"
@@ -40,23 +44,28 @@ void reshape_stages(tile::Kernel& kernel, const fusion::Group& group,
                                    .bf16 = options.target.has_bf16_dot && may_narrow});
 }
 
+/// Into how many chunks the reductions of a group's kernel are split.
+double chunks_of(const tile::Kernel& kernel, const fusion::Group& group,
+                 std::span<const BufferTraits> buffers, const CompileOptions& options) {
+  if (!options.target.gpu) return group.split ? schedule::chunks_for_cpus(kernel) : 1;
+  if (!schedule::can_split(kernel)) return 1;
+  return simt::wanted_chunks({kernel, options.target, buffers, options.modes.fpmath});
+}
+
 std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Plan& plan,
                                                   const fusion::Group& group,
                                                   const CompileOptions& options) {
   schedule::BoundKernel whole = schedule::build_kernel(graph, plan, group);
+  if (options.target.gpu) schedule::make_scatter_atomic(whole.kernel);
   schedule::arrange_axes(whole.kernel);
-  if (!group.split) {
-    reshape_stages(whole.kernel, group, options);
-    return {std::move(whole)};
-  }
-  return schedule::split_reduction(whole, [&](DType type, const Expr& count) {
+  if (!group.split) reshape_stages(whole.kernel, group, options);
+  const double chunks = chunks_of(
+      whole.kernel, group, buffer_traits(graph, plan, group, whole, options.target), options);
+  if (chunks < 2) return {std::move(whole)};
+  return schedule::split_reduction(whole, chunks, [&](DType type, const Expr& count) {
     plan.buffers.push_back({.type = {type, {count}}, .strides = {1}});
     return static_cast<fusion::BufferId>(plan.buffers.size()) - 1;
   });
-}
-
-std::optional<int64_t> constant_elements(const fusion::Buffer& buffer) {
-  return buffer.is_constant ? element_count(buffer.type.shape).as_constant() : std::nullopt;
 }
 
 void check_frozen_inputs(const Graph& graph, std::span<const int> positions) {
@@ -92,10 +101,7 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
                                  ? fmt::format("fold{}", result.kernels.size() - launches)
                                  : fmt::format("kernel{}", launches++),
                              number, std::move(bound), group.prepares};
-      for (const fusion::BufferId id : kernel.bound.buffers) {
-        kernel.constants.push_back(group.prepares ? std::nullopt
-                                                  : constant_elements(result.plan.buffers[id]));
-      }
+      kernel.buffers = buffer_traits(graph, result.plan, group, kernel.bound, options.target);
       result.kernels.push_back(std::move(kernel));
     }
     ++number;
@@ -103,10 +109,12 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
   return result;
 }
 
-simd::Lowered lower_kernel(const tile::Kernel& kernel, simd::ConstantSizes constants,
-                           const Target& target) {
-  simd::Lowered lowered = simd::lower(kernel, target, constants);
-  for (simd::Packing& packing : lowered.packings) schedule::arrange_axes(packing.kernel);
+Lowered lower_kernel(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,
+                     const CompileOptions& options) {
+  const Target& target = options.target;
+  Lowered lowered = target.gpu ? simt::lower({kernel, target, buffers, options.modes.fpmath})
+                               : simd::lower(kernel, target, buffers);
+  for (Packing& packing : lowered.packings) schedule::arrange_axes(packing.kernel);
   lane::verify(lowered.function);
   return lowered;
 }

@@ -1,13 +1,13 @@
 // The passes from a graph to the lane IR.
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "compiler/compile.hpp"
 #include "fusion/plan.hpp"
-#include "lower/simd/lower.hpp"
+#include "lower/common/lowered.hpp"
 #include "schedule/build_kernel.hpp"
 
 namespace frit::impl {
@@ -16,8 +16,8 @@ struct ScheduledKernel {
   std::string name;  ///< An identifier, made of no user's text.
   size_t group = 0;  ///< In the plan.
   schedule::BoundKernel bound;
-  bool prepares = false;                          ///< It runs only once, before all runs.
-  std::vector<std::optional<int64_t>> constants;  ///< As `simd::ConstantSizes`.
+  bool prepares = false;  ///< It runs only once, before all runs.
+  std::vector<BufferTraits> buffers;
 };
 
 struct Schedule {
@@ -32,7 +32,8 @@ struct Schedule {
 /// `graph` has been prepared.
 [[nodiscard]] Schedule make_schedule(const Graph& graph, const CompileOptions& options);
 
-[[nodiscard]] simd::Lowered lower_kernel(const tile::Kernel& kernel, simd::ConstantSizes constants,
-                                         const Target& target);
+[[nodiscard]] Lowered lower_kernel(const tile::Kernel& kernel,
+                                   std::span<const BufferTraits> buffers,
+                                   const CompileOptions& options);
 
 }  // namespace frit::impl

@@ -38,6 +38,21 @@ std::optional<bool> known_mask(std::optional<Value> mask) {
   return constant ? std::optional(constant->bits() != 0) : std::nullopt;
 }
 
+/// The vector whose lanes are `scalars`, if they were taken from one.
+std::optional<Value> reassembled(std::span<const Value> scalars) {
+  Builder& builder = *scalars.front().builder;
+  if (builder[scalars.front()].opcode != Opcode::Shuffle) return std::nullopt;
+  const Value whole{&builder, builder[scalars.front()].operands.front()};
+  if (whole.lanes() != std::ssize(scalars)) return std::nullopt;
+  for (int lane = 0; lane < whole.lanes(); ++lane) {
+    const Instruction& part = builder[scalars[lane]];
+    if (part.opcode != Opcode::Shuffle || part.operands[0] != whole.id || part.data[0] != lane) {
+      return std::nullopt;
+    }
+  }
+  return whole;
+}
+
 }  // namespace
 
 Type Value::type() const {
@@ -70,6 +85,11 @@ int Builder::depth(Value value) const {
   return placements_[value.id].depth;
 }
 
+bool Builder::is_visible(Value value) const {
+  const auto [block, depth] = placements_[value.id];
+  return depth <= current_depth() && scopes_[depth].block == block;
+}
+
 Value Builder::define(Instruction instruction, int depth) {
   function_.values.push_back(std::move(instruction));
   placements_.push_back({scopes_[depth].block, depth});
@@ -89,9 +109,8 @@ Value Builder::append(Instruction instruction) {
 Value Builder::intern(Instruction instruction, int floor) {
   const uint64_t hash = hash_instruction(instruction);
   for (auto [entry, end] = ids_by_hash_.equal_range(hash); entry != end; ++entry) {
-    const auto [block, depth] = placements_[entry->second];
-    const bool in_scope = depth <= current_depth() && scopes_[depth].block == block;
-    if (in_scope && function_.values[entry->second] == instruction) return {this, entry->second};
+    const Value found{this, entry->second};
+    if (is_visible(found) && function_.values[found.id] == instruction) return found;
   }
   int depth = floor;
   for (const ValueId operand : instruction.operands) {
@@ -238,6 +257,7 @@ Value Builder::any(Value condition) {
 
 Value Builder::vector(std::span<const Value> scalars) {
   if (scalars.size() == 1) return scalars.front();
+  if (const std::optional<Value> whole = reassembled(scalars)) return *whole;
   Instruction instruction{.opcode = Opcode::Vector,
                           .type = {scalars.front().element(), static_cast<int>(scalars.size())}};
   for (const Value scalar : scalars) instruction.operands.push_back(scalar.id);

@@ -121,6 +121,8 @@ class Builder {
   [[nodiscard]] const Instruction& operator[](Value value) const;
   /// How many loops and conditions enclose the definition of `value`.
   [[nodiscard]] int depth(Value value) const;
+  /// Whether the block that defines `value` is still open.
+  [[nodiscard]] bool is_visible(Value value) const;
 
  private:
   struct Scope {

@@ -57,7 +57,8 @@ struct Axis {
   Expr extent;
   /// The points of the parallel axes are independent. Stages loop over the other, inner, axes.
   bool parallel = true;
-  /// Restricts an inner axis to a part that depends on parallel axes. The first is the longest.
+  /// Restricts an inner axis to a part that depends on parallel axes. Each is as long as the first,
+  /// unless the axis ends before.
   std::optional<Range> window;
   /// All reductions and dots can run block by block along this inner axis. See `Stream`.
   bool streamed = false;
@@ -107,6 +108,8 @@ struct Instruction {
   int number = 0;  ///< Of the buffer, or of the check.
   /// Of a dot: the bits of each element are two i16, or two bf16, and both of their products count.
   bool in_pairs = false;
+  /// Of a store with an `op`: several points of the parallel axes may hit one element.
+  bool is_atomic = false;
 
   [[nodiscard]] bool reduces() const { return opcode == Opcode::Reduce || opcode == Opcode::Dot; }
   auto operator<=>(const Instruction&) const = default;

@@ -31,8 +31,9 @@ std::string attributes(ValueId id, const Instruction& value) {
     case Opcode::Dot:
       return fmt::format("{} over {}", value.in_pairs ? " in pairs" : "", axes_text(value.inner));
     case Opcode::Store:
-      return fmt::format(" to buffer{}[{}]{}", value.number, value.expr,
-                         value.op ? fmt::format(" by {}", *value.op) : "");
+      return fmt::format(" to buffer{}[{}]{}{}", value.number, value.expr,
+                         value.op ? fmt::format(" by {}", *value.op) : "",
+                         value.is_atomic ? ", atomically" : "");
     case Opcode::Test:
     case Opcode::After:
     case Opcode::Map: break;

@@ -25,6 +25,12 @@ int Combiner::state_size() const {
   return reduction_ == Reduction::SquaredDeviations ? 3 : 1;
 }
 
+bool Combiner::commutes() const {
+  const std::optional<Op> step = info(reduction_).step;
+  if (step != Op::Min && step != Op::Max) return reduction_ != Reduction::SquaredDeviations;
+  return !is_float(element_) || (element_ == DType::F32 && features_.extremum);
+}
+
 Value Combiner::number(DType type, int64_t value) const {
   return builder_->constant(Scalar::from_int(type, value));
 }

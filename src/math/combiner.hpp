@@ -24,6 +24,8 @@ class Combiner {
   [[nodiscard]] int state_size() const;
   /// Whether rounding errors pile up in a long run, so that it should be cut into blocks.
   [[nodiscard]] bool drifts() const { return is_sum(reduction_) && is_float(element_); }
+  /// Whether the order of `merge`'s operands changes no bit, but for the payload of a NaN.
+  [[nodiscard]] bool commutes() const;
 
   [[nodiscard]] State identity() const;
   [[nodiscard]] State single(lane::Value element, lane::Value position) const;

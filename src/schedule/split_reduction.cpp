@@ -20,20 +20,9 @@ struct Chunking {
   Expr length;
 };
 
-Chunking choose_chunks(const Kernel& kernel) {
-  constexpr double kMostChunks = 64;
-  constexpr double kLeastElements = 1 << 15;
-  constexpr double kLeastRowLength = 512;  // Keeps the partial results small beside the input.
+Chunking choose_chunks(const Kernel& kernel, double wanted) {
   const std::vector<int> parallel = kernel.parallel_axes().list();
   const auto extent = [&](int axis) { return estimate(kernel.axes[axis].extent); };
-  double rows = 1;
-  double length = 1;
-  for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
-    (kernel.axes[axis].parallel ? rows : length) *= extent(axis);
-  }
-  const double wanted = std::clamp(
-      std::min(rows * length / kLeastElements, length / kLeastRowLength), 2.0, kMostChunks);
-
   // The outermost axis that is long enough, or else the longest.
   int chosen = static_cast<int>(parallel.size());
   for (int axis = chosen; axis < std::ssize(kernel.axes) && extent(chosen) < wanted; ++axis) {
@@ -130,10 +119,10 @@ ValueId combine(tile::Builder& ir, Reduction reduction, std::span<const ValueId>
 
 class Splitter {
  public:
-  Splitter(const BoundKernel& whole, const AddTemporary& add_temporary)
+  Splitter(const BoundKernel& whole, double chunks, const AddTemporary& add_temporary)
       : whole_(whole),
         add_temporary_(add_temporary),
-        chunking_(choose_chunks(whole.kernel)),
+        chunking_(choose_chunks(whole.kernel, chunks)),
         row_axes_(whole.kernel.parallel_axes().size()) {}
 
   /// Axes: the chunk, then those of the whole.
@@ -221,10 +210,35 @@ class Splitter {
 
 }  // namespace
 
-std::vector<BoundKernel> split_reduction(const BoundKernel& whole,
+double chunks_for_cpus(const Kernel& kernel) {
+  constexpr double kMostChunks = 64;
+  constexpr double kLeastElements = 1 << 15;
+  constexpr double kLeastRowLength = 512;  // Keeps the partial results small beside the input.
+  double rows = 1;
+  double length = 1;
+  for (const tile::Axis& axis : kernel.axes)
+    (axis.parallel ? rows : length) *= estimate(axis.extent);
+  return std::clamp(std::min(rows * length / kLeastElements, length / kLeastRowLength), 2.0,
+                    kMostChunks);
+}
+
+bool can_split(const Kernel& kernel) {
+  const AxisSet parallel = kernel.parallel_axes();
+  const auto inner_axes = static_cast<int>(kernel.axes.size()) - parallel.size();
+  std::vector<bool> needs_total;
+  for (const Instruction& value : kernel.values) {
+    const bool inherits =
+        std::ranges::any_of(value.operands, [&](ValueId id) -> bool { return needs_total[id]; });
+    if (!value.inner.empty() && (inherits || value.inner.size() < inner_axes)) return false;
+    needs_total.push_back(inherits || value.reduces());
+  }
+  return !tile::scatters(kernel) && std::ranges::any_of(kernel.values, &Instruction::reduces);
+}
+
+std::vector<BoundKernel> split_reduction(const BoundKernel& whole, double chunks,
                                          const AddTemporary& add_temporary) {
   if (std::ranges::none_of(whole.kernel.values, &Instruction::reduces)) return {whole};
-  Splitter splitter(whole, add_temporary);
+  Splitter splitter(whole, chunks, add_temporary);
   BoundKernel first = splitter.first_phase();
   return {std::move(first), splitter.second_phase()};
 }

@@ -10,10 +10,16 @@ namespace frit::impl::schedule {
 /// Gives a new temporary of so many elements.
 using AddTemporary = std::function<fusion::BufferId(DType type, const Expr& count)>;
 
-/// Two kernels that do the work of `whole`, whose reductions are independent and share their axes.
-/// The first reduces chunks of the rows in parallel, and the second combines its results. The
-/// number of chunks is fixed here, so that the order of a sum never depends on the threads.
-[[nodiscard]] std::vector<BoundKernel> split_reduction(const BoundKernel& whole,
+/// Whether the kernel has reductions, which are independent and share their axes, and whose results
+/// no store along those axes needs.
+[[nodiscard]] bool can_split(const tile::Kernel& kernel);
+
+/// A number of chunks that suits any number of threads, so that it never changes a sum.
+[[nodiscard]] double chunks_for_cpus(const tile::Kernel& kernel);
+
+/// Two kernels that do the work of `whole`. The first reduces about `chunks` chunks of each row in
+/// parallel, and the second combines its results.
+[[nodiscard]] std::vector<BoundKernel> split_reduction(const BoundKernel& whole, double chunks,
                                                        const AddTemporary& add_temporary);
 
 }  // namespace frit::impl::schedule

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "kernel/lane_operators.hpp"
-#include "lower/simd/packed.hpp"
+#include "lower/common/packed.hpp"
 #include "lower/simd/shuffles.hpp"
 #include "lower/simd/task.hpp"
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernel/tile.hpp"
+#include "lower/common/lowered.hpp"
 #include "target/target.hpp"
 
 namespace frit::impl::simd {
@@ -13,22 +14,16 @@ namespace frit::impl::simd {
 /// The widest stride that is loaded with whole vectors and a shuffle, not lane by lane.
 inline constexpr int64_t kMaxShuffledStride = 4;
 
-/// By buffer number: how many elements the buffer has, if it holds a constant.
-using ConstantSizes = std::span<const std::optional<int64_t>>;
-
 class CostModel {
  public:
-  CostModel(const tile::Kernel& kernel, const Target& target, ConstantSizes constants)
-      : kernel_(kernel),
-        target_(target),
-        constants_(constants),
-        varying_(tile::varying_axes(kernel)) {}
+  CostModel(const tile::Kernel& kernel, const Target& target, std::span<const BufferTraits> buffers)
+      : kernel_(kernel), target_(target), buffers_(buffers), varying_(tile::varying_axes(kernel)) {}
 
   [[nodiscard]] const tile::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] tile::AxisSet varying(tile::ValueId id) const { return varying_[id]; }
   [[nodiscard]] std::optional<int64_t> constant_elements(int buffer) const {
-    return constants_[buffer];
+    return buffers_[buffer].constant_elements;
   }
   /// Whether an access and the axes that it varies along are free of sizes.
   [[nodiscard]] bool is_static(tile::ValueId access) const;
@@ -67,7 +62,7 @@ class CostModel {
 
   const tile::Kernel& kernel_;
   const Target& target_;
-  ConstantSizes constants_;
+  std::span<const BufferTraits> buffers_;
   std::vector<tile::AxisSet> varying_;
 };
 

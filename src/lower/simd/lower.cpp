@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lower/simd/packing.hpp"
 #include "lower/simd/task.hpp"
 
 namespace frit::impl::simd {
@@ -35,13 +36,14 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
 
 }  // namespace
 
-Lowered lower(const tile::Kernel& source, const Target& target, ConstantSizes constants) {
-  const CostModel model(source, target, constants);
+Lowered lower(const tile::Kernel& source, const Target& target,
+              std::span<const BufferTraits> buffers) {
+  const CostModel model(source, target, buffers);
   const Plan plan = make_plan(model);
   Lowered lowered{.choices = to_string(plan), .tasks = Task::count(source, plan)};
   estimate_time(model, plan, lowered);
   tile::Kernel kernel = source;
-  lowered.packings = pack_constants(kernel, plan, static_cast<int>(constants.size()));
+  lowered.packings = pack_constants(kernel, plan, static_cast<int>(buffers.size()));
 
   lane::Builder builder;
   const math::Features features = math::features_of(target);

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/common/packed.hpp"
 #include "lower/simd/cost.hpp"
 #include "lower/simd/cuts.hpp"
-#include "lower/simd/packed.hpp"
 #include "lower/simd/point.hpp"
 #include "lower/simd/shuffles.hpp"
 #include "symbolic/bounds.hpp"

@@ -5,10 +5,13 @@
 
 #include "kernel/lane_builder.hpp"
 
-namespace frit::impl::simd {
+namespace frit::impl {
 
 /// What a value of `type` is in lanes, and so in scratch memory.
 [[nodiscard]] DType lane_type(DType type);
+
+/// The element at `position`, modulo the elements that a unit holds, in each of `units`.
+[[nodiscard]] lane::Value extract_packed(lane::Value units, lane::Value position, DType type);
 
 /// `lanes` consecutive elements of `type`. They fill whole elements of the base, which is u8 or
 /// u32, from `first` on. `mask` is a scalar, or has all its true lanes first.
@@ -22,4 +25,4 @@ namespace frit::impl::simd {
 /// The offset of the `unit` of memory that holds the element of `type` at `offset`.
 [[nodiscard]] lane::Value unit_offset(lane::Value offset, DType type, DType unit);
 
-}  // namespace frit::impl::simd
+}  // namespace frit::impl

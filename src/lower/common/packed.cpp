@@ -1,4 +1,4 @@
-#include "lower/simd/packed.hpp"
+#include "lower/common/packed.hpp"
 
 #include <bit>
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include "kernel/lane_operators.hpp"
 #include "math/conversions.hpp"
 
-namespace frit::impl::simd {
+namespace frit::impl {
 namespace {
 
 using lane::Value;
@@ -24,17 +24,16 @@ Value resampled(Value vector, int count, int multiplier, int divisor) {
   return vector.builder->shuffle(vector, vector, std::move(lanes));
 }
 
-/// The element at `position`, modulo the elements that a unit holds, in each of `units`.
-Value extract(Value units, Value position, DType type) {
-  const int bits = bit_width(type);
-  const Value place = cast(position, DType::U32) & (elements_per(units.element(), type) - 1);
-  return math::widen_top_bits(cast(units, DType::U32) << (32 - bits - (place * bits)), type);
-}
-
 }  // namespace
 
 DType lane_type(DType type) {
   return is_packed(type) ? compute_type(type) : type;
+}
+
+Value extract_packed(Value units, Value position, DType type) {
+  const int bits = bit_width(type);
+  const Value place = cast(position, DType::U32) & (elements_per(units.element(), type) - 1);
+  return math::widen_top_bits(cast(units, DType::U32) << (32 - bits - (place * bits)), type);
 }
 
 Value load_packed_run(lane::Address first, DType type, int lanes, lane::Memory memory,
@@ -45,7 +44,7 @@ Value load_packed_run(lane::Address first, DType type, int lanes, lane::Memory m
   std::optional<Value> wanted;
   if (mask) wanted = resampled(*mask, count, per_unit, 1);
   const Value units = resampled(builder.load(first, count, memory, wanted), lanes, 1, per_unit);
-  const Value values = extract(units, builder.lane_ids({DType::U32, lanes}), type);
+  const Value values = extract_packed(units, builder.lane_ids({DType::U32, lanes}), type);
   return mask && mask->lanes() > 1 ? select(*mask, values, 0) : values;
 }
 
@@ -53,11 +52,11 @@ Value gather_packed(lane::Address elements, DType type, lane::Memory memory,
                     std::optional<Value> mask) {
   const auto& [base, offsets] = elements;
   const lane::Address bytes{base, unit_offset(offsets, type, base.element())};
-  return extract(base.builder->load(bytes, offsets.lanes(), memory, mask), offsets, type);
+  return extract_packed(base.builder->load(bytes, offsets.lanes(), memory, mask), offsets, type);
 }
 
 Value unit_offset(Value offset, DType type, DType unit) {
   return offset >> std::countr_zero(static_cast<unsigned>(elements_per(unit, type)));
 }
 
-}  // namespace frit::impl::simd
+}  // namespace frit::impl

@@ -1,0 +1,53 @@
+// A kernel, with all that the choice of its form rests on.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernel/tile.hpp"
+#include "lower/common/lowered.hpp"
+#include "scalar/modes.hpp"
+#include "target/target.hpp"
+
+namespace frit::impl::simt {
+
+struct Problem {
+  Problem(const tile::Kernel& kernel, const Target& target, std::span<const BufferTraits> buffers,
+          FpmathMode fpmath);
+
+  /// The estimated number of points that one task visits along `axes`.
+  [[nodiscard]] double points(tile::AxisSet axes) const;
+  /// The values that `roots` need, up to the results of reductions.
+  [[nodiscard]] std::vector<tile::ValueId> needed_by(std::span<const tile::ValueId> roots) const;
+  /// Rough instructions to compute all of `values` at one point.
+  [[nodiscard]] double cost(std::span<const tile::ValueId> values) const;
+  [[nodiscard]] std::vector<tile::ValueId> all_values() const;
+  /// Whether the kernel writes the memory of one of its inputs.
+  [[nodiscard]] bool updates() const;
+
+  const tile::Kernel& kernel;
+  const Target& target;
+  const Gpu& gpu;
+  std::span<const BufferTraits> buffers;
+  FpmathMode fpmath;
+  std::vector<tile::AxisSet> varying;
+  std::vector<tile::Stage> stages;
+};
+
+/// The axis that accesses are contiguous along.
+struct Grain {
+  int axis = -1;     ///< Negative if there is none.
+  double bytes = 0;  ///< That those accesses move.
+  /// How many neighbours fill one wide access to the largest tensor, as far as they are aligned.
+  int width = 1;
+};
+
+/// Of `axes`, the one along which the loads and stores among `values` move the most bytes.
+[[nodiscard]] Grain find_grain(const Problem& problem, std::span<const tile::ValueId> values,
+                               tile::AxisSet axes);
+
+/// The least power of two that is at least `value`, within [least, most].
+[[nodiscard]] int power_of_two_above(double value, int least, int most);
+
+}  // namespace frit::impl::simt

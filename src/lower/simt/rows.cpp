@@ -1,0 +1,290 @@
+// Lowers a kernel by a `RowsPlan`.
+#include <algorithm>
+
+#include "kernel/lane_operators.hpp"
+#include "lower/simt/rows_plan.hpp"
+#include "math/index_arithmetic.hpp"
+#include "support/arithmetic.hpp"
+
+namespace frit::impl::simt {
+namespace {
+
+using lane::Value;
+using lane::Values;
+using tile::Instruction;
+using tile::Opcode;
+using tile::ValueId;
+
+/// The points of one step of a thread along inner axes: by row, then by group, then by neighbour.
+struct Step {
+  Points points;
+  size_t groups = 0;
+  size_t width = 0;
+
+  [[nodiscard]] size_t first_of(size_t row, size_t group) const {
+    return ((row * groups) + group) * width;
+  }
+};
+
+/// The width of the groups in a strip of a space.
+int width_in(const Space& strip, const Share& share) {
+  return std::min(share.width, strip.alignment());
+}
+
+Values flattened(std::span<const Partial> partials) {
+  Values all;
+  for (const Partial& partial : partials)
+    all.insert(all.end(), partial.state.begin(), partial.state.end());
+  return all;
+}
+
+void assign(std::span<Partial> partials, const Values& all) {
+  auto next = all.begin();
+  for (Partial& partial : partials) {
+    for (Value& part : partial.state) part = *next++;
+  }
+}
+
+/// Runs the stages for the rows that one thread has a part in.
+class RowsLowering {
+ public:
+  RowsLowering(Thread& thread, const RowsPlan& plan, Points rows)
+      : thread_(thread),
+        kernel_(thread.kernel()),
+        indices_(thread.indices()),
+        plan_(plan),
+        rows_(std::move(rows)),
+        member_(thread.digit(plan.team.stride, plan.team.size)) {}
+
+  void run() {
+    bool has_read = false;
+    for (const tile::Stage& stage : thread_.problem().stages) {
+      // A dot that keeps inner axes is computed where it is needed.
+      if (!stage.kept.empty()) continue;
+      if (kernel_[stage.roots.front()].reduces()) {
+        reduce(stage);
+      } else {
+        // Other members may still have to read what this one overwrites.
+        if (has_read && plan_.team.size > 1 && thread_.problem().updates())
+          thread_.builder().barrier();
+        store(stage);
+      }
+      has_read = true;
+    }
+  }
+
+ private:
+  [[nodiscard]] Step step_at(const Space& strip, int width, int copies, const Expr& number) {
+    Step step{.groups = static_cast<size_t>(copies), .width = static_cast<size_t>(width)};
+    for (const Point& row : rows_) {
+      for (int copy = 0; copy < copies; ++copy) {
+        const Expr group = (((number * copies) + copy) * plan_.team.size) + member_;
+        append_run(indices_, strip, row, group * width, width, step.points);
+      }
+    }
+    return step;
+  }
+
+  /// Calls `body` with each step along `axes`, and with whether there may be many.
+  using StepBody = std::function<Values(const Step& step, const Values& carried)>;
+  Values for_each_step(tile::AxisSet axes, Values carried, const StepBody& body) {
+    const Share& share = plan_.inner.at(axes);
+    for (const Space& strip : Space(kernel_, share.order).strips(share.width)) {
+      const int width = width_in(strip, share);
+      const int copies = width == share.width ? share.copies : 1;
+      const Expr steps = ceil_div(strip.size(), int64_t{plan_.team.size} * copies * width);
+      carried = indices_.loop(steps, carried, [&](const Expr& number, const Values& before) {
+        return body(step_at(strip, width, copies, number), before);
+      });
+    }
+    return carried;
+  }
+
+  [[nodiscard]] bool takes_one_step(tile::AxisSet axes) const {
+    const Share& share = plan_.inner.at(axes);
+    const int64_t most = int64_t{plan_.team.size} * share.copies * share.width;
+    return Space(kernel_, share.order).size().bounds().max <= most;
+  }
+
+  [[nodiscard]] math::Combiner combiner_of(const Instruction& root) const {
+    const Reduction reduction = root.opcode == Opcode::Dot ? Reduction::FixedSum : root.reduction;
+    return {thread_.builder(), reduction, kernel_[root.operands.front()].type,
+            math::index_type(root.expr), thread_.features()};
+  }
+
+  /// The state of one group of neighbours, which are the same `part` of each of `operands`.
+  Values reduce_group(const Instruction& root, const math::Combiner& combiner,
+                      std::span<const Values> operands, const Step& step, size_t first) {
+    Values state;
+    for (size_t number = first; number < first + step.width; ++number) {
+      const Value element = operands.front()[number];
+      if (root.opcode == Opcode::Dot) {
+        const Value other = operands.back()[number];
+        state = {state.empty() ? element * other : add_product(element, other, state.front())};
+        continue;
+      }
+      const Value ordinal = thread_.builder().index(static_cast<int64_t>(number - first) + 1);
+      const Value position = gives_position(root.reduction)
+                                 ? indices_.evaluate(thread_.at(root.expr, step.points[number]))
+                                 : ordinal;
+      state = state.empty() ? combiner.single(element, position)
+                            : combiner.accumulate(state, element, position, ordinal);
+    }
+    return state;
+  }
+
+  /// The state of each row over the points of one step.
+  std::vector<Values> reduce_step(const Instruction& root, const Step& step) {
+    const math::Combiner combiner = combiner_of(root);
+    std::vector<Values> operands{thread_.values(root.operands.front(), step.points)};
+    if (root.opcode == Opcode::Dot)
+      operands.push_back(thread_.values(root.operands.back(), step.points));
+    std::vector<Values> states;
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      Values& total = states.emplace_back();
+      for (size_t group = 0; group < step.groups; ++group) {
+        const size_t first = step.first_of(row, group);
+        Values state = reduce_group(root, combiner, operands, step, first);
+        // A row past the end is never stored, so only the inner axes' conditions matter.
+        const auto inner =
+            std::span(step.points[first].conditions).subspan(rows_[row].conditions.size());
+        const Value counts = indices_.holds(inner);
+        const Values nothing = combiner.identity();
+        for (size_t part = 0; part < state.size(); ++part) {
+          state[part] = select(counts, state[part], nothing[part]);
+        }
+        total = total.empty() ? state : combiner.merge(total, state);
+      }
+    }
+    return states;
+  }
+
+  void reduce(const tile::Stage& stage) {
+    const bool is_long = !takes_one_step(stage.inner);
+    const auto as_total = [&](const Partial& partial, const Values& state) {
+      return is_long ? partial.combiner.widen(state) : state;
+    };
+    std::vector<Partial> partials;  // By root, then by row.
+    std::vector<ValueId> elements;
+    for (const ValueId id : stage.roots) {
+      Partial partial{combiner_of(kernel_[id])};
+      partial.state = as_total(partial, partial.combiner.identity());
+      partials.insert(partials.end(), rows_.size(), partial);
+      elements.push_back(kernel_[id].operands.front());
+      if (kernel_[id].opcode == Opcode::Dot) elements.push_back(kernel_[id].operands.back());
+    }
+    const auto add_step = [&](const Step& step, const Values& carried) {
+      assign(partials, carried);
+      thread_.fetch(elements, step.points);
+      auto partial = partials.begin();
+      for (const ValueId id : stage.roots) {
+        for (const Values& state : reduce_step(kernel_[id], step)) {
+          partial->state = partial->combiner.merge(partial->state, as_total(*partial, state));
+          ++partial;
+        }
+      }
+      return flattened(partials);
+    };
+    assign(partials, for_each_step(stage.inner, flattened(partials), add_step));
+    finish(stage, partials);
+  }
+
+  void finish(const tile::Stage& stage, std::span<Partial> partials) {
+    // The team's sum is a tree, which needs no wider type.
+    for (Partial& partial : partials) {
+      if (partial.combiner.drifts()) partial.state = {partial.combiner.finish(partial.state)};
+    }
+    reduce_across(thread_, plan_.team, partials);
+    for (const ValueId id : stage.roots) {
+      Values results;
+      for (const Partial& partial : partials.first(rows_.size())) {
+        results.push_back(partial.combiner.finish(partial.state));
+      }
+      thread_.define(id, rows_, results);
+      partials = partials.subspan(rows_.size());
+    }
+  }
+
+  void store(const tile::Stage& stage) {
+    if (stage.inner.empty()) {
+      Points rows = rows_;
+      for (Point& row : rows) row.conditions.push_back(-member_);
+      thread_.store(stage.roots, rows);
+      return;
+    }
+    for_each_step(stage.inner, {}, [&](const Step& step, const Values& /*carried*/) {
+      if (plan_.is_serial) {
+        store_in_order(stage, step);
+      } else {
+        thread_.store(stage.roots, step.points);
+      }
+      return Values{};
+    });
+  }
+
+  void store_in_order(const tile::Stage& stage, const Step& step) {
+    thread_.fetch(stage.roots, step.points);
+    for (size_t group = 0; group < step.groups; ++group) {
+      Points points;
+      for (size_t row = 0; row < rows_.size(); ++row)
+        points.push_back(step.points[step.first_of(row, group)]);
+      thread_.store(stage.roots, points);
+    }
+  }
+
+  Thread& thread_;
+  const tile::Kernel& kernel_;
+  Indices& indices_;
+  const RowsPlan& plan_;
+  Points rows_;
+  Expr member_;  ///< The thread's number in its team.
+};
+
+/// The rows of one strip, which have blocks of their own.
+struct RowStrip {
+  Space space;
+  int width = 1;
+  int copies = 1;
+  Expr blocks;
+};
+
+Points rows_of(Thread& thread, const RowsPlan& plan, const RowStrip& strip, const Expr& block) {
+  const Expr team = plan.team.stride == 1 ? thread.digit(plan.team.size, plan.teams())
+                                          : thread.digit(1, plan.teams());
+  Points rows;
+  for (int copy = 0; copy < strip.copies; ++copy) {
+    const Expr group = (((block * strip.copies) + copy) * plan.teams()) + team;
+    append_run(thread.indices(), strip.space, thread.origin(), group * strip.width, strip.width,
+               rows);
+  }
+  return rows;
+}
+
+}  // namespace
+
+Lowered lower_rows(const Problem& problem, const RowsPlan& plan) {
+  std::vector<RowStrip> strips;
+  Expr blocks = 0;
+  for (const Space& space : Space(problem.kernel, plan.rows.order).strips(plan.rows.width)) {
+    const int width = width_in(space, plan.rows);
+    const int copies = width == plan.rows.width ? plan.rows.copies : 1;
+    const Expr needed = ceil_div(space.size(), int64_t{plan.teams()} * copies * width);
+    if (needed != 0) strips.push_back({space, width, copies, needed});
+    blocks = blocks + needed;
+  }
+  Thread thread(problem, plan.threads, blocks);
+  Indices& indices = thread.indices();
+  Expr first = 0;
+  for (const RowStrip& strip : strips) {
+    const Expr own = thread.block() - first;
+    indices.when(Conditions{own, strip.blocks - 1 - own}, [&] {
+      const Expr block =
+          strips.size() == 1 ? own : indices.bind(indices.evaluate(own), strip.blocks);
+      RowsLowering(thread, plan, rows_of(thread, plan, strip, block)).run();
+    });
+    first = first + strip.blocks;
+  }
+  return std::move(thread).finish();
+}
+
+}  // namespace frit::impl::simt

@@ -1,0 +1,29 @@
+// Reductions across the threads of a block.
+#pragma once
+
+#include <span>
+
+#include "lower/simt/thread.hpp"
+#include "math/combiner.hpp"
+
+namespace frit::impl::simt {
+
+/// `size` threads that lie `stride` apart. Both are powers of two, and such teams fill the block.
+struct Team {
+  int size = 1;
+  int stride = 1;
+};
+
+/// What one thread has reduced so far.
+struct Partial {
+  math::Combiner combiner;
+  lane::Values state;
+};
+
+/// Merges the states of the lanes whose numbers differ only in the bits of `lane_mask`.
+void reduce_across_lanes(Thread& thread, int lane_mask, Partial& partial);
+
+/// Gives each member of a team the same merged states. All the threads of a block take part.
+void reduce_across(Thread& thread, Team team, std::span<Partial> partials);
+
+}  // namespace frit::impl::simt
