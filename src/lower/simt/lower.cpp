@@ -1,5 +1,9 @@
 #include "lower/simt/lower.hpp"
 
+#include <algorithm>
+
+#include "lower/simt/attention_plan.hpp"
+#include "lower/simt/matmul_plan.hpp"
 #include "lower/simt/rows_plan.hpp"
 #include "lower/simt/transpose.hpp"
 
@@ -7,7 +11,9 @@ namespace frit::impl::simt {
 namespace {
 
 template <class Plan>
-Lowered described(Lowered lowered, const Plan& plan) {
+Lowered lower_by(const Problem& problem, const Plan& plan,
+                 Lowered (*apply)(const Problem&, const Plan&)) {
+  Lowered lowered = apply(problem, plan);
   lowered.choices = to_string(plan);
   return lowered;
 }
@@ -15,14 +21,18 @@ Lowered described(Lowered lowered, const Plan& plan) {
 }  // namespace
 
 Lowered lower(const Problem& problem) {
-  if (const auto plan = plan_transpose(problem))
-    return described(lower_transpose(problem, *plan), *plan);
-  const RowsPlan plan = plan_rows(problem);
-  return described(lower_rows(problem, plan), plan);
+  const auto is_empty = [](const tile::Axis& axis) { return axis.extent == 0; };
+  if (std::ranges::none_of(problem.kernel.axes, is_empty)) {
+    if (const auto plan = plan_attention(problem)) return lower_by(problem, *plan, lower_attention);
+    if (const auto plan = plan_matmul(problem)) return lower_by(problem, *plan, lower_matmul);
+    if (const auto plan = plan_transpose(problem)) return lower_by(problem, *plan, lower_transpose);
+  }
+  return lower_by(problem, plan_rows(problem), lower_rows);
 }
 
 int wanted_chunks(const Problem& problem) {
-  return wanted_chunks(problem, plan_rows(problem));
+  const std::optional<MatmulPlan> matmul = plan_matmul(problem);
+  return matmul ? wanted_chunks(problem, *matmul) : wanted_chunks(problem, plan_rows(problem));
 }
 
 }  // namespace frit::impl::simt

@@ -3,6 +3,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simt/rows_plan.hpp"
+#include "lower/simt/unit.hpp"
 #include "math/index_arithmetic.hpp"
 #include "support/arithmetic.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/common/packed.hpp"
+#include "lower/simt/unit.hpp"
 #include "math/scalar_ops.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -281,10 +282,6 @@ void Thread::store(std::span<const ValueId> stores, std::span<const Point> point
       buffer(id).store(indices_, accesses(id, points), values(store.operands.front(), points));
     }
   }
-}
-
-Value add_product(Value a, Value b, Value sum) {
-  return is_float(sum.element()) ? mul_add(a, b, sum) : (a * b) + sum;
 }
 
 }  // namespace frit::impl::simt

@@ -81,7 +81,4 @@ class Thread {
   std::map<Key, lane::Value> values_;
 };
 
-/// a * b + sum, in any type that a dot can have.
-[[nodiscard]] lane::Value add_product(lane::Value a, lane::Value b, lane::Value sum);
-
 }  // namespace frit::impl::simt
