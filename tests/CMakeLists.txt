@@ -4,9 +4,10 @@ find_package(nlohmann_json 3 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB helper_sources CONFIGURE_DEPENDS helpers/*.cpp)
-add_library(frit_test_helpers STATIC ${helper_sources})
+add_library(frit_test_helpers STATIC ${helper_sources} ${PROJECT_SOURCE_DIR}/src/api/devices.cpp)
 frit_compile_by_folder(frit_test_helpers)
-target_include_directories(frit_test_helpers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(frit_test_helpers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+                                             PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(frit_test_helpers PUBLIC frit_core GTest::gmock_main rapidcheck)
 target_compile_definitions(frit_test_helpers PUBLIC FRIT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(frit_test_helpers PRIVATE FRIT_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")

@@ -6,8 +6,9 @@
 #include <deque>
 #include <optional>
 #include <random>
+#include <tuple>
 
-#include "device/cpu/cpu_device.hpp"
+#include "helpers/engines.hpp"
 #include "helpers/graphs.hpp"
 #include "helpers/guarded_tensor.hpp"
 #include "reference/evaluate.hpp"
@@ -60,12 +61,19 @@ class PreparedTrial {
   void check(const Program& program, Guard guard) const {
     SCOPED_TRACE(fmt::format("sizes [{}], guard pages {}", join(sizes_),
                              guard == Guard::Before ? "before" : "after"));
+    Device& device = device_for(program.target);
+    Mirror mirror(device);
+    const auto on_device = [&](const GuardedTensor& tensor) {
+      TensorRef ref = tensor.ref();
+      ref.data = mirror.upload(tensor.pages(), ref.data);
+      return ref;
+    };
     std::deque<GuardedTensor> inputs;
     std::vector<TensorRef> input_refs;
     for (const GraphInput& input : graph_.inputs()) {
       GuardedTensor& tensor = add_tensor(inputs, input.node, input.strides, guard);
       tensor.store(inputs_[input_refs.size()]);
-      input_refs.push_back(tensor.ref());
+      input_refs.push_back(input.is_scalar ? tensor.ref() : on_device(tensor));
     }
     std::deque<GuardedTensor> new_outputs;
     std::vector<const GuardedTensor*> outputs;
@@ -74,12 +82,13 @@ class PreparedTrial {
       outputs.push_back(output.reuses
                             ? &inputs[*output.reuses]
                             : &add_tensor(new_outputs, output.node, output.strides, guard));
-      output_refs.push_back(outputs.back()->ref());
+      output_refs.push_back(on_device(*outputs.back()));
     }
 
     std::vector<TensorRef> frozen;
     for (const int position : program.frozen_inputs) frozen.push_back(input_refs[position]);
-    Executable(program, cpu_device(), frozen).run(input_refs, output_refs, named_sizes_);
+    Executable(program, device, frozen).run(input_refs, output_refs, named_sizes_);
+    mirror.download();
 
     for (size_t k = 0; k < outputs.size(); ++k) check_output(k, *outputs[k]);
     for (size_t k = 0; k < inputs.size(); ++k) {
@@ -137,6 +146,21 @@ Target target_of_width(int vector_bytes) {
   return target;
 }
 
+/// Where a GPU is tested, it stands in for the CPUs.
+std::vector<CompileOptions> for_tested_engine(const std::vector<CompileOptions>& options) {
+  const Target& tested = tested_device().target();
+  if (!tested.gpu) return options;
+  const auto fields = [](const CompileOptions& option) {
+    return std::tie(option.target.name, option.fuse, option.modes, option.frozen_inputs);
+  };
+  std::vector<CompileOptions> distinct;
+  for (CompileOptions option : options) {
+    if (!option.target.gpu) option.target = tested;
+    if (std::ranges::count(distinct, fields(option), fields) == 0) distinct.push_back(option);
+  }
+  return distinct;
+}
+
 }  // namespace
 
 std::vector<Target> targets_of_each_width() {
@@ -148,7 +172,7 @@ int checked_kernel_count(const Graph& graph, const std::vector<Trial>& trials,
   std::vector<PreparedTrial> prepared;
   for (const Trial& trial : trials) prepared.emplace_back(graph, trial);
   int kernels = 0;
-  for (const CompileOptions& option : options) {
+  for (const CompileOptions& option : for_tested_engine(options)) {
     SCOPED_TRACE(fmt::format("target {} with {}-byte vectors, {}, inputs [{}] frozen",
                              option.target.name, option.target.vector_bytes,
                              option.fuse ? "fused" : "unfused", join(option.frozen_inputs)));

@@ -31,7 +31,8 @@ struct Trial {
 
 /// Compiles `graph` once for each of `options`, and runs every trial on each program, with the
 /// strides that the graph declares. A wrong result, a changed input, or a write outside an output's
-/// elements fails the current test. Gives the most kernels that a program launches.
+/// elements fails the current test. Gives the most kernels that a program launches. Where the
+/// tested engine is a GPU, or a simulator, its target replaces those of CPUs.
 int checked_kernel_count(const Graph& graph, const std::vector<Trial>& trials,
                          const std::vector<CompileOptions>& options);
 /// The same, fused, for `targets_of_each_width`.

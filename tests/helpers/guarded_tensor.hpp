@@ -22,6 +22,8 @@ class GuardedTensor {
   ~GuardedTensor();
 
   [[nodiscard]] TensorRef ref() const { return {data_, dtype_, shape_, strides_}; }
+  /// The elements, with the markers between and around them.
+  [[nodiscard]] std::span<std::byte> pages() const { return accessible_; }
 
   /// Where strides make elements share memory, the last one wins.
   void store(const reference::HostTensor& values);
