@@ -25,7 +25,7 @@ CODE_FOLDERS := $(wildcard include src cli python examples tests benchmarks tool
 CXX_FILES = $(shell find $(CODE_FOLDERS) -name '*.[ch]pp' -o -name '*.[ch]')
 PIP := $(VENV)/bin/python -m pip --quiet --disable-pip-version-check
 # Clang lacks some of GCC's flags, and finds deprecated calls inside GCC 12's own stable_sort.
-CLANG_TIDY := run-clang-tidy-22 -quiet -hide-progress -j $(JOBS) \
+CLANG_TIDY := run-clang-tidy-22 -config-file=.clang-tidy -quiet -hide-progress -j $(JOBS) \
               -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations
 
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -63,7 +63,7 @@ lint: lint-packages python-package tidy
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/python tools/check_includes.py
-	$(CLANG_TIDY) -p build/python '/python/native/'
+	$(CLANG_TIDY) -p build/python 'python.native'
 
 tidy: lint-packages build
 	$(CLANG_TIDY) -p $(BUILD)
