@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypedDict
 from frit import _native
 from frit._errors import Error
 from frit._native import dtype
-from frit._streams import Engine
+from frit._streams import Engine, engine_name
 
 TypeSupport: TypeAlias = Literal["native", "emulated", "storage_only", "unsupported"]
 
@@ -239,7 +239,7 @@ def _engine_of(device: object) -> Engine:
         return Engine(device)
     if isinstance(device, numbers.Integral):
         return Engine(Engine.Kind.gpu, int(device))
-    return Engine("cpu" if device is None else str(device))
+    return Engine("cpu" if device is None else engine_name(device))
 
 
 def _encoded(path: str | os.PathLike[str]) -> bytes:

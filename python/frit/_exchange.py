@@ -9,18 +9,30 @@ from frit import _native
 from frit._dtypes import FRIT_DTYPES, NUMPY_DTYPES, is_in_numpy, plain_type, raw_type
 from frit._errors import Error
 
+_HOST_DEVICES = (1, 3, 11)  # DLPack's numbers for plain memory, and for CUDA's and ROCm's pinned.
 
-def borrow_memory(array: Any, *, writable: bool) -> _native.Tensor:
-    """Refers to a NumPy array of any of Frit's types, or to any array that has `__dlpack__`."""
+
+def is_on_host(array: Any) -> bool:
+    locate = getattr(array, "__dlpack_device__", None)
+    return locate is None or locate()[0] in _HOST_DEVICES
+
+
+def borrow_memory(array: Any, *, writable: bool, stream: int | None = None) -> _native.Tensor:
+    """Refers to a NumPy array of any of Frit's types, or to any array that has `__dlpack__`.
+
+    On a GPU, `stream` waits for the array's writer. None is the default stream, and Frit's own
+    streams follow that one.
+    """
     element = FRIT_DTYPES.get(array.dtype) if isinstance(array, np.ndarray) else None
     if element is not None and not is_in_numpy(element):
         raw = array.view(NUMPY_DTYPES[raw_type(element)])
         return borrow_memory(raw, writable=writable).view(element)
+    request = {} if is_on_host(array) else {"stream": stream or None}
     # DLPack has a consumer ask for version 1, and then for what came before it.
     try:
-        capsule = array.__dlpack__(max_version=(1, 0))
+        capsule = array.__dlpack__(max_version=(1, 0), **request)
     except TypeError:
-        capsule = array.__dlpack__()
+        capsule = array.__dlpack__(**request)
     return _native.Tensor.borrow(capsule, writable)
 
 

@@ -12,10 +12,11 @@ from frit import _native
 from frit._dim import Dim, all_from_native
 from frit._dtypes import plain_type
 from frit._errors import Error, Status
+from frit._exchange import is_on_host
 from frit._graph import Graph
 from frit._jit.arguments import importer_of
 from frit._options import Options, native_options
-from frit._streams import Engine, Event, Stream, to_engine
+from frit._streams import Engine, Event, Stream, is_gpu, to_engine
 from frit._tensor import Tensor, borrow
 
 
@@ -44,7 +45,7 @@ class Executable:
 
     The options are `fpmath`, `accumulation`, `fusion` and `target`. An input is an array that has
     `__dlpack__`, with the type and the strides that the graph declares; one of rank 0 may be a
-    number. Nothing is copied.
+    number. Nothing is copied, except that a call on a GPU copies the host's arrays there.
 
     `frozen` maps the names of inputs to arrays that every run will give for them, unchanged.
     Weights among them are packed now, and a call may leave them out.
@@ -61,8 +62,13 @@ class Executable:
         self._stream = Stream(to_engine(engine))
         self._frozen = dict(frozen or {})
         settings = native_options(**options)
+        # The copies that stand in for frozen arrays of the host, by the identities of those.
+        self._frozen_copies: dict[int, _native.Tensor] = {}
         for name, array in self._frozen.items():
-            settings.freeze(name, borrow(array, f"input {name!r}"))
+            handle = borrow(array, f"input {name!r}")
+            if is_gpu(self._stream.engine) and handle.device == "cpu":
+                handle = self._frozen_copies.setdefault(id(array), self._upload(handle))
+            settings.freeze(name, handle)
         self._handle = _native.Executable(self._stream.engine._handle, graph._handle, settings)
         self._inputs = tuple(_parameter(*fields) for fields in self._handle.inputs)
         self._outputs = tuple(_parameter(*fields) for fields in self._handle.outputs)
@@ -95,7 +101,8 @@ class Executable:
         """Runs to the end, and gives the output, or a tuple unless there is just one.
 
         Inputs go by position or by name, and symbols that they do not determine by name. Outputs
-        are arrays of the first library among the inputs other than NumPy, or else NumPy's.
+        are arrays of the first library among the inputs other than NumPy, or else NumPy's. They
+        stay on a GPU if one of the inputs lies there.
         """
         later = [each.name for each in self._inputs[len(inputs) :]]
         named = {name: self._frozen[name] for name in later if name in self._frozen} | named
@@ -104,7 +111,7 @@ class Executable:
         inputs += tuple(named.pop(name) for name in later)
         if unknown := [name for name in named if name not in self.symbols]:
             raise Error(f"the call has {unknown}, which are neither open inputs nor symbols")
-        outputs = self.submit(self._stream, inputs, sizes=named).outputs
+        outputs = self.submit(self._stream, self._reachable(inputs), sizes=named).outputs
         self._stream.wait()
         results = tuple(
             output if parameter.updates is not None else _export(output, inputs)
@@ -128,13 +135,15 @@ class Executable:
         starts once the events of `after` have ended, or fails as one of them did. `workspace` is a
         dense uint8 array of rank 1, of `workspace_size` bytes or more.
         """
-        handles = self._borrow_inputs(inputs)
+        handles = self._borrow_inputs(inputs, stream)
         arrays = self._choose_outputs(inputs, outputs)
         targets = tuple(
-            None if array is None else _borrow_as(each, array, "output", writable=True)
+            None if array is None else _borrow_as(each, array, "output", stream, writable=True)
             for each, array in zip(self._outputs, arrays, strict=True)
         )
-        room = None if workspace is None else borrow(workspace, "the workspace", writable=True)
+        room = None
+        if workspace is not None:
+            room = borrow(workspace, "the workspace", writable=True, stream=stream._native)
         events = [*after, *(x._written for x in inputs if isinstance(x, Tensor))]
         earlier = tuple(event._handle for event in events)
 
@@ -153,19 +162,35 @@ class Executable:
         self, stream: Stream, inputs: Sequence[Any], *, sizes: Mapping[str, int] | None = None
     ) -> int:
         """The bytes of workspace that a run on `stream` needs for inputs like these."""
-        handles = self._borrow_inputs(inputs)
+        handles = self._borrow_inputs(inputs, stream)
         return self._handle.workspace_size(stream._handle, handles, dict(sizes or {}))
 
-    def _borrow_inputs(self, inputs: Sequence[Any]) -> tuple[_native.Tensor, ...]:
+    def _upload(self, handle: _native.Tensor) -> _native.Tensor:
+        return handle.to(self._stream.engine._handle, self._stream._handle)
+
+    def _reachable(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        """On a GPU, copies take the places of the host's arrays that are only read."""
+        if not is_gpu(self._stream.engine):
+            return inputs
+        handles = self._borrow_inputs(inputs, self._stream)
+        reachable = list(inputs)
+        for position, (parameter, handle) in enumerate(zip(self._inputs, handles, strict=True)):
+            if handle.device == "cpu" and not parameter.is_scalar and position not in self._updated:
+                reachable[position] = self._upload(handle)
+        return reachable
+
+    def _borrow_inputs(self, inputs: Sequence[Any], stream: Stream) -> tuple[_native.Tensor, ...]:
         _check_count("inputs", inputs, self._inputs)
         handles = []
         for position, (parameter, given) in enumerate(zip(self._inputs, inputs, strict=True)):
             is_updated = position in self._updated
+            if parameter.name in self._frozen:
+                given = self._frozen_copies.get(id(given), given)
             if isinstance(given, numbers.Number | np.bool_) and not is_updated:
                 given = _number_as_array(parameter, given)
             elif parameter.is_scalar and isinstance(given, Tensor):
                 given._written.wait()  # A scalar is read at once.
-            handles.append(_borrow_as(parameter, given, "input", writable=is_updated))
+            handles.append(_borrow_as(parameter, given, "input", stream, writable=is_updated))
         return tuple(handles)
 
     def _choose_outputs(self, inputs: Sequence[Any], outputs: Sequence[Any] | None) -> list[Any]:
@@ -205,9 +230,11 @@ def _check_count(role: str, given: Sequence[Any], parameters: Sequence[Parameter
         raise Error(f"the graph has the {role} {names}, but {len(given)} are given")
 
 
-def _borrow_as(parameter: Parameter, array: Any, role: str, *, writable: bool) -> _native.Tensor:
+def _borrow_as(
+    parameter: Parameter, array: Any, role: str, stream: Stream, *, writable: bool
+) -> _native.Tensor:
     """Plain integers may stand in for a type that other libraries lack."""
-    handle = borrow(array, f"{role} {parameter.name!r}", writable=writable)
+    handle = borrow(array, f"{role} {parameter.name!r}", writable=writable, stream=stream._native)
     if handle.dtype is not parameter.dtype and handle.dtype is plain_type(parameter.dtype):
         return handle.view(parameter.dtype)
     return handle
@@ -229,8 +256,11 @@ def _number_as_array(parameter: Parameter, number: Any) -> Any:
 
 
 def _export(output: Tensor, inputs: Sequence[Any]) -> Any:
-    importer = importer_of(x for x in inputs if hasattr(x, "__dlpack__"))
+    arrays = [x for x in inputs if hasattr(x, "__dlpack__")]
+    if output.device != "cpu":
+        arrays = [x for x in arrays if not is_on_host(x)]
+    importer = importer_of(arrays)
     if importer is None:
-        return np.asarray(output)
+        return output if output.device != "cpu" and arrays else np.asarray(output)
     plain = plain_type(output.dtype)
     return importer(output if plain is output.dtype else output._handle.view(plain).lend())

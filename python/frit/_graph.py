@@ -14,6 +14,7 @@ from frit._dim import Dim, Size, all_from_native, all_to_native, from_native, to
 from frit._dtypes import type_for_scaling
 from frit._errors import Error, Status
 from frit._options import Options, native_options
+from frit._streams import engine_name
 from frit._tensor import borrow
 
 _INT64_MAX = (1 << 63) - 1
@@ -200,7 +201,7 @@ class Graph:
         device: object = None,
     ) -> Value:
         """A stride of "?" may have any value. With a `device`, only that engine runs the graph."""
-        place = "" if device is None else str(device)
+        place = "" if device is None else engine_name(device)
         layout = all_to_native(shape), all_to_native(strides)
         return Value(self, self._handle.input(name, _native.dtype(dtype), *layout, place))
 

@@ -198,11 +198,21 @@ class Tensor:
 
     @staticmethod
     def borrow(capsule: object, writable: bool, /) -> Tensor: ...
+    @staticmethod
+    def empty(
+        engine: Engine, shape: Sequence[int], strides: Sequence[int], dtype: _Type, /
+    ) -> Tensor: ...
+    def to(self, engine: Engine, through: Stream, /) -> Tensor:
+        """A copy in the memory of `engine`, made once the stream's runs have ended."""
     def view(self, dtype: _Type, /) -> Tensor:
         """The same memory as a type whose items are as wide. A packed type's item is a byte."""
     def lend(self) -> Any:
         """An object that has `__dlpack__`."""
     def add_constant(self, graph: Graph, /) -> Value: ...
+    @property
+    def device(self) -> str: ...
+    @property
+    def dlpack_device(self) -> tuple[int, int]: ...
     @property
     def dtype(self) -> _Type: ...
     @property
@@ -211,6 +221,9 @@ class Tensor:
     def strides(self) -> list[int]: ...
 
 class Stream:
+    @overload
+    def __init__(self, engine: Engine, flags: int, native: int, /) -> None: ...
+    @overload
     def __init__(
         self, engine: Engine, flags: int, executor: Executor | None, threads: int, /
     ) -> None: ...
@@ -257,7 +270,10 @@ class TensorReader:
     def __init__(self, tensor_type: type, /) -> None: ...
 
 class Framework:
-    """The caller's tensors. An output of `large_bytes` or more comes from `allocate_large`."""
+    """The caller's tensors. An output of `large_bytes` or more comes from `allocate_large`.
+
+    With a `current_stream`, a call is queued on the stream that it gives, and does not wait.
+    """
 
     def __init__(
         self,
@@ -267,13 +283,17 @@ class Framework:
         allocate_large: _Allocator,
         large_bytes: float,
         /,
+        current_stream: Callable[[], Stream] | None = None,
     ) -> None: ...
 
 class Launcher:
-    """A compiled graph. Compiling and running both release the GIL."""
+    """A compiled graph. Compiling and running both release the GIL.
+
+    With `stages`, the engine works on copies of the tensors that are in the host's memory.
+    """
 
     def __init__(
-        self, graph: Graph, engine: Engine, options: Options, framework: Framework, /
+        self, graph: Graph, engine: Engine, options: Options, framework: Framework, stages: bool, /
     ) -> None: ...
     @property
     def kernel_count(self) -> int: ...

@@ -5,6 +5,7 @@ import contextlib
 import enum
 import functools
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, NamedTuple, Self
@@ -17,9 +18,11 @@ from frit._errors import Error
 
 
 class Engine:
-    """A device that runs kernels: `Engine("cpu")`, or `Engine(Engine.Kind.cpu, 0)`.
+    """A device that runs kernels: `Engine("cuda:0")`, or `Engine(Engine.Kind.gpu, 0)`.
 
-    With an `allocator`, the outputs and workspaces of runs on the engine's streams lie in
+    The names are "cpu", "cuda:N", "hip:N" and, for the simulator of a GPU, "sim:TARGET".
+
+    With an `allocator`, the outputs and workspaces of runs on the streams of "cpu" lie in
     `allocator(size)`, a writable buffer of at least `size` bytes. Frit drops the buffer when it is
     done with it. Without room, the allocator raises `MemoryError`. Any thread may call it.
     """
@@ -47,6 +50,8 @@ class Engine:
         else:
             self._handle = _native.Engine(int(device), index)
         if allocator is not None:
+            if self.name != "cpu":
+                raise Error(f"an allocator serves only the engine cpu, not {self.name}")
             memory = _native.Allocator(functools.partial(_allocate_bytes, allocator))
             self._handle = _native.Engine(self._handle.kind, index, memory)
 
@@ -57,6 +62,7 @@ class Engine:
 
     @property
     def kind(self) -> Kind:
+        """That of a simulator is `cpu`, whose memory it uses."""
         return Engine.Kind(self._handle.kind)
 
     @property
@@ -73,6 +79,19 @@ class Engine:
 
 def to_engine(engine: Engine | str) -> Engine:
     return engine if isinstance(engine, Engine) else Engine(engine)
+
+
+def is_gpu(engine: Engine) -> bool:
+    """Whether it has memory of its own."""
+    return engine.kind is Engine.Kind.gpu
+
+
+def engine_name(device: object) -> str:
+    """`device` may be a `torch.device`, which calls AMD's GPUs "cuda" too."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(device, torch.device) and torch.version.hip:
+        return str(device).replace("cuda", "hip")
+    return str(device)
 
 
 def _allocate_bytes(allocator: Callable[[int], Any], size: int) -> NDArray[np.uint8]:
@@ -95,6 +114,8 @@ class Stream:
 
     With an `executor`, a large kernel is split into at most `threads` tasks, by default one for
     each core. The executor's threads share them with the thread that performs the run.
+
+    With `native`, runs are queued on that CUstream or hipStream_t, which must outlast the stream.
     """
 
     class Flags(enum.IntFlag):
@@ -112,13 +133,20 @@ class Stream:
         *,
         executor: Executor | None = None,
         threads: int | None = None,
+        native: int | None = None,
     ) -> None:
+        if native is not None and executor is not None:
+            raise Error("a stream takes an 'executor' on the CPU or a 'native' stream on a GPU")
         if threads is None:
             threads = len(os.sched_getaffinity(0))
         elif executor is None:
             raise Error("'threads' goes with an 'executor'; FRIT_NUM_THREADS limits Frit's own")
         self._engine = to_engine(engine)
-        self._handle = _native.Stream(self._engine._handle, int(flags), executor, threads)
+        self._native = native
+        if native is None:
+            self._handle = _native.Stream(self._engine._handle, int(flags), executor, threads)
+        else:
+            self._handle = _native.Stream(self._engine._handle, int(flags), native)
 
     @property
     def engine(self) -> Engine:

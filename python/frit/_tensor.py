@@ -8,9 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from frit import _native
 from frit._errors import Error
 from frit._exchange import borrow_memory, to_numpy
-from frit._streams import Event
-
-_DLPACK_HOST = (1, 0)
+from frit._streams import Engine, Event, Stream
 
 
 class Tensor:
@@ -37,30 +35,45 @@ class Tensor:
         """In elements."""
         return tuple(self._handle.strides)
 
+    @property
+    def device(self) -> str:
+        """ "cpu", or the name of the GPU whose memory it is in."""
+        return self._handle.device
+
     def __dlpack__(self, **request: Any) -> Any:
         self._written.wait()
         return self._handle.lend().__dlpack__(**request)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_HOST
+        return self._handle.dlpack_device
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         self._written.wait()
-        return np.asarray(to_numpy(self._handle), dtype, copy=copy)
+        if self.device == "cpu":
+            return np.asarray(to_numpy(self._handle), dtype, copy=copy)
+        if copy is False:
+            raise ValueError(f"a tensor on {self.device} becomes a NumPy array only by a copy")
+        on_host = self._handle.to(Engine("cpu")._handle, Stream(self.device)._handle)
+        return np.asarray(to_numpy(on_host), dtype)
 
     def __repr__(self) -> str:
-        return f"<frit.Tensor {self.dtype.name}{list(self.shape)}>"
+        place = "" if self.device == "cpu" else f" on {self.device}"
+        return f"<frit.Tensor {self.dtype.name}{list(self.shape)}{place}>"
 
 
-def borrow(array: Any, role: str, *, writable: bool = False) -> _native.Tensor:
+def borrow(
+    array: Any, role: str, *, writable: bool = False, stream: int | None = None
+) -> _native.Tensor:
     """Refers to the memory of `array`, which messages call `role`."""
     if isinstance(array, Tensor):
         return array._handle
+    if isinstance(array, _native.Tensor):
+        return array
     kind = type(array).__name__
     if not hasattr(array, "__dlpack__"):
         raise Error(f"{role} must be an array that has __dlpack__, not a {kind}")
     try:
-        return borrow_memory(array, writable=writable)
+        return borrow_memory(array, writable=writable, stream=stream)
     except Error as error:
         raise Error(f"{role} cannot be this {kind}: {error}", error.status) from None
     except (BufferError, RuntimeError) as error:

@@ -1,6 +1,5 @@
 #include "devices.hpp"
 
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "frit/engine.hpp"
+#include "strings.hpp"
 
 namespace frit::python {
 namespace {

@@ -1,6 +1,5 @@
 #include "dtypes.hpp"
 
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <frit/type_codes.hpp>
 
@@ -10,6 +9,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "strings.hpp"
 
 namespace frit::python {
 namespace {

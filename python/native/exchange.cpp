@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "dtypes.hpp"
+#include "tensors.hpp"
 
 namespace frit::python {
 
@@ -16,10 +17,18 @@ namespace nb = nanobind;
 
 namespace {
 
-void require_match(bool is_on_host, int64_t bits, frit_dtype_t dtype) {
-  if (is_on_host && bits == bits_of(static_cast<frit::dtype>(dtype))) return;
+void require_width(int64_t bits, frit_dtype_t dtype) {
+  if (bits == bits_of(static_cast<frit::dtype>(dtype))) return;
   throw error(frit_invalid_arguments,
-              "a tensor differs in device or type from the one that was compiled for");
+              "a tensor differs in type from the one that was compiled for");
+}
+
+frit_buffer_t read_own(const Tensor& tensor, frit_dtype_t dtype, Room& room) {
+  auto buffer = detail::query<frit_buffer_t>(frit_tensor_get_buffer, tensor.handle.get());
+  require_width(bits_of(tensor.handle.dtype()), dtype);
+  buffer.dtype = dtype;
+  room.is_on_host = tensor.is_on_host();
+  return buffer;
 }
 
 frit_buffer_t read_buffer(nb::handle tensor, frit_dtype_t dtype, std::vector<int64_t>& layout) {
@@ -28,7 +37,7 @@ frit_buffer_t read_buffer(nb::handle tensor, frit_dtype_t dtype, std::vector<int
   const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&view, PyBuffer_Release);
   const auto type = static_cast<frit::dtype>(dtype);
   const int per_item = elements_per_item(type);
-  require_match(/*is_on_host=*/true, view.itemsize * CHAR_BIT / per_item, dtype);
+  require_width(view.itemsize * CHAR_BIT / per_item, dtype);
 
   const auto rank = static_cast<size_t>(view.ndim);
   layout.reserve(2 * rank);
@@ -63,19 +72,26 @@ TensorReader::TensorReader(nb::type_object type) : type_(std::move(type)) {
 }
 
 bool TensorReader::is_tensor(nb::handle object) const {
+  return has_type(object) || nb::isinstance<Tensor>(object);
+}
+
+bool TensorReader::has_type(nb::handle object) const {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type_.ptr())) != 0;
 }
 
 frit_buffer_t TensorReader::read(nb::handle tensor, frit_dtype_t dtype, Room& room) const {
-  if (!is_tensor(tensor))
-    nb::raise_type_error("expected a tensor, not %s", nb::inst_name(tensor).c_str());
-  return api_ != nullptr ? borrow(tensor, dtype) : read_buffer(tensor, dtype, room.layout);
+  if (has_type(tensor)) {
+    return api_ != nullptr ? borrow(tensor, dtype, room) : read_buffer(tensor, dtype, room.layout);
+  }
+  if (nb::isinstance<Tensor>(tensor)) return read_own(nb::cast<const Tensor&>(tensor), dtype, room);
+  nb::raise_type_error("expected a tensor, not %s", nb::inst_name(tensor).c_str());
 }
 
-frit_buffer_t TensorReader::borrow(nb::handle tensor, frit_dtype_t dtype) const {
+frit_buffer_t TensorReader::borrow(nb::handle tensor, frit_dtype_t dtype, Room& room) const {
   nb::dlpack::dltensor borrowed;
   if (api_->borrow(tensor.ptr(), &borrowed) != 0) throw nb::python_error();
-  require_match(borrowed.device.device_type == nb::device::cpu::value, borrowed.dtype.bits, dtype);
+  require_width(borrowed.dtype.bits, dtype);
+  room.is_on_host = borrowed.device.device_type == nb::device::cpu::value;
   return {static_cast<std::byte*>(borrowed.data) + borrowed.byte_offset, dtype, borrowed.ndim,
           borrowed.shape, borrowed.strides};
 }

@@ -10,8 +10,9 @@
 
 namespace frit::python {
 
-/// Holds what a `frit_buffer_t` points to, where the Python object has it in another form.
+/// What goes with a `frit_buffer_t`, and what it points to unless the Python object has that.
 struct Room {
+  bool is_on_host = true;
   std::vector<int64_t> layout;
   double real = 0;
   int64_t integer = 0;
@@ -21,15 +22,17 @@ class TensorReader {
  public:
   explicit TensorReader(nanobind::type_object type);
 
+  /// Whether it has the reader's type, or is one of Frit's own tensors.
   [[nodiscard]] bool is_tensor(nanobind::handle object) const;
-  /// Describes `tensor`, which must be in the host's memory and have elements as wide as those of
-  /// `dtype`. The result lasts until the tensor or `room` changes.
+  /// Describes `tensor`, which must have elements as wide as those of `dtype`. The result lasts
+  /// until the tensor or `room` changes.
   [[nodiscard]] frit_buffer_t read(nanobind::handle tensor, frit_dtype_t dtype, Room& room) const;
 
  private:
   struct ExchangeApi;
 
-  [[nodiscard]] frit_buffer_t borrow(nanobind::handle tensor, frit_dtype_t dtype) const;
+  [[nodiscard]] bool has_type(nanobind::handle object) const;
+  [[nodiscard]] frit_buffer_t borrow(nanobind::handle tensor, frit_dtype_t dtype, Room& room) const;
 
   nanobind::type_object type_;
   const ExchangeApi* api_ = nullptr;

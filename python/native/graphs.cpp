@@ -1,7 +1,6 @@
 #include "graphs.hpp"
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -10,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "strings.hpp"
 #include "tensors.hpp"
 
 namespace frit::python {

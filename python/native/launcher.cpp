@@ -4,6 +4,9 @@
 #include <climits>
 #include <utility>
 
+#include "staging.hpp"
+#include "streams.hpp"
+
 namespace frit::python {
 
 namespace nb = nanobind;
@@ -11,11 +14,6 @@ namespace nb = nanobind;
 namespace {
 
 using detail::check;
-
-executable compile(const graph& source, const engine& device, const compile_options& options) {
-  const nb::gil_scoped_release released;
-  return {device, source, options};
-}
 
 /// A Python number stands for a tensor of rank 0.
 frit_buffer_t read_number(nb::handle object, frit_dtype_t dtype, Room& room) {
@@ -37,7 +35,7 @@ nb::tuple to_tuple(std::span<const int64_t> values) {
 }
 
 /// `function(*arguments)`, without copying the tuple.
-nb::object call(nb::handle function, const nb::tuple& arguments) {
+nb::object call_with(nb::handle function, const nb::tuple& arguments) {
   PyObject* result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr);
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
@@ -51,49 +49,76 @@ double byte_count(frit_dtype_t dtype, std::span<const int64_t> shape) {
 
 }  // namespace
 
-Launcher::Launcher(const graph& source, const engine& device, const compile_options& options,
-                   Framework framework)
+Launcher::Launcher(const graph& source, engine device, compile_options options, Framework framework,
+                   bool stages)
     : framework_(std::move(framework)),
-      executable_(compile(source, device, options)),
-      stream_(device),
+      engine_(std::move(device)),
+      stages_(stages),
+      stream_(engine_),
+      executable_(compile(source, std::move(options))),
       symbols_(executable_.symbols()),
       inputs_(executable_.inputs()),
       outputs_(executable_.outputs()) {}
 
+executable Launcher::compile(const graph& source, compile_options options) {
+  const nb::gil_scoped_release released;
+  for (auto& [name, weight] : options.frozen) {
+    if (!stages_ || weight.device() != "cpu") continue;
+    const FrozenCopy frozen{weight.data(), weight.to(engine_, stream_)};
+    frozen_copies_.emplace(name, frozen);
+    weight = frozen.copy;
+  }
+  return {engine_, source, options};
+}
+
 nb::list Launcher::run(const nb::args& arguments) const {
+  Call call = read_arguments(arguments);
+  nb::list results = add_outputs(call);
+  launch(call);
+  return results;
+}
+
+Launcher::Call Launcher::read_arguments(const nb::args& arguments) const {
   const size_t input_count = inputs_.size();
   if (arguments.size() != input_count + symbols_.size()) {
     throw nb::type_error("a call takes each input and then each symbol");
   }
-  std::vector<Room> rooms(input_count + outputs_.size());
-  std::vector<frit_buffer_t> buffers;
-  buffers.reserve(input_count + outputs_.size());
+  Call call{.rooms = std::vector<Room>(input_count + outputs_.size())};
+  call.buffers.reserve(call.rooms.size());
   for (size_t position = 0; position < input_count; ++position) {
     const nb::handle argument = arguments[position];
     const frit_dtype_t dtype = inputs_[position].dtype;
-    buffers.push_back(framework_.reader.is_tensor(argument)
-                          ? framework_.reader.read(argument, dtype, rooms[position])
-                          : read_number(argument, dtype, rooms[position]));
+    Room& room = call.rooms[position];
+    call.buffers.push_back(framework_.reader.is_tensor(argument)
+                               ? framework_.reader.read(argument, dtype, room)
+                               : read_number(argument, dtype, room));
+    if (!room.is_on_host && !stages_) {
+      throw error(frit_invalid_arguments, "the engine " + std::string(engine_.get_name()) +
+                                              " takes only tensors in the host's memory");
+    }
   }
-  std::vector<frit_size_t> sizes;
-  for (const frit_symbol_t& symbol : symbols_) {
-    sizes.push_back({symbol.name, nb::cast<int64_t>(arguments[input_count + sizes.size()])});
+  for (size_t position = input_count; const frit_symbol_t& symbol : symbols_) {
+    call.sizes.push_back({symbol.name, nb::cast<int64_t>(arguments[position++])});
   }
+  return call;
+}
 
-  const std::shared_ptr<const Plan> plan = plan_for(buffers, sizes);
+nb::list Launcher::add_outputs(Call& call) const {
+  const std::shared_ptr<const Plan> plan = plan_for(call.buffers, call.sizes);
   auto allocation = plan->allocations.begin();
   nb::list results;
   for (const frit_parameter_t& output : outputs_) {
+    Room& room = call.rooms[call.buffers.size()];
     if (output.updates >= 0) {
-      buffers.push_back(buffers[output.updates]);
+      room.is_on_host = call.rooms[output.updates].is_on_host;
+      call.buffers.push_back(call.buffers[output.updates]);
       continue;
     }
-    const nb::object tensor = call(allocation->allocate, allocation->arguments);
+    const nb::object tensor = call_with(allocation->allocate, allocation->arguments);
     ++allocation;
     results.append(tensor);
-    buffers.push_back(framework_.reader.read(tensor, output.dtype, rooms[buffers.size()]));
+    call.buffers.push_back(framework_.reader.read(tensor, output.dtype, room));
   }
-  launch(std::span(buffers).first(input_count), std::span(buffers).subspan(input_count), sizes);
   return results;
 }
 
@@ -126,13 +151,45 @@ std::shared_ptr<const Launcher::Plan> Launcher::plan_for(std::span<const frit_bu
   return plan;
 }
 
-void Launcher::launch(std::span<const frit_buffer_t> inputs, std::span<const frit_buffer_t> outputs,
-                      std::span<const frit_size_t> sizes) const {
+void Launcher::launch(Call& call) const {
+  if (!framework_.current_stream.is_none()) {
+    const nb::object current = framework_.current_stream();
+    const stream& queue = nb::cast<const Stream&>(current).queue;
+    const nb::gil_scoped_release released;
+    return stage_and_submit(call, queue);
+  }
   const nb::gil_scoped_release released;
-  check(frit_executable_run_buffers(executable_.get(), stream_.get(),
-                                    static_cast<int>(inputs.size()), inputs.data(),
-                                    static_cast<int>(outputs.size()), outputs.data(),
-                                    static_cast<int>(sizes.size()), sizes.data()));
+  if (!stages_) return submit(call, stream_);
+  const std::scoped_lock lock(stream_mutex_);
+  stage_and_submit(call, stream_);
+  check(frit_stream_wait(stream_.get()));
+}
+
+void Launcher::stage_and_submit(Call& call, const stream& queue) const {
+  Staging staging(engine_, queue);
+  for (size_t position = 0; position < call.buffers.size(); ++position) {
+    frit_buffer_t& buffer = call.buffers[position];
+    if (!stages_ || !call.rooms[position].is_on_host) continue;
+    if (position >= inputs_.size()) {
+      staging.add_output(buffer);
+    } else if (const auto frozen = frozen_copies_.find(inputs_[position].name);
+               frozen != frozen_copies_.end() && frozen->second.original == buffer.data) {
+      buffer.data = frozen->second.copy.data();
+    } else if (inputs_[position].is_scalar == 0) {
+      staging.add_input(buffer);
+    }
+  }
+  staging.upload();
+  submit(call, queue);
+  staging.download();
+}
+
+void Launcher::submit(const Call& call, const stream& queue) const {
+  const frit_buffer_t* inputs = call.buffers.data();
+  check(frit_executable_run_buffers(executable_.get(), queue.get(),
+                                    static_cast<int>(inputs_.size()), inputs,
+                                    static_cast<int>(outputs_.size()), inputs + inputs_.size(),
+                                    static_cast<int>(call.sizes.size()), call.sizes.data()));
 }
 
 }  // namespace frit::python

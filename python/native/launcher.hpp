@@ -4,8 +4,12 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "exchange.hpp"
@@ -20,12 +24,15 @@ struct Framework {
   nanobind::callable allocate;
   nanobind::callable allocate_large;
   double large_bytes = 0;
+  /// Gives the `Stream` that a call is queued on, with no wait for its end. It may be None.
+  nanobind::object current_stream;
 };
 
 class Launcher {
  public:
-  Launcher(const graph& source, const engine& device, const compile_options& options,
-           Framework framework);
+  /// With `stages`, the engine works on copies of what is in the host's memory.
+  Launcher(const graph& source, engine device, compile_options options, Framework framework,
+           bool stages);
 
   [[nodiscard]] int kernel_count() const { return executable_.kernel_count(); }
   [[nodiscard]] int64_t held_bytes() const { return executable_.held_bytes(); }
@@ -43,14 +50,36 @@ class Launcher {
     std::vector<Allocation> allocations;
   };
 
+  struct FrozenCopy {
+    const void* original;
+    tensor copy;
+  };
+
+  /// The arguments of one run.
+  struct Call {
+    std::vector<frit_buffer_t> buffers;  ///< The inputs, then the outputs.
+    std::vector<Room> rooms;             ///< One for each buffer.
+    std::vector<frit_size_t> sizes;
+  };
+
+  [[nodiscard]] executable compile(const graph& source, compile_options options);
+  [[nodiscard]] Call read_arguments(const nanobind::args& arguments) const;
+  /// Gives the outputs that are not updates.
+  [[nodiscard]] nanobind::list add_outputs(Call& call) const;
   [[nodiscard]] std::shared_ptr<const Plan> plan_for(std::span<const frit_buffer_t> inputs,
                                                      std::span<const frit_size_t> sizes) const;
-  void launch(std::span<const frit_buffer_t> inputs, std::span<const frit_buffer_t> outputs,
-              std::span<const frit_size_t> sizes) const;
+  void launch(Call& call) const;
+  void stage_and_submit(Call& call, const stream& queue) const;
+  void submit(const Call& call, const stream& queue) const;
 
   Framework framework_;
-  executable executable_;
+  engine engine_;
+  bool stages_;
   stream stream_;
+  /// Held from a staged run on `stream_` to its end, so that each caller gets its own failure.
+  mutable std::mutex stream_mutex_;
+  std::map<std::string, FrozenCopy, std::less<>> frozen_copies_;
+  executable executable_;
   std::span<const frit_symbol_t> symbols_;
   std::span<const frit_parameter_t> inputs_;
   std::span<const frit_parameter_t> outputs_;

@@ -1,23 +1,22 @@
 // Whatever may block releases the GIL, which Frit's threads need to call back into Python.
 #include "streams.hpp"
 
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "callbacks.hpp"
 #include "graphs.hpp"
+#include "strings.hpp"
 #include "tensors.hpp"
 
 namespace frit::python {
@@ -27,21 +26,6 @@ namespace nb = nanobind;
 namespace {
 
 using ReleasesGil = nb::call_guard<nb::gil_scoped_release>;
-using Sizes = std::map<std::string, int64_t>;
-
-/// Its queued runs keep it alive, so its end never blocks.
-struct Stream {
-  Stream(const engine& owner, unsigned flags, const nb::object& executor, int threads) {
-    const auto mode = static_cast<stream::flags>(flags);
-    queue = executor.is_none() ? stream(owner, mode)
-                               : stream(owner, mode, pool.emplace(executor, threads));
-  }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-
-  std::optional<ExecutorPool> pool;
-  stream queue;
-};
 
 /// The end of a run. It holds what the run uses until it has seen that end, if need be by waiting.
 class Event {
@@ -78,9 +62,15 @@ class Event {
   nb::object held_;
 };
 
-std::vector<named_size> to_named(const Sizes& sizes) {
+/// The names last as long as the keys of `sizes`.
+std::vector<named_size> to_named(const nb::dict& sizes) {
   std::vector<named_size> named;
-  for (const auto& [name, size] : sizes) named.push_back({name.c_str(), size});
+  for (const auto& [name, size] : sizes) {
+    std::ignore = nb::cast<std::string>(name);  // It refuses a null character.
+    int64_t value = 0;
+    if (!nb::try_cast(size, value)) throw nb::type_error("a size must be an integer of 64 bits");
+    named.push_back({nb::cast<const char*>(name), value});
+  }
   return named;
 }
 
@@ -96,7 +86,7 @@ std::vector<tensor> to_handles(const nb::tuple& given) {
 }
 
 nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& inputs,
-                 const nb::tuple& outputs, const Sizes& sizes, const nb::tuple& after,
+                 const nb::tuple& outputs, const nb::dict& sizes, const nb::tuple& after,
                  const nb::object& workspace) {
   const std::vector<tensor> given = to_handles(inputs);
   run_options options{
@@ -178,12 +168,23 @@ void bind_executable(nb::module_& module) {
       .def("submit", &submit, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none())
       .def("workspace_size", [](const executable& self, const Stream& target,
-                                const nb::tuple& inputs, const Sizes& sizes) {
+                                const nb::tuple& inputs, const nb::dict& sizes) {
         return self.workspace_size(target.queue, to_handles(inputs), to_named(sizes));
       });
 }
 
 }  // namespace
+
+Stream::Stream(const engine& owner, unsigned flags, const nb::object& executor, int threads) {
+  const auto mode = static_cast<stream::flags>(flags);
+  queue = executor.is_none() ? stream(owner, mode)
+                             : stream(owner, mode, pool.emplace(executor, threads));
+}
+
+Stream::Stream(const engine& owner, unsigned flags, uintptr_t native)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds handles as integers.
+    : queue(stream::wrap(owner, reinterpret_cast<void*>(native),
+                         static_cast<stream::flags>(flags))) {}
 
 void bind_streams(nb::module_& module) {
   bind_callbacks(module);
@@ -192,6 +193,7 @@ void bind_streams(nb::module_& module) {
   nb::class_<Stream>(module, "Stream")
       .def(nb::init<const engine&, unsigned, const nb::object&, int>(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg(), nb::keep_alive<1, 2>())
+      .def(nb::init<const engine&, unsigned, uintptr_t>(), nb::keep_alive<1, 2>())
       .def(
           "wait", [](Stream& self) { self.queue.wait(); }, ReleasesGil())
       .def("kernel_times", &kernel_times)

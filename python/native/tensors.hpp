@@ -10,6 +10,8 @@ namespace frit::python {
 struct Tensor {
   tensor handle;
   nanobind::ndarray<nanobind::ro> lender;  ///< Owns the memory, unless Frit does.
+
+  [[nodiscard]] bool is_on_host() const { return handle.device() == "cpu"; }
 };
 
 void bind_tensors(nanobind::module_& module);

@@ -1,9 +1,22 @@
 import logging
+import os
 
 import pytest
 import torch
 
 pytest.register_assert_rewrite("harness")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--engine",
+        default=os.getenv("FRIT_TEST_ENGINE", "cpu"),
+        help="where compiled functions run, such as cuda:0 or sim:sm_90",
+    )
+
+
+def pytest_configure(config):
+    os.environ["FRIT_TEST_ENGINE"] = config.getoption("engine")
 
 
 @pytest.fixture(autouse=True)

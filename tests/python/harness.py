@@ -1,6 +1,7 @@
 """Compares a compiled function with eager mode, and makes inputs for it."""
 
 import itertools
+import os
 
 import torch
 from torch.utils import _pytree as pytree
@@ -14,8 +15,13 @@ TOLERANCE = {
 }
 
 
+def engine():
+    """The one that pytest's `--engine` names."""
+    return os.environ["FRIT_TEST_ENGINE"]
+
+
 def compiled(function, dynamic=False, **options):
-    options = {"fallback": False, **options}
+    options = {"fallback": False, "engine": engine(), **options}
     return torch.compile(function, backend="frit", options=options, fullgraph=True, dynamic=dynamic)
 
 

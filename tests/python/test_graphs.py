@@ -236,3 +236,20 @@ def test_a_call_may_leave_out_frozen_inputs():
     np.testing.assert_array_equal(program(x=x), w @ x)
     np.testing.assert_array_equal(program(w, x), w @ x)
     assert program.held_bytes == w.nbytes
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda text: frit.Engine(f"cpu{text}"),
+        lambda text: frit.Architecture(f"sm_90{text}"),
+        lambda text: frit.Graph().input(f"x{text}", "f32", [3]),
+        lambda text: frit.Graph().input("x", "f32", [f"3{text}"]),
+        lambda text: frit.dtype(f"f32{text}"),
+        lambda text: frit.jit(fpmath=f"bf16{text}"),
+    ],
+)
+def test_a_string_is_not_cut_at_a_null_character(use):
+    use("")
+    with pytest.raises(frit.Error, match="null character"):
+        use("\0more")

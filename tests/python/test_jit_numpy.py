@@ -10,6 +10,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import frit
+from harness import engine
 
 TOLERANCE = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 
@@ -28,7 +29,7 @@ def check(function, *arguments, close=False):
     ours, numpys = copy.deepcopy(arguments), copy.deepcopy(arguments)
     with np.errstate(all="ignore"):
         expected = [*function(*numpys), *numpys]
-    actual = [*frit.jit(function)(*ours), *ours]
+    actual = [*frit.jit(function, engine=engine())(*ours), *ours]
     for position, (got, want) in enumerate(zip(actual, expected, strict=True)):
         assert type(got) is type(want), position
         got, want, name = np.asarray(got), np.asarray(want), f"result {position}"

@@ -1,5 +1,6 @@
 """The ways in which tensor fusers are known to give wrong results."""
 
+import itertools
 import math
 
 import pytest
@@ -262,4 +263,21 @@ def dynamic_shapes(x):
 
 @pytest.mark.parametrize(("function", "calls", "options"), CASES)
 def test_matches_eager(function, calls, options):
+    check(function, *calls(), **options)
+
+
+SIMULATORS = ("sim:sm_90", "sim:gfx942", "sim:gfx1100")
+QUICK_CASES = [each for each in CASES if each.id != "long_sum"]
+
+
+@pytest.mark.parametrize(
+    ("simulator", "function", "calls", "options"),
+    [
+        pytest.param(simulator, *each.values, id=f"{each.id}-{simulator}")
+        for each, simulator in zip(QUICK_CASES, itertools.cycle(SIMULATORS))
+    ],
+)
+def test_a_simulated_gpu_matches_eager(simulator, function, calls, options, monkeypatch):
+    """A sample: each case on one GPU. `--engine` runs all the tests on any."""
+    monkeypatch.setenv("FRIT_TEST_ENGINE", simulator)
     check(function, *calls(), **options)

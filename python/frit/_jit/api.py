@@ -15,6 +15,7 @@ from frit._jit.program import Program
 from frit._jit.trace import ACTIVE, active_trace
 from frit._native import dtype
 from frit._options import Options, native_options
+from frit._streams import Engine, to_engine
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -25,8 +26,11 @@ MAX_PROGRAMS = 128
 class _Cache:
     """The newest programs of one function. Only adding one takes the lock."""
 
-    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+    def __init__(
+        self, function: Callable[..., Any], engine: Engine | None, options: Options
+    ) -> None:
         self._function = function
+        self._engine = engine
         self._options = options
         self._programs: dict[object, tuple[Program, ...]] = {}  # The newest first.
         self._keys: deque[object] = deque()  # One for each program, the oldest first.
@@ -52,7 +56,8 @@ class _Cache:
     def _add(
         self, key: object, args: Any, kwargs: Any, arguments: Arguments
     ) -> tuple[Program, list[Any]]:
-        program = Program(self._function, args, kwargs, arguments, native_options(**self._options))
+        options = native_options(**self._options)
+        program = Program(self._function, args, kwargs, arguments, self._engine, options)
         self._programs[key] = (program, *self._programs.get(key, ()))
         self._keys.append(key)
         if len(self._keys) > MAX_PROGRAMS:
@@ -65,32 +70,41 @@ class _Cache:
 
 
 @overload
-def jit(function: Callable[P, R], /, **options: Unpack[Options]) -> Callable[P, R]: ...
+def jit(
+    function: Callable[P, R], /, *, engine: Engine | str | None = None, **options: Unpack[Options]
+) -> Callable[P, R]: ...
 @overload
-def jit(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
-def jit(function: Any = ..., /, **options: Unpack[Options]) -> Any:
+def jit(
+    *, engine: Engine | str | None = None, **options: Unpack[Options]
+) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def jit(
+    function: Any = ..., /, *, engine: Engine | str | None = None, **options: Unpack[Options]
+) -> Any:
     """Compiles a function that is written with NumPy into a few fused kernels.
 
     The function is traced once for each combination of its arrays' types, shapes and strides.
     What it reads besides its arguments is fixed then, and its side effects only happen then.
 
-    Arguments may be NumPy arrays, other DLPack arrays in the host's memory, numbers, settings such
-    as strings and flags, and tuples, lists and dicts of those. Numbers that are only computed with
-    change without a new compilation. What cannot be traced raises `frit.Error`.
+    Arguments may be NumPy arrays, other DLPack arrays, numbers, settings such as strings and
+    flags, and tuples, lists and dicts of those. Numbers that are only computed with change without
+    a new compilation. What cannot be traced raises `frit.Error`.
+
+    `engine` is by default the device of the arrays. A GPU works on copies of the host's arrays.
 
     `@frit.jit(fpmath="bf16", accumulation="any")` sets the math modes.
     """
     if options:
         native_options(**options)  # Refuses a bad one now.
+    chosen = None if engine is None else to_engine(engine)
     if function is ...:
-        return functools.partial(_jit, options=options)
-    return _jit(function, options)
+        return functools.partial(_jit, engine=chosen, options=options)
+    return _jit(function, chosen, options)
 
 
-def _jit(function: Callable[P, R], options: Options) -> Callable[P, R]:
+def _jit(function: Callable[P, R], engine: Engine | None, options: Options) -> Callable[P, R]:
     if not callable(function):
         raise TypeError(f"frit.jit takes a function, not a {type(function).__name__}")
-    cache = _Cache(function, options)
+    cache = _Cache(function, engine, options)
 
     @functools.wraps(function)
     def compiled(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from frit._exchange import numpy_from_dlpack
 from frit._jit.build import require_plain
+from frit._jit.gpu import GpuArray, is_on_gpu
 from frit._jit.number import is_numpy_number
 from frit._jit.trees import is_sequence
 from frit._native import Error
@@ -33,7 +34,7 @@ class Arguments:
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.key: list[object] = []
-        self.leaves: list[Any] = []  # The NumPy arrays and the numbers, in order.
+        self.leaves: list[Any] = []  # The arrays and the numbers, in order.
         self.originals: dict[int, Any] = {}  # What the caller gave, where that is not the leaf.
         self._add(args)
         if kwargs:
@@ -42,6 +43,10 @@ class Arguments:
 
     def importer(self) -> Callable[[Any], Any] | None:
         return importer_of(self.originals.values())
+
+    def gpu(self) -> str | None:
+        """The device of the first array that is not in the host's memory."""
+        return next((x.handle.device for x in self.leaves if type(x) is GpuArray), None)
 
     def _add(self, values: Iterable[Any]) -> None:
         key, leaves = self.key, self.leaves
@@ -61,6 +66,10 @@ class Arguments:
                 self._add(value)
             elif is_setting(value):
                 key.append((kind, value))
+            elif is_on_gpu(value):
+                self.originals[len(leaves)] = value
+                leaves.append(leaf := GpuArray(value))
+                key.append((kind, leaf.handle.device, leaf.dtype, leaf.shape, leaf.strides))
             else:
                 key.append((kind,))
                 self.originals[len(leaves)] = value

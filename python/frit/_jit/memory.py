@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from frit import _native
 from frit._dtypes import FRIT_DTYPES, NUMPY_DTYPES, NumPyType, elements_per_item
 from frit._errors import Error
+from frit._jit.gpu import GpuArray
 
 ENGINE = _native.Engine("cpu")
 
@@ -32,9 +33,8 @@ def _allocate_pooled(
     return _allocate(shape, strides, dtype, memory)
 
 
-FRAMEWORK = _native.Framework(
-    _native.TensorReader(np.ndarray), NUMPY_DTYPES, _allocate, _allocate_pooled, POOLED_BYTES
-)
+READER = _native.TensorReader(np.ndarray)
+FRAMEWORK = _native.Framework(READER, NUMPY_DTYPES, _allocate, _allocate_pooled, POOLED_BYTES)
 
 
 def result_strides(shape: tuple[int, ...], dtype: NumPyType, leaves: Sequence[Any]) -> list[int]:
@@ -46,7 +46,7 @@ def result_strides(shape: tuple[int, ...], dtype: NumPyType, leaves: Sequence[An
         leaves = ()
     order = list(reversed(range(len(shape))))
     for leaf in leaves:
-        if type(leaf) is np.ndarray and leaf.shape == shape and all(leaf.strides):
+        if type(leaf) in (np.ndarray, GpuArray) and leaf.shape == shape and all(leaf.strides):
             order.sort(key=np.abs(leaf.strides).__getitem__)
             break
     strides, step = [0] * len(shape), 1

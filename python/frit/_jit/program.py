@@ -8,7 +8,7 @@ import numpy as np
 
 from frit import _native
 from frit._exchange import lend
-from frit._jit import memory, rules  # noqa: F401 (importing the rules fills their table)
+from frit._jit import gpu, memory, rules  # noqa: F401 (importing the rules fills their table)
 from frit._jit.arguments import Arguments, is_setting
 from frit._jit.array import Array
 from frit._jit.build import convert
@@ -16,6 +16,8 @@ from frit._jit.number import Number, is_number
 from frit._jit.trace import ACTIVE, Trace, dims
 from frit._jit.trees import map_leaves
 from frit._native import Error
+from frit._streams import Engine, is_gpu
+from frit._tensor import borrow
 
 log = logging.getLogger("frit")
 
@@ -30,32 +32,41 @@ class Program:
         args: Any,
         kwargs: Any,
         arguments: Arguments,
+        engine: Engine | None,
         options: _native.Options,
     ) -> None:
+        engine = engine or Engine(arguments.gpu() or "cpu")
         recording = _Recording(arguments)
         self._results = recording.run(function, args, kwargs)
         self._updated = recording.updated
         self._importer = arguments.importer()
+        self._has_gpu_arrays = arguments.gpu() is not None
+        stays_on_gpu = self._has_gpu_arrays and self._importer is not None
+        self._lend: Callable[[Any], Any] = gpu.lend if stays_on_gpu else lend
         self._input_slots = recording.trace.input_slots
         self.tape = recording.trace.tape
         self._launch: Callable[..., list[Any]] = lambda *_: []
         if recording.outputs or recording.updated:
             graph = recording.trace.graph
-            launcher = _native.Launcher(graph, memory.ENGINE, options, memory.FRAMEWORK)
+            framework = gpu.framework(engine, memory.READER) if stays_on_gpu else memory.FRAMEWORK
+            launcher = _native.Launcher(graph, engine._handle, options, framework, is_gpu(engine))
             log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, graph)
             self._launch = launcher.run
 
     def run(self, slots: list[Any], arguments: Arguments) -> Any:
         """`slots` come from the tape."""
         for slot in self._updated:
-            if not slots[slot].flags.writeable:
+            if type(slots[slot]) is gpu.GpuArray:
+                borrow(arguments.originals[slot], f"the written argument{slot}", writable=True)
+            elif not slots[slot].flags.writeable:
                 raise Error(
                     f"the function writes to argument{slot}, which is read-only, "
                     "unaligned or byte-swapped"
                 )
-        outputs = self._launch(*[slots[slot] for slot in self._input_slots])
+        inputs = [slots[slot] for slot in self._input_slots]
+        outputs = self._launch(*(map(gpu.unwrap, inputs) if self._has_gpu_arrays else inputs))
         if self._importer:
-            outputs = [self._importer(lend(output)) for output in outputs]
+            outputs = [self._importer(self._lend(output)) for output in outputs]
         for slot, original in arguments.originals.items():
             slots[slot] = original
         if callable(self._results):
@@ -94,7 +105,7 @@ class _Recording:
             return value
         slot = next(self._slots)
         leaf = self._leaves[slot]
-        if type(leaf) is not np.ndarray:
+        if type(leaf) not in (np.ndarray, gpu.GpuArray):
             return Number(self.trace, slot, leaf)
         array = Array(self.trace.add_input("argument", slot, leaf))
         array.is_scalar, array.is_argument = False, True

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from frit import _native
 from frit._dtypes import FRIT_DTYPES, NumPyType, elements_per_item
+from frit._jit.gpu import GpuArray
 from frit._jit.tape import Tape
 from frit._native import Dim, Error, dtype
 
@@ -30,7 +31,7 @@ class Trace:
         self.tape = Tape(leaf_count)
         self.input_slots: list[int] = []
 
-    def add_input(self, name: str, slot: int, example: NDArray[Any]) -> _native.Value:
+    def add_input(self, name: str, slot: int, example: NDArray[Any] | GpuArray) -> _native.Value:
         """An input that each call reads from `slot`, and that is laid out like `example`."""
         element = frit_dtype(example.dtype)
         shape = list(example.shape)

@@ -10,7 +10,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.utils import get_static_address_type
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 
-from frit import Error, OverlapError, _native
+from frit import Engine, Error, OverlapError
 from frit._torch.freezing import find_weights
 from frit._torch.options import Options
 from frit._torch.partition import Partition
@@ -56,7 +56,7 @@ class _AtenCompiler:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._engine = _native.Engine(options.engine)
+        self._engine = Engine(options.engine) if options.engine else None
         options.to_native()  # Refuses unknown modes now, not at the first call.
         self.updates_inputs = False
 

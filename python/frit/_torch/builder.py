@@ -15,6 +15,9 @@ from frit._torch.tensors import FRIT_DTYPES, TORCH_DTYPES
 Number = bool | int | float | torch.SymBool | torch.SymInt | torch.SymFloat
 
 _INT64_END = 1 << 63
+_SCALAR_INPUT_DTYPES = {torch.float32, torch.float64} | {
+    dtype for dtype, element in FRIT_DTYPES.items() if element.kind in ("signed", "unsigned")
+}
 # Where the type overflows, eager gives NaN in some versions and the greatest value in others.
 _E4M3_SATURATES = not math.isnan(torch.tensor(1e4, device="cpu").to(torch.float8_e4m3fn).item())
 
@@ -47,16 +50,22 @@ class Operand(Value):
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
         self.graph = _native.Graph()
         self.sizes = Sizes(self.graph)
         # What the host passes for each input: a tensor of its graph, or a number that it computes.
         self.inputs: dict[fx.Node | sympy.Basic, Value] = {}
 
     def add_input(self, node: fx.Node) -> Operand:
+        """A CPU tensor of rank 0 reaches a GPU as an argument of the kernels, with no copy."""
         example = node.meta["val"]
-        layout = self.sizes.shape(example), self.sizes.strides(example)
-        handle = self.graph.input(node.name, FRIT_DTYPES[example.dtype], *layout)
+        is_scalar = example.dim() == 0 and example.dtype in _SCALAR_INPUT_DTYPES
+        if is_scalar and example.device != self._device:
+            handle = self.graph.scalar_input(node.name, FRIT_DTYPES[example.dtype])
+        else:
+            layout = self.sizes.shape(example), self.sizes.strides(example)
+            handle = self.graph.input(node.name, FRIT_DTYPES[example.dtype], *layout)
         operand = self.inputs[node] = Operand(handle, example.dtype, example)
         return operand
 
@@ -104,7 +113,7 @@ class Builder:
 
     def _number_input(self, expression: sympy.Basic, dtype: torch.dtype) -> Value:
         if expression not in self.inputs:
-            handle = self.graph.input(f"#{len(self.inputs)}", FRIT_DTYPES[dtype], [], [])
+            handle = self.graph.scalar_input(f"#{len(self.inputs)}", FRIT_DTYPES[dtype])
             self.inputs[expression] = Value(handle, dtype)
         return self.inputs[expression]
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -62,16 +62,17 @@ class FrozenRegion:
 
     def __init__(
         self,
-        compile_with: Callable[[Sequence[torch.Tensor]], _native.Launcher],
-        positions: Sequence[int],
+        compile_with: Callable[[Mapping[str, torch.Tensor]], _native.Launcher],
+        names: Mapping[int, str],
     ) -> None:
+        """`names` are those of the weights, by their positions among the arguments."""
         self._compile_with = compile_with
-        self._positions = positions
+        self._names = names
         # By the identities of the weights. An entry goes when one of them does.
         self._frozen: dict[tuple[int, ...], _Frozen] = {}
 
     def run(self, *arguments: Any) -> list[Any]:
-        weights = [arguments[position] for position in self._positions]
+        weights = [arguments[position] for position in self._names]
         key = tuple(map(id, weights))
         entry = self._frozen.get(key) or self._compile(key, weights)
         if entry.versions != _versions(weights):
@@ -80,10 +81,11 @@ class FrozenRegion:
 
     @functools.cached_property
     def _unfrozen(self) -> _native.Launcher:
-        return self._compile_with([])
+        return self._compile_with({})
 
     def _compile(self, key: tuple[int, ...], weights: Sequence[torch.Tensor]) -> _Frozen:
         frozen = self._frozen
         watchers = [weakref.ref(weight, lambda _: frozen.pop(key, None)) for weight in weights]
-        entry = frozen[key] = _Frozen(self._compile_with(weights), _versions(weights), watchers)
+        launcher = self._compile_with(dict(zip(self._names.values(), weights, strict=True)))
+        entry = frozen[key] = _Frozen(launcher, _versions(weights), watchers)
         return entry

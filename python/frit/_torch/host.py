@@ -14,9 +14,10 @@ from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.fx.graph import _BoxedCodeGen
 from torch.utils._sympy.printers import PythonPrinter
 
-from frit import _native
+from frit import Engine, Error
 from frit._torch import nodes
 from frit._torch.options import Options
+from frit._torch.placement import place
 from frit._torch.region import Region
 from frit._torch.tensors import refusal
 
@@ -58,11 +59,13 @@ class Host:
             self._values[node] = self._values[nodes.source(node)]
 
     def compile(
-        self, engine: _native.Engine, options: Options, frozen: Container[fx.Node]
+        self, engine: Engine | None, options: Options, frozen: Container[fx.Node]
     ) -> Callable[[list[Any]], Any]:
         """The function takes its arguments in a list, and empties it so that they can be freed."""
+        placements = place({region.device for region in self._regions.values()}, engine)
         attributes: dict[str, Any] = {
-            name: region.compile(engine, options, frozen) for name, region in self._regions.items()
+            name: region.compile(placements[region.device], options, frozen)
+            for name, region in self._regions.items()
         }
         for node in self._module.graph.find_nodes(op="get_attr"):
             attributes[node.target] = operator.attrgetter(node.target)(self._module)
@@ -97,7 +100,7 @@ class Host:
                 for axis, size in enumerate(getattr(nodes.example(node), method)()):
                     if isinstance(size, torch.SymInt) and size.node.expr == symbol:
                         return self._graph.call_method(method, (self._values[node], axis))
-        raise _native.Error(f"no input of the graph gives the size {symbol}")
+        raise Error(f"no input of the graph gives the size {symbol}")
 
 
 def _as_function(expression: sympy.Basic, symbols: Sequence[sympy.Symbol]) -> Any:

@@ -15,6 +15,7 @@ from frit._torch.translate import tensors_in
 aten = torch.ops.aten
 
 _SIZE_QUERIES = (aten.sym_size, aten.sym_stride, aten.sym_numel)
+_COPIES = (aten._to_copy.default, aten.copy.default, aten.copy_.default)
 
 
 def example(node: fx.Node) -> Any:
@@ -26,6 +27,16 @@ def source(node: fx.Node) -> fx.Node:
     first = node.args[0]
     assert isinstance(first, fx.Node)
     return first
+
+
+def device(node: fx.Node) -> torch.device:
+    """That of the first tensor among its results."""
+    return tensors_in(example(node))[0].device
+
+
+def base(node: fx.Node) -> fx.Node:
+    """The node whose memory this one names."""
+    return base(source(node)) if is_view(node) else node
 
 
 def is_number(node: fx.Node) -> bool:
@@ -67,6 +78,15 @@ def mutates(node: fx.Node) -> bool:
 def is_update(node: fx.Node) -> bool:
     """Whether this is the copy by which a functional graph mutates one of its inputs."""
     return node.target is aten.copy_.default and source(node).op == "placeholder"
+
+
+def is_transfer(node: fx.Node) -> bool:
+    """Whether it copies between devices, unless it only takes a CPU's scalar to a GPU."""
+    if node.target not in _COPIES:
+        return False
+    read = tensors_in([example(used) for used in node.all_input_nodes])
+    foreign = [tensor for tensor in read if tensor.device != device(node)]
+    return any(tensor.device.type != "cpu" or tensor.dim() > 0 for tensor in foreign)
 
 
 def user_name(node: fx.Node) -> str:

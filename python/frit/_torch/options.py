@@ -12,7 +12,7 @@ from frit._options import native_options
 class Options:
     fallback: bool = True
     freeze: bool = False
-    engine: str = "cpu"
+    engine: str = ""  # The device of the tensors.
     fpmath: str = field(default_factory=get_default_fpmath_mode)
     accumulation: str = "strict"
 

@@ -1,7 +1,8 @@
 """Shares out the nodes of an ATen graph between Frit and PyTorch, in one pass.
 
 A region grows until PyTorch needs one of its results. An op of PyTorch's that needs none runs ahead
-of the open region, and so does not cut it.
+of the open region, and so does not cut it. Each device has an open region of its own, so arithmetic
+on CPU scalars does not cut that of a GPU either.
 """
 
 import operator
@@ -11,7 +12,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from frit import Error, _native
+from frit import Engine, Error
 from frit._torch import nodes
 from frit._torch.host import Host
 from frit._torch.options import Options
@@ -24,7 +25,7 @@ class Partition:
     def __init__(self, module: fx.GraphModule) -> None:
         self._module = module
         self._host = Host(module)
-        self._region = Region()
+        self._regions: dict[torch.device, Region] = {}  # Those that are open.
         # Each op that Frit could not take, with the reason unless it lacks the op altogether.
         self.fallbacks: dict[str, str] = {}
         self.updates_inputs = False
@@ -32,7 +33,7 @@ class Partition:
             self._place(node)
 
     def compile(
-        self, engine: _native.Engine, options: Options, frozen: Container[fx.Node]
+        self, engine: Engine | None, options: Options, frozen: Container[fx.Node]
     ) -> Callable[[list[Any]], Any]:
         return self._host.compile(engine, options, frozen)
 
@@ -41,48 +42,67 @@ class Partition:
             self._run_on_host(node)
         elif nodes.is_portable_view(node) or nodes.is_size_query(node):
             pass  # Whoever needs it makes it.
-        elif node.target is operator.getitem and self._region.computes(nodes.source(node)):
+        elif node.target is operator.getitem and self._is_in_region(nodes.source(node)):
             pass  # It joined the region together with its source.
-        elif not _computes_tensors(node):
+        elif not _computes_tensors(node) or nodes.is_transfer(node):
             self._run_on_host(node)
         elif (reason := self._try_to_fuse(node)) is not None:
             self.fallbacks.setdefault(str(node.target), reason)
             self._run_on_host(node)
 
+    def _is_in_region(self, node: fx.Node) -> bool:
+        return any(region.computes(node) for region in self._regions.values())
+
     def _try_to_fuse(self, node: fx.Node) -> str | None:
-        """Adds `node` to the open region, or gives the reason why not."""
-        if nodes.is_update(node):
-            if _has_host_view(nodes.source(node)):
-                self._close_region()  # It may read that view, which the update would overlap.
-        elif not is_translatable(node.target):
+        """Adds `node` to the open region of its device, or gives the reason why not."""
+        if not (nodes.is_update(node) or is_translatable(node.target)):
             return ""
+        device = nodes.device(node)
+        for region in list(self._regions.values()):
+            if _must_close_before(region, node, device):
+                self._close(region)
+        if device not in self._regions:
+            self._regions[device] = Region(device)
         try:
-            self._region.add(node)
+            self._regions[device].add(node)
         except Error as error:
             return str(error)
-        for user in node.users:
-            if user.target is operator.getitem:
-                self._region.add(user)
         return None
 
     def _run_on_host(self, node: fx.Node) -> None:
-        # A mutation keeps its place: the region may read what it writes, or the other way round.
-        is_ordered = node.op == "output" or nodes.mutates(node) or self._region.updates
-        if is_ordered or any(map(self._region.computes, node.all_input_nodes)):
-            self._close_region()
+        # A mutation keeps its place: a region may read what it writes, or the other way round.
+        is_ordered = node.op == "output" or nodes.mutates(node)
+        for region in list(self._regions.values()):
+            if is_ordered or region.updates or any(map(region.computes, node.all_input_nodes)):
+                self._close(region)
         self._host.add(node)
 
-    def _close_region(self) -> None:
-        region, self._region = self._region, Region()
+    def _close(self, region: Region) -> None:
+        del self._regions[region.device]
         if region.updates:
             self.updates_inputs = True
             for node in self._module.graph.find_nodes(op="placeholder"):
                 example = nodes.example(node)
-                if isinstance(example, torch.Tensor) and refusal(example) is None:
+                is_taken = isinstance(example, torch.Tensor) and refusal(example) is None
+                if is_taken and example.device == region.device:
                     region.watch(node)
         region.close()
         if region.outputs or region.updates:
             self._host.add_region(region)
+
+
+def _must_close_before(region: Region, node: fx.Node, device: torch.device) -> bool:
+    """Whether `region` has to end before `node` joins that of `device`."""
+    updated = nodes.source(node) if nodes.is_update(node) else None
+    if region.device == device:
+        # It may read a view that the host made, which the update would overlap.
+        return updated is not None and _has_host_view(updated)
+    if updated is not None and region.reads(updated):
+        return True
+    written = {nodes.source(update) for update in region.updates}
+    return any(
+        region.computes(used) or nodes.base(used) in written for used in node.all_input_nodes
+    )
 
 
 def _computes_tensors(node: fx.Node) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import operator
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import sympy
@@ -10,20 +10,22 @@ import torch
 from torch import fx
 
 from frit import _native
-from frit._tensor import borrow
 from frit._torch import nodes
-from frit._torch.builder import Builder, Operand
+from frit._torch.builder import Builder, Operand, UnsupportedError
 from frit._torch.freezing import FrozenRegion
 from frit._torch.options import Options
-from frit._torch.tensors import FRAMEWORK
-from frit._torch.translate import require_supported, translate
+from frit._torch.placement import Placement
+from frit._torch.translate import require_supported, tensors_in, translate
 
 log = logging.getLogger("frit")
 
 
 class Region:
-    def __init__(self) -> None:
-        self._builder = Builder()
+    """Its results are on `device`. On a GPU, it may read CPU tensors too."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self._builder = Builder(device)
         self._operands: dict[fx.Node, Any] = {}
         self._members: dict[fx.Node, None] = {}  # What is computed here, in order.
         self.updates: list[fx.Node] = []
@@ -35,13 +37,18 @@ class Region:
             node = nodes.source(node)
         return node in self._members
 
+    def reads(self, node: fx.Node) -> bool:
+        """Whether `node`, or a view of it, is an input."""
+        inputs = (given for given in self._builder.inputs if isinstance(given, fx.Node))
+        return any(nodes.base(given) is node for given in inputs)
+
     def add(self, node: fx.Node) -> None:
-        """Makes `node` a member. After an `Error` it is none, and the region is still valid."""
-        require_supported([nodes.example(used) for used in (*node.all_input_nodes, node)])
+        """Makes members of `node` and of what picks its results. After an `Error` they are none."""
+        self._require_readable([nodes.example(used) for used in node.all_input_nodes])
         if nodes.is_update(node):
             self._add_update(node)
         else:
-            self._operand_of(node, is_member=True)
+            self._add_computation(node)
         self._members[node] = None
 
     def watch(self, node: fx.Node) -> None:
@@ -63,27 +70,43 @@ class Region:
         return [*self._builder.inputs, *self._builder.sizes.symbols]
 
     def compile(
-        self, engine: _native.Engine, options: Options, frozen: Container[fx.Node]
+        self, placement: Placement, options: Options, frozen: Container[fx.Node]
     ) -> _native.Launcher | FrozenRegion:
         """With `frozen` inputs, compiling waits for the first call, which brings their values."""
         names = {
             position: node.name
             for position, node in enumerate(self._builder.inputs)
-            if isinstance(node, fx.Node) and node in frozen
+            if isinstance(node, fx.Node) and node in frozen and nodes.device(node) == self.device
         }
         graph = self._builder.graph
 
-        def compile_with(weights: Sequence[torch.Tensor]) -> _native.Launcher:
-            """Takes the values of all the frozen inputs, or none to freeze nothing."""
+        def compile_with(weights: Mapping[str, torch.Tensor]) -> _native.Launcher:
             settings = options.to_native()
-            for name, weight in zip(names.values(), weights, strict=False):
-                settings.freeze(name, borrow(weight.detach(), f"weight {name!r}"))
-            launcher = _native.Launcher(graph, engine, settings, FRAMEWORK)
+            for name, weight in weights.items():
+                settings.freeze(name, _borrow_weight(weight))
+            launcher = placement.compile(graph, settings)
             message = "compiled to %d kernels, which hold %d bytes:\n%s"
             log.debug(message, launcher.kernel_count, launcher.held_bytes, graph)
             return launcher
 
-        return FrozenRegion(compile_with, list(names)) if names else compile_with([])
+        return FrozenRegion(compile_with, names) if names else compile_with({})
+
+    def _require_readable(self, examples: Any) -> None:
+        require_supported(examples)
+        for tensor in tensors_in(examples):
+            if tensor.device.type != "cpu" and tensor.device != self.device:
+                raise UnsupportedError(f"from {tensor.device} to {self.device}")
+
+    def _add_computation(self, node: fx.Node) -> None:
+        results = self._translate(node)
+        picks: list[Any] = [user for user in node.users if user.target is operator.getitem]
+        for pick in picks:
+            if pick.users and results[pick.args[1]] is None and nodes.example(pick) is not None:
+                raise UnsupportedError(f"its result {pick.args[1]} is used")
+        self._operands[node] = results
+        for pick in picks:
+            self._operands[pick] = results[pick.args[1]]
+            self._members[pick] = None
 
     def _add_update(self, node: fx.Node) -> None:
         target, values = self._arguments_of(node)[0][:2]
@@ -92,11 +115,11 @@ class Region:
         self._operands[node] = result
         self.updates.append(node)
 
-    def _operand_of(self, node: fx.Node, is_member: bool = False) -> Any:
+    def _operand_of(self, node: fx.Node) -> Any:
         if nodes.is_number(node) or isinstance(nodes.example(node), int | float):
             return nodes.example(node)
         if node not in self._operands:
-            is_local = is_member or nodes.is_portable_view(node)
+            is_local = nodes.is_portable_view(node) and nodes.device(node) == self.device
             self._operands[node] = (self._translate if is_local else self._builder.add_input)(node)
         return self._operands[node]
 
@@ -110,6 +133,12 @@ class Region:
         if node.target is operator.getitem:
             return operator.getitem(*args)
         return translate(self._builder, node.target, args, kwargs, nodes.example(node))
+
+
+def _borrow_weight(weight: torch.Tensor) -> _native.Tensor:
+    if weight.is_cuda:
+        torch.cuda.current_stream(weight.device).synchronize()  # Another stream will pack it.
+    return _native.Tensor.borrow(torch.to_dlpack(weight.detach()), False)
 
 
 def _readers(node: fx.Node) -> Iterator[fx.Node]:

@@ -21,18 +21,15 @@ FRIT_DTYPES = {torch_dtype: dtype for dtype, torch_dtype in TORCH_DTYPES.items()
 POOLED_BYTES = 1 << 20
 POOL = StoragePool(capacity=512 << 20)
 
-FRAMEWORK = _native.Framework(
-    _native.TensorReader(torch.Tensor),
-    TORCH_DTYPES,
-    _empty_strided_cpu,
-    POOL.empty_strided,
-    POOLED_BYTES,
+READER = _native.TensorReader(torch.Tensor)
+CPU_FRAMEWORK = _native.Framework(
+    READER, TORCH_DTYPES, _empty_strided_cpu, POOL.empty_strided, POOLED_BYTES
 )
 
 
 def refusal(tensor: torch.Tensor) -> str | None:
     """Why Frit cannot take `tensor`, or None if it can."""
-    if tensor.device.type != "cpu":
+    if tensor.device.type not in ("cpu", "cuda"):
         return f"on {tensor.device.type}"
     if tensor.dtype not in FRIT_DTYPES:
         return f"on {tensor.dtype}"

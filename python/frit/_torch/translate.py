@@ -1,11 +1,9 @@
 """One ATen op as Frit ops: by its rule, or else through PyTorch's decomposition of it."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 from torch._dispatch.python import enable_python_dispatcher
 from torch._guards import detect_fake_mode
 from torch._ops import OpOverload
@@ -14,15 +12,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from frit import Error
 from frit._torch.builder import Builder, Operand, UnsupportedError
+from frit._torch.decompositions import find_decomposition
 from frit._torch.rules import Call, find_rule
 from frit._torch.tensors import refusal
-
-aten = torch.ops.aten
 
 
 def is_translatable(op: object) -> bool:
     """Whether `translate` is worth trying."""
-    return isinstance(op, OpOverload) and bool(find_rule(op) or _find_decomposition(op))
+    return isinstance(op, OpOverload) and bool(find_rule(op) or find_decomposition(op))
 
 
 def tensors_in(tree: Any) -> list[torch.Tensor]:
@@ -38,34 +35,26 @@ def require_supported(examples: Any) -> None:
 def translate(
     builder: Builder, op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any], example: Any
 ) -> Any:
-    """Applies `op` to `Operand`s. The result is `example` with `Operand`s for its tensors."""
-    require_supported(example)
+    """Applies `op` to `Operand`s. The result is `example` with `Operand`s for its tensors.
+
+    Among several results, one that Frit cannot make is None.
+    """
+    require_supported(tensors_in(example)[:1])
     if rule := find_rule(op):
         result = rule(Call(builder, example), *args, **kwargs)
-    elif decomposition := _find_decomposition(op):
+    elif decomposition := find_decomposition(op):
         result = _Decomposer(builder).run(decomposition, args, kwargs, example)
     else:
         raise UnsupportedError(f"it needs {op}")
     if isinstance(example, torch.Tensor):
         return builder.conform(result, example)
     pairs = zip(result, example, strict=True)
-    return [None if x is None or like is None else builder.conform(x, like) for x, like in pairs]
+    return [None if x is None or like is None else _conform(builder, x, like) for x, like in pairs]
 
 
-def _find_decomposition(op: OpOverload) -> Callable[..., Any] | None:
-    if op._schema.is_mutable:
-        return None
-    return _decompositions().get(op) or (op.decompose if op._can_decompose() else None)
-
-
-@functools.cache
-def _decompositions() -> dict[Any, Callable[..., Any]]:
-    table = _core_aten_decompositions_post_autograd() | get_decompositions(
-        [aten._native_batch_norm_legit, aten._native_batch_norm_legit_functional]
-    )
-    # Its decomposition gives the attention weights where the backward op reads a logsumexp.
-    table.pop(aten._scaled_dot_product_flash_attention_for_cpu.default, None)
-    return table
+def _conform(builder: Builder, result: Any, example: torch.Tensor) -> Operand:
+    require_supported(example)
+    return builder.conform(result, example)
 
 
 class _Decomposer(TorchDispatchMode):

@@ -4,6 +4,9 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
 from frit._torch.builder import Number, Operand, UnsupportedError, Value
 from frit._torch.rules.table import Call, aten, rule
 from frit._torch.sizes import Size
@@ -25,6 +28,13 @@ def matmul_and_add(
     return product if _is(beta, 0) else call.widened("add", product, _scaled(call, bias, beta))
 
 
+@rule(aten.addmm.dtype, aten.baddbmm.dtype)
+def matmul_and_add_as(
+    call: Call, bias: Value, a: Value, b: Value, dtype: torch.dtype, **factors: Number
+) -> Value:
+    return matmul_and_add(call, bias, a, b, **factors)
+
+
 def _is(number: Number, constant: int) -> bool:
     return isinstance(number, int | float) and number == constant
 
@@ -37,6 +47,32 @@ def _scaled(call: Call, x: Value, factor: Number) -> Value:
 def matmul_by_int8(call: Call, x: Value, weight: Value, scales: Value) -> Value:
     columns = call("permute", weight, axes=[1, 0])
     return call.widened("mul", call("matmul", x, columns, dtype=call.compute_dtype), scales)
+
+
+@rule(aten._scaled_mm.default)
+def scaled_matmul(
+    call: Call,
+    a: Value,
+    b: Value,
+    a_scale: Operand,
+    b_scale: Operand,
+    bias: Value | None = None,
+    scale_result: Value | None = None,
+    *_: Any,
+    **__: Any,
+) -> Value:
+    if not (_is_uniform(a_scale, along=-1) and _is_uniform(b_scale, along=0)):
+        raise UnsupportedError("with scales for blocks")
+    if scale_result is not None:
+        raise UnsupportedError("with a scale for the result")
+    product = call("matmul", a, b, dtype=torch.float32)
+    scaled = call("mul", call("mul", product, a_scale), b_scale)
+    return call.reshape(call("add", scaled, call.cast(bias, torch.float32)) if bias else scaled)
+
+
+def _is_uniform(scale: Operand, along: int) -> bool:
+    is_flat = scale.rank == 0 or statically_known_true(scale.shape[along] == 1)
+    return scale.dtype == torch.float32 and is_flat
 
 
 @rule(aten._scaled_dot_product_flash_attention_for_cpu)
@@ -56,6 +92,45 @@ def attention(
     return call.builder.apply(
         "attention", *operands, causal=is_causal, scale=scale, statistics=True
     )
+
+
+def _only_output(call: Call, results: Sequence[Value]) -> list[Value | None]:
+    """The other results of a GPU's attention are laid out for its own gradient kernel."""
+    return [results[0], *[None] * (len(call.examples) - 1)]
+
+
+@rule(aten._scaled_dot_product_flash_attention.default)
+def flash_attention(
+    call: Call,
+    query: Operand,
+    key: Operand,
+    value: Value,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    return_debug_mask: bool = False,
+    scale: float | None = None,
+) -> list[Value | None]:
+    # Its causal mask starts from the last query and key, where the others start from the first.
+    if is_causal and query.shape[-2] != key.shape[-2]:
+        raise UnsupportedError("causal, with fewer or more queries than keys")
+    return _only_output(call, attention(call, query, key, value, dropout_p, is_causal, None, scale))
+
+
+@rule(aten._scaled_dot_product_efficient_attention, aten._scaled_dot_product_cudnn_attention)
+def attention_with_bias(
+    call: Call,
+    query: Value,
+    key: Value,
+    value: Value,
+    attn_bias: Value | None,
+    compute_log_sumexp: bool,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    return_debug_mask: bool = False,
+    scale: float | None = None,
+) -> list[Value | None]:
+    results = attention(call, query, key, value, dropout_p, is_causal, attn_bias, scale)
+    return _only_output(call, results)
 
 
 @rule(aten.convolution)

@@ -1,0 +1,45 @@
+"""Arguments that lie in a GPU's memory, and the results that then stay there."""
+
+import functools
+from typing import Any
+
+from frit import _native
+from frit._dtypes import elements_per_item, plain_type, raw_type
+from frit._exchange import is_on_host
+from frit._streams import Engine
+from frit._tensor import Tensor, borrow
+
+
+class GpuArray:
+    """It has as much of a NumPy array as tracing reads."""
+
+    def __init__(self, array: Any) -> None:
+        if isinstance(array, Tensor):
+            array._written.wait()
+        self.handle = items = borrow(array, "an argument")
+        if elements_per_item(items.dtype) > 1:
+            items = items.view(raw_type(items.dtype))
+        self.dtype = self.handle.dtype.numpy
+        self.itemsize = self.dtype.itemsize
+        self.shape = tuple(items.shape)
+        self.strides = tuple(stride * self.itemsize for stride in items.strides)
+
+
+def is_on_gpu(value: object) -> bool:
+    return hasattr(value, "__dlpack__") and not is_on_host(value)
+
+
+def unwrap(value: Any) -> Any:
+    """What the launcher takes for an input."""
+    return value.handle if type(value) is GpuArray else value
+
+
+def lend(result: _native.Tensor) -> Any:
+    """`result` as other libraries' `from_dlpack` take it."""
+    return result.view(plain_type(result.dtype)).lend()
+
+
+def framework(engine: Engine, reader: _native.TensorReader) -> _native.Framework:
+    """Its outputs are Frit's own tensors, in the memory of `engine`."""
+    allocate = functools.partial(_native.Tensor.empty, engine._handle)
+    return _native.Framework(reader, {each: each for each in _native.dtype}, allocate, allocate, 0)

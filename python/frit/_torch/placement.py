@@ -1,0 +1,59 @@
+"""Which engine runs the regions of each PyTorch device, and with whose memory and stream."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch._C._dynamo import guards
+
+from frit import Error, _native
+from frit._streams import Engine, Stream, engine_name, is_gpu
+from frit._torch.tensors import CPU_FRAMEWORK, READER, TORCH_DTYPES
+
+
+@dataclass(frozen=True)
+class Placement:
+    engine: Engine
+    framework: _native.Framework
+
+    def compile(self, graph: _native.Graph, options: _native.Options) -> _native.Launcher:
+        engine = self.engine
+        return _native.Launcher(graph, engine._handle, options, self.framework, is_gpu(engine))
+
+
+def place(devices: set[torch.device], wanted: Engine | None) -> dict[torch.device, Placement]:
+    """In a graph with tensors on a GPU, what is on the CPU stays there."""
+    gpus = {device for device in devices if device.type != "cpu"}
+    placements = {device: _place_on_gpu(device, wanted) for device in gpus}
+    host = Engine("cpu") if gpus or wanted is None else wanted
+    return placements | {torch.device("cpu"): Placement(host, CPU_FRAMEWORK)}
+
+
+def _place_on_gpu(device: torch.device, wanted: Engine | None) -> Placement:
+    if wanted is not None and wanted.name != engine_name(device):
+        raise Error(f"the engine is {wanted}, but the graph has tensors on {device}")
+    return _gpu_placement(device)
+
+
+@functools.cache
+def _gpu_placement(device: torch.device) -> Placement:
+    engine = Engine(engine_name(device))
+
+    @functools.cache
+    def wrap(native: int) -> _native.Stream:
+        return Stream(engine, native=native)._handle
+
+    def current_stream() -> _native.Stream:
+        return wrap(torch._C._cuda_getCurrentRawStream(device.index))
+
+    def allocate_there(
+        shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype
+    ) -> torch.Tensor:
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+    # This one is quicker, but allocates on whichever device is current.
+    allocate_here = guards._empty_strided_cuda  # type: ignore[attr-defined]
+    allocate = allocate_here if torch.cuda.device_count() == 1 else allocate_there
+    framework = _native.Framework(READER, TORCH_DTYPES, allocate, allocate, 0, current_stream)
+    return Placement(engine, framework)
