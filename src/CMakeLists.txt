@@ -3,6 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/(api|codegen)/[^/]*$")
 add_library(frit_core STATIC ${sources})
 target_include_directories(frit_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(frit_core PRIVATE ${PROJECT_SOURCE_DIR}/include)
 frit_compile_by_folder(frit_core)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

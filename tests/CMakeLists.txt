@@ -53,7 +53,7 @@ target_compile_definitions(cli_test PRIVATE FRIT_COMMAND="$<TARGET_FILE:frit_cli
                                             FRIT_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
 add_subdirectory(gpu/stand_in)
-target_link_libraries(gpu_test PRIVATE stand_in_driver)
+target_link_libraries(gpu_test PRIVATE stand_in_driver stand_in_cublaslt)
 add_dependencies(cli_test stand_in_driver)
 target_compile_definitions(cli_test PRIVATE
                            $<TARGET_PROPERTY:stand_in_driver,INTERFACE_COMPILE_DEFINITIONS>)

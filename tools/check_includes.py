@@ -36,7 +36,7 @@ ARROWS: dict[str, list[str]] = {
     "src/device/cpu": ["src/runtime"],
     "src/device/sim": ["src/device/cpu"],
     "src/device/gpu": ["src/runtime"],
-    "src/device/cuda": ["src/device/gpu"],
+    "src/device/cuda": ["src/device/gpu", "include/frit/type_codes.hpp"],
     "src/device/hip": ["src/device/gpu"],
     "src/compiler": [
         "src/legalize",

@@ -15,7 +15,7 @@ namespace frit::impl {
 namespace {
 
 /// What runs the machine code of `target`'s kernels.
-const Target& machine_of(const Target& target) {
+Target machine_of(const Target& target) {
   return target.gpu && target.gpu->is_simulated ? host_target() : target;
 }
 

@@ -42,7 +42,7 @@ class GpuPlatform : public Platform {
   llvm::Value* vector_of(Operands elements);
 
  private:
-  llvm::Value* buffer_argument(int64_t position) const;
+  [[nodiscard]] llvm::Value* buffer_argument(int64_t position) const;
   llvm::Value* host_scalar(const lane::Instruction& instruction);
   llvm::Value* shared(const lane::Instruction& instruction);
   llvm::Value* exchange(llvm::Value* value, int lane_mask);

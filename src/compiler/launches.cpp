@@ -6,6 +6,7 @@
 #include <set>
 
 #include "codegen/codegen.hpp"
+#include "compiler/find_matmul.hpp"
 #include "support/parallel.hpp"
 
 namespace frit::impl {
@@ -106,7 +107,11 @@ class LaunchPlanner {
  public:
   LaunchPlanner(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
                 Program& program)
-      : graph_(graph), schedule_(schedule), program_(program), kernels_(options) {
+      : graph_(graph),
+        schedule_(schedule),
+        fpmath_(options.modes.fpmath),
+        program_(program),
+        kernels_(options) {
     preparation_.target = program.target;
     for (const int position : program.frozen_inputs) {
       preparation_.signature.inputs.push_back(program.signature.inputs[position]);
@@ -161,6 +166,9 @@ class LaunchPlanner {
     for (const Packing& packing : lowered.packings) {
       launch.buffers.resize(std::max<size_t>(launch.buffers.size(), packing.destination + 1));
       launch.buffers[packing.destination] = panels(packing, kernel.bound.buffers[packing.source]);
+    }
+    if (program_.target.gpu && lowered.packings.empty()) {
+      launch.matmul = find_plain_matmul(kernel.bound.kernel, fpmath_);
     }
     Program& owner = kernel.prepares ? preparation_ : program_;
     require_alignments(launch, lowered.alignments, owner);
@@ -220,6 +228,7 @@ class LaunchPlanner {
 
   const Graph& graph_;
   const Schedule& schedule_;
+  FpmathMode fpmath_;
   Program& program_;
   Program preparation_;
   KernelTable kernels_;

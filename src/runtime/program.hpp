@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/plain_matmul.hpp"
 #include "scalar/dtype.hpp"
 #include "symbolic/requirement.hpp"
 #include "symbolic/shape.hpp"
@@ -82,6 +83,8 @@ struct Launch {
   int threads = 0;              ///< Of each block on a GPU.
   int64_t shared_bytes = 0;
   std::vector<IndexCheck> checks;
+  /// All that the kernel does, if a vendor's library could do it instead.
+  std::optional<PlainMatmul> matmul;
 };
 
 struct Program {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "device/cuda/cublaslt_api.hpp"
 #include "device/cuda/cuda_api.hpp"
 #include "device/hip/hip_api.hpp"
 
@@ -11,6 +12,7 @@
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // They overload those of the library.
 #include <hip/hip_runtime_api.h>
 #else
+#include <cublasLt.h>
 #include <cuda.h>
 #endif
 
@@ -52,6 +54,9 @@ struct Declared {
                     std::string_view(written) == "cuEventElapsedTime",  \
                 written);
 #define CHECK_OWN_CALL(id, symbol, ...) CHECK_CALL(#symbol, symbol, __VA_ARGS__)
+#define CHECK_FIELD(Ours, ours, Theirs, theirs)                     \
+  static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
+                sizeof(Ours::ours) == sizeof(Theirs::theirs))
 
 #ifdef __HIP_PLATFORM_AMD__
 using namespace frit::impl::hip;
@@ -73,9 +78,6 @@ static_assert(kMemoryTypeDevice == hipMemoryTypeDevice &&
               kMemoryTypeManaged == hipMemoryTypeManaged);
 #define PER_THREAD_STREAM hipStreamPerThread
 
-#define CHECK_FIELD(Ours, ours, Theirs, theirs)                     \
-  static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
-                sizeof(Ours::ours) == sizeof(Theirs::theirs))
 CHECK_FIELD(DeviceProperties, memory_bytes, hipDeviceProp_t, totalGlobalMem);
 CHECK_FIELD(DeviceProperties, shared_bytes_per_block, hipDeviceProp_t, sharedMemPerBlock);
 CHECK_FIELD(DeviceProperties, multiprocessors, hipDeviceProp_t, multiProcessorCount);
@@ -113,6 +115,34 @@ static_assert(kFunctionMaxDynamicSharedBytes == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SH
 static_assert(kJitErrorLog == CU_JIT_ERROR_LOG_BUFFER);
 static_assert(kJitErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 #define PER_THREAD_STREAM CU_STREAM_PER_THREAD
+
+namespace cublaslt = frit::impl::cublaslt;
+using namespace cublaslt;
+
+FRIT_CUBLASLT_CALLS(CHECK_OWN_CALL)
+
+static_assert(kStatusSuccess == CUBLAS_STATUS_SUCCESS);
+static_assert(kStatusAllocFailed == CUBLAS_STATUS_ALLOC_FAILED);
+static_assert(kCompute32F == CUBLAS_COMPUTE_32F && kCompute64F == CUBLAS_COMPUTE_64F);
+static_assert(kCompute32FPedantic == CUBLAS_COMPUTE_32F_PEDANTIC);
+static_assert(kCompute32FFast16F == CUBLAS_COMPUTE_32F_FAST_16F);
+static_assert(kCompute32FFast16BF == CUBLAS_COMPUTE_32F_FAST_16BF);
+static_assert(kCompute32FFastTF32 == CUBLAS_COMPUTE_32F_FAST_TF32);
+static_assert(kOpNone == CUBLAS_OP_N && kOpTranspose == CUBLAS_OP_T);
+static_assert(kReductionInComputeType == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+static_assert(kOperationTransposesA.number == CUBLASLT_MATMUL_DESC_TRANSA);
+static_assert(kOperationTransposesB.number == CUBLASLT_MATMUL_DESC_TRANSB);
+static_assert(kLayoutBatchCount.number == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+static_assert(kLayoutBatchStride.number == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+static_assert(kPreferenceMostWorkspace.number == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+static_assert(kPreferenceReductions.number == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK);
+static_assert(kPreferenceAlignments[0].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES);
+static_assert(kPreferenceAlignments[1].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES);
+static_assert(kPreferenceAlignments[2].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES);
+static_assert(kPreferenceAlignments[3].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES);
+CHECK_FIELD(Heuristic, algorithm, cublasLtMatmulHeuristicResult_t, algo);
+CHECK_FIELD(Heuristic, workspace_bytes, cublasLtMatmulHeuristicResult_t, workspaceSize);
+CHECK_FIELD(Heuristic, status, cublasLtMatmulHeuristicResult_t, state);
 #endif
 
 }  // namespace

@@ -23,7 +23,7 @@ def include_folder(package, pattern, header):
 @pytest.mark.parametrize(
     ("headers", "flags"),
     [
-        (("nvidia", "*/include", "cuda.h"), []),
+        (("nvidia", "*/include", "cublasLt.h"), []),
         (("triton", "backends/amd/include", "hip/hip_runtime_api.h"), ["-D__HIP_PLATFORM_AMD__"]),
     ],
     ids=["cuda", "hip"],

@@ -6,8 +6,10 @@
 #include <bit>
 #include <limits>
 #include <mutex>
+#include <utility>
 #include <vector>
 
+#include "device/cuda/cublaslt.hpp"
 #include "device/cuda/cuda_api.hpp"
 #include "device/cuda/cuda_targets.hpp"
 #include "device/gpu/gpu_device.hpp"
@@ -20,8 +22,9 @@ namespace {
 class CudaDriver final : public gpu::Driver {
  public:
 #define FRIT_ROW(id, symbol, ...) , id##_(library, #symbol)
-  explicit CudaDriver(const gpu::Library& library)
-      : Driver(library, Vendor::Cuda) FRIT_CUDA_CALLS(FRIT_ROW) {
+  CudaDriver(const gpu::Library& library, std::vector<const char*> blas_files)
+      : Driver(library, Vendor::Cuda) FRIT_CUDA_CALLS(FRIT_ROW),
+        blas_files_(std::move(blas_files)) {
     start();
     contexts_ = std::vector<Primary>(device_count());
     for (int ordinal = 0; Primary& primary : contexts_)
@@ -58,6 +61,11 @@ class CudaDriver final : public gpu::Driver {
             .can_run = [platform](const Target& other) { return runs_on(other, platform); },
             .memory_bytes = static_cast<int64_t>(memory_bytes),
             .most_grid_threads = std::numeric_limits<int64_t>::max()};
+  }
+
+  [[nodiscard]] std::unique_ptr<gpu::MatmulLibrary> matmul_library(
+      const gpu::Context& context) const override {
+    return cublaslt::make_library(context, blas_files_);
   }
 
   [[nodiscard]] int enter(int ordinal) override {
@@ -122,6 +130,7 @@ class CudaDriver final : public gpu::Driver {
 #define FRIT_ROW(id, symbol, ...) const gpu::Call<__VA_ARGS__> id##_;
   FRIT_CUDA_CALLS(FRIT_ROW)
 #undef FRIT_ROW
+  std::vector<const char*> blas_files_;
   std::mutex mutex_;
   std::vector<Primary> contexts_;  ///< By ordinal.
 };
@@ -129,13 +138,15 @@ class CudaDriver final : public gpu::Driver {
 }  // namespace
 }  // namespace cuda
 
-GpuList open_cuda(const char* library) {
-  return gpu::find_gpus(
-      "CUDA", [&] { return std::make_shared<cuda::CudaDriver>(gpu::Library({&library, 1})); });
+GpuList open_cuda(const char* library, const std::vector<const char*>& blas_files) {
+  return gpu::find_gpus("CUDA", [&] {
+    return std::make_shared<cuda::CudaDriver>(gpu::Library({&library, 1}), blas_files);
+  });
 }
 
 const GpuList& cuda_gpus() {
-  static const GpuList& list = *new GpuList(open_cuda("libcuda.so.1"));
+  static const GpuList& list =
+      *new GpuList(open_cuda("libcuda.so.1", {"libcublasLt.so.13", "libcublasLt.so.12"}));
   return list;
 }
 

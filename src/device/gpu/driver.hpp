@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,9 +11,12 @@
 #include <type_traits>
 
 #include "device/gpu/driver_api.hpp"
+#include "device/gpu/matmul_library.hpp"
 #include "runtime/program.hpp"
 
 namespace frit::impl::gpu {
+
+struct Context;
 
 /// A shared library that stays open for ever, since drivers keep threads of their own.
 class Library {
@@ -77,6 +81,11 @@ class Driver {
 
   /// A device that Frit cannot generate code for is an `Error`.
   [[nodiscard]] virtual GpuFacts describe(int ordinal) const = 0;
+  /// Null if Frit uses none of this vendor's. `context` must outlast it.
+  [[nodiscard]] virtual std::unique_ptr<MatmulLibrary> matmul_library(
+      const Context& /*context*/) const {
+    return nullptr;
+  }
   /// Makes the device current on this thread. `leave` takes the result, and undoes that.
   [[nodiscard]] virtual int enter(int ordinal) = 0;
   virtual void leave(int ordinal, int before) noexcept = 0;

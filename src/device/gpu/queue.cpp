@@ -1,6 +1,7 @@
 #include "device/gpu/queue.hpp"
 
 #include <atomic>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -44,13 +45,23 @@ class StreamSequence final : public Sequence {
   }
 
  private:
-  void queue(const Launch& launch, const LoadedKernel& kernel, const KernelCall& call) const {
+  void queue(const Launch& launch, const LoadedKernel& kernel, const KernelCall& call) {
     try {
+      MatmulLibrary* library = launch.matmul ? resources_.matmuls.get() : nullptr;
+      const auto workspace = [this](int64_t bytes) { return library_workspace(bytes); };
+      if (library != nullptr && library->try_queue(*launch.matmul, call, workspace)) return;
       std::ignore = kernel.launch(call);
     } catch (const Error& error) {
       fail(error.status(), "cannot launch {} on {}: {}", launch.name, resources_.context.name,
            error.what());
     }
+  }
+
+  /// The products of a run take turns with it.
+  [[nodiscard]] std::byte* library_workspace(int64_t bytes) {
+    if (bytes > std::ssize(library_workspace_))
+      library_workspace_ = std::span(borrow(bytes), bytes);
+    return library_workspace_.data();
   }
 
   [[nodiscard]] Fault* probe(const Launch& launch, std::span<const int64_t> sizes) {
@@ -70,6 +81,7 @@ class StreamSequence final : public Sequence {
   std::shared_ptr<Work> work_;
   bool is_timed_;
   std::vector<Memory> borrowed_;  ///< The pool knows that the work goes on using them.
+  std::span<std::byte> library_workspace_;
 };
 
 class GpuQueue final : public Queue, private Allocator {

@@ -37,6 +37,7 @@ class Pools {
 /// What the queues of one device share.
 struct Resources {
   Context context;
+  std::unique_ptr<MatmulLibrary> matmuls = context.driver->matmul_library(context);
   FaultRecords fault_records{context};
   Timeline timeline{context};
   Pools pools{};

@@ -1,0 +1,103 @@
+#include "compiler/find_matmul.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace frit::impl {
+namespace {
+
+/// A load or a store whose offset is linear in the axes.
+struct StridedAccess {
+  int buffer = 0;
+  DType type = DType::F32;
+  Expr offset;
+  std::vector<Expr> strides;  ///< By axis.
+
+  [[nodiscard]] StridedMatrix as_matrix(std::optional<int> batch, int row, int column) const {
+    return {buffer, type, offset, batch ? strides[*batch] : Expr(0), strides[row], strides[column]};
+  }
+};
+
+std::optional<StridedAccess> strided_access(const tile::Kernel& kernel,
+                                            const tile::Instruction& instruction) {
+  if (!instruction.conditions.empty()) return std::nullopt;
+  StridedAccess access{instruction.number, instruction.type, instruction.expr};
+  for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
+    const std::optional<Expr> stride = coefficient_of(instruction.expr, axis);
+    if (!stride || stride->has_indices()) return std::nullopt;
+    access.strides.push_back(*stride);
+    access.offset = replace_index(access.offset, axis, 0);
+  }
+  return access;
+}
+
+/// The operand of `id` if that is a cast, or else `id` itself.
+const tile::Instruction& before_cast(const tile::Kernel& kernel, tile::ValueId id) {
+  const tile::Instruction& value = kernel[id];
+  const bool casts = value.opcode == tile::Opcode::Map && value.op == Op::Cast;
+  return casts ? kernel[value.operands.front()] : value;
+}
+
+std::optional<StridedAccess> loaded_factor(const tile::Kernel& kernel, tile::ValueId id) {
+  const tile::Instruction& load = before_cast(kernel, id);
+  if (load.opcode != tile::Opcode::Load || !load.operands.empty()) return std::nullopt;
+  return strided_access(kernel, load);
+}
+
+/// The kernel's one store, if it has no other effect, and simply writes each element.
+const tile::Instruction* only_plain_store(const tile::Kernel& kernel) {
+  const auto count = [&](tile::Opcode opcode) {
+    return std::ranges::count(kernel.values, opcode, &tile::Instruction::opcode);
+  };
+  if (count(tile::Opcode::Store) != 1 || count(tile::Opcode::Check) != 0) return nullptr;
+  const tile::Instruction& store =
+      *std::ranges::find(kernel.values, tile::Opcode::Store, &tile::Instruction::opcode);
+  return store.op || !store.inner.empty() ? nullptr : &store;
+}
+
+bool has_library_types(DType a, DType b, DType sum, DType product) {
+  return a == b && is_float(a) && has_arithmetic(a) && sum == compute_type(a) &&
+         (product == a || product == sum);
+}
+
+}  // namespace
+
+std::optional<PlainMatmul> find_plain_matmul(const tile::Kernel& kernel, FpmathMode fpmath) {
+  const tile::Instruction* store = only_plain_store(kernel);
+  if (store == nullptr) return std::nullopt;
+  const tile::Instruction& dot = before_cast(kernel, store->operands.front());
+  if (dot.opcode != tile::Opcode::Dot || dot.in_pairs || dot.inner.size() != 1) return std::nullopt;
+  const int depth = dot.inner.list().front();
+  if (!dot.conditions.empty() || kernel.axes[depth].window) return std::nullopt;
+
+  const std::optional<StridedAccess> a = loaded_factor(kernel, dot.operands[0]);
+  const std::optional<StridedAccess> b = loaded_factor(kernel, dot.operands[1]);
+  const std::optional<StridedAccess> product = strided_access(kernel, *store);
+  if (!a || !b || !product || !has_library_types(a->type, b->type, dot.type, product->type)) {
+    return std::nullopt;
+  }
+
+  // The rows and the columns are the fastest axes that only one factor varies along.
+  const std::vector<int> parallel = kernel.parallel_axes().list();
+  std::optional<int> row;
+  std::optional<int> column;
+  for (const int axis : parallel) {
+    if (a->strides[axis] != 0 && b->strides[axis] == 0) row = axis;
+    if (a->strides[axis] == 0 && b->strides[axis] != 0) column = axis;
+  }
+  if (!row || !column || parallel.size() > 3) return std::nullopt;
+  std::optional<int> batch;
+  for (const int axis : parallel) {
+    if (axis != row && axis != column) batch = axis;
+  }
+  return PlainMatmul{.batches = batch ? kernel.axes[*batch].extent : Expr(1),
+                     .m = kernel.axes[*row].extent,
+                     .n = kernel.axes[*column].extent,
+                     .k = kernel.axes[depth].extent,
+                     .a = a->as_matrix(batch, *row, depth),
+                     .b = b->as_matrix(batch, depth, *column),
+                     .product = product->as_matrix(batch, *row, *column),
+                     .fpmath = fpmath};
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,211 @@
+// Which products go to cuBLASLt, and how. The stand-in driver's kernels do nothing, so a right
+// result comes from the library.
+#include "gpu/stand_in/cublaslt.hpp"
+
+#include <random>
+#include <tuple>
+
+#include "compiler/compile.hpp"
+#include "gpu/driven.hpp"
+#include "helpers/graphs.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+using stand_in::blas;
+using ::testing::ElementsAre;
+
+constexpr std::string_view kSquareProduct = R"(
+  input a: f32[512, 256]
+  input b: f32[256, 512]
+  output y = matmul(a, b))";
+
+std::span<std::byte> bytes_of(const Tensor& tensor) {
+  const ByteRange range = byte_range(tensor.ref());
+  return {static_cast<std::byte*>(tensor.ref().data) + range.begin,
+          static_cast<size_t>(range.end - range.begin)};
+}
+
+std::span<std::byte> device_bytes_of(const Tensor& tensor) {
+  const std::span<std::byte> bytes = bytes_of(tensor);
+  return {machine().reach(std::bit_cast<uint64_t>(bytes.data()), bytes.size()).data, bytes.size()};
+}
+
+/// Sums of -1, 0 and 1 are exact in any order.
+void fill_with_units(DType type, std::span<std::byte> bytes, std::minstd_rand& random) {
+  const auto size = static_cast<size_t>(byte_size(type));
+  std::array<std::array<std::byte, sizeof(double)>, 3> units{};
+  for (int value = -1; value <= 1; ++value)
+    Scalar::from_int(type, value).store(units[value + 1].data());
+  for (size_t at = 0; at < bytes.size(); at += size) {
+    std::memcpy(&bytes[at], units[random() % 3].data(), size);
+  }
+}
+
+std::vector<TensorRef> refs_of(const std::vector<Tensor>& tensors) {
+  std::vector<TensorRef> refs;
+  for (const Tensor& tensor : tensors) refs.push_back(tensor.ref());
+  return refs;
+}
+
+class CublasLt : public Driven {
+ protected:
+  CublasLt() { open_with(FRIT_STAND_IN_CUBLASLT); }
+  ~CublasLt() override {
+    gpus = {};
+    EXPECT_EQ(blas().held_count, 0);
+  }
+
+  void open_with(const char* file) {
+    gpus = {};
+    blas() = {};
+    machine().setup.compile = nullptr;
+    gpus = open_cuda(FRIT_STAND_INS "/cuda/libcuda.so.1", {file});
+  }
+
+  static int products() { return machine().call_counts["cublasLtMatmul"]; }
+  static int kernels() { return machine().call_counts["cuLaunchKernel"]; }
+
+  Executable load_graph(std::string_view statements, FpmathMode fpmath = FpmathMode::Strict) {
+    return {compile(graph_of(statements), {.target = gpu().target(), .modes = {fpmath}}), gpu()};
+  }
+
+  static std::vector<Tensor> inputs_for(const Executable& executable,
+                                        std::span<const int64_t> sizes = {}) {
+    std::vector<Tensor> inputs;
+    for (const TensorSpec& spec : executable.program().signature.inputs) {
+      inputs.push_back(executable.allocate(spec, sizes));
+    }
+    return inputs;
+  }
+
+  static void run(const Executable& executable, std::span<const int64_t> sizes = {}) {
+    std::ignore = executable.run_and_allocate(refs_of(inputs_for(executable, sizes)));
+  }
+
+  /// Whether the one dense output has the bits that the CPU's kernels give.
+  bool agrees_with_cpu(std::string_view statements) {
+    const Executable on_cpu(compile(graph_of(statements), {}), cpu_device());
+    const Executable on_gpu = load_graph(statements);
+    const std::vector<Tensor> host = inputs_for(on_cpu);
+    const std::vector<Tensor> device = inputs_for(on_gpu);
+    std::minstd_rand random(1);
+    for (size_t position = 0; position < host.size(); ++position) {
+      fill_with_units(host[position].ref().dtype, bytes_of(host[position]), random);
+      std::ranges::copy(bytes_of(host[position]), device_bytes_of(device[position]).begin());
+    }
+    const Tensor expected = on_cpu.run_and_allocate(refs_of(host)).at(0);
+    const Tensor actual = on_gpu.run_and_allocate(refs_of(device)).at(0);
+    return std::ranges::equal(bytes_of(expected), device_bytes_of(actual));
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, CublasLt, ::testing::Values("cuda"));
+
+TEST_P(CublasLt, ComputesLargeProductsOfEveryTypeAndLayout) {
+  constexpr std::array kGraphs{
+      R"(input a: f32[640, 208]
+         input b: f32[208, 512]
+         output y = matmul(a, b))",
+      R"(input x: bf16[2, 320, 208]
+         input weights: bf16[512, 208]
+         output y = matmul(x, permute(weights, axes=[1, 0])))",
+      R"(input a: f16[2, 3, 320, 72] strides=[73728, 24576, 1, 328]
+         input b: f16[2, 3, 72, 512]
+         output y = matmul(a, b, dtype=f32))",
+      R"(input a: f64[640, 208] strides=[210, 1]
+         input b: f64[216, 512]
+         output y = matmul(a, slice(b, axis=0, start=8, stop=216)) strides=[1, 640])",
+      R"(input shared: f32[320, 208]
+         input b: f32[2, 208, 512]
+         output y = matmul(shared, b))"};
+  for (const char* graph : kGraphs) EXPECT_TRUE(agrees_with_cpu(graph)) << graph;
+  EXPECT_EQ(products(), kGraphs.size());
+  EXPECT_EQ(kernels(), 0);
+  EXPECT_THAT(blas().compute_types, ElementsAre(69, 68, 68, 70, 69));
+}
+
+TEST_P(CublasLt, NarrowsOnlyAsTheModeAllows) {
+  using enum FpmathMode;
+  for (const FpmathMode mode : {Strict, TF32, F16, BF16, Any})
+    run(load_graph(kSquareProduct, mode));
+  EXPECT_THAT(blas().compute_types, ElementsAre(69, 77, 74, 75, 75));
+}
+
+TEST_P(CublasLt, LeavesOtherProductsToTheirKernels) {
+  constexpr std::array kProducts{"neg(matmul(a, b))",
+                                 "matmul(a, b, dtype=f16)",
+                                 "matmul(a, flip(b, axes=[0]))",
+                                 "matmul(a, slice(wide, axis=1, start=0, stop=1024, step=2))",
+                                 "matmul(a, slice(wide, axis=1, start=1, stop=513))",
+                                 "matmul(a, pad(b, before=[0, 0], after=[0, 8]))",
+                                 "matmul(triu(a), b)"};
+  for (const char* product : kProducts) {
+    run(load_graph(fmt::format(R"(input a: f32[512, 256]
+                                  input b: f32[256, 512]
+                                  input wide: f32[256, 1024]
+                                  output y = {})",
+                               product)));
+    EXPECT_EQ(products(), 0) << product;
+  }
+  EXPECT_EQ(kernels(), kProducts.size());
+}
+
+TEST_P(CublasLt, ChoosesByTheSizesOfEachRunAndPlansEachOnce) {
+  const Executable product = load_graph(R"(
+    size m
+    input a: f32[m, 256]
+    input b: f32[256, 512]
+    output y = matmul(a, b))");
+  run(product, {{511}});
+  EXPECT_EQ(machine().call_counts["cublasLtCreate"], 0);
+  for (const int64_t m : {512, 0, 513, 512}) run(product, {{m}});
+  EXPECT_EQ(kernels(), 1);
+  EXPECT_EQ(products(), 3);
+  EXPECT_EQ(machine().call_counts["cublasLtMatmulAlgoGetHeuristic"], 2);
+}
+
+TEST_P(CublasLt, TheKernelServesWhereTheLibraryIsMissingOrDeclines) {
+  open_with("/no/such/library.so");
+  run(load_graph(kSquareProduct));
+  open_with(FRIT_STAND_IN_CUBLASLT);
+  blas().has_algorithms = false;
+  run(load_graph(kSquareProduct));
+  for (const std::string failing : {"cublasLtCreate", "cublasLtMatmulAlgoGetHeuristic"}) {
+    open_with(FRIT_STAND_IN_CUBLASLT);
+    machine().inject = [=](const std::string& call) {
+      return call == failing ? stand_in::Unknown : stand_in::Success;
+    };
+    run(load_graph(kSquareProduct));
+  }
+  EXPECT_EQ(kernels(), 4);
+  EXPECT_EQ(products(), 0);
+}
+
+TEST_P(CublasLt, AFailedCallIsAStatusAndLeaksNothing) {
+  const Executable product = load_graph(kSquareProduct);
+  for (const std::string failing : {"cublasLtMatmulDescCreate", "cublasLtMatrixLayoutSetAttribute",
+                                    "cublasLtMatmulPreferenceSetAttribute", "cublasLtMatmul"}) {
+    machine().inject = [=](const std::string& call) {
+      return call == failing ? stand_in::OutOfMemory : stand_in::Success;
+    };
+    EXPECT_THAT([&] { run(product); },
+                fails_with(Status::OutOfMemory, "kernel0 on cuda:1: " + failing + " failed"));
+  }
+  machine().inject = nullptr;
+  run(product);
+  EXPECT_EQ(blas().compute_types.size(), 1);
+}
+
+TEST_P(CublasLt, TheProductsOfARunShareAWorkspace) {
+  const Executable products_in_a_row = load_graph(R"(
+    input a: f32[512, 256]
+    input b: f32[256, 512]
+    input c: f32[512, 256]
+    output y = matmul(matmul(matmul(a, b), c), b))");
+  blas().workspace_bytes = machine().setup.gpus[1].memory_bytes / 3;
+  run(products_in_a_row);
+  EXPECT_EQ(products(), 3);
+}
+
+}  // namespace
+}  // namespace frit::impl::testing
