@@ -259,8 +259,8 @@ TEST_F(Host, ABadCapChangesNothing) {
   EXPECT_EQ(architecture("host"), before);
 }
 
-TEST_F(Host, EveryCpuCompiles) {
-  for (const architecture& target : architecture_database::in_use().with("VectorBytes").targets()) {
+TEST_F(Host, EveryTargetCompiles) {
+  for (const architecture& target : architecture_database::in_use().targets()) {
     EXPECT_THAT(emit(source, listing::assembly, {.target = std::string(target.name())}),
                 HasSubstr("mul"));
   }

@@ -57,5 +57,38 @@ TEST_F(Engines, DevicesShowsTheGpusOfBothVendors) {
   EXPECT_THAT(err, HasSubstr("there is no engine 'cuda:2': this machine has cuda:0, cuda:1"));
 }
 
+TEST_F(Engines, RunChecksAGraphOnASimulator) {
+  for (const std::string engine : {"'SIM: sm_90'", "sim:gfx942"}) {
+    const Json report =
+        json("run '" FRIT_EXAMPLES "/block_tail.frit' --dim rows=3 --check --engine " + engine, "");
+    EXPECT_EQ(report["outputs"][0]["check"]["passed"], true) << engine;
+  }
+}
+
+TEST_F(Engines, RunMovesTensorsToAGpuAndBack) {
+  write("g.frit",
+        "frit 1\ninput x: i32[5] strides=[2]\nscalar k: i32\noutput y = add(x, k) reuses=x\n");
+  ASSERT_EQ(frit("run g.frit -o first"), 0) << err;
+  for (const std::string vendor : {"cuda", "hip"}) {
+    // No kernel takes place, so the update leaves its input, and the check must notice.
+    EXPECT_EQ(frit("run g.frit --input x=first/y.npy --check -o second --engine " + vendor + ":1",
+                   with_drivers({vendor})),
+              1);
+    EXPECT_EQ(err, "frit: output 'y' differs from the reference\n");
+    EXPECT_EQ(read("second/y.npy"), read("first/y.npy"));
+    std::filesystem::remove_all(folder / "second");
+  }
+}
+
+TEST_F(Engines, CompilingForAGpuNeedsNone) {
+  write("g.frit", "frit 1\ninput x: f32[2]\noutput y = neg(x)\n");
+  ASSERT_EQ(frit("compile g.frit --target ' SM_90' --emit asm -o -", with_drivers()), 0) << err;
+  EXPECT_THAT(out, HasSubstr(".target sm_90"));
+  ASSERT_EQ(frit("compile g.frit --target gfx942 --emit asm -o -", with_drivers()), 0) << err;
+  EXPECT_THAT(out, HasSubstr("s_endpgm"));
+  EXPECT_EQ(json("explain g.frit --target gfx942", "")["kernels"].size(), 1);
+  EXPECT_EQ(frit("explain g.frit --target gfx9"), 1);
+}
+
 }  // namespace
 }  // namespace frit::cli

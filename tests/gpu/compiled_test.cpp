@@ -1,0 +1,102 @@
+// Compiled graphs through the whole of the host code. The stand-in driver loads the real code, and
+// has the simulator perform the same kernel on the arguments that it was launched with.
+#include <algorithm>
+
+#include "compiler/compile.hpp"
+#include "device/sim/sim_device.hpp"
+#include "gpu/driven.hpp"
+#include "helpers/graphs.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+class CompiledGraphs : public Driven {
+ protected:
+  Shared compile_and_load(std::string_view statements) {
+    CompileOptions options{.target = gpu().target()};
+    const Program real = compile(graph_of(statements), options);
+    options.target.gpu->is_simulated = true;
+    const Program simulated = compile(graph_of(statements), options);
+
+    machine().setup.compile = [&](const void* code) {
+      const auto is_it = [&](const KernelCode& known) {
+        return std::mismatch(known.begin(), known.end(), static_cast<const std::byte*>(code))
+                   .first == known.end();
+      };
+      const int kernel = std::ranges::find_if(real.kernels, is_it) - real.kernels.begin();
+      return simulating(simulated, *std::ranges::find(simulated.launches, kernel, &Launch::kernel));
+    };
+    return load(real);
+  }
+
+ private:
+  static stand_in::Kernel simulating(const Program& program, const Launch& launch) {
+    const std::shared_ptr<LoadedKernel> kernel =
+        sim_device(program.target).load(program.kernels[launch.kernel]);
+    std::vector<bool> is_scalar;
+    for (const BufferRef& buffer : launch.buffers) {
+      const bool is_input = buffer.kind == BufferRef::Kind::Input;
+      is_scalar.push_back(is_input && program.signature.inputs[buffer.position].is_scalar);
+    }
+    return {
+        .argument_count = static_cast<int>(1 + is_scalar.size() + program.signature.sizes.size()),
+        .body = [=](const stand_in::Launch& given) { simulate(*kernel, is_scalar, given); }};
+  }
+
+  static void simulate(const LoadedKernel& kernel, const std::vector<bool>& is_scalar,
+                       const stand_in::Launch& given) {
+    std::vector<void*> buffers;
+    std::vector<std::span<std::byte>> extents;
+    auto argument = given.arguments.begin() + 1;
+    for (const bool is_value : is_scalar) {
+      const auto reach = is_value ? stand_in::Machine::Reach{std::bit_cast<std::byte*>(*argument)}
+                                  : machine().reach(*argument, 0);
+      buffers.push_back(reach.data);
+      extents.push_back(reach.allocation);
+      ++argument;
+    }
+    const std::vector<int64_t> sizes(argument, given.arguments.end());
+    const Fault fault = kernel.launch({.buffers = buffers,
+                                       .sizes = sizes,
+                                       .tasks = given.blocks,
+                                       .threads = static_cast<int>(given.threads),
+                                       .shared_bytes = given.shared_bytes,
+                                       .extents = extents});
+    if (fault.check == 0) return;
+    std::memcpy(machine().reach(given.arguments[0], sizeof(fault)).data, &fault, sizeof(fault));
+  }
+};
+FRIT_FOR_EACH_VENDOR(CompiledGraphs);
+
+TEST_P(CompiledGraphs, TakeScalarsSizesAndConstantsAndReportFaults) {
+  const Shared program = compile_and_load(R"(
+    size n
+    input ids: i32[n]
+    scalar alpha: i32
+    table: i32[4] = prim.constant(values=[1, 10, 100, 1000])
+    found = mul(index(table, ids), alpha)
+    counts: i32[4] = prim.constant(values=[5, 6, 7, 8])
+    output y = set_index(counts, found, ids, combine=add))");
+  ASSERT_GE(program->program().launches.size(), 2);
+
+  int32_t alpha = -3;
+  Stream stream = new_stream();
+  const Tensor y = row(gpu(), 4);
+  const auto run = [&](const Numbers& ids) {
+    const Tensor given = put(ids);
+    stream.submit({.executable = program,
+                   .inputs = {{given.ref(), {&alpha, DType::I32}}},
+                   .outputs = {{y.ref()}}});
+    alpha = 0;
+    stream.wait();
+  };
+  run({3, 0, 3, 1, 3});
+  EXPECT_THAT(get(y), ElementsAre(2, -24, 7, -8992));
+  EXPECT_THAT([&] { run({1, 9}); },
+              fails_with(Status::InvalidArguments, "index 9 is out of range"));
+}
+
+}  // namespace
+}  // namespace frit::impl::testing
