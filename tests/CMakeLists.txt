@@ -60,6 +60,10 @@ target_compile_definitions(cli_test PRIVATE FRIT_COMMAND="$<TARGET_FILE:frit_cli
 
 add_subdirectory(gpu/stand_in)
 target_link_libraries(gpu_test PRIVATE stand_in_driver stand_in_cublaslt)
+# The stand-in performs copies, but no compiled kernel.
+add_test(NAME api_stand_in COMMAND api_test --gtest_filter=Copies.*:EngineNames.*:Events.Profiling*)
+set_tests_properties(api_stand_in PROPERTIES ENVIRONMENT
+                     "FRIT_TEST_ENGINE=cuda:1;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/drivers/cuda")
 add_dependencies(cli_test stand_in_driver)
 target_compile_definitions(cli_test PRIVATE
                            $<TARGET_PROPERTY:stand_in_driver,INTERFACE_COMPILE_DEFINITIONS>)
