@@ -28,7 +28,7 @@ frit_buffer_t read_number(nb::handle object, frit_dtype_t dtype, Room& room) {
   throw nb::type_error("only an f64 or an i64 input can be given as a number");
 }
 
-nb::tuple to_tuple(std::span<const int64_t> values) {
+nb::tuple integer_tuple(std::span<const int64_t> values) {
   nb::list list;
   for (const int64_t value : values) list.append(value);
   return nb::tuple(list);
@@ -144,8 +144,9 @@ std::shared_ptr<const Launcher::Plan> Launcher::plan_for(std::span<const frit_bu
     if (output.updates >= 0) continue;
     const bool is_large = byte_count(output.dtype, shape) >= framework_.large_bytes;
     const nb::object dtype = framework_.dtypes[nb::cast(static_cast<frit::dtype>(output.dtype))];
-    plan->allocations.push_back({is_large ? framework_.allocate_large : framework_.allocate,
-                                 nb::make_tuple(to_tuple(shape), to_tuple(steps), dtype)});
+    plan->allocations.push_back(
+        {is_large ? framework_.allocate_large : framework_.allocate,
+         nb::make_tuple(integer_tuple(shape), integer_tuple(steps), dtype)});
   }
   last_plan_ = plan;
   return plan;
