@@ -7,7 +7,7 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoModel
 
-from harness import compiled
+from harness import compiled, engine
 
 SIZES = {"hidden_size": 64, "num_attention_heads": 4, "intermediate_size": 128}
 
@@ -89,7 +89,8 @@ def test_a_frozen_model_matches_eager_and_holds_little(name, kernels, caplog):
     check_model(model, make_inputs())
     assert len(kernels()) == 1
     weights = sum(weight.nbytes for weight in model.parameters())
-    assert 0 < held_bytes(caplog) <= 1.2 * weights
+    assert held_bytes(caplog) <= 1.2 * weights
+    assert held_bytes(caplog) > 0 or engine() != "cpu"  # A GPU reads weights where they lie.
 
 
 def test_a_bert_layer_is_seven_kernels(kernels):
