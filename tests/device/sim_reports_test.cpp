@@ -169,6 +169,10 @@ TEST(SimulatorReports, MisalignedAccesses) {
                 b.copy_async({words(b), t * 4}, {in, t + 1}, 16, t >= 0);
               }),
               HasSubstr("at copy_async 1: a misaligned access: thread 0 reads"));
+  EXPECT_THAT(report_on([](Builder& b, Value t, Value in) {
+                b.copy_async({words(b), t * 4}, {in, t + 1}, 16, t > 100);
+              }),
+              HasSubstr("a misaligned access"));
   EXPECT_THAT(report_on([](Builder& b, Value t, Value out) {
                 store(out, t, bitcast(b.load_matrices({words(b), t + 2}, 1, false), I32));
               }),

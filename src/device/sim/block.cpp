@@ -63,6 +63,10 @@ struct Access {
     if (offset < first || offset > end - bytes) {
       report("stray", fmt::format("which reaches from {} to {}", first, end));
     }
+    check_alignment(address);
+  }
+
+  void check_alignment(uint64_t address) const {
     const uint64_t low_bits = bytes - 1;
     if (((bytes | (address + offset)) & low_bits) != 0) {
       report("misaligned",
@@ -305,6 +309,8 @@ void Block::copy_async(Thread& thread, const Site& to, int64_t to_offset, const 
   if (condition != 0) {
     std::memcpy(destination, locate_in_buffer(thread, *from, from_offset), range.bytes);
   } else {
+    // The manual excuses the address from nothing but being read.
+    Access{*from, thread.thread_index, from_offset, range.bytes}.check_alignment(0);
     std::memset(destination, 0, range.bytes);
   }
   thread.copies.push_back({range, thread.committed_groups});
