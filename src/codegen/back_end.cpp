@@ -52,9 +52,11 @@ Machine create_machine(const Processor& processor) {
   const std::unique_ptr<llvm::MCSubtargetInfo> known(target->createMCSubtargetInfo(triple, "", ""));
   require(known->isCPUStringValid(processor.name), Status::Unimplemented,
           "LLVM does not know the processor {}", processor.name);
+  // Only AMD's back end makes better code of the higher level: it saves many registers.
+  const auto level =
+      triple.isAMDGCN() ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::Less;
   return Machine(target->createTargetMachine(triple, processor.name, processor.features, {},
-                                             llvm::Reloc::PIC_, llvm::CodeModel::Small,
-                                             llvm::CodeGenOptLevel::Less));
+                                             llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
 /// A machine takes a millisecond to set up and serves one thread at a time, so idle ones are kept.

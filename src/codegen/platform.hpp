@@ -62,6 +62,8 @@ class Platform {
   virtual void store(const MemoryAccess& access, llvm::Value* value);
   virtual void atomic(const MemoryAccess& access, llvm::Value* value);
 
+  /// Whether an `if` around just one store to a buffer should become the mask of that store.
+  [[nodiscard]] virtual bool predicates_stores() const { return false; }
   [[nodiscard]] virtual unsigned table_address_space() const { return 0; }
 
   /// The access of `lanes` elements whose base and offset are the operands from `position` on.

@@ -6,6 +6,7 @@
 
 #include "codegen/platform_gpu.hpp"
 #include "support/error.hpp"
+#include "target/architecture.hpp"
 
 namespace frit::impl {
 namespace {
@@ -78,6 +79,9 @@ class AmdgpuPlatform final : public GpuPlatform {
                      fmt::format("{0},{0}", function().gpu->threads));
     kernel.addFnAttr("uniform-work-group-size", "true");
     for (const char* input : kUnusedInputs) kernel.addFnAttr(fmt::format("amdgpu-no-{}", input));
+    // Sums in accumulator registers would have to be copied for all other arithmetic.
+    if (target().row->has(Capability::ArchAccUnifiedRegs))
+      kernel.addFnAttr("amdgpu-agpr-alloc", "0");
     module().setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", kCodeObjectVersion);
   }
 
@@ -109,6 +113,9 @@ class AmdgpuPlatform final : public GpuPlatform {
       Value* pattern = ir().getInt32(kSwizzleAllLanes | (lane_mask << 10));
       return ir().CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_swizzle, {word, pattern});
     }
+    // Where waves may have 32 lanes, no instruction of these reaches the other half of 64.
+    require(!target().row->has(Capability::HasWave32), Status::Unimplemented,
+            "the target {} must have waves of 32 lanes", target().name);
     Value* lane = ir().CreateAnd(thread_index(), target().gpu->wave_size - 1);
     Value* source_byte = ir().CreateShl(ir().CreateXor(lane, lane_mask), 2);
     return ir().CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_bpermute, {source_byte, word});

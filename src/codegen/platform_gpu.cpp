@@ -35,7 +35,8 @@ Displaced split_constant(llvm::IRBuilder<>& ir, Value* offset, int depth = 0) {
   Value* a = nullptr;
   Value* b = nullptr;
   const auto sum = pattern::m_Add(pattern::m_Value(a), pattern::m_Value(b));
-  if (depth == kDeepest || !pattern::match(offset, sum)) return {offset};
+  const bool may_wrap = offset->getType()->getIntegerBitWidth() < 32;
+  if (may_wrap || depth == kDeepest || !pattern::match(offset, sum)) return {offset};
   const Displaced left = split_constant(ir, a, depth + 1);
   const Displaced right = split_constant(ir, b, depth + 1);
   const int64_t constant = left.constant + right.constant;
@@ -78,7 +79,7 @@ Value* GpuPlatform::translate(const Instruction& instruction, Operands operands)
     case Opcode::Size:
       return argument(1 + function().gpu->is_read_only.size() + instruction.immediate);
     case Opcode::HostScalar: return host_scalar(instruction);
-    case Opcode::Shared: return shared(instruction);
+    case Opcode::Shared: return shared_memory();
     case Opcode::Exchange: return exchange(operands[0], static_cast<int>(instruction.immediate));
     default: return translate_own(instruction, operands);
   }
@@ -93,7 +94,25 @@ Value* GpuPlatform::map(const Instruction& map, DType source, Operands operands)
     Value* rounded = ir().CreateFPTrunc(operands[0], bits->getWithNewType(ir().getBFloatTy()));
     return ir().CreateBitCast(rounded, bits);
   }
+  if (map.op == Op::Cast && source == DType::BF16) {
+    if (Value* widened = widen_in_word(operands[0])) return widened;
+  }
   return Platform::map(map, source, operands);
+}
+
+/// The f32 of a bf16 that is the high half of a vector's word, or else null. It takes one
+/// instruction, where extracting and shifting take two or three.
+Value* GpuPlatform::widen_in_word(Value* element) {
+  namespace pattern = llvm::PatternMatch;
+  Value* vector = nullptr;
+  uint64_t lane = 0;
+  const auto extraction =
+      pattern::m_ExtractElt(pattern::m_Value(vector), pattern::m_ConstantInt(lane));
+  if (!pattern::match(element, extraction) || lane % 2 == 0) return nullptr;
+  const auto words = static_cast<unsigned>(vector->getType()->getPrimitiveSizeInBits() / 32);
+  Value* word = ir().CreateExtractElement(
+      ir().CreateBitCast(vector, llvm::FixedVectorType::get(ir().getInt32Ty(), words)), lane / 2);
+  return ir().CreateBitCast(ir().CreateAnd(word, 0xffff0000), ir().getFloatTy());
 }
 
 Value* GpuPlatform::load(const MemoryAccess& access) {
@@ -113,9 +132,11 @@ void GpuPlatform::store(const MemoryAccess& access, Value* value) {
 Value* GpuPlatform::address(const MemoryAccess& access) {
   const auto [variable, constant] = split_constant(ir(), access.offset);
   llvm::Type* element = memory_type(context(), access.base.type);
+  int64_t displacement = constant * byte_size(access.base.type.element);
+  if (access.base.opcode == Opcode::Shared) displacement += access.base.data[0];
   Value* pointer = access.start;
   if (variable != nullptr) pointer = ir().CreateGEP(element, pointer, variable);
-  return constant == 0 ? pointer : ir().CreateConstGEP1_64(element, pointer, constant);
+  return displacement == 0 ? pointer : ir().CreatePtrAdd(pointer, ir().getInt64(displacement));
 }
 
 llvm::Function* GpuPlatform::intrinsic_named(const std::string& name,
@@ -168,7 +189,8 @@ Value* GpuPlatform::host_scalar(const Instruction& instruction) {
   return ir().CreateBitCast(bits, type);
 }
 
-Value* GpuPlatform::shared(const Instruction& instruction) {
+/// The start of all of it. `address` adds a base's own first byte.
+Value* GpuPlatform::shared_memory() {
   constexpr llvm::StringRef kName = "shared_memory";
   // An external array of no length stands for all the memory that a launch asks for.
   llvm::Type* type = llvm::ArrayType::get(ir().getInt8Ty(), 0);
@@ -179,7 +201,7 @@ Value* GpuPlatform::shared(const Instruction& instruction) {
                                     llvm::GlobalValue::NotThreadLocal, kSharedSpace);
   });
   memory->setAlignment(llvm::Align(kGpuAccessBytes));
-  return ir().CreatePtrAdd(memory, ir().getInt64(instruction.data[0]));
+  return memory;
 }
 
 Value* GpuPlatform::exchange(Value* value, int lane_mask) {

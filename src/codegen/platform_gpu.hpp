@@ -13,9 +13,9 @@ class GpuPlatform : public Platform {
 
   llvm::Function* declare_kernel(const std::string& name) final;
   llvm::Value* translate(const lane::Instruction& instruction, Operands operands) final;
-  llvm::Value* map(const lane::Instruction& map, DType source, Operands operands) final;
+  llvm::Value* map(const lane::Instruction& map, DType source, Operands operands) override;
   llvm::Value* load(const MemoryAccess& access) final;
-  void store(const MemoryAccess& access, llvm::Value* value) final;
+  void store(const MemoryAccess& access, llvm::Value* value) override;
   [[nodiscard]] unsigned table_address_space() const final { return kGlobalSpace; }
 
  protected:
@@ -44,8 +44,9 @@ class GpuPlatform : public Platform {
  private:
   [[nodiscard]] llvm::Value* buffer_argument(int64_t position) const;
   llvm::Value* host_scalar(const lane::Instruction& instruction);
-  llvm::Value* shared(const lane::Instruction& instruction);
+  llvm::Value* shared_memory();
   llvm::Value* exchange(llvm::Value* value, int lane_mask);
+  llvm::Value* widen_in_word(llvm::Value* element);
   [[nodiscard]] bool never_changes(const lane::Instruction& base) const;
   [[nodiscard]] llvm::Type* word_type(const MemoryAccess& access) const;
 };

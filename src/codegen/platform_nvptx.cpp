@@ -1,10 +1,14 @@
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
 #include <string>
 
 #include "codegen/platform_gpu.hpp"
+#include "codegen/translate_op.hpp"
 #include "support/error.hpp"
+#include "target/architecture.hpp"
 
 namespace frit::impl {
 namespace {
@@ -38,14 +42,57 @@ std::string mma_type_suffix(const MatrixInstruction& instruction) {
   return a == b ? std::string(a) : fmt::format("{}.{}", a, b);
 }
 
+/// The f32 that was rounded to give the bits of a bf16, or else null.
+Value* unrounded(Value* bits) {
+  const auto* cast = llvm::dyn_cast<llvm::BitCastInst>(bits);
+  if (cast == nullptr || !cast->getSrcTy()->isBFloatTy()) return nullptr;
+  const auto* rounding = llvm::dyn_cast<llvm::FPTruncInst>(cast->getOperand(0));
+  return rounding == nullptr ? nullptr : rounding->getOperand(0);
+}
+
 class NvptxPlatform final : public GpuPlatform {
  public:
   using GpuPlatform::GpuPlatform;
+
+  Value* map(const Instruction& map, DType source, Operands operands) override {
+    if (map.op == Op::Cast && is_integer(source) && bit_width(source) < 32 &&
+        map.type.element == DType::F32) {
+      // From fewer bits, the conversion runs at a quarter of the rate.
+      Value* word = ir().CreateIntCast(operands[0], ir().getInt32Ty(), is_signed_integer(source));
+      return ir().CreateSIToFP(word, ir().getFloatTy());
+    }
+    Value* shorter = has_bf16() ? shortcut(map, source, operands) : nullptr;
+    return shorter != nullptr ? shorter : GpuPlatform::map(map, source, operands);
+  }
 
   Value* estimate(lane::Estimated function, Value* x) override {
     const bool is_exp2 = function == lane::Estimated::Exp2;
     return call(is_exp2 ? intrinsic::nvvm_ex2_approx_ftz : intrinsic::nvvm_rcp_approx_ftz_f,
                 x->getType(), x);
+  }
+
+  /// After a branch, ptxas would delay the loads that only the store needs, and so have fewer of
+  /// them in flight. A kernel that shares memory loads before a barrier, and branches save it
+  /// registers.
+  [[nodiscard]] bool predicates_stores() const override {
+    return function().gpu->shared_bytes == 0;
+  }
+
+  void store(const MemoryAccess& access, Value* value) override {
+    if (access.mask == nullptr) return GpuPlatform::store(access, value);
+    const auto bits = static_cast<int>(8 * moved_bytes(access));
+    llvm::SmallVector<Value*> arguments{access.mask, address(access)};
+    if (bits < 32) {
+      Value* number = ir().CreateBitCast(value, ir().getIntNTy(bits));
+      arguments.push_back(ir().CreateZExt(number, ir().getInt16Ty()));
+      return assemble(fmt::format("@$0 st.global.b{} [$1], $2;", bits), "b,l,h", arguments);
+    }
+    const int words = bits / 32;
+    arguments.append(
+        elements_of(ir().CreateBitCast(value, llvm_type(context(), {DType::U32, words}))));
+    if (words == 1) return assemble("@$0 st.global.b32 [$1], $2;", "b,l,r", arguments);
+    if (words == 2) return assemble("@$0 st.global.v2.b32 [$1], {$2, $3};", "b,l,r,r", arguments);
+    assemble("@$0 st.global.v4.b32 [$1], {$2, $3, $4, $5};", "b,l,r,r,r,r", arguments);
   }
 
   void atomic(const MemoryAccess& access, Value* value) override {
@@ -84,6 +131,23 @@ class NvptxPlatform final : public GpuPlatform {
   }
 
  private:
+  /// Conversions to bf16, and extrema that keep NaN, came with its matrix instructions.
+  [[nodiscard]] bool has_bf16() const { return target().row->has(Capability::HasMMA_bf16); }
+
+  /// One instruction for what would take two, or else null.
+  Value* shortcut(const Instruction& map, DType source, Operands operands) {
+    if (Value* x = map.op == Op::Cast && source == DType::BF16 ? unrounded(operands[0]) : nullptr) {
+      // Paired with zero, the rounded value is an f32 already.
+      Value* zero = llvm::ConstantFP::getZero(x->getType());
+      return ir().CreateBitCast(ir().CreateIntrinsic(intrinsic::nvvm_ff2bf16x2_rn, {x, zero}),
+                                x->getType());
+    }
+    const auto* bound = llvm::dyn_cast<llvm::ConstantFP>(operands.back());
+    const bool clamps = (map.op == Op::Min || map.op == Op::Max) && source == DType::F32 &&
+                        bound != nullptr && !bound->isZero() && !bound->isNaN();
+    return clamps ? translate_extremum(ir(), map.op, operands) : nullptr;
+  }
+
   llvm::CallInst* call(intrinsic::ID id, llvm::Type* result, Operands arguments) {
     return ir().CreateIntrinsic(result, id, arguments);
   }
@@ -91,6 +155,15 @@ class NvptxPlatform final : public GpuPlatform {
   Value* perform(intrinsic::ID id, Operands arguments) {
     call(id, ir().getVoidTy(), arguments);
     return nullptr;
+  }
+
+  /// An instruction that writes memory, and that LLVM has no other way to spell.
+  void assemble(const std::string& text, const std::string& constraints, Operands arguments) {
+    const auto types = llvm::map_to_vector(arguments, [](Value* each) { return each->getType(); });
+    auto* type = llvm::FunctionType::get(ir().getVoidTy(), types, false);
+    ir().CreateCall(llvm::InlineAsm::get(type, text, constraints + ",~{memory}",
+                                         /*hasSideEffects=*/true),
+                    arguments);
   }
 
   Value* thread_index() {

@@ -126,8 +126,9 @@ class Translator {
 
   Value* shuffle(const Instruction& instruction, const Values& operands) {
     const std::vector<int> lanes(instruction.data.begin(), instruction.data.end());
-    Value* picked = ir_.CreateShuffleVector(operands[0], operands[1], lanes);
-    return lanes.size() == 1 ? ir_.CreateExtractElement(picked, uint64_t{0}) : picked;
+    if (lanes.size() > 1) return ir_.CreateShuffleVector(operands[0], operands[1], lanes);
+    const int count = operand_type(instruction, 0).lanes;
+    return ir_.CreateExtractElement(operands[lanes[0] / count], lanes[0] % count);
   }
 
   Value* vector(lane::Type type, const Values& scalars) {
@@ -221,7 +222,21 @@ class Translator {
     return merge(exit, always_runs ? nullptr : before, initial, yields);
   }
 
+  /// The store to a buffer that is all of `body`, or else null.
+  [[nodiscard]] const Instruction* lone_store(const lane::Block& body) const {
+    if (body.instructions.size() != 1 || !body.yields.empty()) return nullptr;
+    const Instruction& only = function_.values[body.instructions.front()];
+    if (only.opcode != Opcode::Store) return nullptr;
+    return function_.values[only.operands[0]].opcode == Opcode::Buffer ? &only : nullptr;
+  }
+
   Values branch(const lane::Block& body, const Values& operands) {
+    if (const Instruction* guarded = platform_->predicates_stores() ? lone_store(body) : nullptr) {
+      Values masked = lookup(guarded->operands);
+      masked.push_back(operands[0]);
+      store(*guarded, masked);
+      return {};
+    }
     BasicBlock* before = ir_.GetInsertBlock();
     BasicBlock* taken = new_block("then");
     BasicBlock* exit = new_block("after");

@@ -139,6 +139,10 @@ Value* spoil(Ir& ir, Value* value, int ulps) {
 
 Value* convert(Ir& ir, Value* value, DType from, DType to, llvm::Type* type) {
   if (to == DType::BF16) return round_to_bf16(ir, value, type);
+  if (from == DType::BF16) {
+    Value* bits = ir.CreateZExt(value, type->getWithNewType(ir.getInt32Ty()));
+    return ir.CreateBitCast(ir.CreateShl(bits, 16), type);
+  }
   llvm::Type* half = type->getWithNewType(ir.getHalfTy());
   if (from == DType::F16) return ir.CreateFPExt(ir.CreateBitCast(value, half), type);
   if (to == DType::F16) return ir.CreateBitCast(ir.CreateFPTrunc(value, half), type);

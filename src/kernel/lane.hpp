@@ -59,7 +59,7 @@ struct Type {
 
 // A GPU kernel has these instead of tasks, scratch memory, streaming stores and prefetches. It is the
 // code of one thread, and computes on scalars. Its loads and stores have a scalar offset and no
-// mask, and move at most 16 bytes, aligned to their size.
+// mask, and move at most 16 bytes, aligned to their size. An i32 offset lies within 2^30.
 //
 // All the threads of a block reach a barrier together, and all the lanes of a wave an exchange or a
 // matrix instruction. Only a barrier orders accesses to shared memory, also within a wave.
@@ -106,8 +106,8 @@ enum class Estimated : uint8_t {
 ///  - a shift count lies within the width;
 ///  - a float that is cast to an integer type too small for it gives an arbitrary value;
 ///  - float min and max give their first operand if the two are equal or either is NaN;
-///  - narrow floats are only moved, selected and bitcast, except that f32 is cast to bf16, and f16
-///    to and from f32 where the target can.
+///  - narrow floats are only moved, selected and bitcast, except that f16 and bf16 are cast to
+///    and from f32 where the target can.
 struct Instruction {
   Opcode opcode = Opcode::Constant;
   Op op = Op::Add;  ///< Of a Map, an Extremum or an Atomic.

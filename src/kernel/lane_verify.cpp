@@ -63,9 +63,9 @@ class Verifier {
     const DType operand = type_of(map.operands.back()).element;
     invariant(map.op != Op::Rem || !is_float(operand), "floats have no native remainder");
     if (map.op == Op::Cast && (is_narrow_float(operand) || is_narrow_float(map.type.element))) {
-      const auto pair = std::minmax(operand, map.type.element);
-      const bool rounds_to_bf16 = operand == DType::F32 && map.type.element == DType::BF16;
-      invariant(rounds_to_bf16 || (pair.first == DType::F16 && pair.second == DType::F32),
+      const DType narrow = operand == DType::F32 ? map.type.element : operand;
+      const DType wide = operand == DType::F32 ? operand : map.type.element;
+      invariant(wide == DType::F32 && (narrow == DType::F16 || narrow == DType::BF16),
                 "a cast was not expanded");
     } else if (info(map.op).operands != Operands::Any) {
       invariant(!is_narrow_float(operand), "arithmetic on a narrow float was not widened");

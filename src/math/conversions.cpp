@@ -34,7 +34,8 @@ struct NarrowFormat {
 };
 
 bool converts_natively(DType type, Features features) {
-  return type == DType::F16 && features.f16_conversion;
+  return (type == DType::F16 && features.f16_conversion) ||
+         (type == DType::BF16 && features.bf16_conversion);
 }
 
 /// The bits are those of an f32's exponent, except for the least value, which is subnormal there.
@@ -117,7 +118,6 @@ Value narrow_bits(Value x, const NarrowFormat& format) {
 
 Value narrow(Value x, DType type, Features features) {
   if (converts_natively(type, features)) return cast(x, type);
-  if (type == DType::BF16 && features.bf16_rounding) return cast(x, type);
   if (info(type).specials == Specials::PowerOfTwo) return narrow_to_power_of_two(x, type);
   const NarrowFormat format(type);
   return bitcast(cast(narrow_bits(x, format), format.storage), type);

@@ -8,17 +8,17 @@ namespace frit::impl::math {
 struct Features {
   bool fma = false;  ///< `mul_add` rounds once.
   bool f16_conversion = false;
-  bool bf16_rounding = false;  ///< A cast from f32 to bf16 is native.
-  bool extremum = false;       ///< `lane::Opcode::Extremum` is no dearer than its expansion.
-  bool estimates = false;      ///< `lane::Opcode::Estimate` is one instruction.
+  bool bf16_conversion = false;
+  bool extremum = false;   ///< `lane::Opcode::Extremum` is no dearer than its expansion.
+  bool estimates = false;  ///< `lane::Opcode::Estimate` is one instruction.
 };
 
 [[nodiscard]] inline Features features_of(const Target& target) {
-  // For a GPU that lacks the cast or the extremum, LLVM writes as good an expansion as ours.
+  // For a GPU that lacks the casts or the extremum, LLVM writes as good an expansion as ours.
   const bool is_gpu = target.gpu.has_value();
   return {.fma = target.has_fma,
           .f16_conversion = target.has_f16_conversion,
-          .bf16_rounding = is_gpu,
+          .bf16_conversion = is_gpu,
           .extremum = is_gpu,
           .estimates = is_gpu};
 }

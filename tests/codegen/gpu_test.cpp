@@ -43,6 +43,15 @@ class Draft : public Builder {
     store({buffer(1, value.element()), next_offset(value.lanes())}, value);
   }
 
+  /// Only the first few threads store it.
+  void output_in_part(Value value) {
+    const Address place{buffer(1, value.element()), next_offset(value.lanes())};
+    when(thread_index() < 7, {}, [&] {
+      store(place, value);
+      return Values{};
+    });
+  }
+
  private:
   Value next_offset(int lanes) { return (thread_index() * lanes) + (4096 * accesses_++); }
 
@@ -147,7 +156,9 @@ Function every_instruction(const Gpu& gpu) {
     }
     draft.output(draft.estimate(Estimated::Exp2, draft.input(DType::F32)));
     draft.output(draft.estimate(Estimated::Reciprocal, draft.input(DType::F32)));
-    draft.output(cast(draft.input(DType::F32), DType::BF16));
+    const Value rounded = cast(cast(draft.input(DType::BF16), DType::F32) * 3, DType::BF16);
+    draft.output(rounded);
+    draft.output(min(cast(rounded, DType::F32), 6));
     draft.output(cast(cast(draft.input(DType::F16), DType::F32) * 3, DType::F16));
     use_atomics(draft);
     if (gpu.has_async_copy) stage_asynchronously(draft);
@@ -236,6 +247,20 @@ TEST(GpuCodegen, MovesSixteenBytesAtOnceWithConstantsAsDisplacements) {
   }
 }
 
+TEST(GpuCodegen, StoresUnderAPredicateWithoutABranch) {
+  Function tail = gpu_kernel([](Draft& draft) {
+    for (const int lanes : {1, 2, 4, 8, 16}) draft.output_in_part(draft.input(DType::Bool, lanes));
+    draft.output_in_part(draft.input(DType::F64));
+  });
+  tail.gpu->shared_bytes = 0;
+  const std::string text = assembly_of(tail, "sm_90");
+  for (const char* type : {"b8", "b16", "b32", "v2.b32", "v4.b32"}) {
+    EXPECT_THAT(text, ContainsRegex(fmt::format("@%p[0-9]+ st.global.{} ", type)));
+  }
+  EXPECT_THAT(text, Not(HasSubstr("bra")));
+  EXPECT_EQ(assemble(text, find_target("sm_90")).size(), 1);
+}
+
 TEST(GpuCodegen, ReadsWrittenBuffersCoherently) {
   const Function update = gpu_kernel([](Draft& draft) {
     const Address element{draft.buffer(1, DType::F32), draft.thread_index()};
@@ -261,6 +286,57 @@ TEST(GpuCodegen, RoundsEveryOpAsIeeeSays) {
       [](Draft& draft) { draft.output(sqrt(draft.input(DType::F32)) / draft.input(DType::F32)); });
   EXPECT_THAT(assembly_of(root, "sm_90"), AllOf(HasSubstr("sqrt.rn.f32"), HasSubstr("div.rn.f32")));
   EXPECT_THAT(assembly_of(root, "gfx942"), HasSubstr("v_div_fixup_f32"));
+}
+
+TEST(GpuCodegen, WidensBf16InOneInstruction) {
+  const Function loaded = gpu_kernel([](Draft& draft) {
+    draft.output(cast(draft.element(draft.input(DType::BF16, 8), 3), DType::F32));
+  });
+  EXPECT_THAT(assembly_of(loaded, "sm_90"), AllOf(HasSubstr("-65536"), Not(HasSubstr("%rs"))));
+  const auto rounded_to = [](DType type) {
+    return gpu_kernel([&](Draft& draft) {
+      draft.output(cast(bitcast(cast(draft.input(DType::F32), type), DType::BF16), DType::F32));
+    });
+  };
+  // The first operand gives the high half.
+  EXPECT_THAT(assembly_of(rounded_to(DType::BF16), "sm_80"),
+              AllOf(ContainsRegex("%r3, 0f00000000;[^;]*cvt.rn.bf16x2.f32[^;]*, %r3;"),
+                    Not(HasSubstr("%rs"))));
+  EXPECT_THAT(assembly_of(rounded_to(DType::F16), "sm_80"), HasSubstr("cvt.rn.f16.f32"));
+}
+
+TEST(GpuCodegen, ClampsInOneInstructionUnlessTheSignOfZeroMatters) {
+  const auto clamped_at = [](double bound) {
+    const auto body = [&](Draft& draft) { draft.output(max(draft.input(DType::F32), bound)); };
+    return assembly_of(gpu_kernel(body), "sm_80");
+  };
+  EXPECT_THAT(clamped_at(-4), HasSubstr("max.NaN.f32"));
+  EXPECT_THAT(clamped_at(0), Not(HasSubstr("max.")));
+}
+
+TEST(GpuCodegen, KeepsMatrixSumsInVectorRegisters) {
+  const MatrixInstruction& instruction = find_target("gfx942").gpu->matrix_instructions.front();
+  EXPECT_THAT(
+      assembly_of(gpu_kernel([&](Draft& draft) { multiply(draft, instruction); }), "gfx942"),
+      ContainsRegex("v_mfma[a-z0-9_]* v"));
+}
+
+TEST(GpuCodegen, ExchangesWithTheLaneThatTheMaskNames) {
+  const auto exchange = [](int mask) {
+    return gpu_kernel(
+        [&](Draft& draft) { draft.output(draft.exchange(draft.input(DType::I32), mask)); });
+  };
+  EXPECT_THAT(assembly_of(exchange(4), "sm_90"), ContainsRegex("shfl.sync.bfly[^;]*, 4, 31, -1;"));
+  for (const auto& [mask, spelling] :
+       {std::pair(1, "quad_perm:[1,0,3,2]"), std::pair(2, "quad_perm:[2,3,0,1]"),
+        std::pair(4, "swizzle(SWAP,4)"), std::pair(8, "row_ror:8"),
+        std::pair(16, "swizzle(SWAP,16)"), std::pair(32, "ds_bpermute_b32")}) {
+    EXPECT_THAT(assembly_of(exchange(mask), "gfx942"), HasSubstr(spelling));
+  }
+  Target widened = find_target("gfx1100");
+  widened.gpu->wave_size = 64;
+  EXPECT_THAT(testing::error_message([&] { code_of(exchange(32), widened); }),
+              HasSubstr("gfx1100 must have waves of 32 lanes"));
 }
 
 std::string product_assembly(std::string_view target, int k, DType a, DType b) {
