@@ -67,6 +67,12 @@ std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group
   return names;
 }
 
+Explanation::Refusal why_in_phases(const Graph& graph, const fusion::Group& group, int producer) {
+  const NodeId node = group.scatter ? group.scatter->node : group.stages.begin()->first;
+  const auto reason = group.scatter ? fusion::Refusal::LastUpdate : fusion::Refusal::FewRows;
+  return {std::string(graph.name_of(node)), producer, std::string(to_string(reason))};
+}
+
 Explanation describe(const Graph& graph, const Schedule& schedule) {
   const fusion::Plan& plan = schedule.plan;
   std::vector<ScheduledKernel> kernels = schedule.kernels;
@@ -97,11 +103,11 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
       if (writers.contains(id)) add_once(kernel.reads_from, writers[id]);
       writers[id] = number;
     }
-    if (number > 0 && kernels[number - 1].group == group) {
-      const NodeId reduce = plan.groups[group].stages.begin()->first;
-      explanation.refusals.push_back({std::string(graph.name_of(reduce)), number - 1,
-                                      std::string(to_string(fusion::Refusal::FewRows))});
-    }
+    const bool is_last_phase =
+        number > 0 && kernels[number - 1].group == group &&
+        (number + 1 == std::ssize(kernels) || kernels[number + 1].group != group);
+    if (is_last_phase)
+      explanation.refusals.push_back(why_in_phases(graph, plan.groups[group], number - 1));
     explanation.kernels.push_back(std::move(kernel));
   }
   for (const auto& [node, producer] : passed_on) {

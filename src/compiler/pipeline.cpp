@@ -15,8 +15,8 @@
 #include "lower/simd/lower.hpp"
 #include "lower/simt/lower.hpp"
 #include "schedule/arrange_axes.hpp"
-#include "schedule/atomic_scatter.hpp"
 #include "schedule/pair_products.hpp"
+#include "schedule/parallel_scatter.hpp"
 #include "schedule/split_reduction.hpp"
 #include "schedule/stream_softmax.hpp"
 #include "schedule/unroll_windows.hpp"
@@ -26,8 +26,9 @@
 namespace frit::impl {
 namespace {
 
-fusion::Plan plan_fusion(const Graph& graph, const CompileOptions& options) {
-  fusion::Plan plan = fusion::sweep(graph, options.fuse, options.frozen_inputs);
+fusion::Plan plan_fusion(const Graph& graph, const CompileOptions& options,
+                         std::span<const NodeId> apart) {
+  fusion::Plan plan = fusion::sweep(graph, options.fuse, options.frozen_inputs, apart);
   if (options.fuse) fusion::merge_groups(graph, plan);
   fusion::place_updates(graph, plan);
   fusion::choose_layouts(graph, plan);
@@ -44,29 +45,78 @@ void reshape_stages(tile::Kernel& kernel, const fusion::Group& group,
                                    .bf16 = options.target.has_bf16_dot && may_narrow});
 }
 
-/// Into how many chunks the reductions of a group's kernel are split.
-double chunks_of(const tile::Kernel& kernel, const fusion::Group& group,
-                 std::span<const BufferTraits> buffers, const CompileOptions& options) {
-  if (!options.target.gpu) return group.split ? schedule::chunks_for_cpus(kernel) : 1;
-  if (!schedule::can_split(kernel)) return 1;
-  return simt::wanted_chunks({kernel, options.target, buffers, options.modes.fpmath});
-}
+/// Turns the groups of a plan into kernels.
+class Scheduler {
+ public:
+  Scheduler(const Graph& graph, const CompileOptions& options, std::span<const NodeId> apart)
+      : graph_(graph), options_(options), result_{plan_fusion(graph, options, apart)} {
+    for (size_t number = 0; number < result_.plan.groups.size(); ++number) add_kernels(number);
+  }
 
-std::vector<schedule::BoundKernel> schedule_group(const Graph& graph, fusion::Plan& plan,
-                                                  const fusion::Group& group,
-                                                  const CompileOptions& options) {
-  schedule::BoundKernel whole = schedule::build_kernel(graph, plan, group);
-  if (options.target.gpu) schedule::make_scatter_atomic(whole.kernel);
-  schedule::arrange_axes(whole.kernel);
-  if (!group.split) reshape_stages(whole.kernel, group, options);
-  const double chunks = chunks_of(
-      whole.kernel, group, buffer_traits(graph, plan, group, whole, options.target), options);
-  if (chunks < 2) return {std::move(whole)};
-  return schedule::split_reduction(whole, chunks, [&](DType type, const Expr& count) {
-    plan.buffers.push_back({.type = {type, {count}}, .strides = {1}});
-    return static_cast<fusion::BufferId>(plan.buffers.size()) - 1;
-  });
-}
+  /// The contractions of attentions that the GPU's lowering has no tiles for.
+  [[nodiscard]] const std::vector<NodeId>& untiled() const { return untiled_; }
+  [[nodiscard]] Schedule finish() && { return std::move(result_); }
+
+ private:
+  void add_kernels(size_t number) {
+    const fusion::Group& group = result_.plan.groups[number];
+    schedule::BoundKernel whole = schedule::build_kernel(graph_, result_.plan, group);
+    for (schedule::BoundKernel& bound : options_.target.gpu ? for_gpu(group, std::move(whole))
+                                                            : for_cpu(group, std::move(whole))) {
+      tile::verify(bound.kernel);
+      std::string name = group.prepares ? fmt::format("fold{}", result_.kernels.size() - launches_)
+                                        : fmt::format("kernel{}", launches_++);
+      std::vector<BufferTraits> buffers = traits_of(group, bound);
+      result_.kernels.push_back(
+          {std::move(name), number, std::move(bound), group.prepares, std::move(buffers)});
+    }
+  }
+
+  std::vector<schedule::BoundKernel> for_cpu(const fusion::Group& group,
+                                             schedule::BoundKernel whole) {
+    schedule::arrange_axes(whole.kernel);
+    if (group.split)
+      return schedule::split_reduction(whole, schedule::chunks_for_cpus(whole.kernel),
+                                       temporaries());
+    reshape_stages(whole.kernel, group, options_);
+    return {std::move(whole)};
+  }
+
+  std::vector<schedule::BoundKernel> for_gpu(const fusion::Group& group,
+                                             schedule::BoundKernel whole) {
+    std::vector<schedule::BoundKernel> phases =
+        schedule::parallelize_scatter(std::move(whole), temporaries());
+    for (schedule::BoundKernel& phase : phases) schedule::arrange_axes(phase.kernel);
+    if (group.stages.empty()) return phases;
+    tile::Kernel& kernel = phases.front().kernel;
+    reshape_stages(kernel, group, options_);
+    const std::vector<BufferTraits> buffers = traits_of(group, phases.front());
+    const simt::Problem problem(kernel, options_.target, buffers, options_.modes.fpmath);
+    if (group.attends && !simt::has_tiles_for_attention(problem)) {
+      for (const auto& [id, stage] : group.stages) untiled_.push_back(id);
+    }
+    const int chunks = schedule::can_split(kernel) ? simt::wanted_chunks(problem) : 1;
+    return chunks > 1 ? schedule::split_reduction(phases.front(), chunks, temporaries()) : phases;
+  }
+
+  [[nodiscard]] std::vector<BufferTraits> traits_of(const fusion::Group& group,
+                                                    const schedule::BoundKernel& bound) const {
+    return buffer_traits(graph_, result_.plan, group, bound, options_.target);
+  }
+
+  schedule::AddTemporary temporaries() {
+    return [&buffers = result_.plan.buffers](DType type, const Expr& count) {
+      buffers.push_back({.type = {type, {count}}, .strides = {1}});
+      return static_cast<fusion::BufferId>(buffers.size()) - 1;
+    };
+  }
+
+  const Graph& graph_;
+  const CompileOptions& options_;
+  Schedule result_;
+  int launches_ = 0;
+  std::vector<NodeId> untiled_;
+};
 
 void check_frozen_inputs(const Graph& graph, std::span<const int> positions) {
   for (const int position : positions) {
@@ -92,21 +142,10 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
 }
 
 Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
-  Schedule result{plan_fusion(graph, options)};
-  int launches = 0;
-  for (size_t number = 0; const fusion::Group& group : result.plan.groups) {
-    for (schedule::BoundKernel& bound : schedule_group(graph, result.plan, group, options)) {
-      tile::verify(bound.kernel);
-      ScheduledKernel kernel{group.prepares
-                                 ? fmt::format("fold{}", result.kernels.size() - launches)
-                                 : fmt::format("kernel{}", launches++),
-                             number, std::move(bound), group.prepares};
-      kernel.buffers = buffer_traits(graph, result.plan, group, kernel.bound, options.target);
-      result.kernels.push_back(std::move(kernel));
-    }
-    ++number;
-  }
-  return result;
+  Scheduler first(graph, options, {});
+  // Without tiles, each result of an attention would compute all its scores again.
+  if (!first.untiled().empty()) return Scheduler(graph, options, first.untiled()).finish();
+  return std::move(first).finish();
 }
 
 Lowered lower_kernel(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,

@@ -85,6 +85,7 @@ void refresh_indices(Group& group);
 #define FRIT_REFUSALS(ROW)                                                                         \
   ROW(FusionOff,     "fusion is turned off")                                                       \
   ROW(Scatter,       "a scatter's result is complete only after its last update")                  \
+  ROW(LastUpdate,    "its updates may collide, so the last one of each element is found first")    \
   ROW(SharedResult,  "several kernels use it, and computing it in each would cost more")           \
   ROW(Reread,        "its elements are used several times, and recomputing them would cost more")  \
   ROW(OtherIndexing, "its consumer does not visit each of its elements exactly once")              \

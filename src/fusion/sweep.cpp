@@ -48,9 +48,9 @@ std::vector<bool> find_op_ends(const Graph& graph) {
 
 class Sweep {
  public:
-  Sweep(const Graph& graph, bool across_ops, std::span<const int> frozen)
+  Sweep(const Graph& graph, bool across_ops, std::vector<Traits> traits)
       : graph_(graph),
-        traits_(find_traits(graph, frozen)),
+        traits_(std::move(traits)),
         folds_(across_ops),
         costs_(recompute_costs(graph)),
         splits_(find_split_reductions(graph)),
@@ -407,8 +407,11 @@ class Sweep {
 
 }  // namespace
 
-Plan sweep(const Graph& graph, bool across_ops, std::span<const int> frozen) {
-  return Sweep(graph, across_ops, frozen).run();
+Plan sweep(const Graph& graph, bool across_ops, std::span<const int> frozen,
+           std::span<const NodeId> apart) {
+  std::vector<Traits> traits = find_traits(graph, frozen);
+  for (const NodeId id : apart) traits[id].attends = false;
+  return Sweep(graph, across_ops, std::move(traits)).run();
 }
 
 }  // namespace frit::impl::fusion

@@ -38,6 +38,12 @@ ValueId Kernel::add(Instruction instruction) {
   return static_cast<ValueId>(values.size() - 1);
 }
 
+std::vector<Expr> extents_of(const Kernel& kernel, AxisSet axes) {
+  std::vector<Expr> extents;
+  for (const int axis : axes.list()) extents.push_back(kernel.axes[axis].extent);
+  return extents;
+}
+
 AxisSet axes_in(const Expr& expr) {
   AxisSet axes;
   for_each_atom(expr, [&](const AtomNode& atom) {

@@ -110,13 +110,17 @@ struct Instruction {
   bool in_pairs = false;
   /// Of a store with an `op`: several points of the parallel axes may hit one element.
   bool is_atomic = false;
+  /// Of a dot among the totals of a `Stream`: a narrow float that its result is rounded to before
+  /// the user sees it.
+  std::optional<DType> rounded_to;
 
   [[nodiscard]] bool reduces() const { return opcode == Opcode::Reduce || opcode == Opcode::Dot; }
   auto operator<=>(const Instruction&) const = default;
 };
 
 /// In expressions, the result of the Check instruction `id` is the index with this slot. It is 0
-/// where the check fails, and a store that lists the check is dropped there.
+/// where the check fails, and a store that lists the check is dropped there. On a GPU a store may
+/// also list a bool, and is dropped where that is false.
 [[nodiscard]] constexpr int checked_slot(ValueId id) {
   return AxisSet::kCapacity + static_cast<int>(id);
 }
@@ -156,6 +160,7 @@ struct Kernel {
   auto operator<=>(const Kernel&) const = default;
 };
 
+[[nodiscard]] std::vector<Expr> extents_of(const Kernel& kernel, AxisSet axes);
 /// The axes whose indices `expr` holds.
 [[nodiscard]] AxisSet axes_in(const Expr& expr);
 /// For each value, the axes that it varies along. The roots of stages span all parallel axes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "fusion/plan.hpp"
@@ -24,6 +25,9 @@ struct BoundKernel {
   /// The kernel's number for `buffer`, which is added if it is new.
   int number_of(fusion::BufferId buffer);
 };
+
+/// Gives a new temporary of so many elements.
+using AddTemporary = std::function<fusion::BufferId(DType type, const Expr& count)>;
 
 /// The work of `group` in the tile IR, with one axis for each axis of its domain.
 [[nodiscard]] BoundKernel build_kernel(const Graph& graph, const fusion::Plan& plan,

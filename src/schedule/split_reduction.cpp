@@ -20,13 +20,28 @@ struct Chunking {
   Expr length;
 };
 
+/// Those that the reductions remove, or in a stream those that the totals do.
+AxisSet split_axes(const Kernel& kernel) {
+  if (const auto stream = tile::find_stream(kernel)) return kernel[stream->maximum].inner;
+  return std::ranges::find_if(kernel.values, &Instruction::reduces)->inner;
+}
+
+/// The inner axes that the totals of a stream vary along.
+AxisSet kept_axes(const Kernel& kernel) {
+  const std::vector<AxisSet> varying = tile::varying_axes(kernel);
+  AxisSet kept;
+  for (const ValueId id : tile::find_stream(kernel).value_or(tile::Stream()).totals)
+    kept |= varying[id];
+  return kept - kernel.parallel_axes();
+}
+
 Chunking choose_chunks(const Kernel& kernel, double wanted) {
-  const std::vector<int> parallel = kernel.parallel_axes().list();
   const auto extent = [&](int axis) { return estimate(kernel.axes[axis].extent); };
   // The outermost axis that is long enough, or else the longest.
-  int chosen = static_cast<int>(parallel.size());
-  for (int axis = chosen; axis < std::ssize(kernel.axes) && extent(chosen) < wanted; ++axis) {
-    if (extent(axis) > extent(chosen)) chosen = axis;
+  const std::vector<int> axes = split_axes(kernel).list();
+  int chosen = axes.front();
+  for (const int axis : axes) {
+    if (extent(chosen) < wanted && extent(axis) > extent(chosen)) chosen = axis;
   }
   const auto count = static_cast<int64_t>(std::clamp(extent(chosen), 2.0, wanted));
   constexpr int64_t kWholeVectors = 64;
@@ -65,7 +80,6 @@ void copy_instructions(const Kernel& source, Kernel& target, const std::function
 
 /// What each chunk hands on for one reduction.
 std::vector<ValueId> partial_results(tile::Builder& ir, const Instruction& reduce) {
-  if (reduce.opcode == Opcode::Dot) return {ir.add(reduce)};
   const auto partial = [&](Reduction reduction) {
     return ir.reduce(reduction, reduce.operands.front(), reduce.inner, reduce.expr);
   };
@@ -73,7 +87,7 @@ std::vector<ValueId> partial_results(tile::Builder& ir, const Instruction& reduc
     case Reduction::ArgMin: return {partial(reduce.reduction), partial(Reduction::Min)};
     case Reduction::ArgMax: return {partial(reduce.reduction), partial(Reduction::Max)};
     case Reduction::SquaredDeviations: return {partial(reduce.reduction), partial(Reduction::Sum)};
-    default: return {partial(reduce.reduction)};
+    default: return {ir.add(reduce)};
   }
 }
 
@@ -117,57 +131,80 @@ ValueId combine(tile::Builder& ir, Reduction reduction, std::span<const ValueId>
   }
 }
 
+/// What the totals of a chunk are scaled by, given the chunk's maximum and that of all.
+ValueId chunk_weight(tile::Builder& ir, ValueId own, ValueId overall) {
+  const ValueId least = ir.constant(tile::least_shift(ir.type_of(own)));
+  const auto shift = [&](ValueId maximum) { return ir.map(Op::Max, {maximum, least}); };
+  return ir.map(Op::Exp, {ir.map(Op::Sub, {shift(own), shift(overall)})});
+}
+
 class Splitter {
  public:
   Splitter(const BoundKernel& whole, double chunks, const AddTemporary& add_temporary)
       : whole_(whole),
         add_temporary_(add_temporary),
         chunking_(choose_chunks(whole.kernel, chunks)),
-        row_axes_(whole.kernel.parallel_axes().size()) {}
+        varying_(tile::varying_axes(whole.kernel)),
+        stream_(tile::find_stream(whole.kernel)),
+        result_axes_((whole.kernel.parallel_axes() | kept_axes(whole.kernel)).list()) {}
 
   /// Axes: the chunk, then those of the whole.
   BoundKernel first_phase() {
     BoundKernel phase{{{{chunking_.count}}}, whole_.buffers, whole_.checks};
     Kernel& kernel = phase.kernel;
     kernel.axes.insert(kernel.axes.end(), whole_.kernel.axes.begin(), whole_.kernel.axes.end());
-    kernel.axes[chunking_.axis + 1].window = window(whole_.kernel, chunking_, kernel.index(0));
+    const auto axis_of = [](int axis) { return axis + 1; };
+    const int cut = axis_of(chunking_.axis);
+    kernel.axes[cut].window = window(whole_.kernel, chunking_, kernel.index(0));
     tile::Builder ir(kernel);
     const auto store_partials = [&](ValueId id, const Instruction& reduce) {
+      if (!reduce.inner.contains(cut)) return ir.add(reduce);
       const std::vector<ValueId> parts = partial_results(ir, reduce);
+      const Expr offset = partial_offset(id, kernel, 0, axis_of);
       for (const ValueId part : parts) {
         const auto [entry, is_new] = buffers_by_part_.try_emplace(part);
-        if (is_new) {
-          entry->second = add_temporary_(ir.type_of(part), element_count(partials_shape()));
-        }
+        if (is_new)
+          entry->second = add_temporary_(ir.type_of(part), element_count(partials_shape(id)));
         partials_[id].push_back({entry->second, ir.type_of(part)});
-        ir.store(phase.number_of(entry->second), partial_offset(kernel, 0, 1), part, {});
+        ir.store(phase.number_of(entry->second), offset, part,
+                 tile::axes_in(offset) - kernel.parallel_axes());
       }
       return parts.front();
     };
-    copy_instructions(
-        whole_.kernel, kernel, [](int axis) { return axis + 1; }, store_partials,
-        [](const Instruction& store) { return !store.inner.empty(); });
+    copy_instructions(whole_.kernel, kernel, axis_of, store_partials,
+                      [&](const Instruction& store) { return store.inner.contains(cut); });
     return phase;
   }
 
-  /// Axes: the parallel ones of the whole, then the chunk.
+  /// Axes: those of the results, all parallel, then the chunk.
   BoundKernel second_phase() {
-    BoundKernel phase{{whole_.kernel.axes}, whole_.buffers, whole_.checks};
+    BoundKernel phase{{}, whole_.buffers, whole_.checks};
     Kernel& kernel = phase.kernel;
-    kernel.axes.resize(row_axes_);
+    for (const int axis : result_axes_) kernel.axes.push_back({whole_.kernel.axes[axis].extent});
+    const auto chunk = static_cast<int>(kernel.axes.size());
     kernel.axes.push_back({chunking_.count, /*parallel=*/false});
+    // What needs another axis is dead here.
+    const auto axis_of = [&](int axis) {
+      return static_cast<int>(std::ranges::find(result_axes_, axis) - result_axes_.begin());
+    };
     tile::Builder ir(kernel);
+    std::optional<ValueId> weight;
     const auto combine_partials = [&](ValueId id, const Instruction& reduce) {
+      if (!partials_.contains(id)) return ir.add(reduce);
       std::vector<ValueId> parts;
       for (const auto& [buffer, type] : partials_.at(id)) {
         parts.push_back(
-            ir.load(phase.number_of(buffer), type, partial_offset(kernel, row_axes_, 0)));
+            ir.load(phase.number_of(buffer), type, partial_offset(id, kernel, chunk, axis_of)));
       }
-      const ValueId count = ir.index(elements_in(kernel.index(row_axes_)));
-      return combine(ir, reduce.reduction, parts, count, AxisSet::of(row_axes_));
+      if (weight) parts[0] = ir.map(Op::Mul, {parts[0], ir.cast(*weight, reduce.type)});
+      const ValueId count = ir.index(elements_in(kernel.index(chunk)));
+      const ValueId result = combine(ir, reduce.reduction, parts, count, AxisSet::of(chunk));
+      if (stream_ && id == stream_->maximum) weight = chunk_weight(ir, parts[0], result);
+      return result;
     };
-    copy_instructions(whole_.kernel, kernel, std::identity(), combine_partials,
-                      [](const Instruction& store) { return store.inner.empty(); });
+    copy_instructions(whole_.kernel, kernel, axis_of, combine_partials,
+                      [&](const Instruction& store) { return !store.inner.contains(chunk); });
+    for (Instruction& value : kernel.values) value.inner = value.inner & AxisSet::of(chunk);
     return phase;
   }
 
@@ -177,33 +214,31 @@ class Splitter {
     DType type;
   };
 
-  [[nodiscard]] Shape partials_shape() const {
-    Shape shape{chunking_.count};
-    for (int axis = 0; axis < row_axes_; ++axis) shape.push_back(whole_.kernel.axes[axis].extent);
+  [[nodiscard]] Shape partials_shape(ValueId reduce) const {
+    Shape shape = tile::extents_of(whole_.kernel, varying_[reduce]);
+    shape.insert(shape.begin(), chunking_.count);
     return shape;
   }
 
-  [[nodiscard]] Expr partial_offset(const Kernel& kernel, int chunk_axis,
-                                    int first_row_axis) const {
-    Index index{kernel.index(chunk_axis)};
-    for (int axis = 0; axis < row_axes_; ++axis) {
-      index.push_back(kernel.index(first_row_axis + axis));
-    }
-    return flatten(index, partials_shape());
+  [[nodiscard]] Expr partial_offset(ValueId reduce, const Kernel& phase, int chunk_axis,
+                                    const std::function<int(int)>& axis_of) const {
+    Index index{phase.index(chunk_axis)};
+    for (const int axis : varying_[reduce].list()) index.push_back(phase.index(axis_of(axis)));
+    return flatten(index, partials_shape(reduce));
   }
 
   [[nodiscard]] Expr elements_in(const Expr& chunk) const {
-    Expr count = max(window(whole_.kernel, chunking_, chunk).length(), 0);
-    for (int axis = row_axes_; axis < std::ssize(whole_.kernel.axes); ++axis) {
-      if (axis != chunking_.axis) count = count * whole_.kernel.axes[axis].extent;
-    }
-    return count;
+    const AxisSet others = split_axes(whole_.kernel) - AxisSet::of(chunking_.axis);
+    return max(window(whole_.kernel, chunking_, chunk).length(), 0) *
+           element_count(tile::extents_of(whole_.kernel, others));
   }
 
   const BoundKernel& whole_;
   const AddTemporary& add_temporary_;
   Chunking chunking_;
-  int row_axes_;
+  std::vector<AxisSet> varying_;
+  std::optional<tile::Stream> stream_;
+  std::vector<int> result_axes_;
   std::map<ValueId, fusion::BufferId> buffers_by_part_;  ///< By value of the first phase.
   std::map<ValueId, std::vector<Partial>> partials_;     ///< By reduction of the whole.
 };
@@ -223,6 +258,11 @@ double chunks_for_cpus(const Kernel& kernel) {
 }
 
 bool can_split(const Kernel& kernel) {
+  if (tile::find_stream(kernel)) {
+    return std::ranges::all_of(kernel.values, [kept = kept_axes(kernel)](const Instruction& value) {
+      return value.opcode != Opcode::Store || value.inner == kept;
+    });
+  }
   const AxisSet parallel = kernel.parallel_axes();
   const auto inner_axes = static_cast<int>(kernel.axes.size()) - parallel.size();
   std::vector<bool> needs_total;

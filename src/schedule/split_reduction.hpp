@@ -1,17 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "schedule/build_kernel.hpp"
 
 namespace frit::impl::schedule {
 
-/// Gives a new temporary of so many elements.
-using AddTemporary = std::function<fusion::BufferId(DType type, const Expr& count)>;
-
-/// Whether the kernel has reductions, which are independent and share their axes, and whose results
-/// no store along those axes needs.
+/// Whether the kernel is a `tile::Stream` that stores only along the axes of its total dot; or has
+/// reductions that are independent and share their axes, and whose results no store along those
+/// axes needs.
 [[nodiscard]] bool can_split(const tile::Kernel& kernel);
 
 /// A number of chunks that suits any number of threads, so that it never changes a sum.

@@ -270,11 +270,32 @@ class Rewriter {
   std::vector<ValueId> ids_;  ///< By value of the source.
 };
 
+/// Whether everything that is stored of the value `id` has been rounded to `type`.
+bool is_rounded_to(const Kernel& kernel, ValueId id, DType type) {
+  std::vector<bool> is_unrounded(kernel.values.size());
+  is_unrounded[id] = true;
+  for (ValueId user = id + 1; user < kernel.values.size(); ++user) {
+    const Instruction& value = kernel[user];
+    const auto inherits = [&](ValueId operand) -> bool { return is_unrounded[operand]; };
+    const bool rounds = value.op == Op::Cast && value.type == type;
+    is_unrounded[user] = !rounds && std::ranges::any_of(value.operands, inherits);
+    if (is_unrounded[user] && value.opcode == Opcode::Store) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void stream_softmax(Kernel& kernel) {
   const std::optional<Softmax> softmax = Matcher(kernel).run();
-  if (softmax) kernel = Rewriter(kernel, *softmax).run();
+  if (!softmax) return;
+  kernel = Rewriter(kernel, *softmax).run();
+  for (const ValueId id : tile::find_stream(kernel).value_or(tile::Stream()).totals) {
+    for (const DType type : {DType::F16, DType::BF16}) {
+      if (kernel[id].opcode == Opcode::Dot && is_rounded_to(kernel, id, type))
+        kernel.values[id].rounded_to = type;
+    }
+  }
 }
 
 }  // namespace frit::impl::schedule

@@ -19,12 +19,6 @@ constexpr int64_t kMostTaps = 49;
 constexpr int64_t kMostInstructions = 400;
 constexpr int64_t kWidestStride = 4;
 
-Shape extents_of(const Kernel& kernel, AxisSet axes) {
-  Shape extents;
-  for (const int axis : axes.list()) extents.push_back(kernel.axes[axis].extent);
-  return extents;
-}
-
 /// Whether neighbouring windows of `load` lie close enough to share vectors.
 bool has_near_neighbours(const Kernel& kernel, const Instruction& load) {
   return std::ranges::any_of(kernel.parallel_axes().list(), [&](int axis) {
@@ -38,7 +32,8 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
   if (!root.reduces() || !info(root.reduction).step || varying[id] != kernel.parallel_axes()) {
     return false;
   }
-  const int64_t taps = element_count(extents_of(kernel, root.inner)).as_constant().value_or(0);
+  const int64_t taps =
+      element_count(tile::extents_of(kernel, root.inner)).as_constant().value_or(0);
   const std::vector<ValueId> values = tile::cone(kernel, root.operands);
   if (taps == 0 || taps > kMostTaps || taps * std::ssize(values) > kMostInstructions) return false;
 
@@ -59,7 +54,7 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
 
 ValueId unrolled(tile::Builder& ir, const Kernel& source, const Instruction& root) {
   const std::vector<int> axes = root.inner.list();
-  const Shape extents = extents_of(source, root.inner);
+  const Shape extents = tile::extents_of(source, root.inner);
   ValueId total = ir.constant(identity(root.reduction, root.type));
   for (int64_t tap = 0; tap < element_count(extents).constant_term(); ++tap) {
     const Index coordinates = unflatten(tap, extents);

@@ -6,6 +6,7 @@
 #include "compiler/compile.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "helpers/check_graph.hpp"
+#include "helpers/engines.hpp"
 #include "helpers/errors.hpp"
 #include "helpers/graphs.hpp"
 #include "runtime/executable.hpp"
@@ -116,7 +117,8 @@ TEST(Attention, StillGivesWeightsThatAreAskedFor) {
     weights = softmax(scores)
     output w = weights
     output y = matmul(weights, v))";
-  EXPECT_EQ(checked_kernel_count(graph, lengths()), 1);
+  // A GPU has no cache that could hold a row of weights, so its products have kernels of their own.
+  EXPECT_EQ(checked_kernel_count(graph, lengths()), tested_device().target().gpu ? 3 : 1);
   EXPECT_THAT(kernels_of(graph), Not(HasSubstr("streamed")));
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <numbers>
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simt/attention_plan.hpp"
@@ -119,7 +120,8 @@ class AttentionLowering {
     for (const Expr& condition : maximum_.conditions) {
       const int axis = plan_.keys.axes.front();
       const int64_t slope = coefficient_of(condition, axis).value_or(0).as_constant().value_or(0);
-      const Expr rest = replace_index(condition, axis, 0);
+      const Expr rest =
+          replace_index(condition, axis, kernel_.axes[axis].window.value_or(tile::Range()).begin);
       if (slope > 0) begin = max(begin, ceil_div(-rest, slope));
       if (slope < 0) end = min(end, floor_div(rest, -slope) + 1);
     }
@@ -249,6 +251,18 @@ class AttentionLowering {
     }
   }
 
+  /// Weights that are rounded to a few bits need no more than the device's own exponential.
+  void estimate_weights(const Points& points) {
+    const Factor& factor = plan_.total.factors[kLeft];
+    const tile::Instruction& weights = kernel_[factor.value];
+    const bool is_rounded = factor.rounds_to_tf32 || is_narrow_float(factor.type);
+    if (!is_rounded || weights.op != Op::Exp || weights.type != DType::F32) return;
+    Values values = thread_.values(weights.operands.front(), points);
+    for (Value& value : values)
+      value = builder_.estimate(lane::Estimated::Exp2, value * std::numbers::log2e);
+    thread_.define(factor.value, points, values);
+  }
+
   Fragments fragments_in_registers(const Values& weights) {
     std::map<Cell, Value> by_cell;
     for (size_t cell = 0; cell < weights.size(); ++cell)
@@ -291,6 +305,7 @@ class AttentionLowering {
     }
     thread_.fetch({maximum_.operands.data(), 1}, points);
     raise_maxima(points, running);
+    estimate_weights(points);
     for (size_t sum = 0; sum < sums_.size(); ++sum)
       accumulate(kernel_[sums_[sum]], points, running.sums[sum]);
     running.totals = multiply(thread_, unit_, plan_.keys.tile, fragments_of_weights(points),

@@ -17,7 +17,7 @@ constexpr int kMostKeys = 64;
 constexpr int kMostColumns = 256;
 constexpr int kMostResidentDepth = 256;
 /// For the sums, the scores and the tiles on their way. The rest of 255 is for all else.
-constexpr int kMostTileRegisters = 168;
+constexpr int kMostTileRegisters = 192;
 /// For finding the keys that a block's queries can see.
 constexpr int64_t kReservedBytes = 256;
 
@@ -38,7 +38,7 @@ std::optional<ProductRequest> find_total(const Problem& problem, const tile::Str
   if (std::ranges::count(problem.needed_by({&operands[kRight], 1}), stream.maximum) > 0) {
     std::swap(operands[kLeft], operands[kRight]);
   }
-  return ProductRequest{dots[0], operands, /*has_weights=*/true};
+  return ProductRequest{dots[0], operands};
 }
 
 /// A dot that is no product of queries and keys is left for each thread to sum by itself.
@@ -72,6 +72,9 @@ std::optional<Roles> find_roles(const Problem& problem, const tile::Stream& stre
   Roles roles{.rows = kernel.parallel_axes() - problem.varying[total->operands[kRight]],
               .keys = kernel[stream.maximum].inner,
               .columns = problem.varying[total->dot] - kernel.parallel_axes()};
+  for (const tile::Axis& axis : kernel.axes) {
+    if (axis.window) roles.rows = roles.rows - tile::axes_in(axis.window->begin);
+  }
   if (!has_plain_stores(problem, roles.columns) || tile::scatters(kernel)) return std::nullopt;
   for (const ValueId id : problem.needed_by({kernel[stream.maximum].operands.data(), 1})) {
     if (kernel[id].opcode == Opcode::Dot) add_scores(problem, id, roles);
@@ -151,7 +154,7 @@ class AttentionPlanner {
   }
 
   [[nodiscard]] int64_t registers_of(const TilePlan& tile) const {
-    const int bits = std::max(bit_width(problem_.kernel[tile.factor.value].type), 16);
+    const int bits = std::max(tile.source_bits, 16);
     // Each load has an address too.
     return (tile.staged_elements(plan_.threads) * bits / 32) +
            (tile.staged_elements(plan_.threads) / tile.run);
@@ -196,6 +199,16 @@ std::optional<AttentionPlan> plan_attention(const Problem& problem) {
   if (!stream) return std::nullopt;
   const std::optional<Roles> roles = find_roles(problem, *stream);
   return roles ? AttentionPlanner(problem, *stream, *roles).run() : std::nullopt;
+}
+
+int wanted_chunks(const Problem& problem, const AttentionPlan& plan) {
+  constexpr double kLeastKeys = 256;
+  const double blocks =
+      problem.points(plan.batch) * plan.rows.tiles(problem) * plan.columns.tiles(problem);
+  const double idle = problem.target.cores / blocks;
+  return idle < 2
+             ? 1
+             : static_cast<int>(std::min(2 * idle, problem.points(plan.keys.axes) / kLeastKeys));
 }
 
 std::string to_string(const AttentionPlan& plan) {

@@ -30,7 +30,15 @@ Lowered lower(const Problem& problem) {
   return lower_by(problem, plan_rows(problem), lower_rows);
 }
 
+bool has_tiles_for_attention(const Problem& problem) {
+  return plan_attention(problem).has_value();
+}
+
 int wanted_chunks(const Problem& problem) {
+  if (tile::find_stream(problem.kernel)) {
+    const std::optional<AttentionPlan> attention = plan_attention(problem);
+    return attention ? wanted_chunks(problem, *attention) : 1;
+  }
   const std::optional<MatmulPlan> matmul = plan_matmul(problem);
   return matmul ? wanted_chunks(problem, *matmul) : wanted_chunks(problem, plan_rows(problem));
 }

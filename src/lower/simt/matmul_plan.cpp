@@ -16,21 +16,13 @@ using tile::ValueId;
 
 constexpr int kLargestSide = 128;
 constexpr int kMostSumRegisters = 64;
-constexpr int kMostStagedElements = 32;
+/// The sums of a thread, and twice the elements that it holds while it copies.
+constexpr int kMostHeldElements = 144;
 constexpr int kMostMatmulThreads = 256;
 constexpr int kUsualWaves = 4;
 
-AxisSet set_of(std::span<const int> axes) {
-  AxisSet set;
-  for (const int axis : axes) set |= AxisSet::of(axis);
-  return set;
-}
-
 double blocks_of(const Problem& problem, const MatmulPlan& plan) {
-  const auto tiles = [&](const Dimension& dimension) {
-    return std::ceil(problem.points(set_of(dimension.axes)) / dimension.tile);
-  };
-  return problem.points(set_of(plan.batch)) * tiles(plan.rows) * tiles(plan.columns);
+  return problem.points(plan.batch) * plan.rows.tiles(problem) * plan.columns.tiles(problem);
 }
 
 /// The parallel axes that only the left factors vary along, and those of only the right ones.
@@ -166,17 +158,19 @@ class MatmulPlanner {
   [[nodiscard]] bool choose_depth(const MatmulPlan& plan, int64_t budget, DepthLoop& loop) const {
     int least = 4;
     for (const Product& product : loop.products) least = std::max(least, product.unit.depth());
-    const int line_bytes =
-        unit().instruction || plan.rows.tile + plan.columns.tile < kLargestSide ? 128 : 64;
+    // Small tiles wait for memory, and so need more of it on the way.
+    const bool is_small = plan.rows.tile + plan.columns.tile <= kLargestSide / 2;
+    const int line_bytes = (unit().instruction ? 128 : 64) * (is_small ? 4 : 1);
     const int most = std::max(
         least, line_bytes / static_cast<int>(byte_size(loop.products.front().unit.types[kLeft])));
+    const int64_t sums = std::ssize(products_) * plan.rows.tile * plan.columns.tile / plan.threads;
     const Expr length = Space(problem_.kernel, loop.depth.axes).size();
     for (loop.depth.tile = power_of_two_above(estimate(length), least, most);
          loop.depth.tile >= least; loop.depth.tile /= 2) {
       plan_tiles(plan, loop);
       int64_t staged = 0;
       for (const TilePlan& tile : loop.tiles) staged += tile.staged_elements(plan.threads);
-      if (staged > kMostStagedElements && loop.depth.tile > least) continue;
+      if (sums + (2 * staged) > kMostHeldElements && loop.depth.tile > least) continue;
       const bool is_one_step = length.bounds().max <= loop.depth.tile;
       const int fewest = is_one_step ? 1 : (loop.depth.tile > least ? 3 : 2);
       for (loop.stages = is_one_step ? 1 : 4; loop.stages >= fewest; --loop.stages) {
@@ -250,12 +244,24 @@ std::optional<MatmulPlan> plan_matmul(const Problem& problem) {
 }
 
 int wanted_chunks(const Problem& problem, const MatmulPlan& plan) {
-  constexpr double kLeastDepth = 512;
-  constexpr double kBusyWaves = 8;  // On each core.
-  const double waves = blocks_of(problem, plan) * plan.row_waves * plan.column_waves;
-  const double idle = problem.target.cores * kBusyWaves / waves;
-  const double depth = problem.points(set_of(plan.loops.front().depth.axes));
-  return idle < 4 ? 1 : static_cast<int>(std::min(idle, depth / kLeastDepth));
+  // What keeps one core busy: its units need waves, and its share of memory loads on the way.
+  constexpr double kBusyWaves = 4;
+  constexpr double kBusyBytes = 24 << 10;
+  constexpr double kLeastDepth = 256;
+  const DepthLoop& loop = plan.loops.front();
+  double bytes = 0;
+  for (const TilePlan& tile : loop.tiles) {
+    const double elements =
+        std::min(1.0 * tile.outer.tile, problem.points(tile.outer.axes)) * loop.depth.tile;
+    bytes += elements * tile.source_bits / 8 * (tile.buffers(loop.stages) - 1);
+  }
+  const double wanted_blocks =
+      problem.target.cores * std::max({kBusyWaves / (plan.row_waves * plan.column_waves),
+                                       kBusyBytes / std::max(bytes, 1.0), 1.0});
+  const double idle = wanted_blocks / blocks_of(problem, plan);
+  const double most =
+      problem.points(loop.depth.axes) / std::max(kLeastDepth, 2.0 * loop.depth.tile);
+  return idle < 2 ? 1 : static_cast<int>(std::min(idle, most));
 }
 
 std::string to_string(const MatmulPlan& plan) {

@@ -15,7 +15,7 @@ using tile::Opcode;
 using tile::ValueId;
 
 /// Neighbours that lie at most this far apart still share the sectors of memory.
-constexpr int64_t kWidestNearStride = 4;
+constexpr int64_t kWidestNearStride = 8;
 
 /// The distance between neighbours along `axis`, if they are near.
 std::optional<int64_t> near_stride(const Expr& offset, int axis) {
@@ -69,9 +69,9 @@ Problem::Problem(const tile::Kernel& kernel, const Target& target,
       varying(tile::varying_axes(kernel)),
       stages(tile::ordered_stages(kernel)) {}
 
-double Problem::points(AxisSet axes) const {
+double Problem::points(std::span<const int> axes) const {
   double product = 1;
-  for (const int axis : axes.list()) {
+  for (const int axis : axes) {
     product *= std::max(estimate(kernel.axes[axis].visited_length()), 1.0);
   }
   return product;

@@ -17,7 +17,8 @@ struct Problem {
           FpmathMode fpmath);
 
   /// The estimated number of points that one task visits along `axes`.
-  [[nodiscard]] double points(tile::AxisSet axes) const;
+  [[nodiscard]] double points(std::span<const int> axes) const;
+  [[nodiscard]] double points(tile::AxisSet axes) const { return points(axes.list()); }
   /// The values that `roots` need, up to the results of reductions.
   [[nodiscard]] std::vector<tile::ValueId> needed_by(std::span<const tile::ValueId> roots) const;
   /// Rough instructions to compute all of `values` at one point.

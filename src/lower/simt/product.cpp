@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include "kernel/lane_operators.hpp"
 #include "math/conversions.hpp"
@@ -10,7 +9,6 @@
 namespace frit::impl::simt {
 namespace {
 
-using tile::Instruction;
 using tile::Kernel;
 using tile::ValueId;
 
@@ -41,20 +39,6 @@ ValueId unwidened(const Kernel& kernel, ValueId id) {
 NarrowFormat format_of(DType operand) {
   if (operand == DType::F32) return NarrowFormat::TF32;
   return operand == DType::BF16 ? NarrowFormat::BF16 : NarrowFormat::F16;
-}
-
-/// Whether everything that is stored of the value `id` has been rounded to `type`.
-bool is_rounded_to(const Kernel& kernel, ValueId id, DType type) {
-  std::vector<bool> is_unrounded(kernel.values.size());
-  is_unrounded[id] = true;
-  for (ValueId user = id + 1; user < kernel.values.size(); ++user) {
-    const Instruction& value = kernel[user];
-    const auto inherits = [&](ValueId operand) -> bool { return is_unrounded[operand]; };
-    const bool rounds = value.op == Op::Cast && value.type == type;
-    is_unrounded[user] = !rounds && std::ranges::any_of(value.operands, inherits);
-    if (is_unrounded[user] && value.opcode == tile::Opcode::Store) return false;
-  }
-  return true;
 }
 
 /// How a unit serves a request. Greater is better.
@@ -106,8 +90,9 @@ class UnitChooser {
     if (source_type(side) != DType::F32 || !is_float(operand) || !has_arithmetic(operand))
       return false;
     if (permits_narrowing(problem_.fpmath, format_of(operand))) return true;
-    return request_.has_weights && side == kLeft && operand == source_type(kRight) &&
-           is_narrow_float(operand) && is_rounded_to(kernel_, request_.dot, operand);
+    // The weights of a softmax may be rounded as their sum is.
+    return side == kLeft && operand == source_type(kRight) &&
+           kernel_[request_.dot].rounded_to == operand;
   }
 
   [[nodiscard]] std::optional<Fit> fit_of(const Unit& unit) const {

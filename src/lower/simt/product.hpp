@@ -30,9 +30,6 @@ struct Product {
 struct ProductRequest {
   tile::ValueId dot = 0;
   std::array<tile::ValueId, 2> operands{};
-  /// The left factor holds the weights of a softmax. Where the result is rounded to the type of the
-  /// right factor anyway, they may be too.
-  bool has_weights = false;
 };
 
 /// A product for each request, on matrix units as far as they give what the math mode asks for.

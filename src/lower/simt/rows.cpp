@@ -86,25 +86,35 @@ class RowsLowering {
     return step;
   }
 
-  /// Calls `body` with each step along `axes`, and with whether there may be many.
+  /// Calls `body` with each step along `axes`.
   using StepBody = std::function<Values(const Step& step, const Values& carried)>;
   Values for_each_step(tile::AxisSet axes, Values carried, const StepBody& body) {
     const Share& share = plan_.inner.at(axes);
     for (const Space& strip : Space(kernel_, share.order).strips(share.width)) {
       const int width = width_in(strip, share);
       const int copies = width == share.width ? share.copies : 1;
-      const Expr steps = ceil_div(strip.size(), int64_t{plan_.team.size} * copies * width);
-      carried = indices_.loop(steps, carried, [&](const Expr& number, const Values& before) {
-        return body(step_at(strip, width, copies, number), before);
-      });
+      const auto run_steps = [&](const Expr& first, const Expr& count) {
+        carried = indices_.loop(count, carried, [&](const Expr& number, const Values& before) {
+          return body(step_at(strip, width, copies, first + number), before);
+        });
+      };
+      // Whole steps need no conditions, which pays for their own code if there are several.
+      constexpr double kLeastWholeSteps = 4;
+      const int64_t per_step = int64_t{plan_.team.size} * copies * width;
+      Expr whole = floor_div(strip.size(), per_step);
+      if (estimate(whole) < kLeastWholeSteps) whole = 0;
+      run_steps(0, whole);
+      run_steps(whole, ceil_div(strip.size() - (whole * per_step), per_step));
     }
     return carried;
   }
 
-  [[nodiscard]] bool takes_one_step(tile::AxisSet axes) const {
+  /// Whether a sum over the steps along `axes` can be too long for the type of its elements.
+  [[nodiscard]] bool may_take_many_steps(tile::AxisSet axes) const {
+    constexpr int64_t kFewSteps = 32;
     const Share& share = plan_.inner.at(axes);
-    const int64_t most = int64_t{plan_.team.size} * share.copies * share.width;
-    return Space(kernel_, share.order).size().bounds().max <= most;
+    const int64_t most = kFewSteps * plan_.team.size * share.copies * share.width;
+    return Space(kernel_, share.order).size().bounds().max > most;
   }
 
   [[nodiscard]] math::Combiner combiner_of(const Instruction& root) const {
@@ -161,7 +171,7 @@ class RowsLowering {
   }
 
   void reduce(const tile::Stage& stage) {
-    const bool is_long = !takes_one_step(stage.inner);
+    const bool is_long = may_take_many_steps(stage.inner);
     const auto as_total = [&](const Partial& partial, const Values& state) {
       return is_long ? partial.combiner.widen(state) : state;
     };
@@ -258,7 +268,16 @@ Points rows_of(Thread& thread, const RowsPlan& plan, const RowStrip& strip, cons
     append_run(thread.indices(), strip.space, thread.origin(), group * strip.width, strip.width,
                rows);
   }
-  return rows;
+  if (!plan.thin_axis) return rows;
+  Points all;
+  for (Point row : rows) {
+    for (int64_t index = 0; index < thread.kernel().axes[*plan.thin_axis].extent.constant_term();
+         ++index) {
+      row.coordinates[*plan.thin_axis] = index;
+      all.push_back(row);
+    }
+  }
+  return all;
 }
 
 }  // namespace

@@ -20,8 +20,9 @@ constexpr int kMostTeamSize = 512;
 constexpr int kBusyThreads = 1024;
 /// So many threads with neighbouring wide accesses fill a line of the cache.
 constexpr int kThreadsPerLine = 8;
-/// The elements that a thread has in flight when it loops.
+/// What a thread has in flight when it loops, at least.
 constexpr int kLoopElements = 16;
+constexpr int kLoopAccesses = 4;
 
 class RowsPlanner {
  public:
@@ -45,6 +46,7 @@ class RowsPlanner {
 
   RowsPlan run() && {
     plan_.is_serial = tile::scatters(problem_.kernel) && !grains_.empty();
+    if (grains_.empty()) take_thin_axis();
     plan_.rows.order = ordered(parallel_, row_grain_.axis);
     const bool along_rows = !plan_.is_serial && runs_along_rows();
     if (plan_.is_serial) {
@@ -77,6 +79,27 @@ class RowsPlanner {
     const double fitting =
         std::min(kMostInstructions / problem_.cost(values_), kMostRegisters / registers);
     return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fitting, 4.0, 32.0))));
+  }
+
+  void take_thin_axis() {
+    constexpr int64_t kLongestThin = 8;
+    if (tile::scatters(problem_.kernel) || parallel_.size() < 2) return;
+    for (const int axis : parallel_.list()) {
+      const int64_t extent = problem_.kernel.axes[axis].extent.as_constant().value_or(0);
+      if (extent == 0 || extent > std::min<int64_t>(kLongestThin, most_elements_) ||
+          find_grain(problem_, values_, AxisSet::of(axis)).bytes == 0) {
+        continue;
+      }
+      const Grain other = find_grain(problem_, values_, parallel_ - AxisSet::of(axis));
+      if (other.bytes == 0) continue;
+      plan_.thin_axis = axis;
+      parallel_ = parallel_ - AxisSet::of(axis);
+      row_grain_ = other;
+      rows_ = problem_.points(parallel_);
+      most_elements_ =
+          static_cast<int>(std::bit_floor(static_cast<unsigned>(most_elements_ / extent)));
+      return;
+    }
   }
 
   [[nodiscard]] bool runs_along_rows() const {
@@ -122,7 +145,7 @@ class RowsPlanner {
     const int size = grown(can_hold ? power_of_two_above(holding, 1, most) : 1, groups, 4, most);
     plan_.threads = std::max(size * least_teams, kUsualThreads);
     plan_.team = {size, plan_.threads / size};
-    if (!grains_.empty()) return;
+    if (!grains_.empty() || plan_.thin_axis) return;
     constexpr int kPointwiseElements = 8;
     const int most_copies = std::max(std::min(most_elements_, kPointwiseElements) / width, 1);
     plan_.rows.copies = power_of_two_above(groups / busy_threads() / 4, 1, most_copies);
@@ -141,7 +164,8 @@ class RowsPlanner {
         static_cast<int64_t>(std::ceil(problem_.points(axes) / (plan_.team.size * width)));
     const bool is_static = Space(problem_.kernel, share.order).size().is_constant();
     const bool is_held = is_static && needed * per_copy <= most_elements_;
-    const int64_t looping = std::max(std::min(kLoopElements, most_elements_) / per_copy, 1);
+    const int64_t looping = std::max(
+        std::min(std::max(kLoopElements, kLoopAccesses * per_copy), most_elements_) / per_copy, 1);
     share.copies = static_cast<int>(is_held ? needed : std::min(needed, looping));
     return share;
   }
@@ -173,7 +197,7 @@ RowsPlan plan_rows(const Problem& problem) {
 
 int wanted_chunks(const Problem& problem, const RowsPlan& plan) {
   // A second launch takes about as long as a thread does for this many elements.
-  constexpr double kLeastElements = 128;
+  constexpr double kLeastElements = 64;
   constexpr double kElementsPerChunk = 32;
   if (plan.inner.size() != 1 || plan.is_serial) return 1;
   const double rows = problem.points(problem.kernel.parallel_axes());
@@ -188,6 +212,7 @@ std::string to_string(const RowsPlan& plan) {
   std::string text =
       fmt::format("  rows: {} threads in teams of {}, {} apart\n  parallel {}\n", plan.threads,
                   plan.team.size, plan.team.stride, to_string(plan.rows));
+  if (plan.thin_axis) text += fmt::format("  all of i{} for each thread\n", *plan.thin_axis);
   for (const auto& [axes, share] : plan.inner)
     text += fmt::format("  inner {}\n", to_string(share));
   return text;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct RowsPlan {
   int threads = 0;
   Team team;
   Share rows;
+  /// A short parallel axis, such as that of an image's colours, that each thread takes whole.
+  std::optional<int> thin_axis;
   std::map<tile::AxisSet, Share> inner;  ///< By the inner axes of a stage.
   bool is_serial = false;                ///< A scatter, whose updates keep their order.
 

@@ -246,8 +246,10 @@ void Thread::scatter(ValueId id, std::span<const Point> points) {
   std::vector<Access> elements = accesses(id, points);
   for (size_t number = 0; number < points.size(); ++number) {
     for (const ValueId check : std::span(store.operands).subspan(1)) {
-      const Value passed = cast(passes(check, points[number]), DType::I32);
-      elements[number].conditions.push_back(indices_.bind(passed, 2) - 1);
+      const Value passed = kernel()[check].opcode == Opcode::Check
+                               ? passes(check, points[number])
+                               : values(check, points.subspan(number, 1)).front();
+      elements[number].conditions.push_back(indices_.bind(cast(passed, DType::I32), 2) - 1);
     }
   }
   Values updates = values(store.operands.front(), points);

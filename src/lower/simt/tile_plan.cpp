@@ -24,6 +24,16 @@ Grain grain_of(const Problem& problem, std::span<const ValueId> values,
   return grain;
 }
 
+int source_bits(const Problem& problem, std::span<const ValueId> values) {
+  const ValueId largest = std::ranges::max(values, {}, [&](ValueId id) {
+    const tile::Instruction& value = problem.kernel[id];
+    // A block's scale varies along the same axes as its elements, but more slowly.
+    const bool is_load = value.opcode == tile::Opcode::Load;
+    return std::pair(is_load ? problem.points(problem.varying[id]) : 0, -value.expr.complexity());
+  });
+  return bit_width(problem.kernel[largest].type);
+}
+
 bool is_deeper(const Problem& problem, const Grain& depth, const Grain& outer) {
   if (depth.bytes != outer.bytes || depth.bytes == 0) return depth.bytes >= outer.bytes;
   return problem.points(AxisSet::of(depth.axis)) >= problem.points(AxisSet::of(outer.axis));
@@ -64,6 +74,7 @@ TilePlan plan_tile(const Problem& problem, const Product& product, int side, Dim
                    Dimension depth, int threads) {
   TilePlan plan{product.factors.at(side), product.unit, side, std::move(outer), std::move(depth)};
   const std::vector<ValueId> values = problem.needed_by({&plan.factor.value, 1});
+  plan.source_bits = source_bits(problem, values);
   const Grain along_depth = grain_of(problem, values, plan.depth);
   const Grain along_outer = grain_of(problem, values, plan.outer);
   plan.is_deep_in_memory = is_deeper(problem, along_depth, along_outer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,10 @@ struct Dimension {
   std::vector<int> axes;
   int tile = 1;
 
+  /// An estimate of how many there are.
+  [[nodiscard]] double tiles(const Problem& problem) const {
+    return std::ceil(problem.points(axes) / tile);
+  }
   bool operator==(const Dimension&) const = default;
 };
 
@@ -25,6 +30,7 @@ struct TilePlan {
   Dimension outer;
   Dimension depth;
 
+  int source_bits = 0;            ///< Of an element of the largest tensor that it is computed from.
   bool is_deep_in_memory = true;  ///< Its tensor is contiguous along the depth.
   bool is_deep_in_tile = true;
   int pitch = 0;  ///< From one contiguous line of the tile to the next, in elements.
