@@ -50,6 +50,18 @@ foreach(target IN ITEMS sm_90 gfx942)
   set_tests_properties(api_${target} PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:${target})
 endforeach()
 
+# So do the graphs of the other suites. Each simulator gets a sample of its own of the random ones.
+set(first_seed 1000)
+foreach(target IN ITEMS sm_90 gfx942 gfx1100)
+  add_test(NAME compiler_${target} COMMAND compiler_test --gtest_filter=*RandomGraph*)
+  add_test(NAME fusion_${target} COMMAND fusion_test --gtest_filter=Contraction*:Attention.*)
+  set_tests_properties(compiler_${target} fusion_${target} PROPERTIES ENVIRONMENT
+                       "FRIT_TEST_ENGINE=sim:${target};FRIT_TEST_SEED=${first_seed};FRIT_TEST_COUNT=60")
+  math(EXPR first_seed "${first_seed} + 1000")
+endforeach()
+add_test(NAME legalize_sm_90 COMMAND legalize_test)
+set_tests_properties(legalize_sm_90 PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:sm_90)
+
 include(api/package.cmake)
 include(api/thread_sanitizer.cmake)
 

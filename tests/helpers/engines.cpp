@@ -15,7 +15,7 @@ Device& tested_device() {
   return api::device_named(name == nullptr ? "cpu" : name);
 }
 
-std::vector<Target> tested_gpus(std::initializer_list<std::string_view> names) {
+std::vector<Target> tested_gpus(std::span<const std::string_view> names) {
   if (tested_device().target().gpu) return {tested_device().target()};
   std::vector<Target> targets;
   for (const std::string_view name : names)

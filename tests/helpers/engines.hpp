@@ -14,7 +14,7 @@ namespace frit::impl::testing {
 
 /// The target of the tested engine if that is a GPU or a simulator, and else those of the
 /// simulators `names`.
-[[nodiscard]] std::vector<Target> tested_gpus(std::initializer_list<std::string_view> names);
+[[nodiscard]] std::vector<Target> tested_gpus(std::span<const std::string_view> names);
 
 /// What runs the programs for `target`.
 [[nodiscard]] Device& device_for(const Target& target);

@@ -17,7 +17,7 @@ constexpr int kMostKeys = 64;
 constexpr int kMostColumns = 256;
 constexpr int kMostResidentDepth = 256;
 /// For the sums, the scores and the tiles on their way. The rest of 255 is for all else.
-constexpr int kMostTileRegisters = 192;
+constexpr int kMostTileRegisters = 168;
 /// For finding the keys that a block's queries can see.
 constexpr int64_t kReservedBytes = 256;
 
@@ -113,19 +113,12 @@ class AttentionPlanner {
 
   /// Tries the larger tiles first.
   std::optional<AttentionPlan> run() && {
-    const int least_keys = std::max(unit().columns(), unit().depth());
-    const int most_keys = power_of_two_above(problem_.points(roles_.keys), least_keys, kMostKeys);
     for (int parts = 1;; parts *= 2) {
       const auto share = static_cast<int64_t>(std::ceil(problem_.points(roles_.columns) / parts));
       if (share > kMostColumns) continue;
       plan_.columns.tile = static_cast<int>(round_up(share, unit().columns()));
-      for (const bool is_resident : {true, false}) {
-        for (int keys = most_keys; keys >= least_keys; keys /= 2) {
-          if (keys == most_keys && has_many_rows() && fits(2, keys, is_resident))
-            return std::move(plan_);
-          if (fits(1, keys, is_resident)) return std::move(plan_);
-        }
-      }
+      if (choose_tiles(/*is_resident=*/true) || choose_tiles(/*is_resident=*/false))
+        return std::move(plan_);
       if (plan_.columns.tile == unit().columns()) return std::nullopt;
     }
   }
@@ -138,6 +131,18 @@ class AttentionPlanner {
     const double rows = 2.0 * plan_.waves * unit().rows();
     return problem_.points(roles_.rows) >= rows &&
            problem_.points(problem_.kernel.parallel_axes()) / rows >= 2 * problem_.target.cores;
+  }
+
+  bool choose_tiles(bool is_resident) {
+    const int least = std::max(unit().columns(), unit().depth());
+    const int most = power_of_two_above(problem_.points(roles_.keys), least, kMostKeys);
+    for (int keys = most; has_many_rows() && keys >= std::max(least, most / 2); keys /= 2) {
+      if (fits(2, keys, is_resident)) return true;
+    }
+    for (int keys = most; keys >= least; keys /= 2) {
+      if (fits(1, keys, is_resident)) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] ScoresPlan plan_scores(const Product& product, bool may_be_resident) const {

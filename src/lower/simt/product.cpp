@@ -45,6 +45,7 @@ NarrowFormat format_of(DType operand) {
 struct Fit {
   int depth = 0;
   int exact_factors = 0;
+  int unconverted_factors = 0;
   int range = 0;
 
   auto operator<=>(const Fit&) const = default;
@@ -101,6 +102,7 @@ class UnitChooser {
     for (const int side : {kLeft, kRight}) {
       if (is_exact(side, unit.types.at(side))) {
         ++fit.exact_factors;
+        if (source_type(side) == unit.types.at(side)) ++fit.unconverted_factors;
       } else if (!may_round(side, unit.types.at(side))) {
         return std::nullopt;
       }

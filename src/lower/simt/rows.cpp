@@ -32,6 +32,11 @@ int width_in(const Space& strip, const Share& share) {
   return std::min(share.width, strip.alignment());
 }
 
+/// What a reduction reduces, or the two factors of a dot.
+std::span<const ValueId> reduced_operands(const Instruction& root) {
+  return std::span(root.operands).first(root.opcode == Opcode::Dot ? 2 : 1);
+}
+
 Values flattened(std::span<const Partial> partials) {
   Values all;
   for (const Partial& partial : partials)
@@ -123,11 +128,12 @@ class RowsLowering {
             math::index_type(root.expr), thread_.features()};
   }
 
-  /// The state of one group of neighbours, which are the same `part` of each of `operands`.
-  Values reduce_group(const Instruction& root, const math::Combiner& combiner,
-                      std::span<const Values> operands, const Step& step, size_t first) {
+  /// The state of the points [first, end) of a step, at which the root has `operands`.
+  Values reduce_run(const Instruction& root, std::span<const Values> operands, const Step& step,
+                    size_t first, size_t end) {
+    const math::Combiner combiner = combiner_of(root);
     Values state;
-    for (size_t number = first; number < first + step.width; ++number) {
+    for (size_t number = first; number < end; ++number) {
       const Value element = operands.front()[number];
       if (root.opcode == Opcode::Dot) {
         const Value other = operands.back()[number];
@@ -144,30 +150,26 @@ class RowsLowering {
     return state;
   }
 
-  /// The state of each row over the points of one step.
-  std::vector<Values> reduce_step(const Instruction& root, const Step& step) {
+  /// The state of one row over the points of a step.
+  Values reduce_row(const Instruction& root, std::span<const Values> operands, const Step& step,
+                    size_t row) {
     const math::Combiner combiner = combiner_of(root);
-    std::vector<Values> operands{thread_.values(root.operands.front(), step.points)};
-    if (root.opcode == Opcode::Dot)
-      operands.push_back(thread_.values(root.operands.back(), step.points));
-    std::vector<Values> states;
-    for (size_t row = 0; row < rows_.size(); ++row) {
-      Values& total = states.emplace_back();
-      for (size_t group = 0; group < step.groups; ++group) {
-        const size_t first = step.first_of(row, group);
-        Values state = reduce_group(root, combiner, operands, step, first);
-        // A row past the end is never stored, so only the inner axes' conditions matter.
-        const auto inner =
-            std::span(step.points[first].conditions).subspan(rows_[row].conditions.size());
-        const Value counts = indices_.holds(inner);
-        const Values nothing = combiner.identity();
-        for (size_t part = 0; part < state.size(); ++part) {
-          state[part] = select(counts, state[part], nothing[part]);
-        }
-        total = total.empty() ? state : combiner.merge(total, state);
-      }
+    // A row past the end is never stored, so only the conditions of the inner axes matter.
+    const auto conditions_at = [&](size_t number) {
+      return std::span(step.points[number].conditions).subspan(rows_[row].conditions.size());
+    };
+    const size_t row_end = step.first_of(row + 1, 0);
+    Values total;
+    for (size_t first = step.first_of(row, 0), end = first; first < row_end; first = end) {
+      while (end < row_end && std::ranges::equal(conditions_at(end), conditions_at(first))) ++end;
+      Values state = reduce_run(root, operands, step, first, end);
+      const Value counts = indices_.holds(conditions_at(first));
+      const Values nothing = combiner.identity();
+      for (size_t part = 0; part < state.size(); ++part)
+        state[part] = select(counts, state[part], nothing[part]);
+      total = total.empty() ? state : combiner.merge(total, state);
     }
-    return states;
+    return total;
   }
 
   void reduce(const tile::Stage& stage) {
@@ -181,17 +183,19 @@ class RowsLowering {
       Partial partial{combiner_of(kernel_[id])};
       partial.state = as_total(partial, partial.combiner.identity());
       partials.insert(partials.end(), rows_.size(), partial);
-      elements.push_back(kernel_[id].operands.front());
-      if (kernel_[id].opcode == Opcode::Dot) elements.push_back(kernel_[id].operands.back());
+      std::ranges::copy(reduced_operands(kernel_[id]), std::back_inserter(elements));
     }
     const auto add_step = [&](const Step& step, const Values& carried) {
       assign(partials, carried);
       thread_.fetch(elements, step.points);
       auto partial = partials.begin();
       for (const ValueId id : stage.roots) {
-        for (const Values& state : reduce_step(kernel_[id], step)) {
+        std::vector<Values> operands;
+        for (const ValueId operand : reduced_operands(kernel_[id]))
+          operands.push_back(thread_.values(operand, step.points));
+        for (size_t row = 0; row < rows_.size(); ++row, ++partial) {
+          const Values state = reduce_row(kernel_[id], operands, step, row);
           partial->state = partial->combiner.merge(partial->state, as_total(*partial, state));
-          ++partial;
         }
       }
       return flattened(partials);

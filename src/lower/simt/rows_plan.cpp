@@ -14,6 +14,7 @@ using tile::Opcode;
 using tile::ValueId;
 
 constexpr int kUsualThreads = 256;
+constexpr int kMostElements = 32;
 /// A larger block leaves a thread too few registers to hold its part of a row.
 constexpr int kMostTeamSize = 512;
 /// On each core, to hide the latency of memory.
@@ -78,7 +79,8 @@ class RowsPlanner {
     }
     const double fitting =
         std::min(kMostInstructions / problem_.cost(values_), kMostRegisters / registers);
-    return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fitting, 4.0, 32.0))));
+    return static_cast<int>(
+        std::bit_floor(static_cast<unsigned>(std::clamp<double>(fitting, 4, kMostElements))));
   }
 
   void take_thin_axis() {
@@ -130,7 +132,17 @@ class RowsPlanner {
     const int width = fitting_width(inner_grain_);
     const int coalescing = power_of_two_above(length_ / width, 1, kThreadsPerLine);
     const int holding = power_of_two_above(length_ / most_elements_, coalescing, kMostTeamSize);
-    plan_.team = {grown(holding, rows_, width, kMostTeamSize), 1};
+    int size = grown(holding, rows_, width, kMostTeamSize);
+    const auto padded = [&](int team) { return std::ceil(length_ / width / team) * team; };
+    constexpr double kMostPadding = 1.125;
+    while (size > holding && padded(size) > kMostPadding * padded(holding)) size /= 2;
+    // A row that is read again should still be in the cache, so fewer of them run at once.
+    const bool is_reread = inner_stages_ > 1 && length_ > 1.0 * kMostTeamSize * kMostElements;
+    if (is_reread && most_elements_ == kMostElements) {
+      size = kMaxBlockThreads;
+      most_elements_ = kLoopElements;
+    }
+    plan_.team = {size, 1};
     plan_.threads = std::max(plan_.team.size, kUsualThreads / 2);
   }
 
