@@ -157,8 +157,7 @@ TEST_F(Modes, NarrowFloatsAreSummedInF32UnlessF16IsNamed) {
 
 // The three terms lie in different blocks, and the first two overflow f32 when they meet.
 TEST_F(Modes, OnlyStrictAndRelaxedAddUpBlocksInF64) {
-  if (device.get_name() != "cpu")
-    GTEST_SKIP() << "a GPU splits these rows, and sums the parts in f32";
+  if (device.get_name() != "cpu") GTEST_SKIP() << "a GPU adds the parts of its threads in f32";
   constexpr float kHuge = 0x1p127;
   std::vector<float> x(64 * 1024);
   x[0] = x[16 * 1024] = kHuge;

@@ -234,7 +234,7 @@ TEST(SimtScatter, LetsTheLastUpdateWin) {
   EXPECT_THAT(error_message([&] {
                 std::ignore = stray.kernel_count(scatter_of("f16", 300, "set_index(x, v, i)"));
               }),
-              HasSubstr("set_index"));
+              HasSubstr("is out of range for axis 0, of size 50"));
 }
 
 }  // namespace

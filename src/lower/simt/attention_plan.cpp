@@ -17,7 +17,7 @@ constexpr int kMostKeys = 64;
 constexpr int kMostColumns = 256;
 constexpr int kMostResidentDepth = 256;
 /// For the sums, the scores and the tiles on their way. The rest of 255 is for all else.
-constexpr int kMostTileRegisters = 168;
+constexpr int kMostTileRegisters = 152;
 /// For finding the keys that a block's queries can see.
 constexpr int64_t kReservedBytes = 256;
 
