@@ -101,6 +101,10 @@ struct Compilation {
   std::unique_ptr<llvm::legacy::PassManager> passes = std::make_unique<llvm::legacy::PassManager>();
 };
 
+int64_t count_kernels(const llvm::Module& module) {
+  return llvm::count_if(module, [](const llvm::Function& each) { return !each.isDeclaration(); });
+}
+
 /// No IR pass runs: the lane builder has already shared, hoisted and folded what they would.
 std::string compile_module(const Processor& processor, Output output,
                            const std::function<void(llvm::Module&)>& fill) {
@@ -112,6 +116,7 @@ std::string compile_module(const Processor& processor, Output output,
   state->module.setTargetTriple(state->machine->getTargetTriple());
   state->module.setDataLayout(state->machine->createDataLayout());
   fill(state->module);
+  const int64_t kernels = count_kernels(state->module);
 
   if (output == Output::LlvmText) {
     state->module.print(state->stream, nullptr);
@@ -130,6 +135,8 @@ std::string compile_module(const Processor& processor, Output output,
   }
   state->passes.reset();  // This flushes the text of assembly.
   if (!state->errors.empty()) refuse_kernel(state->errors);
+  // AMD's back end silently drops a function whose features do not suit the processor.
+  if (count_kernels(state->module) != kernels) refuse_kernel("the processor lacks a feature");
   std::string bytes(state->bytes);
   Machine machine = std::move(state->machine);
   state.reset();

@@ -47,7 +47,7 @@ void run_lld(int input, int output) {
 
 void drain(int pipe, std::string& bytes) {
   std::array<char, 4096> chunk{};
-  for (ssize_t count = 0; (count = read(pipe, chunk.data(), chunk.size())) > 0;) {
+  for (ssize_t count = 0; (count = ::read(pipe, chunk.data(), chunk.size())) > 0;) {
     bytes.append(chunk.data(), count);
   }
 }

@@ -61,6 +61,15 @@ class AmdgpuPlatform final : public GpuPlatform {
  public:
   using GpuPlatform::GpuPlatform;
 
+  Value* map(const Instruction& map, DType source, Operands operands) override {
+    if (map.op != Op::Cast || map.type.element != DType::F16) {
+      return GpuPlatform::map(map, source, operands);
+    }
+    // LLVM 22 would join a product and its rounding into an FMA that adds +0, and so lose -0.
+    Value* fenced = ir().CreateArithmeticFence(operands[0], operands[0]->getType());
+    return GpuPlatform::map(map, source, fenced);
+  }
+
   Value* estimate(lane::Estimated function, Value* x) override {
     const bool is_exp2 = function == lane::Estimated::Exp2;
     return ir().CreateUnaryIntrinsic(

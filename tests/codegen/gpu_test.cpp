@@ -288,6 +288,20 @@ TEST(GpuCodegen, RoundsEveryOpAsIeeeSays) {
   EXPECT_THAT(assembly_of(root, "gfx942"), HasSubstr("v_div_fixup_f32"));
 }
 
+TEST(GpuCodegen, RoundsToF16InStepsAndKeepsTheSignOfZero) {
+  const Function narrowing = gpu_kernel([](Draft& draft) {
+    draft.output(cast(draft.input(DType::F32) * draft.input(DType::F32), DType::F16));
+    draft.output(cast(draft.input(DType::F16), DType::F32) * draft.input(DType::F32));
+    draft.output(cast(cast(draft.input(DType::F64), DType::F32), DType::F16));
+  });
+  EXPECT_THAT(assembly_of(narrowing, "sm_90"), HasSubstr("cvt.rn.f32.f64"));
+  for (const char* name : {"gfx90a", "gfx950", "gfx1100", "gfx1201"}) {
+    EXPECT_THAT(assembly_of(narrowing, name),
+                AllOf(HasSubstr("v_cvt_f32_f64"), Not(HasSubstr("_mixlo")),
+                      Not(ContainsRegex("_mix[^\n]*, 0 "))));
+  }
+}
+
 TEST(GpuCodegen, WidensBf16InOneInstruction) {
   const Function loaded = gpu_kernel([](Draft& draft) {
     draft.output(cast(draft.element(draft.input(DType::BF16, 8), 3), DType::F32));
@@ -431,6 +445,10 @@ TEST(GpuCodegen, ReportsWhatAProcessorLacksAndCarriesOn) {
                 HasSubstr("LLVM cannot compile a kernel for this target"));
     EXPECT_FALSE(generate_code(copy_kernel(DType::F32, 4), older).empty());
   }
+  Target halved = find_target("gfx942");
+  halved.gpu->wave_size = 32;
+  EXPECT_THAT(testing::error_message([&] { code_of(copy_kernel(DType::F32, 4), halved); }),
+              HasSubstr("LLVM cannot compile a kernel for this target"));
   Target unknown = find_target("gfx942");
   unknown.llvm_cpu = "gfx9999";
   EXPECT_THAT(testing::error_message([&] { code_of(copy_kernel(DType::F32, 4), unknown); }),
