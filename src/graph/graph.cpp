@@ -152,8 +152,7 @@ NodeId Graph::fill(Scalar value, Shape shape) {
 }
 
 NodeId Graph::constant(TensorType type, std::vector<std::byte> data) {
-  auto shared = std::make_shared<const std::vector<std::byte>>(std::move(data));
-  return add(prim::Constant{std::move(shared)}, {}, std::move(type));
+  return add(prim::Constant{share(std::move(data))}, {}, std::move(type));
 }
 
 NodeId Graph::iota(Expr value, Shape shape) {

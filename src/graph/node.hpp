@@ -12,6 +12,7 @@
 #include "scalar/op.hpp"
 #include "scalar/reduction.hpp"
 #include "scalar/scalar.hpp"
+#include "support/shared_bytes.hpp"
 #include "symbolic/shape.hpp"
 
 namespace frit::impl {
@@ -44,7 +45,7 @@ struct Fill {
 
 /// A constant of static shape, in row-major order.
 struct Constant {
-  std::shared_ptr<const std::vector<std::byte>> data;
+  SharedBytes data;
   bool operator==(const Constant&) const = default;
 };
 

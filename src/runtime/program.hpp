@@ -10,6 +10,7 @@
 
 #include "runtime/plain_matmul.hpp"
 #include "scalar/dtype.hpp"
+#include "support/shared_bytes.hpp"
 #include "symbolic/requirement.hpp"
 #include "symbolic/shape.hpp"
 #include "target/target.hpp"
@@ -90,7 +91,7 @@ struct Launch {
 struct Program {
   Target target;
   Signature signature;
-  std::vector<std::shared_ptr<const std::vector<std::byte>>> constants;
+  std::vector<SharedBytes> constants;
   /// The bytes of each intermediate. One lives from the first launch that names it to the last.
   std::vector<Expr> temporaries;
   std::vector<KernelCode> kernels;

@@ -148,7 +148,7 @@ TEST_P(GpuMemory, ConstantsAndThePreparationAreOnTheDevice) {
   preparation.signature.sizes[0].min = preparation.signature.sizes[0].max = 3;
   preparation.signature.outputs = {
       {.name = "prepared", .dtype = DType::U8, .shape = {12}, .strides = {1}}};
-  preparation.constants = {std::make_shared<std::vector<std::byte>>(bytes.begin(), bytes.end())};
+  preparation.constants = {share(std::vector<std::byte>(bytes.begin(), bytes.end()))};
   preparation.launches[0].buffers[0] = {BufferRef::Kind::Constant};
   Program program = chain(1);
   program.frozen_inputs = {0};

@@ -288,7 +288,7 @@ TEST_F(RunningBlocks, PassesScalarsByValueAndConstantsAligned) {
   Program program = simulated();
   program.signature.inputs.push_back({.name = "s", .dtype = DType::I16, .is_scalar = true});
   for (const int bytes : {3, 5}) {
-    program.constants.push_back(std::make_shared<std::vector<std::byte>>(bytes, std::byte(bytes)));
+    program.constants.push_back(share(std::vector<std::byte>(bytes, std::byte(bytes))));
   }
   program.launches[0].buffers = {{Kind::Input, 0}, {Kind::Input, 1}, {Kind::Constant, 1}};
   int launches = 0;
