@@ -9,12 +9,14 @@ from frit import _native
 from frit._dtypes import FRIT_DTYPES, NUMPY_DTYPES, is_in_numpy, plain_type, raw_type
 from frit._errors import Error
 
-_HOST_DEVICES = (1, 3, 11)  # DLPack's numbers for plain memory, and for CUDA's and ROCm's pinned.
+_GPU_DEVICES = (2, 10, 13)  # DLPack's numbers for CUDA, ROCm and CUDA's managed memory.
 
 
-def is_on_host(array: Any) -> bool:
-    locate = getattr(array, "__dlpack_device__", None)
-    return locate is None or locate()[0] in _HOST_DEVICES
+def is_on_gpu(array: Any) -> bool:
+    try:
+        return array.__dlpack_device__()[0] in _GPU_DEVICES
+    except (AttributeError, ValueError):  # Reading it will say what is wrong.
+        return False
 
 
 def borrow_memory(array: Any, *, writable: bool, stream: int | None = None) -> _native.Tensor:
@@ -27,7 +29,7 @@ def borrow_memory(array: Any, *, writable: bool, stream: int | None = None) -> _
     if element is not None and not is_in_numpy(element):
         raw = array.view(NUMPY_DTYPES[raw_type(element)])
         return borrow_memory(raw, writable=writable).view(element)
-    request = {} if is_on_host(array) else {"stream": stream or None}
+    request = {"stream": stream or None} if is_on_gpu(array) else {}
     # DLPack has a consumer ask for version 1, and then for what came before it.
     try:
         capsule = array.__dlpack__(max_version=(1, 0), **request)

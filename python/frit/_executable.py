@@ -12,7 +12,7 @@ from frit import _native
 from frit._dim import Dim, all_from_native
 from frit._dtypes import plain_type
 from frit._errors import Error, Status
-from frit._exchange import is_on_host
+from frit._exchange import is_on_gpu
 from frit._graph import Graph
 from frit._jit.arguments import importer_of
 from frit._options import Options, native_options
@@ -258,7 +258,7 @@ def _number_as_array(parameter: Parameter, number: Any) -> Any:
 def _export(output: Tensor, inputs: Sequence[Any]) -> Any:
     arrays = [x for x in inputs if hasattr(x, "__dlpack__")]
     if output.device != "cpu":
-        arrays = [x for x in arrays if not is_on_host(x)]
+        arrays = [x for x in arrays if is_on_gpu(x)]
     importer = importer_of(arrays)
     if importer is None:
         return output if output.device != "cpu" and arrays else np.asarray(output)

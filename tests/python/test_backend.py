@@ -9,7 +9,7 @@ import torch
 from torch._dynamo.exc import BackendCompilerFailed
 
 import workloads
-from harness import compiled
+from harness import compiled, engine
 
 
 def run_python(program, **environment):
@@ -53,11 +53,13 @@ def test_every_option_together_in_inference_mode():
     assert result.tolist() == [2, 2, 2]
 
 
+@pytest.mark.skipif(engine().startswith("sim"), reason="they are too large to simulate")
 @pytest.mark.parametrize("name", workloads.GROUPS["fusion"])
 def test_each_fusion_workload_is_one_kernel(name, kernels):
-    """A reduction that is split among threads takes a second kernel."""
+    """A reduction that is split among threads or blocks takes a second kernel."""
     case = workloads.make("fusion", name)
     actual = compiled(case.fn)(*case.args)
-    assert kernels() == [2 if name == "column_stats" else 1]
+    is_split = name == "column_stats" or (name == "nearest" and engine() != "cpu")
+    assert kernels() == [2 if is_split else 1]
     tolerance = 2e-2 if name.endswith("bf16") else 1e-4
     torch.testing.assert_close(actual, case.fn(*case.args), rtol=tolerance, atol=tolerance)

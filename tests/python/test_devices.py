@@ -40,8 +40,8 @@ def test_a_device_is_named_in_many_ways(device):
     ("device", "words"),
     [
         ("tpu", "no engine 'tpu'"),
-        (torch.device("cuda:0"), "cuda:0"),
-        (0, "no engine 0 of kind gpu"),
+        (torch.device("cuda:99"), "no engine '(cuda|hip):99'"),
+        (99, "no engine 99 of kind gpu"),
         (-1, "no engine -1"),
     ],
 )

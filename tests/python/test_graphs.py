@@ -172,7 +172,8 @@ def test_a_bad_index_and_an_overlap_are_errors_of_their_own():
         program(x, np.broadcast_to(x.copy(), [2]))
 
 
-def test_a_value_says_what_is_known():
+def test_a_value_says_what_is_known(monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", None)
     graph = frit.Graph()
     graph.symbol("n")
     x = graph.input("x", F32, [2, 3], device=torch.device("cuda", 1))

@@ -254,6 +254,7 @@ def test_what_cannot_be_traced_is_named(function, error, message):
         (X.astype(np.clongdouble), "the type complex256"),
         (np.ma.masked_less(X, 3), "MaskedArray"),
         (torch.ones(3, requires_grad=True), "cannot read this Tensor through DLPack"),
+        (torch.ones(3, device="meta"), "cannot read this Tensor through DLPack"),
     ],
 )
 def test_bad_arguments_are_named(argument, message):

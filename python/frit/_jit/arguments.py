@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from frit._exchange import numpy_from_dlpack
+from frit._exchange import is_on_gpu, numpy_from_dlpack
 from frit._jit.build import require_plain
-from frit._jit.gpu import GpuArray, is_on_gpu
+from frit._jit.gpu import GpuArray
 from frit._jit.number import is_numpy_number
 from frit._jit.trees import is_sequence
 from frit._native import Error

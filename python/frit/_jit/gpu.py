@@ -5,7 +5,6 @@ from typing import Any
 
 from frit import _native
 from frit._dtypes import elements_per_item, plain_type, raw_type
-from frit._exchange import is_on_host
 from frit._streams import Engine
 from frit._tensor import Tensor, borrow
 
@@ -23,10 +22,6 @@ class GpuArray:
         self.itemsize = self.dtype.itemsize
         self.shape = tuple(items.shape)
         self.strides = tuple(stride * self.itemsize for stride in items.strides)
-
-
-def is_on_gpu(value: object) -> bool:
-    return hasattr(value, "__dlpack__") and not is_on_host(value)
 
 
 def unwrap(value: Any) -> Any:

@@ -28,15 +28,30 @@ def _table() -> dict[Any, Decomposition]:
     )
     # Its decomposition gives the attention weights where the backward op reads a logsumexp.
     table.pop(aten._scaled_dot_product_flash_attention_for_cpu.default, None)
+    # In older versions, the first is missing and the second writes in place.
+    table[aten.miopen_batch_norm.default] = lambda *args: aten.cudnn_batch_norm(*args)[:3]
+    table[aten._fused_rms_norm.default] = _rms_norm
     table[aten._thnn_fused_lstm_cell.default] = _lstm_cell
     table[aten._thnn_fused_gru_cell.default] = _gru_cell
     return table
 
 
+def _widened(x: Tensor) -> Tensor:
+    """In the type that fused kernels compute in."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+def _rms_norm(
+    x: Tensor, shape: list[int], weight: Tensor | None, epsilon: float | None
+) -> tuple[Tensor, Tensor]:
+    x = _widened(x)
+    mean_square = (x * x).mean(list(range(-len(shape), 0)), keepdim=True)
+    scale = (mean_square + (torch.finfo(x.dtype).eps if epsilon is None else epsilon)).rsqrt()
+    return x * scale if weight is None else x * scale * weight, scale
+
+
 def _gates(products: Tensor, bias: Tensor | None) -> Tensor:
-    """In the type that the fused cells compute in."""
-    wide = products.to(torch.promote_types(products.dtype, torch.float32))
-    return wide if bias is None else wide + bias
+    return _widened(products) if bias is None else _widened(products) + bias
 
 
 def _lstm_cell(

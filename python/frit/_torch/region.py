@@ -138,7 +138,8 @@ class Region:
 def _borrow_weight(weight: torch.Tensor) -> _native.Tensor:
     if weight.is_cuda:
         torch.cuda.current_stream(weight.device).synchronize()  # Another stream will pack it.
-    return _native.Tensor.borrow(torch.to_dlpack(weight.detach()), False)
+    capsule = torch.to_dlpack(weight.detach())  # type: ignore[attr-defined]
+    return _native.Tensor.borrow(capsule, False)
 
 
 def _readers(node: fx.Node) -> Iterator[fx.Node]:
