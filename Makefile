@@ -1,12 +1,13 @@
 # Each target installs what it lacks: Debian packages with apt, Python packages into $(VENV).
 #
-#   make demo     fuse a graph, check the result and time it; needs no Python
-#   make test     the C++ and the Python tests
-#   make tsan     the stream tests under ThreadSanitizer
-#   make bench    race the other compilers; BENCH_ARGS holds the arguments of benchmarks/race.py
-#   make lint     formatting, clang-tidy, ruff, mypy and the direction of includes
-#   make format   rewrite the sources in the project's format
-#   make deps     only install
+#   make demo       fuse a graph, check the result and time it; needs no Python
+#   make test       the C++ and the Python tests
+#   make tsan       the stream tests under ThreadSanitizer
+#   make bench      race the other compilers; BENCH_ARGS holds the arguments of benchmarks/race.py
+#   make gpu-check  pack the tests and the race for a machine with a GPU; see docs/gpus.md
+#   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
+#   make format     rewrite the sources in the project's format
+#   make deps       only install
 
 BUILD ?= build
 VENV ?= .venv
@@ -32,7 +33,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The Python build would call the compiler by another name, and so miss ccache.
 export CXX := $(CXX)
 
-.PHONY: demo test tsan bench lint tidy format deps build python-package \
+.PHONY: demo test tsan bench gpu-check lint tidy format deps build python-package \
         build-packages test-packages python-packages lint-packages
 .NOTPARALLEL:
 
@@ -46,7 +47,7 @@ demo: build-packages
 WHEEL_TOOLS = $$(echo $(abspath $(VENV))/lib/*/site-packages/nvidia/cu*/bin | tr " " :)
 test: build python-package
 	PATH="$$PATH:$(WHEEL_TOOLS)" ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
-	$(VENV)/bin/python -m pytest --quiet
+	FRIT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest --quiet
 
 # GCC 12's sanitizer cannot start where many address bits are random. Some containers forbid setarch.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
@@ -56,6 +57,10 @@ tsan: build
 
 bench: python-package $(VENV)/group-bench
 	$(VENV)/bin/python benchmarks/race.py $(BENCH_ARGS)
+
+gpu-check: build-packages test-packages $(VENV)/group-dev
+	@tools/install_packages.sh patchelf xz-utils
+	$(VENV)/bin/python tools/gpu-check/pack.py $(BUILD)
 
 lint: lint-packages python-package tidy
 	@clang-format-22 --dry-run --Werror $(CXX_FILES)
