@@ -49,13 +49,14 @@ std::vector<TensorRef> refs_of(const std::vector<Tensor>& tensors) {
 }
 
 class CublasLt : public Driven {
- protected:
+ public:
   CublasLt() { open_with(FRIT_STAND_IN_CUBLASLT); }
   ~CublasLt() override {
     gpus = {};
     EXPECT_EQ(blas().held_count, 0);
   }
 
+ protected:
   void open_with(const char* file) {
     gpus = {};
     blas() = {};
@@ -196,12 +197,37 @@ TEST_P(CublasLt, AFailedCallIsAStatusAndLeaksNothing) {
   EXPECT_EQ(blas().compute_types.size(), 1);
 }
 
+TEST_P(CublasLt, TheFirstProductCanBeCapturedOnTheCallersStream) {
+  const Shared product = load(compile(graph_of(kSquareProduct), {.target = gpu().target()}));
+  const std::vector<Tensor> factors = inputs_for(*product);
+  const std::vector<Tensor> result{product->allocate(product->program().signature.outputs[0], {})};
+  const auto first_of = [](const Tensor& tensor) -> float& {
+    return *reinterpret_cast<float*>(device_bytes_of(tensor).data());
+  };
+  for (const Tensor& tensor : {factors[0], factors[1], result[0]}) {
+    std::ranges::fill(device_bytes_of(tensor), std::byte{0});
+  }
+  first_of(factors[0]) = first_of(factors[1]) = 3;
+
+  void* native = machine().create({.kind = stand_in::Object::Kind::Stream, .device = 1});
+  {
+    Stream wrapped = new_stream({.native = native});
+    machine().begin_capture(native);
+    wrapped.submit({.executable = product, .inputs = refs_of(factors), .outputs = refs_of(result)});
+    const stand_in::Step replay = machine().end_capture(native);
+    wrapped.wait();
+    EXPECT_EQ(first_of(result[0]), 0);
+    replay();
+    EXPECT_EQ(first_of(result[0]), 9);
+  }
+  machine().destroy(native, stand_in::Object::Kind::Stream);
+}
+
 TEST_P(CublasLt, TheProductsOfARunShareAWorkspace) {
   const Executable products_in_a_row = load_graph(R"(
-    input a: f32[512, 256]
-    input b: f32[256, 512]
-    input c: f32[512, 256]
-    output y = matmul(matmul(matmul(a, b), c), b))");
+    input a: f32[1024, 256]
+    input b: f32[256, 256]
+    output y = matmul(matmul(matmul(a, b), b), b))");
   blas().workspace_bytes = machine().setup.gpus[1].memory_bytes / 3;
   run(products_in_a_row);
   EXPECT_EQ(products(), 3);

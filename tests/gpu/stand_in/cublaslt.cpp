@@ -48,7 +48,8 @@ int blas_entry(const std::string& name, const std::function<void()>& body) {
   ++machine().call_counts[name];
   try {
     const bool may_fail = machine().inject && !name.ends_with("Destroy");
-    if (const Code code = may_fail ? machine().inject(name) : Success; code != Success) throw code;
+    if (const Code code = may_fail ? machine().inject(name) : Success; code != Success)
+      throw Code{code};
     body();
     return 0;
   } catch (const Code& code) {
@@ -82,7 +83,7 @@ void set(Descriptor* descriptor, Descriptor::Kind kind, int number, const void* 
   const bool is_wide = (kind == Descriptor::Kind::Layout && number == kBatchOffset) ||
                        (kind == Descriptor::Kind::Preference && number == kWorkspace);
   std::map<int, int64_t>& attributes = attributes_of(descriptor, kind);
-  machine().expect(attributes.contains(number) && bytes == (is_wide ? 8 : 4),
+  machine().expect(attributes.contains(number) && bytes == (is_wide ? 8U : 4U),
                    "an attribute is bad");
   std::memcpy(&(attributes[number] = 0), value, bytes);
 }
