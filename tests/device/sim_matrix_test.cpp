@@ -153,6 +153,17 @@ TEST(SimulatedMatrixUnit, TruncatesTf32) {
   EXPECT_THAT(sums, ::testing::Each(-8 * (1 + 0x1p-10F)));
 }
 
+TEST(SimulatedMatrixUnit, TruncatesTheSumsOfMmaSync) {
+  for (const float sign : {1.0F, -1.0F}) {
+    std::vector<float> a(128, sign);
+    std::vector<float> b(64, 0x1.cp-26F);  // Eight of them are 1.75 units in the last place.
+    std::vector<float> sums(128, sign);
+    SimulatedLaunch{.threads = 32}.run(
+        multiply_fragments({MatrixFamily::MmaSync, 16, 8, 8, F32, F32, F32}), a, b, sums);
+    EXPECT_THAT(sums, ::testing::Each(sign * (1 + 0x1p-23F)));
+  }
+}
+
 TEST(SimulatedMatrixUnit, ReportsHalvesThatDifferAndInstructionsOfOtherGpus) {
   const ThreadCode code =
       multiply_fragments({MatrixFamily::ReplicatedWmma, 16, 16, 16, F16, F16, F32});

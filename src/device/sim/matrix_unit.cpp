@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 #include <utility>
 
 #include "scalar/scalar.hpp"
@@ -80,20 +79,35 @@ void check_halves(Wave wave, const MatrixInstruction& instruction) {
   }
 }
 
-template <class Sum>
-Sum add_products(Sum sum, const double* a, const double* b, int count) {
-  if constexpr (std::is_same_v<Sum, double>) {
-    for (int k = 0; k < count; ++k) sum = std::fma(a[k], b[k], sum);
-    return sum;
-  } else {
-    double total = sum;
-    for (int k = 0; k < count; k += 4) {
-      total +=
-          ((a[k] * b[k]) + (a[k + 1] * b[k + 1])) + ((a[k + 2] * b[k + 2]) + (a[k + 3] * b[k + 3]));
-    }
-    using Wide = std::conditional_t<std::is_integral_v<Sum>, int64_t, double>;  // Integers wrap.
-    return static_cast<Sum>(static_cast<Wide>(total));
+/// For factors narrower than f64, whose products are exact.
+double exact_sum(double total, const double* a, const double* b, int count) {
+  for (int k = 0; k < count; k += 4) {
+    total +=
+        ((a[k] * b[k]) + (a[k + 1] * b[k + 1])) + ((a[k + 2] * b[k + 2]) + (a[k + 3] * b[k + 3]));
   }
+  return total;
+}
+
+float add_products(float sum, const double* a, const double* b,
+                   const MatrixInstruction& instruction) {
+  const double total = exact_sum(sum, a, b, instruction.k);
+  const auto nearest = static_cast<float>(total);
+  // NVIDIA's units truncate. See Fasi et al., "Numerical behavior of NVIDIA tensor cores".
+  const bool is_too_large = instruction.family == MatrixFamily::MmaSync && std::isfinite(nearest) &&
+                            std::abs(nearest) > std::abs(total);
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) - (is_too_large ? 1 : 0));
+}
+
+double add_products(double sum, const double* a, const double* b,
+                    const MatrixInstruction& instruction) {
+  for (int k = 0; k < instruction.k; ++k) sum = std::fma(a[k], b[k], sum);
+  return sum;
+}
+
+/// It wraps.
+int32_t add_products(int32_t sum, const double* a, const double* b,
+                     const MatrixInstruction& instruction) {
+  return static_cast<int32_t>(static_cast<int64_t>(exact_sum(sum, a, b, instruction.k)));
 }
 
 }  // namespace
@@ -170,7 +184,7 @@ void MatrixUnit::accumulate(const double* a, const double* b, Wave wave) const {
   for (ThreadState* lane : wave) {
     for (int element = 0; element < elements; ++element, ++place) {
       const Sum sum = add_products(element_of<Sum>(lane->result, element), a + (place->row * k),
-                                   b + (place->column * k), k);
+                                   b + (place->column * k), instruction_);
       std::memcpy(lane->result.data() + (element * sizeof(Sum)), &sum, sizeof(Sum));
     }
   }

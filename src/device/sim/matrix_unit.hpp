@@ -32,7 +32,7 @@ class MatrixUnit {
 
   [[nodiscard]] const MatrixInstruction& instruction() const { return instruction_; }
   /// Adds the product of the lanes' `a` and `b` to their `result`. Narrow floats are multiplied and
-  /// summed in f64, and rounded once. Copies of a factor that differ are an `Error`.
+  /// summed in f64, and rounded or truncated once. Copies of a factor that differ are an `Error`.
   void multiply(Wave wave) const;
 
  private:
