@@ -33,14 +33,15 @@ std::vector<lane::Function> without_each(const lane::Function& function, Opcode 
   return variants;
 }
 
-std::string report_on_run(const Graph& graph, const Program& program) {
+std::string report_on_run(const Graph& graph, const Program& program, int64_t size) {
+  const std::vector<int64_t> sizes(graph.sizes().size(), size);
   std::deque<GuardedTensor> tensors;
   const auto tensors_for = [&](const auto& parameters) {
     std::vector<TensorRef> refs;
     for (const auto& parameter : parameters) {
       const TensorType& type = graph[parameter.node].type;
-      tensors.emplace_back(type.dtype, reference::evaluate_all(type.shape, {}),
-                           reference::evaluate_all(parameter.strides, {}), Guard::After);
+      tensors.emplace_back(type.dtype, reference::evaluate_all(type.shape, sizes),
+                           reference::evaluate_all(parameter.strides, sizes), Guard::After);
       refs.push_back(tensors.back().ref());
     }
     return refs;
@@ -49,6 +50,13 @@ std::string report_on_run(const Graph& graph, const Program& program) {
   const std::vector<TensorRef> outputs = tensors_for(graph.outputs());
   return error_message(
       [&] { Executable(program, sim_device(program.target)).run(inputs, outputs); });
+}
+
+/// Some waits matter only after a short loop, and others only in a long one.
+std::string report_on_run(const Graph& graph, const Program& program) {
+  std::string report = report_on_run(graph, program, 8);
+  if (report != "no error" || graph.sizes().empty()) return report;
+  return report_on_run(graph, program, 1200);
 }
 
 /// Expects a report for each of the waits of a graph's one kernel, and gives their number.
@@ -91,10 +99,10 @@ TEST(MissingBarrier, InATranspose) {
             1);
 }
 
-// Its last step reads the first buffer, whose memory the epilogue then reuses.
 constexpr std::string_view kProduct = R"(
-  input a: f16[24, 320]
-  input b: f16[320, 24]
+  size k multiple=8 hint=64
+  input a: f16[24, k]
+  input b: f16[k, 24]
   output c = matmul(a, b))";
 
 constexpr std::string_view kAttention = R"(
