@@ -17,7 +17,7 @@ BENCH_ARGS ?= fusion
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 liblld-22-dev zlib1g-dev \
                   libzstd-dev libfmt-dev libcli11-dev nlohmann-json3-dev libyaml-cpp-dev \
-                  libboost-context-dev
+                  libboost-context-dev libprotozero-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
 PYTHON_PACKAGES := python3-dev python3-venv
 LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev

@@ -401,6 +401,7 @@ FRIT_API frit_status_t frit_graph_apply(frit_graph_t graph, const char* op, int 
 FRIT_API frit_status_t frit_graph_set_label(frit_graph_t graph, const char* label);
 
 #include "frit/inspect.h"
+#include "frit/onnx.h"
 
 /* ---- Compiling ------------------------------------------------------------------------------ */
 

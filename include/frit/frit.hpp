@@ -15,6 +15,7 @@
 #include "frit/inspect.hpp"
 #include "frit/modes.hpp"
 #include "frit/numbers.hpp"
+#include "frit/onnx.hpp"
 #include "frit/operators.hpp"
 #include "frit/stream.hpp"
 #include "frit/tensor.hpp"

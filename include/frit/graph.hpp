@@ -112,6 +112,10 @@ class graph : public handle<frit_graph_t> {
   [[nodiscard]] static graph parse(std::string_view text) {
     return graph(detail::create(frit_graph_parse, text.data(), text.size()));
   }
+  /// Reads an ONNX model or the text form, whichever the file holds.
+  [[nodiscard]] static graph load(const std::string& path) {
+    return graph(detail::create(frit_graph_load, path.c_str()));
+  }
   [[nodiscard]] std::string print() const { return detail::query_text(frit_graph_print, get()); }
 
   /// Declares a size that is only known when the graph runs.

@@ -5,6 +5,7 @@
 `frit.Graph`, `frit.Executable` and `frit.Stream` build and run graphs directly.
 """
 
+from frit import onnx
 from frit._devices import (
     Architecture,
     ArchitectureDatabase,
@@ -49,6 +50,7 @@ __all__ = [
     "get_device_capability",
     "jit",
     "load",
+    "onnx",
     "set_default_fpmath_mode",
     "set_max_cpu_isa",
 ]

@@ -10,6 +10,7 @@
 #include "dtypes.hpp"
 #include "graphs.hpp"
 #include "launcher.hpp"
+#include "onnx.hpp"
 #include "streams.hpp"
 
 namespace frit::python {
@@ -70,4 +71,5 @@ NB_MODULE(_native, module) {
   python::bind_graphs(module);
   python::bind_streams(module);
   python::bind_launcher(module);
+  python::bind_onnx(module);
 }

@@ -7,6 +7,7 @@
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
+#include "api/host_copy.hpp"
 #include "api/tensors.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "reference/compare.hpp"
@@ -16,23 +17,6 @@ namespace frit::impl::api {
 namespace {
 
 using reference::HostTensor;
-
-/// Calls `visit(data, offset, position)` for each element, with its row-major position.
-template <class Visit>
-void for_each_element(const TensorRef& tensor, const Visit& visit) {
-  reference::for_each_index(tensor.shape, [&](int64_t position, std::span<const int64_t> index) {
-    const int64_t offset =
-        std::inner_product(index.begin(), index.end(), tensor.strides.begin(), int64_t{0});
-    visit(static_cast<std::byte*>(tensor.data), offset, position);
-  });
-}
-
-/// A copy in the memory of `place`, which is either the host or `gpu`.
-Tensor transfer(const TensorRef& tensor, Device& place, Device& gpu) {
-  Tensor copy(place, tensor.dtype, tensor.shape, tensor.strides);
-  Stream(gpu, gpu, {}).copy(Tensor(tensor), copy);
-  return copy;
-}
 
 Tensor allocate_on_host(const Executable& executable, const TensorSpec& spec,
                         std::span<const int64_t> sizes) {
@@ -46,17 +30,6 @@ Tensor deliver(const Executable& executable, const TensorSpec& spec, const Tenso
   return transfer(tensor.ref(), device, device);
 }
 
-HostTensor read(const TensorRef& tensor) {
-  if (tensor.accelerator != nullptr) {
-    return read(transfer(tensor, cpu_device(), *tensor.accelerator).ref());
-  }
-  HostTensor dense(tensor.dtype, {tensor.shape.begin(), tensor.shape.end()});
-  for_each_element(tensor, [&](const std::byte* data, int64_t offset, int64_t position) {
-    dense.set(position, Scalar::load(tensor.dtype, data, offset));
-  });
-  return dense;
-}
-
 void write(const HostTensor& dense, const TensorRef& tensor) {
   for_each_element(tensor, [&](std::byte* data, int64_t offset, int64_t position) {
     dense.get(position).store(data, offset);
@@ -68,7 +41,8 @@ Tensor lay_out(const Executable& executable, const TensorSpec& spec, const HostT
                std::span<const int64_t> sizes) {
   const Tensor tensor = allocate_on_host(executable, spec, sizes);
   write(dense, tensor.ref());
-  require(std::ranges::equal(read(tensor.ref()).bytes(), dense.bytes()), Status::InvalidArguments,
+  require(std::ranges::equal(dense_copy(tensor.ref()).bytes(), dense.bytes()),
+          Status::InvalidArguments,
           "input '{}' has strides [{}], so some elements share memory, but their values differ",
           spec.name, join(spec.strides));
   return deliver(executable, spec, tensor);
@@ -115,7 +89,7 @@ Tensor random_input(const Executable& executable, size_t position, std::span<con
 }
 
 frit_comparison_t compare(const TensorRef& actual, const HostTensor& expected) {
-  const reference::Comparison comparison = reference::compare(read(actual), expected);
+  const reference::Comparison comparison = reference::compare(dense_copy(actual), expected);
   if (!comparison.worst) return {.position = -1};
   const reference::Comparison::Element& worst = *comparison.worst;
   const std::vector<int64_t> strides = row_major_strides(actual.shape);
@@ -155,7 +129,7 @@ frit_status_t frit_executable_make_inputs(frit_executable_t executable, uint64_t
       made.push_back(std::make_unique<frit_tensor>(
           known[position] == nullptr
               ? random_input(source, position, chosen, seed)
-              : lay_out(source, signature.inputs[position], read(refs[position]), chosen)));
+              : lay_out(source, signature.inputs[position], dense_copy(refs[position]), chosen)));
     }
     std::ranges::transform(made, results.begin(), &std::unique_ptr<frit_tensor>::release);
     std::ranges::copy(chosen, values.begin());
@@ -178,7 +152,7 @@ frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t g
     const SizeValues values = source.binder().bind(refs, {}, named);
 
     std::vector<HostTensor> dense;
-    for (const TensorRef& input : refs) dense.push_back(read(input));
+    for (const TensorRef& input : refs) dense.push_back(dense_copy(input));
     std::vector<Tensor> copies;
     for (const TensorSpec& output : signature.outputs) {
       if (!output.reuses) continue;

@@ -13,12 +13,6 @@
 namespace frit::impl::api {
 namespace {
 
-frit_graph_t new_graph(Graph graph) {
-  static std::atomic<uint32_t> graph_count = 0;
-  const uint32_t serial = (graph_count++ % std::numeric_limits<uint32_t>::max()) + 1;
-  return new frit_graph{.graph = std::move(graph), .serial = serial};
-}
-
 Expr to_expr(const Graph& graph, const frit_dim_t& dim) {
   return dim.expression == nullptr ? dim.value : text::parse_size(dim.expression, graph);
 }
@@ -86,6 +80,13 @@ ops::Attributes to_attributes(const Graph& graph, std::span<const frit_attribute
 }
 
 }  // namespace
+
+frit_graph_t new_graph(Graph graph) {
+  static std::atomic<uint32_t> graph_count = 0;
+  const uint32_t serial = (graph_count++ % std::numeric_limits<uint32_t>::max()) + 1;
+  return new frit_graph{.graph = std::move(graph), .serial = serial};
+}
+
 }  // namespace frit::impl::api
 
 using namespace frit::impl;

@@ -74,3 +74,9 @@ struct frit_executable {
 };
 
 // NOLINTEND(readability-identifier-naming)
+
+namespace frit::impl::api {
+
+[[nodiscard]] frit_graph_t new_graph(Graph graph);
+
+}  // namespace frit::impl::api

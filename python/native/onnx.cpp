@@ -1,0 +1,28 @@
+#include "onnx.hpp"
+
+#include <nanobind/stl/vector.h>
+
+#include <vector>
+
+#include "strings.hpp"
+#include "tensors.hpp"
+
+namespace frit::python {
+
+namespace nb = nanobind;
+
+void bind_onnx(nb::module_& module) {
+  nb::class_<onnx_model>(module, "OnnxModel")
+      .def_static("load", &onnx_model::load)
+      .def_static(
+          "parse",
+          [](const nb::bytes& bytes) { return onnx_model::parse({bytes.c_str(), bytes.size()}); })
+      .def_prop_ro("input_names", &onnx_model::input_names)
+      .def("to_graph", [](const onnx_model& self, const std::vector<Tensor>& examples) {
+        std::vector<tensor> handles;
+        for (const Tensor& example : examples) handles.push_back(example.handle);
+        return self.to_graph(handles);
+      });
+}
+
+}  // namespace frit::python

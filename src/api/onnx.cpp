@@ -1,0 +1,117 @@
+// Graphs from files, and ONNX models.
+#include <filesystem>
+
+#include "api/boundary.hpp"
+#include "api/handles.hpp"
+#include "api/host_copy.hpp"
+#include "api/tensors.hpp"
+#include "onnx/files.hpp"
+#include "onnx/import.hpp"
+#include "onnx/read.hpp"
+#include "text/parse.hpp"
+
+struct frit_onnx_model {
+  frit::impl::onnx::ModelProto proto;
+  std::string path;  ///< Empty if it was not read from a file.
+};
+
+namespace frit::impl::api {
+namespace {
+
+/// Puts `path`, if there is one, before the message of an `Error` in `work`.
+template <class Work>
+auto about_file(std::string_view path, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (path.empty()) throw;
+    fail(error.status(), "{}: {}", path, error.what());
+  }
+}
+
+onnx::ModelProto supported_model(std::string_view contents, const std::string& path) {
+  std::optional<std::filesystem::path> folder;
+  if (!path.empty()) folder = std::filesystem::absolute(path).parent_path();
+  onnx::ModelProto model = onnx::read_model(contents, folder);
+  onnx::require_supported(model);
+  return model;
+}
+
+onnx::Example to_example(const TensorRef& tensor) {
+  return {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, [tensor] {
+            const reference::HostTensor dense = dense_copy(tensor);
+            return std::vector(dense.bytes().begin(), dense.bytes().end());
+          }};
+}
+
+}  // namespace
+}  // namespace frit::impl::api
+
+using namespace frit::impl;
+using namespace frit::impl::api;
+
+frit_status_t frit_graph_load(frit_graph_t* graph, const char* path) {
+  return guard([&] {
+    frit_graph_t& result = argument(graph, "graph");
+    const SharedBytes file = onnx::map_file(text_argument(path, "path"));
+    const std::string_view contents = onnx::as_text(file);
+    result = new_graph(about_file(path, [&] {
+      if (!onnx::is_model_file(path, contents)) return text::parse(contents);
+      return onnx::import_model(supported_model(contents, path), {});
+    }));
+  });
+}
+
+frit_status_t frit_onnx_model_load(frit_onnx_model_t* model, const char* path) {
+  return guard([&] {
+    frit_onnx_model_t& result = argument(model, "model");
+    const SharedBytes file = onnx::map_file(text_argument(path, "path"));
+    result = new frit_onnx_model{
+        about_file(path, [&] { return supported_model(onnx::as_text(file), path); }), path};
+  });
+}
+
+frit_status_t frit_onnx_model_parse(frit_onnx_model_t* model, const void* data, size_t size) {
+  return guard([&] {
+    frit_onnx_model_t& result = argument(model, "model");
+    const auto bytes =
+        array_argument(static_cast<const char*>(data), static_cast<int64_t>(size), "data");
+    result = new frit_onnx_model{supported_model({bytes.data(), bytes.size()}, "")};
+  });
+}
+
+frit_status_t frit_onnx_model_destroy(frit_onnx_model_t model) {
+  delete model;
+  return frit_success;
+}
+
+frit_status_t frit_onnx_model_get_input_count(frit_onnx_model_t model, int* count) {
+  return guard([&] {
+    argument(count, "count") = static_cast<int>(argument(model, "model").proto.graph.inputs.size());
+  });
+}
+
+frit_status_t frit_onnx_model_get_input_name(frit_onnx_model_t model, int position,
+                                             const char** name) {
+  return guard([&] {
+    const auto& inputs = argument(model, "model").proto.graph.inputs;
+    require(position >= 0 && position < std::ssize(inputs), Status::InvalidArguments,
+            "the model has no input {}", position);
+    argument(name, "name") = inputs[position].name.c_str();
+  });
+}
+
+frit_status_t frit_graph_import_onnx(frit_graph_t* graph, frit_onnx_model_t model,
+                                     int example_count, const frit_tensor_t* examples) {
+  return guard([&] {
+    frit_graph_t& result = argument(graph, "graph");
+    const frit_onnx_model& source = argument(model, "model");
+    const TensorRefs tensors = tensors_argument(examples, example_count, "examples");
+    std::vector<onnx::Example> given;
+    for (const TensorRef& tensor : std::span<const TensorRef>(tensors)) {
+      given.push_back(to_example(tensor));
+    }
+    result =
+        new_graph(about_file(source.path, [&] { return onnx::import_model(source.proto, given); }));
+  });
+}

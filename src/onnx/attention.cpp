@@ -1,0 +1,148 @@
+#include <array>
+#include <cmath>
+
+#include "onnx/table.hpp"
+#include "ops/contraction.hpp"
+#include "ops/creation.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/indexing.hpp"
+#include "ops/normalization.hpp"
+#include "ops/slicing.hpp"
+#include "ops/views.hpp"
+
+namespace frit::impl::onnx {
+namespace {
+
+// The operands of Attention after the query, the key and the value.
+constexpr size_t kMask = 3;
+constexpr size_t kPastKey = 4;
+constexpr size_t kPastValue = 5;
+constexpr size_t kKeyCounts = 6;
+
+/// [batch, heads, length, size] of that, or of [batch, length, heads * size].
+Value by_head(Use& use, size_t position, std::string_view head_count) {
+  const Value x = use.ranked(position, 3, 4);
+  const int64_t heads = use.integer(head_count, 0);
+  if (x.rank() == 4) return x;
+  require(heads > 0, Status::InvalidGraphOp, "an input of rank 3 needs '{}'", head_count);
+  return permute(reshape(x, {x.size(0), x.size(1), heads, floor_div(x.size(2), heads)}),
+                 {0, 2, 1, 3});
+}
+
+/// The reverse, for a result that has the form of operand 0.
+Value like_query(Use& use, Value x) {
+  if (use[0].rank() == 4) return x;
+  return reshape(permute(x, {0, 2, 1, 3}), {x.size(0), x.size(2), x.size(1) * x.size(3)});
+}
+
+Value after_past(Use& use, size_t past, Value present) {
+  return use.optional(past) ? concat(std::array{use[past], present}, 2) : present;
+}
+
+/// Which keys each query sees, by the attributes and the counts of keys.
+std::optional<Value> visible_keys(Use& use, const Shape& scores) {
+  Graph& graph = use.graph();
+  const Shape plane{scores[2], scores[3]};
+  const Index index = identity_index(plane);
+  std::optional<Value> visible;
+  const auto narrow = [&](Value condition) {
+    visible = visible ? *visible & condition : condition;
+  };
+  const Expr past = use.optional(kPastKey) ? use[kPastKey].size(2) : 0;
+  Value behind = iota(graph, past + index[0] - index[1], plane);
+  if (use.optional(kKeyCounts)) {
+    const Value counts = unsqueeze(use.ranked(kKeyCounts, 1, 1), {1, 2, 3});
+    behind = behind + (counts - full(graph, scores[2], DType::I64, {}));
+    narrow(iota(graph, index[1], plane) < counts);
+  }
+  const auto reach = [&](std::string_view name, Value distance) {
+    const int64_t most = use.integer(name, -1);
+    if (most >= 0) narrow(distance <= full(graph, most, DType::I64, {}));
+  };
+  reach("left_window_size", behind);
+  reach("right_window_size", -behind);
+  if (use.flag("is_causal")) narrow(0 <= behind);
+  return visible;
+}
+
+/// All that hides keys, as `AttentionOptions::mask` takes it. A short mask hides the later keys.
+std::optional<Value> whole_mask(Use& use, const Shape& scores) {
+  const std::optional<Value> visible = visible_keys(use, scores);
+  if (!use.optional(kMask)) return visible;
+  const Value given = use.ranked(kMask, 1, 4);
+  const Scalar hidden = Scalar::lowest(given.dtype());
+  Shape after(given.rank());
+  after.back() = scores[3] - given.size(given.rank() - 1);
+  require_nonnegative(use.graph(), after.back(), "the mask is longer than the keys");
+  const Value mask = pad(given, Shape(given.rank()), after, PadMode::Constant, hidden);
+  return visible ? select(*visible, mask, full(use.graph(), hidden, {})) : mask;
+}
+
+/// The scores after `stage`: 0 the product, 1 the soft cap, 2 the mask, 3 the softmax.
+Value attention_scores(Value query, Value key, const AttentionOptions& options, int64_t stage) {
+  const Expr sharing = floor_div(query.size(1), key.size(1));
+  const Value grouped =
+      reshape(query, {query.size(0), key.size(1), sharing, query.size(2), query.size(3)});
+  const DType type = compute_type(query.dtype());
+  const Value products = matmul(grouped, unsqueeze(permute(key, {0, 1, 3, 2}), {2}), {}, type);
+  Value scores = reshape(products, {query.size(0), query.size(1), query.size(2), key.size(2)});
+  scores = scores * (options.scale ? constant(scores, *options.scale)
+                                   : rsqrt(full(query.graph(), query.size(3), type, {})));
+  if (const auto cap = options.soft_cap; cap && stage >= 1) {
+    scores = map(Op::Tanh, {scores / *cap}) * *cap;
+  }
+  if (const auto mask = options.mask; mask && stage >= 2) {
+    scores = mask->dtype() == DType::Bool ? select(*mask, scores, constant(scores, -INFINITY))
+                                          : scores + cast(*mask, type);
+  }
+  return cast(stage >= 3 ? masked_softmax(scores, -1).weights : scores, query.dtype());
+}
+
+Values import_attention(Use& use) {
+  use.ignore({"softmax_precision"});
+  const Value query = by_head(use, 0, "q_num_heads");
+  const Value key = after_past(use, kPastKey, by_head(use, 1, "kv_num_heads"));
+  const Value value = after_past(use, kPastValue, by_head(use, 2, "kv_num_heads"));
+  AttentionOptions options{
+      .mask = whole_mask(use, {query.size(0), query.size(1), query.size(2), key.size(2)})};
+  if (const auto* scale = use.find<double>("scale")) options.scale = *scale;
+  if (const double cap = use.real("softcap", 0); cap > 0) options.soft_cap = cap;
+  const Value result = attention(query, key, cast(value, query.dtype()), options).result;
+  Values results{like_query(use, result), key, value};
+  const int64_t stage = use.integer("qk_matmul_output_mode", 0);
+  if (use.wants_output(3)) results.push_back(attention_scores(query, key, options, stage));
+  return results;
+}
+
+Values import_rotary_embedding(Use& use) {
+  const Value x = by_head(use, 0, "num_heads");
+  const int64_t given = use.integer("rotary_embedding_dim", 0);
+  const Expr rotated = given == 0 ? x.size(3) : given;
+  const Expr half = floor_div(rotated, 2);
+  const auto table = [&](size_t position) {
+    const Value rows = use.optional(3)
+                           ? ops::index(use[position], std::array{use[3]}, {0}, Negative::Error)
+                           : use[position];
+    return widen(unsqueeze(slice(rows, {.axis = -1, .stop = half}), {1}));
+  };
+  const bool is_interleaved = use.flag("interleaved");
+  const Value first = widen(slice(x, is_interleaved ? Slice{3, 0, rotated, 2} : Slice{3, 0, half}));
+  const Value second =
+      widen(slice(x, is_interleaved ? Slice{3, 1, rotated, 2} : Slice{3, half, rotated}));
+  const int pair_axis = is_interleaved ? 4 : 3;
+  const std::array pair{unsqueeze((first * table(1)) - (second * table(2)), {pair_axis}),
+                        unsqueeze((first * table(2)) + (second * table(1)), {pair_axis})};
+  const Value turned = reshape(concat(pair, pair_axis), {x.size(0), x.size(1), x.size(2), rotated});
+  return {like_query(use, concat(std::array{cast(turned, x.dtype()), slice(x, {3, rotated})}, 3))};
+}
+
+}  // namespace
+
+OpRows attention_ops() {
+  return {
+      {"Attention", 7, import_attention},
+      {"RotaryEmbedding", 4, import_rotary_embedding},
+  };
+}
+
+}  // namespace frit::impl::onnx

@@ -1,0 +1,41 @@
+// What the import knows of a graph's small tensors: shapes, axes, and what is computed from them.
+// It interprets primitives, so it sees through every op.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "ops/value.hpp"
+
+namespace frit::impl::onnx {
+
+/// A number, or an integer or a bool that depends on the graph's sizes.
+using Element = std::variant<Scalar, Expr>;
+using Elements = std::vector<Element>;  ///< Row-major.
+
+/// The value of an integer or a bool.
+[[nodiscard]] Expr to_expr(const Element& element);
+
+class Known {
+ public:
+  static constexpr int64_t kMaxElements = 1024;
+
+  explicit Known(const Graph& graph) : graph_(graph) {}
+
+  /// Null unless the node and all that it depends on are small and no inputs.
+  [[nodiscard]] const Elements* find(NodeId id);
+  /// A constant or an iota in place of a very small `value` that is known, or else `value`.
+  [[nodiscard]] ops::Value simplest(ops::Value value);
+
+ private:
+  [[nodiscard]] bool is_candidate(NodeId id);
+
+  const Graph& graph_;
+  std::vector<bool> candidates_;  ///< By node: whether it is worth evaluating.
+  std::unordered_map<NodeId, std::optional<Elements>> evaluated_;
+};
+
+}  // namespace frit::impl::onnx

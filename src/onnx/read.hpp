@@ -1,0 +1,19 @@
+// Reads ONNX files. What is wrong with one is an `Error` that names the cause.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "onnx/model.hpp"
+
+namespace frit::impl::onnx {
+
+/// Whether a file is meant to be an ONNX model, by its name or its first byte.
+[[nodiscard]] bool is_model_file(const std::filesystem::path& path, std::string_view contents);
+
+/// The result does not refer to `contents`. External data is looked for in `folder`.
+[[nodiscard]] ModelProto read_model(std::string_view contents,
+                                    const std::optional<std::filesystem::path>& folder);
+
+}  // namespace frit::impl::onnx

@@ -1,0 +1,61 @@
+#include "onnx/table.hpp"
+
+#include <map>
+#include <set>
+
+namespace frit::impl::onnx {
+namespace {
+
+struct Family {
+  std::string_view name;
+  OpRows rows;
+};
+
+const std::vector<Family>& families() {
+  static const std::vector<Family> all{
+      {"Elementwise", elementwise_ops()},     {"Casts and quantization", conversion_ops()},
+      {"Creation", creation_ops()},           {"Shapes", shape_ops()},
+      {"Indexing", indexing_ops()},           {"Reductions", reduction_ops()},
+      {"Normalization", normalization_ops()}, {"Matrix products", contraction_ops()},
+      {"Attention", attention_ops()},         {"Convolution and pooling", window_ops()},
+      {"Resizing", resizing_ops()},           {"Losses", loss_ops()},
+      {"Control flow", control_ops()},
+  };
+  return all;
+}
+
+const std::map<std::string_view, OpRow>& rows_by_name() {
+  static const auto rows = [] {
+    std::map<std::string_view, OpRow> all;
+    for (const Family& family : families()) {
+      for (const OpRow& row : family.rows) {
+        invariant(all.emplace(row.name, row).second, "two ONNX ops have one name");
+      }
+    }
+    return all;
+  }();
+  return rows;
+}
+
+}  // namespace
+
+const OpRow* find_row(std::string_view name) {
+  const auto found = rows_by_name().find(name);
+  return found == rows_by_name().end() ? nullptr : &found->second;
+}
+
+std::string describe_ops() {
+  std::string text = "| Family | Ops |\n|---|---|\n";
+  for (const Family& family : families()) {
+    std::set<std::string_view> names;
+    for (const OpRow& row : family.rows) names.insert(row.name);
+    text += fmt::format("| {} | {} |\n", family.name, join(names));
+  }
+  text += "\n| Op | Limit |\n|---|---|\n";
+  for (const auto& [name, row] : rows_by_name()) {
+    if (!row.limit.empty()) text += fmt::format("| {} | {} |\n", name, row.limit);
+  }
+  return text;
+}
+
+}  // namespace frit::impl::onnx

@@ -1,0 +1,174 @@
+#include "onnx/translate.hpp"
+
+#include <unordered_map>
+
+#include "onnx/table.hpp"
+
+namespace frit::impl::onnx {
+namespace {
+
+// Functions that call each other, and loops, can make much from a small file.
+constexpr int kMaxCallDepth = 64;
+constexpr int64_t kMaxSteps = 500'000;
+constexpr NodeId kMaxGraphNodes = 2'000'000;
+constexpr int64_t kMaxSizeComplexity = 1000;
+
+using Arguments = std::vector<std::optional<Value>>;
+
+/// The names that a graph or a function's body sees.
+struct Scope {
+  const Scope* outer = nullptr;
+  const AttributeProtos* call = nullptr;  ///< The attributes of the function's call.
+  int64_t opset = 0;
+  std::string prefix;  ///< Of labels: the names of the calls that led here.
+  int depth = 0;
+  std::unordered_map<std::string_view, std::optional<Value>> values;
+
+  [[nodiscard]] std::optional<Value> find(const std::string& name) const {
+    if (name.empty()) return std::nullopt;
+    for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
+      const auto found = scope->values.find(name);
+      if (found != scope->values.end()) return found->second;
+    }
+    fail(Status::InvalidGraph, "'{}' is used, but no input, initializer or earlier node gives it",
+         name);
+  }
+
+  [[nodiscard]] AttributeProtos resolve(const AttributeProtos& attributes) const {
+    AttributeProtos resolved;
+    for (const auto& [name, value] : attributes) {
+      const auto* reference = std::get_if<AttributeReference>(&value);
+      if (reference == nullptr) {
+        resolved.emplace(name, value);
+      } else if (call != nullptr && call->contains(reference->name)) {
+        resolved.emplace(name, call->at(reference->name));
+      }
+    }
+    return resolved;
+  }
+};
+
+/// An `Error` that already names its node.
+struct NodeError : Error {
+  using Error::Error;
+};
+
+class Translator {
+ public:
+  Translator(const ModelProto& model, Graph& graph) : model_(model), graph_(graph), known_(graph) {}
+
+  Values run(const GraphProto& body, Scope scope, const Arguments& inputs) {
+    require(scope.depth <= kMaxCallDepth, Status::InvalidGraph,
+            "functions and subgraphs nest more than {} deep", kMaxCallDepth);
+    require(inputs.size() <= body.inputs.size(), Status::InvalidGraph,
+            "{} inputs are given to a body that takes {}", inputs.size(), body.inputs.size());
+    take_steps(1 + body.inputs.size() + body.initializers.size() + body.outputs.size());
+    for (size_t position = 0; const ValueInfoProto& input : body.inputs) {
+      scope.values[input.name] = position < inputs.size() ? inputs[position] : std::nullopt;
+      ++position;
+    }
+    for (const TensorProto& tensor : body.initializers) scope.values[tensor.name] = add(tensor);
+    for (const NodeProto& node : body.nodes) add(node, scope);
+    Values outputs;
+    for (const ValueInfoProto& output : body.outputs) {
+      const std::optional<Value> value = scope.find(output.name);
+      require(value.has_value(), Status::InvalidGraph, "output '{}' has no value", output.name);
+      outputs.push_back(*value);
+    }
+    return outputs;
+  }
+
+ private:
+  void take_steps(size_t count) {
+    steps_ += static_cast<int64_t>(count);
+    require(steps_ <= kMaxSteps && graph_.node_count() <= kMaxGraphNodes, Status::InvalidGraph,
+            "the model is too large once its functions and loops are written out");
+  }
+
+  Value add(const TensorProto& tensor) {
+    graph_.set_label(tensor.name);
+    try {
+      return known_.simplest(constant_of(graph_, tensor));
+    } catch (const Error& error) {
+      fail(error.status(), "initializer '{}': {}", tensor.name, error.what());
+    }
+  }
+
+  void add(const NodeProto& node, Scope& scope) {
+    const std::string label = scope.prefix + node.name;
+    const auto user = [&] { return fmt::format("{} node '{}'", node.op, label); };
+    try {
+      take_steps(1);
+      graph_.set_label(label);
+      const Values results = results_of(node, scope);
+      for (size_t position = 0; position < node.outputs.size(); ++position) {
+        if (node.outputs[position].empty()) continue;
+        require(position < results.size(), Status::Unimplemented, "output {} is not supported",
+                position);
+        for (const Expr& size : results[position].shape()) {
+          require(size.complexity() <= kMaxSizeComplexity, Status::InvalidShape,
+                  "a size of its result is too long a formula");
+        }
+        scope.values[node.outputs[position]] = known_.simplest(results[position]);
+      }
+    } catch (Undecided& undecided) {
+      if (undecided.user.empty()) undecided.user = user();
+      throw;
+    } catch (const NodeError&) {
+      throw;
+    } catch (const Error& error) {
+      std::string_view cause = error.what();
+      if (cause.starts_with(label + ": ")) cause.remove_prefix(label.size() + 2);
+      const bool is_reserved = error.status() == Status::InvalidArguments;
+      throw NodeError(is_reserved ? Status::InvalidGraphOp : error.status(),
+                      fmt::format("{}: {}", user(), cause));
+    }
+  }
+
+  Values results_of(const NodeProto& node, const Scope& scope) {
+    Arguments operands;
+    for (const std::string& name : node.inputs) operands.push_back(scope.find(name));
+    AttributeProtos attributes = scope.resolve(node.attributes);
+    const std::string label = graph_.current_label();
+    const auto run_inner = [&](const GraphProto& body, Scope inner, const Arguments& inputs) {
+      inner.depth = scope.depth + 1;
+      Values results = run(body, std::move(inner), inputs);
+      graph_.set_label(label);
+      return results;
+    };
+    if (const auto found = model_.functions.find(node.op); found != model_.functions.end()) {
+      const FunctionProto& function = found->second;
+      attributes.insert(function.defaults.begin(), function.defaults.end());
+      const int64_t opset = function.opset.value_or(scope.opset);
+      return run_inner(function.body, {nullptr, &attributes, opset, label + "/"}, operands);
+    }
+    const OpRow* row = find_row(node.op);
+    require(row != nullptr, Status::Unimplemented, "the op is not supported");
+    require(operands.size() <= row->most_inputs, Status::Unimplemented,
+            "it has {} inputs, and at most {} are supported", operands.size(), row->most_inputs);
+    const auto inline_graph = [&](const GraphProto& body, const Values& inputs) {
+      return run_inner(body, {&scope, scope.call, scope.opset, scope.prefix},
+                       {inputs.begin(), inputs.end()});
+    };
+    Use use({graph_, known_, scope.opset, inline_graph}, node, attributes, std::move(operands));
+    Values results = row->build(use);
+    use.require_all_read();
+    return results;
+  }
+
+  const ModelProto& model_;
+  Graph& graph_;
+  Known known_;
+  int64_t steps_ = 0;
+};
+
+}  // namespace
+
+Values translate(const ModelProto& model, Graph& graph, const Values& inputs) {
+  Values outputs = Translator(model, graph)
+                       .run(model.graph, {.opset = model.opset}, {inputs.begin(), inputs.end()});
+  graph.set_label("");
+  return outputs;
+}
+
+}  // namespace frit::impl::onnx

@@ -1,0 +1,157 @@
+#include "onnx/use.hpp"
+
+#include <algorithm>
+
+namespace frit::impl::onnx {
+namespace {
+
+void require_one_element(size_t count) {
+  require(count == 1, Status::InvalidShape, "an operand has {} elements instead of one", count);
+}
+
+void require_integers(Value value) {
+  require(is_integer(value.dtype()), Status::InvalidDataType,
+          "an operand is {} instead of an integer", value.dtype());
+}
+
+}  // namespace
+
+Value constant_of(Graph& graph, const TensorProto& tensor) {
+  const TensorType type{element_type(tensor.type), {tensor.shape.begin(), tensor.shape.end()}};
+  return {graph, graph.add(prim::Constant{tensor.data}, {}, type)};
+}
+
+bool Use::wants_output(size_t position) const {
+  return position < node_.outputs.size() && !node_.outputs[position].empty();
+}
+
+Value Use::operator[](size_t position) const {
+  const std::optional<Value> operand = optional(position);
+  require(operand.has_value(), Status::InvalidGraphOp, "input {} is missing", position);
+  return *operand;
+}
+
+std::optional<Value> Use::optional(size_t position) const {
+  return position < operands_.size() ? operands_[position] : std::nullopt;
+}
+
+Values Use::operands(size_t first) const {
+  Values values;
+  for (size_t position = first; position < operands_.size(); ++position) {
+    values.push_back((*this)[position]);
+  }
+  return values;
+}
+
+Value Use::ranked(size_t position, int least, int most) const {
+  const Value operand = (*this)[position];
+  require(operand.rank() >= least && operand.rank() <= most, Status::InvalidShape,
+          "input {} has the shape {}, but needs {} {} axes", position, operand.shape(),
+          operand.rank() < least ? "at least" : "at most", operand.rank() < least ? least : most);
+  return operand;
+}
+
+const Elements& Use::elements(Value value) const {
+  const Elements* found = context_.known.find(value.id());
+  if (found == nullptr) throw Undecided{value.id()};
+  return *found;
+}
+
+Shape Use::sizes(Value value) const {
+  require_integers(value);
+  Shape sizes;
+  for (const Element& element : elements(value)) sizes.push_back(to_expr(element));
+  return sizes;
+}
+
+std::vector<Scalar> Use::numbers(Value value) const {
+  std::vector<Scalar> numbers;
+  for (const Element& element : elements(value)) {
+    if (!std::holds_alternative<Scalar>(element)) throw Undecided{value.id()};
+    numbers.push_back(std::get<Scalar>(element));
+  }
+  return numbers;
+}
+
+Integers Use::integers(Value value) const {
+  require_integers(value);
+  Integers integers;
+  for (const Scalar& number : numbers(value)) integers.push_back(number.to_int());
+  return integers;
+}
+
+Expr Use::size(Value value) const {
+  const Shape all = sizes(value);
+  require_one_element(all.size());
+  return all.front();
+}
+
+Scalar Use::number(Value value) const {
+  const std::vector<Scalar> all = numbers(value);
+  require_one_element(all.size());
+  return all.front();
+}
+
+int64_t Use::static_size(Value value, int axis) const {
+  const Expr size = value.size(axis);
+  if (!size.is_constant()) throw Undecided{graph().iota(size, {})};
+  return size.constant_term();
+}
+
+std::optional<Shape> Use::sizes_at(size_t position, std::string_view name) {
+  if (const auto* list = find<Integers>(name)) return Shape(list->begin(), list->end());
+  if (const std::optional<Value> operand = optional(position)) return sizes(*operand);
+  return std::nullopt;
+}
+
+std::optional<Axes> Use::axes_at(size_t position) {
+  if (const auto* list = find<Integers>("axes")) return *list;
+  if (const std::optional<Value> operand = optional(position)) return integers(*operand);
+  return std::nullopt;
+}
+
+int64_t Use::integer(std::string_view name, std::optional<int64_t> fallback) {
+  return get(name, fallback);
+}
+
+bool Use::flag(std::string_view name, bool fallback) {
+  return integer(name, fallback ? 1 : 0) != 0;
+}
+
+double Use::real(std::string_view name, std::optional<double> fallback) {
+  return get(name, fallback);
+}
+
+Integers Use::list(std::string_view name, std::optional<Integers> fallback) {
+  return get(name, std::move(fallback));
+}
+
+std::optional<DType> Use::type(std::string_view name) {
+  const int64_t number = integer(name, 0);
+  return number == 0 ? std::nullopt : std::optional(element_type(number));
+}
+
+size_t Use::word(std::string_view name, std::span<const std::string_view> words) {
+  const auto* given = find<std::string>(name);
+  if (given == nullptr) return 0;
+  const auto found = std::ranges::find(words, *given);
+  require(found != words.end(), Status::Unimplemented,
+          "attribute '{}' is '{}', and only these are supported: {}", name, *given, join(words));
+  return found - words.begin();
+}
+
+Values Use::inline_graph(std::string_view name, const Values& inputs) {
+  return context_.inline_graph(*get<std::shared_ptr<const GraphProto>>(name), inputs);
+}
+
+void Use::ignore(std::initializer_list<std::string_view> names) {
+  read_.insert(names);
+}
+
+void Use::require_all_read() const {
+  for (const auto& [name, value] : attributes_) {
+    require(read_.contains(name), Status::Unimplemented, "attribute '{}' is not supported", name);
+  }
+}
+
+}  // namespace frit::impl::onnx
