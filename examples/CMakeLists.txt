@@ -9,6 +9,9 @@ endif()
 add_executable(softmax softmax.cpp)
 target_link_libraries(softmax PRIVATE frit::frit)
 
+add_executable(classify classify.cpp)
+target_link_libraries(classify PRIVATE frit::frit)
+
 add_executable(streams streams.cpp)
 target_link_libraries(streams PRIVATE frit::frit)
 target_compile_options(streams PRIVATE -fno-exceptions)

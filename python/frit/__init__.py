@@ -16,9 +16,10 @@ from frit._devices import (
 )
 from frit._dim import Dim
 from frit._errors import Error, OverlapError, Status
-from frit._executable import Executable, Parameter, Submission, load
+from frit._executable import Executable, Parameter, Submission
 from frit._graph import Graph, Value
 from frit._jit.api import apply, jit
+from frit._load import load
 from frit._native import dtype
 from frit._native import version as _version
 from frit._options import get_default_fpmath_mode, set_default_fpmath_mode

@@ -1,9 +1,7 @@
 """Compiling and running graphs. docs/graphs.md is the manual."""
 
 import numbers
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -202,17 +200,6 @@ class Executable:
             inputs[each.updates] if array is None and each.updates is not None else array
             for each, array in zip(self._outputs, outputs, strict=True)
         ]
-
-
-def load(
-    path: str | os.PathLike[str], engine: Engine | str = "cpu", **options: Unpack[Options]
-) -> Executable:
-    """Compiles the graph in a file of the text form. The options are those of `Executable`."""
-    try:
-        graph = Graph.parse(Path(path).read_bytes())
-    except Error as error:
-        raise Error(f"{os.fspath(path)}: {error}", error.status) from None
-    return Executable(graph, engine, **options)
 
 
 def _parameter(

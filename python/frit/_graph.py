@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import numbers
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, Unpack
 
@@ -182,6 +183,13 @@ class Graph:
         """Reads the text form."""
         graph = cls()
         graph._handle = _native.Graph.parse(text.encode() if isinstance(text, str) else text)
+        return graph
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Reads an ONNX model or the text form, whichever the file holds."""
+        graph = cls()
+        graph._handle = _native.load_graph(os.fspath(path))
         return graph
 
     def symbol(

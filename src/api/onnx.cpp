@@ -1,5 +1,7 @@
 // Graphs from files, and ONNX models.
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
@@ -37,6 +39,13 @@ onnx::ModelProto supported_model(std::string_view contents, const std::string& p
   return model;
 }
 
+SharedBytes read_pipe(const char* path) {
+  std::ifstream pipe(path, std::ios::binary);
+  const auto contents = std::make_shared<const std::string>(std::istreambuf_iterator<char>(pipe),
+                                                            std::istreambuf_iterator<char>());
+  return share(std::as_bytes(std::span(*contents)), contents);
+}
+
 onnx::Example to_example(const TensorRef& tensor) {
   return {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, [tensor] {
             const reference::HostTensor dense = dense_copy(tensor);
@@ -53,7 +62,9 @@ using namespace frit::impl::api;
 frit_status_t frit_graph_load(frit_graph_t* graph, const char* path) {
   return guard([&] {
     frit_graph_t& result = argument(graph, "graph");
-    const SharedBytes file = onnx::map_file(text_argument(path, "path"));
+    std::error_code ignored;
+    const bool is_pipe = std::filesystem::is_fifo(text_argument(path, "path"), ignored);
+    const SharedBytes file = is_pipe ? read_pipe(path) : onnx::map_file(path);
     const std::string_view contents = onnx::as_text(file);
     result = new_graph(about_file(path, [&] {
       if (!onnx::is_model_file(path, contents)) return text::parse(contents);

@@ -9,6 +9,14 @@
 namespace frit::impl::onnx {
 namespace {
 
+/// ONNX leaves open what a float outside the range of `type` becomes. Its reference gives 0.
+Value narrowed_or_zero(Value x, DType type) {
+  const Value wide = cast(x, compute_type(x.dtype()));
+  const Value fits = (Scalar::lowest(type).to_double() - 1 < wide) &
+                     (wide < Scalar::highest(type).to_double() + 1);
+  return cast(select(fits, wide, constant(wide, 0)), type);
+}
+
 Value converted(Use& use, DType type) {
   const bool saturate = use.flag("saturate", true);
   const auto rounding = use.choice<Rounding>(
@@ -17,6 +25,7 @@ Value converted(Use& use, DType type) {
   const Value x = use[0];
   if (x.dtype() == type) return x;
   if (type == DType::F8E8M0Fnu) return round_to_power_of_two(x, rounding, saturate);
+  if (is_narrow_integer(type) && is_float(x.dtype())) return narrowed_or_zero(x, type);
   const bool is_fp8 = is_float(type) && bit_width(type) == 8;
   return is_fp8 && saturate ? saturating_cast(x, type) : cast(x, type);
 }
@@ -30,7 +39,8 @@ Values import_cast_like(Use& use) {
 }
 
 Values import_bit_cast(Use& use) {
-  return {bitcast(use[0], element_type(use.integer("to")))};
+  const Value x = use[0].dtype() == DType::Bool ? cast(use[0], DType::U8) : use[0];
+  return {bitcast(x, element_type(use.integer("to")))};
 }
 
 /// From the operands 1 and 2. A parameter of one element serves the whole tensor.
@@ -61,7 +71,7 @@ Values import_dynamic_quantize_linear(Use& use) {
   const Value zero = constant(x, 0);
   const Value low = map(Op::Min, {reduce(Reduction::Min, x, all), zero});
   const Value range = map(Op::Max, {reduce(Reduction::Max, x, all), zero}) - low;
-  const Value scale = select(equals(range, 0), constant(x, 1), range) / 255;
+  const Value scale = select(equals(range, 0), constant(x, 1), range / 255);
   const Value zero_point = saturating_cast(map(Op::Round, {-low / scale}), DType::U8);
   return {quantize(x, {scale, zero_point}, DType::U8, /*saturate=*/true), scale, zero_point};
 }

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int64_t kMaxFoldedElements = 16;
 constexpr int64_t kMaxComplexity = 64;
+constexpr int64_t kMaxWork = 4'000'000;
 
 /// Ends an evaluation whose result cannot be known.
 struct Unknowable {};
@@ -231,7 +232,11 @@ const Elements* Known::find(NodeId id) {
       }
     }
     if (operands.size() < node.operands.size()) continue;
-    if (!evaluated_.contains(next)) evaluated_[next] = evaluate_node(graph_, node, operands);
+    if (!evaluated_.contains(next)) {
+      work_ += small_count(node.type.shape).value();
+      for (const Elements* operand : operands) work_ += operand ? std::ssize(*operand) : 0;
+      evaluated_[next] = work_ > kMaxWork ? std::nullopt : evaluate_node(graph_, node, operands);
+    }
     pending.pop_back();
   }
   return result_of(id);

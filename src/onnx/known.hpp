@@ -36,6 +36,7 @@ class Known {
   const Graph& graph_;
   std::vector<bool> candidates_;  ///< By node: whether it is worth evaluating.
   std::unordered_map<NodeId, std::optional<Elements>> evaluated_;
+  int64_t work_ = 0;  ///< The elements that evaluations have read and written.
 };
 
 }  // namespace frit::impl::onnx

@@ -41,7 +41,7 @@ Values import_negative_log_likelihood(Use& use) {
 }
 
 Values import_softmax_cross_entropy(Use& use) {
-  const Value scores = log_softmax(widen(use[0]), 1);
+  const Value scores = precise_log_softmax(widen(use[0]), 1);
   return {cast(negative_log_likelihood(use, scores), use[0].dtype()), cast(scores, use[0].dtype())};
 }
 

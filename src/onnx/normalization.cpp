@@ -130,7 +130,7 @@ OpRows normalization_ops() {
       {"InstanceNormalization", 3, import_instance_norm},
       {"LRN", 1, import_lrn},
       {"LayerNormalization", 3, import_layer_norm},
-      {"LogSoftmax", 1, import_softmax<log_softmax>},
+      {"LogSoftmax", 1, import_softmax<precise_log_softmax>},
       {"LpNormalization", 1, import_lp_norm},
       {"MeanVarianceNormalization", 1, import_mean_variance_norm},
       {"RMSNormalization", 2, import_rms_norm},

@@ -124,7 +124,8 @@ Values import_slice(Use& use) {
   for (size_t k = 0; const int axis : resolve_axes(axes, x.rank())) {
     // Unlike in Python, a backward slice that starts before the first element starts at that.
     const bool is_backward = steps[k].bounds().max < 0;
-    const Expr start = is_backward ? max(starts[k], -x.size(axis)) : starts[k];
+    const bool may_be_before = is_backward && starts[k].bounds().min < -1;
+    const Expr start = may_be_before ? max(starts[k], -x.size(axis)) : starts[k];
     x = slice(x, {axis, start, ends[k], steps[k]});
     ++k;
   }

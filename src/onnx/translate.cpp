@@ -9,7 +9,7 @@ namespace {
 
 // Functions that call each other, and loops, can make much from a small file.
 constexpr int kMaxCallDepth = 64;
-constexpr int64_t kMaxSteps = 500'000;
+constexpr int64_t kMaxSteps = 1'000'000;
 constexpr NodeId kMaxGraphNodes = 2'000'000;
 constexpr int64_t kMaxSizeComplexity = 1000;
 
@@ -98,7 +98,7 @@ class Translator {
     const std::string label = scope.prefix + node.name;
     const auto user = [&] { return fmt::format("{} node '{}'", node.op, label); };
     try {
-      take_steps(1);
+      take_steps(1 + node.inputs.size() + node.outputs.size());
       graph_.set_label(label);
       const Values results = results_of(node, scope);
       for (size_t position = 0; position < node.outputs.size(); ++position) {

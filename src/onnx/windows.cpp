@@ -136,10 +136,11 @@ Values import_causal_conv(Use& use) {
   const Shape state{x.size(0), x.size(1), (filters.size(2) - 1) * dilation};
   const Value past = use.optional(3).value_or(full(use.graph(), 0, x.dtype(), state));
   const Value samples = concat(std::array{broadcast(past, state), x}, 2);
-  const Value sums = conv(samples, filters, use.optional(2), {.dilation = {dilation}}, x.size(1),
-                          compute_type(x.dtype()));
   const bool is_gated =
       use.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
+  if (x.size(2) == 0) return {x, samples};
+  const Value sums = conv(samples, filters, use.optional(2), {.dilation = {dilation}}, x.size(1),
+                          compute_type(x.dtype()));
   return {cast(is_gated ? silu(sums) : sums, x.dtype()), slice(samples, {2, x.size(2)})};
 }
 

@@ -88,6 +88,15 @@ Value log_softmax(Value x, int64_t axis) {
   return cast(shifted - unsqueeze(log_total, {axis}), x.dtype());
 }
 
+Value precise_log_softmax(Value x, int64_t axis) {
+  const Value shifted = below_maximum(widen(x), axis);
+  const Value is_greatest = equals(shifted, 0);
+  const Value ties = reduce(Reduction::Sum, cast(is_greatest, shifted.dtype()), {axis}) - 1;
+  const Value others =
+      reduce(Reduction::Sum, select(is_greatest, constant(shifted, 0), exp(shifted)), {axis});
+  return cast(shifted - unsqueeze(log1p(ties + others), {axis}), x.dtype());
+}
+
 Normalized layer_norm(Value x, int64_t first_axis, const Affine& affine, double epsilon) {
   const Axes axes = axis_range(resolve_axis(first_axis, x.rank()), x.rank());
   const Normalized standard = standardize(widen(x), axes, epsilon);

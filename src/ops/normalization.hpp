@@ -9,6 +9,8 @@ namespace frit::impl::ops {
 
 [[nodiscard]] Value softmax(Value x, int64_t axis);
 [[nodiscard]] Value log_softmax(Value x, int64_t axis);
+/// With one more sum, it keeps the digits of a result near zero, which `log_softmax` rounds away.
+[[nodiscard]] Value precise_log_softmax(Value x, int64_t axis);
 
 /// A softmax in which a row of minus infinities gives zeros, and 0 as its `logsumexp`.
 struct MaskedSoftmax {

@@ -1,0 +1,31 @@
+"""`frit.load`, for every kind of file."""
+
+import contextlib
+import os
+from typing import Unpack
+
+from frit._errors import Error, Status
+from frit._executable import Executable
+from frit._graph import Graph
+from frit._options import Options, native_options
+from frit._streams import Engine, to_engine
+from frit.onnx import Model
+
+
+def load(
+    path: str | os.PathLike[str], engine: Engine | str = "cpu", **options: Unpack[Options]
+) -> Executable | Model:
+    """Compiles an ONNX model or a graph in the text form. The options are those of `Executable`.
+
+    A model whose graph depends on its inputs gives a `frit.onnx.Model`, with the same calls.
+    """
+    native_options(**options)  # A wrong option or engine is refused before any work.
+    engine = to_engine(engine)
+    try:
+        graph = Graph.load(path)
+    except Error as error:
+        if error.status == Status.invalid_arguments:
+            with contextlib.suppress(Error):  # Then it is the text form, and `error` stands.
+                return Model(path, engine, **options)
+        raise
+    return Executable(graph, engine, **options)

@@ -1,0 +1,86 @@
+#include <gmock/gmock.h>
+
+#include <cstdint>
+#include <frit/frit.hpp>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "failure.hpp"
+
+namespace frit {
+namespace {
+
+using ::testing::ElementsAre;
+
+/// A protobuf field that holds a short string or message.
+std::string proto_field(int number, const std::string& payload) {
+  return std::string{static_cast<char>((number << 3) | 2), static_cast<char>(payload.size())} +
+         payload;
+}
+
+std::string proto_number(int number, int value) {
+  return {static_cast<char>(number << 3), static_cast<char>(value)};
+}
+
+/// `y = op(x, k)`, where `x` is i64[n] and `k` is i64[1].
+std::string onnx_bytes(const std::string& op) {
+  const auto input = [](const std::string& name, const std::string& dimension) {
+    const std::string tensor =
+        proto_number(1, to_onnx(dtype::i64)) + proto_field(2, proto_field(1, dimension));
+    return proto_field(11, proto_field(1, name) + proto_field(2, proto_field(1, tensor)));
+  };
+  const std::string node =
+      proto_field(1, "x") + proto_field(1, "k") + proto_field(2, "y") + proto_field(4, op);
+  const std::string body = proto_field(1, node) + input("x", proto_field(2, "n")) +
+                           input("k", proto_number(1, 1)) + proto_field(12, proto_field(1, "y"));
+  return proto_number(1, 10) + proto_field(7, body) + proto_field(8, proto_number(2, 21));
+}
+
+class Onnx : public ::testing::Test {
+ protected:
+  static std::string saved(const std::string& name, const std::string& contents) {
+    const std::string path = ::testing::TempDir() + name;
+    std::ofstream(path, std::ios::binary) << contents;
+    return path;
+  }
+
+  std::vector<int64_t> result_of(const graph& source, list<tensor> inputs) const {
+    stream queue(cpu);
+    const tensor y = executable(cpu, source).run(queue, inputs).at(0);
+    queue.wait();
+    return {y.data<int64_t>(), y.data<int64_t>() + y.shape()[0]};
+  }
+
+  engine cpu{"cpu"};
+  std::vector<int64_t> numbers{5, 7, 2};
+  tensor x = tensor::wrap(cpu, numbers.data(), {2});
+  tensor k = tensor::wrap(cpu, &numbers[2], {1});
+};
+
+TEST_F(Onnx, LoadTellsAModelFromTheTextFormByItsContents) {
+  const graph model = graph::load(saved("frit_onnx_model", onnx_bytes("Sub")));
+  EXPECT_THAT(result_of(model, {x, k}), ElementsAre(3, 5));
+  EXPECT_THAT(result_of(graph::load(saved("frit_onnx_text", model.print())), {x, k}),
+              ElementsAre(3, 5));
+}
+
+TEST_F(Onnx, AnInputThatDecidesAShapeBecomesAConstant) {
+  const onnx_model model = onnx_model::parse(onnx_bytes("Tile"));
+  EXPECT_THAT(model.input_names(), ElementsAre("x", "k"));
+  EXPECT_THAT(result_of(model.to_graph({x, k}), {x}), ElementsAre(5, 7, 5, 7));
+  EXPECT_THAT([&] { return model.to_graph(); },
+              fails_with(frit_invalid_arguments, "depends on the value of input 'k'"));
+  EXPECT_THAT([&] { return model.to_graph({x}); },
+              fails_with(frit_invalid_arguments, "has 2 inputs, but 1 are given"));
+}
+
+TEST_F(Onnx, FaultsAreNamed) {
+  EXPECT_THAT([] { return onnx_model::parse(onnx_bytes("Compress")); },
+              fails_with(frit_unimplemented, "Compress (node 'y')"));
+  EXPECT_THAT([] { return graph::load("no/such.onnx"); },
+              fails_with(frit_invalid_graph, "cannot read no/such.onnx: No such file"));
+}
+
+}  // namespace
+}  // namespace frit
