@@ -11,6 +11,7 @@
 #include "ops/contraction.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/reductions.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl {
@@ -115,6 +116,13 @@ NodeId contract_in_named_type(AccumulationMode mode, std::string_view op,
   return graph.cast(graph.reduce(Reduction::FixedSum, terms.id(), depth), left.dtype());
 }
 
+NodeId running_sum_in_mode(AccumulationMode mode, std::string_view op, int axis, Value x) {
+  const Summation summation{.source = unwidened(x).dtype(), .destination = x.dtype(), .op = op};
+  const bool keeps_type = is_integer(x.dtype()) && !names_accumulator(mode);
+  const Value terms = keeps_type ? x : ops::cast(unwidened(x), accumulator_type(mode, summation));
+  return ops::cast(ops::scan(Reduction::FixedSum, terms, axis), x.dtype()).id();
+}
+
 /// The type of the elements of the reduction `id` before its own op converted them.
 DType source_type(const Graph& graph, NodeId id) {
   NodeId source = graph[id].operands.front();
@@ -128,6 +136,8 @@ DType source_type(const Graph& graph, NodeId id) {
 /// How `node` sums, if it does. The totals of a contraction's blocks are no wider than its type.
 std::optional<Reduction> summing_reduction(const Node& node) {
   if (node.as<prim::Contract>() != nullptr) return Reduction::FixedSum;
+  if (const auto* scan = node.as<prim::Scan>(); scan != nullptr && is_sum(scan->reduction))
+    return scan->reduction;
   const auto* reduce = node.as<prim::Reduce>();
   const bool sums = reduce != nullptr && (is_sum(reduce->reduction) ||
                                           reduce->reduction == Reduction::SquaredDeviations);
@@ -145,6 +155,10 @@ Graph choose_accumulators(Graph graph, AccumulationMode mode) {
         contract != nullptr && names_accumulator(mode)) {
       return contract_in_named_type(mode, graph.name_of(old), *contract, {result, operands[0]},
                                     {result, operands[1]});
+    }
+    if (const auto* scan = graph[old].as<prim::Scan>();
+        scan != nullptr && scan->reduction == Reduction::Sum) {
+      return running_sum_in_mode(mode, graph.name_of(old), scan->axis, {result, operands[0]});
     }
     const auto* reduce = graph[old].as<prim::Reduce>();
     if (reduce == nullptr) return std::nullopt;

@@ -14,6 +14,7 @@
 #include "legalize/legalize.hpp"
 #include "lower/simd/lower.hpp"
 #include "lower/simt/lower.hpp"
+#include "lower/simt/ordered.hpp"
 #include "schedule/arrange_axes.hpp"
 #include "schedule/pair_products.hpp"
 #include "schedule/parallel_scatter.hpp"
@@ -87,8 +88,14 @@ class Scheduler {
     std::vector<schedule::BoundKernel> phases =
         schedule::parallelize_scatter(std::move(whole), temporaries());
     for (schedule::BoundKernel& phase : phases) schedule::arrange_axes(phase.kernel);
-    if (group.stages.empty()) return phases;
     tile::Kernel& kernel = phases.front().kernel;
+    if (const auto root = tile::find_ordered(kernel);
+        root && kernel[*root].opcode == tile::Opcode::Sort) {
+      const fusion::BufferId workspace =
+          temporaries()(DType::I64, simt::sort_workspace(kernel, *root));
+      kernel.values[*root].number = phases.front().number_of(workspace);
+    }
+    if (group.stages.empty()) return phases;
     reshape_stages(kernel, group, options_);
     const std::vector<BufferTraits> buffers = traits_of(group, phases.front());
     const simt::Problem problem(kernel, options_.target, buffers, options_.modes.fpmath);

@@ -207,7 +207,7 @@ std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& 
 }  // namespace
 
 std::optional<Group> combine(const Graph& graph, const Group& first, const Group& second) {
-  if (first.scatter || second.scatter || first.size + second.size > kMaxGroupSize ||
+  if (runs_in_order(first) || runs_in_order(second) || first.size + second.size > kMaxGroupSize ||
       std::ssize(first.stages) + std::ssize(second.stages) > kMaxStages) {
     return std::nullopt;
   }

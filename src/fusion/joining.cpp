@@ -74,7 +74,7 @@ std::optional<Refusal> obstacle_to_reduction(const Group& group, const std::vect
 
 std::optional<Refusal> obstacle_to_write(const Group& group, const Node& node,
                                          const Access& access) {
-  if (group.scatter) return Refusal::OtherAxes;
+  if (runs_in_order(group)) return Refusal::OtherAxes;
   const auto axes = covering_axes(group, node, access);
   if (!axes) return Refusal::OtherIndexing;
   const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
@@ -86,7 +86,7 @@ std::optional<Refusal> obstacle_to_write(const Group& group, const Node& node,
 
 std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Group& group, const Node& node,
                                          const Access& access, StageRequest request) {
-  if (group.scatter) return Refusal::OtherAxes;
+  if (runs_in_order(group)) return Refusal::OtherAxes;
   const auto axes = covering_axes(group, node, access);
   if (!axes) return Refusal::OtherIndexing;
   const Shape extents = reduced_extents(graph, node);

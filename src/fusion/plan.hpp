@@ -54,6 +54,8 @@ struct Group {
   std::vector<Write> writes;
   /// Instead of writes: applies a scatter's updates, at `index`, to a buffer that holds its base.
   std::optional<Write> scatter;
+  /// Its writes are of a scan or a sort along the inner axes.
+  bool is_ordered = false;
   /// The stages are independent, and run in two kernels: over chunks, then over their results.
   bool split = false;
   /// It only computes constants, and runs once, when its executable is made.
@@ -64,6 +66,11 @@ struct Group {
   std::set<NodeId> members;
   int size = 0;  ///< How many nodes it computes, counting each access.
 };
+
+/// Whether the order of its loops is fixed, so that it takes no stages and no other writes.
+[[nodiscard]] inline bool runs_in_order(const Group& group) {
+  return group.scatter || group.is_ordered;
+}
 
 [[nodiscard]] inline bool is_idle(const Group& group) {
   return group.writes.empty() && !group.scatter;
@@ -85,6 +92,7 @@ void refresh_indices(Group& group);
 #define FRIT_REFUSALS(ROW)                                                                         \
   ROW(FusionOff,     "fusion is turned off")                                                       \
   ROW(Scatter,       "a scatter's result is complete only after its last update")                  \
+  ROW(Ordered,       "a scan or a sort runs along its rows in an order of its own")                \
   ROW(LastUpdate,    "its updates may collide, so the last one of each element is found first")    \
   ROW(SharedResult,  "several kernels use it, and computing it in each would cost more")           \
   ROW(Reread,        "its elements are used several times, and recomputing them would cost more")  \

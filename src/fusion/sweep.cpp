@@ -82,6 +82,7 @@ class Sweep {
     if (uses.empty() && destinations_[id].empty()) return;
     if (node.as<prim::Scatter>() != nullptr) return place_scatter(id, std::move(uses));
     if (is_leaf(node)) return place_leaf(id, std::move(uses));
+    if (ordered_axis(node)) return start_home(id, uses, Refusal::Ordered);
 
     const bool is_view = node.as<prim::View>() != nullptr;
     const bool is_output = !destinations_[id].empty();
@@ -307,8 +308,14 @@ class Sweep {
   /// Computes a node at an access that covers it. A reduction or a contraction becomes a stage.
   void compute_once(NodeId id, const Use& use) {
     const Node& node = graph_[id];
-    if (!is_stage(node)) return compute(id, {&use, 1});
     Group& group = plan_.groups[use.group];
+    if (const std::optional<int> axis = ordered_axis(node)) {
+      std::vector<int> rows = group.domain.slots(/*parallel=*/true);
+      for (const int slot : index_slots(use.access.index[*axis])) std::erase(rows, slot);
+      group.domain.keep_parallel(rows);
+      group.is_ordered = true;
+    }
+    if (!is_stage(node)) return compute(id, {&use, 1});
     if (!is_weight(use)) group.split |= splits(id);
     group.members.insert(id);
     ++group.size;
@@ -358,7 +365,7 @@ class Sweep {
       const auto need = [&](NodeId operand, Access access) {
         uses_[operand].push_back({use.group, std::move(access), use.inside_stage, use.role});
       };
-      if (node.as<prim::Map>() != nullptr) {
+      if (node.as<prim::Map>() != nullptr || ordered_axis(node)) {
         for (const NodeId operand : node.operands) need(operand, use.access);
       } else if (node.as<prim::Reduce>() != nullptr) {
         for (Access& access : unrolled_accesses(graph_, node, use.access)) {

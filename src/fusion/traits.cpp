@@ -122,7 +122,7 @@ std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen)
     const Node& node = graph[id];
     const bool is_kernel = node.as<prim::Reduce>() != nullptr ||
                            node.as<prim::Contract>() != nullptr ||
-                           node.as<prim::Scatter>() != nullptr;
+                           node.as<prim::Scatter>() != nullptr || ordered_axis(node);
     const auto follows_kernel = [&](NodeId operand) { return known[operand].follows_kernel; };
     sources.push_back(sources_of(graph, id, sources));
     known.push_back(

@@ -60,6 +60,10 @@ std::variant<NodeId, Node> fold(const Graph& graph, Node node) {
   if (node.as<prim::Contract>() != nullptr && is_empty(graph[node.operands.front()].type)) {
     return filled(Scalar::from_bits(node.type.dtype, 0), node.type);
   }
+  if (const std::optional<int> axis = ordered_axis(node); axis && node.type.shape[*axis] == 1) {
+    if (node.as<prim::Scan>() != nullptr) return node.operands.front();
+    return filled(Scalar::from_int(DType::I64, 0), node.type);
+  }
   if (node.as<prim::Concat>() != nullptr) {
     std::erase_if(node.operands, [&](NodeId part) { return is_empty(graph[part].type); });
     if (node.operands.size() == 1) return node.operands.front();

@@ -21,9 +21,17 @@ std::string_view primitive_name(const Node& node) {
                         [](const prim::Gather&) -> Name { return "gather"; },
                         [](const prim::Scatter&) -> Name { return "scatter"; },
                         [](const prim::Reduce& reduce) { return to_string(reduce.reduction); },
+                        [](const prim::Scan&) -> Name { return "scan"; },
+                        [](const prim::Sort&) -> Name { return "sort"; },
                         [](const prim::Contract&) -> Name { return "contract"; },
                     },
                     node.primitive);
+}
+
+std::optional<int> ordered_axis(const Node& node) {
+  if (const auto* scan = node.as<prim::Scan>()) return scan->axis;
+  const auto* sort = node.as<prim::Sort>();
+  return sort == nullptr ? std::nullopt : std::optional(sort->axis);
 }
 
 Index indexed_coordinates(std::span<const int> axes, std::span<const Expr> index,

@@ -101,6 +101,21 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 
+/// Each element becomes the reduction of itself and those before it along `axis`. The reduction has
+/// a step, and the type is real.
+struct Scan {
+  Reduction reduction = Reduction::Sum;
+  int axis = 0;
+  bool operator==(const Scan&) const = default;
+};
+
+/// The i64 positions along `axis` of the operand's elements, which are i32 or i64, in ascending
+/// order. Equal elements keep their order.
+struct Sort {
+  int axis = 0;
+  bool operator==(const Sort&) const = default;
+};
+
 /// Sums products: [batch, rows, depth] and [batch, columns, depth] give [batch, rows, columns].
 /// Each name stands for any number of axes. Products are added unrounded where the device can.
 struct Contract {
@@ -111,9 +126,9 @@ struct Contract {
 
 }  // namespace prim
 
-using Primitive =
-    std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map, prim::View,
-                 prim::Concat, prim::Gather, prim::Scatter, prim::Reduce, prim::Contract>;
+using Primitive = std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map,
+                               prim::View, prim::Concat, prim::Gather, prim::Scatter, prim::Reduce,
+                               prim::Scan, prim::Sort, prim::Contract>;
 
 struct Node {
   Primitive primitive;
@@ -131,6 +146,9 @@ struct Node {
 
 /// "view", "gather" and so on; for a map or a reduction, the name of its op.
 [[nodiscard]] std::string_view primitive_name(const Node& node);
+
+/// The axis of a scan or a sort.
+[[nodiscard]] std::optional<int> ordered_axis(const Node& node);
 
 /// Where a gather reads, or a scatter writes, for its element `index`. `loaded` holds the values of
 /// its index operands there.

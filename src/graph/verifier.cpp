@@ -121,6 +121,27 @@ class Verifier {
     return result;
   }
 
+  TensorType operator()(const prim::Scan& scan) {
+    const TensorType& source = operand(0);
+    check(info(scan.reduction).step.has_value(), Status::InvalidArguments, "there is no running {}",
+          scan.reduction);
+    check(accepts(info(scan.reduction).operands, source.dtype) && !is_complex(source.dtype),
+          Status::InvalidDataType, "a running {} is not defined for {}", scan.reduction,
+          source.dtype);
+    check_axis(scan.axis, source.shape);
+    return source;
+  }
+
+  TensorType operator()(const prim::Sort& sort) {
+    const TensorType& keys = operand(0);
+    check(keys.dtype == DType::I32 || keys.dtype == DType::I64, Status::InvalidDataType,
+          "keys must be i32 or i64");
+    check_axis(sort.axis, keys.shape);
+    require_nonnegative((int64_t{1} << 32) - keys.shape[sort.axis],
+                        "it sorts at most 2^32 elements");
+    return {DType::I64, keys.shape};
+  }
+
   TensorType operator()(const prim::Contract& contract) {
     const TensorType& left = operand(0);
     const TensorType& right = operand(1);

@@ -62,7 +62,7 @@ struct Type {
 // mask, and move at most 16 bytes, aligned to their size. An i32 offset lies within 2^30.
 //
 // All the threads of a block reach a barrier together, and all the lanes of a wave an exchange or a
-// matrix instruction. Only a barrier orders accesses to shared memory, also within a wave.
+// matrix instruction. Only a barrier orders the accesses of a block to memory, also within a wave.
 //
 //  - `atomic` has the op add, min or max on integers of 32 or 64 bits, or add on f32 or f64.
 //  - `copy_async` is (shared base, offset, buffer, offset, condition), and its immediate is 4, 8 or

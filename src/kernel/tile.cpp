@@ -61,8 +61,11 @@ std::vector<AxisSet> varying_axes(const Kernel& kernel) {
     AxisSet axes = axes_in(value.expr);
     for (const Expr& condition : value.conditions) axes |= axes_in(condition);
     for (const ValueId operand : value.operands) axes |= varying[operand];
-    if (value.reduces()) axes = (axes - value.inner) | parallel;
-    if (value.opcode == Opcode::Store) axes |= value.inner | parallel;
+    if (value.reduces()) {
+      axes = (axes - value.inner) | parallel;
+    } else if (value.opcode == Opcode::Store || !value.inner.empty()) {
+      axes |= value.inner | parallel;
+    }
     varying.push_back(axes);
   }
   return varying;
@@ -72,6 +75,13 @@ bool scatters(const Kernel& kernel) {
   return std::ranges::any_of(kernel.values, [](const Instruction& value) {
     return value.opcode == Opcode::Store && value.operands.size() > 1;
   });
+}
+
+std::optional<ValueId> find_ordered(const Kernel& kernel) {
+  for (ValueId id = 0; id < kernel.values.size(); ++id) {
+    if (kernel[id].opcode == Opcode::Scan || kernel[id].opcode == Opcode::Sort) return id;
+  }
+  return std::nullopt;
 }
 
 std::vector<Stage> ordered_stages(const Kernel& kernel) {

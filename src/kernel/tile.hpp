@@ -84,6 +84,8 @@ struct Axis {
   ROW(Map,      "map")      /* (operands...): any op of the op table */                            \
   ROW(Reduce,   "reduce")   /* (value) along `inner`; `expr` is an element's position */           \
   ROW(Dot,      "dot")      /* (a, b): the sum of their products along `inner` */                  \
+  ROW(Scan,     "scan")     /* (value): its running `reduction` along `inner` */                   \
+  ROW(Sort,     "sort")     /* (key): the positions along `inner` in the order of their keys */    \
   ROW(Store,    "store")    /* (value, checks...) at offset `expr`; an `op` combines with the old */
 // clang-format on
 
@@ -102,8 +104,8 @@ struct Instruction {
   Scalar constant;
   std::optional<Op> op;
   Reduction reduction = Reduction::Sum;
-  /// The inner axes that a reduction or a dot removes, or that a store runs over. A store visits
-  /// them in row-major order.
+  /// The inner axes that a reduction or a dot removes, or that a scan, a sort or a store runs over
+  /// in row-major order.
   AxisSet inner;
   int number = 0;  ///< Of the buffer, or of the check.
   /// Of a dot: the bits of each element are two i16, or two bf16, and both of their products count.
@@ -168,6 +170,9 @@ struct Kernel {
 
 /// Whether a store can hit one element from several points of its inner axes.
 [[nodiscard]] bool scatters(const Kernel& kernel);
+
+/// The kernel's scan or sort. It then has one stage, which stores along the same axes.
+[[nodiscard]] std::optional<ValueId> find_ordered(const Kernel& kernel);
 
 /// The stages in an order that runs each after the reductions that it needs, and overwrites no
 /// element before its last read.

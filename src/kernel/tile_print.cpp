@@ -26,6 +26,8 @@ std::string attributes(ValueId id, const Instruction& value) {
     case Opcode::Index: return fmt::format(" {}", value.expr);
     case Opcode::Load: return fmt::format(" buffer{}[{}]", value.number, value.expr);
     case Opcode::Check: return fmt::format(" as i{} < {}", checked_slot(id), value.expr);
+    case Opcode::Sort: return fmt::format(" over {}", axes_text(value.inner));
+    case Opcode::Scan:
     case Opcode::Reduce:
       return fmt::format(" by {} over {}", value.reduction, axes_text(value.inner));
     case Opcode::Dot:

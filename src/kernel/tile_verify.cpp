@@ -41,6 +41,8 @@ void verify_types(const Kernel& kernel, const Instruction& value) {
                 "a dot is malformed");
       break;
     case Opcode::Check: invariant(types.at(0) == DType::I64, "an index is not i64"); break;
+    case Opcode::Sort: invariant(value.type == DType::I64, "a position is not i64"); break;
+    case Opcode::Scan:
     case Opcode::After:
     case Opcode::Store: invariant(types.at(0) == value.type, "a value changes its type"); break;
     case Opcode::Constant:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
@@ -35,51 +34,6 @@ Value norm_of_magnitudes(Value magnitude, const Axes& axes, double order) {
   return pow(total, constant(total, 1 / order));
 }
 
-/// `x` with its last axis replaced by `sizes`, and read at the coordinate that `source` gives for
-/// their indices. It is zero where that lies outside, or where a condition is negative.
-Value respaced(Value x, const Shape& sizes,
-               const std::function<prim::View(std::span<const Expr>)>& source) {
-  Shape shape = x.shape();
-  shape.pop_back();
-  shape.insert(shape.end(), sizes.begin(), sizes.end());
-  const Index index = identity_index(shape);
-  prim::View view = source(std::span(index).last(sizes.size()));
-  view.map.insert(view.map.begin(), index.begin(), index.begin() + x.rank() - 1);
-  view.fill = Scalar::from_int(x.dtype(), 0);
-  return {x.graph(), x.graph().view(x.id(), shape, std::move(view))};
-}
-
-/// Along the last axis, each element's sum with all before it. The work is quadratic.
-Value sums_of_prefixes(Value x) {
-  const Expr length = x.size(x.rank() - 1);
-  const auto earlier = [](std::span<const Expr> at) {
-    return prim::View{{at[1]}, {}, {at[0] - at[1]}};
-  };
-  return reduce(Reduction::Sum, respaced(x, {length, length}, earlier), {-1});
-}
-
-/// The same in blocks, whose totals are summed likewise.
-Value running_sums(Value x, bool trusts_hint) {
-  constexpr int64_t kBlock = 64;
-  const Expr length = x.size(x.rank() - 1);
-  if (length.bounds().max <= 2 * kBlock || (trusts_hint && estimate(length) <= 2 * kBlock)) {
-    return sums_of_prefixes(x);
-  }
-  const Expr count = ceil_div(length, kBlock);
-  const Value blocks = respaced(x, {count, kBlock}, [](std::span<const Expr> at) {
-    return prim::View{{(at[0] * kBlock) + at[1]}};
-  });
-  const Value totals = reduce(Reduction::Sum, blocks, {-1});
-  const Value previous =
-      respaced(totals, {count}, [](std::span<const Expr> at) { return prim::View{{at[0] - 1}}; });
-  const Value sums =
-      sums_of_prefixes(blocks) + unsqueeze(running_sums(previous, /*trusts_hint=*/true), {-1});
-  Index map = identity_index(x.shape());
-  map.push_back(floor_mod(map.back(), kBlock));
-  map[x.rank() - 1] = floor_div(map[x.rank() - 1], kBlock);
-  return view(sums, x.shape(), std::move(map));
-}
-
 }  // namespace
 
 Value reduce(Reduction reduction, Value x, const Axes& axes) {
@@ -100,12 +54,13 @@ Value all(Value x, const Axes& axes) {
   return reduce(Reduction::Min, cast(x, DType::Bool), axes);
 }
 
+Value scan(Reduction reduction, Value x, int64_t axis) {
+  return {x.graph(), x.graph().add(prim::Scan{reduction, resolve_axis(axis, x.rank())}, {x.id()})};
+}
+
 Value cumsum(Value x, int64_t axis) {
   require_accepted(Operands::Numeric, x.dtype());
-  Axes swapped = axis_range(0, x.rank());
-  std::swap(swapped[resolve_axis(axis, x.rank())], swapped.back());
-  const Value wide = permute(cast(x, compute_type(x.dtype())), swapped);
-  return cast(permute(running_sums(wide, /*trusts_hint=*/false), swapped), x.dtype());
+  return scan(Reduction::Sum, x, axis);
 }
 
 Value mean(Value x, const Axes& axes) {

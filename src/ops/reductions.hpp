@@ -11,7 +11,8 @@ namespace frit::impl::ops {
 [[nodiscard]] Value any(Value x, const Axes& axes);
 [[nodiscard]] Value all(Value x, const Axes& axes);
 
-/// The sum of each element and those before it along `axis`, which stays.
+/// The reduction of each element and those before it along `axis`, which stays.
+[[nodiscard]] Value scan(Reduction reduction, Value x, int64_t axis);
 [[nodiscard]] Value cumsum(Value x, int64_t axis);
 
 [[nodiscard]] Value mean(Value x, const Axes& axes);

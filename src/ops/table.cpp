@@ -13,6 +13,7 @@
 #include "ops/quantization.hpp"
 #include "ops/reductions.hpp"
 #include "ops/slicing.hpp"
+#include "ops/sorting.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl::ops {
@@ -26,6 +27,10 @@ Results results(Value value) {
 
 Results results(Results values) {
   return values;
+}
+
+Results results(const Sorted& sorted) {
+  return {sorted.values, sorted.positions};
 }
 
 // Attributes that several ops share.
@@ -305,6 +310,13 @@ std::vector<OpEntry> reduction_rows() {
     ROW("vector_norm", 1, 1, ("axes", "keepdims", "order"),
         reduced(c, vector_norm, c.real("order", 2))),
     ROW("cumsum",      1, 1, ("axis"), cumsum(c[0], c.integer("axis"))),
+    ROW("cumprod",     1, 1, ("axis"), scan(Reduction::Product, c[0], c.integer("axis"))),
+    ROW("cummin",      1, 1, ("axis"), scan(Reduction::Min, c[0], c.integer("axis"))),
+    ROW("cummax",      1, 1, ("axis"), scan(Reduction::Max, c[0], c.integer("axis"))),
+    ROW("sort",        1, 1, ("axis", "descending"),
+        sort(c[0], c.integer("axis", -1), c.flag("descending") ? Order::Descending : Order::Ascending)),
+    ROW("top_k",       1, 1, ("k", "axis", "smallest"),
+        top_k(c[0], c.size("k"), c.integer("axis", -1), c.flag("smallest") ? Order::Ascending : Order::Descending)),
     ROW("softmax",     1, 1, ("axis", "masked"), build_softmax(c)),
     ROW("log_softmax", 1, 1, ("axis"), log_softmax(c[0], c.integer("axis", -1))),
     ROW("layer_norm",  1, 3, ("axis", "epsilon", "statistics"),

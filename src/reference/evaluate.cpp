@@ -152,6 +152,36 @@ struct NodeEvaluator {
     });
   }
 
+  void operator()(const prim::Scan& scan) const {
+    const DType type = result.dtype();
+    const Op step = info(scan.reduction).step.value();
+    for_each_line(scan.axis, [&](Coordinates line) {
+      Scalar total = identity(scan.reduction, type);
+      long double wide = total.to_double();
+      for (const int64_t position : line) {
+        const Scalar element = operands.front()->get(position);
+        if (is_float(type) && (step == Op::Add || step == Op::Mul)) {
+          wide = step == Op::Add ? wide + element.to_double() : wide * element.to_double();
+          total = Scalar::from_double(type, static_cast<double>(wide));
+        } else {
+          total = apply(step, std::array{total, element}, type);
+        }
+        result.set(position, total);
+      }
+    });
+  }
+
+  void operator()(const prim::Sort& sort) const {
+    for_each_line(sort.axis, [&](Coordinates line) {
+      std::vector<int64_t> order(line.size());
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {},
+                               [&](int64_t k) { return operands.front()->get(line[k]).to_int(); });
+      for (size_t k = 0; k < line.size(); ++k)
+        result.set(line[k], Scalar::from_int(DType::I64, order[k]));
+    });
+  }
+
   void operator()(const prim::Contract& contract) const {
     const HostTensor& left = *operands[0];
     const HostTensor& right = *operands[1];
@@ -166,6 +196,17 @@ struct NodeEvaluator {
       const int64_t column = (row / rows * columns) + (position % columns);
       result.set(position, sum_of_products(left, row * depth, right, column * depth, depth));
     }
+  }
+
+  /// Calls `visit` with the positions of each line of the result along `axis`.
+  void for_each_line(int axis, const std::function<void(Coordinates)>& visit) const {
+    const int64_t stride = product(std::span(result.shape()).subspan(axis + 1));
+    std::vector<int64_t> line(result.shape()[axis]);
+    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
+      if (index[axis] > 0) return;
+      for (int64_t k = 0; k < std::ssize(line); ++k) line[k] = position + (k * stride);
+      visit(line);
+    });
   }
 
   /// Where a view reads its source, or nothing if it does not.

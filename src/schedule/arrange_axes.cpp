@@ -37,7 +37,7 @@ double leading_stride(std::span<const Expr> offsets, int axis) {
 
 std::vector<int> memory_order(const Kernel& kernel) {
   const std::vector<Expr> offsets = offsets_by_weight(kernel);
-  const bool inner_order_matters = tile::scatters(kernel);
+  const bool inner_order_matters = tile::scatters(kernel) || tile::find_ordered(kernel);
   std::vector<double> strides;
   for (int axis = 0; const tile::Axis& properties : kernel.axes) {
     const bool fixed = inner_order_matters && !properties.parallel;

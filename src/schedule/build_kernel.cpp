@@ -88,6 +88,7 @@ class KernelBuilder {
                       node.type.dtype);
     }
     if (node.as<prim::Contract>() != nullptr) return build_contraction(id);
+    if (ordered_axis(node)) return build_ordered(node, access);
     return build_choice(node, access);
   }
 
@@ -199,6 +200,21 @@ class KernelBuilder {
     if (gives_position(reduction)) return zero(DType::I64);
     return reduction == Reduction::SquaredDeviations ? ir_.map(Op::Sub, {element, element})
                                                      : element;
+  }
+
+  ValueId build_ordered(const Node& node, const Access& access) {
+    const ValueId operand = value(node.operands.front(), access);
+    const tile::AxisSet axes = inner_axes(access.index);
+    const auto* scan = node.as<prim::Scan>();
+    if (scan == nullptr)
+      return ir_.add({.opcode = tile::Opcode::Sort, .operands = {operand}, .inner = axes});
+    const DType type = state_type(scan->reduction, node.type.dtype);
+    const ValueId totals = ir_.add({.opcode = tile::Opcode::Scan,
+                                    .type = type,
+                                    .operands = {ir_.cast(operand, type)},
+                                    .reduction = scan->reduction,
+                                    .inner = axes});
+    return ir_.cast(totals, node.type.dtype);
   }
 
   ValueId build_contraction(NodeId id) {

@@ -32,6 +32,8 @@ class PrimitiveReader {
     if (name == "gather") return read_gather();
     if (name == "scatter") return read_scatter();
     if (name == "reduce") return read_reduce();
+    if (name == "scan") return read_scan();
+    if (name == "sort") return read_sort();
     if (name == "contract") return read_contract();
     if (const std::optional<Op> op = find_op(name)) return read_map(*op);
     fail_at(name_.place, "unknown primitive {}", name_);
@@ -108,6 +110,20 @@ class PrimitiveReader {
                    {{"op", [&] { reduce.reduction = read_reduction(); }, true},
                     {"axes", [&] { reduce.axes = read_axes(); }, true}});
     return graph_.reduce(reduce.reduction, operands_.front(), std::move(reduce.axes));
+  }
+
+  NodeId read_scan() {
+    prim::Scan scan;
+    read_arguments(1, 1,
+                   {{"op", [&] { scan.reduction = read_reduction(); }, true},
+                    {"axis", [&] { scan.axis = read_axis(); }, true}});
+    return graph_.add(scan, operands_);
+  }
+
+  NodeId read_sort() {
+    prim::Sort sort;
+    read_arguments(1, 1, {{"axis", [&] { sort.axis = read_axis(); }, true}});
+    return graph_.add(sort, operands_);
   }
 
   NodeId read_contract() {

@@ -71,6 +71,10 @@ Words options_of(const Node& node) {
           [](const prim::Reduce& reduce) {
             return Words{fmt::format("op={}", reduce.reduction), axes_option(reduce.axes)};
           },
+          [](const prim::Scan& scan) {
+            return Words{fmt::format("op={}", scan.reduction), fmt::format("axis={}", scan.axis)};
+          },
+          [](const prim::Sort& sort) { return Words{fmt::format("axis={}", sort.axis)}; },
           [](const prim::Contract& contract) {
             return Words{fmt::format("batch={}", contract.batch_axes),
                          fmt::format("depth={}", contract.depth_axes)};

@@ -14,7 +14,8 @@ constexpr std::array kSteps{
     random_map,       random_view,          random_view,          random_view,
     random_view,      random_cast,          random_cast,          random_concat,
     random_gather,    random_scatter,       random_reduction,     random_reduction,
-    random_reduction, random_normalization, random_normalization,
+    random_reduction, random_normalization, random_normalization, random_scan,
+    random_sort,
 };
 
 constexpr std::array kContractingSteps{

@@ -219,6 +219,18 @@ TEST(SimtAttention, RoundsNoWeightsOfAnUnroundedResult) {
   EXPECT_EQ(OnGpus().kernel_count(kGraph), 1);
 }
 
+TEST(SimtAttention, SplitsTheKeysOfValuesWithAnyWidth) {
+  constexpr std::string_view kGraph = R"(
+    size n hint=8
+    input q: f32[1, 16]
+    input k: f32[1030, 16]
+    input v: f32[1030, n]
+    output y = attention(q, k, abs(v)))";
+  const OnGpus gpus{.cores = 16, .trials = with_sizes({0, 8, 45})};
+  EXPECT_THAT(gpus.listing(kGraph), HasSubstr("attention:"));
+  EXPECT_EQ(gpus.kernel_count(kGraph), 2);
+}
+
 TEST(SimtAttention, SplitsTheKeysOfFewQueries) {
   const std::string graph = attention_of("bf16", "3", "4 * n", "16");
   const OnGpus gpus{.cores = 16, .trials = with_sizes({0, 1, 333})};

@@ -115,6 +115,8 @@ double CostModel::work(ValueId id) const {
       return (registers * info(value.op.value_or(Op::Add)).cost) +
              (is_narrow_float(value.type) ? kRounding : 0);
     case Opcode::Dot: return registers * product_cost(value);
+    case Opcode::Scan:
+    case Opcode::Sort:
     case Opcode::Reduce: return registers * (info(value.reduction).step ? 2 : 5);
   }
   return 0;

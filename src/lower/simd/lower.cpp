@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lower/simd/ordered.hpp"
 #include "lower/simd/packing.hpp"
 #include "lower/simd/task.hpp"
 
@@ -38,6 +39,7 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
 
 Lowered lower(const tile::Kernel& source, const Target& target,
               std::span<const BufferTraits> buffers) {
+  if (const auto root = tile::find_ordered(source)) return lower_ordered(source, *root, target);
   const CostModel model(source, target, buffers);
   const Plan plan = make_plan(model);
   Lowered lowered{.choices = to_string(plan), .tasks = Task::count(source, plan)};

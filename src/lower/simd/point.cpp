@@ -121,6 +121,8 @@ Values Point::emit(ValueId id) {
       case Opcode::Map:
       case Opcode::Reduce:
       case Opcode::Dot:
+      case Opcode::Scan:
+      case Opcode::Sort:
       case Opcode::Store: break;
     }
     internal_error("a stage's root is needed before the stage has run");

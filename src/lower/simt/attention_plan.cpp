@@ -58,7 +58,11 @@ void add_scores(const Problem& problem, ValueId id, Roles& roles) {
 /// Whether every store is along the columns, or can be left to the first tile of them.
 bool has_plain_stores(const Problem& problem, AxisSet columns) {
   const auto may_be_empty = [&](int axis) { return problem.kernel.axes[axis].may_be_empty(); };
-  const bool allows_rows = !problem.updates() && std::ranges::none_of(columns.list(), may_be_empty);
+  // Without columns there are no blocks. The first phase of a split then has no use either.
+  const bool is_first_phase = std::ranges::any_of(
+      problem.kernel.axes, [](const tile::Axis& axis) { return axis.window.has_value(); });
+  const bool allows_rows =
+      !problem.updates() && (is_first_phase || std::ranges::none_of(columns.list(), may_be_empty));
   return std::ranges::all_of(problem.kernel.values, [&](const tile::Instruction& value) {
     return value.opcode != Opcode::Store || value.inner == columns ||
            (value.inner.empty() && allows_rows);

@@ -4,6 +4,7 @@
 
 #include "lower/simt/attention_plan.hpp"
 #include "lower/simt/matmul_plan.hpp"
+#include "lower/simt/ordered.hpp"
 #include "lower/simt/rows_plan.hpp"
 #include "lower/simt/transpose.hpp"
 
@@ -21,6 +22,10 @@ Lowered lower_by(const Problem& problem, const Plan& plan,
 }  // namespace
 
 Lowered lower(const Problem& problem) {
+  if (const auto root = tile::find_ordered(problem.kernel)) {
+    const bool sorts = problem.kernel[*root].opcode == tile::Opcode::Sort;
+    return sorts ? lower_sort(problem, *root) : lower_scan(problem, *root);
+  }
   const auto is_empty = [](const tile::Axis& axis) { return axis.extent == 0; };
   if (std::ranges::none_of(problem.kernel.axes, is_empty)) {
     if (const auto plan = plan_attention(problem)) return lower_by(problem, *plan, lower_attention);

@@ -78,7 +78,9 @@ double Problem::points(std::span<const int> axes) const {
 }
 
 std::vector<ValueId> Problem::needed_by(std::span<const ValueId> roots) const {
-  return tile::cone(kernel, roots, [&](ValueId id) { return kernel[id].reduces(); });
+  return tile::cone(kernel, roots, [&](ValueId id) {
+    return kernel[id].opcode != Opcode::Store && !kernel[id].inner.empty();
+  });
 }
 
 double Problem::cost(std::span<const ValueId> values) const {

@@ -19,7 +19,7 @@ struct Problem {
   /// The estimated number of points that one task visits along `axes`.
   [[nodiscard]] double points(std::span<const int> axes) const;
   [[nodiscard]] double points(tile::AxisSet axes) const { return points(axes.list()); }
-  /// The values that `roots` need, up to the results of reductions.
+  /// The values that `roots` need, up to the results of reductions, scans and sorts.
   [[nodiscard]] std::vector<tile::ValueId> needed_by(std::span<const tile::ValueId> roots) const;
   /// Rough instructions to compute all of `values` at one point.
   [[nodiscard]] double cost(std::span<const tile::ValueId> values) const;

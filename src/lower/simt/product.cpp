@@ -133,9 +133,9 @@ lane::Value Factor::convert(lane::Value element, math::Features features) const 
       element.element() == type ? element : math::convert(element, type, features);
   if (!rounds_to_tf32) return converted;
   // The unit drops the low bits, which would make every product too small.
-  constexpr int kHalfUnit = 1 << (23 - kTf32MantissaBits - 1);
-  return select(is_nan(converted), NAN,
-                bitcast(bitcast(converted, DType::U32) + kHalfUnit, DType::F32));
+  constexpr int kUnit = 1 << (23 - kTf32MantissaBits);
+  const lane::Value rounded = (bitcast(converted, DType::U32) + (kUnit / 2)) & -kUnit;
+  return select(is_nan(converted), NAN, bitcast(rounded, DType::F32));
 }
 
 std::vector<Product> choose_products(const Problem& problem,

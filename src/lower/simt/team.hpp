@@ -26,4 +26,13 @@ void reduce_across_lanes(Thread& thread, int lane_mask, Partial& partial);
 /// Gives each member of a team the same merged states. All the threads of a block take part.
 void reduce_across(Thread& thread, Team team, std::span<Partial> partials);
 
+struct Scanned {
+  lane::Value earlier;  ///< The merged values of the members before this one.
+  lane::Value total;
+};
+
+/// All the threads of a block take part, and they may do so in a loop.
+[[nodiscard]] Scanned scan_across(Thread& thread, Team team, const math::Combiner& combiner,
+                                  lane::Value value);
+
 }  // namespace frit::impl::simt

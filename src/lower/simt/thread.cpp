@@ -24,7 +24,8 @@ std::vector<bool> find_read_only(const Problem& problem) {
   std::vector<bool> is_read_only;
   for (const BufferTraits& buffer : problem.buffers) is_read_only.push_back(!buffer.is_updated);
   for (const Instruction& value : problem.kernel.values) {
-    if (value.opcode == Opcode::Store) is_read_only[value.number] = false;
+    if (value.opcode == Opcode::Store || value.opcode == Opcode::Sort)
+      is_read_only[value.number] = false;
   }
   return is_read_only;
 }
@@ -58,8 +59,8 @@ Region& Thread::buffer(ValueId access) {
   const Instruction& instruction = kernel()[access];
   const DType type = instruction.type;
   const Value base = builder_.buffer(instruction.number, is_packed(type) ? DType::U8 : type);
-  // Only a scatter reads what its kernel has written.
-  const auto memory = instruction.op ? lane::Memory::Changing : lane::Memory::Stable;
+  const bool rereads = instruction.op || instruction.opcode == Opcode::Sort;
+  const auto memory = rereads ? lane::Memory::Changing : lane::Memory::Stable;
   const bool may_align = problem_.buffers[instruction.number].may_align;
   return buffers_.try_emplace(instruction.number, base, type, memory, may_align).first->second;
 }
@@ -164,7 +165,7 @@ Values Thread::compute(ValueId id, std::span<const Point> points) {
   const Instruction& value = kernel()[id];
   if (value.opcode == Opcode::Map) return compute_map(id, points);
   if (value.opcode == Opcode::Dot) return compute_dot(id, points);
-  invariant(value.opcode != Opcode::Reduce && value.opcode != Opcode::Store,
+  invariant(value.inner.empty() && value.opcode != Opcode::Store,
             "a stage's root is needed before the stage has run");
   for (const ValueId operand : value.operands) std::ignore = values(operand, points);
   if (value.opcode == Opcode::After) return values(value.operands.front(), points);
@@ -207,11 +208,13 @@ Values Thread::compute_dot(ValueId id, std::span<const Point> points) {
   const Values zeros(points.size(), builder_.constant(Scalar::from_bits(dot.type, 0)));
   return indices_.loop(depth.size(), zeros, [&](const Expr& position, Values sums) {
     Points terms;
-    for (const Point& point : points) terms.push_back(depth.at(indices_, point, position));
+    for (const Point& point : points)
+      terms.push_back(depth.at(indices_, {point.coordinates}, position));
     const Values left = values(dot.operands[0], terms);
     const Values right = values(dot.operands[1], terms);
     for (size_t number = 0; number < sums.size(); ++number) {
-      sums[number] = add_product(left[number], right[number], sums[number]);
+      sums[number] = select(indices_.holds(terms[number].conditions),
+                            add_product(left[number], right[number], sums[number]), sums[number]);
     }
     return sums;
   });

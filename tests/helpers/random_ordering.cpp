@@ -1,0 +1,41 @@
+// The steps of a random graph that scan and sort.
+#include "helpers/random_draft.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+std::optional<int> orderable_axis(Draft& draft, const Value& x) {
+  const Shape shape = draft.shape(x);
+  if (!x.exact() || shape.empty() || !accepts(Operands::Ordered, draft.dtype(x)))
+    return std::nullopt;
+  return static_cast<int>(draft.random().below(std::ssize(shape)));
+}
+
+}  // namespace
+
+std::optional<Value> random_scan(Draft& draft, const Value& x) {
+  const std::optional<int> axis = orderable_axis(draft, x);
+  if (!axis) return std::nullopt;
+  const auto scan = [&](Reduction reduction, const Value& terms) {
+    return draft.graph().add(prim::Scan{reduction, *axis}, {terms.node});
+  };
+  if (draft.dtype(x) == DType::Bool || draft.random().one_in(3)) {
+    return taken_from(scan(draft.random().one_of({Reduction::Min, Reduction::Max}), x), {x});
+  }
+  if (is_integer(draft.dtype(x)))
+    return Value{scan(draft.random().one_of({Reduction::Sum, Reduction::Product}), x)};
+  // Sums of small integers are exact in any order.
+  const Value terms = small_integers(draft, cast_to(draft, x, DType::F32));
+  return Value{scan(Reduction::Sum, terms),
+               kSmall * static_cast<double>(draft.most(draft.shape(x)[*axis]))};
+}
+
+std::optional<Value> random_sort(Draft& draft, const Value& x) {
+  const std::optional<int> axis = orderable_axis(draft, x);
+  if (!axis) return std::nullopt;
+  const Value keys = cast_to(draft, x, draft.random().one_of({DType::I32, DType::I64}));
+  return Value{draft.graph().add(prim::Sort{*axis}, {keys.node}),
+               static_cast<double>(draft.most(draft.shape(x)[*axis]))};
+}
+
+}  // namespace frit::impl::testing
