@@ -128,7 +128,7 @@ TEST(Attention, TakesKeysThatAreAllAlike) {
     input k: f32[24, 8] strides=[0, 1]
     input v: f32[24, 5]
     output y = attention(q, k, v))"),
-            1);
+            tested_device().target().gpu ? 3 : 1);  // It does not stream.
 }
 
 TEST(Attention, SkipsOnlyBlocksThatCannotCount) {
@@ -153,7 +153,7 @@ TEST(Attention, SkipsOnlyBlocksThatCannotCount) {
         output y = matmul(softmax(add(matmul(q, k), mask), masked={}), abs(v)))",
                                                  queries, masked),
                                      {trial}),
-                1);
+                tested_device().target().gpu ? 2 : 1);  // A GPU shares out so many keys.
     }
   }
 }

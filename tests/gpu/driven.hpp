@@ -56,11 +56,13 @@ inline void increment(const stand_in::Launch& launch) {
 /// Every test ends by checking that no rule of the driver was broken, that nothing is left on it,
 /// and that the thread's current device is as it was.
 class Driven : public ::testing::TestWithParam<std::string> {
+ public:
+  ~Driven() override { close(); }
+
  protected:
   using Shared = std::shared_ptr<const Executable>;
 
   Driven() { open(); }
-  ~Driven() override { close(); }
 
   void open() {
     machine().reset();

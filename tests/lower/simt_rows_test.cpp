@@ -66,6 +66,16 @@ TEST(SimtPointwise, LeavesOnlyTheEndOfAnyLengthToNarrowAccesses) {
             1);
 }
 
+TEST(SimtPointwise, KeepsEachBlockInOneLineOfUnknownLength) {
+  constexpr std::string_view kGraph = R"(
+    size n hint=2000
+    input x: bf16[5, n]
+    input bias: bf16[n]
+    output y = add(x, bias))";
+  EXPECT_THAT(OnGpus().listing(kGraph), HasSubstr("each block stays in one line"));
+  EXPECT_EQ(OnGpus{.trials = with_sizes({0, 1, 256, 2051})}.kernel_count(kGraph), 1);
+}
+
 TEST(SimtPointwise, GivesEachThreadAllTheColoursOfItsPixels) {
   for (const std::string_view graph :
        {"input x: f32[2, 3, 32, 32]\noutput y = permute(x, axes=[0, 2, 3, 1])",

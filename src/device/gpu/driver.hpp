@@ -63,6 +63,7 @@ class Driver {
 
   /// Gives the result of the call.
   template <class... Parameters>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): a clean-up can do nothing about a failure.
   Result attempt(const Call<Parameters...>& call,
                  std::type_identity_t<Parameters>... arguments) const noexcept {
     if (has_forked()) return kNotInitialized;

@@ -107,7 +107,7 @@ Fragments fragments_of(SharedTile& tile, const Expr& number, const WaveTile& wav
 }
 
 Values multiply(Thread& thread, const Unit& unit, int depth, const Fragments& left,
-                const Fragments& right, Values sums, bool may_loop) {
+                const Fragments& right, const Values& sums, bool may_loop) {
   constexpr int64_t kMostInstructions = 256;
   const int steps = depth / unit.depth();
   const int64_t instructions = std::ssize(sums) * (unit.instruction ? 1 : unit.sums.elements());

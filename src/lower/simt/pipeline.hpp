@@ -52,6 +52,6 @@ using Fragments = std::function<lane::Values(const Expr& depth)>;
 /// Adds the products along `depth` to `sums`. If `may_loop`, the depths need not be constants.
 [[nodiscard]] lane::Values multiply(Thread& thread, const Unit& unit, int depth,
                                     const Fragments& left, const Fragments& right,
-                                    lane::Values sums, bool may_loop = true);
+                                    const lane::Values& sums, bool may_loop = true);
 
 }  // namespace frit::impl::simt

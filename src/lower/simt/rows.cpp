@@ -260,17 +260,25 @@ struct RowStrip {
   Space space;
   int width = 1;
   int copies = 1;
-  Expr blocks;
+  Expr blocks;  ///< For each line.
 };
 
-Points rows_of(Thread& thread, const RowsPlan& plan, const RowStrip& strip, const Expr& block) {
+Points rows_of(Thread& thread, const RowsPlan& plan, const RowStrip& strip, const Expr& number) {
+  Indices& indices = thread.indices();
+  const Space lines(thread.kernel(), plan.lines);
+  Point line = thread.origin();
+  Expr block = number;
+  if (!plan.lines.empty()) {
+    line = lines.at(indices, line,
+                    indices.bind(indices.evaluate(floor_div(number, strip.blocks)), lines.size()));
+    block = indices.bind(indices.evaluate(floor_mod(number, strip.blocks)), strip.blocks);
+  }
   const Expr team = plan.team.stride == 1 ? thread.digit(plan.team.size, plan.teams())
                                           : thread.digit(1, plan.teams());
   Points rows;
   for (int copy = 0; copy < strip.copies; ++copy) {
     const Expr group = (((block * strip.copies) + copy) * plan.teams()) + team;
-    append_run(thread.indices(), strip.space, thread.origin(), group * strip.width, strip.width,
-               rows);
+    append_run(indices, strip.space, line, group * strip.width, strip.width, rows);
   }
   if (!plan.thin_axis) return rows;
   Points all;
@@ -287,26 +295,27 @@ Points rows_of(Thread& thread, const RowsPlan& plan, const RowStrip& strip, cons
 }  // namespace
 
 Lowered lower_rows(const Problem& problem, const RowsPlan& plan) {
+  const Expr lines = Space(problem.kernel, plan.lines).size();
   std::vector<RowStrip> strips;
   Expr blocks = 0;
   for (const Space& space : Space(problem.kernel, plan.rows.order).strips(plan.rows.width)) {
     const int width = width_in(space, plan.rows);
     const int copies = width == plan.rows.width ? plan.rows.copies : 1;
     const Expr needed = ceil_div(space.size(), int64_t{plan.teams()} * copies * width);
-    if (needed != 0) strips.push_back({space, width, copies, needed});
-    blocks = blocks + needed;
+    if (needed * lines != 0) strips.push_back({space, width, copies, needed});
+    blocks = blocks + (needed * lines);
   }
   Thread thread(problem, plan.threads, blocks);
   Indices& indices = thread.indices();
   Expr first = 0;
   for (const RowStrip& strip : strips) {
     const Expr own = thread.block() - first;
-    indices.when(Conditions{own, strip.blocks - 1 - own}, [&] {
-      const Expr block =
-          strips.size() == 1 ? own : indices.bind(indices.evaluate(own), strip.blocks);
+    const Expr count = strip.blocks * lines;
+    indices.when(Conditions{own, count - 1 - own}, [&] {
+      const Expr block = strips.size() == 1 ? own : indices.bind(indices.evaluate(own), count);
       RowsLowering(thread, plan, rows_of(thread, plan, strip, block)).run();
     });
-    first = first + strip.blocks;
+    first = first + count;
   }
   return std::move(thread).finish();
 }

@@ -57,6 +57,7 @@ class RowsPlanner {
     } else {
       plan_across_rows();
     }
+    keep_blocks_in_lines();
     for (const auto& [axes, grain] : grains_) {
       plan_.inner[axes] = inner_share(axes, along_rows ? fitting_width(grain) : 1);
     }
@@ -163,6 +164,22 @@ class RowsPlanner {
     plan_.rows.copies = power_of_two_above(groups / busy_threads() / 4, 1, most_copies);
   }
 
+  /// Spares each point a division by a size, unless the last block of a line would be too idle.
+  void keep_blocks_in_lines() {
+    constexpr double kMostIdleness = 1.35;
+    Share& rows = plan_.rows;
+    if (rows.order.size() < 2 || problem_.kernel.axes[rows.order.back()].extent.is_constant())
+      return;
+    const double length = problem_.points(AxisSet::of(rows.order.back()));
+    for (int copies = rows.copies; copies > 0; copies /= 2) {
+      const double per_block = 1.0 * plan_.teams() * copies * rows.width;
+      if (std::ceil(length / per_block) * per_block > kMostIdleness * length) continue;
+      plan_.lines.assign(rows.order.begin(), rows.order.end() - 1);
+      rows = {{rows.order.back()}, rows.width, copies};
+      return;
+    }
+  }
+
   void plan_serially() {
     plan_.threads = 2 * problem_.gpu.wave_size;
     plan_.team = {1, 1};
@@ -224,6 +241,7 @@ std::string to_string(const RowsPlan& plan) {
   std::string text =
       fmt::format("  rows: {} threads in teams of {}, {} apart\n  parallel {}\n", plan.threads,
                   plan.team.size, plan.team.stride, to_string(plan.rows));
+  if (!plan.lines.empty()) text += "  each block stays in one line\n";
   if (plan.thin_axis) text += fmt::format("  all of i{} for each thread\n", *plan.thin_axis);
   for (const auto& [axes, share] : plan.inner)
     text += fmt::format("  inner {}\n", to_string(share));

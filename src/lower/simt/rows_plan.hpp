@@ -23,6 +23,8 @@ struct RowsPlan {
   int threads = 0;
   Team team;
   Share rows;
+  /// The other parallel axes, if no block crosses the end of the fastest one.
+  std::vector<int> lines;
   /// A short parallel axis, such as that of an image's colours, that each thread takes whole.
   std::optional<int> thin_axis;
   std::map<tile::AxisSet, Share> inner;  ///< By the inner axes of a stage.
