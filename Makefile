@@ -3,6 +3,7 @@
 #   make demo       fuse a graph, check the result and time it; needs no Python
 #   make test       the C++ and the Python tests
 #   make tsan       the stream tests under ThreadSanitizer
+#   make aarch64    build frit::runtime for AArch64, and run a saved executable on it under qemu
 #   make bench      race the other compilers; BENCH_ARGS holds the arguments of benchmarks/race.py
 #   make gpu-check  pack the tests and the race for a machine with a GPU; see docs/gpus.md
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
@@ -17,9 +18,10 @@ BENCH_ARGS ?= fusion
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 liblld-22-dev zlib1g-dev \
                   libzstd-dev libfmt-dev libcli11-dev nlohmann-json3-dev libyaml-cpp-dev \
-                  libboost-context-dev libprotozero-dev
+                  libboost-context-dev libprotozero-dev libxxhash-dev
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
 PYTHON_PACKAGES := python3-dev python3-venv
+AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
 LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
 
 CODE_FOLDERS := $(wildcard include src cli python examples tests benchmarks tools)
@@ -33,13 +35,15 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The Python build would call the compiler by another name, and so miss ccache.
 export CXX := $(CXX)
 
-.PHONY: demo test tsan bench gpu-check lint tidy format deps build python-package \
+.PHONY: demo test tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
         build-packages test-packages python-packages lint-packages
 .NOTPARALLEL:
 
-demo: build-packages
+command: build-packages
 	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_ARGS)
 	cmake --build $(BUILD) --target frit_cli
+
+demo: command
 	$(BUILD)/frit explain $(DEMO)
 	$(BUILD)/frit run $(DEMO) --check --time
 
@@ -53,7 +57,21 @@ test: build python-package
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 tsan: build
 	cmake --build $(BUILD) --target stream_tsan
-	TSAN_OPTIONS=halt_on_error=1 $(FIXED_ADDRESSES) $(BUILD)/tests/stream_tsan --gtest_brief=1
+	FRIT_CACHE_MEGABYTES=0 TSAN_OPTIONS=halt_on_error=1 \
+	  $(FIXED_ADDRESSES) $(BUILD)/tests/stream_tsan --gtest_brief=1
+
+CROSS := $(BUILD)/aarch64
+aarch64: command
+	@tools/install_packages.sh $(AARCH64_PACKAGES)
+	cmake -S . -B $(CROSS) -G Ninja --log-level=WARNING -DFRIT_BUILD_COMPILER=OFF \
+	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
+	  -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ $(CMAKE_ARGS)
+	cmake --build $(CROSS)
+	aarch64-linux-gnu-gcc -O2 -Iinclude tests/api/runtime_alone.c -o $(CROSS)/runtime_alone \
+	  -L$(CROSS) -lfrit_runtime -lm -Wl,-rpath,'$$ORIGIN'
+	FRIT_CACHE_MEGABYTES=0 $(BUILD)/frit compile tests/api/runtime_alone.frit --target neon \
+	  -o $(CROSS)/saved.fritx
+	qemu-aarch64 -L /usr/aarch64-linux-gnu $(CROSS)/runtime_alone $(CROSS)/saved.fritx
 
 bench: python-package $(VENV)/group-bench
 	$(VENV)/bin/python benchmarks/race.py $(BENCH_ARGS)

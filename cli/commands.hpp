@@ -7,47 +7,42 @@
 #include <string>
 #include <vector>
 
-#include "frit/executable.hpp"
-
 namespace frit::cli {
 
-/// The math modes, as the command line names them.
-struct Modes {
+/// What the commands that take a FILE have in common.
+struct FileRequest {
+  std::string file;
   std::optional<std::string> fpmath;
-  std::string accumulation = "strict";
-
-  [[nodiscard]] compile_options options() const {
-    return {.fpmath = fpmath ? parse_fpmath_mode(*fpmath) : get_default_fpmath_mode(),
-            .accumulation = parse_accumulation_mode(accumulation)};
-  }
+  std::optional<std::string> accumulation;
+  std::optional<std::string> target;
 };
 
-struct RunRequest {
-  std::string file;
-  Modes modes;
+/// And those that run it.
+struct TrialRequest : FileRequest {
   std::map<std::string, std::string> input_files;
   std::map<std::string, int64_t> sizes;
   std::string engine = "cpu";
-  std::optional<std::string> output_folder;
   uint64_t seed = 0;
-  bool check = false;
-  bool time = false;
   bool json = false;
 };
 
-struct ExplainRequest {
-  std::string file;
-  Modes modes;
-  std::string target;
+struct RunRequest : TrialRequest {
+  std::optional<std::string> output_folder;
+  bool check = false;
+  bool time = false;
+};
+
+struct BenchRequest : TrialRequest {
+  std::optional<std::string> trace;
+};
+
+struct ExplainRequest : FileRequest {
   bool dot = false;
   bool json = false;
 };
 
-struct CompileRequest {
-  std::string file;
-  Modes modes;
-  std::string target;
-  std::string form;  ///< "graph", "kernel", "llvm" or "asm".
+struct CompileRequest : FileRequest {
+  std::string form;  ///< "graph", "kernel", "llvm" or "asm". Empty for a saved executable.
   std::string output;
 };
 
@@ -66,6 +61,7 @@ struct DevicesRequest {
 void arch_command(const ArchRequest& request);
 void devices_command(const DevicesRequest& request);
 void run_command(const RunRequest& request);
+void bench_command(const BenchRequest& request);
 void explain_command(const ExplainRequest& request);
 void compile_command(const CompileRequest& request);
 

@@ -2,21 +2,33 @@
 
 #include "commands.hpp"
 #include "files.hpp"
+#include "progress.hpp"
+#include "source.hpp"
 
 namespace frit::cli {
+namespace {
 
-void compile_command(const CompileRequest& request) {
+std::string stage_as_text(const graph& source, const std::string& form,
+                          const compile_options& options) {
   const std::map<std::string, listing> listings{
       {"kernel", listing::kernel}, {"llvm", listing::llvm}, {"asm", listing::assembly}};
-  compile_options options = request.modes.options();
-  options.target = request.target;
-  const graph source = load_graph(request.file);
-  const std::string text =
-      request.form == "graph" ? source.print() : emit(source, listings.at(request.form), options);
-  if (request.output == "-") {
-    fmt::print("{}", text);
+  const Progress progress("compiling");
+  return form == "graph" ? source.print() : emit(source, listings.at(form), options);
+}
+
+}  // namespace
+
+void compile_command(const CompileRequest& request) {
+  Source source(request);
+  const compile_options options = source.options();
+  const graph& meaning = source.get_graph();
+  if (request.form.empty()) {
+    const Progress progress("compiling");
+    save_executable(meaning, request.output, options);
+  } else if (request.output == "-") {
+    fmt::print("{}", stage_as_text(meaning, request.form, options));
   } else {
-    write_file(request.output, text);
+    write_file(request.output, stage_as_text(meaning, request.form, options));
   }
 }
 

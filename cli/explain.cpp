@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "commands.hpp"
-#include "files.hpp"
+#include "progress.hpp"
+#include "source.hpp"
 #include "words.hpp"
 
 namespace frit::cli {
@@ -126,12 +127,18 @@ void print_dot(const nlohmann::json& explanation) {
   fmt::print("}}\n");
 }
 
+std::string explanation_of(const ExplainRequest& request) {
+  Source source(request);
+  const compile_options options = source.options();
+  const graph& meaning = source.get_graph();
+  const Progress progress("fusing");
+  return explain(meaning, options);
+}
+
 }  // namespace
 
 void explain_command(const ExplainRequest& request) {
-  compile_options options = request.modes.options();
-  options.target = request.target;
-  const std::string json = explain(load_graph(request.file), options);
+  const std::string json = explanation_of(request);
   if (request.json) {
     fmt::print("{}\n", json);
   } else if (request.dot) {

@@ -30,15 +30,6 @@ void write_file(const std::string& path, std::string_view contents) {
   if (!(file << contents).flush()) fail_to("write", path);
 }
 
-graph load_graph(const std::string& path) {
-  const std::string text = read_file(path);
-  try {
-    return graph::parse(text);
-  } catch (const error& failure) {
-    throw error(failure.status, fmt::format("{}: {}", path, failure.what()));
-  }
-}
-
 std::string to_file_name(std::string_view name) {
   std::string escaped;
   for (const char c : name) {

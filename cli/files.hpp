@@ -4,13 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "frit/frit.hpp"
-
 namespace frit::cli {
 
 [[nodiscard]] std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view contents);
-[[nodiscard]] graph load_graph(const std::string& path);
 
 /// `name`, with what has a meaning in a path written as %XX.
 [[nodiscard]] std::string to_file_name(std::string_view name);

@@ -50,24 +50,27 @@ void add_assignments(CLI::App& command, const std::string& flag, const std::stri
 }
 
 /// A command that compiles a graph.
-template <class Request>
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
-                      Request& request) {
+                      FileRequest& request) {
   CLI::App& command = *app.add_subcommand(name, help);
-  command.add_option("FILE", request.file, "A graph in the text form")->required()->type_name("");
   command
-      .add_option("--fpmath", request.modes.fpmath,
+      .add_option("FILE", request.file,
+                  "A graph in the text form, an ONNX model or a saved executable")
+      ->required()
+      ->type_name("");
+  command
+      .add_option("--fpmath", request.fpmath,
                   "What f32 may narrow to: strict, bf16, f16, tf32 or any")
       ->type_name("MODE");
   command
-      .add_option("--accumulation", request.modes.accumulation,
+      .add_option("--accumulation", request.accumulation,
                   "What sums accumulate in: strict, relaxed, any, s32, f32 or f16")
       ->type_name("MODE");
   return command;
 }
 
-void add_run(CLI::App& app, RunRequest& request) {
-  CLI::App& command = add_command(app, "run", "Compile a graph and run it", request);
+/// The options of a command that runs its FILE.
+void add_trial_options(CLI::App& command, TrialRequest& request) {
   add_assignments(command, "--input", "NAME=FILE", request.input_files, std::identity(),
                   "Read an input from a .npy file; the others are random");
   add_assignments(
@@ -83,12 +86,25 @@ void add_run(CLI::App& app, RunRequest& request) {
       .add_option("--engine", request.engine,
                   "Where to run: cpu, cuda:N, hip:N or sim:TARGET (cpu)")
       ->type_name("ENGINE");
+  command.add_flag("--json", request.json, "Print JSON");
+}
+
+void add_run(CLI::App& app, RunRequest& request) {
+  CLI::App& command = add_command(app, "run", "Compile a graph and run it", request);
+  add_trial_options(command, request);
   command.add_flag("--check", request.check, "Compare the outputs with the slow reference");
   command.add_flag("--time", request.time, "Time the compile, and the run fused and unfused");
   command.add_option("-o,--output", request.output_folder, "Write each output to DIR/NAME.npy")
       ->type_name("DIR");
-  command.add_flag("--json", request.json, "Print JSON");
   command.callback([&] { run_command(request); });
+}
+
+void add_bench(CLI::App& app, BenchRequest& request) {
+  CLI::App& command = add_command(app, "bench", "Time a run and each of its kernels", request);
+  add_trial_options(command, request);
+  command.add_option("--trace", request.trace, "Write the launches as a trace for Perfetto")
+      ->type_name("FILE");
+  command.callback([&] { bench_command(request); });
 }
 
 void add_explain(CLI::App& app, ExplainRequest& request) {
@@ -101,19 +117,18 @@ void add_explain(CLI::App& app, ExplainRequest& request) {
 }
 
 void add_compile(CLI::App& app, CompileRequest& request) {
-  CLI::App& command =
-      add_command(app, "compile", "Write a stage of the compilation as text", request);
+  CLI::App& command = add_command(
+      app, "compile", "Save an executable, or a stage of the compilation as text", request);
   command.add_option("--target", request.target, "The architecture (host)")->type_name("TARGET");
-  command.add_option("--emit", request.form, "The stage")
+  command.add_option("--emit", request.form, "The stage to write in place of an executable")
       ->transform(CLI::IsMember({"graph", "kernel", "llvm", "asm"}, CLI::ignore_case))
       ->type_name("");
   command.add_option("-o,--output", request.output, "The file to write, or - for standard output")
       ->required()
       ->type_name("OUT");
   command.callback([&] {
-    if (request.form.empty()) {
-      throw CLI::ValidationError(
-          "this version cannot save an executable: add --emit graph, kernel, llvm or asm");
+    if (request.form.empty() && request.output == "-") {
+      throw CLI::ValidationError("a saved executable is not text: name a file, or add --emit");
     }
     compile_command(request);
   });
@@ -151,11 +166,13 @@ int run_command_line(int argc, char** argv) {
   app.set_version_flag("--version", fmt::format("frit {}", frit_version()));
   app.require_subcommand(0, 1);
   RunRequest run;
+  BenchRequest bench;
   ExplainRequest explain;
   CompileRequest compile;
   DevicesRequest devices;
   ArchRequest arch;
   add_run(app, run);
+  add_bench(app, bench);
   add_explain(app, explain);
   add_compile(app, compile);
   add_devices(app, devices);

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <chrono>
+#include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
 
@@ -9,40 +8,13 @@
 #include "elements.hpp"
 #include "files.hpp"
 #include "npy.hpp"
+#include "progress.hpp"
 #include "run_report.hpp"
+#include "source.hpp"
+#include "trial.hpp"
 
 namespace frit::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-/// A tensor for each input, which is empty if no file is given for it.
-std::vector<tensor> load_inputs(const RunRequest& request, const executable& program) {
-  const engine host(engine::kind::cpu, 0);
-  std::vector<std::string_view> names;
-  for (const frit_parameter_t& input : program.inputs()) names.emplace_back(input.name);
-
-  std::vector<tensor> loaded(names.size());
-  for (const auto& [name, path] : request.input_files) {
-    const size_t position = std::ranges::find(names, name) - names.begin();
-    if (position == names.size()) {
-      throw std::runtime_error(fmt::format("the graph has no input '{}'; its inputs are [{}]", name,
-                                           fmt::join(names, ", ")));
-    }
-    loaded[position] = load_npy(path, host, static_cast<dtype>(program.inputs()[position].dtype));
-  }
-  return loaded;
-}
-
-executable::arguments make_arguments(const RunRequest& request, const executable& program) {
-  std::vector<named_size> sizes;
-  for (const auto& [name, size] : request.sizes) sizes.push_back({name.c_str(), size});
-  return program.make_inputs(request.seed, load_inputs(request, program), sizes);
-}
 
 void save(RunReport::Output& output, const std::filesystem::path& folder) {
   std::error_code failure;
@@ -52,7 +24,7 @@ void save(RunReport::Output& output, const std::filesystem::path& folder) {
   save_npy(*output.file, output.elements);
 }
 
-RunReport run_once(const RunRequest& request, const graph& source, const executable& program,
+RunReport run_once(const RunRequest& request, Source& source, const executable& program,
                    stream& queue, const executable::arguments& arguments) {
   const stream host(engine(engine::kind::cpu, 0));
   RunReport report{.sizes = arguments.sizes, .kernels = program.kernel_count()};
@@ -64,7 +36,12 @@ RunReport run_once(const RunRequest& request, const graph& source, const executa
 
   // The check comes first, since a run may update its inputs.
   std::vector<comparison> checks;
-  if (request.check) checks = program.check(source, arguments.inputs, arguments.sizes);
+  if (request.check) {
+    const graph& meaning = source.get_graph();
+    const Progress progress("evaluating the reference");
+    checks = program.check(meaning, arguments.inputs, arguments.sizes);
+  }
+  const Progress progress("running");
   const std::vector<tensor> results = program.run(queue, arguments.inputs, arguments.sizes);
   queue.wait();
   for (size_t position = 0; position < results.size(); ++position) {
@@ -79,45 +56,27 @@ RunReport run_once(const RunRequest& request, const graph& source, const executa
   return report;
 }
 
-/// The median time of a run, after one that warms the caches and the pool.
-double seconds_per_run(const executable& program, stream& queue,
-                       const executable::arguments& arguments) {
-  constexpr size_t kLeastRuns = 5;
-  constexpr double kLeastSeconds = 0.3;
-  const std::vector<tensor> results = program.run(queue, arguments.inputs, arguments.sizes);
-  queue.wait();
-  std::vector<double> times;
-  const Clock::time_point first = Clock::now();
-  while (times.size() < kLeastRuns || seconds_since(first) < kLeastSeconds) {
-    const Clock::time_point start = Clock::now();
-    program.run_into(queue, arguments.inputs, results, arguments.sizes);
-    queue.wait();
-    times.push_back(seconds_since(start));
-  }
-  const auto median = times.begin() + (std::ssize(times) / 2);
-  std::ranges::nth_element(times, median);
-  return *median;
-}
-
 }  // namespace
 
 void run_command(const RunRequest& request) {
   const engine owner(request.engine);
   stream queue(owner);
-  compile_options options = request.modes.options();
-  const graph source = load_graph(request.file);
+  Source source(request);
+  if (request.time) setenv("FRIT_CACHE_MEGABYTES", "0", /*replace=*/1);  // It shows a cold compile.
   const Clock::time_point start = Clock::now();
-  const executable program(owner, source, options);
+  const executable program = source.make_executable(owner);
   const double compile_seconds = seconds_since(start);
 
   const executable::arguments arguments = make_arguments(request, program);
   RunReport report = run_once(request, source, program, queue, arguments);
   if (request.time) {
+    compile_options options = source.options_to_run();
     options.fusion = false;
-    const executable unfused(owner, source, options);
+    const Progress progress("measuring");
+    const executable unfused(owner, source.get_graph(), options);
     report.timing = {.compile_seconds = compile_seconds,
-                     .fused_seconds = seconds_per_run(program, queue, arguments),
-                     .unfused_seconds = seconds_per_run(unfused, queue, arguments),
+                     .fused_seconds = median(time_runs(program, queue, arguments)),
+                     .unfused_seconds = median(time_runs(unfused, queue, arguments)),
                      .unfused_kernels = unfused.kernel_count()};
   }
 

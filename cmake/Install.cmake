@@ -1,10 +1,13 @@
-# What `cmake --install` writes: the library, its headers, the command, and a package for
+# What `cmake --install` writes: the libraries, their headers, the command, and a package for
 # `find_package(frit)`.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/frit)
-install(TARGETS frit EXPORT frit FILE_SET HEADERS)
+install(TARGETS frit_runtime EXPORT frit FILE_SET HEADERS)
+if(FRIT_BUILD_COMPILER)
+  install(TARGETS frit EXPORT frit FILE_SET HEADERS)
+endif()
 install(EXPORT frit NAMESPACE frit:: FILE frit-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(frit-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/frit-config-version.cmake DESTINATION ${package_dir})

@@ -32,11 +32,22 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   endif()
 endif()
 
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-find_package(fmt 9 REQUIRED)
+if(FRIT_BUILD_COMPILER)
+  find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+  find_package(fmt 9 REQUIRED)
+else()
+  # With fmt made from its headers, a build for another processor needs nothing but its compiler.
+  find_path(FMT_INCLUDE_DIR fmt/format.h REQUIRED)
+  file(CONFIGURE OUTPUT fmt.cpp CONTENT "#define FMT_HEADER_ONLY\n#include <fmt/format.h>\n")
+  add_library(frit_fmt STATIC ${PROJECT_BINARY_DIR}/fmt.cpp)
+  add_library(fmt::fmt ALIAS frit_fmt)
+  target_include_directories(frit_fmt SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
+  target_compile_options(frit_fmt PRIVATE -fkeep-inline-functions)
+endif()
 
 # lld links LLVM's archives several times faster than the default linker.
 if(EXISTS ${LLVM_TOOLS_BINARY_DIR}/ld.lld)
   add_link_options(-B${LLVM_TOOLS_BINARY_DIR} -fuse-ld=lld)
 endif()
-add_link_options(LINKER:--gc-sections)
+# The disk cache tells builds apart by their ids.
+add_link_options(LINKER:--gc-sections LINKER:--build-id)

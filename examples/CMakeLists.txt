@@ -23,3 +23,6 @@ set_target_properties(axpy PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 add_executable(capabilities capabilities.c)
 target_link_libraries(capabilities PRIVATE frit::frit)
 set_target_properties(capabilities PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+
+add_executable(run_saved run_saved.cpp)
+target_link_libraries(run_saved PRIVATE frit::runtime)

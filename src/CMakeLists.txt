@@ -1,12 +1,29 @@
-# Everything behind the C API. The library and the tests both link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/(api|codegen)/[^/]*$")
-add_library(frit_core STATIC ${sources})
+list(FILTER sources EXCLUDE REGEX "/src/(api|codegen)/")
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# What runs a program. frit::runtime has this alone.
+set(base_sources ${sources})
+list(FILTER base_sources INCLUDE REGEX
+     "/src/(support|symbolic|scalar|target|graph|runtime|saved|device/(cpu|gpu|cuda|hip))/[^/]*$")
+list(FILTER base_sources EXCLUDE REGEX "/target/(document|database_file).cpp$")
+add_library(frit_base OBJECT ${base_sources})
+target_include_directories(frit_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(frit_base PRIVATE ${PROJECT_SOURCE_DIR}/include ${XXHASH_INCLUDE_DIR})
+target_link_libraries(frit_base PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+frit_compile_by_folder(frit_base)
+if(NOT FRIT_BUILD_COMPILER)
+  return()
+endif()
+
+# Everything behind the C API. The library and the tests both link it.
+list(REMOVE_ITEM sources ${base_sources})
+add_library(frit_core STATIC ${sources} $<TARGET_OBJECTS:frit_base>)
 target_include_directories(frit_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(frit_core PRIVATE ${PROJECT_SOURCE_DIR}/include)
 frit_compile_by_folder(frit_core)
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)

@@ -63,6 +63,7 @@ add_test(NAME legalize_sm_90 COMMAND legalize_test)
 set_tests_properties(legalize_sm_90 PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:sm_90)
 
 include(api/package.cmake)
+include(api/runtime_alone.cmake)
 include(api/thread_sanitizer.cmake)
 
 add_dependencies(cli_test frit_cli)
@@ -79,3 +80,7 @@ set_tests_properties(api_stand_in PROPERTIES ENVIRONMENT
 add_dependencies(cli_test stand_in_driver)
 target_compile_definitions(cli_test PRIVATE
                            $<TARGET_PROPERTY:stand_in_driver,INTERFACE_COMPILE_DEFINITIONS>)
+
+# No test reads or fills the user's disk cache.
+get_directory_property(tests TESTS)
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT FRIT_CACHE_MEGABYTES=0)

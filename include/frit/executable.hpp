@@ -93,6 +93,13 @@ class c_tensors {
   return detail::query_text(frit_graph_explain, source.get(), detail::c_options(options).get());
 }
 
+/// The same, with bytes and operations counted at these sizes in place of the hints.
+[[nodiscard]] inline std::string explain_at(const graph& source, list<named_size> sizes,
+                                            const compile_options& options = {}) {
+  return detail::query_text(frit_graph_explain_at, source.get(), detail::c_options(options).get(),
+                            sizes.count(), sizes.data());
+}
+
 /// All of the graph's kernels as text, for people to read.
 [[nodiscard]] inline std::string emit(const graph& source, listing form,
                                       const compile_options& options = {}) {

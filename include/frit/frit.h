@@ -411,8 +411,11 @@ typedef struct frit_options* frit_options_t;
 FRIT_API frit_status_t frit_options_create(frit_options_t* options);
 /** The architecture to generate code for. The default is the engine's own. */
 FRIT_API frit_status_t frit_options_set_target(frit_options_t options, const char* target);
+/** It is "" for the default, and lasts for ever. */
+FRIT_API frit_status_t frit_options_get_target(frit_options_t options, const char** target);
 /** With 0, each op gets kernels of its own, as in an eager framework. The default is 1. */
 FRIT_API frit_status_t frit_options_set_fusion(frit_options_t options, int enabled);
+FRIT_API frit_status_t frit_options_get_fusion(frit_options_t options, int* enabled);
 /** Promises that every run gives `tensor`, with its elements unchanged, for the input `name`, whose
  *  shape and strides are static. What follows from such inputs and constants alone is computed
  *  once, when the executable is made, and weights are packed then. */
@@ -465,6 +468,11 @@ typedef struct {
   const char* name;
   int64_t value;
 } frit_size_t;
+
+/** As `frit_graph_explain`, but bytes and operations are counted at these sizes, not at the hints.
+ */
+FRIT_API frit_status_t frit_graph_explain_at(frit_graph_t graph, frit_options_t options,
+                                             int size_count, const frit_size_t* sizes, char** json);
 
 /** Compiles `graph`, which may then change or go. */
 FRIT_API frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_t engine,
@@ -524,6 +532,8 @@ FRIT_API frit_status_t frit_executable_infer_outputs(frit_executable_t executabl
                                                      const frit_buffer_t* inputs, int size_count,
                                                      const frit_size_t* sizes, int64_t* shapes,
                                                      int64_t* strides);
+
+#include "frit/saved.h"
 
 /* ---- Testing -------------------------------------------------------------------------------- */
 

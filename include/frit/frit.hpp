@@ -17,6 +17,7 @@
 #include "frit/numbers.hpp"
 #include "frit/onnx.hpp"
 #include "frit/operators.hpp"
+#include "frit/saved.hpp"
 #include "frit/stream.hpp"
 #include "frit/tensor.hpp"
 #include "frit/type_codes.hpp"

@@ -23,6 +23,7 @@ from frit._load import load
 from frit._native import dtype
 from frit._native import version as _version
 from frit._options import get_default_fpmath_mode, set_default_fpmath_mode
+from frit._saved import save
 from frit._streams import Engine, Event, KernelTime, Stream
 from frit._tensor import Tensor
 
@@ -52,6 +53,7 @@ __all__ = [
     "jit",
     "load",
     "onnx",
+    "save",
     "set_default_fpmath_mode",
     "set_max_cpu_isa",
 ]

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -67,7 +67,18 @@ class Executable:
             if is_gpu(self._stream.engine) and handle.device == "cpu":
                 handle = self._frozen_copies.setdefault(id(array), self._upload(handle))
             settings.freeze(name, handle)
-        self._handle = _native.Executable(self._stream.engine._handle, graph._handle, settings)
+        self._adopt(_native.Executable(self._stream.engine._handle, graph._handle, settings))
+
+    @classmethod
+    def _load_saved(cls, path: str, engine: Engine | str) -> Self:
+        loaded = cls.__new__(cls)
+        loaded._stream = Stream(to_engine(engine))
+        loaded._frozen, loaded._frozen_copies = {}, {}
+        loaded._adopt(_native.Executable.load(loaded._stream.engine._handle, path))
+        return loaded
+
+    def _adopt(self, handle: _native.Executable) -> None:
+        self._handle = handle
         self._inputs = tuple(_parameter(*fields) for fields in self._handle.inputs)
         self._outputs = tuple(_parameter(*fields) for fields in self._handle.outputs)
         self._updated = {output.updates for output in self._outputs}

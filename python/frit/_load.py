@@ -8,6 +8,7 @@ from frit._errors import Error, Status
 from frit._executable import Executable
 from frit._graph import Graph
 from frit._options import Options, native_options
+from frit._saved import is_saved
 from frit._streams import Engine, to_engine
 from frit.onnx import Model
 
@@ -18,7 +19,12 @@ def load(
     """Compiles an ONNX model or a graph in the text form. The options are those of `Executable`.
 
     A model whose graph depends on its inputs gives a `frit.onnx.Model`, with the same calls.
+    A saved executable is loaded with its own options, and takes none.
     """
+    if is_saved(path):
+        if options:
+            raise Error(f"{os.fspath(path)}: a saved executable takes no options: {[*options]}")
+        return Executable._load_saved(os.fspath(path), engine)
     native_options(**options)  # A wrong option or engine is refused before any work.
     engine = to_engine(engine)
     try:

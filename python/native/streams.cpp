@@ -153,6 +153,7 @@ void bind_engine(nb::module_& module) {
 }
 
 void bind_executable(nb::module_& module) {
+  module.attr("SAVED_MAGIC") = nb::bytes(FRIT_SAVED_MAGIC);
   nb::class_<executable>(module, "Executable")
       .def("__init__",
            [](executable* self, const engine& owner, const graph& source,
@@ -160,6 +161,8 @@ void bind_executable(nb::module_& module) {
              const nb::gil_scoped_release released;
              new (self) executable(owner, source, options);
            })
+      .def_static("load", &load_executable, ReleasesGil())
+      .def_static("save", &save_executable, ReleasesGil())
       .def_prop_ro("kernel_count", &executable::kernel_count)
       .def_prop_ro("held_bytes", &executable::held_bytes)
       .def_prop_ro("symbols", &symbol_names)

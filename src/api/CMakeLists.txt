@@ -1,23 +1,42 @@
-# libfrit, which exports the C API and nothing else.
-find_package(nlohmann_json 3 REQUIRED)
-
-file(GLOB api_sources CONFIGURE_DEPENDS *.cpp)
+# libfrit and libfrit_runtime, which export the C API and nothing else.
 file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/frit/*)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-add_library(frit SHARED ${api_sources})
-add_library(frit::frit ALIAS frit)
-frit_compile_by_folder(frit)
-target_sources(frit PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include
-                                            FILES ${public_headers})
-target_link_libraries(frit PRIVATE frit_core nlohmann_json::nlohmann_json)
-target_compile_features(frit INTERFACE cxx_std_20)
-target_compile_definitions(frit PRIVATE FRIT_VERSION="${PROJECT_VERSION}")
+# The functions that need no compiler, which both have.
+set(running_sources architecture boundary devices dtype engine executable load_executable modes run
+                    stream tensors)
+list(TRANSFORM running_sources REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.cpp")
+add_library(frit_running_api OBJECT ${running_sources})
+frit_compile_by_folder(frit_running_api)
+target_include_directories(frit_running_api PRIVATE ${PROJECT_SOURCE_DIR}/include ..)
+target_link_libraries(frit_running_api PRIVATE fmt::fmt)
+target_compile_definitions(frit_running_api PRIVATE FRIT_VERSION="${PROJECT_VERSION}")
 
-# The host may have an LLVM of its own, so ours stays hidden. Threads outlive `dlclose`, and so must
-# the library.
-target_link_options(frit PRIVATE LINKER:--version-script=${version_script} LINKER:--exclude-libs,ALL
-                                 LINKER:-z,nodelete)
-set_target_properties(frit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                                      LINK_DEPENDS ${version_script}
-                                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+function(frit_add_library target alias)
+  add_library(${target} SHARED ${ARGN} $<TARGET_OBJECTS:frit_running_api>)
+  add_library(frit::${alias} ALIAS ${target})
+  frit_compile_by_folder(${target})
+  target_sources(${target} PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include
+                                                   FILES ${public_headers})
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  # The host may have an LLVM of its own, so ours stays hidden. Threads outlive `dlclose`, and so
+  # must the library.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${version_script}
+                                        LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias} VERSION ${PROJECT_VERSION}
+                                             SOVERSION ${PROJECT_VERSION_MAJOR}
+                                             LINK_DEPENDS ${version_script}
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+frit_add_library(frit_runtime runtime runtime_only/left_out.cpp)
+target_link_libraries(frit_runtime PRIVATE frit_base)
+target_link_options(frit_runtime PRIVATE LINKER:--no-undefined)
+
+if(FRIT_BUILD_COMPILER)
+  find_package(nlohmann_json 3 REQUIRED)
+  file(GLOB api_sources CONFIGURE_DEPENDS *.cpp)
+  list(REMOVE_ITEM api_sources ${running_sources})
+  frit_add_library(frit frit ${api_sources})
+  target_link_libraries(frit PRIVATE frit_core nlohmann_json::nlohmann_json)
+endif()

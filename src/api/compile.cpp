@@ -1,12 +1,17 @@
-// All that needs the compiler.
-#include "compiler/compile.hpp"
+// Options, and compiling graphs.
+#include "api/compile.hpp"
+
+#include <algorithm>
 
 #include "api/boundary.hpp"
 #include "api/devices.hpp"
 #include "api/explanation.hpp"
 #include "api/handles.hpp"
+#include "api/tensors.hpp"
 #include "graph/inspect.hpp"
+#include "support/disk_cache.hpp"
 #include "support/suggest.hpp"
+#include "target/architecture.hpp"
 
 namespace frit::impl::api {
 namespace {
@@ -19,6 +24,39 @@ int input_position(const Graph& graph, std::string_view name) {
   }
   fail(Status::InvalidArguments, "there is no input '{}' to freeze{}", name, suggest(name, names));
 }
+
+/// In the order that `to_options` lists them.
+std::vector<TensorRef> frozen_tensors(const frit_options* options) {
+  std::vector<TensorRef> tensors;
+  if (options == nullptr) return tensors;
+  for (const auto& [name, tensor] : options->frozen) tensors.push_back(tensor.ref());
+  return tensors;
+}
+
+/// A value for each size of `graph`, by slot.
+std::vector<int64_t> hints_but_for(const Graph& graph, std::span<const NamedSize> given) {
+  const std::span<const SizeSymbol> symbols = graph.sizes();
+  std::vector<int64_t> values;
+  for (const SizeSymbol& symbol : symbols) values.push_back(symbol.hint);
+  for (const auto& [name, value] : given) {
+    const auto found = std::ranges::find(symbols, name, &SizeSymbol::name);
+    require(found != symbols.end(), Status::InvalidArguments, "the graph has no size '{}'", name);
+    values[found - symbols.begin()] = value;
+  }
+  return values;
+}
+
+Listing to_listing(frit_listing_t listing) {
+  switch (listing) {
+    case frit_listing_kernel: return Listing::Kernel;
+    case frit_listing_llvm: return Listing::Llvm;
+    case frit_listing_assembly: return Listing::Assembly;
+    default:
+      fail(Status::InvalidArguments, "no listing has the number {}", static_cast<int>(listing));
+  }
+}
+
+}  // namespace
 
 CompileOptions to_options(const frit_options* options, const Graph& graph,
                           const Target& default_target) {
@@ -34,25 +72,12 @@ CompileOptions to_options(const frit_options* options, const Graph& graph,
   return result;
 }
 
-/// In the order that `to_options` lists them.
-std::vector<TensorRef> frozen_tensors(const frit_options* options) {
-  std::vector<TensorRef> tensors;
-  if (options == nullptr) return tensors;
-  for (const auto& [name, tensor] : options->frozen) tensors.push_back(tensor.ref());
-  return tensors;
+Program compile_with_cache(const Graph& graph, CompileOptions options) {
+  const std::optional<DiskCache> cache = DiskCache::of_user();
+  options.cache = cache ? &*cache : nullptr;
+  return compile(graph, options);
 }
 
-Listing to_listing(frit_listing_t listing) {
-  switch (listing) {
-    case frit_listing_kernel: return Listing::Kernel;
-    case frit_listing_llvm: return Listing::Llvm;
-    case frit_listing_assembly: return Listing::Assembly;
-    default:
-      fail(Status::InvalidArguments, "no listing has the number {}", static_cast<int>(listing));
-  }
-}
-
-}  // namespace
 }  // namespace frit::impl::api
 
 using namespace frit::impl;
@@ -68,6 +93,17 @@ frit_status_t frit_options_create(frit_options_t* options) {
 frit_status_t frit_options_set_target(frit_options_t options, const char* target) {
   return guard(
       [&] { argument(options, "options").target = find_target(text_argument(target, "target")); });
+}
+
+frit_status_t frit_options_get_target(frit_options_t options, const char** target) {
+  return guard([&] {
+    const std::optional<Target>& chosen = argument(options, "options").target;
+    argument(target, "target") = chosen ? chosen->row->name().c_str() : "";
+  });
+}
+
+frit_status_t frit_options_get_fusion(frit_options_t options, int* enabled) {
+  return guard([&] { argument(enabled, "enabled") = argument(options, "options").fuse ? 1 : 0; });
 }
 
 frit_status_t frit_options_set_fusion(frit_options_t options, int enabled) {
@@ -99,10 +135,16 @@ frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options, frit_l
 }
 
 frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, char** json) {
+  return frit_graph_explain_at(graph, options, 0, nullptr, json);
+}
+
+frit_status_t frit_graph_explain_at(frit_graph_t graph, frit_options_t options, int size_count,
+                                    const frit_size_t* sizes, char** json) {
   return guard([&] {
     char*& result = argument(json, "json");
     const Graph& source = argument(graph, "graph").graph;
-    result = new_text(to_json(explain(source, to_options(options, source, host_target()))));
+    const std::vector<int64_t> values = hints_but_for(source, sizes_argument(sizes, size_count));
+    result = new_text(to_json(explain(source, to_options(options, source, host_target()), values)));
   });
 }
 
@@ -115,7 +157,7 @@ frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_
     const std::string_view wanted = fusion_device(source);
     require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
             "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
-    Program program = compile(source, to_options(options, source, device.target()));
+    Program program = compile_with_cache(source, to_options(options, source, device.target()));
     result = new frit_executable(std::move(program), device, frozen_tensors(options));
   });
 }

@@ -40,7 +40,8 @@ std::string to_json(const Explanation& explanation) {
                        {"inputs", kernel.inputs},
                        {"reads_from", kernel.reads_from},
                        {"outputs", kernel.outputs},
-                       {"bytes", kernel.bytes}});
+                       {"bytes", kernel.bytes},
+                       {"flops", kernel.flops}});
     bytes += kernel.bytes;
   }
   Json refusals = Json::array();

@@ -1,6 +1,7 @@
 // From a graph to a program. The one place that lists the passes.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@
 
 namespace frit::impl {
 
+class DiskCache;
+
 struct CompileOptions {
   Target target = host_target();
   /// Off, each of the user's ops gets kernels of its own, as in an eager framework.
@@ -18,6 +21,7 @@ struct CompileOptions {
   MathModes modes;
   /// The positions of inputs that are the same in every run, and so count as constants.
   std::vector<int> frozen_inputs;
+  const DiskCache* cache = nullptr;  ///< Of compiled kernels, if any.
 };
 
 [[nodiscard]] Program compile(const Graph& source, const CompileOptions& options);
@@ -28,7 +32,7 @@ enum class Listing : uint8_t { Kernel, Llvm, Assembly };
 [[nodiscard]] std::string emit_listing(const Graph& graph, const CompileOptions& options,
                                        Listing listing);
 
-/// What fusion did. Bytes are counted with every size at its hint.
+/// What fusion did.
 struct Explanation {
   struct Kernel {
     std::string name;
@@ -38,6 +42,7 @@ struct Explanation {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     double bytes = 0;  ///< Read and written.
+    double flops = 0;  ///< Ops on floats. A math function is one, and a product of a dot two.
   };
   /// Why the result of `op`, which kernel `producer` computes, goes through memory.
   struct Refusal {
@@ -62,6 +67,8 @@ struct Explanation {
   double unfused_bytes = 0;
 };
 
-[[nodiscard]] Explanation explain(const Graph& source, const CompileOptions& options);
+/// Bytes and operations are counted at `sizes`, by slot, or without them at the hints.
+[[nodiscard]] Explanation explain(const Graph& source, const CompileOptions& options,
+                                  std::span<const int64_t> sizes = {});
 
 }  // namespace frit::impl

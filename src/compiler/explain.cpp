@@ -37,9 +37,43 @@ std::string describe_domain(const tile::Kernel& kernel) {
   return text;
 }
 
+/// The elements of `shape` at `sizes`, or without them at the hints.
+double count_at(const Shape& shape, std::span<const int64_t> sizes) {
+  const auto given = [&](const AtomNode& symbol) -> std::optional<Expr> {
+    if (symbol.kind != AtomKind::Size || sizes.empty()) return std::nullopt;
+    return sizes[symbol.slot];
+  };
+  double count = 1;
+  for (const Expr& extent : shape) count *= estimate(substitute(extent, given));
+  return count;
+}
+
+/// For each point that it visits.
+int flops_of(const tile::Instruction& instruction) {
+  if (!is_float(instruction.type)) return 0;
+  if (instruction.opcode == tile::Opcode::Dot) return instruction.in_pairs ? 4 : 2;
+  if (instruction.opcode == tile::Opcode::Reduce) return 1;
+  const std::optional<Op> op = instruction.op;
+  if (!op || info(*op).result == Result::Chosen || op == Op::Select) return 0;
+  return op == Op::MulAdd ? 2 : 1;
+}
+
+double count_flops(const tile::Kernel& kernel, std::span<const int64_t> sizes) {
+  const std::vector<tile::AxisSet> varying = tile::varying_axes(kernel);
+  double flops = 0;
+  for (tile::ValueId id = 0; id < varying.size(); ++id) {
+    Shape lengths;
+    for (const int axis : (varying[id] | kernel[id].inner).list()) {
+      lengths.push_back(kernel.axes[axis].visited_length());
+    }
+    flops += flops_of(kernel[id]) * count_at(lengths, sizes);
+  }
+  return flops;
+}
+
 /// The bytes that a kernel reads from, or writes to, each buffer. No element counts twice.
 std::map<BufferId, double> traffic(const fusion::Plan& plan, const schedule::BoundKernel& bound,
-                                   tile::Opcode direction) {
+                                   tile::Opcode direction, std::span<const int64_t> sizes) {
   const std::vector<tile::AxisSet> varying = tile::varying_axes(bound.kernel);
   std::map<BufferId, double> bytes;
   for (tile::ValueId id = 0; id < varying.size(); ++id) {
@@ -47,7 +81,7 @@ std::map<BufferId, double> traffic(const fusion::Plan& plan, const schedule::Bou
     const BufferId buffer = bound.buffers[bound.kernel[id].number];
     const TensorType& type = plan.buffers[buffer].type;
     const auto bytes_of = [&](const Shape& shape) {
-      return estimate(element_count(shape)) * bit_width(type.dtype) / 8;
+      return count_at(shape, sizes) * bit_width(type.dtype) / 8;
     };
     bytes[buffer] = std::min(bytes[buffer] + bytes_of(extents(bound.kernel, varying[id])),
                              bytes_of(type.shape));
@@ -73,7 +107,7 @@ Explanation::Refusal why_in_phases(const Graph& graph, const fusion::Group& grou
   return {std::string(graph.name_of(node)), producer, std::string(to_string(reason))};
 }
 
-Explanation describe(const Graph& graph, const Schedule& schedule) {
+Explanation describe(const Graph& graph, const Schedule& schedule, std::span<const int64_t> sizes) {
   const fusion::Plan& plan = schedule.plan;
   std::vector<ScheduledKernel> kernels = schedule.kernels;
   std::erase_if(kernels, [](const ScheduledKernel& kernel) { return kernel.prepares; });
@@ -84,7 +118,8 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
     const auto number = static_cast<int>(explanation.kernels.size());
     Explanation::Kernel kernel{name, describe_domain(bound.kernel),
                                op_names(graph, plan.groups[group])};
-    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Load)) {
+    kernel.flops = count_flops(bound.kernel, sizes);
+    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Load, sizes)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
       if (buffer.kind == Buffer::Kind::Input) {
@@ -94,7 +129,7 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
       add_once(kernel.reads_from, writers[id]);
       if (kernels[writers[id]].group != group) passed_on[buffer.node] = writers[id];
     }
-    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Store)) {
+    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Store, sizes)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
       if (buffer.kind == Buffer::Kind::Output) {
@@ -119,13 +154,14 @@ Explanation describe(const Graph& graph, const Schedule& schedule) {
 
 }  // namespace
 
-Explanation explain(const Graph& source, const CompileOptions& options) {
+Explanation explain(const Graph& source, const CompileOptions& options,
+                    std::span<const int64_t> sizes) {
   const Graph graph = prepare(source, options);
-  Explanation explanation = describe(graph, make_schedule(graph, options));
+  Explanation explanation = describe(graph, make_schedule(graph, options), sizes);
   explanation.modes = options.modes;
   explanation.accumulators = accumulators_of(graph);
   for (const Explanation::Kernel& kernel :
-       describe(graph, make_schedule(graph, {.fuse = false})).kernels) {
+       describe(graph, make_schedule(graph, {.fuse = false}), sizes).kernels) {
     ++explanation.unfused_kernels;
     explanation.unfused_bytes += kernel.bytes;
   }

@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "codegen/codegen.hpp"
+#include "compiler/compile_kernel.hpp"
 #include "compiler/find_matmul.hpp"
 #include "support/parallel.hpp"
 
@@ -20,7 +20,7 @@ class KernelTable {
  public:
   explicit KernelTable(const CompileOptions& options) : options_(options) {}
 
-  /// The number of the kernel, which `lower_new` has to follow.
+  /// The number of the kernel, which `compile_new` has to follow.
   int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers) {
     const auto [entry, is_new] = numbers_.try_emplace({kernel, std::move(buffers)}, keys_.size());
     if (is_new) keys_.push_back(&entry->first);
@@ -29,25 +29,16 @@ class KernelTable {
 
   int add(const Packing& packing) { return add(packing.kernel, std::vector<BufferTraits>(2)); }
 
-  void lower_new() {
-    const size_t first = lowered_.size();
-    lowered_.resize(keys_.size());
+  void compile_new() {
+    const size_t first = compiled_.size();
+    compiled_.resize(keys_.size());
     parallel_for(keys_.size() - first, [&](size_t offset) {
       const auto& [kernel, buffers] = *keys_[first + offset];
-      lowered_[first + offset] = lower_kernel(kernel, buffers, options_);
+      compiled_[first + offset] = compile_kernel(kernel, buffers, options_);
     });
   }
 
-  [[nodiscard]] const Lowered& operator[](int number) const { return lowered_[number]; }
-
-  /// By number.
-  [[nodiscard]] std::vector<KernelCode> generate() const {
-    std::vector<KernelCode> code(lowered_.size());
-    parallel_for(code.size(), [&](size_t number) {
-      code[number] = generate_code(lowered_[number].function, options_.target);
-    });
-    return code;
-  }
+  [[nodiscard]] const CompiledKernel& operator[](int number) const { return compiled_[number]; }
 
  private:
   using Key = std::pair<tile::Kernel, std::vector<BufferTraits>>;
@@ -55,23 +46,22 @@ class KernelTable {
   const CompileOptions& options_;
   std::map<Key, int> numbers_;
   std::vector<const Key*> keys_;
-  std::vector<Lowered> lowered_;
+  std::vector<CompiledKernel> compiled_;
 };
 
 Expr bytes_of(const TensorType& type) {
   return ceil_div(element_count(type.shape) * bit_width(type.dtype), 8);
 }
 
-Launch launch_of(std::string name, int number, const Lowered& lowered) {
-  const lane::ThreadBlock block = lowered.function.gpu.value_or(lane::ThreadBlock());
+Launch launch_of(std::string name, int number, const CompiledKernel& compiled) {
   return {.name = std::move(name),
           .kernel = number,
-          .tasks = lowered.tasks,
-          .elements = lowered.elements,
-          .cost_per_element = lowered.nanoseconds_per_element,
-          .scratch_bytes = lowered.scratch_bytes,
-          .threads = block.threads,
-          .shared_bytes = block.shared_bytes};
+          .tasks = compiled.tasks,
+          .elements = compiled.elements,
+          .cost_per_element = compiled.nanoseconds_per_element,
+          .scratch_bytes = compiled.scratch_bytes,
+          .threads = compiled.threads,
+          .shared_bytes = compiled.shared_bytes};
 }
 
 /// Makes the signature of `program` ask for the `alignments` that the kernel of `launch` assumes.
@@ -92,12 +82,12 @@ void require_alignments(const Launch& launch, std::span<const int> alignments, P
   }
 }
 
-/// Gives `program` the kernels that its launches use, which name them by their place in `code`.
-void take_kernels(std::span<const KernelCode> code, Program& program) {
+/// Gives `program` the kernels that its launches use, which name them by their numbers in `table`.
+void take_kernels(const KernelTable& table, Program& program) {
   std::map<int, int> positions;
   for (Launch& launch : program.launches) {
     const auto [entry, is_new] = positions.try_emplace(launch.kernel, program.kernels.size());
-    if (is_new) program.kernels.push_back(code[launch.kernel]);
+    if (is_new) program.kernels.push_back(table[launch.kernel].code);
     launch.kernel = entry->second;
   }
 }
@@ -123,17 +113,16 @@ class LaunchPlanner {
     for (const ScheduledKernel& kernel : schedule_.kernels) {
       numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.buffers));
     }
-    kernels_.lower_new();
+    kernels_.compile_new();
     for (size_t step = 0; step < numbers.size(); ++step) {
       note_needs(schedule_.kernels[step], kernels_[numbers[step]]);
     }
-    kernels_.lower_new();
+    kernels_.compile_new();
     for (size_t step = 0; step < numbers.size(); ++step) {
       add_launch(schedule_.kernels[step], numbers[step]);
     }
-    const std::vector<KernelCode> code = kernels_.generate();
-    take_kernels(code, program_);
-    take_kernels(code, preparation_);
+    take_kernels(kernels_, program_);
+    take_kernels(kernels_, preparation_);
     // It checks the frozen inputs even if it has no launches.
     if (!preparation_.launches.empty() || !program_.frozen_inputs.empty()) {
       program_.preparation = std::make_shared<const Program>(std::move(preparation_));
@@ -141,37 +130,37 @@ class LaunchPlanner {
   }
 
  private:
-  static bool is_packed_away(const Lowered& lowered, int number) {
-    return std::ranges::count(lowered.packings, number, &Packing::destination) > 0;
+  static bool is_packed_away(const CompiledKernel& compiled, int number) {
+    return std::ranges::count(compiled.packings, number, &Packing::destination) > 0;
   }
 
-  void note_needs(const ScheduledKernel& kernel, const Lowered& lowered) {
-    for (const Packing& packing : lowered.packings) kernels_.add(packing);
+  void note_needs(const ScheduledKernel& kernel, const CompiledKernel& compiled) {
+    for (const Packing& packing : compiled.packings) kernels_.add(packing);
     for (int number = 0; !kernel.prepares && number < std::ssize(kernel.bound.buffers); ++number) {
-      if (!is_packed_away(lowered, number)) used_by_runs_.insert(kernel.bound.buffers[number]);
+      if (!is_packed_away(compiled, number)) used_by_runs_.insert(kernel.bound.buffers[number]);
     }
   }
 
   void add_launch(const ScheduledKernel& kernel, int number) {
-    const Lowered& lowered = kernels_[number];
-    Launch launch = launch_of(kernel.name, number, lowered);
+    const CompiledKernel& compiled = kernels_[number];
+    Launch launch = launch_of(kernel.name, number, compiled);
     for (const auto& [node, axis] : kernel.bound.checks) {
       const Shape& indexed = graph_[graph_[node].operands.front()].type.shape;
       launch.checks.push_back({std::string(graph_.name_of(node)), axis, indexed[axis]});
     }
     for (const BufferId id : kernel.bound.buffers) {
-      const bool is_used = !is_packed_away(lowered, static_cast<int>(launch.buffers.size()));
+      const bool is_used = !is_packed_away(compiled, static_cast<int>(launch.buffers.size()));
       launch.buffers.push_back(is_used ? find(id, kernel.prepares) : BufferRef());
     }
-    for (const Packing& packing : lowered.packings) {
+    for (const Packing& packing : compiled.packings) {
       launch.buffers.resize(std::max<size_t>(launch.buffers.size(), packing.destination + 1));
       launch.buffers[packing.destination] = panels(packing, kernel.bound.buffers[packing.source]);
     }
-    if (program_.target.gpu && lowered.packings.empty()) {
+    if (program_.target.gpu && compiled.packings.empty()) {
       launch.matmul = find_plain_matmul(kernel.bound.kernel, fpmath_);
     }
     Program& owner = kernel.prepares ? preparation_ : program_;
-    require_alignments(launch, lowered.alignments, owner);
+    require_alignments(launch, compiled.alignments, owner);
     owner.launches.push_back(std::move(launch));
   }
 

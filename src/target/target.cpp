@@ -1,6 +1,8 @@
 #include "target/target.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <mutex>
 #include <vector>
 
 #include "support/error.hpp"
@@ -83,6 +85,18 @@ const Target& find_target(std::string_view name) {
   const Architecture& row = database_in_use().find(name);
   const auto targets = is_cpu(row.instruction_set()) ? cpu_targets() : gpu_targets();
   return *std::ranges::find(targets, &row, &Target::row);
+}
+
+const Target& target_with(const ArchitectureFacts& facts) {
+  static std::mutex mutex;
+  static auto& rows = *new std::deque<Architecture>;
+  static auto& views = *new std::deque<Target>;
+  const std::scoped_lock lock(mutex);
+  for (const Target& view : views) {
+    if (view.row->facts() == facts) return view;
+  }
+  const Architecture& row = rows.emplace_back(facts);
+  return views.emplace_back(is_cpu(row.instruction_set()) ? view_of_cpu(row) : view_of_gpu(row));
 }
 
 const Target& host_target() {

@@ -11,6 +11,7 @@
 namespace frit::impl {
 
 class Architecture;
+struct ArchitectureFacts;
 
 /// What a target that runs blocks of threads can do.
 struct Gpu {
@@ -63,6 +64,8 @@ struct Target {
 [[nodiscard]] std::span<const Target> gpu_targets();
 /// "host", or the name of a row in any letter case. Any other name is an `Error`.
 [[nodiscard]] const Target& find_target(std::string_view name);
+/// Of a row that need not be in the database. Facts that contradict each other are an `Error`.
+[[nodiscard]] const Target& target_with(const ArchitectureFacts& facts);
 /// The best row that this machine can run, with this machine's caches.
 [[nodiscard]] const Target& host_target();
 [[nodiscard]] bool runs_on_host(const Target& target);

@@ -17,7 +17,8 @@ namespace {
 /// Reads a whole text, with a method for each kind of statement.
 class Parser {
  public:
-  explicit Parser(std::string_view source) : tokens_(source) {}
+  Parser(std::string_view source, std::span<const prim::Constant> data)
+      : tokens_(source), values_(data) {}
 
   Graph parse() && {
     skip_empty_lines();
@@ -202,8 +203,8 @@ class Parser {
 
 }  // namespace
 
-Graph parse(std::string_view source) {
-  return Parser(source).parse();
+Graph parse(std::string_view source, std::span<const prim::Constant> data) {
+  return Parser(source, data).parse();
 }
 
 Expr parse_size(std::string_view source, const Graph& graph) {

@@ -51,6 +51,7 @@ class PrimitiveReader {
     const auto read_values = [&] {
       tokens_.read_list("[", "]", [&] { values.push_back(read_scalar()); });
     };
+    if (tokens_.peek(1).is("data")) return read_stored_constant();
     read_arguments(0, 0, {{"values", read_values, true}});
     const int64_t count = std::ssize(values);
     if (element_count(type().shape) != count) {
@@ -59,6 +60,12 @@ class PrimitiveReader {
     std::vector<std::byte> data(byte_size(type().dtype, count));
     for (int64_t k = 0; k < count; ++k) values[k].store(data.data(), k);
     return graph_.constant(type(), std::move(data));
+  }
+
+  NodeId read_stored_constant() {
+    prim::Constant constant;
+    read_arguments(0, 0, {{"data", [&] { constant = values_.read_data(tokens_); }, true}});
+    return graph_.add(constant, {}, type());
   }
 
   NodeId read_iota() {

@@ -50,12 +50,13 @@ Words view_options(const prim::View& view) {
   return options;
 }
 
-Words options_of(const Node& node) {
+Words options_of(const Node& node, const StoreData& store) {
   return std::visit(
       Overloaded{
           [](const prim::Input&) { return Words{}; },
           [](const prim::Fill& fill) { return Words{"value=" + spell(fill.value)}; },
           [&](const prim::Constant& constant) {
+            if (store) return Words{fmt::format("data={}", store(constant))};
             return Words{values_option(constant.data->data(), node.type)};
           },
           [](const prim::Iota& iota) { return Words{fmt::format("value={}", iota.value)}; },
@@ -91,11 +92,11 @@ std::string input_line(const GraphInput& input, const TensorType& type) {
 }
 
 /// `names` holds the name of each node up to `id`.
-std::string node_line(const Graph& graph, NodeId id, const Words& names) {
+std::string node_line(const Graph& graph, NodeId id, const Words& names, const StoreData& store) {
   const Node& node = graph[id];
   Words arguments;
   for (const NodeId operand : node.operands) arguments.push_back(names[operand]);
-  for (std::string& option : options_of(node)) arguments.push_back(std::move(option));
+  for (std::string& option : options_of(node, store)) arguments.push_back(std::move(option));
   const std::string label = graph.label(id).empty() ? "" : " @" + spell_name(graph.label(id));
   const std::string_view name =
       node.as<prim::Reduce>() != nullptr ? "reduce" : primitive_name(node);
@@ -112,7 +113,7 @@ std::string output_line(const Graph& graph, const GraphOutput& output, const Wor
 
 }  // namespace
 
-std::string print(const Graph& graph) {
+std::string print(const Graph& graph, const StoreData& store) {
   std::string text = fmt::format("frit {}\n", kVersion);
   for (const SizeSymbol& symbol : graph.sizes()) text += size_line(symbol);
   // These come first, so that they keep their order and their messages when nodes state them again.
@@ -132,7 +133,7 @@ std::string print(const Graph& graph) {
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     if (!needed[id] || graph[id].as<prim::Input>() != nullptr) continue;
     names[id] = fmt::format("%{}", temporaries++);
-    text += node_line(graph, id, names);
+    text += node_line(graph, id, names, store);
   }
   for (const GraphOutput& output : graph.outputs()) text += output_line(graph, output, names);
   return text;

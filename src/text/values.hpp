@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -9,9 +10,11 @@
 
 namespace frit::impl::text {
 
-/// The tensors that have been named so far.
+/// The tensors that have been named so far, and the data that comes with the text.
 class Values {
  public:
+  explicit Values(std::span<const prim::Constant> data) : data_(data) {}
+
   /// Takes a name or a temporary.
   [[nodiscard]] static Token read_reference(Tokens& tokens) {
     return tokens.peek().kind == TokenKind::Temporary ? tokens.take() : read_name(tokens);
@@ -30,6 +33,15 @@ class Values {
 
   [[nodiscard]] NodeId read(Tokens& tokens) const { return find(read_reference(tokens)); }
 
+  [[nodiscard]] prim::Constant read_data(Tokens& tokens) const {
+    const Place place = tokens.peek().place;
+    const int64_t number = read_integer(tokens);
+    if (number < 0 || number >= std::ssize(data_)) {
+      fail_at(place, "there is no data {}: only a saved executable comes with data", number);
+    }
+    return data_[number];
+  }
+
  private:
   struct Definition {
     NodeId node;
@@ -40,6 +52,7 @@ class Values {
 
   static Key key(const Token& name) { return {name.kind == TokenKind::Temporary, name.text}; }
 
+  std::span<const prim::Constant> data_;
   std::map<Key, Definition> definitions_;
 };
 

@@ -6,7 +6,8 @@ foreach(name IN ITEMS engine executable run stream tensors)
   list(APPEND run_sources ${src}/api/${name}.cpp)
 endforeach()
 
-add_library(frit_api_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:frit>)
+add_library(frit_api_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:frit>
+                                                     $<TARGET_OBJECTS:frit_running_api>)
 target_link_libraries(frit_api_archive PUBLIC frit_core)
 set_target_properties(frit_api_archive PROPERTIES LINKER_LANGUAGE CXX)
 

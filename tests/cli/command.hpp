@@ -30,9 +30,10 @@ class Command : public ::testing::Test {
   }
 
   /// Gives the exit code, and keeps what was printed. `PATH` is empty: Frit needs no other program.
+  /// The disk cache is off, unless `environment` says otherwise.
   int frit(const std::string& arguments, const std::string& environment = "") {
-    const std::string line = "cd '" + folder.string() + "' && PATH= " + environment +
-                             " '" FRIT_COMMAND "' >out.txt 2>err.txt " + arguments;
+    const std::string line = "cd '" + folder.string() + "' && PATH= FRIT_CACHE_MEGABYTES=0 " +
+                             environment + " '" FRIT_COMMAND "' >out.txt 2>err.txt " + arguments;
     const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
     out = read("out.txt");
     err = read("err.txt");

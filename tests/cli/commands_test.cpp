@@ -135,7 +135,7 @@ TEST_F(Command, MisuseExitsWithTwo) {
       {"run g.frit --dim n=1 --dim n=2", "'n' is given twice"},
       {"run g.frit --seed -1", "'-1' is not an integer"},
       {"explain g.frit --dot --json", "excludes"},
-      {"compile g.frit -o x", "cannot save an executable"},
+      {"compile g.frit -o -", "a saved executable is not text"},
       {"compile g.frit --emit ptx -o x", "ptx"}};
   for (const auto& [arguments, words] : cases) {
     EXPECT_EQ(frit(arguments), 2) << arguments;

@@ -17,6 +17,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ["FRIT_TEST_ENGINE"] = config.getoption("engine")
+    os.environ["FRIT_CACHE_MEGABYTES"] = "0"  # Tests compile, and leave the user's cache alone.
 
 
 @pytest.fixture(autouse=True)

@@ -254,3 +254,23 @@ def test_a_string_is_not_cut_at_a_null_character(use):
     use("")
     with pytest.raises(frit.Error, match="null character"):
         use("\0more")
+
+
+def test_a_saved_executable_carries_its_frozen_weights(tmp_path):
+    graph = frit.Graph.parse(
+        "frit 1\nsize n\ninput x: f32[n, 5]\ninput w: f32[5, 3]\noutput y = matmul(x, w)\n"
+    )
+    x = np.arange(10, dtype=np.float32).reshape(2, 5)
+    w = np.arange(15, dtype=np.float32).reshape(5, 3)
+    path = tmp_path / "product.fritx"
+    for target in ("host", "sm_90"):
+        frit.save(graph, path, frozen={"w": w}, target=target)
+        loaded = frit.load(path)
+        assert [each.name for each in loaded.inputs] == ["x"]
+        assert loaded.kernel_count == 1
+        np.testing.assert_array_equal(loaded(x), x @ w)
+    with pytest.raises(frit.Error, match="takes no options"):
+        frit.load(path, fusion=False)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(frit.Error, match="cut off"):
+        frit.load(path)

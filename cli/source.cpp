@@ -1,0 +1,78 @@
+#include "source.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+#include <tuple>
+
+#include "files.hpp"
+#include "progress.hpp"
+
+namespace frit::cli {
+namespace {
+
+/// A pipe is not looked into, since that would take its first bytes away.
+bool is_saved_executable(const std::string& path) {
+  constexpr std::string_view kMagic = FRIT_SAVED_MAGIC;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(kMagic.size(), '\0');
+  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), kMagic.size()).gcount());
+  return !start.empty() && kMagic.starts_with(start);
+}
+
+graph read_graph(const std::string& path) {
+  const std::string text = read_file(path);
+  try {
+    return graph::parse(text);
+  } catch (const error& failure) {
+    throw error(failure.status, fmt::format("{}: {}", path, failure.what()));
+  }
+}
+
+}  // namespace
+
+Source::Source(const FileRequest& request)
+    : request_(request), is_saved_(is_saved_executable(request.file)) {}
+
+const graph& Source::get_graph() {
+  if (graph_) return *graph_;
+  const Progress progress("reading the graph");
+  if (!is_saved_) return graph_.emplace(read_graph(request_.file));
+  auto [saved, options] = load_saved_graph(request_.file);
+  saved_options_ = std::move(options);
+  return graph_.emplace(std::move(saved));
+}
+
+compile_options Source::options() {
+  if (is_saved_) std::ignore = get_graph();
+  compile_options options = saved_options_.value_or(compile_options{.fpmath = fpmath_mode::strict});
+  if (request_.fpmath) {
+    options.fpmath = parse_fpmath_mode(*request_.fpmath);
+  } else if (!is_saved_) {
+    options.fpmath = get_default_fpmath_mode();
+  }
+  if (request_.accumulation) options.accumulation = parse_accumulation_mode(*request_.accumulation);
+  if (request_.target) options.target = *request_.target;
+  return options;
+}
+
+compile_options Source::options_to_run() {
+  compile_options chosen = options();
+  chosen.target.clear();
+  return chosen;
+}
+
+executable Source::make_executable(const engine& owner) {
+  if (is_saved_ && !request_.fpmath && !request_.accumulation) {
+    const Progress progress("loading");
+    return load_executable(owner, request_.file);
+  }
+  const compile_options chosen = options_to_run();
+  const graph& source = get_graph();
+  const Progress progress("compiling");
+  return {owner, source, chosen};
+}
+
+}  // namespace frit::cli

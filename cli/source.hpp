@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "commands.hpp"
+#include "frit/frit.hpp"
+
+namespace frit::cli {
+
+/// The FILE of a command. Its contents tell its kind, whatever its name.
+class Source {
+ public:
+  explicit Source(const FileRequest& request);
+
+  [[nodiscard]] const graph& get_graph();
+  /// Those of a saved executable, or the defaults, with the modes of the command line over them.
+  [[nodiscard]] compile_options options();
+  /// The same, but for the engine's own target.
+  [[nodiscard]] compile_options options_to_run();
+  /// The code of a saved executable is used, unless the command line names a mode.
+  [[nodiscard]] executable make_executable(const engine& owner);
+
+ private:
+  const FileRequest& request_;
+  bool is_saved_;
+  std::optional<graph> graph_;
+  std::optional<compile_options> saved_options_;
+};
+
+}  // namespace frit::cli

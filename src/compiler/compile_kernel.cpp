@@ -1,0 +1,82 @@
+#include "compiler/compile_kernel.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "codegen/codegen.hpp"
+#include "compiler/pipeline.hpp"
+#include "support/build_id.hpp"
+#include "support/disk_cache.hpp"
+#include "symbolic/expr_codec.hpp"
+#include "target/architecture.hpp"
+
+namespace frit::impl {
+
+template <>
+struct Codec<tile::AxisSet> {
+  static void put(Encoder& out, tile::AxisSet axes) { out.put(std::bit_cast<uint64_t>(axes)); }
+  static tile::AxisSet take(Decoder& in) {
+    return std::bit_cast<tile::AxisSet>(in.take<uint64_t>());
+  }
+};
+
+/// No kernel has a complex value.
+template <>
+struct Codec<Scalar> {
+  static void put(Encoder& out, Scalar value) { out.put(value.type(), value.bits()); }
+  static Scalar take(Decoder& in) {
+    const auto type = in.take<DType>();
+    return Scalar::from_bits(type, in.take<uint64_t>());
+  }
+};
+
+/// A row counts by its values too, since a user's file may give a name other ones.
+template <>
+struct Codec<const Architecture*> {
+  static void put(Encoder& out, const Architecture* row) {
+    out.put(row->name(), row->instruction_set());
+    for (const Capability capability : kAllCapabilities) out.put(row->facts().values[capability]);
+  }
+};
+
+namespace {
+
+CompiledKernel compile_afresh(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,
+                              const CompileOptions& options) {
+  Lowered lowered = lower_kernel(kernel, buffers, options);
+  const lane::ThreadBlock block = lowered.function.gpu.value_or(lane::ThreadBlock());
+  return {.code = generate_code(lowered.function, options.target),
+          .tasks = lowered.tasks,
+          .scratch_bytes = lowered.scratch_bytes,
+          .elements = lowered.elements,
+          .nanoseconds_per_element = lowered.nanoseconds_per_element,
+          .threads = block.threads,
+          .shared_bytes = block.shared_bytes,
+          .packings = std::move(lowered.packings),
+          .alignments = std::move(lowered.alignments)};
+}
+
+}  // namespace
+
+CompiledKernel compile_kernel(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,
+                              const CompileOptions& options) {
+  static const ByteSpan kBuild = build_id();
+  // A simulated kernel's code depends on the host too, which the key leaves out.
+  const bool is_simulated = options.target.gpu && options.target.gpu->is_simulated;
+  if (options.cache == nullptr || kBuild.empty() || is_simulated) {
+    return compile_afresh(kernel, buffers, options);
+  }
+  Encoder key;
+  key.put_bytes(kBuild);
+  key.put(options.target, options.modes, kernel, buffers);
+  if (const auto found = options.cache->find(key.bytes())) {
+    return Decoder(*found).take<CompiledKernel>();
+  }
+  CompiledKernel compiled = compile_afresh(kernel, buffers, options);
+  Encoder value;
+  value.put(compiled);
+  options.cache->store(key.bytes(), value.bytes());
+  return compiled;
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,42 @@
+// The file of a saved executable: a header and named sections. docs/saved.md gives the format.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/checksum.hpp"
+#include "support/shared_bytes.hpp"
+
+namespace frit::impl::saved {
+
+using Settings = std::map<std::string, std::string, std::less<>>;
+
+class Container {
+ public:
+  /// A file that is of another kind, cut off, damaged or newer is an `Error` that says which.
+  [[nodiscard]] static Container read(const std::string& path);
+  void write(const std::string& path) const;
+
+  void add(std::string name, ByteSpan bytes);
+  /// As a line for each, with a space after its key.
+  void add_settings(std::string name, const Settings& settings);
+  /// The number of the "data" section with these very bytes, which is added if there is none.
+  int add_data(const SharedBytes& bytes);
+
+  /// A section that is not there is an `Error`.
+  [[nodiscard]] ByteSpan section(std::string_view name) const;
+  [[nodiscard]] Settings settings(std::string_view name) const;
+  [[nodiscard]] const std::vector<SharedBytes>& data() const { return data_; }
+
+ private:
+  std::map<std::string, SharedBytes, std::less<>> sections_;  ///< But for the data.
+  std::vector<SharedBytes> data_;
+};
+
+/// One that is not there is an `Error`.
+[[nodiscard]] const std::string& setting(const Settings& settings, std::string_view key);
+
+}  // namespace frit::impl::saved

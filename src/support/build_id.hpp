@@ -1,0 +1,10 @@
+#pragma once
+
+#include "support/checksum.hpp"
+
+namespace frit::impl {
+
+/// The linker's hash of the library or program that this code is part of. Empty if it made none.
+[[nodiscard]] ByteSpan build_id();
+
+}  // namespace frit::impl

@@ -1,0 +1,147 @@
+// Plain data as compact bytes, which are the same on every machine.
+//
+// A struct is its fields in order, so a new field is never left out, and always changes the bytes.
+// A type with private parts specialises `Codec`.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "support/checksum.hpp"
+#include "support/fields.hpp"
+
+namespace frit::impl {
+
+template <class T>
+struct Codec;
+
+class Encoder {
+ public:
+  template <class... Values>
+  void put(const Values&... values) {
+    (Codec<Values>::put(*this, values), ...);
+  }
+  void put_integer(int64_t value);
+  void put_bytes(ByteSpan bytes);
+
+  [[nodiscard]] ByteSpan bytes() const { return bytes_; }
+  [[nodiscard]] std::vector<std::byte> finish() && { return std::move(bytes_); }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
+/// Reading past the end is an `Error`.
+class Decoder {
+ public:
+  explicit Decoder(ByteSpan bytes) : rest_(bytes) {}
+
+  template <class T>
+  [[nodiscard]] T take() {
+    return Codec<T>::take(*this);
+  }
+  template <class... Values>
+  void take_into(Values&... values) {
+    ((values = take<Values>()), ...);
+  }
+  [[nodiscard]] int64_t take_integer();
+  /// The length of a list, each of whose items takes a byte at least.
+  [[nodiscard]] size_t take_count();
+  [[nodiscard]] ByteSpan take_bytes();
+
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
+
+ private:
+  ByteSpan rest_;
+};
+
+template <class T>
+struct Codec {
+  static_assert(std::is_aggregate_v<T>, "this type needs a Codec of its own");
+
+  static void put(Encoder& out, const T& value) {
+    visit_fields(value, [&](const auto&... fields) { out.put(fields...); });
+  }
+  static T take(Decoder& in) {
+    T value;
+    visit_fields(value, [&](auto&... fields) { in.take_into(fields...); });
+    return value;
+  }
+};
+
+template <class T>
+  requires std::is_integral_v<T> || std::is_enum_v<T>
+struct Codec<T> {
+  static void put(Encoder& out, T value) { out.put_integer(static_cast<int64_t>(value)); }
+  static T take(Decoder& in) { return static_cast<T>(in.take_integer()); }
+};
+
+template <>
+struct Codec<double> {
+  static void put(Encoder& out, double value) { out.put(std::bit_cast<int64_t>(value)); }
+  static double take(Decoder& in) { return std::bit_cast<double>(in.take_integer()); }
+};
+
+template <>
+struct Codec<std::string_view> {
+  static void put(Encoder& out, std::string_view text) {
+    out.put_bytes(std::as_bytes(std::span(text)));
+  }
+};
+
+[[nodiscard]] inline std::string_view as_text(ByteSpan bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+template <>
+struct Codec<std::string> : Codec<std::string_view> {
+  static std::string take(Decoder& in) { return std::string(as_text(in.take_bytes())); }
+};
+
+template <class T>
+struct Codec<std::optional<T>> {
+  static void put(Encoder& out, const std::optional<T>& value) {
+    out.put(value.has_value());
+    if (value) out.put(*value);
+  }
+  static std::optional<T> take(Decoder& in) {
+    if (!in.take<bool>()) return std::nullopt;
+    return in.take<T>();
+  }
+};
+
+template <class T>
+struct Codec<std::span<const T>> {
+  static void put(Encoder& out, std::span<const T> items) {
+    out.put(items.size());
+    for (const T& item : items) out.put(item);
+  }
+};
+
+template <class T>
+struct Codec<std::vector<T>> : Codec<std::span<const T>> {
+  static std::vector<T> take(Decoder& in) {
+    std::vector<T> items(in.take_count());
+    for (T& item : items) in.take_into(item);
+    return items;
+  }
+};
+
+template <>
+struct Codec<std::vector<std::byte>> {
+  static void put(Encoder& out, ByteSpan bytes) { out.put_bytes(bytes); }
+  static std::vector<std::byte> take(Decoder& in) {
+    const ByteSpan bytes = in.take_bytes();
+    return {bytes.begin(), bytes.end()};
+  }
+};
+
+}  // namespace frit::impl

@@ -1,0 +1,41 @@
+// Reading and writing files. A failure is an `Error` that names the file and the cause.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "support/checksum.hpp"
+
+namespace frit::impl {
+
+class OpenFile {
+ public:
+  /// `flags` and `permissions` are those of open(2).
+  OpenFile(std::filesystem::path path, int flags, mode_t permissions = 0);
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile();
+
+  [[nodiscard]] struct stat status() const;
+  /// Gives how many bytes it read, which is fewer than `bytes` holds only at the end of the file.
+  size_t read(std::span<std::byte> bytes) const;
+  void write(ByteSpan bytes) const;
+  /// Makes now the time of its last change, if it can.
+  void touch() const;
+
+ private:
+  [[noreturn]] void fail_with_errno() const;
+
+  std::filesystem::path path_;
+  bool writes_;
+  int descriptor_;
+};
+
+/// Readers see the old file or the whole of the new one. Until then its name has a suffix.
+void replace_file(const std::filesystem::path& path, std::span<const ByteSpan> pieces,
+                  mode_t permissions);
+
+}  // namespace frit::impl

@@ -1,0 +1,24 @@
+# Tests of frit::runtime, in programs that have nothing else of Frit.
+add_executable(runtime_alone api/runtime_alone.c)
+target_link_libraries(runtime_alone PRIVATE frit::runtime m)
+
+# Saves `graph` for `target`, and gives it to `program`, which has to print `expected`.
+function(frit_add_runtime_test name graph target program expected)
+  add_test(NAME ${name} COMMAND sh -c "\"$0\" compile \"$1\" --target $2 -o $3 && \"$4\" $3"
+                                $<TARGET_FILE:frit_cli> ${graph} ${target} ${name}.fritx ${program})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+
+set(graph ${CMAKE_CURRENT_SOURCE_DIR}/api/runtime_alone.frit)
+frit_add_runtime_test(runtime_alone ${graph} host $<TARGET_FILE:runtime_alone> "^0 of 53053 ")
+frit_add_runtime_test(runtime_refuses ${graph} sm_90 $<TARGET_FILE:runtime_alone>
+                      "is for sm_90 .* lacks ComputeCapability 90.* has no compiler")
+frit_add_runtime_test(installed_runtime ${PROJECT_SOURCE_DIR}/examples/attention_weights.frit host
+                      ${package}/examples/run_saved "^1 0 0.5 0.5\n")
+set_tests_properties(installed_runtime PROPERTIES FIXTURES_REQUIRED examples)
+
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  add_test(NAME runtime_size
+           COMMAND sh -c "\"$0\" -o stripped.so \"$1\" && test $(wc -c <stripped.so) -lt 2000000"
+                   ${CMAKE_STRIP} $<TARGET_FILE:frit_runtime>)
+endif()
