@@ -68,7 +68,7 @@ void add_work(std::vector<KernelRow>& rows, const BenchJson& explained) {
 Benchmark measure(const BenchRequest& request, Source& source, const engine& owner,
                   const executable& program) {
   constexpr size_t kMostProfiledRuns = 100;
-  const executable::arguments arguments = make_arguments(request, program);
+  const executable::arguments arguments = make_arguments(request, source, program);
   compile_options options = source.options_to_run();
   if (owner.get_name() != "cpu") options.target = owner.get_architecture().name();
   const graph& meaning = source.get_graph();

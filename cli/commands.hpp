@@ -15,11 +15,11 @@ struct FileRequest {
   std::optional<std::string> fpmath;
   std::optional<std::string> accumulation;
   std::optional<std::string> target;
+  std::map<std::string, std::string> input_files;
 };
 
 /// And those that run it.
 struct TrialRequest : FileRequest {
-  std::map<std::string, std::string> input_files;
   std::map<std::string, int64_t> sizes;
   std::string engine = "cpu";
   uint64_t seed = 0;

@@ -67,7 +67,7 @@ void run_command(const RunRequest& request) {
   const executable program = source.make_executable(owner);
   const double compile_seconds = seconds_since(start);
 
-  const executable::arguments arguments = make_arguments(request, program);
+  const executable::arguments arguments = make_arguments(request, source, program);
   RunReport report = run_once(request, source, program, queue, arguments);
   if (request.time) {
     compile_options options = source.options_to_run();

@@ -1,12 +1,11 @@
 #include "source.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <tuple>
 
-#include "files.hpp"
+#include "npy.hpp"
 #include "progress.hpp"
 
 namespace frit::cli {
@@ -22,12 +21,17 @@ bool is_saved_executable(const std::string& path) {
   return !start.empty() && kMagic.starts_with(start);
 }
 
-graph read_graph(const std::string& path) {
-  const std::string text = read_file(path);
+/// Nothing unless FILE is an ONNX model, and each of its inputs has a file.
+std::optional<onnx_model> model_with_all_inputs(const FileRequest& request) {
+  if (request.input_files.empty()) return std::nullopt;
   try {
-    return graph::parse(text);
-  } catch (const error& failure) {
-    throw error(failure.status, fmt::format("{}: {}", path, failure.what()));
+    onnx_model model = onnx_model::load(request.file);
+    const auto has_file = [&](const std::string& name) {
+      return request.input_files.contains(name);
+    };
+    return std::ranges::all_of(model.input_names(), has_file) ? std::optional(model) : std::nullopt;
+  } catch (const error&) {
+    return std::nullopt;
   }
 }
 
@@ -36,10 +40,27 @@ graph read_graph(const std::string& path) {
 Source::Source(const FileRequest& request)
     : request_(request), is_saved_(is_saved_executable(request.file)) {}
 
+graph Source::read_graph() {
+  try {
+    return graph::load(request_.file);
+  } catch (const error& failure) {
+    if (failure.status != frit_invalid_arguments) throw;
+    const std::optional<onnx_model> model = model_with_all_inputs(request_);
+    if (!model) throw;
+    const engine host("cpu");
+    examples_ = model->input_names();
+    std::vector<tensor> tensors;
+    for (const std::string& name : examples_) {
+      tensors.push_back(load_npy(request_.input_files.at(name), host, dtype::u8));
+    }
+    return model->to_graph(tensors);
+  }
+}
+
 const graph& Source::get_graph() {
   if (graph_) return *graph_;
   const Progress progress("reading the graph");
-  if (!is_saved_) return graph_.emplace(read_graph(request_.file));
+  if (!is_saved_) return graph_.emplace(read_graph());
   auto [saved, options] = load_saved_graph(request_.file);
   saved_options_ = std::move(options);
   return graph_.emplace(std::move(saved));

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "commands.hpp"
 #include "frit/frit.hpp"
@@ -21,9 +22,15 @@ class Source {
   /// The code of a saved executable is used, unless the command line names a mode.
   [[nodiscard]] executable make_executable(const engine& owner);
 
+  /// If the graph of an ONNX model depends on its inputs, their names. It may lack some of them.
+  [[nodiscard]] const std::vector<std::string>& examples() const { return examples_; }
+
  private:
+  graph read_graph();
+
   const FileRequest& request_;
   bool is_saved_;
+  std::vector<std::string> examples_;
   std::optional<graph> graph_;
   std::optional<compile_options> saved_options_;
 };

@@ -12,7 +12,8 @@ namespace frit::cli {
 namespace {
 
 /// A tensor for each input, which is empty if no file is given for it.
-std::vector<tensor> load_inputs(const TrialRequest& request, const executable& program) {
+std::vector<tensor> load_inputs(const TrialRequest& request, const Source& source,
+                                const executable& program) {
   const engine host(engine::kind::cpu, 0);
   std::vector<std::string_view> names;
   for (const frit_parameter_t& input : program.inputs()) names.emplace_back(input.name);
@@ -21,6 +22,7 @@ std::vector<tensor> load_inputs(const TrialRequest& request, const executable& p
   for (const auto& [name, path] : request.input_files) {
     const size_t position = std::ranges::find(names, name) - names.begin();
     if (position == names.size()) {
+      if (std::ranges::count(source.examples(), name) > 0) continue;
       throw std::runtime_error(fmt::format("the graph has no input '{}'; its inputs are [{}]", name,
                                            fmt::join(names, ", ")));
     }
@@ -41,11 +43,12 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-executable::arguments make_arguments(const TrialRequest& request, const executable& program) {
+executable::arguments make_arguments(const TrialRequest& request, const Source& source,
+                                     const executable& program) {
   const Progress progress("making the inputs");
   std::vector<named_size> sizes;
   for (const auto& [name, size] : request.sizes) sizes.push_back({name.c_str(), size});
-  return program.make_inputs(request.seed, load_inputs(request, program), sizes);
+  return program.make_inputs(request.seed, load_inputs(request, source, program), sizes);
 }
 
 std::vector<double> time_runs(const executable& program, stream& queue,

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "frit/frit.hpp"
+#include "source.hpp"
 
 namespace frit::cli {
 
@@ -17,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 /// From the request's files, and random where it has none.
 [[nodiscard]] executable::arguments make_arguments(const TrialRequest& request,
-                                                   const executable& program);
+                                                   const Source& source, const executable& program);
 /// The seconds of each of many runs, after one that warms the caches and the pool.
 [[nodiscard]] std::vector<double> time_runs(const executable& program, stream& queue,
                                             const executable::arguments& arguments);

@@ -90,5 +90,43 @@ TEST_F(Npy, NamesWhatIsWrongWithAFile) {
   }
 }
 
+/// A field of protobuf that holds a text or a message of under 128 bytes.
+std::string field(int number, const std::string& contents) {
+  return std::string{static_cast<char>((number << 3) | 2), static_cast<char>(contents.size())} +
+         contents;
+}
+
+/// An ONNX model of opset 17: y = op(x, other), where x is i16[n] and `other` has the type `code`.
+std::string onnx_file(const std::string& op, char code, char length) {
+  const auto input = [](const std::string& name, char type, const std::string& dim) {
+    return field(11, field(1, name) + field(2, field(1, "\x08"s + type + field(2, field(1, dim)))));
+  };
+  const std::string node = field(1, "x") + field(1, "other") + field(2, "y") + field(4, op);
+  return "\x08\x08" + field(8, "\x10\x11") +
+         field(7, field(1, node) + input("x", 5, field(2, "n")) +
+                      input("other", code, "\x08"s + length) + field(12, field(1, "y")));
+}
+
+TEST_F(Npy, AnOnnxModelRunsAndIsSaved) {
+  write("x.npy", npy("<i2", "False", "(6,)", kOneToSix));
+  write("other.npy", npy("<i2", "False", "(1,)", "\3\0"s));
+  write("m.onnx", onnx_file("Mul", 5, 1));
+  ASSERT_EQ(frit("explain m.onnx") + frit("bench m.onnx") + frit("compile m.onnx -o m.fritx"), 0);
+  for (const std::string file : {"m.onnx", "m.fritx"}) {
+    ASSERT_EQ(frit("run --input x=x.npy --input other=other.npy " + file), 0) << err;
+    EXPECT_THAT(out, HasSubstr("y: i16[6] = [3, 6, 9, 12, ...]\nran     1 kernel"));
+  }
+}
+
+TEST_F(Npy, AFileGivesAShapeToAnOnnxModel) {
+  write("x.npy", npy("<i2", "False", "(6,)", kOneToSix));
+  write("shape.npy", npy("<i8", "False", "(2,)", "\3\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0"s));
+  write("m.onnx", onnx_file("Reshape", 7, 2));
+  ASSERT_EQ(frit("run m.onnx --input x=x.npy --input other=shape.npy"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("y: i16[3, 2] = [1, 2, 3, 4, ...]"));
+  EXPECT_EQ(frit("run m.onnx"), 1);
+  EXPECT_THAT(err, HasSubstr("'other'"));
+}
+
 }  // namespace
 }  // namespace frit::cli
