@@ -91,7 +91,7 @@ Container Container::read(const std::string& path) {
     require_of_file(bytes <= left, "the file is damaged: a section runs past its end");
     left -= bytes;
     std::vector<std::byte> block(bytes);
-    file.read(block);
+    require_of_file(file.read(block) == bytes, "the file was cut off while it was read");
     pieces.emplace_back(block);
     return blocks.emplace_back(share(std::move(block)));
   };

@@ -109,9 +109,10 @@ std::optional<std::vector<std::byte>> DiskCache::find(ByteSpan key) const {
     const int64_t bytes = facts.st_size - int64_t{sizeof stated};
     if (!is_private(facts) || bytes < 0 || bytes > shard_limit_) return std::nullopt;
     std::vector<std::byte> value(bytes);
-    file.read(std::as_writable_bytes(std::span(&stated, 1)));
-    file.read(value);
-    if (stated != checksum(std::array<ByteSpan, 2>{key, value})) return std::nullopt;
+    const bool is_whole =
+        file.read(std::as_writable_bytes(std::span(&stated, 1))) == sizeof stated &&
+        file.read(value) == value.size();
+    if (!is_whole || stated != checksum(std::array<ByteSpan, 2>{key, value})) return std::nullopt;
     file.touch();
     return value;
   } catch (const Error&) {

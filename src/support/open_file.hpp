@@ -21,7 +21,7 @@ class OpenFile {
 
   [[nodiscard]] struct stat status() const;
   /// Gives how many bytes it read, which is fewer than `bytes` holds only at the end of the file.
-  size_t read(std::span<std::byte> bytes) const;
+  [[nodiscard]] size_t read(std::span<std::byte> bytes) const;
   void write(ByteSpan bytes) const;
   /// Makes now the time of its last change, if it can.
   void touch() const;

@@ -90,7 +90,8 @@ TEST_F(SavedCommand, AFileOfTheFirstReleaseRuns) {
 TEST_F(SavedCommand, TheGraphIsReadWhateverElseChanges) {
   const std::string graph = "frit 1\nw: u8[3] = prim.constant(data=1)\noutput y = add(w, w)\n";
   const std::string options = "accumulation strict\nfpmath strict\nfusion 1\nnew_option 7\n";
-  for (const std::string program : {"\x7e of a later release", "\x02 of this one"}) {
+  const std::string later_program(1, 2 * 63);
+  for (const std::string& program : {later_program, std::string(1, 2 * 1)}) {
     write("g.fritx",
           saved_file({{"data", "unused"},
                       {"graph", graph},
@@ -102,9 +103,9 @@ TEST_F(SavedCommand, TheGraphIsReadWhateverElseChanges) {
     ASSERT_EQ(frit("run g.fritx"), 0) << err;
     EXPECT_THAT(out, HasSubstr("y: u8[3] = [2, 4, 6]"));
   }
-  write("g.fritx",
-        saved_file(
-            {{"graph", "frit 1\ny = prim.fly()\n"}, {"options", options}, {"program", "\x7e"}}));
+  write("g.fritx", saved_file({{"graph", "frit 1\ny = prim.fly()\n"},
+                               {"options", options},
+                               {"program", later_program}}));
   EXPECT_EQ(frit("run g.fritx"), 1);
   EXPECT_THAT(err, HasSubstr("its program has version 63"));
   EXPECT_THAT(err, HasSubstr("unknown primitive"));
