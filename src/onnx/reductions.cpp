@@ -4,6 +4,7 @@
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/slicing.hpp"
+#include "ops/sorting.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl::onnx {
@@ -65,7 +66,8 @@ Values import_arg_extreme(Use& use) {
   return {use.flag("keepdims", true) ? unsqueeze(position, {axis}) : position};
 }
 
-Values import_cum_sum(Use& use) {
+template <Reduction Kind>
+Values import_cumulative(Use& use) {
   Value x = use[0];
   const int axis = resolve_axis(use.number(use[1]).cast(DType::I64).to_int(), x.rank());
   const Axes reversed = use.flag("reverse") ? Axes{axis} : Axes{};
@@ -75,9 +77,18 @@ Values import_cum_sum(Use& use) {
     Shape after(x.rank());
     before[axis] = 1;
     after[axis] = -1;
-    x = pad(x, before, after, PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+    x = pad(x, before, after, PadMode::Constant,
+            Scalar::from_int(x.dtype(), Kind == Reduction::Product ? 1 : 0));
   }
-  return {flip(cumsum(x, axis), reversed)};
+  return {flip(scan(Kind, x, axis), reversed)};
+}
+
+Values import_top_k(Use& use) {
+  use.ignore({"sorted"});
+  const Expr count = use.opset() < 10 ? use.integer("k") : use.size(use[1]);
+  const Order order = use.flag("largest", true) ? Order::Descending : Order::Ascending;
+  const Sorted best = top_k(use[0], count, use.integer("axis", -1), order);
+  return {best.values, best.positions};
 }
 
 }  // namespace
@@ -86,7 +97,8 @@ OpRows reduction_ops() {
   return {
       {"ArgMax", 1, import_arg_extreme<Reduction::ArgMax>},
       {"ArgMin", 1, import_arg_extreme<Reduction::ArgMin>},
-      {"CumSum", 2, import_cum_sum},
+      {"CumProd", 2, import_cumulative<Reduction::Product>},
+      {"CumSum", 2, import_cumulative<Reduction::Sum>},
       {"ReduceL1", 2, import_reduce<reduced_l1>},
       {"ReduceL2", 2, import_reduce<reduced_l2>},
       {"ReduceLogSum", 2, import_reduce<reduced_log_sum>},
@@ -97,6 +109,7 @@ OpRows reduction_ops() {
       {"ReduceProd", 2, import_reduce<reduced_by<Reduction::Product>>},
       {"ReduceSum", 2, import_reduce<reduced_by<Reduction::Sum>>},
       {"ReduceSumSquare", 2, import_reduce<reduced_sum_square>},
+      {"TopK", 2, import_top_k},
   };
 }
 

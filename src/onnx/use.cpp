@@ -141,7 +141,9 @@ size_t Use::word(std::string_view name, std::span<const std::string_view> words)
 }
 
 Values Use::inline_graph(std::string_view name, const Values& inputs) {
-  return context_.inline_graph(*get<std::shared_ptr<const GraphProto>>(name), inputs);
+  const auto* body = find<std::shared_ptr<const GraphProto>>(name);
+  require(body != nullptr, Status::InvalidGraphOp, "attribute '{}' is missing", name);
+  return context_.inline_graph(**body, inputs);
 }
 
 void Use::ignore(std::initializer_list<std::string_view> names) {
