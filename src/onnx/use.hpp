@@ -92,8 +92,8 @@ class Use {
   template <class T>
   [[nodiscard]] T get(std::string_view name, std::optional<T> fallback = {}) {
     if (const T* value = find<T>(name)) return *value;
-    require(fallback.has_value(), Status::InvalidGraphOp, "attribute '{}' is missing", name);
-    return *fallback;
+    if (!fallback) fail(Status::InvalidGraphOp, "attribute '{}' is missing", name);
+    return *std::move(fallback);
   }
   [[nodiscard]] int64_t integer(std::string_view name, std::optional<int64_t> fallback = {});
   [[nodiscard]] bool flag(std::string_view name, bool fallback = false);
