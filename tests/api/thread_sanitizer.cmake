@@ -2,12 +2,10 @@
 # on streams is compiled again. The linker takes the rest from the archives of the ordinary build.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS ${src}/runtime/*.cpp ${src}/device/cpu/*.cpp)
-foreach(name IN ITEMS engine executable run stream tensors)
-  list(APPEND run_sources ${src}/api/${name}.cpp)
-endforeach()
+get_target_property(api_sources frit_running_api SOURCES)
+list(APPEND run_sources ${api_sources})
 
-add_library(frit_api_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:frit>
-                                                     $<TARGET_OBJECTS:frit_running_api>)
+add_library(frit_api_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:frit>)
 target_link_libraries(frit_api_archive PUBLIC frit_core)
 set_target_properties(frit_api_archive PROPERTIES LINKER_LANGUAGE CXX)
 
@@ -16,6 +14,7 @@ add_executable(stream_tsan EXCLUDE_FROM_ALL api/stream_test.cpp ${run_sources})
 frit_compile_by_folder(stream_tsan)
 target_include_directories(stream_tsan PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(stream_tsan PRIVATE frit_api_archive OpenMP::OpenMP_CXX GTest::gmock_main)
+target_compile_definitions(stream_tsan PRIVATE FRIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(stream_tsan PRIVATE -fsanitize=thread -O0 -g1)
 target_link_options(stream_tsan PRIVATE -fsanitize=thread)
 # Lint sees these files once already.
