@@ -45,7 +45,7 @@ class Onnx : public ::testing::Test {
     return path;
   }
 
-  std::vector<int64_t> result_of(const graph& source, list<tensor> inputs) const {
+  [[nodiscard]] std::vector<int64_t> result_of(const graph& source, list<tensor> inputs) const {
     stream queue(cpu);
     const tensor y = executable(cpu, source).run(queue, inputs).at(0);
     queue.wait();
