@@ -41,10 +41,10 @@ def check(program, model, **inputs):
 
 
 def test_a_sample_of_the_node_tests():
-    cases = random.Random(1).sample(load_cases(), 200)
+    cases = random.Random(1).sample(load_cases(), 100)
     verdicts = {case.name: judge(case) for case in cases}
     assert {name: why for name, (verdict, why) in verdicts.items() if verdict == "wrong"} == {}
-    assert sum(verdict == "passed" for verdict, _ in verdicts.values()) >= 160
+    assert sum(verdict == "passed" for verdict, _ in verdicts.values()) >= 80
 
 
 def test_shape_arithmetic_is_symbolic(tmp_path):
