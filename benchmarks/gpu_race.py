@@ -11,6 +11,7 @@ import itertools
 import logging
 import math
 import multiprocessing
+import os
 import statistics
 import sys
 import time
@@ -224,6 +225,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--calls", type=int, default=20, help="in each round")
     settings = parser.parse_args()
+    os.environ["FRIT_CACHE_MEGABYTES"] = "0"  # The user's disk cache is left alone.
     if unknown := [name for name in settings.names if name not in WORKLOADS]:
         parser.error(f"unknown {', '.join(unknown)}; choose from {', '.join(WORKLOADS)}")
     if min(settings.shrink, settings.rounds, settings.calls) < 1:
