@@ -1,0 +1,159 @@
+"""Race onnxruntime on ONNX files with dynamic sizes: run times, and the time to a first result.
+
+Each model is compiled once and checked against onnxruntime at each size. Loads are timed in fresh
+processes that have done their imports, with the file in the system's cache.
+"""
+
+import argparse
+import multiprocessing
+import os
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+
+import frit
+from race import THREADS, time_block
+from workloads import make
+
+Inputs = dict[str, np.ndarray[Any, Any]]
+Model = Callable[[Inputs], Any]
+
+TEXT_SIZES = [(1, 16), (1, 128), (4, 64)]
+IMAGE_BATCHES = [1, 4]
+EXPORTED = {"gpt2": ("models", "gpt2_prefill"), "resnet18": ("vision", "resnet18")}
+NAMES = ["minilm", *(f"{kind}_{by}" for kind in EXPORTED for by in ("torchscript", "dynamo"))]
+
+
+def calls_of(name: str) -> list[Inputs]:
+    random = np.random.default_rng(0)
+    if name.startswith("resnet"):
+        return [{"x": random.standard_normal((n, 3, 224, 224), np.float32)} for n in IMAGE_BATCHES]
+    tokens = [random.integers(30000, size=size) for size in TEXT_SIZES]
+    if name != "minilm":
+        return [{"x": each} for each in tokens]
+    return [
+        {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        for ids in tokens
+    ]
+
+
+def file_of(name: str, folder: Path) -> str:
+    """Downloads or exports the model, unless `folder` has it already."""
+    if name == "minilm":
+        from huggingface_hub import hf_hub_download
+
+        return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    path = folder / f"{name}.onnx"
+    if path.exists():
+        return str(path)
+    kind, exporter = name.split("_")
+    example = torch.from_numpy(calls_of(name)[-1]["x"])
+    axes = {0: "batch", 1: "length"} if example.ndim == 2 else {0: "batch"}
+    options: dict[str, Any] = (
+        {"dynamo": True, "dynamic_shapes": (axes,), "verbose": False}
+        if exporter == "dynamo"
+        else {"dynamo": False, "dynamic_axes": {"x": axes}, "opset_version": 17}
+    )
+    model = make(*EXPORTED[kind]).fn
+    assert isinstance(model, torch.nn.Module)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(model.eval(), (example,), path, input_names=["x"], **options)
+    return str(path)
+
+
+def load_ort(path: str) -> Model:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, inputs)[0]
+
+
+def load_frit(path: str) -> Model:
+    program = frit.load(path)
+    return lambda inputs: program(**inputs)
+
+
+def seconds_to_result(load: Callable[[str], Model], path: str, inputs: Inputs, cache: str) -> float:
+    os.environ["FRIT_CACHE_DIR"] = cache
+    os.environ.pop("FRIT_CACHE_MEGABYTES")
+    start = time.perf_counter()
+    model = load(path)
+    model(inputs)
+    return time.perf_counter() - start
+
+
+def time_loads(path: str, inputs: Inputs, rounds: int) -> list[float]:
+    """The medians of onnxruntime, of Frit with an empty cache, and of Frit with that cache again."""
+    samples = []
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["numpy", "onnxruntime", "torch", "frit"])
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        for _ in range(rounds):
+            with tempfile.TemporaryDirectory() as cache:
+                loads = (load_ort, load_frit, load_frit)
+                samples.append(
+                    [
+                        pool.submit(seconds_to_result, each, path, inputs, cache).result()
+                        for each in loads
+                    ]
+                )
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+def time_runs(name: str, path: str, rounds: int) -> list[float]:
+    """Prints a row for each size, and gives onnxruntime's time over Frit's."""
+    models = (load_ort(path), load_frit(path))
+    ratios = []
+    for inputs in calls_of(name):
+        expected, actual = (model(inputs) for model in models)
+        np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-3, strict=True)
+        samples = [[time_block(partial(each, inputs))[0] for each in models] for _ in range(rounds)]
+        theirs, ours = (statistics.median(column) for column in zip(*samples, strict=True))
+        shape = "x".join(map(str, next(iter(inputs.values())).shape))
+        print(
+            f"{name:22}{shape:14}{theirs:10.1f} ms{ours:10.1f} ms{theirs / ours:8.2f}", flush=True
+        )
+        ratios.append(theirs / ours)
+    return ratios
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="MODEL", help=f"any of {', '.join(NAMES)}")
+    parser.add_argument("--folder", type=Path, default=Path("build/onnx"), help="keeps the exports")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(NAMES):
+        parser.error(f"unknown {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
+    os.environ.update(FRIT_NUM_THREADS=str(THREADS), FRIT_CACHE_MEGABYTES="0")
+    args.folder.mkdir(parents=True, exist_ok=True)
+    paths = {name: file_of(name, args.folder) for name in args.names or NAMES}
+
+    print(f"{'a run':36}{'onnxruntime':>13}{'frit':>13}{'ratio':>8}")
+    ratios = [ratio for name, path in paths.items() for ratio in time_runs(name, path, args.rounds)]
+    print(f"onnxruntime / frit: geomean {statistics.geometric_mean(ratios):.2f}\n")
+    print(f"{'to the first result':22}{'onnxruntime':>12}{'frit, cold':>12}{'frit, warm':>12}")
+    for name, path in paths.items():
+        seconds = time_loads(path, calls_of(name)[0], args.rounds)
+        print(f"{name:22}" + "".join(f"{each:10.2f} s" for each in seconds), flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
