@@ -23,6 +23,7 @@ import onnxruntime
 import torch
 
 import frit
+from models import HiddenStates
 from race import THREADS, time_block
 from workloads import make
 
@@ -35,21 +36,45 @@ EXPORTED = {"gpt2": ("models", "gpt2_prefill"), "resnet18": ("vision", "resnet18
 NAMES = ["minilm", *(f"{kind}_{by}" for kind in EXPORTED for by in ("torchscript", "dynamo"))]
 
 
+class ByName(torch.nn.Module):
+    """Takes the inputs of a transformers model by position, and gives its last hidden state."""
+
+    def __init__(self, model: torch.nn.Module, names: list[str]) -> None:
+        super().__init__()
+        self.model, self.names = model, names
+
+    def forward(self, *inputs: torch.Tensor) -> Any:
+        return self.model(**dict(zip(self.names, inputs, strict=True))).last_hidden_state
+
+
+def export(model: torch.nn.Module, example: Inputs, path: Path, dynamo: bool) -> None:
+    """The batch is dynamic, and so is the length of a text."""
+    names = list(example)
+    axes = {0: "batch", 1: "length"} if "input_ids" in example else {0: "batch"}
+    options: dict[str, Any] = (
+        {"dynamic_shapes": (tuple(axes for _ in names),), "verbose": False}
+        if dynamo
+        else {"dynamic_axes": dict.fromkeys(names, axes), "opset_version": 17}
+    )
+    inputs = tuple(map(torch.from_numpy, example.values()))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        wrapped = ByName(model, names).eval()
+        torch.onnx.export(wrapped, inputs, path, input_names=names, dynamo=dynamo, **options)
+
+
 def calls_of(name: str) -> list[Inputs]:
     random = np.random.default_rng(0)
     if name.startswith("resnet"):
-        return [{"x": random.standard_normal((n, 3, 224, 224), np.float32)} for n in IMAGE_BATCHES]
-    tokens = [random.integers(30000, size=size) for size in TEXT_SIZES]
-    if name != "minilm":
-        return [{"x": each} for each in tokens]
-    return [
-        {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        for ids in tokens
-    ]
+        shapes = [(batch, 3, 224, 224) for batch in IMAGE_BATCHES]
+        return [{"pixel_values": random.standard_normal(shape, np.float32)} for shape in shapes]
+    calls: list[Inputs] = []
+    for size in TEXT_SIZES:
+        ids = random.integers(30000, size=size)
+        calls.append({"input_ids": ids, "attention_mask": np.ones_like(ids)})
+        if name == "minilm":
+            calls[-1]["token_type_ids"] = np.zeros_like(ids)
+    return calls
 
 
 def file_of(name: str, folder: Path) -> str:
@@ -59,21 +84,11 @@ def file_of(name: str, folder: Path) -> str:
 
         return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     path = folder / f"{name}.onnx"
-    if path.exists():
-        return str(path)
-    kind, exporter = name.split("_")
-    example = torch.from_numpy(calls_of(name)[-1]["x"])
-    axes = {0: "batch", 1: "length"} if example.ndim == 2 else {0: "batch"}
-    options: dict[str, Any] = (
-        {"dynamo": True, "dynamic_shapes": (axes,), "verbose": False}
-        if exporter == "dynamo"
-        else {"dynamo": False, "dynamic_axes": {"x": axes}, "opset_version": 17}
-    )
-    model = make(*EXPORTED[kind]).fn
-    assert isinstance(model, torch.nn.Module)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(model.eval(), (example,), path, input_names=["x"], **options)
+    if not path.exists():
+        kind, exporter = name.split("_")
+        states = make(*EXPORTED[kind]).fn
+        assert isinstance(states, HiddenStates)
+        export(states.model, calls_of(name)[-1], path, dynamo=exporter == "dynamo")
     return str(path)
 
 

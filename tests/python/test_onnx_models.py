@@ -4,28 +4,16 @@ FRIT_TEST_PRETRAINED=1 adds one that is downloaded.
 """
 
 import os
-import warnings
 
 import numpy as np
 import onnxruntime
 import pytest
-import torch
 
 import frit
+from onnx_race import export
 from test_models import resnet, text_model
 
 RANDOM = np.random.default_rng(7)
-
-
-class Hidden(torch.nn.Module):
-    """Takes its inputs by position, and gives one tensor."""
-
-    def __init__(self, model, names):
-        super().__init__()
-        self.model, self.names = model, names
-
-    def forward(self, *inputs):
-        return self.model(**dict(zip(self.names, inputs, strict=True))).last_hidden_state
 
 
 def text(batch, length):
@@ -36,21 +24,6 @@ def text(batch, length):
 
 def images(batch, side):
     return {"pixel_values": RANDOM.standard_normal((batch, 3, side, side), np.float32)}
-
-
-def export(model, example, path, dynamo):
-    names = list(example)
-    axes = {0: "batch", 1: "length"} if "input_ids" in example else {0: "batch"}
-    if dynamo:
-        dynamic = {"dynamic_shapes": (tuple(axes for _ in names),)}
-    else:
-        dynamic = {"dynamic_axes": dict.fromkeys(names, axes), "opset_version": 17}
-    inputs = tuple(map(torch.from_numpy, example.values()))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            Hidden(model, names).eval(), inputs, path, input_names=names, dynamo=dynamo, **dynamic
-        )
 
 
 def check(path, calls):
