@@ -11,7 +11,7 @@ namespace frit::impl::onnx {
 namespace {
 
 // Typical values of a size without an example: a batch, and any other.
-constexpr int64_t kLeadingSizeHint = 4;
+constexpr int64_t kLeadingSizeHint = 1;
 constexpr int64_t kSizeHint = 128;
 
 /// What is taken from the examples.

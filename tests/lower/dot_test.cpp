@@ -62,6 +62,19 @@ TEST(Dot, TransposesWeightsUnlessTheyAreFrozenOrTheRowsAreFew) {
   EXPECT_THAT(plan(1, {1}), AllOf(HasSubstr("pack %"), HasSubstr("streams")));
 }
 
+TEST(Dot, FillsItsVectorsAndCoresWithABatchOfOne) {
+  const Graph graph = graph_of(R"(
+    size batch hint=1
+    input x: f32[batch, 512, 7, 7] strides=[25088, 1, 3584, 512]
+    input w: f32[512, 512, 3, 3]
+    output y = conv(x, w, before=[1, 1]))");
+  CompileOptions options{.target = find_target("avx512"), .frozen_inputs = {1}};
+  options.target.cores = 2;
+  EXPECT_THAT(emit_listing(graph, options, Listing::Kernel), Not(HasSubstr("lanes along i0")));
+  const int64_t batch = 1;
+  EXPECT_GE(evaluate(compile(graph, options).launches.at(0).tasks, {&batch, 1}), 2);
+}
+
 TEST(Dot, WidensQuantizedWeightsInRegisters) {
   for (const auto& [type, scale] : {std::pair("i8", "f32"),
                                     {"i4", "f16"},

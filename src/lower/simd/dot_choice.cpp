@@ -268,6 +268,14 @@ AxisSet own_axes(const CostModel& model, const tile::Stage& stage, int side) {
   return model.varying(factors[side]) - model.varying(factors[1 - side]) - stage.inner;
 }
 
+/// What ranks the choices. Each is planned for a long symbolic axis, but vectors along one that is
+/// usually shorter than a vector, such as a batch, would be mostly empty.
+double usual_cost(const CostModel& model, const StagePlan& stage) {
+  const int column = stage.vector_axis.value();
+  const double planned = std::min<double>(model.planned_length(column), stage.lanes);
+  return stage.cost * std::max(planned / model.length(column), 1.0);
+}
+
 }  // namespace
 
 std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
@@ -277,7 +285,8 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
     for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
       for (const int vectors : {8, 4, 3, 2, 1}) {
         std::optional<DotChoice> candidate = DotPlanner(model, stage, side, column, vectors).run();
-        if (candidate && (!best || candidate->stage.cost < best->stage.cost)) {
+        if (candidate &&
+            (!best || usual_cost(model, candidate->stage) < usual_cost(model, best->stage))) {
           best = std::move(candidate);
         }
       }

@@ -44,7 +44,7 @@ class TileChooser {
       for (const double panels : {1, 2, 3, 4, 6, 8, 16, 32}) {
         if (panels > 1 && plan_.packed_width < dot_.stage.width()) continue;
         std::vector<int64_t> tile = tile_for(rows, panels);
-        if (time(tile) < time(best)) best = std::move(tile);
+        if (rating(tile) < rating(best)) best = std::move(tile);
       }
     }
     return best;
@@ -72,8 +72,14 @@ class TileChooser {
     return tile;
   }
 
+  /// A tile has to suit both the usual sizes, such as a batch of one, and larger ones.
+  [[nodiscard]] double rating(std::span<const int64_t> tile) const {
+    return time(tile, &CostModel::length) * time(tile, &CostModel::planned_length);
+  }
+
   /// In instructions, on the busiest core.
-  [[nodiscard]] double time(std::span<const int64_t> tile) const {
+  [[nodiscard]] double time(std::span<const int64_t> tile,
+                            double (CostModel::*length_of)(int axis) const) const {
     // For one element from the shared cache, while a copy waits for it or while products run.
     constexpr double kFetch = 0.6;
     constexpr double kPrefetch = 0.15;
@@ -82,10 +88,10 @@ class TileChooser {
     const int column = dot_.stage.vector_axis.value();
     double tasks = 1;
     double rows = model_.points(dot_.stage.stage.kept - AxisSet::of(column));
-    double columns = model_.planned_length(column);
+    double columns = (model_.*length_of)(column);
     double most_rows = rows;  // If the sizes turn out larger than their hints.
     for (const int axis : model_.kernel().parallel_axes().list()) {
-      const double length = model_.planned_length(axis);
+      const double length = (model_.*length_of)(axis);
       const double taken = std::min(length, static_cast<double>(tile[axis]));
       tasks *= std::ceil(length / taken);
       if (axis == column) {
