@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <tuple>
 
 #include "compiler/compile_kernel.hpp"
 #include "compiler/find_matmul.hpp"
@@ -18,32 +19,39 @@ using fusion::BufferId;
 /// The distinct kernels of a compilation.
 class KernelTable {
  public:
-  explicit KernelTable(const CompileOptions& options) : options_(options) {}
+  explicit KernelTable(const CompileOptions& options) : options_(options), for_packing_(options) {
+    // A packing runs once. Its transposes compile several times faster in the narrowest vectors.
+    for_packing_.target.vector_bytes = Target().vector_bytes;
+  }
 
   /// The number of the kernel, which `compile_new` has to follow.
-  int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers) {
-    const auto [entry, is_new] = numbers_.try_emplace({kernel, std::move(buffers)}, keys_.size());
+  int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers, bool packs = false) {
+    const auto [entry, is_new] =
+        numbers_.try_emplace({kernel, std::move(buffers), packs}, keys_.size());
     if (is_new) keys_.push_back(&entry->first);
     return entry->second;
   }
 
-  int add(const Packing& packing) { return add(packing.kernel, std::vector<BufferTraits>(2)); }
+  int add(const Packing& packing) {
+    return add(packing.kernel, std::vector<BufferTraits>(2), /*packs=*/true);
+  }
 
   void compile_new() {
     const size_t first = compiled_.size();
     compiled_.resize(keys_.size());
     parallel_for(keys_.size() - first, [&](size_t offset) {
-      const auto& [kernel, buffers] = *keys_[first + offset];
-      compiled_[first + offset] = compile_kernel(kernel, buffers, options_);
+      const auto& [kernel, buffers, packs] = *keys_[first + offset];
+      compiled_[first + offset] = compile_kernel(kernel, buffers, packs ? for_packing_ : options_);
     });
   }
 
   [[nodiscard]] const CompiledKernel& operator[](int number) const { return compiled_[number]; }
 
  private:
-  using Key = std::pair<tile::Kernel, std::vector<BufferTraits>>;
+  using Key = std::tuple<tile::Kernel, std::vector<BufferTraits>, bool>;
 
   const CompileOptions& options_;
+  CompileOptions for_packing_;
   std::map<Key, int> numbers_;
   std::vector<const Key*> keys_;
   std::vector<CompiledKernel> compiled_;
