@@ -114,7 +114,7 @@ def seconds_to_result(load: Callable[[str], Model], path: str, inputs: Inputs, c
 
 
 def time_loads(path: str, inputs: Inputs, rounds: int) -> list[float]:
-    """The medians of onnxruntime, of Frit with an empty cache, and of Frit with that cache again."""
+    """The medians of onnxruntime, of Frit with an empty cache, and of Frit with a warm one."""
     samples = []
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["numpy", "onnxruntime", "torch", "frit"])
