@@ -82,7 +82,7 @@ def file_of(name: str, folder: Path) -> str:
     if name == "minilm":
         from huggingface_hub import hf_hub_download
 
-        return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+        return str(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
     path = folder / f"{name}.onnx"
     if not path.exists():
         kind, exporter = name.split("_")
