@@ -83,11 +83,6 @@ void require_alignments(const Launch& launch, std::span<const int> alignments, P
     if (kind == BufferRef::Kind::Input) raise(signature.inputs[position]);
     if (kind == BufferRef::Kind::Output) raise(signature.outputs[position]);
   }
-  for (TensorSpec& output : signature.outputs) {
-    if (!output.reuses) continue;
-    int& reused = signature.inputs[*output.reuses].alignment;
-    reused = output.alignment = std::max(reused, output.alignment);
-  }
 }
 
 /// Gives `program` the kernels that its launches use, which name them by their numbers in `table`.
@@ -164,9 +159,7 @@ class LaunchPlanner {
       launch.buffers.resize(std::max<size_t>(launch.buffers.size(), packing.destination + 1));
       launch.buffers[packing.destination] = panels(packing, kernel.bound.buffers[packing.source]);
     }
-    if (program_.target.gpu && compiled.packings.empty()) {
-      launch.matmul = find_plain_matmul(kernel.bound.kernel, fpmath_);
-    }
+    if (program_.target.gpu) launch.matmul = find_plain_matmul(kernel.bound.kernel, fpmath_);
     Program& owner = kernel.prepares ? preparation_ : program_;
     require_alignments(launch, compiled.alignments, owner);
     owner.launches.push_back(std::move(launch));
