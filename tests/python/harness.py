@@ -55,8 +55,8 @@ def check(function, *calls, dynamic=False, fallback=False, **comparison):
 
 def check_call(function, candidate, arguments, float64=False, **tolerance):
     """With `float64`, the expected values come from a run in that type."""
-    ours, eagers = _copy(arguments), _copy(arguments)
-    precise = function(*map(_widen, _copy(arguments))) if float64 else None
+    ours, eagers = copy_arguments(arguments), copy_arguments(arguments)
+    precise = function(*map(_widen, copy_arguments(arguments))) if float64 else None
     expected = _named(function(*eagers))
     actual = _named(candidate(*ours))
     values = _named(precise) if float64 else expected
@@ -66,12 +66,12 @@ def check_call(function, candidate, arguments, float64=False, **tolerance):
         if not isinstance(want, torch.Tensor):
             assert (type(got), got) == (type(want), want), name
             continue
-        assert (got.dtype, got.shape, _layout(got)) == (want.dtype, want.shape, _layout(want)), name
+        assert (got.dtype, got.shape, layout(got)) == (want.dtype, want.shape, layout(want)), name
         _assert_values(name, got, values[name], **tolerance)
-    for got, want in zip(_tensors(ours), _tensors(eagers), strict=True):
+    for got, want in zip(tensors_in(ours), tensors_in(eagers), strict=True):
         assert (got.shape, got.stride()) == (want.shape, want.stride())
-        _assert_values("an argument", _storage(got), _storage(want), zero_sign=True)
-    assert _sharing([ours, actual]) == _sharing([eagers, expected])
+        _assert_values("an argument", storage(got), storage(want), zero_sign=True)
+    assert sharing([ours, actual]) == sharing([eagers, expected])
 
 
 def _assert_values(name, got, want, rtol=0.0, atol=0.0, close=False, zero_sign=False):
@@ -95,34 +95,34 @@ def _named(results):
     return {pytree.keystr(path): leaf for path, leaf in pytree.tree_leaves_with_path(results)}
 
 
-def _tensors(tree):
+def tensors_in(tree):
     return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
-def _storage(tensor):
+def storage(tensor):
     """All the memory behind `tensor`, including what lies outside the view."""
     return torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage())
 
 
-def _copy(arguments):
+def copy_arguments(arguments):
     """Keeps strides, offsets, and which arguments share memory or are the same tensor."""
     storages, copies = {}, {}
 
     def copy(tensor):
-        base = storages.setdefault(tensor.untyped_storage().data_ptr(), _storage(tensor).clone())
+        base = storages.setdefault(tensor.untyped_storage().data_ptr(), storage(tensor).clone())
         view = base.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
         return copies.setdefault(id(tensor), view if tensor._is_view() else view.detach())
 
     return pytree.tree_map_only(torch.Tensor, copy, arguments)
 
 
-def _sharing(tree):
+def sharing(tree):
     """For each tensor with elements, the position of the first one with the same storage."""
-    addresses = [t.untyped_storage().data_ptr() for t in _tensors(tree) if t.numel()]
+    addresses = [t.untyped_storage().data_ptr() for t in tensors_in(tree) if t.numel()]
     return [addresses.index(address) for address in addresses]
 
 
-def _layout(tensor):
+def layout(tensor):
     axes = zip(tensor.shape, tensor.stride(), strict=True)
     return [stride for size, stride in axes if size > 1 and tensor.numel()]
 

@@ -9,20 +9,20 @@ from harness import check, compiled, whole
 quiet = pytest.mark.filterwarnings("ignore:frit")
 
 
-def scan_and_sort(x):
-    return (x.sign().cumprod(1) + 1).sort(0).values.cumprod(0) * 2
+def factorise(x):
+    return torch.linalg.qr(torch.linalg.pinv(torch.linalg.qr(x.sign()).R + 1)).R * 2
 
 
 def test_one_warning_names_every_op():
     with pytest.warns(UserWarning, match="frit") as caught:
-        check(scan_and_sort, (whole(5, 7),), (whole(5, 7),), fallback=True)
+        check(factorise, (whole(5, 7),), (whole(5, 7),), fallback=True)
     (message,) = [str(w.message) for w in caught if "frit" in str(w.message)]
-    assert message.endswith("cannot compile: aten.cumprod.default, aten.sort.default")
+    assert message.endswith("compile: aten.linalg_qr.default, aten.linalg_pinv.atol_rtol_tensor")
 
 
 def test_without_fallback_the_error_names_every_op():
-    with pytest.raises(BackendCompilerFailed, match=r"aten.cumprod.default, aten.sort.default"):
-        compiled(scan_and_sort)(whole(5, 7))
+    with pytest.raises(BackendCompilerFailed, match=r"aten.linalg_qr.default, aten.linalg_pinv"):
+        compiled(factorise)(whole(5, 7))
 
 
 def test_the_reason_is_given_for_an_op_that_frit_has():
@@ -33,7 +33,7 @@ def test_the_reason_is_given_for_an_op_that_frit_has():
 @quiet
 def test_independent_ops_do_not_cut_a_region(kernels):
     def gated(x):
-        return x.cumprod(0).relu() * x.cumprod(1) + 1
+        return torch.linalg.qr(x).R.relu() * torch.linalg.pinv(x).T + 1
 
     check(gated, (whole(5, 7),), fallback=True)
     assert kernels() == [1]

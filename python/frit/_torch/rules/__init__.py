@@ -6,6 +6,7 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     creation,
     indexing,
     norms,
+    ordering,
     pointwise,
     reductions,
     views,

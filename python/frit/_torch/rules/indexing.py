@@ -113,10 +113,22 @@ def scatter_reduce(
     reduce: str,
     include_self: bool = True,
 ) -> Value:
+    if reduce == "mean":
+        return _scatter_mean(call, x, dim, index, values, include_self)
     if not include_self:
         cleared = scatter(call, x, dim, index, _identity(_combine(call, reduce), call.dtype))
         x = call.builder.conform(cleared, call.result)
     return scatter(call, x, dim, index, values, reduce)
+
+
+def _scatter_mean(
+    call: Call, x: Operand, dim: int, index: Operand, values: Operand, include_self: bool
+) -> Value:
+    totals = scatter_reduce(call, x, dim, index, values, "sum", include_self)
+    counting = Call(call.builder, call.result.long())
+    own = call.builder.conform(int(include_self), counting.result)
+    counts = counting.promoted("max", scatter(counting, own, dim, index, 1, "add"), 1)
+    return call.widened("div" if call.dtype.is_floating_point else "floor_div", totals, counts)
 
 
 def _identity(op: str, dtype: torch.dtype) -> float:

@@ -81,11 +81,6 @@ for _name in ("var", "std"):
 rule(aten.logsumexp.default)(functools.partial(_accumulate, "logsumexp"))
 
 
-@rule(aten.cumsum.default)
-def cumsum(call: Call, x: Operand, dim: int, **_: Any) -> Value:
-    return call.promoted("cumsum", x, axis=dim) if x.rank else x
-
-
 @rule(prims.sum)
 def sum_over(call: Call, x: Value, dims: Sequence[int], **_: Any) -> Value:
     return call.promoted("sum", x, axes=dims)

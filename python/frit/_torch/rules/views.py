@@ -173,8 +173,24 @@ def as_strided_scatter(
     storage_offset: Size | None = None,
 ) -> Value:
     """How AOTAutograd mutates arguments that share a storage."""
-    if not x.example.is_contiguous() or x.example.storage_offset() != 0:
-        raise UnsupportedError("on a tensor that does not fill its storage in order")
+    _require_storage_in_order(x)
     positions = call("arange", stop=x.example.numel())
     positions = call("as_strided", positions, shape=size, strides=stride, offset=storage_offset)
     return _set_elements(call, x, values, positions)
+
+
+@rule(aten.as_strided_copy)
+def as_strided_copy(
+    call: Call,
+    x: Operand,
+    size: Sequence[Size],
+    stride: Sequence[Size],
+    storage_offset: Size | None = None,
+) -> Value:
+    _require_storage_in_order(x)
+    return call("as_strided", x, shape=size, strides=stride, offset=storage_offset)
+
+
+def _require_storage_in_order(x: Operand) -> None:
+    if not x.example.is_contiguous() or x.example.storage_offset() != 0:
+        raise UnsupportedError("on a tensor that does not fill its storage in order")

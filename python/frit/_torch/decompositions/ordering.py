@@ -1,0 +1,115 @@
+"""Ops that follow from sorting and scans: ranks, searches and running totals."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from frit._torch.decompositions.table import (
+    along,
+    aten,
+    decomposition,
+    positions,
+    static,
+    widened,
+)
+
+
+def _sorted_rows(x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    return torch.atleast_1d(x).sort(dim=dim, stable=True)  # type: ignore[no-any-return]
+
+
+def _pick(
+    x: Tensor, rows: tuple[Tensor, Tensor], ranks: Tensor, dim: int, keepdim: bool
+) -> list[Tensor]:
+    """The value and the position in `x` of one rank in each of its sorted `rows`."""
+    picked = [each.gather(dim, ranks) for each in rows]
+    return picked if keepdim and x.dim() else [each.squeeze(dim) for each in picked]
+
+
+@decomposition(aten.kthvalue.default)
+def kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> list[Tensor]:
+    picked = [each.select(dim, k - 1) for each in _sorted_rows(x, dim)]
+    return [each.unsqueeze(dim) for each in picked] if keepdim and x.dim() else picked
+
+
+@decomposition(aten.median.dim)
+def median(x: Tensor, dim: int, keepdim: bool = False) -> list[Tensor]:
+    """NaNs sort last, and the first of them wins."""
+    values, _ = rows = _sorted_rows(x, dim)
+    numbers = (~values.isnan()).sum(dim, keepdim=True)
+    length = values.shape[dim]
+    return _pick(x, rows, torch.where(numbers < length, numbers, (length - 1) // 2), dim, keepdim)
+
+
+@decomposition(aten.nanmedian.dim)
+def nanmedian(x: Tensor, dim: int, keepdim: bool = False) -> list[Tensor]:
+    values, _ = rows = _sorted_rows(x, dim)
+    numbers = (~values.isnan()).sum(dim, keepdim=True)
+    return _pick(x, rows, (numbers - 1).clamp_min(0) // 2, dim, keepdim)
+
+
+@decomposition(aten.median.default)
+def median_of_all(x: Tensor) -> Tensor | float:
+    return math.nan if x.numel() == 0 else median(x.flatten(), 0)[0]
+
+
+@decomposition(aten.nanmedian.default)
+def nanmedian_of_all(x: Tensor) -> Tensor | float:
+    return math.nan if x.numel() == 0 else nanmedian(x.flatten(), 0)[0]
+
+
+@decomposition(aten.mode.default)
+def mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> list[Tensor]:
+    """The end of the first of the longest runs of equal values."""
+    values, _ = rows = _sorted_rows(x, dim)
+    ranks = along(positions(values.shape[dim], x), dim, values.dim())
+    starts = torch.where(values != values.roll(1, dim), ranks, 0).cummax(dim).values
+    return _pick(x, rows, (ranks - starts).argmax(dim, keepdim=True), dim, keepdim)
+
+
+@decomposition(aten.searchsorted.Tensor, aten.searchsorted.Scalar)
+def searchsorted(
+    rows: Tensor,
+    wanted: Tensor | float,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Tensor | None = None,
+) -> Tensor:
+    """Eager's bisection step by step, so that NaNs and unsorted rows give what they give there."""
+    dtype = torch.result_type(rows, wanted)
+    if not isinstance(wanted, Tensor):
+        wanted = rows.new_full((), wanted, dtype=dtype)
+    rows = (rows if sorter is None else rows.gather(-1, sorter)).to(dtype)
+    wanted = wanted.to(dtype)
+    length = static(rows.shape[-1])
+    low = torch.zeros_like(wanted, dtype=torch.int64)
+    high = low + length
+    for _ in range(length.bit_length()):
+        middle = (low + high) >> 1
+        inside = middle.clamp_max(length - 1)
+        probe = aten.index(rows, [inside]) if rows.dim() == 1 else rows.gather(-1, inside)
+        is_past = probe > wanted if right or side == "right" else probe >= wanted
+        low = torch.where(is_past, low, torch.minimum(middle + 1, high))
+        high = torch.where(is_past, middle, high)
+    return low
+
+
+@decomposition(aten.bucketize.Tensor, aten.bucketize.Scalar)
+def bucketize(
+    x: Tensor | float, boundaries: Tensor, out_int32: bool = False, right: bool = False
+) -> Tensor:
+    return searchsorted(boundaries, x, right=right)
+
+
+@decomposition(aten.logcumsumexp.default, aten._logcumsumexp.default)
+def logcumsumexp(x: Tensor, dim: int) -> Tensor:
+    """Each step doubles the reach. One shared maximum would lose the rows that span a wide range."""
+    if x.dim() == 0:
+        return x
+    totals = widened(x).movedim(dim, -1)
+    for step in range(max(static(x.shape[dim]) - 1, 0).bit_length()):
+        earlier = aten.constant_pad_nd(totals[..., : -(2**step)], [2**step, 0], -math.inf)
+        totals = torch.logaddexp(totals, earlier)
+    return totals.movedim(-1, dim)

@@ -1,0 +1,160 @@
+"""Ops that read images at computed coordinates: grid sampling, resizing and adaptive pooling."""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from frit._torch.builder import UnsupportedError
+from frit._torch.decompositions.table import (
+    along,
+    aten,
+    decomposition,
+    positions,
+    static,
+    widened,
+)
+
+_LINEAR, _NEAREST, _CUBIC = range(3)
+_ZEROS, _BORDER, _REFLECTION = range(3)
+
+
+def _triangle(distance: Tensor) -> Tensor:
+    return (1 - distance.abs()).clamp_min(0)
+
+
+def _cubic_near(distance: Tensor, slope: float) -> Tensor:
+    """Keys' kernel at distances up to 1. `slope` is its derivative there."""
+    return ((slope + 2) * distance - (slope + 3)) * distance * distance + 1
+
+
+def _cubic_far(distance: Tensor, slope: float) -> Tensor:
+    return (((distance - 5) * distance + 8) * distance - 4) * slope
+
+
+def _cubic(distance: Tensor) -> Tensor:
+    distance = distance.abs().clamp_max(2)
+    return torch.where(distance < 1, _cubic_near(distance, -0.5), _cubic_far(distance, -0.5))
+
+
+def _padded(at: Tensor, size: int, padding: int, align_corners: bool) -> Tensor:
+    """Moves coordinates into the image, unless zeros surround it."""
+    if padding == _REFLECTION:
+        edge, span = (0.0, size - 1) if align_corners else (-0.5, size)
+        folded = (at - edge).abs().fmod(2 * span)
+        at = torch.minimum(folded, 2 * span - folded) + edge
+    return at if padding == _ZEROS else at.nan_to_num(0.0).clamp(0, size - 1)
+
+
+def _taps(
+    grid: Tensor, size: int, interpolation: int, padding: int, align_corners: bool
+) -> list[tuple[Tensor, Any]]:
+    """The whole coordinates that a sample reads along one axis, with their weights."""
+    at = (grid + 1) / 2 * (size - 1) if align_corners else ((grid + 1) * size - 1) / 2
+    if interpolation == _CUBIC:
+        left, part = at.floor(), at - at.floor()
+        near = [_cubic_near(distance, -0.75) for distance in (part, 1 - part)]
+        weights = _cubic_far(1 + part, -0.75), *near, _cubic_far(2 - part, -0.75)
+        steps = enumerate(weights, start=-1)
+        return [(_padded(left + step, size, padding, align_corners), w) for step, w in steps]
+    at = _padded(at, size, padding, align_corners)
+    if interpolation == _NEAREST:
+        return [(at.round(), 1)]
+    left = at.floor()
+    return [(left, 1 - (at - left)), (left + 1, at - left)]
+
+
+@decomposition(aten.grid_sampler_2d.default, aten.grid_sampler_3d.default)
+def grid_sampler(x: Tensor, grid: Tensor, *settings: Any) -> Tensor:
+    """The last axis of `grid` lists the image's axes from the last to the first."""
+    axes = []
+    for size, along_axis in zip(x.shape[2:], reversed(widened(grid).unbind(-1)), strict=True):
+        taps = []
+        for at, weight in _taps(along_axis.unsqueeze(1), size, *settings):
+            is_inside = (at >= 0) & (at < size)
+            taps.append((torch.where(is_inside, at, 0).long(), is_inside, weight))
+        axes.append(taps)
+    planes = [along(positions(x.shape[axis], x), axis, x.dim()) for axis in (0, 1)]
+    terms = []
+    for corner in itertools.product(*axes):
+        indices, are_inside, weights = zip(*corner, strict=True)
+        pixel = widened(aten.index(x, [*planes, *indices]))
+        pixel = torch.where(functools.reduce(operator.and_, are_inside), pixel, 0)
+        terms.append(pixel * functools.reduce(operator.mul, weights))
+    return functools.reduce(torch.add, terms)
+
+
+def _resize_axis(
+    x: Tensor, axis: int, size: int, step: float, kernel: Callable[[Tensor], Tensor], reach: int
+) -> Tensor:
+    """Stretches `kernel`, which is 0 beyond `reach`, by as much as the image shrinks."""
+    stretch = max(step, 1.0)
+    support = reach * stretch
+    centres = (positions(size, x).to(x.dtype).unsqueeze(1) + 0.5) * step
+    first = (centres - support + 0.5).long().clamp_min(0)
+    ends = (centres + support + 0.5).long().clamp_max(x.shape[axis])
+    read = first + positions(2 * math.ceil(support) + 1, x)
+    is_read = read < ends
+    weights = torch.where(is_read, kernel((read - centres + 0.5) / stretch), 0)
+    totals = weights.sum(1, keepdim=True)
+    weights = weights / torch.where(totals == 0, 1, totals)
+    pixels = aten.index(
+        x.movedim(axis, -1), [None] * (x.dim() - 1) + [torch.where(is_read, read, 0)]
+    )
+    return torch.where(is_read, pixels * weights, 0).sum(-1).movedim(-1, axis)
+
+
+def _antialiased(
+    kernel: Callable[[Tensor], Tensor],
+    reach: int,
+    x: Tensor,
+    shape: Sequence[int],
+    align_corners: bool,
+    scales_h: float | None = None,
+    scales_w: float | None = None,
+) -> Tensor:
+    if not x.is_floating_point():
+        raise UnsupportedError(f"on {x.dtype}")
+    x = widened(x)
+    for axis, scale in ((-1, scales_w), (-2, scales_h)):
+        before, after = static(x.shape[axis]), static(shape[axis])
+        if align_corners:
+            step = (before - 1) / (after - 1) if after > 1 else 0.0
+        else:
+            step = 1 / scale if scale else before / after
+        if before != after:
+            x = _resize_axis(x, axis, after, step, kernel, reach)
+    return x
+
+
+decomposition(aten._upsample_bilinear2d_aa.default)(functools.partial(_antialiased, _triangle, 1))
+decomposition(aten._upsample_bicubic2d_aa.default)(functools.partial(_antialiased, _cubic, 2))
+
+
+def _adaptive_windows(size: int, count: int, like: Tensor) -> Tensor:
+    """The positions in each of `count` windows, of which the short ones repeat their last."""
+    windows = positions(count, like).unsqueeze(1)
+    longest = size // count + (0 if statically_known_true(size % count == 0) else 2)
+    last = ((windows + 1) * size - 1) // count
+    return torch.minimum(windows * size // count + positions(longest, like), last)
+
+
+@decomposition(aten.adaptive_max_pool2d.default, aten.adaptive_max_pool3d.default)
+def adaptive_max_pool(x: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor]:
+    rank = len(shape)
+    read = x.new_zeros((), dtype=torch.int64)
+    for axis, (size, count) in enumerate(zip(x.shape[-rank:], shape, strict=True)):
+        windows = _adaptive_windows(size, count, x)
+        spread = [1] * (2 * rank)
+        spread[axis], spread[rank + axis] = windows.shape
+        read = read * size + windows.view(spread)
+    read = read.flatten(rank)
+    elements = aten.index(x.flatten(-rank), [None] * (x.dim() - rank) + [read])
+    values, chosen = elements.max(-1)
+    return values, read.expand_as(elements).gather(-1, chosen.unsqueeze(-1)).squeeze(-1)

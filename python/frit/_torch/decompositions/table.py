@@ -1,0 +1,57 @@
+"""What a decomposition is.
+
+It takes the ATen op's own arguments, as fake tensors, and calls other ops, none of them in place.
+As with a rule, the caller casts and broadcasts each result, and one that is None must go unused.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+
+from frit._torch.builder import UnsupportedError
+from frit._torch.sizes import Size
+
+aten = torch.ops.aten
+
+Decomposition = Callable[..., Any]
+D = TypeVar("D", bound=Decomposition)
+
+_DECOMPOSITIONS: dict[object, Decomposition] = {}
+
+
+def decomposition(*ops: object) -> Callable[[D], D]:
+    """Registers a function for ATen overloads, or for packets of them."""
+
+    def register(function: D) -> D:
+        _DECOMPOSITIONS.update(dict.fromkeys(ops, function))
+        return function
+
+    return register
+
+
+def find_own(op: OpOverload) -> Decomposition | None:
+    return _DECOMPOSITIONS.get(op) or _DECOMPOSITIONS.get(op.overloadpacket)
+
+
+def widened(x: Tensor) -> Tensor:
+    """In the type that eager's kernels compute in."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+def positions(length: Size, like: Tensor) -> Tensor:
+    return torch.arange(length, device=like.device)  # type: ignore[call-overload,no-any-return]
+
+
+def along(vector: Tensor, dim: int, rank: int) -> Tensor:
+    """`vector` as axis `dim` of a tensor of that rank."""
+    return vector.view([-1 if axis == dim % rank else 1 for axis in range(rank)])
+
+
+def static(size: Size) -> int:
+    """For a size that decides how many ops there are."""
+    if not isinstance(size, int):
+        raise UnsupportedError("along a dynamic size")
+    return size

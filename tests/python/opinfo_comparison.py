@@ -1,0 +1,88 @@
+"""Compares a compiled run of one of PyTorch's OpInfo samples with an eager run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.testing._comparison import default_tolerances
+from torch.utils import _pytree as pytree
+
+from harness import copy_arguments, layout, sharing, tensors_in
+
+# Among equal elements, eager picks whichever its selection algorithm happens to leave in place.
+ANY_POSITION_AMONG_TIES = ("topk", "kthvalue")
+
+
+@dataclass
+class Run:
+    """`arguments` holds the positional and the named ones, as the call left them."""
+
+    arguments: tuple[tuple, dict]
+    results: Any
+
+
+def run_eagerly(function, arguments):
+    args, kwargs = copied = copy_arguments(arguments)
+    return Run(copied, function(*args, **kwargs))
+
+
+def assert_same_layout(ours, eager):
+    """Types, shapes, strides, offsets and the sharing of storages, of results and arguments."""
+    for got, want in zip(_leaves(ours), _leaves(eager), strict=True):
+        assert isinstance(got, torch.Tensor) == isinstance(want, torch.Tensor), "not a tensor"
+        if isinstance(want, torch.Tensor):
+            assert _form(got) == _form(want), f"{_form(got)} instead of {_form(want)}"
+    got, want = (sharing([run.arguments, run.results]) for run in (ours, eager))
+    assert got == want, f"storages are shared as in {got} instead of {want}"
+
+
+def assert_same_values(entry, arguments, ours, eager):
+    """Floats that are not within PyTorch's default tolerance of eager's are judged by f64's."""
+    got, want = _leaves(ours), _leaves(eager)
+    if entry.name in ANY_POSITION_AMONG_TIES:
+        _assert_positions_hold_values(*ours.arguments, *ours.results)
+        want[1] = got[1]
+    for position, (our, eagers) in enumerate(zip(got, want, strict=True)):
+        try:
+            torch.testing.assert_close(our, eagers, equal_nan=True)
+        except AssertionError:
+            is_narrow = torch.is_tensor(our) and our.is_floating_point() and our.element_size() < 8
+            if not is_narrow:
+                raise
+            precise = run_eagerly(entry.op, pytree.tree_map(_widen, arguments))
+            _assert_as_precise(our, eagers, _leaves(precise)[position])
+
+
+def _assert_as_precise(got, eager, precise):
+    """The default tolerance, around f64's value, grows by eager's own worst error in the tensor."""
+    rtol, atol = default_tolerances(got)
+    got, eager, precise = got.double(), eager.double(), precise.double()
+    eager_error = (eager - precise).abs().nan_to_num(nan=0.0, posinf=0.0).max().item()
+    got = torch.where((got == eager) | (got.isnan() & eager.isnan()), precise, got)
+    torch.testing.assert_close(got, precise, rtol=rtol, atol=atol + eager_error, equal_nan=True)
+
+
+def _assert_positions_hold_values(args, kwargs, values, positions):
+    x = args[0]
+    dim = args[2] if len(args) > 2 else kwargs.get("dim", -1)
+    if positions.dim() < x.dim():
+        values, positions = values.unsqueeze(dim), positions.unsqueeze(dim)
+    torch.testing.assert_close(x.gather(dim, positions), values, rtol=0, atol=0, equal_nan=True)
+    assert x.dim() == 0 or positions.sort(dim).values.diff(dim=dim).all(), "a position repeats"
+
+
+def _leaves(run):
+    results = [leaf for leaf in pytree.tree_leaves(run.results) if leaf is not None]
+    return [*results, *tensors_in(run.arguments)]
+
+
+def _form(tensor):
+    offset = tensor.storage_offset() if tensor.numel() else 0
+    return tensor.dtype, list(tensor.shape), layout(tensor), offset
+
+
+def _widen(value):
+    if isinstance(value, torch.dtype) and value.is_floating_point:
+        return torch.float64
+    is_number = isinstance(value, torch.Tensor) and value.is_floating_point()
+    return value.double() if is_number else value

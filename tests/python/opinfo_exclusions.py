@@ -1,0 +1,25 @@
+"""The OpInfo entries that need not compile. They may be refused or untraced, but never wrong."""
+
+import re
+
+# Patterns of whole names, which a colon may limit to some types.
+EXCLUDED = {
+    "factorisations": r"""
+        cholesky_.* geqrf logdet lu lu_solve lu_unpack matrix_exp norm.nuc ormqr pca_lowrank
+        pinverse svd svd_lowrank triangular_solve
+        linalg.(cholesky.*|cond|det|eig.*|householder_product|inv.*|ldl_.*|lstsq.*|lu.*|pinv.*)
+        linalg.(matrix_(norm|power|rank.*|sqrth)|norm.*|polar|qr|slogdet|solve.*|svd.*|tensor.*)
+    """,
+    "FFT": r"fft.i?[hr]?fft[2n]? i?stft",
+    "complex numbers": "cdouble cfloat chalf complex polar",
+    "sparse tensors": r"sparse\..* to_sparse",
+    "sizes that depend on data": "argwhere bincount masked_select nonzero unique.*",
+}
+
+
+def is_excluded(name, type_name):
+    for pattern in " ".join(EXCLUDED.values()).split():
+        names, _, types = pattern.partition(":")
+        if re.fullmatch(names, name) and (not types or type_name in types.split(",")):
+            return True
+    return False
