@@ -6,6 +6,7 @@
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/normalization.hpp"
+#include "ops/reductions.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
 
@@ -79,6 +80,46 @@ Value masked(Value scores, const AttentionOptions& options) {
           scores.graph().view(scores.id(), scores.shape(), {index, hidden, {behind}})};
 }
 
+void require_attention_operands(Value query, Value key, Value value) {
+  require_same_type(std::array{query, key, value});
+  require_accepted(Operands::Float, query.dtype());
+  require(std::min({query.rank(), key.rank(), value.rank()}) >= kMatrixRank, Status::InvalidShape,
+          "each operand needs a length and a size");
+}
+
+Value scale_of_scores(Value query, const AttentionOptions& options) {
+  const Value size =
+      full(query.graph(), max(query.size(query.rank() - 1), 1), compute_type(query.dtype()), {});
+  return options.scale ? constant(size, *options.scale) : rsqrt(size);
+}
+
+Value unmasked_scores(Value query, Value key, const AttentionOptions& options) {
+  const Value products =
+      sum_along_last_axes(query, for_each_query_head(key, query), compute_type(query.dtype()));
+  const Value scores = products * scale_of_scores(query, options);
+  const std::optional<double> cap = options.soft_cap;
+  if (!cap) return scores;
+  require(*cap > 0, Status::InvalidArguments, "the soft cap {} is not positive", *cap);
+  return map(Op::Tanh, {scores * (1 / *cap)}) * *cap;
+}
+
+/// The gradient of `x`, from `parts`, which is that of `x` broadcast or with its heads repeated.
+Value summed_over_copies(Value parts, Value x) {
+  const int added = parts.rank() - x.rank();
+  Shape split = parts.shape();
+  split.resize(added);
+  Axes copies = axis_range(0, added);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Expr whole = parts.size(added + axis);
+    split.push_back(x.size(axis));
+    if (whole == x.size(axis)) continue;
+    copies.push_back(std::ssize(split));
+    split.push_back(floor_div(whole, max(x.size(axis), 1)));
+  }
+  return cast(copies.empty() ? parts : reduce(Reduction::Sum, reshape(parts, split), copies),
+              x.dtype());
+}
+
 }  // namespace
 
 DType summing_type(Value a, Value b, std::optional<DType> result) {
@@ -119,21 +160,41 @@ Value matmul(Value a, Value b, std::optional<Value> bias, std::optional<DType> r
 }
 
 Attention attention(Value query, Value key, Value value, const AttentionOptions& options) {
-  require_same_type(std::array{query, key, value});
-  require_accepted(Operands::Float, query.dtype());
-  require(std::min({query.rank(), key.rank(), value.rank()}) >= kMatrixRank, Status::InvalidShape,
-          "each operand needs a length and a size");
-  const DType type = compute_type(query.dtype());
-  Value scores = sum_along_last_axes(query, for_each_query_head(key, query), type);
-  const Value size = full(query.graph(), max(query.size(query.rank() - 1), 1), type, {});
-  scores = scores * (options.scale ? constant(scores, *options.scale) : rsqrt(size));
-  if (const std::optional<double> cap = options.soft_cap) {
-    require(*cap > 0, Status::InvalidArguments, "the soft cap {} is not positive", *cap);
-    scores = map(Op::Tanh, {scores * (1 / *cap)}) * *cap;
-  }
-  const MaskedSoftmax softmax = masked_softmax(masked(scores, options), -1);
+  require_attention_operands(query, key, value);
+  const MaskedSoftmax softmax =
+      masked_softmax(masked(unmasked_scores(query, key, options), options), -1);
   return {matmul(softmax.weights, for_each_query_head(value, query), {}, query.dtype()),
           softmax.logsumexp};
+}
+
+AttentionGradients attention_gradients(Value gradient, Value query, Value key, Value value,
+                                       const Attention& forward, const AttentionOptions& options) {
+  require_attention_operands(query, key, value);
+  require_same_type(std::array{query, gradient, forward.result});
+  const DType type = compute_type(query.dtype());
+  const Value scores = unmasked_scores(query, key, options);
+  const auto over_keys = [&](Value row) { return broadcast(unsqueeze(row, {-1}), scores.shape()); };
+  const Value weights = exp(masked(scores, options) - over_keys(cast(forward.logsumexp, type)));
+
+  const Value by_weights = sum_along_last_axes(gradient, for_each_query_head(value, query), type);
+  // The mean of `by_weights` under the weights, which this way takes no pass over the keys.
+  const Value expected = reduce(Reduction::Sum, widen(gradient) * widen(forward.result), {-1});
+  const Value by_scores = weights * (by_weights - over_keys(expected));
+  Value by_products = by_scores * scale_of_scores(query, options);
+  if (const std::optional<double> cap = options.soft_cap) {
+    by_products = by_products * (1 - (scores * scores * (1 / (*cap * *cap))));
+  }
+
+  const auto gradient_of = [&](Value operand, Value left, Value right) {
+    return summed_over_copies(matmul(left, right, {}, type), operand);
+  };
+  AttentionGradients gradients{gradient_of(query, by_products, for_each_query_head(key, query)),
+                               gradient_of(key, transposed(by_products), query),
+                               gradient_of(value, transposed(weights), gradient)};
+  if (options.mask && options.mask->dtype() != DType::Bool) {
+    gradients.mask = summed_over_copies(by_scores, *options.mask);
+  }
+  return gradients;
 }
 
 }  // namespace frit::impl::ops

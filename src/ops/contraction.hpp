@@ -36,4 +36,17 @@ struct Attention {
 [[nodiscard]] Attention attention(Value query, Value key, Value value,
                                   const AttentionOptions& options);
 
+struct AttentionGradients {
+  Value query;
+  Value key;
+  Value value;
+  std::optional<Value> mask;  ///< Of one that is added.
+};
+
+/// `gradient` is that of the result of `forward`. The weights are computed again from its
+/// logsumexp, so nothing of the size of the scores has to be kept.
+[[nodiscard]] AttentionGradients attention_gradients(Value gradient, Value query, Value key,
+                                                     Value value, const Attention& forward,
+                                                     const AttentionOptions& options);
+
 }  // namespace frit::impl::ops

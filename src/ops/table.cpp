@@ -11,6 +11,7 @@
 #include "ops/indexing.hpp"
 #include "ops/normalization.hpp"
 #include "ops/quantization.hpp"
+#include "ops/random.hpp"
 #include "ops/reductions.hpp"
 #include "ops/slicing.hpp"
 #include "ops/sorting.hpp"
@@ -128,6 +129,12 @@ Value build_arange(const Call& call) {
   return cast(whole, call.dtype(DType::I64));
 }
 
+Value build_random(const Call& call) {
+  const auto draw = call.choice<decltype(&random_uniform)>(
+      "distribution", {{"uniform", random_uniform}, {"normal", random_normal}});
+  return draw(call[0], call.has("shape") ? call.sizes("shape") : Shape{}, call.dtype(DType::F32));
+}
+
 Value build_pad(const Call& call) {
   const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::Constant},
                                                   {"edge", PadMode::Edge},
@@ -157,14 +164,22 @@ std::optional<DType> result_dtype(const Call& call) {
   return call.has("dtype") ? std::optional(call.dtype()) : std::nullopt;
 }
 
-Results build_attention(const Call& call) {
+AttentionOptions attention_options(const Call& call, size_t mask) {
   const auto real = [&](std::string_view name) {
     return call.has(name) ? std::optional(call.real(name)) : std::nullopt;
   };
-  const auto [result, logsumexp] =
-      attention(call[0], call[1], call[2],
-                {call.optional_operand(3), call.flag("causal"), real("scale"), real("soft_cap")});
+  return {call.optional_operand(mask), call.flag("causal"), real("scale"), real("soft_cap")};
+}
+
+Results build_attention(const Call& call) {
+  const auto [result, logsumexp] = attention(call[0], call[1], call[2], attention_options(call, 3));
   return call.flag("statistics") ? Results{result, logsumexp} : Results{result};
+}
+
+Results build_attention_gradients(const Call& call) {
+  const auto [query, key, value, mask] = attention_gradients(
+      call[0], call[1], call[2], call[3], {call[4], call[5]}, attention_options(call, 6));
+  return mask ? Results{query, key, value, *mask} : Results{query, key, value};
 }
 
 Sliding sliding(const Call& call, const Shape& usual_stride) {
@@ -258,6 +273,7 @@ std::vector<OpEntry> structure_rows() {
   return {
     ROW("full",       0, 0, ("value", "shape", "dtype"), build_full(c)),
     ROW("arange",     0, 0, ("start", "stop", "step", "dtype"), build_arange(c)),
+    ROW("random",     1, 1, ("shape", "dtype", "distribution"), build_random(c)),
     ROW("reshape",    1, 1, ("shape"), reshape(c[0], c.sizes("shape"))),
     ROW("broadcast",  1, 1, ("shape"), broadcast(c[0], c.sizes("shape"))),
     ROW("permute",    1, 1, ("axes"), permute(c[0], c.axes("axes"))),
@@ -333,6 +349,7 @@ std::vector<OpEntry> contraction_rows() {
   return {
     ROW("matmul",    2, 3, ("dtype"), matmul(c[0], c[1], c.optional_operand(2), result_dtype(c))),
     ROW("attention", 3, 4, ("causal", "scale", "soft_cap", "statistics"), build_attention(c)),
+    ROW("attention_gradients", 6, 7, ("causal", "scale", "soft_cap"), build_attention_gradients(c)),
     ROW("conv",      2, 3, ("stride", "dilation", "before", "after", "groups", "dtype"),
         convolved(c, conv)),
     ROW("conv_transpose", 2, 3, ("stride", "dilation", "before", "after", "groups", "dtype"),

@@ -8,10 +8,10 @@ import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.utils import get_static_address_type
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from frit import Engine, Error, OverlapError
 from frit._torch.freezing import find_weights
+from frit._torch.joint import split_joint_graph
 from frit._torch.options import Options
 from frit._torch.partition import Partition
 
@@ -33,7 +33,7 @@ def compile_graph(
     compiled = aot_autograd(
         fw_compiler=compiler.compile,
         inference_compiler=compiler.compile_inference,
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=split_joint_graph,
         keep_inference_input_mutations=True,
     )(module, example_inputs)
     return _with_overlap_handled(compiled, module) if compiler.updates_inputs else compiled

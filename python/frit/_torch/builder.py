@@ -49,13 +49,21 @@ class Operand(Value):
         return self.example.dim()
 
 
+@dataclass(frozen=True)
+class Seed:
+    """An i64 of rank 0 that the host draws for each call, from PyTorch's generator for `device`."""
+
+    device: torch.device
+
+
 class Builder:
     def __init__(self, device: torch.device) -> None:
         self._device = device
         self.graph = _native.Graph()
         self.sizes = Sizes(self.graph)
         # What the host passes for each input: a tensor of its graph, or a number that it computes.
-        self.inputs: dict[fx.Node | sympy.Basic, Value] = {}
+        self.inputs: dict[fx.Node | sympy.Basic | Seed, Value] = {}
+        self._random_keys = 0
 
     def add_input(self, node: fx.Node) -> Operand:
         """A CPU tensor of rank 0 reaches a GPU as an argument of the kernels, with no copy."""
@@ -68,6 +76,15 @@ class Builder:
             handle = self.graph.input(node.name, FRIT_DTYPES[example.dtype], *layout)
         operand = self.inputs[node] = Operand(handle, example.dtype, example)
         return operand
+
+    def new_random_key(self) -> Value:
+        """One that differs from call to call, and from every other of this graph."""
+        seed = Seed(self._device)
+        if seed not in self.inputs:
+            handle = self.graph.input("#seed", FRIT_DTYPES[torch.int64], [], [])
+            self.inputs[seed] = Value(handle, torch.int64)
+        self._random_keys += 1
+        return self.apply("add", self.inputs[seed], self._number(self._random_keys))[0]
 
     def apply(self, op: str, *operands: Value, **attributes: Any) -> list[Value]:
         """An op of docs/operators.md. An attribute of None is left out."""

@@ -16,6 +16,7 @@ from torch.utils._sympy.printers import PythonPrinter
 
 from frit import Engine, Error
 from frit._torch import nodes
+from frit._torch.builder import Seed
 from frit._torch.options import Options
 from frit._torch.placement import place
 from frit._torch.region import Region
@@ -48,10 +49,7 @@ class Host:
     def add_region(self, region: Region) -> None:
         name = f"region{len(self._regions)}"
         self._regions[name] = region
-        arguments = [
-            self._value_of(argument) if isinstance(argument, fx.Node) else self._compute(argument)
-            for argument in region.arguments
-        ]
+        arguments = [self._argument(argument) for argument in region.arguments]
         results = self._graph.call_method("run", (self._graph.get_attr(name), *arguments))
         for position, node in enumerate(region.outputs):
             self._values[node] = self._graph.call_function(operator.getitem, (results, position))
@@ -72,6 +70,13 @@ class Host:
         module = fx.GraphModule(attributes, self._graph)
         type(module).forward._boxed_call = True  # type: ignore[attr-defined]
         return module.forward
+
+    def _argument(self, argument: fx.Node | sympy.Basic | Seed) -> Any:
+        if isinstance(argument, Seed):
+            return self._graph.call_function(_draw_seed, (argument.device,))
+        if isinstance(argument, fx.Node):
+            return self._value_of(argument)
+        return self._compute(argument)
 
     def _value_of(self, node: fx.Node) -> Any:
         """Views and size queries are only made when something here needs them."""
@@ -109,6 +114,11 @@ def _as_function(expression: sympy.Basic, symbols: Sequence[sympy.Symbol]) -> An
     function = eval(code, {"__name__": __name__, **SYMPY_INTERP})
     function.__name__ = "size_arithmetic"
     return function
+
+
+def _draw_seed(device: torch.device) -> torch.Tensor:
+    """It is drawn on a GPU itself, so that each replay of a captured graph gets a new one."""
+    return torch.empty((), dtype=torch.int64, device=device).random_()
 
 
 def _makes_tensor(node: fx.Node) -> bool:

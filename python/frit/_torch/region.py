@@ -11,7 +11,7 @@ from torch import fx
 
 from frit import _native
 from frit._torch import nodes
-from frit._torch.builder import Builder, Operand, UnsupportedError
+from frit._torch.builder import Builder, Operand, Seed, UnsupportedError
 from frit._torch.freezing import FrozenRegion
 from frit._torch.options import Options
 from frit._torch.placement import Placement
@@ -66,7 +66,7 @@ class Region:
                 self.outputs.append(node)
 
     @property
-    def arguments(self) -> list[fx.Node | sympy.Basic]:
+    def arguments(self) -> list[fx.Node | sympy.Basic | Seed]:
         return [*self._builder.inputs, *self._builder.sizes.symbols]
 
     def compile(

@@ -4,10 +4,12 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     activations,
     contractions,
     creation,
+    gradients,
     indexing,
     norms,
     ordering,
     pointwise,
+    random,
     reductions,
     views,
 )

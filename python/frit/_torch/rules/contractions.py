@@ -151,14 +151,16 @@ def convolution(
     if not transposed:
         return call("conv", *operands, **settings)
     pairs = zip(
-        _each(padding, weight.rank - 2), _each(output_padding, weight.rank - 2), strict=True
+        along_each_axis(padding, weight.rank - 2),
+        along_each_axis(output_padding, weight.rank - 2),
+        strict=True,
     )
     return call(
         "conv_transpose", *operands, after=[cut - added for cut, added in pairs], **settings
     )
 
 
-def _each(sizes: Size | Sizes, rank: int) -> Sizes:
+def along_each_axis(sizes: Size | Sizes, rank: int) -> Sizes:
     """One size stands for that size along every axis."""
     listed = sizes if isinstance(sizes, Sequence) else [sizes]
     return [*listed] * (rank if len(listed) == 1 else 1)
@@ -174,7 +176,7 @@ def _max_pool(
     dilation: Size | Sizes = 1,
     ceil_mode: bool = False,
 ) -> list[Value]:
-    window = {"size": _each(size, rank), "stride": stride or None, "dilation": dilation}
+    window = {"size": along_each_axis(size, rank), "stride": stride or None, "dilation": dilation}
     return call.builder.apply(
         "max_pool", x, before=padding, partial=ceil_mode, positions=True, **window
     )
@@ -191,7 +193,7 @@ def _avg_pool(
     count_include_pad: bool = True,
     divisor_override: int | None = None,
 ) -> Value:
-    window = {"size": _each(size, rank), "stride": stride or None, "before": padding}
+    window = {"size": along_each_axis(size, rank), "stride": stride or None, "before": padding}
     counting = {"count_padding": count_include_pad, "divisor": divisor_override}
     return call("avg_pool", x, partial=ceil_mode, **window, **counting)
 

@@ -1,0 +1,163 @@
+"""The gradients of attention, convolution and pooling. The others are PyTorch's decompositions."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from frit._torch.builder import Operand, UnsupportedError, Value
+from frit._torch.rules.contractions import Sizes, along_each_axis
+from frit._torch.rules.table import Call, aten, rule
+from frit._torch.sizes import Size
+
+
+@rule(aten._scaled_dot_product_flash_attention_for_cpu_backward)
+def attention_gradients(
+    call: Call,
+    gradient: Value,
+    query: Value,
+    key: Value,
+    value: Value,
+    result: Value,
+    logsumexp: Value,
+    dropout_p: float,
+    is_causal: bool,
+    attn_mask: Value | None = None,
+    scale: float | None = None,
+) -> list[Value]:
+    if dropout_p != 0:
+        raise UnsupportedError("with dropout")
+    operands = gradient, query, key, value, result, logsumexp, *([attn_mask] if attn_mask else [])
+    gradients = call.builder.apply("attention_gradients", *operands, causal=is_causal, scale=scale)
+    return gradients[: len(call.examples)]
+
+
+class _Sliding:
+    """How the windows of a convolution or a pooling cut `lengths` into `steps`."""
+
+    def __init__(self, lengths: Sizes, steps: Sizes, size: Sizes, **settings: Size | Sizes) -> None:
+        self.stride, self.dilation, self.before = (
+            along_each_axis(settings[name], len(lengths))
+            for name in ("stride", "dilation", "before")
+        )
+        # The padding with which the last window ends exactly at the end. It may be negative.
+        axes = zip(lengths, steps, size, self.stride, self.dilation, self.before, strict=True)
+        self.after = [
+            (count - 1) * stride + (taps - 1) * dilation + 1 - before - length
+            for length, count, taps, stride, dilation, before in axes
+        ]
+
+    def settings(self) -> dict[str, Sizes]:
+        return dict(vars(self))
+
+
+@rule(aten.convolution_backward.default)
+def convolution_gradients(
+    call: Call,
+    gradient: Operand,
+    x: Operand,
+    weight: Operand,
+    bias_sizes: Sizes | None,
+    stride: Sizes,
+    padding: Sizes,
+    dilation: Sizes,
+    transposed: bool,
+    output_padding: Sizes,
+    groups: Size,
+    output_mask: Sequence[bool],
+) -> list[Value | None]:
+    # A transposed convolution is the gradient of a plain one, with input and result swapped.
+    source, result = (gradient, x) if transposed else (x, gradient)
+    lengths, steps, size = (tensor.shape[2:] for tensor in (source, result, weight))
+    sliding = _Sliding(lengths, steps, size, stride=stride, dilation=dilation, before=padding)
+    reverse = "conv" if transposed else "conv_transpose"
+    makers = (
+        lambda: call(reverse, gradient, weight, groups=groups, **sliding.settings()),
+        lambda: _filter_gradient(call, source, result, sliding, groups),
+        lambda: call("sum", gradient, axes=[0, *range(2, gradient.rank)]),
+    )
+    return [make() if wanted else None for make, wanted in zip(makers, output_mask, strict=True)]
+
+
+def _filter_gradient(
+    call: Call, x: Operand, gradient: Operand, sliding: _Sliding, groups: Size
+) -> Value:
+    """A convolution of `x` by the gradient, in which the batch plays the part of the channels."""
+    batch, channels, *lengths = x.shape
+    swap = [1, 0, *range(2, x.rank)]
+    grouped = call("reshape", x, shape=[batch, groups, channels // groups, *lengths])
+    turned = call("permute", grouped, axes=[2, 1, 0, *range(3, x.rank + 1)])
+    images = call("reshape", turned, shape=[channels // groups, groups * batch, *lengths])
+    settings = sliding.settings() | {"stride": sliding.dilation, "dilation": sliding.stride}
+    sums = call("conv", images, call("permute", gradient, axes=swap), groups=groups, **settings)
+    return call("permute", sums, axes=swap)
+
+
+def _max_pool_gradient(rank: int, call: Call, gradient: Operand, x: Operand, *rest: Any) -> Value:
+    """The last argument holds the position of each maximum."""
+    others = x.shape[:-rank]
+    flat_gradient, positions = (
+        call("reshape", tensor, shape=[*others, math.prod(gradient.shape[-rank:])])
+        for tensor in (call.cast(gradient, call.compute_dtype), rest[-1])
+    )
+    zeros = call(
+        "full", value=0, shape=[*others, math.prod(x.shape[-rank:])], dtype=call.compute_dtype
+    )
+    return call.reshape(call("scatter", zeros, flat_gradient, positions, axis=-1, combine="add"))
+
+
+def _avg_pool_gradient(
+    rank: int,
+    call: Call,
+    gradient: Operand,
+    x: Operand,
+    size: Sizes,
+    stride: Sizes,
+    padding: Sizes,
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor_override: int | None,
+) -> Value:
+    size = along_each_axis(size, rank)
+    lengths, steps = x.shape[-rank:], gradient.shape[-rank:]
+    window = {"stride": stride or size, "before": padding}
+    ones = functools.partial(call, "full", value=1, dtype=call.compute_dtype)
+    pool_ones = functools.partial(call, "avg_pool", ones(shape=lengths), size=size, **window)
+    means = pool_ones(partial=ceil_mode, count_padding=count_include_pad, divisor=divisor_override)
+    divisors = call("round", call("div", pool_ones(partial=ceil_mode, divisor=1), means))
+    shares = call.widened("div", gradient, divisors)
+    planes = call("reshape", shares, shape=[math.prod(x.shape[:-rank]), 1, *steps])
+    settings = _Sliding(lengths, steps, size, dilation=1, **window).settings()
+    return call.reshape(call("conv_transpose", planes, ones(shape=[1, 1, *size]), **settings))
+
+
+def _adaptive_avg_pool_gradient(rank: int, call: Call, gradient: Operand, x: Operand) -> Value:
+    """An element lies in a window exactly if, pooling the other way, that lies in its own."""
+    lengths, steps = x.shape[-rank:], gradient.shape[-rank:]
+    shares = call.widened("div", gradient, _adaptive_window_sizes(call, lengths, steps))
+    means = call("adaptive_avg_pool", shares, size=lengths)
+    return call.widened("mul", means, _adaptive_window_sizes(call, steps, lengths))
+
+
+def _adaptive_window_sizes(call: Call, lengths: Sizes, steps: Sizes) -> Value:
+    sizes = call.cast(1, torch.int64)
+    for length, count in zip(lengths, steps, strict=True):
+        step = call("arange", stop=count)
+        whole, parts, rounding = (call.cast(n, torch.int64) for n in (length, count, count - 1))
+        begin = call("mul", step, whole)
+        end = call("add", call("add", begin, whole), rounding)
+        size = call("sub", call("div", end, parts), call("div", begin, parts))
+        sizes = call("mul", call("unsqueeze", sizes, axes=[-1]), size)
+    return sizes
+
+
+for _rank in (2, 3):
+    for _name, _function in {
+        f"max_pool{_rank}d_with_indices": _max_pool_gradient,
+        f"adaptive_max_pool{_rank}d": _max_pool_gradient,
+        f"avg_pool{_rank}d": _avg_pool_gradient,
+        f"_adaptive_avg_pool{_rank}d": _adaptive_avg_pool_gradient,
+    }.items():
+        rule(getattr(aten, f"{_name}_backward"))(functools.partial(_function, _rank))
