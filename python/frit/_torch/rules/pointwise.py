@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import torch
+from torch._inductor import inductor_prims
 
 from frit._torch.builder import Operand, Value
 from frit._torch.rules.table import Argument, Call, aten, prims, rule
@@ -146,6 +147,14 @@ def addcmul(call: Call, x: Value, a: Value, b: Value, value: Argument = 1) -> Va
 @rule(aten.addcdiv)
 def addcdiv(call: Call, x: Value, a: Value, b: Value, value: Argument = 1) -> Value:
     return call.widened("add", x, call.widened("div", call.widened("mul", value, a), b))
+
+
+@rule(inductor_prims.fma)
+def fused_multiply_add(call: Call, a: Argument, b: Argument, addend: Argument) -> Value:
+    """Dynamo writes updates by a tensor's multiple with it, as in the steps of optimizers."""
+    if call.dtype.is_floating_point:
+        return call.widened("mul_add", a, b, addend)
+    return add(call, mul(call, a, b), addend)
 
 
 @rule(aten.lerp)
