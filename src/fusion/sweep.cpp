@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fusion/heuristics.hpp"
+#include "fusion/in_place.hpp"
 #include "fusion/joining.hpp"
 
 namespace frit::impl::fusion {
@@ -54,6 +55,7 @@ class Sweep {
         folds_(across_ops),
         costs_(recompute_costs(graph)),
         splits_(find_split_reductions(graph)),
+        staged_(find_staged_updates(graph)),
         barriers_(across_ops ? std::vector<bool>(graph.node_count()) : find_op_ends(graph)),
         uses_(graph.node_count()),
         destinations_(graph.node_count()) {}
@@ -128,6 +130,7 @@ class Sweep {
   [[nodiscard]] std::optional<Refusal> exceeded_limit(NodeId id, std::span<const Use> uses) const {
     const Node& node = graph_[id];
     const bool is_view = node.as<prim::View>() != nullptr;
+    if (staged_[id]) return Refusal::InputInUse;
     if (barriers_[id] && !is_view) return Refusal::FusionOff;
     if (node.as<prim::Concat>() != nullptr && std::ssize(node.operands) > kMaxInlinedConcatParts) {
       return Refusal::ManyParts;
@@ -404,6 +407,7 @@ class Sweep {
   const bool folds_;
   const std::vector<double> costs_;
   const std::vector<bool> splits_;
+  const std::vector<bool> staged_;
   const std::vector<bool> barriers_;
   std::vector<std::vector<Use>> uses_;               ///< By node.
   std::vector<std::vector<BufferId>> destinations_;  ///< By node.

@@ -127,6 +127,25 @@ const std::vector<Case> kCases{
     input row: f32[1, 40]
     input at: i64[1]
     output updated = set_index(cache, row, at) reuses=cache)"},
+  {"ScattersInARowShareTheirMemory", 4, R"(
+    input cache: f32[3, 40]
+    input row: f32[1, 40]
+    input at: i64[1]
+    input then: i64[1]
+    once = set_index(cache, row, at)
+    output total = amax(once)
+    output updated = set_index(set_index(once, neg(row), then), abs(row), at) reuses=cache)"},
+  {"ScatterWhoseBaseIsReadLaterCopiesIt", 4, R"(
+    input cache: f32[3, 40]
+    input row: f32[1, 40]
+    input at: i64[1]
+    new = set_index(cache, row, at)
+    output change = sub(new, cache)
+    output updated = new reuses=cache)"},
+  {"ScatterOfItsOwnRowsStoresOnlyThose", 2, R"(
+    input table: f32[3, 40]
+    input at: i64[5]
+    output updated = set_index(table, neg(index(table, at)), at) reuses=table)"},
   {"UpdateInPlace", 1, R"(
     input x: f32[9, 50]
     output y = softmax(x) reuses=x)"},
