@@ -9,6 +9,7 @@
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <pthread.h>
 
 #include <map>
 #include <memory>
@@ -144,16 +145,22 @@ std::string compile_module(const Processor& processor, Output output,
   return bytes;
 }
 
+/// Held for each module, and alone by lld, which resets LLVM's options. `fork` waits for it too, or
+/// the child might inherit one of LLVM's own locks from a thread that it does not have.
+std::shared_mutex llvm_in_use;
+[[maybe_unused]] const int kLlvmForkHandler =
+    pthread_atfork([] { llvm_in_use.lock(); }, [] { llvm_in_use.unlock(); },
+                   [] { std::construct_at(&llvm_in_use); });
+
 }  // namespace
 
 std::string run_back_end(const Processor& processor, Output output,
                          const std::function<void(llvm::Module&)>& fill) {
-  static std::shared_mutex llvm_options;
-  std::shared_lock compiling(llvm_options);
+  std::shared_lock compiling(llvm_in_use);
   std::string bytes = compile_module(processor, output, fill);
   if (output != Output::CodeObject) return bytes;
   compiling.unlock();
-  const std::scoped_lock linking(llvm_options);
+  const std::scoped_lock linking(llvm_in_use);
   return link_code_object(bytes);
 }
 

@@ -68,6 +68,7 @@ class Scheduler {
   void parallel_for(int count, ThreadPool::Task task, void* work) {
     Loop loop{.task = task, .work = work, .count = count};
     std::unique_lock lock(mutex_);
+    grow_to(count - 1);
     loops_.push_back(&loop);
     for (int helper = 1; helper < count; ++helper) work_arrived_.notify_one();
     while (loop.started < count) run_task(loop, lock);
@@ -92,8 +93,8 @@ class Scheduler {
     try {
       for (; threads_ < threads; ++threads_) std::thread(&Scheduler::serve, this).detach();
     } catch (const std::system_error& error) {
-      fail(Status::RuntimeError, "cannot start thread {} of {} for out-of-order runs: {}",
-           threads_ + 1, threads, error.what());
+      fail(Status::RuntimeError, "cannot start thread {} of {}: {}", threads_ + 1, threads,
+           error.what());
     }
   }
 

@@ -58,7 +58,7 @@ class Event {
 /// fails alike. `work` is destroyed before the job ends. The scheduler grows to `threads` threads.
 [[nodiscard]] Event add_job(std::function<void()> work, std::vector<Event> after, int threads);
 
-/// For use in a job: it shares tasks between the job's thread and those that are idle.
+/// It shares tasks between the calling thread and those of the scheduler that are idle.
 [[nodiscard]] std::unique_ptr<ThreadPool> make_scheduler_pool(int threads);
 
 }  // namespace frit::impl

@@ -7,11 +7,14 @@
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
 #include <optional>
+#include <sstream>
 #include <string_view>
 #include <utility>
 
 #include "device/cpu/float_mode.hpp"
+#include "runtime/scheduler.hpp"
 #include "support/error.hpp"
 #include "support/inline_array.hpp"
 
@@ -25,8 +28,22 @@ constexpr double kNanosecondsPerBatch = 50'000;
 constexpr double kMostBatches = 32;
 constexpr int kMaxThreads = 1024;
 
+/// Whether the process was forked before the library was loaded, and still runs the same program.
+bool started_as_fork() {
+  constexpr int kFieldsBeforeFlags = 6;
+  constexpr unsigned kForkedWithoutExec = 0x40;
+  std::ifstream file("/proc/self/stat");
+  const std::string line(std::istreambuf_iterator<char>(file), {});
+  std::istringstream fields(line.substr(line.rfind(')') + 1));  // After the program's name.
+  std::string skipped;
+  for (int field = 0; field < kFieldsBeforeFlags; ++field) fields >> skipped;
+  unsigned flags = 0;
+  fields >> flags;
+  return (flags & kForkedWithoutExec) != 0;
+}
+
 // A forked child inherits OpenMP's pool without its threads, and would wait for them for ever.
-bool is_forked_child = false;
+bool is_forked_child = started_as_fork();
 [[maybe_unused]] const int kForkHandler =
     pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
 
@@ -135,7 +152,7 @@ void run_on_pool(Work& work, const ThreadPool& pool) {
 
 int thread_limit() {
   static const std::optional<int> kConfigured = configured_threads();
-  if (is_forked_child || omp_in_parallel() != 0) return 1;
+  if (omp_in_parallel() != 0) return 1;
   return kConfigured ? *kConfigured : omp_get_max_threads();
 }
 
@@ -155,10 +172,12 @@ Fault run_on_threads(CpuKernel kernel, const KernelCall& call) {
     return fault;
   }
   Work work(kernel, call);
-  if (call.pool == nullptr) {
-    run_on_openmp(work);
-  } else {
+  if (call.pool != nullptr) {
     run_on_pool(work, *call.pool);
+  } else if (is_forked_child) {
+    run_on_pool(work, *make_scheduler_pool(call.workers));
+  } else {
+    run_on_openmp(work);
   }
   return work.fault();
 }

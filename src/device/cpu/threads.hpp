@@ -9,7 +9,7 @@
 namespace frit::impl {
 
 /// FRIT_NUM_THREADS if it is set, else what OpenMP gives the calling thread. It is 1 inside a
-/// parallel region and in a forked child. A bad setting is an `Error`.
+/// parallel region. A bad setting is an `Error`.
 [[nodiscard]] int thread_limit();
 
 /// As many threads as the work pays for, up to those of `pool` or else to `thread_limit`.

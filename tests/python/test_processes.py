@@ -1,0 +1,139 @@
+"""Compiled functions among other threads and processes, and outputs that outlive them."""
+
+import gc
+import io
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+import torch
+
+import frit
+from harness import compiled, engine
+
+pytestmark = pytest.mark.skipif(engine() != "cpu", reason="it is about the host")
+
+
+def lets_another_thread_run(action):
+    """Whether a thread that waits for the GIL gets it before `action` returns."""
+    has_run, may_run = threading.Event(), threading.Lock()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # The interpreter itself never takes the GIL away.
+    try:
+        with may_run:
+            other = threading.Thread(target=lambda: may_run.acquire() and has_run.set())
+            other.start()
+        for _ in range(200):
+            action()
+            if has_run.is_set():
+                return True
+        return False
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_the_gil_is_released_while_compiling_and_running():
+    from frit._torch.options import Options
+    from frit._torch.placement import place
+
+    graph = frit.Graph()
+    graph.output("y", graph.apply("erf", graph.input("x", "f32", [1 << 20])))
+    (placement,) = place(set(), None).values()
+    options, x = Options().to_native(), torch.ones(1 << 20)
+    launcher = placement.compile(graph._handle, options)
+    assert not lets_another_thread_run(lambda: sum(range(10_000)))
+    assert lets_another_thread_run(lambda: placement.compile(graph._handle, options))
+    assert lets_another_thread_run(lambda: launcher.run(x))
+
+
+def normalized(x):
+    return (x - x.mean(1, keepdim=True)).abs()
+
+
+class Rows(torch.utils.data.Dataset):
+    """Uses a function that the parent has compiled, and compiles another."""
+
+    def __init__(self):
+        self.known, self.new = compiled(normalized), compiled(lambda x: x * 3)
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        return self.new(self.known(torch.arange(512.0).expand(1024, 512) * index))
+
+
+def test_the_workers_of_a_data_loader_run_and_compile():
+    rows = Rows()
+    rows.known(torch.zeros(1024, 512))
+    loader = torch.utils.data.DataLoader(
+        rows, num_workers=2, multiprocessing_context="fork", timeout=120
+    )
+    for index, (batch,) in enumerate(loader):
+        assert torch.equal(batch, normalized(torch.arange(512.0).expand(1024, 512) * index) * 3)
+    assert index == 3
+
+
+def test_a_child_that_loads_frit_after_its_parent_has_used_openmp():
+    program = """
+import os, signal, numpy, torch
+torch.set_num_threads(2)
+torch.ones(1 << 22).sum()
+if os.fork() == 0:
+    signal.alarm(120)
+    import frit
+    os._exit(int(frit.jit(lambda x: (x * 2).max())(numpy.ones(1 << 22, "f")) != 2))
+assert os.wait()[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def compile_a_chain(length):
+    graph = frit.Graph()
+    value = graph.input("x", "f32", [999])
+    for _ in range(length):
+        value = graph.apply("sin", value)
+    graph.output("y", value)
+    return frit.Executable(graph)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_while_another_thread_compiles():
+    done = threading.Event()
+
+    def keep_compiling():
+        while not done.is_set():
+            compile_a_chain(3)
+
+    compiler = threading.Thread(target=keep_compiling)
+    compiler.start()
+    try:
+        for _ in range(10):
+            if (child := os.fork()) == 0:
+                signal.alarm(120)
+                os._exit(compile_a_chain(1).kernel_count - 1)
+            assert os.waitpid(child, 0)[1] == 0
+    finally:
+        done.set()
+        compiler.join()
+
+
+@pytest.mark.parametrize("length", [5, 1 << 20])
+def test_outputs_are_ordinary_tensors_that_outlive_the_function(length):
+    function = compiled(lambda x: (x + 1, x + 2, x + 3))
+    resized, saved, kept = function(torch.zeros(length))
+    function(torch.ones(length))
+    del function
+    torch.compiler.reset()
+    gc.collect()
+    compiled(lambda x: x + 9)(torch.zeros(length))
+
+    assert resized.resize_(3 * length)[:length].eq(1).all()
+    file = io.BytesIO()
+    torch.save(saved, file)
+    assert torch.load(io.BytesIO(file.getvalue())).eq(2).all()
+    assert type(kept) is torch.Tensor and kept.share_memory_().eq(3).all()
