@@ -1,17 +1,18 @@
 """Compiling and running graphs. docs/graphs.md is the manual."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
 from frit import _native
 from frit._dim import Dim, all_from_native
-from frit._dtypes import plain_type
+from frit._dtypes import is_in_numpy, plain_type
 from frit._errors import Error, Status
 from frit._exchange import is_on_gpu
 from frit._graph import Graph
+from frit._jit import memory
 from frit._jit.arguments import importer_of
 from frit._options import Options, native_options
 from frit._streams import Engine, Event, Stream, is_gpu, to_engine
@@ -82,6 +83,16 @@ class Executable:
         self._inputs = tuple(_parameter(*fields) for fields in self._handle.inputs)
         self._outputs = tuple(_parameter(*fields) for fields in self._handle.outputs)
         self._updated = {output.updates for output in self._outputs}
+        self._try_run = self._short_path()
+
+    def _short_path(self) -> Callable[[object], list[Any] | None]:
+        """What runs a list of NumPy arrays with no Python code, and gives None for all others."""
+        engine = self._stream.engine
+        is_plain = engine.name == "cpu" and not engine._has_allocator and not self._frozen
+        in_numpy = all(is_in_numpy(each.dtype) for each in (*self._inputs, *self._outputs))
+        if not (is_plain and in_numpy and self._updated <= {None}):
+            return lambda _: None
+        return _native.Launcher(self._handle, engine._handle, memory.FRAMEWORK).try_run
 
     @property
     def inputs(self) -> tuple[Parameter, ...]:
@@ -113,6 +124,8 @@ class Executable:
         are arrays of the first library among the inputs other than NumPy, or else NumPy's. They
         stay on a GPU if one of the inputs lies there.
         """
+        if not named and (arrays := self._try_run(inputs)) is not None:
+            return arrays[0] if len(arrays) == 1 else tuple(arrays)
         later = [each.name for each in self._inputs[len(inputs) :]]
         named = {name: self._frozen[name] for name in later if name in self._frozen} | named
         if missing := [name for name in later if name not in named]:

@@ -12,7 +12,6 @@ from frit._devices import TypeSupport
 from frit._errors import Error as Error
 
 _Size: TypeAlias = int | str
-_Allocator: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], Any], Any]
 
 class dtype(enum.Enum):  # type: ignore[misc]
     """An element type. The library supplies the members, named as in the text form.
@@ -289,7 +288,7 @@ class TensorReader:
     def __init__(self, tensor_type: type, /) -> None: ...
 
 class Framework:
-    """The caller's tensors. An output of `large_bytes` or more comes from `allocate_large`.
+    """The caller's tensors. `allocator_for` gives a function that makes them in one layout.
 
     With a `current_stream`, a call is queued on the stream that it gives, and does not wait.
     """
@@ -298,9 +297,7 @@ class Framework:
         self,
         reader: TensorReader,
         dtypes: dict[_Type, Any],
-        allocate: _Allocator,
-        allocate_large: _Allocator,
-        large_bytes: float,
+        allocator_for: Callable[[tuple[int, ...], tuple[int, ...], Any], Callable[[], Any]],
         /,
         current_stream: Callable[[], Stream] | None = None,
     ) -> None: ...
@@ -311,9 +308,12 @@ class Launcher:
     With `stages`, the engine works on copies of the tensors that are in the host's memory.
     """
 
+    @overload
     def __init__(
         self, graph: Graph, engine: Engine, options: Options, framework: Framework, stages: bool, /
     ) -> None: ...
+    @overload
+    def __init__(self, compiled: Executable, engine: Engine, framework: Framework, /) -> None: ...
     @property
     def kernel_count(self) -> int: ...
     @property
@@ -322,6 +322,11 @@ class Launcher:
         """Takes each input and then each symbol, and gives the outputs that are not updates.
 
         A number may stand for an f64 or i64 input of rank 0. A bad index raises `IndexError`.
+        """
+    def try_run(self, inputs: object, /) -> list[Any] | None:
+        """For a launcher around an executable: the same for a list or a tuple of the inputs alone.
+
+        Gives None unless they are the framework's own arrays, in types and layouts that fit.
         """
 
 def version() -> str: ...

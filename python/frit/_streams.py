@@ -49,6 +49,7 @@ class Engine:
             self._handle = _native.Engine(device)
         else:
             self._handle = _native.Engine(int(device), index)
+        self._has_allocator = allocator is not None
         if allocator is not None:
             if self.name != "cpu":
                 raise Error(f"an allocator serves only the engine cpu, not {self.name}")

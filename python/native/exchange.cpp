@@ -31,7 +31,9 @@ frit_buffer_t read_own(const Tensor& tensor, frit_dtype_t dtype, Room& room) {
   return buffer;
 }
 
-frit_buffer_t read_buffer(nb::handle tensor, frit_dtype_t dtype, std::vector<int64_t>& layout) {
+/// Nothing, if a stride is no whole number of elements.
+std::optional<frit_buffer_t> read_buffer(nb::handle tensor, frit_dtype_t dtype,
+                                         std::vector<int64_t>& layout) {
   Py_buffer view;
   if (PyObject_GetBuffer(tensor.ptr(), &view, PyBUF_STRIDES) != 0) throw nb::python_error();
   const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&view, PyBuffer_Release);
@@ -42,9 +44,12 @@ frit_buffer_t read_buffer(nb::handle tensor, frit_dtype_t dtype, std::vector<int
   const auto rank = static_cast<size_t>(view.ndim);
   layout.reserve(2 * rank);
   layout.assign(view.shape, view.shape + rank);
-  for (const int64_t bytes : std::span(view.strides, rank)) layout.push_back(bytes / view.itemsize);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (view.shape[axis] > 1 && view.strides[axis] % view.itemsize != 0) return std::nullopt;
+    layout.push_back(view.strides[axis] / view.itemsize);
+  }
   if (per_item > 1) count_elements({layout.data(), rank}, {layout.data() + rank, rank}, type);
-  return {view.buf, dtype, view.ndim, layout.data(), layout.data() + rank};
+  return frit_buffer_t{view.buf, dtype, view.ndim, layout.data(), layout.data() + rank};
 }
 
 }  // namespace
@@ -81,10 +86,18 @@ bool TensorReader::has_type(nb::handle object) const {
 
 frit_buffer_t TensorReader::read(nb::handle tensor, frit_dtype_t dtype, Room& room) const {
   if (has_type(tensor)) {
-    return api_ != nullptr ? borrow(tensor, dtype, room) : read_buffer(tensor, dtype, room.layout);
+    if (api_ != nullptr) return borrow(tensor, dtype, room);
+    if (const auto buffer = read_buffer(tensor, dtype, room.layout)) return *buffer;
+    throw error(frit_invalid_arguments, "the strides of an array are not whole elements");
   }
   if (nb::isinstance<Tensor>(tensor)) return read_own(nb::cast<const Tensor&>(tensor), dtype, room);
   nb::raise_type_error("expected a tensor, not %s", nb::inst_name(tensor).c_str());
+}
+
+std::optional<frit_buffer_t> TensorReader::read_plain(nb::handle object, nb::handle type,
+                                                      frit_dtype_t dtype, Room& room) const {
+  if (!object.type().is(type_) || !nb::getattr(object, dtype_name_).is(type)) return std::nullopt;
+  return read_buffer(object, dtype, room.layout);
 }
 
 frit_buffer_t TensorReader::borrow(nb::handle tensor, frit_dtype_t dtype, Room& room) const {

@@ -6,6 +6,7 @@
 #include <frit/frit.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace frit::python {
@@ -27,6 +28,11 @@ class TensorReader {
   /// Describes `tensor`, which must have elements as wide as those of `dtype`. The result lasts
   /// until the tensor or `room` changes.
   [[nodiscard]] frit_buffer_t read(nanobind::handle tensor, frit_dtype_t dtype, Room& room) const;
+  /// The same through the buffer protocol, if `object` has exactly the reader's type, its `dtype`
+  /// is the object `type`, and its strides are whole elements.
+  [[nodiscard]] std::optional<frit_buffer_t> read_plain(nanobind::handle object,
+                                                        nanobind::handle type, frit_dtype_t dtype,
+                                                        Room& room) const;
 
  private:
   struct ExchangeApi;
@@ -35,6 +41,7 @@ class TensorReader {
   [[nodiscard]] frit_buffer_t borrow(nanobind::handle tensor, frit_dtype_t dtype, Room& room) const;
 
   nanobind::type_object type_;
+  nanobind::str dtype_name_ = nanobind::steal<nanobind::str>(PyUnicode_InternFromString("dtype"));
   const ExchangeApi* api_ = nullptr;
 };
 

@@ -1,7 +1,6 @@
 #include "launcher.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <utility>
 
 #include "staging.hpp"
@@ -34,19 +33,6 @@ nb::tuple integer_tuple(std::span<const int64_t> values) {
   return nb::tuple(list);
 }
 
-/// `function(*arguments)`, without copying the tuple.
-nb::object call_with(nb::handle function, const nb::tuple& arguments) {
-  PyObject* result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr);
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
-}
-
-double byte_count(frit_dtype_t dtype, std::span<const int64_t> shape) {
-  double bytes = static_cast<double>(bits_of(static_cast<frit::dtype>(dtype))) / CHAR_BIT;
-  for (const int64_t size : shape) bytes *= static_cast<double>(size);
-  return bytes;
-}
-
 }  // namespace
 
 Launcher::Launcher(const graph& source, engine device, compile_options options, Framework framework,
@@ -59,6 +45,22 @@ Launcher::Launcher(const graph& source, engine device, compile_options options, 
       symbols_(executable_.symbols()),
       inputs_(executable_.inputs()),
       outputs_(executable_.outputs()) {}
+
+Launcher::Launcher(executable compiled, engine device, Framework framework)
+    : framework_(std::move(framework)),
+      engine_(std::move(device)),
+      stages_(false),
+      stream_(engine_),
+      executable_(std::move(compiled)),
+      symbols_(executable_.symbols()),
+      inputs_(executable_.inputs()),
+      outputs_(executable_.outputs()) {
+  for (const frit_parameter_t& input : inputs_) input_types_.push_back(type_of(input));
+}
+
+nb::object Launcher::type_of(const frit_parameter_t& parameter) const {
+  return framework_.dtypes[nb::cast(static_cast<frit::dtype>(parameter.dtype))];
+}
 
 executable Launcher::compile(const graph& source, compile_options options) {
   const nb::gil_scoped_release released;
@@ -73,9 +75,41 @@ executable Launcher::compile(const graph& source, compile_options options) {
 
 nb::list Launcher::run(const nb::args& arguments) const {
   Call call = read_arguments(arguments);
-  nb::list results = add_outputs(call);
+  nb::list results = add_outputs(call, *plan_for(call));
   launch(call);
   return results;
+}
+
+nb::object Launcher::try_run(nb::handle inputs) const {
+  const bool is_listed = PyList_CheckExact(inputs.ptr()) || PyTuple_CheckExact(inputs.ptr());
+  if (!is_listed || nb::len(inputs) != input_types_.size()) return nb::none();
+  const nb::tuple held(inputs);  // Another thread may change a list.
+  Call call = empty_call();
+  for (size_t position = 0; position < inputs_.size(); ++position) {
+    const std::optional<frit_buffer_t> buffer = framework_.reader.read_plain(
+        held[position], input_types_[position], inputs_[position].dtype, call.rooms[position]);
+    if (!buffer) return nb::none();
+    call.buffers.push_back(*buffer);
+    call.key.push_back(buffer->rank);
+    std::ranges::copy(call.rooms[position].layout, std::back_inserter(call.key));
+  }
+  std::shared_ptr<const Plan> plan;
+  try {
+    plan = plan_for(call);
+  } catch (const error&) {
+    return nb::none();
+  }
+  nb::list results = add_outputs(call, *plan);
+  launch(call);
+  return results;
+}
+
+Launcher::Call Launcher::empty_call() const {
+  constexpr size_t kUsualKeyLength = 32;
+  Call call{.rooms = std::vector<Room>(inputs_.size() + outputs_.size())};
+  call.buffers.reserve(call.rooms.size());
+  call.key.reserve(kUsualKeyLength);
+  return call;
 }
 
 Launcher::Call Launcher::read_arguments(const nb::args& arguments) const {
@@ -83,8 +117,7 @@ Launcher::Call Launcher::read_arguments(const nb::args& arguments) const {
   if (arguments.size() != input_count + symbols_.size()) {
     throw nb::type_error("a call takes each input and then each symbol");
   }
-  Call call{.rooms = std::vector<Room>(input_count + outputs_.size())};
-  call.buffers.reserve(call.rooms.size());
+  Call call = empty_call();
   for (size_t position = 0; position < input_count; ++position) {
     const nb::handle argument = arguments[position];
     const frit_dtype_t dtype = inputs_[position].dtype;
@@ -99,13 +132,13 @@ Launcher::Call Launcher::read_arguments(const nb::args& arguments) const {
   }
   for (size_t position = input_count; const frit_symbol_t& symbol : symbols_) {
     call.sizes.push_back({symbol.name, nb::cast<int64_t>(arguments[position++])});
+    call.key.push_back(call.sizes.back().value);
   }
   return call;
 }
 
-nb::list Launcher::add_outputs(Call& call) const {
-  const std::shared_ptr<const Plan> plan = plan_for(call.buffers, call.sizes);
-  auto allocation = plan->allocations.begin();
+nb::list Launcher::add_outputs(Call& call, const Plan& plan) const {
+  auto allocator = plan.allocators.begin();
   nb::list results;
   for (const frit_parameter_t& output : outputs_) {
     Room& room = call.rooms[call.buffers.size()];
@@ -114,39 +147,31 @@ nb::list Launcher::add_outputs(Call& call) const {
       call.buffers.push_back(call.buffers[output.updates]);
       continue;
     }
-    const nb::object tensor = call_with(allocation->allocate, allocation->arguments);
-    ++allocation;
+    const nb::object tensor = (*allocator++)();
     results.append(tensor);
     call.buffers.push_back(framework_.reader.read(tensor, output.dtype, room));
   }
   return results;
 }
 
-std::shared_ptr<const Launcher::Plan> Launcher::plan_for(std::span<const frit_buffer_t> inputs,
-                                                         std::span<const frit_size_t> sizes) const {
-  if (last_plan_ && std::ranges::equal(last_plan_->sizes, sizes, {}, {}, &frit_size_t::value)) {
-    return last_plan_;
-  }
+std::shared_ptr<const Launcher::Plan> Launcher::plan_for(const Call& call) const {
+  if (last_plan_ && last_plan_->key == call.key) return last_plan_;
   size_t axis_count = 0;
   for (const frit_parameter_t& output : outputs_) axis_count += output.rank;
   std::vector<int64_t> shapes(axis_count);
   std::vector<int64_t> strides(axis_count);
-  check(frit_executable_infer_outputs(executable_.get(), static_cast<int>(inputs.size()),
-                                      inputs.data(), static_cast<int>(sizes.size()), sizes.data(),
-                                      shapes.data(), strides.data()));
-  const auto plan = std::make_shared<Plan>();
-  for (const frit_size_t& size : sizes) plan->sizes.push_back(size.value);
+  check(frit_executable_infer_outputs(executable_.get(), static_cast<int>(inputs_.size()),
+                                      call.buffers.data(), static_cast<int>(call.sizes.size()),
+                                      call.sizes.data(), shapes.data(), strides.data()));
+  const auto plan = std::make_shared<Plan>(call.key);
   size_t first_axis = 0;
   for (const frit_parameter_t& output : outputs_) {
     const auto shape = std::span(shapes).subspan(first_axis, output.rank);
     const auto steps = std::span(strides).subspan(first_axis, output.rank);
     first_axis += output.rank;
     if (output.updates >= 0) continue;
-    const bool is_large = byte_count(output.dtype, shape) >= framework_.large_bytes;
-    const nb::object dtype = framework_.dtypes[nb::cast(static_cast<frit::dtype>(output.dtype))];
-    plan->allocations.push_back(
-        {is_large ? framework_.allocate_large : framework_.allocate,
-         nb::make_tuple(integer_tuple(shape), integer_tuple(steps), dtype)});
+    plan->allocators.push_back(nb::cast<nb::callable>(
+        framework_.allocator_for(integer_tuple(shape), integer_tuple(steps), type_of(output))));
   }
   last_plan_ = plan;
   return plan;

@@ -20,10 +20,8 @@ namespace frit::python {
 struct Framework {
   TensorReader reader;
   nanobind::dict dtypes;  ///< The framework's own object for each of our types.
-  /// Both take a shape, strides and a type.
-  nanobind::callable allocate;
-  nanobind::callable allocate_large;
-  double large_bytes = 0;
+  /// Takes a shape, strides and a type, and gives a function that makes such tensors.
+  nanobind::callable allocator_for;
   /// Gives the `Stream` that a call is queued on, with no wait for its end. It may be None.
   nanobind::object current_stream;
 };
@@ -33,21 +31,18 @@ class Launcher {
   /// With `stages`, the engine works on copies of what is in the host's memory.
   Launcher(const graph& source, engine device, compile_options options, Framework framework,
            bool stages);
+  /// For an engine that works in the host's memory.
+  Launcher(executable compiled, engine device, Framework framework);
 
   [[nodiscard]] int kernel_count() const { return executable_.kernel_count(); }
   [[nodiscard]] int64_t held_bytes() const { return executable_.held_bytes(); }
   [[nodiscard]] nanobind::list run(const nanobind::args& arguments) const;
+  [[nodiscard]] nanobind::object try_run(nanobind::handle inputs) const;
 
  private:
-  /// The call that makes one new output.
-  struct Allocation {
-    nanobind::callable allocate;
-    nanobind::tuple arguments;
-  };
-
   struct Plan {
-    std::vector<int64_t> sizes;  ///< The value of each symbol.
-    std::vector<Allocation> allocations;
+    std::vector<int64_t> key;                    ///< That of the calls which it serves.
+    std::vector<nanobind::callable> allocators;  ///< One for each new output.
   };
 
   struct FrozenCopy {
@@ -60,14 +55,16 @@ class Launcher {
     std::vector<frit_buffer_t> buffers;  ///< The inputs, then the outputs.
     std::vector<Room> rooms;             ///< One for each buffer.
     std::vector<frit_size_t> sizes;
+    std::vector<int64_t> key;  ///< Numbers that determine the layouts of the outputs.
   };
 
   [[nodiscard]] executable compile(const graph& source, compile_options options);
+  [[nodiscard]] nanobind::object type_of(const frit_parameter_t& parameter) const;
   [[nodiscard]] Call read_arguments(const nanobind::args& arguments) const;
+  [[nodiscard]] Call empty_call() const;
   /// Gives the outputs that are not updates.
-  [[nodiscard]] nanobind::list add_outputs(Call& call) const;
-  [[nodiscard]] std::shared_ptr<const Plan> plan_for(std::span<const frit_buffer_t> inputs,
-                                                     std::span<const frit_size_t> sizes) const;
+  [[nodiscard]] nanobind::list add_outputs(Call& call, const Plan& plan) const;
+  [[nodiscard]] std::shared_ptr<const Plan> plan_for(const Call& call) const;
   void launch(Call& call) const;
   void stage_and_submit(Call& call, const stream& queue) const;
   void submit(const Call& call, const stream& queue) const;
@@ -83,6 +80,7 @@ class Launcher {
   std::span<const frit_symbol_t> symbols_;
   std::span<const frit_parameter_t> inputs_;
   std::span<const frit_parameter_t> outputs_;
+  std::vector<nanobind::object> input_types_;
   mutable std::shared_ptr<const Plan> last_plan_;  ///< The GIL guards it.
 };
 

@@ -46,14 +46,15 @@ void bind_errors(nb::module_& module) {
 void bind_launcher(nb::module_& module) {
   nb::class_<TensorReader>(module, "TensorReader").def(nb::init<nb::type_object>());
   nb::class_<Framework>(module, "Framework")
-      .def(nb::init<TensorReader, nb::dict, nb::callable, nb::callable, double, nb::object>(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg("current_stream").none() = nb::none());
+      .def(nb::init<TensorReader, nb::dict, nb::callable, nb::object>(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg("current_stream").none() = nb::none());
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const graph&, engine, compile_options, Framework, bool>())
+      .def(nb::init<executable, engine, Framework>())
       .def_prop_ro("kernel_count", &Launcher::kernel_count)
       .def_prop_ro("held_bytes", &Launcher::held_bytes)
-      .def("run", &Launcher::run);
+      .def("run", &Launcher::run)
+      .def("try_run", &Launcher::try_run, nb::arg().none());
 }
 
 }  // namespace

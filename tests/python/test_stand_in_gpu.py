@@ -100,7 +100,9 @@ def check_the_callers_stream(engine):
         return _native.Tensor.empty(owner._handle, *layout)
 
     types = {each: each for each in frit.dtype}
-    framework = _native.Framework(memory.READER, types, allocate, allocate, 0, current_stream)
+    framework = _native.Framework(
+        memory.READER, types, lambda *layout: lambda: allocate(*layout), current_stream
+    )
     options = _native.Options("", True, "strict", "strict")
     launcher = _native.Launcher(doubling()._handle, owner._handle, options, framework, True)
     x = gpu.GpuArray(upload(np.ones((3, 5), np.float32), engine)).handle

@@ -1,6 +1,7 @@
 """Arguments that lie in a GPU's memory, and the results that then stay there."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from frit import _native
@@ -36,5 +37,8 @@ def lend(result: _native.Tensor) -> Any:
 
 def framework(engine: Engine, reader: _native.TensorReader) -> _native.Framework:
     """Its outputs are Frit's own tensors, in the memory of `engine`."""
-    allocate = functools.partial(_native.Tensor.empty, engine._handle)
-    return _native.Framework(reader, {each: each for each in _native.dtype}, allocate, allocate, 0)
+
+    def allocator_for(*layout: Any) -> Callable[[], _native.Tensor]:
+        return functools.partial(_native.Tensor.empty, engine._handle, *layout)
+
+    return _native.Framework(reader, {each: each for each in _native.dtype}, allocator_for)

@@ -1,7 +1,8 @@
 """How the launcher reads and makes NumPy arrays."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,23 +19,29 @@ ENGINE = _native.Engine("cpu")
 POOLED_BYTES = 64 << 10
 
 
-def _allocate(
-    shape: Sequence[int], strides: Sequence[int], dtype: NumPyType, memory: Any = None
-) -> NDArray[Any]:
-    if dtype.names and (count := elements_per_item(FRIT_DTYPES[dtype])) > 1:
-        return np.ndarray((*shape[:-1], shape[-1] // count), dtype, memory)
-    return np.ndarray(shape, dtype, memory, 0, [stride * dtype.itemsize for stride in strides])
-
-
-def _allocate_pooled(
+def _allocator_for(
     shape: Sequence[int], strides: Sequence[int], dtype: NumPyType
-) -> NDArray[Any]:
-    memory = ENGINE.allocate(math.prod(shape) * FRIT_DTYPES[dtype].bits // 8)
-    return _allocate(shape, strides, dtype, memory)
+) -> Callable[[], NDArray[Any]]:
+    if (count := elements_per_item(FRIT_DTYPES[dtype])) > 1:  # Such arrays are row-major.
+        shape = (*shape[:-1], shape[-1] // count)
+        strides = _row_major(shape)
+    if math.prod(shape) == 0 or (
+        math.prod(shape) * dtype.itemsize < POOLED_BYTES and list(strides) == _row_major(shape)
+    ):
+        return functools.partial(np.empty, shape, dtype)
+    steps = [stride * dtype.itemsize for stride in strides]
+    reaches = [(size - 1) * step for size, step in zip(shape, steps, strict=True)]
+    size = sum(map(abs, reaches)) + dtype.itemsize
+    offset = -sum(reach for reach in reaches if reach < 0)
+    return lambda: np.ndarray(shape, dtype, ENGINE.allocate(size), offset, steps)
+
+
+def _row_major(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
 READER = _native.TensorReader(np.ndarray)
-FRAMEWORK = _native.Framework(READER, NUMPY_DTYPES, _allocate, _allocate_pooled, POOLED_BYTES)
+FRAMEWORK = _native.Framework(READER, NUMPY_DTYPES, _allocator_for)
 
 
 def result_strides(shape: tuple[int, ...], dtype: NumPyType, leaves: Sequence[Any]) -> list[int]:

@@ -1,5 +1,9 @@
 """Which PyTorch tensors Frit can take, and how it reads and makes them."""
 
+import functools
+import math
+from collections.abc import Callable, Sequence
+
 import torch
 from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defined]
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
@@ -21,10 +25,17 @@ FRIT_DTYPES = {torch_dtype: dtype for dtype, torch_dtype in TORCH_DTYPES.items()
 POOLED_BYTES = 1 << 20
 POOL = StoragePool(capacity=512 << 20)
 
+
+def _allocator_for(
+    shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype
+) -> Callable[[], torch.Tensor]:
+    is_large = math.prod(shape) * dtype.itemsize >= POOLED_BYTES
+    allocate = POOL.empty_strided if is_large else _empty_strided_cpu
+    return functools.partial(allocate, shape, strides, dtype)
+
+
 READER = _native.TensorReader(torch.Tensor)
-CPU_FRAMEWORK = _native.Framework(
-    READER, TORCH_DTYPES, _empty_strided_cpu, POOL.empty_strided, POOLED_BYTES
-)
+CPU_FRAMEWORK = _native.Framework(READER, TORCH_DTYPES, _allocator_for)
 
 
 def refusal(tensor: torch.Tensor) -> str | None:

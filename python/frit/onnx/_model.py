@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -51,6 +51,8 @@ class Model:
             self._handle = _native.OnnxModel.load(os.fspath(source))
         self._input_names = tuple(self._handle.input_names)
         self._variants: deque[_Variant] = deque(maxlen=_KEPT_EXECUTABLES)
+        # The short path of the latest executable that takes all the inputs.
+        self._try_run: Callable[[object], list[Any] | None] = lambda _: None
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -72,6 +74,8 @@ class Model:
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """Runs to the end, and gives the output, or a tuple unless there is just one."""
+        if not named and (arrays := self._try_run(inputs)) is not None:
+            return arrays[0] if len(arrays) == 1 else tuple(arrays)
         executable, arguments = self._specialize(self._by_name(inputs, named))
         return executable(*arguments)
 
@@ -90,6 +94,8 @@ class Model:
         fixed = inputs.keys() - {each.name for each in executable.inputs}
         variant = _Variant(executable, {name: _contents(inputs[name]) for name in fixed})
         self._variants.append(variant)
+        if tuple(each.name for each in executable.inputs) == self._input_names:
+            self._try_run = executable._try_run
         return variant
 
     def _specialize(self, inputs: Mapping[str, Any]) -> tuple[Executable, list[Any]]:

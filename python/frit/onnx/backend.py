@@ -32,14 +32,20 @@ class PreparedModel:
     """What `prepare` gives."""
 
     def __init__(self, model: Model, output_names: Sequence[str]) -> None:
+        from onnx.backend.base import namedtupledict
+
         self._model = model
-        self._output_names = output_names
+        self._outputs_type = namedtupledict("Outputs", output_names)
         model._compile_for_all_calls()
 
     def run(self, inputs: _Inputs) -> tuple[Any, ...]:
         """`inputs` is a list, a dict or one array. The outputs go by position or by name."""
-        from onnx.backend.base import namedtupledict
+        outputs = self._model._try_run(inputs)
+        if outputs is None:
+            outputs = self._convert_and_run(inputs)
+        return tuple.__new__(self._outputs_type, outputs)
 
+    def _convert_and_run(self, inputs: _Inputs) -> list[NDArray[Any]]:
         if isinstance(inputs, Mapping):
             arrays = self._model._by_name((), inputs)
         else:
@@ -49,8 +55,8 @@ class PreparedModel:
         executable, arguments = self._model._specialize(
             {name: _from_onnx(np.asarray(array, order="C")) for name, array in arrays.items()}
         )
-        outputs = executable.submit(Stream("cpu"), arguments).outputs
-        return namedtupledict("Outputs", self._output_names)(*map(_to_onnx, outputs))
+        outputs = executable._try_run(arguments)
+        return outputs or [*map(_to_onnx, executable.submit(Stream("cpu"), arguments).outputs)]
 
 
 def supports_device(device: str) -> bool:
