@@ -24,9 +24,9 @@ import torch
 from torch import Tensor
 
 import frit
+from cases import Case
 from gpu_workloads import WORKLOADS, make
 from race import TOLERANCE, Run, reference, scaled_error, tensors
-from workloads import Case
 
 PAUSE_CYCLES = 40_000_000  # About 20 ms, in which the host queues a round.
 COPY_BYTES = 1 << 30

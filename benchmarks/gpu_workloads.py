@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, randn
 
 import workloads as w
-from workloads import BF16, Case, case, uniform
+from cases import BF16, Case, case, uniform
 
 # Takes a size of the full workload, and gives the one to run with.
 Scale = Callable[[int], int]

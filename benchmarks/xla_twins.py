@@ -9,7 +9,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import erf
 
+import wide_twins
 import workloads as w
+from cases import Fn
 
 
 def normal_cdf(x: Array) -> Array:
@@ -55,7 +57,8 @@ def lstm_cell(gates: Array, cell: Array) -> tuple[Array, ...]:
     return jax.nn.sigmoid(o) * jnp.tanh(cell), cell
 
 
-TWINS: dict[w.Fn, Callable[..., Any]] = {
+TWINS: dict[Fn, Callable[..., Any]] = {
+    **wide_twins.TWINS,
     w.bias_gelu: lambda x, bias: (x + bias) * normal_cdf(x + bias),
     w.swiglu: lambda a, b: jax.nn.silu(a) * b,
     w.add_layernorm: add_layernorm,
