@@ -23,6 +23,7 @@ from frit._load import load
 from frit._native import dtype
 from frit._native import version as _version
 from frit._options import get_default_fpmath_mode, set_default_fpmath_mode
+from frit._report import Report
 from frit._saved import save
 from frit._streams import Engine, Event, KernelTime, Stream
 from frit._tensor import Tensor
@@ -41,6 +42,7 @@ __all__ = [
     "KernelTime",
     "OverlapError",
     "Parameter",
+    "Report",
     "Status",
     "Stream",
     "Submission",

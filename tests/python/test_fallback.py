@@ -1,5 +1,7 @@
 """Ops that run in PyTorch, between compiled regions."""
 
+import re
+
 import pytest
 import torch
 from torch._dynamo.exc import BackendCompilerFailed
@@ -7,6 +9,12 @@ from torch._dynamo.exc import BackendCompilerFailed
 from harness import check, compiled, whole
 
 quiet = pytest.mark.filterwarnings("ignore:frit")
+
+
+MISSING = (
+    r"aten.linalg_qr.default \(linalg_qr at test_fallback.py:\d+\), "
+    r"aten.linalg_pinv.atol_rtol_tensor \(linalg_pinv at test_fallback.py:\d+\)"
+)
 
 
 def factorise(x):
@@ -17,16 +25,16 @@ def test_one_warning_names_every_op():
     with pytest.warns(UserWarning, match="frit") as caught:
         check(factorise, (whole(5, 7),), (whole(5, 7),), fallback=True)
     (message,) = [str(w.message) for w in caught if "frit" in str(w.message)]
-    assert message.endswith("compile: aten.linalg_qr.default, aten.linalg_pinv.atol_rtol_tensor")
+    assert re.search(f"compile: {MISSING}$", message)
 
 
 def test_without_fallback_the_error_names_every_op():
-    with pytest.raises(BackendCompilerFailed, match=r"aten.linalg_qr.default, aten.linalg_pinv"):
+    with pytest.raises(BackendCompilerFailed, match=MISSING):
         compiled(factorise)(whole(5, 7))
 
 
 def test_the_reason_is_given_for_an_op_that_frit_has():
-    with pytest.raises(BackendCompilerFailed, match=r"aten.mul.Tensor \(on torch.complex64\)"):
+    with pytest.raises(BackendCompilerFailed, match=r"aten.mul.Tensor \(.*: on torch.complex64\)"):
         compiled(lambda x: x * 2)(torch.ones(3, dtype=torch.complex64))
 
 

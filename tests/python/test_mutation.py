@@ -73,3 +73,20 @@ def test_pytorch_reads_the_old_value_before_the_update():
         return before, x.cumsum(0)
 
     check(function, (whole(9),), fallback=True)
+
+
+@pytest.mark.filterwarnings("ignore:frit. PyTorch runs what")
+def test_an_overlap_is_found_before_anything_is_written():
+    @torch.library.custom_op("frit_test::count", mutates_args=["calls"])
+    def count(calls: torch.Tensor) -> None:
+        calls.add_(1)
+
+    def function(calls, first, a, b):
+        first.add_(1)
+        count(calls)
+        return add_then_read(a, b)
+
+    candidate, base = compiled(function, fallback=True), whole(12)
+    check_call(function, candidate, (whole(1), whole(3), whole(8), whole(8)))
+    with pytest.warns(UserWarning, match="a mutated argument overlaps another"):
+        check_call(function, candidate, (whole(1), whole(3), base[:8], base[3:11]))

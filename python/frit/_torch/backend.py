@@ -1,5 +1,6 @@
 """The entry point of `torch.compile(backend="frit")`."""
 
+import functools
 import warnings
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
@@ -8,12 +9,17 @@ import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.utils import get_static_address_type
+from torch._guards import CompileContext
 
 from frit import Engine, Error, OverlapError
+from frit._report import report_graph
 from frit._torch.freezing import find_weights
 from frit._torch.joint import split_joint_graph
 from frit._torch.options import Options
-from frit._torch.partition import Partition
+from frit._torch.partition import Fallback, Partition
+from frit._torch.report import describe_graph
+
+_Boxed = Callable[[list[Any]], Any]
 
 
 def compile_graph(
@@ -31,7 +37,8 @@ def compile_graph(
     _align_weights(example_inputs)
     # No decompositions are given: an op stays whole unless Frit can run all of its parts.
     compiled = aot_autograd(
-        fw_compiler=compiler.compile,
+        fw_compiler=compiler.compile_forward,
+        bw_compiler=compiler.compile_backward,
         inference_compiler=compiler.compile_inference,
         partition_fn=split_joint_graph,
         keep_inference_input_mutations=True,
@@ -59,26 +66,39 @@ class _AtenCompiler:
         self._engine = Engine(options.engine) if options.engine else None
         options.to_native()  # Refuses unknown modes now, not at the first call.
         self.updates_inputs = False
+        self._warned: set[str] = set()
 
-    def compile_inference(
-        self, module: fx.GraphModule, examples: Sequence[Any]
-    ) -> Callable[[list[Any]], Any]:
-        return self.compile(module, examples, find_weights(module) if self._options.freeze else ())
+    def compile_inference(self, module: fx.GraphModule, _: Sequence[Any]) -> _Boxed:
+        return self._compile("Graph", module, find_weights(module) if self._options.freeze else ())
 
-    def compile(
-        self, module: fx.GraphModule, _: Sequence[Any], frozen: Container[fx.Node] = ()
-    ) -> Callable[[list[Any]], Any]:
+    def compile_forward(self, module: fx.GraphModule, _: Sequence[Any]) -> _Boxed:
+        return self._compile("Forward graph", module)
+
+    def compile_backward(self, module: fx.GraphModule, _: Sequence[Any]) -> _Boxed:
+        return self._compile("Backward graph", module)
+
+    def _compile(
+        self, kind: str, module: fx.GraphModule, frozen: Container[fx.Node] = ()
+    ) -> _Boxed:
         partition = Partition(module)
-        if partition.fallbacks:
-            self._report(partition.fallbacks)
+        title = f"{kind} {CompileContext.current_compile_id() or ''}".strip()
+        report_graph(functools.partial(describe_graph, title, partition.steps))
+        self._announce([step for step in partition.steps if isinstance(step, Fallback)])
         self.updates_inputs |= partition.updates_inputs
         return partition.compile(self._engine, self._options, frozen)
 
-    def _report(self, fallbacks: Mapping[str, str]) -> None:
-        ops = ", ".join(f"{op} ({reason})" if reason else op for op, reason in fallbacks.items())
-        if not self._options.fallback:
+    def _announce(self, fallbacks: Sequence[Fallback]) -> None:
+        """Names each op once, with its first use."""
+        descriptions: dict[str, str] = {}
+        for each in fallbacks:
+            details = f"{each.origin}: {each.reason}" if each.reason else each.origin
+            descriptions.setdefault(each.op, f"{each.op} ({details})")
+        if descriptions and not self._options.fallback:
+            ops = ", ".join(descriptions.values())
             raise Error(f"fallback is off, and Frit cannot compile {ops}")
-        warnings.warn(f"frit: PyTorch runs what Frit cannot compile: {ops}", stacklevel=1)
+        if ops := ", ".join(text for op, text in descriptions.items() if op not in self._warned):
+            warnings.warn(f"frit: PyTorch runs what Frit cannot compile: {ops}", stacklevel=1)
+        self._warned.update(descriptions)
 
 
 def _with_overlap_handled(

@@ -16,6 +16,7 @@ aten = torch.ops.aten
 
 _SIZE_QUERIES = (aten.sym_size, aten.sym_stride, aten.sym_numel)
 _COPIES = (aten._to_copy.default, aten.copy.default, aten.copy_.default)
+_DISTRIBUTED = ("c10d", "c10d_functional", "_c10d_functional", "_dtensor")
 
 
 def example(node: fx.Node) -> Any:
@@ -89,10 +90,6 @@ def is_transfer(node: fx.Node) -> bool:
     return any(tensor.device.type != "cpu" or tensor.dim() > 0 for tensor in foreign)
 
 
-def user_name(node: fx.Node) -> str:
-    """The name of the function that the user called, or in a backward graph that of the ATen op."""
-    stack = node.meta.get("source_fn_stack")
-    is_backward = node.meta.get("partitioner_tag") == "is_backward"
-    called = stack[-1][1] if stack and not is_backward else node.target
-    called = getattr(called, "overloadpacket", called)
-    return str(getattr(called, "__name__", called))
+def is_collective(node: fx.Node) -> bool:
+    """Whether it belongs to `torch.distributed`."""
+    return isinstance(node.target, OpOverload) and node.target.namespace in _DISTRIBUTED

@@ -26,5 +26,5 @@ class Options:
                 raise Error(f"option {name!r} must be a {kinds[name].__name__}, not {value!r}")
         return cls(**given)  # type: ignore[arg-type]
 
-    def to_native(self) -> _native.Options:
-        return native_options(fpmath=self.fpmath, accumulation=self.accumulation)
+    def to_native(self, target: str = "") -> _native.Options:
+        return native_options(fpmath=self.fpmath, accumulation=self.accumulation, target=target)

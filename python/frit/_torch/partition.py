@@ -7,6 +7,7 @@ on CPU scalars does not cut that of a GPU either.
 
 import operator
 from collections.abc import Callable, Container
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -16,9 +17,17 @@ from frit import Engine, Error
 from frit._torch import nodes
 from frit._torch.host import Host
 from frit._torch.options import Options
+from frit._torch.origins import Origin, origin_of
 from frit._torch.region import Region
 from frit._torch.tensors import refusal
 from frit._torch.translate import is_translatable, tensors_in
+
+
+@dataclass(frozen=True)
+class Fallback:
+    op: str
+    origin: Origin
+    reason: str  # Empty if Frit lacks the op altogether.
 
 
 class Partition:
@@ -26,9 +35,14 @@ class Partition:
         self._module = module
         self._host = Host(module)
         self._regions: dict[torch.device, Region] = {}  # Those that are open.
-        # Each op that Frit could not take, with the reason unless it lacks the op altogether.
-        self.fallbacks: dict[str, str] = {}
-        self.updates_inputs = False
+        self.steps: list[Region | Fallback] = []  # In the order in which they run.
+        # The arguments that the graph mutates, until a region checks that they overlap no others.
+        self._unchecked = [
+            nodes.source(node)
+            for node in module.graph.nodes
+            if nodes.is_update(node) and _is_takeable(nodes.source(node))
+        ]
+        self.updates_inputs = bool(self._unchecked)
         for node in module.graph.nodes:
             self._place(node)
 
@@ -44,11 +58,11 @@ class Partition:
             pass  # Whoever needs it makes it.
         elif node.target is operator.getitem and self._is_in_region(nodes.source(node)):
             pass  # It joined the region together with its source.
-        elif not _computes_tensors(node) or nodes.is_transfer(node):
+        elif not _computes_tensors(node) or nodes.is_transfer(node) or nodes.is_collective(node):
             self._run_on_host(node)
         elif (reason := self._try_to_fuse(node)) is not None:
-            self.fallbacks.setdefault(str(node.target), reason)
             self._run_on_host(node)
+            self.steps.append(Fallback(str(node.target), origin_of(node), reason))
 
     def _is_in_region(self, node: fx.Node) -> bool:
         return any(region.computes(node) for region in self._regions.values())
@@ -75,20 +89,39 @@ class Partition:
         for region in list(self._regions.values()):
             if is_ordered or region.updates or any(map(region.computes, node.all_input_nodes)):
                 self._close(region)
+        if nodes.mutates(node) or nodes.is_collective(node):
+            self._check_overlaps()
         self._host.add(node)
 
     def _close(self, region: Region) -> None:
         del self._regions[region.device]
         if region.updates:
-            self.updates_inputs = True
-            for node in self._module.graph.find_nodes(op="placeholder"):
-                example = nodes.example(node)
-                is_taken = isinstance(example, torch.Tensor) and refusal(example) is None
-                if is_taken and example.device == region.device:
-                    region.watch(node)
+            self._check_overlaps(region)
         region.close()
         if region.outputs or region.updates:
             self._host.add_region(region)
+            self.steps.append(region)
+
+    def _check_overlaps(self, region: Region | None = None) -> None:
+        """A call with overlapping arguments is repeated, so it must end before its first effect.
+
+        The checks go into `region` where they can, and otherwise into regions without kernels.
+        """
+        unchecked, self._unchecked = self._unchecked, []
+        for device in dict.fromkeys(map(nodes.device, unchecked)):
+            checker = region if region and region.device == device else Region(device)
+            arguments = filter(_is_takeable, self._module.graph.find_nodes(op="placeholder"))
+            checker.keep_apart(
+                [node for node in unchecked if nodes.device(node) == device],
+                [node for node in arguments if nodes.device(node) == device],
+            )
+            if checker is not region:
+                self._host.add_region(checker)
+
+
+def _is_takeable(node: fx.Node) -> bool:
+    example = nodes.example(node)
+    return isinstance(example, torch.Tensor) and refusal(example) is None
 
 
 def _must_close_before(region: Region, node: fx.Node, device: torch.device) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch._C._dynamo import guards
 
-from frit import Error, _native
+from frit import Error, _native, get_device_capability
 from frit._streams import Engine, Stream, engine_name, is_gpu
 from frit._torch.tensors import CPU_FRAMEWORK, READER, TORCH_DTYPES
 
@@ -16,6 +16,10 @@ from frit._torch.tensors import CPU_FRAMEWORK, READER, TORCH_DTYPES
 class Placement:
     engine: Engine
     framework: _native.Framework
+
+    @property
+    def target(self) -> str:
+        return get_device_capability(self.engine.name)["architecture"].name
 
     def compile(self, graph: _native.Graph, options: _native.Options) -> _native.Launcher:
         engine = self.engine
@@ -55,5 +59,6 @@ def _gpu_placement(device: torch.device) -> Placement:
     # This one is quicker, but allocates on whichever device is current.
     allocate_here = guards._empty_strided_cuda  # type: ignore[attr-defined]
     allocate = allocate_here if torch.cuda.device_count() == 1 else allocate_there
-    framework = _native.Framework(READER, TORCH_DTYPES, allocate, allocate, 0, current_stream)
+    allocator_for = functools.partial(functools.partial, allocate)
+    framework = _native.Framework(READER, TORCH_DTYPES, allocator_for, current_stream)
     return Placement(engine, framework)

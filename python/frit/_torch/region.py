@@ -1,8 +1,9 @@
 """A part of an ATen graph that becomes one Frit graph."""
 
+import json
 import logging
 import operator
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import sympy
@@ -10,10 +11,12 @@ import torch
 from torch import fx
 
 from frit import _native
+from frit._report import is_reporting
 from frit._torch import nodes
 from frit._torch.builder import Builder, Operand, Seed, UnsupportedError
 from frit._torch.freezing import FrozenRegion
 from frit._torch.options import Options
+from frit._torch.origins import Origin, origin_of
 from frit._torch.placement import Placement
 from frit._torch.translate import require_supported, tensors_in, translate
 
@@ -30,6 +33,8 @@ class Region:
         self._members: dict[fx.Node, None] = {}  # What is computed here, in order.
         self.updates: list[fx.Node] = []
         self.outputs: list[fx.Node] = []
+        self.origins: dict[str, Origin] = {}  # By the labels of the graph's ops.
+        self.kernels: list[dict[str, Any]] | None = None  # As explained, if a report wants them.
 
     def computes(self, node: fx.Node) -> bool:
         """Whether `node` is a member, or a view of one."""
@@ -51,9 +56,15 @@ class Region:
             self._add_computation(node)
         self._members[node] = None
 
-    def watch(self, node: fx.Node) -> None:
-        """Makes `node` an input, so that each run checks that no update overlaps it."""
-        self._operand_of(node)
+    def keep_apart(self, updated: Iterable[fx.Node], others: Iterable[fx.Node]) -> None:
+        """Makes each run check first that no tensor of `updated` overlaps another of either."""
+        for node in others:
+            self._operand_of(node)
+        written = set(map(nodes.source, self.updates))
+        for node in updated:
+            if node not in written:
+                handle = self._operand_of(node).handle
+                self._builder.graph.update(node.name, handle, handle)
 
     def close(self) -> None:
         """Makes an output of each member that something outside the region needs."""
@@ -79,14 +90,20 @@ class Region:
             if isinstance(node, fx.Node) and node in frozen and nodes.device(node) == self.device
         }
         graph = self._builder.graph
+        is_reported = is_reporting()
 
         def compile_with(weights: Mapping[str, torch.Tensor]) -> _native.Launcher:
-            settings = options.to_native()
-            for name, weight in weights.items():
-                settings.freeze(name, _borrow_weight(weight))
-            launcher = placement.compile(graph, settings)
+            def settings(target: str = "") -> _native.Options:
+                chosen = options.to_native(target)
+                for name, weight in weights.items():
+                    chosen.freeze(name, _borrow_weight(weight))
+                return chosen
+
+            launcher = placement.compile(graph, settings())
             message = "compiled to %d kernels, which hold %d bytes:\n%s"
             log.debug(message, launcher.kernel_count, launcher.held_bytes, graph)
+            if is_reported:
+                self.kernels = json.loads(graph.explain(settings(placement.target)))["kernels"]
             return launcher
 
         return FrozenRegion(compile_with, names) if names else compile_with({})
@@ -125,7 +142,9 @@ class Region:
 
     def _arguments_of(self, node: fx.Node) -> Any:
         arguments = fx.map_arg((node.args, node.kwargs), self._operand_of)
-        self._builder.graph.set_label(nodes.user_name(node))
+        origin = origin_of(node)
+        self.origins[str(origin)] = origin
+        self._builder.graph.set_label(str(origin))
         return arguments
 
     def _translate(self, node: Any) -> Any:

@@ -1,0 +1,50 @@
+"""Where the nodes of an ATen graph come from in the user's code."""
+
+import linecache
+import os
+import re
+from dataclasses import dataclass
+
+import torch
+from torch import fx
+
+_FRAME = re.compile(r'File "(.*)", line (\d+)')
+_TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
+
+
+@dataclass(frozen=True)
+class Line:
+    file: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.file)}:{self.number}"
+
+    @property
+    def code(self) -> str:
+        return linecache.getline(self.file, self.number).strip()
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    """That of the function that the user called, or in a backward graph that of the ATen op."""
+    line: Line | None
+
+    def __str__(self) -> str:
+        return f"{self.name} at {self.line}" if self.line else self.name
+
+
+def origin_of(node: fx.Node) -> Origin:
+    stack = node.meta.get("source_fn_stack")
+    is_backward = node.meta.get("partitioner_tag") == "is_backward"
+    called = stack[-1][1] if stack and not is_backward else node.target
+    called = getattr(called, "overloadpacket", called)
+    return Origin(str(getattr(called, "__name__", called)), _users_line(node))
+
+
+def _users_line(node: fx.Node) -> Line | None:
+    """The innermost one outside PyTorch, if there is one."""
+    lines = [Line(file, int(number)) for file, number in _FRAME.findall(node.stack_trace or "")]
+    users = [line for line in lines if not line.file.startswith(_TORCH_FOLDER)]
+    return next(reversed(users or lines), None)

@@ -1,0 +1,39 @@
+"""The text that `frit.Report` has for one graph."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from frit._torch.origins import Line, Origin
+from frit._torch.partition import Fallback
+from frit._torch.region import Region
+
+
+def describe_graph(title: str, steps: Sequence[Region | Fallback]) -> Iterator[str]:
+    yield title
+    for step in steps:
+        if isinstance(step, Fallback):
+            yield f"  PyTorch runs {step.op}: {step.reason or 'Frit lacks it'}"
+            yield from _describe_ops([step.origin], indent=4)
+        else:
+            yield from _describe_region(step)
+
+
+def _describe_region(region: Region) -> Iterator[str]:
+    if region.kernels is None:
+        yield f"  Region on {region.device}, which compiles at its first call"
+        return
+    count = len(region.kernels)
+    yield f"  Region on {region.device}, {count} kernel{'' if count == 1 else 's'}"
+    for kernel in region.kernels:
+        yield f"    {kernel['name']} {kernel['domain']}"
+        origins = (region.origins.get(label) or Origin(label, None) for label in kernel["ops"])
+        yield from _describe_ops(origins, indent=6)
+
+
+def _describe_ops(origins: Iterable[Origin], indent: int) -> Iterator[str]:
+    """A line for each source line."""
+    names: dict[Line | None, dict[str, None]] = {}
+    for origin in origins:
+        names.setdefault(origin.line, {})[origin.name] = None
+    for line, ops in names.items():
+        source = f"  ({line}: {line.code})" if line else ""
+        yield " " * indent + ", ".join(ops) + source
