@@ -2,6 +2,7 @@
 #
 #   make demo       fuse a graph, check the result and time it; needs no Python
 #   make test       the C++ and the Python tests
+#   make opinfo     compare all of PyTorch's OpInfo entries with eager mode; takes half an hour
 #   make tsan       the stream tests under ThreadSanitizer
 #   make aarch64    build frit::runtime for AArch64, and run a saved executable on it under qemu
 #   make bench      race the other compilers; BENCH_ARGS holds the arguments of benchmarks/race.py
@@ -35,7 +36,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The Python build would call the compiler by another name, and so miss ccache.
 export CXX := $(CXX)
 
-.PHONY: demo test tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
+.PHONY: demo test opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
         build-packages test-packages python-packages lint-packages
 .NOTPARALLEL:
 
@@ -52,6 +53,9 @@ WHEEL_TOOLS = $$(echo $(abspath $(VENV))/lib/*/site-packages/nvidia/cu*/bin | tr
 test: build python-package
 	PATH="$$PATH:$(WHEEL_TOOLS)" ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	FRIT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest --quiet
+
+opinfo: python-package
+	$(VENV)/bin/python tests/python/opinfo.py $(OPINFO_ARGS)
 
 # GCC 12's sanitizer cannot start where many address bits are random. Some containers forbid setarch.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)

@@ -225,11 +225,11 @@ Value phased_weight(Value weight, std::span<const Phases> axes, const Shape& str
   return padded_view(weight, shape, std::move(view));
 }
 
-/// The i64 value of `expr` at each element of `shape`.
 /// The mean over the last `count` axes of `windows`. `elements` gives how many count at an index.
 Value window_means(Value windows, int count, const std::function<Expr(const Index&)>& elements) {
+  const Value terms = windows.dtype() == DType::I64 ? windows : widen(windows);
   const Value sums =
-      reduce(Reduction::Sum, widen(windows), axis_range(windows.rank() - count, windows.rank()));
+      reduce(Reduction::Sum, terms, axis_range(windows.rank() - count, windows.rank()));
   const Shape steps = part_of(sums.shape(), sums.rank() - count);
   const Value divisor = iota(sums.graph(), elements(identity_index(steps)), steps);
   return cast(sums / cast(divisor, sums.dtype()), windows.dtype());

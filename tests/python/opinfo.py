@@ -5,6 +5,8 @@ It fails if an entry is wrong, or if one that `opinfo_exclusions.py` does not li
 
 import argparse
 import contextlib
+import gc
+import itertools
 import json
 import multiprocessing
 import os
@@ -48,11 +50,12 @@ VERDICTS = (
 )
 UNINITIALISED = re.compile(r"(new_)?empty.*|resize_(as_)?")
 SAMPLES_IN_A_GRAPH = 32
-FAILURES_BEFORE_GIVING_UP = 4
+FAILURES_BEFORE_GIVING_UP = 3
 
 
 def supports(name, type_name):
-    return TYPES[type_name] in ENTRIES[name].supported_dtypes("cpu")
+    needs_gpu = name.startswith("jiterator")
+    return TYPES[type_name] in ENTRIES[name].supported_dtypes("cpu") and not needs_gpu
 
 
 def is_acceptable(name, type_name, verdict):
@@ -65,7 +68,9 @@ def judge(name, type_name, most_samples=None):
     entry = ENTRIES[name]
     outcomes = []
     with _suited_to_tracing():
-        for outcome in _outcomes(entry, _samples(entry, TYPES[type_name], most_samples)):
+        cases = _cases(entry, _samples(entry, TYPES[type_name], most_samples))
+        size = 1 if is_excluded(name, type_name) else SAMPLES_IN_A_GRAPH
+        for outcome in _run_in_groups(entry, cases, size):
             outcomes.append(outcome)
             failures = sum(verdict not in VERDICTS[:2] for verdict, _ in outcomes)
             if failures == FAILURES_BEFORE_GIVING_UP:
@@ -88,16 +93,17 @@ def _call(op, *args, **kwargs):
 
 
 def _samples(entry, dtype, most):
-    """The arguments of each sample, by its number. With `most`, a seeded choice of them."""
+    """The number and the arguments of each sample, in a seeded order."""
     torch.manual_seed(7)
     random.seed(7)
-    given = entry.sample_inputs("cpu", dtype, set_seed=False)
+    given = entry.sample_inputs_func(entry, "cpu", dtype, False)
     samples = list(enumerate(((s.input, *s.args), s.kwargs) for s in given))
-    return random.sample(samples, most) if most and most < len(samples) else samples
+    random.shuffle(samples)
+    return samples[:most]
 
 
-def _outcomes(entry, samples):
-    cases = []
+def _cases(entry, samples):
+    """Each sample with its eager run, and whether that has values to compare."""
     for number, arguments in samples:
         state = torch.get_rng_state()
         try:
@@ -106,13 +112,17 @@ def _outcomes(entry, samples):
             continue  # Eager mode does not support this sample in this type.
         is_random = not torch.equal(state, torch.get_rng_state())
         has_values = not is_random and not UNINITIALISED.fullmatch(entry.name)
-        cases.append((number, arguments, eager, has_values))
-    for start in range(0, len(cases), SAMPLES_IN_A_GRAPH):
-        yield from _run_together(entry, cases[start : start + SAMPLES_IN_A_GRAPH])
+        yield number, arguments, eager, has_values
+
+
+def _run_in_groups(entry, cases, size):
+    cases = iter(cases)
+    while group := list(itertools.islice(cases, size)):
+        yield from _run_together(entry, group)
 
 
 def _run_together(entry, cases):
-    """One graph for many samples saves time. Halving it finds those that do not compile."""
+    """One graph for many samples saves time. If it fails, each sample gets its own."""
     calls = [copy_arguments(arguments) for _, arguments, _, _ in cases]
     try:
         results = _run_compiled(entry.op, calls, compiled)
@@ -125,10 +135,8 @@ def _run_together(entry, cases):
     if len(cases) == 1:
         verdict, reason = _explain(failure, entry.op, cases[0][1])
         yield verdict, _describe(*cases[0][:2], reason)
-        return
-    size = max(1, len(cases) // 8)
-    for start in range(0, len(cases), size):
-        yield from _run_together(entry, cases[start : start + size])
+    else:
+        yield from _run_in_groups(entry, cases, 1)
 
 
 class NoGraphError(Exception):
@@ -231,6 +239,7 @@ def main():
     os.environ.update(FRIT_TEST_ENGINE=options.engine, FRIT_CACHE_MEGABYTES="0")
     names = [name for name in ENTRIES if re.search(options.pattern, name)]
     jobs = [(name, each) for each in options.types for name in names if supports(name, each)]
+    gc.freeze()  # Spares the collector all that PyTorch has imported.
     records = _read_records(options.record)
     open_jobs = [job for job in jobs if not _is_good(records.get(job))]
     with open(options.record or os.devnull, "a") as log:

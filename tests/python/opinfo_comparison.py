@@ -9,8 +9,9 @@ from torch.utils import _pytree as pytree
 
 from harness import copy_arguments, layout, sharing, tensors_in
 
-# Among equal elements, eager picks whichever its selection algorithm happens to leave in place.
-ANY_POSITION_AMONG_TIES = ("topk", "kthvalue")
+# Among equal elements, these pick whichever eager's algorithm happens to leave in place, unless
+# they are told to be stable. Each name has the position of its argument `dim`.
+ANY_POSITION_AMONG_TIES = {"topk": 2, "kthvalue": 2, "mode": 1, "sort": 1, "argsort": 1}
 
 
 @dataclass
@@ -39,9 +40,11 @@ def assert_same_layout(ours, eager):
 def assert_same_values(entry, arguments, ours, eager):
     """Floats that are not within PyTorch's default tolerance of eager's are judged by f64's."""
     got, want = _leaves(ours), _leaves(eager)
-    if entry.name in ANY_POSITION_AMONG_TIES:
-        _assert_positions_hold_values(*ours.arguments, *ours.results)
-        want[1] = got[1]
+    args, kwargs = arguments
+    if entry.name in ANY_POSITION_AMONG_TIES and not kwargs.get("stable"):
+        place, last = ANY_POSITION_AMONG_TIES[entry.name], len(tensors_in(ours.results)) - 1
+        dim = args[place] if len(args) > place else kwargs.get("dim", -1)
+        got[last], want[last] = (_elements_at(args[0], dim, run[last]) for run in (got, want))
     for position, (our, eagers) in enumerate(zip(got, want, strict=True)):
         try:
             torch.testing.assert_close(our, eagers, equal_nan=True)
@@ -62,13 +65,12 @@ def _assert_as_precise(got, eager, precise):
     torch.testing.assert_close(got, precise, rtol=rtol, atol=atol + eager_error, equal_nan=True)
 
 
-def _assert_positions_hold_values(args, kwargs, values, positions):
-    x = args[0]
-    dim = args[2] if len(args) > 2 else kwargs.get("dim", -1)
-    if positions.dim() < x.dim():
-        values, positions = values.unsqueeze(dim), positions.unsqueeze(dim)
-    torch.testing.assert_close(x.gather(dim, positions), values, rtol=0, atol=0, equal_nan=True)
+def _elements_at(x, dim, positions):
+    """Floats become their bits, so that no tolerance applies."""
+    positions = positions.unsqueeze(dim) if positions.dim() < x.dim() else positions
     assert x.dim() == 0 or positions.sort(dim).values.diff(dim=dim).all(), "a position repeats"
+    elements = x.gather(dim, positions)
+    return (elements.double() + 0.0).view(torch.int64) if x.is_floating_point() else elements
 
 
 def _leaves(run):

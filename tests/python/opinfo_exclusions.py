@@ -13,7 +13,21 @@ EXCLUDED = {
     "FFT": r"fft.i?[hr]?fft[2n]? i?stft",
     "complex numbers": "cdouble cfloat chalf complex polar",
     "sparse tensors": r"sparse\..* to_sparse",
-    "sizes that depend on data": "argwhere bincount masked_select nonzero unique.*",
+    "sizes that depend on data": """
+        __getitem__ argwhere bincount masked_select nonzero repeat_interleave unique.*
+    """,
+    "what Dynamo cannot trace": """
+        allclose corrcoef cov equal resize_ resize_as_
+        nn.functional.(ctc_loss|gaussian_nll_loss|one_hot)
+    """,
+    "functions that iterate as long as the data needs, or need fitted tables": """
+        gcd lcm igammac? special.(zeta|airy_ai|bessel_.*|.*bessel_k.|.*_polynomial_.*)
+    """,
+    "random ops that have no rule": "cauchy geometric log_normal multinomial nn.functional.rrelu",
+    "others that have no rule": """
+        _segment_reduce.* hash_tensor hist.* (new_)?empty_strided
+        nn.functional.(fractional_max_pool.d|interpolate.inter-area|linear_cross_entropy.chunked.*)
+    """,
 }
 
 

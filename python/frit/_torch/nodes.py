@@ -15,6 +15,7 @@ from frit._torch.translate import tensors_in
 aten = torch.ops.aten
 
 _SIZE_QUERIES = (aten.sym_size, aten.sym_stride, aten.sym_numel)
+_UNDECLARED_VIEWS = (aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes)
 _COPIES = (aten._to_copy.default, aten.copy.default, aten.copy_.default)
 _DISTRIBUTED = ("c10d", "c10d_functional", "_c10d_functional", "_dtensor")
 
@@ -58,7 +59,7 @@ def is_view(node: fx.Node) -> bool:
     if node.target is operator.getitem:
         return is_view(source(node))
     return isinstance(node.target, OpOverload) and (
-        node.target.is_view or node.target is aten._unsafe_view.default
+        node.target.is_view or node.target.overloadpacket in _UNDECLARED_VIEWS
     )
 
 

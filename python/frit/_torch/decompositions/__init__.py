@@ -7,11 +7,11 @@ from torch._decomp import _core_aten_decompositions_post_autograd, get_decomposi
 from torch._ops import OpOverload
 
 from frit._torch.decompositions import (  # noqa: F401 (importing a family fills the table)
-    distances,
     fused,
     indexing,
     ordering,
     pointwise,
+    products,
     sampling,
     special,
 )

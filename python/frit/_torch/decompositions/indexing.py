@@ -22,14 +22,21 @@ def index_reduce(
     return x.scatter_reduce(dim, spread.long(), values, reduce, include_self=include_self)
 
 
+@decomposition(aten.take.default)
+def take(x: Tensor, index: Tensor) -> Any:
+    return aten.index(x.flatten(), [index])
+
+
 @decomposition(aten.put.default)
 def put(x: Tensor, index: Tensor, values: Tensor, accumulate: bool = False) -> Tensor:
+    if index.numel() != values.numel():
+        raise UnsupportedError("with more or fewer values than indices")
     return x.flatten().index_put((index.flatten(),), values.flatten(), accumulate).view(x.shape)
 
 
 @decomposition(aten.masked_scatter.default)
 def masked_scatter(x: Tensor, mask: Tensor, values: Tensor) -> Tensor:
-    x, mask = torch.broadcast_tensors(x, mask)  # type: ignore[no-untyped-call]
+    x, mask = torch.broadcast_tensors(x, mask)
     taken = mask.flatten().cumsum(0)
     # The first of these is read where nothing has been taken yet.
     padded = aten.constant_pad_nd(values.flatten(), [1, 0])
@@ -38,7 +45,7 @@ def masked_scatter(x: Tensor, mask: Tensor, values: Tensor) -> Tensor:
 
 @decomposition(aten.masked_scatter_backward)
 def masked_scatter_backward(gradient: Tensor, mask: Tensor, shape: Sequence[Size]) -> Tensor:
-    gradient, mask = torch.broadcast_tensors(gradient, mask)  # type: ignore[no-untyped-call]
+    gradient, mask = torch.broadcast_tensors(gradient, mask)
     return _compact(gradient.flatten(), mask.flatten(), math.prod(shape), 0).view(shape)
 
 
@@ -57,10 +64,13 @@ def nonzero_static(x: Tensor, size: Size, fill_value: int = -1) -> Tensor | int:
     return torch.where(flat.unsqueeze(1) < 0, fill_value, torch.stack(coordinates, 1))
 
 
+def _counts(values: Tensor, length: Any) -> Tensor:
+    return values.new_zeros([length]).scatter_add(0, values, torch.ones_like(values))
+
+
 def _ends_passed(ends: Tensor, length: Any) -> Tensor:
     """For each position below `length`, how many of `ends` are at or before it."""
-    marks = ends.new_zeros([length + 1]).scatter_add(0, ends.long(), torch.ones_like(ends))
-    return marks[:length].cumsum(0)
+    return _counts(ends.long(), length + 1)[:length].cumsum(0)
 
 
 @decomposition(aten.repeat_interleave.Tensor)
@@ -81,7 +91,7 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int = -1,
 ) -> tuple[Tensor, None, None, None]:
-    """The other results are laid out for PyTorch's gradient. What is left out goes to a spare bag."""
+    """The other results are laid out for PyTorch's gradient. Padding goes to a spare bag."""
     count = offsets.shape[0] - int(include_last_offset)
     bags = _ends_passed(offsets[1:], indices.shape[0])
     bags = torch.where(indices == padding_idx, count, bags)
@@ -94,14 +104,24 @@ def embedding_bag(
     else:
         totals = totals.index_put((bags,), rows, accumulate=True)
     if mode == _BAG_MEAN:
-        sizes = bags.new_zeros([count + 1]).scatter_add(0, bags, torch.ones_like(bags))
-        totals = totals / sizes.clamp_min(1).unsqueeze(1)
+        totals = totals / _counts(bags, count + 1).clamp_min(1).unsqueeze(1)
     return totals[:count], None, None, None
 
 
-@decomposition(aten.resize.default)
-def resize(x: Tensor, shape: Sequence[Size], memory_format: Any = None) -> Tensor:
-    if not x.is_contiguous() or memory_format not in (None, torch.contiguous_format):
-        raise UnsupportedError("unless both tensors are contiguous")
-    resized: Tensor = aten.constant_pad_nd(x.flatten(), [0, math.prod(shape) - x.numel()])
-    return resized.view(shape)
+@decomposition(aten.embedding_renorm.default)
+def embedding_renorm(weight: Tensor, indices: Tensor, limit: float, order: float) -> Tensor:
+    rows = widened(aten.index(weight, [indices.flatten()]))
+    norms = aten.linalg_vector_norm(rows, order, [1], True)
+    rows = torch.where(norms > limit, rows * (limit / (norms + 1e-7)), rows)
+    return weight.index_put((indices.flatten(),), rows.to(weight.dtype))
+
+
+@decomposition(aten.histc.default)
+def histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+    """What lies outside the range goes to a spare bin."""
+    if not -math.inf < min < max < math.inf:
+        raise UnsupportedError("unless a finite range is given")
+    x = x.flatten() if x.is_floating_point() else x.flatten().double()
+    chosen = ((x - min) * bins / (max - min)).long().clamp_max(bins - 1)
+    chosen = torch.where((x >= min) & (x <= max), chosen, bins)
+    return _counts(chosen, bins + 1)[:bins]

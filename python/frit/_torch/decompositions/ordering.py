@@ -105,7 +105,7 @@ def bucketize(
 
 @decomposition(aten.logcumsumexp.default, aten._logcumsumexp.default)
 def logcumsumexp(x: Tensor, dim: int) -> Tensor:
-    """Each step doubles the reach. One shared maximum would lose the rows that span a wide range."""
+    """Each step doubles the reach. One shared maximum would lose rows that span a wide range."""
     if x.dim() == 0:
         return x
     totals = widened(x).movedim(dim, -1)

@@ -1,6 +1,7 @@
 """Elementwise ops that Frit has no op for."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -65,3 +66,22 @@ def frexp(x: Tensor) -> tuple[Tensor, Tensor]:
     fraction = (bits & ~(0x7FF << 52) | 1022 << 52).view(torch.float64)
     is_regular = x.isfinite() & (x != 0)
     return torch.where(is_regular, fraction, x), torch.where(is_regular, exponent, 0)
+
+
+@decomposition(aten.ldexp.Tensor)
+def ldexp(x: Tensor, exponent: Tensor) -> Tensor:
+    """A whole exponent is applied in three parts, since its power alone may overflow."""
+    if exponent.is_floating_point() or not x.is_floating_point():
+        return x * torch.pow(2.0, exponent)
+    exponent = exponent.double().clamp(-2100, 2100)
+    third = (exponent / 3).trunc()
+    return x.double() * (exponent - 2 * third).exp2() * third.exp2() * third.exp2()
+
+
+@decomposition(aten.linspace)
+def linspace(start: Any, end: Any, steps: int, dtype: Any = None, **options: Any) -> Any:
+    """For integers, eager cuts the fractions off both ends and then computes in f64."""
+    if dtype is not None and not dtype.is_floating_point:
+        start, end = (x.long() if torch.is_tensor(x) else torch.sym_int(x) for x in (start, end))
+        dtype = torch.float64
+    return torch._refs.linspace(start, end, steps, dtype=dtype, **options)

@@ -81,7 +81,7 @@ def grid_sampler(x: Tensor, grid: Tensor, *settings: Any) -> Tensor:
             taps.append((torch.where(is_inside, at, 0).long(), is_inside, weight))
         axes.append(taps)
     planes = [along(positions(x.shape[axis], x), axis, x.dim()) for axis in (0, 1)]
-    terms = []
+    terms: list[Tensor] = []
     for corner in itertools.product(*axes):
         indices, are_inside, weights = zip(*corner, strict=True)
         pixel = widened(aten.index(x, [*planes, *indices]))

@@ -101,13 +101,13 @@ def erfcx(x: Tensor) -> Tensor:
     return torch.where(x < 10, (x * x).exp() * x.erfc(), asymptotic)
 
 
-def _inverse_erf(value: Tensor, complement: Tensor) -> Tensor:
+def _inverse_erf(value: Tensor, complement: Tensor, wanted: torch.dtype) -> Tensor:
     """For `value` >= 0, given 1 - `value` too. Halley's method refines Winitzki's estimate."""
     is_central = value < 0.5
     logarithm = torch.where(is_central, (-value * value).log1p(), (complement * (1 + value)).log())
     middle = 2 / (math.pi * 0.147) + logarithm / 2
     x = ((middle * middle - logarithm / 0.147).sqrt() - middle).clamp_min(0).sqrt()
-    for _ in range(4):
+    for _ in range(4 if wanted == torch.float64 else 2):
         excess = torch.where(is_central, x.erf() - value, complement - x.erfc())
         half_growth = (x * x / 2).exp()  # Its square may overflow.
         step = excess * half_growth * half_growth * _HALF_ROOT_PI
@@ -115,15 +115,17 @@ def _inverse_erf(value: Tensor, complement: Tensor) -> Tensor:
     return torch.where(complement == 0, math.inf, x)
 
 
-@_in_f64(aten.erfinv.default)
+@decomposition(aten.erfinv.default)
 def erfinv(x: Tensor) -> Tensor:
-    return _inverse_erf(x.abs(), 1 - x.abs()).copysign(x)
+    size = x.double().abs()
+    return _inverse_erf(size, 1 - size, x.dtype).copysign(x)
 
 
-@_in_f64(aten.special_ndtri.default)
+@decomposition(aten.special_ndtri.default)
 def ndtri(p: Tensor) -> Tensor:
-    centred = 2 * p - 1
-    return _inverse_erf(centred.abs(), 2 * torch.minimum(p, 1 - p)).copysign(centred) * math.sqrt(2)
+    twice = 2 * p.double()
+    size = _inverse_erf((twice - 1).abs(), torch.minimum(twice, 2 - twice), p.dtype)
+    return size.copysign(twice - 1) * math.sqrt(2)
 
 
 def _modified_bessel(order: int, is_scaled: bool, x: Tensor) -> Tensor:

@@ -42,7 +42,7 @@ def widened(x: Tensor) -> Tensor:
 
 
 def positions(length: Size, like: Tensor) -> Tensor:
-    return torch.arange(length, device=like.device)  # type: ignore[call-overload,no-any-return]
+    return torch.arange(length, device=like.device)
 
 
 def along(vector: Tensor, dim: int, rank: int) -> Tensor:

@@ -4,14 +4,24 @@ from typing import Any
 
 import torch
 
-from frit._torch.builder import Value
+from frit._torch.builder import UnsupportedError, Value
 from frit._torch.rules.table import Argument, Call, aten, prims, rule
 
 
 @rule(aten.zeros, aten.zeros_like, aten.new_zeros, aten.zero)
-@rule(aten.empty, aten.empty_like, aten.new_empty, aten.empty_strided, aten.new_empty_strided)
-@rule(aten.empty_permuted)
+@rule(aten.empty, aten.empty_like, aten.new_empty, aten.empty_permuted)
 def zeros(call: Call, *_: Any, **__: Any) -> int:
+    return 0
+
+
+@rule(aten.empty_strided, aten.new_empty_strided)
+def empty_strided(call: Call, *_: Any, **__: Any) -> int:
+    """Kernels only write tensors in which each axis steps over all the narrower ones."""
+    reach = 1
+    for stride, size in sorted(zip(call.result.stride(), call.result.shape, strict=True)):
+        if size > 1 and stride < reach:
+            raise UnsupportedError("with strides that may overlap")
+        reach += stride * (size - 1)
     return 0
 
 

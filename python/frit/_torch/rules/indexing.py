@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from frit._torch.builder import Operand, UnsupportedError, Value
 from frit._torch.rules.table import Argument, Call, aten, rule
@@ -32,6 +33,11 @@ def _combine(call: Call, name: str) -> str:
     return _COMBINE_BOOLS.get(op, op) if call.dtype == torch.bool else op
 
 
+def _is_empty(index: Operand) -> bool:
+    """PyTorch does not look at the rank or the type of an empty index."""
+    return statically_known_true(index.example.numel() == 0)
+
+
 def _is_mask(index: Operand) -> bool:
     return index.dtype in (torch.bool, torch.uint8)
 
@@ -55,7 +61,9 @@ def index_select(call: Call, x: Operand, dim: int, index: Value) -> Value:
 
 
 @rule(aten.gather.default)
-def gather(call: Call, x: Operand, dim: int, index: Operand, sparse_grad: bool = False) -> Value:
+def gather(call: Call, x: Operand, dim: int, index: Operand, sparse_grad: bool = False) -> Argument:
+    if _is_empty(index):
+        return 0
     operands = _with_an_axis(call, x), _with_an_axis(call, index)
     return call.reshape(call("gather", *operands, axis=dim, negative="error"))
 
@@ -75,11 +83,12 @@ def index_put(
     accumulate: bool = False,
 ) -> Value:
     first, *others = indices
-    if first and _is_mask(first) and not others and not accumulate and values.rank == 0:
-        mask = call("unsqueeze", call.cast(first, torch.bool), axes=range(first.rank, x.rank))
-        return call("select", mask, call.cast(values), x)
-    given = _given_indices(indices)
     combine = _combine(call, "add") if accumulate else None
+    if first and _is_mask(first) and not others and values.rank <= x.rank - first.rank:
+        mask = call("unsqueeze", call.cast(first, torch.bool), axes=range(first.rank, x.rank))
+        written = call.promoted(combine, x, values) if combine else call.cast(values)
+        return call("select", mask, written, x)
+    given = _given_indices(indices)
     operands = x, call.cast(values), *given.values()
     return call("set_index", *operands, axes=list(given), combine=combine)
 
@@ -88,6 +97,8 @@ def index_put(
 def scatter(
     call: Call, x: Operand, dim: int, index: Operand, values: Argument, reduce: str | None = None
 ) -> Value:
+    if _is_empty(index):
+        return x
     if isinstance(values, Operand):
         cropped: Value = values
         for axis, size in enumerate(index.shape[: values.rank]):

@@ -82,7 +82,7 @@ def select_scatter(call: Call, x: Value, values: Value, dim: int, index: Size) -
     return call.promoted("set_pick", x, values, axis=dim, index=index)
 
 
-@rule(aten.split.Tensor, aten.split_with_sizes)
+@rule(aten.split.Tensor, aten.split_with_sizes, aten.unsafe_split, aten.unsafe_split_with_sizes)
 def split(call: Call, x: Value, _: Any, dim: int = 0) -> list[Value]:
     sizes = [piece.shape[dim] for piece in call.examples]
     return call.builder.apply("split", x, axis=dim, sizes=sizes)
