@@ -20,6 +20,7 @@
 #include "schedule/pair_products.hpp"
 #include "schedule/parallel_scatter.hpp"
 #include "schedule/split_reduction.hpp"
+#include "schedule/stream_products.hpp"
 #include "schedule/stream_softmax.hpp"
 #include "schedule/unroll_windows.hpp"
 #include "support/error.hpp"
@@ -39,6 +40,7 @@ fusion::Plan plan_fusion(const Graph& graph, const CompileOptions& options,
 
 void reshape_stages(tile::Kernel& kernel, const fusion::Group& group,
                     const CompileOptions& options) {
+  if (group.recomputes && !options.target.gpu) return schedule::stream_products(kernel);
   if (group.attends) return schedule::stream_softmax(kernel);
   schedule::unroll_windows(kernel);
   if (group.contractions == 0) return;

@@ -26,6 +26,14 @@ std::map<BufferId, Expr> touched_positions(const Graph& graph, const Group& grou
   return positions;
 }
 
+/// Numbers the products that the stage `id` sums, those of each result together.
+Expr product_position(const Graph& graph, const Group& group, NodeId id) {
+  const Stage& stage = group.stages.at(id);
+  const Shape depth = reduced_extents(graph, graph[id]);
+  return (flatten(stage.index, graph[id].type.shape) * element_count(depth)) +
+         flatten(stage.position, depth);
+}
+
 bool is_matched(const AxisMatch& match, int first_slot) {
   return std::ranges::count(match, first_slot, &AxisMatch::value_type::second) > 0;
 }
@@ -81,10 +89,23 @@ void match_other_factors(const Domain& first, const Domain& second, AxisMatch& m
   }
 }
 
+/// The transient contractions that both groups compute.
+std::vector<NodeId> shared_stages(const Group& first, const Group& second) {
+  std::vector<NodeId> shared;
+  for (const auto& [id, stage] : second.stages) {
+    if (first.stages.contains(id)) shared.push_back(id);
+  }
+  return shared;
+}
+
 /// Whether the tiles that a contraction needs suit the stages of both groups.
 bool can_share_tiles(const Group& first, const Group& second) {
   const int contractions = first.contractions + second.contractions;
   if (contractions == 0 || first.stages.empty() || second.stages.empty()) return true;
+  if (first.recomputes && second.recomputes) {
+    const size_t shared = shared_stages(first, second).size();
+    return shared > 0 && contractions - static_cast<int>(shared) <= kMaxContractions;
+  }
   return contractions <= kMaxContractions && !first.attends && !second.attends &&
          std::ssize(first.stages) + std::ssize(second.stages) == contractions;
 }
@@ -162,12 +183,13 @@ void absorb(Group& merged, Group other) {
     std::ranges::move(read.accesses, std::back_inserter(joint.accesses));
   }
   std::ranges::move(other.writes, std::back_inserter(merged.writes));
+  merged.contractions += other.contractions - static_cast<int>(shared_stages(merged, other).size());
   merged.stages.merge(other.stages);
   merged.members.merge(other.members);
   merged.size += other.size;
   merged.split |= other.split;
-  merged.contractions += other.contractions;
   merged.attends |= other.attends;
+  merged.recomputes |= other.recomputes;
 }
 
 std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& first_position,
@@ -193,6 +215,8 @@ std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& 
   second.domain.keep_parallel(second_parallel);
   rewrite_indices(second, [&](const Expr& expr) { return rename(expr, *match); });
 
+  const auto is_alike = [&](NodeId id) { return first.stages.at(id) == second.stages.at(id); };
+  if (!std::ranges::all_of(shared_stages(first, second), is_alike)) return std::nullopt;
   const std::optional<int> connected = connect(graph, first, second);
   if (!connected || std::ssize(merged.axes()) > kMaxAxes) return std::nullopt;
   const size_t inner_axes = merged.slots(/*parallel=*/false).size();
@@ -214,6 +238,9 @@ std::optional<Group> combine(const Graph& graph, const Group& first, const Group
   if (first.prepares != second.prepares || !can_share_tiles(first, second)) return std::nullopt;
   // The tensors that span the most axes say the most about how the groups line up.
   std::vector<std::pair<Expr, Expr>> shared;
+  for (const NodeId id : shared_stages(first, second)) {
+    shared.emplace_back(product_position(graph, first, id), product_position(graph, second, id));
+  }
   const std::map<BufferId, Expr> in_first = touched_positions(graph, first);
   for (const auto& [buffer, position] : touched_positions(graph, second)) {
     if (const auto found = in_first.find(buffer); found != in_first.end()) {

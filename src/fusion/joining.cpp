@@ -52,7 +52,8 @@ std::optional<Refusal> obstacle_to_contraction(const Group& group, std::span<con
 
 std::optional<Refusal> obstacle_to_reduction(const Group& group, const std::vector<int>& axes,
                                              const Shape& extents, StageRequest request) {
-  if (group.contractions > 0 && !group.attends) return Refusal::OwnTiles;
+  const bool takes_softmax = group.attends && !group.recomputes;
+  if (group.contractions > 0 && !takes_softmax) return Refusal::OwnTiles;
   // Only the first stage can turn parallel axes into inner ones.
   const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
   const bool is_first = group.stages.empty();

@@ -43,6 +43,8 @@ struct Read {
 struct Stage {
   Index index;     ///< Of its result.
   Index position;  ///< Among the reduced axes, in terms of inner axes.
+
+  bool operator==(const Stage&) const = default;
 };
 
 /// What one kernel does. The nodes between its reads and its writes are computed wherever they are
@@ -60,8 +62,9 @@ struct Group {
   bool split = false;
   /// It only computes constants, and runs once, when its executable is made.
   bool prepares = false;
-  int contractions = 0;  ///< Among the stages.
-  bool attends = false;  ///< One of them sums by the weights of a softmax that the group computes.
+  int contractions = 0;     ///< Among the stages.
+  bool attends = false;     ///< One of them sums by weights that the group computes.
+  bool recomputes = false;  ///< Those are transient, and no softmax: see `Traits`.
 
   std::set<NodeId> members;
   int size = 0;  ///< How many nodes it computes, counting each access.
@@ -102,6 +105,7 @@ void refresh_indices(Group& group);
   ROW(WouldSerialize,"it has too few results for its consumer to be shared among threads")         \
   ROW(Factor,        "a contraction reads each of its elements many times")                        \
   ROW(OwnTiles,      "a contraction needs tiles that the other reductions here do not allow")      \
+  ROW(Statistics,    "the statistics of its softmax are needed before its consumer's kernel runs") \
   ROW(Constant,      "it is a constant, and is computed only once")                                \
   ROW(ManyParts,     "it joins too many parts to choose among them element by element")            \
   ROW(KernelFull,    "its consumer's kernel has reached the size limit")                           \

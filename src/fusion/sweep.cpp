@@ -95,6 +95,11 @@ class Sweep {
     if (is_view) return compute(id, uses);
     if (needs_folding(id, uses)) return start_home(id, uses, Refusal::Constant);
 
+    if (can_stay_transient(id, uses)) {
+      for (const Use& use : uses) compute_once(id, use);
+      return;
+    }
+
     const std::optional<Refusal> obstacle = obstacle_to_joining(id, uses);
     const bool is_free_stage = is_stage(node) && !obstacle && uses.size() == 1;
     const bool can_recompute = !is_output && (!is_stage(node) || can_unroll(graph_, node));
@@ -198,6 +203,23 @@ class Sweep {
     return prefers_recomputing(costs_[id], demand);
   }
 
+  /// Whether each group that sums by the node can compute it for itself, just once.
+  [[nodiscard]] bool can_stay_transient(NodeId id, std::span<const Use> uses) const {
+    const auto fits = [&](const Use& use) {
+      return is_weight(use) && (!is_stage(graph_[id]) || !obstacle_to_joining(id, {&use, 1}));
+    };
+    return traits_[id].is_transient && std::ranges::all_of(uses, fits) &&
+           std::ranges::adjacent_find(uses, {}, &Use::group) == uses.end();
+  }
+
+  /// Whether a group before `group` would take the softmax away from the attention `id`.
+  [[nodiscard]] bool would_lose_softmax(NodeId id, int group) const {
+    if (!traits_[id].attends) return false;
+    const std::optional<SoftmaxPart>& softmax = traits_[graph_[id].operands.front()].softmax;
+    return softmax && std::ranges::any_of(uses_[softmax->maximum],
+                                          [&](const Use& use) { return use.group > group; });
+  }
+
   /// Why the earliest consumer's group cannot compute each element of the node exactly once.
   [[nodiscard]] std::optional<Refusal> obstacle_to_joining(NodeId id,
                                                            std::span<const Use> uses) const {
@@ -208,6 +230,7 @@ class Sweep {
     if (is_factor(use)) return Refusal::Factor;
     if (!group.prepares && preparing_count(uses) > 0) return Refusal::Constant;
     if (!is_stage(node)) return obstacle_to_write(group, node, use.access);
+    if (would_lose_softmax(id, use.group)) return Refusal::Statistics;
     const bool is_split = splits(id) && !is_weight(use);
     return obstacle_to_stage(graph_, group, node, use.access,
                              {is_split, use.inside_stage, use.role, traits_[id].attends});
@@ -339,6 +362,7 @@ class Sweep {
       group.domain.keep_parallel(index_slots(flatten(std::span(use.access.index).first(row_axes),
                                                      std::span(node.type.shape).first(row_axes))));
       group.attends = true;
+      group.recomputes = traits_[node.operands.front()].is_transient;
     }
     const auto [left, right] =
         factor_indices(graph_, node, use.access.index, bind_position(id, group));

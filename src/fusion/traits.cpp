@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "fusion/access.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl::fusion {
@@ -66,30 +67,31 @@ void mark_unpacking(const Graph& graph, std::vector<Traits>& traits) {
   }
 }
 
-/// The axis along which `id` repeats the maximum over one axis.
-std::optional<int> axis_of_maximum(const Graph& graph, NodeId id) {
+/// If `id` repeats the maximum over one axis: that axis, and that maximum.
+std::optional<SoftmaxPart> repeated_maximum(const Graph& graph, NodeId id) {
   while (graph[id].as<prim::View>() != nullptr) id = graph[id].operands.front();
   const auto* reduce = graph[id].as<prim::Reduce>();
-  const bool fits =
-      reduce != nullptr && reduce->reduction == Reduction::Max && reduce->axes.size() == 1;
-  return fits ? std::optional(reduce->axes.front()) : std::nullopt;
+  if (reduce == nullptr || reduce->reduction != Reduction::Max || reduce->axes.size() != 1) {
+    return std::nullopt;
+  }
+  return SoftmaxPart{reduce->axes.front(), id};
 }
 
-std::optional<int> softmax_axis(const Graph& graph, const Node& node,
-                                std::span<const Traits> known) {
-  std::optional<int> inherited;
+std::optional<SoftmaxPart> softmax_part(const Graph& graph, const Node& node,
+                                        std::span<const Traits> known) {
+  std::optional<SoftmaxPart> inherited;
   for (const NodeId operand : node.operands) {
-    if (!inherited) inherited = known[operand].softmax_axis;
+    if (!inherited) inherited = known[operand].softmax;
   }
   if (const auto* view = node.as<prim::View>(); view != nullptr && inherited) {
-    const AtomNode* coordinate = view->map[*inherited].as_atom();
-    const bool is_axis = coordinate != nullptr && coordinate->kind == AtomKind::Index;
-    return is_axis ? std::optional(coordinate->slot) : std::nullopt;
+    const AtomNode* coordinate = view->map[inherited->axis].as_atom();
+    if (coordinate == nullptr || coordinate->kind != AtomKind::Index) return std::nullopt;
+    return SoftmaxPart{coordinate->slot, inherited->maximum};
   }
   const auto* map = node.as<prim::Map>();
   if (map == nullptr) return std::nullopt;
   switch (map->op) {
-    case Op::Sub: return axis_of_maximum(graph, node.operands.back());
+    case Op::Sub: return repeated_maximum(graph, node.operands.back());
     case Op::Exp:
     case Op::Mul:
     case Op::Div:
@@ -99,16 +101,72 @@ std::optional<int> softmax_axis(const Graph& graph, const Node& node,
   }
 }
 
-bool attends(const Graph& graph, const Node& node, std::span<const Traits> known) {
-  // One task takes all of a row's results, which must leave enough tasks and fit the cache.
+/// The sizes of a contraction, at their hints.
+struct ProductSizes {
+  double rows = 1;
+  double columns = 1;
+  double depth = 1;
+};
+
+ProductSizes product_sizes(const Graph& graph, const Node& contract) {
+  const std::span<const Expr> shape = contract.type.shape;
+  const size_t first_column = first_column_axis(graph, contract);
+  const int first_row = std::get<prim::Contract>(contract.primitive).batch_axes;
+  return {estimate(element_count(shape.first(first_column).subspan(first_row))),
+          estimate(element_count(shape.subspan(first_column))),
+          estimate(element_count(reduced_extents(graph, contract)))};
+}
+
+/// Whether the node is a contraction of which one task can take all the results of a row. That must
+/// leave enough tasks, and fit the cache.
+bool has_short_rows(const Graph& graph, const Node& node) {
   constexpr double kMostColumns = 1024;
-  const auto* contract = node.as<prim::Contract>();
-  if (contract == nullptr) return false;
-  const NodeId weights = node.operands.front();
-  const int64_t first_depth_axis = std::ssize(graph[weights].type.shape) - contract->depth_axes;
-  const auto columns = std::span(node.type.shape).subspan(first_depth_axis);
-  return known[weights].softmax_axis >= first_depth_axis &&
-         estimate(element_count(columns)) <= kMostColumns;
+  return node.as<prim::Contract>() != nullptr && product_sizes(graph, node).columns <= kMostColumns;
+}
+
+bool attends(const Graph& graph, const Node& node, std::span<const Traits> known) {
+  if (!has_short_rows(graph, node)) return false;
+  const Traits& weights = known[node.operands.front()];
+  const auto first_depth_axis = static_cast<int>(first_column_axis(graph, node));
+  return weights.is_transient || (weights.softmax && weights.softmax->axis >= first_depth_axis);
+}
+
+/// Whether each element of the node comes from one element of each operand, and no two from one.
+bool is_elementwise(const Graph& graph, const Node& node) {
+  if (node.as<prim::View>() == nullptr) return node.as<prim::Map>() != nullptr;
+  return element_count(node.type.shape) == element_count(graph[node.operands.front()].type.shape);
+}
+
+/// By node: whether it only reaches the outputs as the left factor of contractions with short rows.
+std::vector<bool> find_weights(const Graph& graph) {
+  enum class Need : uint8_t { None, Weights, Other };
+  std::vector<Need> needs(graph.node_count());
+  for (const GraphOutput& output : graph.outputs()) needs[output.node] = Need::Other;
+  std::vector<bool> is_weight(graph.node_count());
+  for (NodeId id = graph.node_count(); id-- > 0;) {
+    if (needs[id] == Need::None) continue;
+    const Node& node = graph[id];
+    is_weight[id] = needs[id] == Need::Weights;
+    const bool passes_on = is_weight[id] && is_elementwise(graph, node);
+    for (size_t position = 0; const NodeId operand : node.operands) {
+      const bool weighs = passes_on || (position++ == 0 && has_short_rows(graph, node));
+      needs[operand] = std::max(needs[operand], weighs ? Need::Weights : Need::Other);
+    }
+  }
+  return is_weight;
+}
+
+/// Whether the node is, or follows element by element from, a contraction that would take far more
+/// memory than its factors. Storing a smaller one is quicker than computing it again.
+bool follows_large_product(const Graph& graph, const Node& node, std::span<const Traits> known) {
+  constexpr double kLeastGrowth = 8;
+  constexpr double kLeastSide = 128;
+  if (node.as<prim::Contract>() == nullptr) {
+    const auto is_transient = [&](NodeId operand) { return known[operand].is_transient; };
+    return std::ranges::any_of(node.operands, is_transient);
+  }
+  const auto [rows, columns, depth] = product_sizes(graph, node);
+  return std::min(rows, columns) >= std::max(kLeastGrowth * depth, kLeastSide);
 }
 
 }  // namespace
@@ -116,6 +174,7 @@ bool attends(const Graph& graph, const Node& node, std::span<const Traits> known
 std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen) {
   std::vector<bool> is_output(graph.node_count());
   for (const GraphOutput& output : graph.outputs()) is_output[output.node] = true;
+  const std::vector<bool> is_weight = find_weights(graph);
   std::vector<Traits> known;
   std::vector<Sources> sources;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
@@ -129,7 +188,8 @@ std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen)
         {.is_constant = !is_output[id] && is_constant(node, known, frozen),
          .follows_kernel = is_kernel || std::ranges::any_of(node.operands, follows_kernel),
          .source_bytes = total_bytes(sources.back()),
-         .softmax_axis = softmax_axis(graph, node, known),
+         .softmax = softmax_part(graph, node, known),
+         .is_transient = is_weight[id] && follows_large_product(graph, node, known),
          .attends = attends(graph, node, known)});
   }
   mark_unpacking(graph, known);

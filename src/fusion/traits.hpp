@@ -9,6 +9,12 @@
 
 namespace frit::impl::fusion {
 
+/// Along `axis`, a node is `x - maximum`, its exponential, or a multiple of that.
+struct SoftmaxPart {
+  int axis = 0;
+  NodeId maximum = 0;
+};
+
 struct Traits {
   /// It is the same in every run, and no output.
   bool is_constant = false;
@@ -18,9 +24,12 @@ struct Traits {
   double source_bytes = 0;
   /// It is part of a constant that is larger than its sources, such as dequantised weights.
   bool is_unpacked_later = false;
-  /// Along this axis it is `x - max x`, its exponential, or a multiple of that.
-  std::optional<int> softmax_axis;
-  /// It is a contraction of such weights along their axis: attention.
+  std::optional<SoftmaxPart> softmax;
+  /// It is a contraction that is far larger than its factors, or follows from one element by
+  /// element, and it only serves as weights. Each sum by it computes it anew, so it is never
+  /// stored.
+  bool is_transient = false;
+  /// It is a contraction by the weights of a softmax along their axis, or by transient ones.
   bool attends = false;
 };
 

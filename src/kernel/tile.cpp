@@ -123,6 +123,7 @@ std::optional<Stream> find_stream(const Kernel& kernel) {
   Stream stream{static_cast<int>(axis - kernel.axes.begin())};
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
     if (!kernel[id].reduces() || !kernel[id].inner.contains(stream.axis)) continue;
+    stream.summed = kernel[id].inner;
     if (kernel[id].reduction == Reduction::Max) {
       stream.maximum = id;
     } else {

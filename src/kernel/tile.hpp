@@ -143,9 +143,13 @@ struct Stage {
 /// The other dots vary along the axis, and only x needs them. x is the first operand of `maximum`.
 /// A block adds nothing, and may be skipped, if one of the `conditions` of `maximum` fails in all
 /// of it, or if its second operand, a bound on x, is too far below the maximum for exp to see.
+///
+/// Without a maximum, the totals are plain dots that need no rescaling. They all have the same
+/// `conditions`, which say in the same way when a block may be skipped.
 struct Stream {
   int axis = 0;
-  ValueId maximum = 0;
+  AxisSet summed;  ///< `axis`, and any others that the totals run over.
+  std::optional<ValueId> maximum;
   std::vector<ValueId> totals;
 };
 

@@ -95,7 +95,7 @@ Value attention_scores(Value query, Value key, const AttentionOptions& options, 
     scores = mask->dtype() == DType::Bool ? select(*mask, scores, constant(scores, -INFINITY))
                                           : scores + cast(*mask, type);
   }
-  return cast(stage >= 3 ? masked_softmax(scores, -1).weights : scores, query.dtype());
+  return cast(stage >= 3 ? masked_softmax(scores, -1) : scores, query.dtype());
 }
 
 Values import_attention(Use& use) {

@@ -66,18 +66,19 @@ Value for_each_query_head(Value x, Value query) {
   return reshape(broadcast(unsqueeze(x, {axis + 1}), repeated), merged);
 }
 
-Value masked(Value scores, const AttentionOptions& options) {
-  const Scalar hidden = Scalar::lowest(scores.dtype());
-  if (options.mask) {
-    const Value mask = broadcast(*options.mask, scores.shape());
-    scores = mask.dtype() == DType::Bool ? select(mask, scores, full(scores.graph(), hidden, {}))
-                                         : scores + cast(widen(mask), scores.dtype());
-  }
-  if (!options.causal) return scores;
-  const Index index = identity_index(scores.shape());
-  const Expr behind = index[scores.rank() - 2] - index.back();
-  return {scores.graph(),
-          scores.graph().view(scores.id(), scores.shape(), {index, hidden, {behind}})};
+Value with_mask(Value scores, const AttentionOptions& options) {
+  if (!options.mask) return scores;
+  const Value mask = broadcast(*options.mask, scores.shape());
+  if (mask.dtype() != DType::Bool) return scores + cast(widen(mask), scores.dtype());
+  return select(mask, scores, full(scores.graph(), Scalar::lowest(scores.dtype()), {}));
+}
+
+/// `hidden` in place of what belongs to a key after its query, if the attention is causal.
+Value up_to_query(Value x, Scalar hidden, const AttentionOptions& options) {
+  if (!options.causal) return x;
+  const Index index = identity_index(x.shape());
+  const Expr behind = index[x.rank() - 2] - index.back();
+  return {x.graph(), x.graph().view(x.id(), x.shape(), {index, hidden, {behind}})};
 }
 
 void require_attention_operands(Value query, Value key, Value value) {
@@ -161,10 +162,12 @@ Value matmul(Value a, Value b, std::optional<Value> bias, std::optional<DType> r
 
 Attention attention(Value query, Value key, Value value, const AttentionOptions& options) {
   require_attention_operands(query, key, value);
-  const MaskedSoftmax softmax =
-      masked_softmax(masked(unmasked_scores(query, key, options), options), -1);
-  return {matmul(softmax.weights, for_each_query_head(value, query), {}, query.dtype()),
-          softmax.logsumexp};
+  const Value scores = up_to_query(with_mask(unmasked_scores(query, key, options), options),
+                                   Scalar::lowest(compute_type(query.dtype())), options);
+  const Value result =
+      matmul(masked_softmax(scores, -1), for_each_query_head(value, query), {}, query.dtype());
+  // It comes second, so that fusion leaves the reductions that it shares with the product.
+  return {result, masked_logsumexp(scores, -1)};
 }
 
 AttentionGradients attention_gradients(Value gradient, Value query, Value key, Value value,
@@ -174,7 +177,7 @@ AttentionGradients attention_gradients(Value gradient, Value query, Value key, V
   const DType type = compute_type(query.dtype());
   const Value scores = unmasked_scores(query, key, options);
   const auto over_keys = [&](Value row) { return broadcast(unsqueeze(row, {-1}), scores.shape()); };
-  const Value weights = exp(masked(scores, options) - over_keys(cast(forward.logsumexp, type)));
+  const Value weights = exp(with_mask(scores, options) - over_keys(cast(forward.logsumexp, type)));
 
   const Value by_weights = sum_along_last_axes(gradient, for_each_query_head(value, query), type);
   // The mean of `by_weights` under the weights, which this way takes no pass over the keys.
@@ -185,14 +188,17 @@ AttentionGradients attention_gradients(Value gradient, Value query, Value key, V
     by_products = by_products * (1 - (scores * scores * (1 / (*cap * *cap))));
   }
 
+  // Hiding comes last, where the products see which blocks they can skip.
+  const auto seen = [&](Value x) { return up_to_query(x, Scalar::from_int(type, 0), options); };
   const auto gradient_of = [&](Value operand, Value left, Value right) {
     return summed_over_copies(matmul(left, right, {}, type), operand);
   };
-  AttentionGradients gradients{gradient_of(query, by_products, for_each_query_head(key, query)),
-                               gradient_of(key, transposed(by_products), query),
-                               gradient_of(value, transposed(weights), gradient)};
+  AttentionGradients gradients{
+      gradient_of(query, seen(by_products), for_each_query_head(key, query)),
+      gradient_of(key, transposed(seen(by_products)), query),
+      gradient_of(value, transposed(seen(weights)), gradient)};
   if (options.mask && options.mask->dtype() != DType::Bool) {
-    gradients.mask = summed_over_copies(by_scores, *options.mask);
+    gradients.mask = summed_over_copies(seen(by_scores), *options.mask);
   }
   return gradients;
 }

@@ -17,6 +17,10 @@ Value below_maximum(Value x, int64_t axis) {
   return x - unsqueeze(reduce(Reduction::Max, x, {axis}), {axis});
 }
 
+Value is_hidden_row(Value x, int64_t axis) {
+  return equals(reduce(Reduction::Max, x, {axis}), -std::numeric_limits<double>::infinity());
+}
+
 /// A weight, bias or statistic of the norm of `x`, in the type that the norm computes in.
 Value widen_parameter(Value parameter, Value x) {
   if (parameter.dtype() != compute_type(x.dtype())) require_same_type(std::array{x, parameter});
@@ -72,14 +76,17 @@ Value softmax(Value x, int64_t axis) {
   return cast(weights * unsqueeze(scale, {axis}), x.dtype());
 }
 
-MaskedSoftmax masked_softmax(Value x, int64_t axis) {
+Value masked_softmax(Value x, int64_t axis) {
   const Value wide = widen(x);
-  const Value greatest = reduce(Reduction::Max, wide, {axis});
+  const Value is_hidden = unsqueeze(is_hidden_row(wide, axis), {axis});
+  return cast(select(is_hidden, constant(wide, 0), softmax(wide, axis)), x.dtype());
+}
+
+Value masked_logsumexp(Value x, int64_t axis) {
+  const Value wide = widen(x);
   const Value total = reduce(Reduction::Sum, exp(below_maximum(wide, axis)), {axis});
-  const Value is_hidden = equals(greatest, -std::numeric_limits<double>::infinity());
-  const Value zero = constant(wide, 0);
-  return {cast(select(unsqueeze(is_hidden, {axis}), zero, softmax(wide, axis)), x.dtype()),
-          select(is_hidden, zero, greatest + log(total))};
+  return select(is_hidden_row(wide, axis), constant(wide, 0),
+                reduce(Reduction::Max, wide, {axis}) + log(total));
 }
 
 Value log_softmax(Value x, int64_t axis) {

@@ -12,13 +12,10 @@ namespace frit::impl::ops {
 /// With one more sum, it keeps the digits of a result near zero, which `log_softmax` rounds away.
 [[nodiscard]] Value precise_log_softmax(Value x, int64_t axis);
 
-/// A softmax in which a row of minus infinities gives zeros, and 0 as its `logsumexp`.
-struct MaskedSoftmax {
-  Value weights;
-  Value logsumexp;  ///< In the type that the softmax computes in.
-};
-
-[[nodiscard]] MaskedSoftmax masked_softmax(Value x, int64_t axis);
+/// A row of minus infinities gives zeros.
+[[nodiscard]] Value masked_softmax(Value x, int64_t axis);
+/// It shares the reductions of that softmax, and gives 0 for such a row. It is not rounded.
+[[nodiscard]] Value masked_logsumexp(Value x, int64_t axis);
 
 /// The last step of a norm. Each has the type of the input, or the type that it computes in.
 struct Affine {

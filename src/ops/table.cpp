@@ -157,7 +157,7 @@ Value build_gelu(const Call& call) {
 
 Value build_softmax(const Call& call) {
   const int64_t axis = call.integer("axis", -1);
-  return call.flag("masked") ? masked_softmax(call[0], axis).weights : softmax(call[0], axis);
+  return call.flag("masked") ? masked_softmax(call[0], axis) : softmax(call[0], axis);
 }
 
 std::optional<DType> result_dtype(const Call& call) {

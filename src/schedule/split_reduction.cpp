@@ -22,7 +22,7 @@ struct Chunking {
 
 /// Those that the reductions remove, or in a stream those that the totals do.
 AxisSet split_axes(const Kernel& kernel) {
-  if (const auto stream = tile::find_stream(kernel)) return kernel[stream->maximum].inner;
+  if (const auto stream = tile::find_stream(kernel)) return stream->summed;
   return std::ranges::find_if(kernel.values, &Instruction::reduces)->inner;
 }
 

@@ -10,6 +10,7 @@
 #include "helpers/errors.hpp"
 #include "helpers/graphs.hpp"
 #include "runtime/executable.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl::testing {
 namespace {
@@ -173,6 +174,29 @@ TEST(Attention, NeedsNoMoreMemoryForLongerSequences) {
   EXPECT_TRUE(executable.program().temporaries.empty());
   EXPECT_LE(workspace(10'240), 10 * workspace(1'024));
   EXPECT_LT(executable.program().launches.at(0).scratch_bytes.bounds().max, 256 << 10);
+}
+
+TEST(Attention, StoresNoScoresForItsGradients) {
+  for (const std::string_view causal : {"0", "1"}) {
+    const Graph graph = graph_of(fmt::format(R"(
+      size n hint=130
+      input g: f32[2, n, 5]
+      input q: f32[2, n, 6]
+      input k: f32[2, 150, 6]
+      input v: f32[2, 150, 5]
+      input y: f32[2, n, 5]
+      input logsumexp: f32[2, n]
+      dq, dk, dv = attention_gradients(g, q, k, v, y, add(abs(logsumexp), 8), causal={})
+      output by_query = dq
+      output by_key = dk
+      output by_value = dv)",
+                                             causal));
+    const int kernels =
+        checked_kernel_count(graph, {{}, {.sizes = {{"n", 0}}}, {.sizes = {{"n", 3}}}});
+    if (tested_device().target().gpu) continue;
+    EXPECT_EQ(kernels, 3);  // The first takes a mean for each query.
+    for (const Expr& bytes : compile(graph, {}).temporaries) EXPECT_LT(estimate(bytes), 130 * 150);
+  }
 }
 
 constexpr std::string_view kNormalisedConvolution = R"(

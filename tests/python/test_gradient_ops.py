@@ -57,6 +57,16 @@ def test_attention_with_a_query_that_sees_no_key(is_bool):
     )
 
 
+@pytest.mark.parametrize("hiding", ["none", "causal", "mask"])
+@pytest.mark.parametrize("shared_heads", [2, 1])
+def test_long_attention_computes_its_scores_again(shared_heads, hiding, kernels):
+    mask = torch.rand(150, 203) < 0.7 if hiding == "mask" else None
+    settings = {"attn_mask": mask, "is_causal": hiding == "causal", "enable_gqa": True}
+    arguments = heads(2, 150), heads(shared_heads, 203), heads(shared_heads, 203)
+    check_gradients(lambda *qkv: F.scaled_dot_product_attention(*qkv, **settings), arguments)
+    assert len(kernels()) == 2
+
+
 def test_attention_in_bfloat16():
     check_gradients(
         lambda *qkv: F.scaled_dot_product_attention(*qkv, is_causal=True),

@@ -12,7 +12,7 @@ from torch.utils import _pytree as pytree
 import frit
 from frit._torch import placement
 from frit._torch.options import Options
-from frit._torch.partition import Partition
+from frit._torch.partition import Fallback, Partition
 from frit._torch.tensors import CPU_FRAMEWORK
 from harness import engine, whole
 
@@ -41,10 +41,14 @@ def partition(function, *arguments, on_cpu=()):
     return Partition(module)
 
 
+def fallbacks(parts):
+    return {step.op: step.reason for step in parts.steps if isinstance(step, Fallback)}
+
+
 def check(function, *arguments, reference=None, on_cpu=(), **tolerance):
     """Frit must take every op. `reference` stands in for a function that only a GPU can run."""
     parts = partition(function, *arguments, on_cpu=on_cpu)
-    assert parts.fallbacks == {}
+    assert fallbacks(parts) == {}
     ours, eagers = ([x.clone() for x in arguments] for _ in range(2))
     actual = parts.compile(None, Options(), ())(list(ours))
     expected = (reference or function)(*eagers)
@@ -100,7 +104,7 @@ def test_copies_between_devices_are_no_fallback(kernels):
         return aten._to_copy(x * there, device=y.device) - 2
 
     parts = partition(function, whole(9), whole(9), on_cpu=[1])
-    assert parts.fallbacks == {}
+    assert fallbacks(parts) == {}
     parts.compile(None, Options(), ())
     assert kernels() == [1, 1, 1]
 
@@ -149,10 +153,43 @@ def test_attention_with_a_bias(kind, kernels):
     assert kernels() == [1, 1]
 
 
+def flash_gradients(gradient, *qkv):
+    result, *kept, seed, offset, _ = aten._scaled_dot_product_flash_attention(*qkv, 0.0, True)
+    arguments = gradient, *qkv, result, *kept, 0.0, True, seed, offset
+    return aten._scaled_dot_product_flash_attention_backward(*arguments)
+
+
+def efficient_gradients(gradient, *operands):
+    kept = aten._scaled_dot_product_efficient_attention(*operands, True, 0.0, True)
+    arguments = gradient, *operands, *kept, 0.0, [True] * 4, True
+    return aten._scaled_dot_product_efficient_attention_backward(*arguments)
+
+
+def cudnn_gradients(gradient, *operands):
+    *qkv, bias = operands
+    kept = aten._scaled_dot_product_cudnn_attention(*operands, True, 0.0, True)
+    arguments = gradient, *qkv, *kept[:2], *kept[6:8], bias, *kept[2:6], 0.0, True
+    return aten._scaled_dot_product_cudnn_attention_backward(*arguments)
+
+
+@traced_lately
+@pytest.mark.parametrize(
+    ("function", "operands", "gradients"),
+    [(flash_gradients, 3, 3), (efficient_gradients, 4, 4), (cudnn_gradients, 4, 3)],
+)
+def test_the_gradients_of_attention(function, operands, gradients):
+    def reference(gradient, *xs):
+        _, pull_back = torch.func.vjp(lambda *xs: written_out(*xs, causal=True), *xs)
+        return pull_back(gradient)[:gradients]
+
+    arguments = *(heads(2, 19) for _ in range(4)), torch.randn(2, 2, 19, 19)
+    check(function, *arguments[: 1 + operands], reference=reference)
+
+
 @pytest.mark.parametrize(
     ("use", "reason"),
     [
-        (lambda op, q, k: op(q, q, q)[:2], "its result 1 is used"),
+        (lambda op, q, k: op(q, q, q, 0.0, False, True)[8], "its result 8 is used"),
         (lambda op, q, k: op(q, q, q, 0.1)[0], "with dropout"),
         (lambda op, q, k: op(q, k, k, 0.0, True)[0], "causal, with fewer or more queries"),
     ],
@@ -160,8 +197,8 @@ def test_attention_with_a_bias(kind, kernels):
 def test_what_only_pytorchs_attention_can_do_falls_back(use, reason):
     op = aten._scaled_dot_product_flash_attention.default
     parts = partition(lambda q, k: use(op, q, k), heads(2, 11), heads(2, 24))
-    assert list(parts.fallbacks) == [str(op)]
-    assert reason in parts.fallbacks[str(op)]
+    assert list(fallbacks(parts)) == [str(op)]
+    assert reason in fallbacks(parts)[str(op)]
 
 
 @pytest.mark.parametrize("op", [aten.cudnn_batch_norm, aten.miopen_batch_norm])

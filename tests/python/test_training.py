@@ -120,4 +120,5 @@ def test_an_optimizer_steps_in_place(name, foreach, kernels):
     torch.testing.assert_close(ours, eager)
     torch.testing.assert_close(*(o.state_dict()["state"] for o in (our_optimizer, eager_optimizer)))
     assert addresses == addresses[:1] * 5
-    assert kernels()[-1] == len(ours)
+    counts_steps = name != "sgd"  # That takes a kernel of one element.
+    assert kernels()[-1] == len(ours) * (1 + counts_steps)

@@ -42,7 +42,7 @@ def build(site: Path, folder: Path) -> None:
 
 
 def add_packages(site: Path) -> None:
-    install(site, "pytest")
+    install(site, "pytest", "expecttest")
     for version in PYTHON_VERSIONS:
         with tempfile.TemporaryDirectory() as apart:
             choice = "--only-binary=:all:", f"--python-version={version}"

@@ -292,7 +292,7 @@ void plan_stream(const CostModel& model, Plan& plan) {
       stage.vector_axis = queries;
     }
   }
-  const double row = model.points(model.kernel()[stream.parts.maximum].inner - AxisSet::of(axis));
+  const double row = model.points(stream.parts.summed - AxisSet::of(axis));
   stream.block = std::max<int64_t>((queries ? kBlockBetweenDots : kPlainBlock) / row, 1);
 }
 

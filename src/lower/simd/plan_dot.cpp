@@ -184,13 +184,13 @@ void fit_tile(const CostModel& model, const StagePlan& stage, Plan& plan) {
 /// The parallel axis with the most rows of weights that share the other factor of a total.
 AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
   const tile::Kernel& kernel = model.kernel();
-  AxisSet queries = model.varying(kernel[stream.maximum].operands.front()) & kernel.parallel_axes();
+  AxisSet queries = kernel.parallel_axes();
+  if (stream.maximum) queries = queries & model.varying(kernel[*stream.maximum].operands.front());
+  const auto reduces = [&](ValueId id) { return kernel[id].reduces(); };
   for (const ValueId total : stream.totals) {
     for (const ValueId factor : kernel[total].operands) {
-      const std::vector<ValueId> values = tile::cone(kernel, {&factor, 1});
-      if (std::ranges::count(values, stream.maximum) == 0) {
-        queries = queries - model.varying(factor);
-      }
+      const bool is_weight = std::ranges::any_of(tile::cone(kernel, {&factor, 1}), reduces);
+      if (!is_weight) queries = queries - model.varying(factor);
     }
   }
   const std::vector<int> axes = queries.list();

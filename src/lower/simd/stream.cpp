@@ -33,7 +33,8 @@ class StreamLoop {
         stages_(stages),
         context_(task.point().context()),
         builder_(context_.builder),
-        maximum_(context_.kernel[plan.parts.maximum]) {}
+        lead_id_(plan.parts.maximum.value_or(plan.parts.totals.front())),
+        lead_(context_.kernel[lead_id_]) {}
 
   void run() {
     for (const StagePlan& stage : stages_) {
@@ -45,7 +46,7 @@ class StreamLoop {
                    builder_.constant(identity(root.reduction, root.type)));
       }
     }
-    task_.unless_empty(maximum_.inner, [&] {
+    task_.unless_empty(lead_.inner, [&] {
       for (const auto& [copy, needed_along] : plan_.invariants) {
         lower_copy(task_, copy, needed_along);
       }
@@ -69,16 +70,16 @@ class StreamLoop {
   }
 
   [[nodiscard]] Value apply(Op op, std::initializer_list<Value> operands) const {
-    return math::apply(op, operands, maximum_.type, context_.features);
+    return math::apply(op, operands, lead_.type, context_.features);
   }
 
   [[nodiscard]] Value shift_for(Value maximum) const {
-    return apply(Op::Max, {maximum, builder_.constant(tile::least_shift(maximum_.type))});
+    return apply(Op::Max, {maximum, builder_.constant(tile::least_shift(lead_.type))});
   }
 
   [[nodiscard]] Value conditions_can_hold() const {
     Value all = builder_.constant(Scalar::highest(DType::Bool));
-    for (const Expr& condition : maximum_.conditions) {
+    for (const Expr& condition : lead_.conditions) {
       const std::optional<Expr> greatest = greatest_in_ranges(task_.point(), condition);
       if (greatest) all = all & (task_.point().scalar(*greatest) >= 0);
     }
@@ -88,13 +89,13 @@ class StreamLoop {
   /// Whether the bound on the scores lets any element of the block have a weight.
   [[nodiscard]] Value any_weight_counts(const StagePlan& stage) const {
     constexpr double kExponentOfZero = -800;  // In f64 too.
-    if (maximum_.operands.size() < 2) return builder_.constant(Scalar::highest(DType::Bool));
+    if (lead_.operands.size() < 2) return builder_.constant(Scalar::highest(DType::Bool));
     const Value none = builder_.splat(builder_.constant(Scalar::lowest(DType::Bool)), stage.lanes);
     const Loops loops(stage, {});
     const auto look = [&](Point& point, Values seen) {
       for (int copy = 0; copy < point.lanes().copies; ++copy) {
-        const Value so_far = point.load(running_.at(plan_.parts.maximum), copy, Memory::Changing);
-        const Value bound = point.value(maximum_.operands[1], copy);
+        const Value so_far = point.load(running_.at(lead_id_), copy, Memory::Changing);
+        const Value bound = point.value(lead_.operands[1], copy);
         const Value counts = ~(bound - shift_for(so_far) < kExponentOfZero);
         const std::optional<Value> mask = point.lanes().mask_of(copy);
         seen[0] = seen[0] | (mask ? counts & *mask : counts);
@@ -107,21 +108,24 @@ class StreamLoop {
   }
 
   void run_block() {
+    if (!plan_.parts.maximum) return run_stages();
     const StagePlan& search = *std::ranges::find_if(
         stages_, [&](const StagePlan& stage) { return finds_maximum(stage); });
     for (const Copy& copy : search.staged) {
       if (context_.kernel[copy.value].opcode == tile::Opcode::Load) lower_copy(task_, copy);
     }
-    task_.when(any_weight_counts(search), [&] {
-      for (const StagePlan& stage : stages_) {
-        lower_stage(task_, stage);
-        if (finds_maximum(stage)) {
-          merge_maximum(stage);
-        } else if (carries(stage)) {
-          merge_totals(stage);
-        }
+    task_.when(any_weight_counts(search), [&] { run_stages(); });
+  }
+
+  void run_stages() {
+    for (const StagePlan& stage : stages_) {
+      lower_stage(task_, stage);
+      if (finds_maximum(stage)) {
+        merge_maximum(stage);
+      } else if (carries(stage)) {
+        merge_totals(stage);
       }
-    });
+    }
   }
 
   void for_each_result(const StagePlan& stage, const std::function<void(Point&, int)>& body) const {
@@ -133,9 +137,9 @@ class StreamLoop {
 
   /// Later stages of the block see the maximum of all the blocks so far.
   void merge_maximum(const StagePlan& stage) {
-    const ValueId id = plan_.parts.maximum;
-    const Location merged = task_.allocate(maximum_.type, result_axes(stage));
-    decay_ = task_.allocate(maximum_.type, result_axes(stage));
+    const ValueId id = lead_id_;
+    const Location merged = task_.allocate(lead_.type, result_axes(stage));
+    decay_ = task_.allocate(lead_.type, result_axes(stage));
     for_each_result(stage, [&](Point& row, int copy) {
       const Value before = row.load(running_.at(id), copy, Memory::Changing);
       const Value after = apply(Op::Max, {before, row.value(id, copy)});
@@ -148,11 +152,15 @@ class StreamLoop {
 
   void merge_totals(const StagePlan& stage) const {
     for_each_result(stage, [&](Point& point, int copy) {
-      const Value decay = point.load(decay_, copy, Memory::Stable);
       for (const ValueId id : stage.stage.roots) {
         const Value before = point.load(running_.at(id), copy, Memory::Changing);
-        point.store(running_.at(id), copy,
-                    mul_add(before, cast(decay, before.element()), point.value(id, copy)));
+        const Value part = point.value(id, copy);
+        if (!plan_.parts.maximum) {
+          point.store(running_.at(id), copy, before + part);
+          continue;
+        }
+        const Value decay = cast(point.load(decay_, copy, Memory::Stable), before.element());
+        point.store(running_.at(id), copy, mul_add(before, decay, part));
       }
     });
   }
@@ -162,7 +170,8 @@ class StreamLoop {
   std::span<const StagePlan> stages_;
   Context& context_;
   lane::Builder& builder_;
-  const tile::Instruction& maximum_;
+  ValueId lead_id_;  ///< The maximum, or else a total: it says which blocks can be skipped.
+  const tile::Instruction& lead_;
   std::map<ValueId, Location> running_;  ///< The maximum and the totals of the blocks so far.
   Location decay_;                       ///< What the new maximum scales the earlier totals by.
 };

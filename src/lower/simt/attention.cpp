@@ -54,7 +54,7 @@ class AttentionLowering {
       : plan_(plan),
         kernel_(problem.kernel),
         unit_(plan.total.unit),
-        maximum_(kernel_[plan.stream.maximum]),
+        maximum_(kernel_[plan.stream.maximum.value()]),
         batch_(kernel_, plan.batch),
         queries_(kernel_, plan.rows.axes),
         keys_(kernel_, plan.keys.axes),
@@ -242,7 +242,7 @@ class AttentionLowering {
       decays.push_back(apply(Op::Exp, {change}));
       for (Values& sum : running.sums) sum[row] = scaled(sum[row], decays.back());
     }
-    thread_.define(plan_.stream.maximum, rows_, running.maxima);
+    thread_.define(plan_.stream.maximum.value(), rows_, running.maxima);
     auto row = results_.rows.begin();
     for (Value& total : running.totals) {
       Values elements = elements_of({total});
@@ -314,7 +314,7 @@ class AttentionLowering {
   }
 
   void store(Running& running) {
-    thread_.define(plan_.stream.maximum, rows_, running.maxima);
+    thread_.define(plan_.stream.maximum.value(), rows_, running.maxima);
     for (size_t sum = 0; sum < sums_.size(); ++sum) {
       for (Value& part : running.sums[sum]) part = across_lanes(kernel_[sums_[sum]], part);
       thread_.define(sums_[sum], rows_, running.sums[sum]);

@@ -74,13 +74,13 @@ std::optional<Roles> find_roles(const Problem& problem, const tile::Stream& stre
   const std::optional<ProductRequest> total = find_total(problem, stream);
   if (!total) return std::nullopt;
   Roles roles{.rows = kernel.parallel_axes() - problem.varying[total->operands[kRight]],
-              .keys = kernel[stream.maximum].inner,
+              .keys = stream.summed,
               .columns = problem.varying[total->dot] - kernel.parallel_axes()};
   for (const tile::Axis& axis : kernel.axes) {
     if (axis.window) roles.rows = roles.rows - tile::axes_in(axis.window->begin);
   }
   if (!has_plain_stores(problem, roles.columns) || tile::scatters(kernel)) return std::nullopt;
-  for (const ValueId id : problem.needed_by({kernel[stream.maximum].operands.data(), 1})) {
+  for (const ValueId id : problem.needed_by({kernel[stream.maximum.value()].operands.data(), 1})) {
     if (kernel[id].opcode == Opcode::Dot) add_scores(problem, id, roles);
   }
   roles.requests.push_back(*total);

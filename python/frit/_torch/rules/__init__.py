@@ -2,6 +2,7 @@
 
 from frit._torch.rules import (  # noqa: F401 (importing a family fills the table)
     activations,
+    attention,
     contractions,
     creation,
     gradients,

@@ -1,4 +1,4 @@
-"""Matrix products, attention, convolution and pooling."""
+"""Matrix products, convolution and pooling."""
 
 import functools
 from collections.abc import Sequence
@@ -73,64 +73,6 @@ def scaled_matmul(
 def _is_uniform(scale: Operand, along: int) -> bool:
     is_flat = scale.rank == 0 or statically_known_true(scale.shape[along] == 1)
     return scale.dtype == torch.float32 and is_flat
-
-
-@rule(aten._scaled_dot_product_flash_attention_for_cpu)
-def attention(
-    call: Call,
-    query: Value,
-    key: Value,
-    value: Value,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    attn_mask: Value | None = None,
-    scale: float | None = None,
-) -> list[Value]:
-    if dropout_p != 0:
-        raise UnsupportedError("with dropout")
-    operands = query, key, value, *([attn_mask] if attn_mask else [])
-    return call.builder.apply(
-        "attention", *operands, causal=is_causal, scale=scale, statistics=True
-    )
-
-
-def _only_output(call: Call, results: Sequence[Value]) -> list[Value | None]:
-    """The other results of a GPU's attention are laid out for its own gradient kernel."""
-    return [results[0], *[None] * (len(call.examples) - 1)]
-
-
-@rule(aten._scaled_dot_product_flash_attention.default)
-def flash_attention(
-    call: Call,
-    query: Operand,
-    key: Operand,
-    value: Value,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    return_debug_mask: bool = False,
-    scale: float | None = None,
-) -> list[Value | None]:
-    # Its causal mask starts from the last query and key, where the others start from the first.
-    if is_causal and query.shape[-2] != key.shape[-2]:
-        raise UnsupportedError("causal, with fewer or more queries than keys")
-    return _only_output(call, attention(call, query, key, value, dropout_p, is_causal, None, scale))
-
-
-@rule(aten._scaled_dot_product_efficient_attention, aten._scaled_dot_product_cudnn_attention)
-def attention_with_bias(
-    call: Call,
-    query: Value,
-    key: Value,
-    value: Value,
-    attn_bias: Value | None,
-    compute_log_sumexp: bool,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    return_debug_mask: bool = False,
-    scale: float | None = None,
-) -> list[Value | None]:
-    results = attention(call, query, key, value, dropout_p, is_causal, attn_bias, scale)
-    return _only_output(call, results)
 
 
 @rule(aten.convolution)

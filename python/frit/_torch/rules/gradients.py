@@ -1,4 +1,4 @@
-"""The gradients of attention, convolution and pooling. The others are PyTorch's decompositions."""
+"""The gradients of convolution and pooling. The others are PyTorch's decompositions."""
 
 import functools
 import math
@@ -7,31 +7,10 @@ from typing import Any
 
 import torch
 
-from frit._torch.builder import Operand, UnsupportedError, Value
+from frit._torch.builder import Operand, Value
 from frit._torch.rules.contractions import Sizes, along_each_axis
 from frit._torch.rules.table import Call, aten, rule
 from frit._torch.sizes import Size
-
-
-@rule(aten._scaled_dot_product_flash_attention_for_cpu_backward)
-def attention_gradients(
-    call: Call,
-    gradient: Value,
-    query: Value,
-    key: Value,
-    value: Value,
-    result: Value,
-    logsumexp: Value,
-    dropout_p: float,
-    is_causal: bool,
-    attn_mask: Value | None = None,
-    scale: float | None = None,
-) -> list[Value]:
-    if dropout_p != 0:
-        raise UnsupportedError("with dropout")
-    operands = gradient, query, key, value, result, logsumexp, *([attn_mask] if attn_mask else [])
-    gradients = call.builder.apply("attention_gradients", *operands, causal=is_causal, scale=scale)
-    return gradients[: len(call.examples)]
 
 
 class _Sliding:

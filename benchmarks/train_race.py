@@ -1,0 +1,132 @@
+"""Race eager torch, Inductor and frit on a training step of BERT: forward, backward and Adam.
+
+Each engine trains its own copy of one model on one batch. Without dropout, its losses over the first
+steps must be eager's. Then it is timed in interleaved rounds, as in race.py. Both compilers take the
+model and the optimizer's step.
+"""
+
+import argparse
+import copy
+import json
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+import race
+from race import Result
+
+CHECKED_STEPS = 3
+TOLERANCE = {False: 1e-4, True: 1e-2}  # by whether autocast is on
+DROPOUT_TOLERANCE = 0.1  # each engine draws its own masks
+
+COMPILERS: dict[str, Callable[[Any], Any]] = {
+    "eager": lambda function: function,
+    "inductor": lambda function: torch.compile(function, dynamic=False),
+    "frit": lambda function: torch.compile(
+        function, backend="frit", options={"fallback": False}, dynamic=False
+    ),
+}
+
+
+def make_bert(args: argparse.Namespace) -> tuple[nn.Module, dict[str, Tensor]]:
+    from transformers import AutoConfig, AutoModelForSequenceClassification
+
+    config = AutoConfig.for_model(
+        "bert",
+        num_hidden_layers=args.layers,
+        hidden_size=args.hidden,
+        num_attention_heads=args.hidden // 64,
+        intermediate_size=4 * args.hidden,
+        hidden_dropout_prob=args.dropout,
+        attention_probs_dropout_prob=args.dropout,
+        problem_type="single_label_classification",
+    )
+    torch.manual_seed(0)
+    batch = {
+        "input_ids": torch.randint(config.vocab_size, (args.batch, args.length)),
+        "labels": torch.randint(config.num_labels, (args.batch,)),
+    }
+    return AutoModelForSequenceClassification.from_config(config).train(), batch
+
+
+def make_step(
+    engine: str, model: nn.Module, batch: dict[str, Tensor], autocast: bool
+) -> Callable[[], float]:
+    optimizer = torch.optim.Adam(model.parameters(), lr=1e-5)
+    forward, update = map(COMPILERS[engine], (model, optimizer.step))
+
+    def step() -> float:
+        optimizer.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+            loss = forward(**batch).loss
+        loss.backward()
+        update()
+        return float(loss.detach())
+
+    return step
+
+
+def run_race(args: argparse.Namespace, engines: list[str]) -> dict[str, Result]:
+    model, batch = make_bert(args)
+    reference = make_step("eager", copy.deepcopy(model), batch, args.autocast)
+    wanted = [reference() for _ in range(CHECKED_STEPS)]
+    del reference
+    results = {engine: Result() for engine in engines}
+    runs: dict[str, race.Run] = {}
+    for engine, result in results.items():
+        print(f"building {engine}", file=sys.stderr, flush=True)
+        step = make_step(engine, copy.deepcopy(model), batch, args.autocast)
+        start = time.perf_counter()
+        losses = [step()]
+        result.first_call_s = time.perf_counter() - start
+        losses += [step() for _ in range(CHECKED_STEPS - 1)]
+        result.error = (torch.tensor(losses) / torch.tensor(wanted) - 1).abs().max().item()
+        if result.error <= (DROPOUT_TOLERANCE if args.dropout else TOLERANCE[args.autocast]):
+            runs[engine] = step
+        else:
+            result.status = f"wrong: the losses are {losses}, and eager's {wanted}"
+    race.time_rounds(runs, results, "stock", args.rounds)
+    race.keep_freed_memory()
+    race.time_rounds(runs, results, "keep", args.rounds)
+    return results
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--layers", type=int, default=12)
+    parser.add_argument("--hidden", type=int, default=768, help="a multiple of 64")
+    parser.add_argument("--batch", type=int, default=8)
+    parser.add_argument("--length", type=int, default=128)
+    parser.add_argument("--dropout", type=float, default=0)
+    parser.add_argument("--autocast", action="store_true", help="to bfloat16")
+    parser.add_argument("--engines", default=",".join(COMPILERS))
+    parser.add_argument("--rounds", type=int, default=3, help="per malloc mode")
+    parser.add_argument("--worst", type=float, default=0, help="fail below this peer / frit")
+    parser.add_argument("--json", type=Path, metavar="FILE")
+    args = parser.parse_args()
+    engines = args.engines.split(",")
+    if unknown := [engine for engine in engines if engine not in COMPILERS]:
+        parser.error(f"unknown {', '.join(unknown)}; choose from {', '.join(COMPILERS)}")
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    with race.fair_conditions():
+        if "inductor" in engines:
+            race.require_vectorized_inductor()
+        results = {"bert step": run_race(args, engines)}
+    if args.json:
+        args.json.write_text(json.dumps(results, default=asdict, indent=1) + "\n")
+    race.print_table(results, engines)
+    return 0 if "frit" not in engines or race.judge(results, args.worst, args.worst) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
