@@ -19,9 +19,11 @@
 #include "schedule/arrange_axes.hpp"
 #include "schedule/pair_products.hpp"
 #include "schedule/parallel_scatter.hpp"
+#include "schedule/short_axes.hpp"
 #include "schedule/split_reduction.hpp"
 #include "schedule/stream_products.hpp"
 #include "schedule/stream_softmax.hpp"
+#include "schedule/two_pass_variance.hpp"
 #include "schedule/unroll_windows.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -79,11 +81,20 @@ class Scheduler {
   std::vector<schedule::BoundKernel> for_cpu(const fusion::Group& group,
                                              schedule::BoundKernel whole) {
     schedule::arrange_axes(whole.kernel);
-    if (group.split)
-      return schedule::split_reduction(whole, schedule::chunks_for_cpus(whole.kernel),
-                                       temporaries());
-    reshape_stages(whole.kernel, group, options_);
-    return {std::move(whole)};
+    std::vector<schedule::BoundKernel> phases;
+    if (group.split) {
+      phases = schedule::split_for_cpus(whole, temporaries());
+    } else {
+      schedule::sum_deviations_in_two_passes(whole.kernel, options_.target.l2_bytes);
+      reshape_stages(whole.kernel, group, options_);
+      phases.push_back(std::move(whole));
+    }
+    const int lanes = options_.target.vector_bytes / static_cast<int>(sizeof(float));
+    for (schedule::BoundKernel& phase : phases) {
+      schedule::merge_short_axis(phase.kernel, lanes);
+      schedule::unroll_short_axes(phase.kernel, lanes);
+    }
+    return phases;
   }
 
   std::vector<schedule::BoundKernel> for_gpu(const fusion::Group& group,

@@ -11,6 +11,7 @@ namespace {
 // Costs are per element, in the op table's units.
 constexpr double kReadCost = 4;
 constexpr double kWriteCost = 8;
+constexpr double kUncachedWriteCost = 32;
 constexpr double kLaunchCost = 50'000;
 /// Above this, a node is never duplicated, however small it is: that would only grow the code.
 constexpr double kMaxDuplicatedCost = 200;
@@ -24,33 +25,56 @@ bool broadcasts(const Graph& graph, const Node& view) {
   return 4 * estimated_count(source) <= estimated_count(view.type.shape);
 }
 
-/// The axis along which `offset` takes the smallest steps.
-std::optional<int> smallest_step(const Expr& offset) {
-  const std::vector<int> axes = index_slots(offset);
-  if (axes.empty()) return std::nullopt;
-  return std::ranges::min(axes, {}, [&](int axis) {
-    return std::abs(estimate(coefficient_of(offset, axis).value_or(1)));
-  });
+/// By axis: about how far apart neighbours lie in the memory behind a node. Empty if unknown.
+using Steps = std::vector<double>;
+
+Steps estimated(const Strides& strides) {
+  Steps steps;
+  for (const Expr& stride : strides) steps.push_back(std::abs(estimate(stride)));
+  return steps;
 }
 
-/// The axis along which the memory behind `node` is contiguous. A broadcast has none.
-std::optional<int> fastest_axis(const Graph& graph, const Node& node,
-                                std::span<const std::optional<int>> known) {
-  const Index index = identity_index(node.type.shape);
+/// A broadcast has none.
+Steps steps_in_memory(const Graph& graph, const Node& node, std::span<const Steps> known) {
   if (const auto* input = node.as<prim::Input>()) {
-    return smallest_step(offset_of(index, graph.inputs()[input->position].strides));
+    return estimated(graph.inputs()[input->position].strides);
   }
   if (const auto* view = node.as<prim::View>()) {
-    const std::optional<int> source = known[node.operands.front()];
-    return source && !broadcasts(graph, node) ? smallest_step(view->map[*source]) : std::nullopt;
+    const Steps& source = known[node.operands.front()];
+    if (source.empty() || broadcasts(graph, node)) return {};
+    Steps steps(node.type.shape.size());
+    for (size_t from = 0; const Expr& coordinate : view->map) {
+      for (const int axis : index_slots(coordinate)) {
+        steps[axis] +=
+            source[from] * std::abs(estimate(coefficient_of(coordinate, axis).value_or(1)));
+      }
+      ++from;
+    }
+    return steps;
   }
   if (node.as<prim::Map>() != nullptr || node.as<prim::Concat>() != nullptr) {
     const auto first =
-        std::ranges::find_if(node.operands, [&](NodeId id) { return known[id].has_value(); });
-    return first != node.operands.end() ? known[*first] : std::nullopt;
+        std::ranges::find_if(node.operands, [&](NodeId id) { return !known[id].empty(); });
+    return first != node.operands.end() ? known[*first] : Steps();
   }
-  if (node.as<prim::Fill>() != nullptr) return std::nullopt;
-  return smallest_step(flatten(index, node.type.shape));
+  return node.as<prim::Fill>() != nullptr ? Steps()
+                                          : estimated(contiguous_strides(node.type.shape));
+}
+
+/// How many neighbours in memory go to one result of a reduction, if the next go to another.
+std::optional<double> run_length(const Shape& shape, const Steps& steps,
+                                 std::span<const int> axes) {
+  std::vector<int> order;
+  for (int axis = 0; axis < std::ssize(steps); ++axis) {
+    if (steps[axis] > 0 && shape[axis] != 1) order.push_back(axis);
+  }
+  std::ranges::stable_sort(order, {}, [&](int axis) { return steps[axis]; });
+  double run = 1;
+  for (const int axis : order) {
+    if (std::ranges::count(axes, axis) == 0) return run;
+    run *= estimate(shape[axis]);
+  }
+  return std::nullopt;
 }
 
 double recompute_cost(const Graph& graph, const Node& node, std::span<const double> costs) {
@@ -85,7 +109,7 @@ bool grows_cheaply(const Node& node, const Traits& traits, double cost, double s
 }  // namespace
 
 bool can_unroll(const Graph& graph, const Node& reduce) {
-  constexpr int64_t kMaxUnrolled = 8;
+  constexpr int64_t kMaxUnrolled = 16;
   if (reduce.as<prim::Reduce>() == nullptr) return false;
   const std::optional<int64_t> count = element_count(reduced_extents(graph, reduce)).as_constant();
   return count && *count <= kMaxUnrolled &&
@@ -102,13 +126,17 @@ std::vector<double> recompute_costs(const Graph& graph) {
 }
 
 double evaluation_count(const Domain& domain, std::span<const int> slots) {
+  constexpr int64_t kFewFields = 4;
   double parallel_points = 1;
   double up_to_last_used = 1;
   double inner_points = 1;
   bool uses_inner = false;
+  double unrolled = 1;  // The coordinates of a short last axis share what ignores it.
   for (const Domain::Axis& axis : domain.axes()) {
     const bool used = std::ranges::count(slots, axis.slot) > 0;
     if (axis.parallel) {
+      const int64_t most = axis.extent.bounds().max;
+      unrolled = !used && parallel_points > 1 && most > 0 && most <= kFewFields ? most : 1;
       parallel_points *= estimate(axis.extent);
       if (used) up_to_last_used = parallel_points;
     } else if (used) {
@@ -116,7 +144,7 @@ double evaluation_count(const Domain& domain, std::span<const int> slots) {
       uses_inner = true;
     }
   }
-  return uses_inner ? parallel_points * inner_points : up_to_last_used;
+  return uses_inner ? parallel_points / unrolled * inner_points : up_to_last_used;
 }
 
 double factor_evaluation_count(const Domain& domain, std::span<const int> slots) {
@@ -151,13 +179,21 @@ bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored) {
   return estimated_bytes(node.type) <= std::max(traits.source_bytes, is_stored ? kSmallBytes : 0);
 }
 
+bool replaces_uncached_source(const Node& node, const Traits& traits) {
+  constexpr double kCachedBytes = 8 << 20;
+  constexpr double kSlack = 1.25;
+  const double bytes = estimated_bytes(node.type);
+  return bytes > kCachedBytes && traits.source_bytes <= kSlack * bytes;
+}
+
 bool prefers_recomputing(double cost, const Demand& demand) {
   // A few instructions hide behind the memory traffic of any kernel.
   constexpr double kHiddenCost = 3 * kReadCost;
   if (demand.accesses == 1 && cost <= kHiddenCost) return true;
   if (demand.accesses > 1 && cost > kMaxDuplicatedCost) return false;
+  const double write = demand.replaces_uncached_source ? kUncachedWriteCost : kWriteCost;
   const double stored =
-      (demand.elements * (cost + kWriteCost)) + (demand.evaluations * kReadCost) + kLaunchCost;
+      (demand.elements * (cost + write)) + (demand.evaluations * kReadCost) + kLaunchCost;
   return demand.evaluations * cost <= stored;
 }
 
@@ -182,18 +218,22 @@ bool is_starved(const Domain& domain, std::span<const int> parallel) {
 }
 
 std::vector<bool> find_split_reductions(const Graph& graph) {
-  std::vector<std::optional<int>> fastest;
+  std::vector<Steps> steps;
   std::vector<bool> splits(graph.node_count());
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     const Node& node = graph[id];
-    fastest.push_back(fastest_axis(graph, node, fastest));
+    steps.push_back(steps_in_memory(graph, node, steps));
     const auto* reduce = node.as<prim::Reduce>();
     if (reduce == nullptr && node.as<prim::Contract>() == nullptr) continue;
-    const std::optional<int> axis = fastest[node.operands.front()];
-    const bool interleaved =
-        reduce != nullptr && axis && std::ranges::count(reduce->axes, *axis) == 0;
-    splits[id] = is_starved(estimated_count(node.type.shape),
-                            estimated_count(reduced_extents(graph, node)), interleaved);
+    const double rows = estimated_count(node.type.shape);
+    const double length = estimated_count(reduced_extents(graph, node));
+    splits[id] = is_starved(rows, length, /*interleaved=*/false);
+    if (reduce == nullptr) continue;
+    const NodeId operand = node.operands.front();
+    const auto run = run_length(graph[operand].type.shape, steps[operand], reduce->axes);
+    if (run && *run > 0 && *run <= kLongestShortRun) {
+      splits[id] = splits[id] || is_starved(rows * *run, length / *run, /*interleaved=*/true);
+    }
   }
   return splits;
 }

@@ -20,6 +20,9 @@ inline constexpr int kMaxAxes = 60;
 inline constexpr int kMaxIndexComplexity = 200;
 inline constexpr int kMaxInlinedConcatParts = 8;
 
+/// A run of memory that is no longer than this is too short to be read on its own.
+inline constexpr int kLongestShortRun = 64;
+
 /// Whether a reduction is short enough to be written out as a chain of ops.
 [[nodiscard]] bool can_unroll(const Graph& graph, const Node& reduce);
 
@@ -47,7 +50,12 @@ struct Demand {
   double elements = 0;     ///< Of the node.
   double evaluations = 0;  ///< By all its consumers together.
   int accesses = 0;
+  bool replaces_uncached_source = false;
 };
+
+/// Whether a node is too large for the caches, and no smaller than what it is computed from.
+/// Storing it then costs a trip to memory and saves none.
+[[nodiscard]] bool replaces_uncached_source(const Node& node, const Traits& traits);
 
 /// Whether computing a node wherever it is needed beats a write, the rereads and a launch.
 [[nodiscard]] bool prefers_recomputing(double cost, const Demand& demand);

@@ -189,7 +189,8 @@ class Sweep {
       return true;
     }
     Demand demand{.elements = estimate(element_count(graph_[id].type.shape)),
-                  .accesses = static_cast<int>(uses.size())};
+                  .accesses = static_cast<int>(uses.size()),
+                  .replaces_uncached_source = replaces_uncached_source(graph_[id], traits_[id])};
     for (const Use& use : uses) {
       const Domain& domain = plan_.groups[use.group].domain;
       if (is_factor(use)) {

@@ -127,6 +127,9 @@ struct Instruction {
   return AxisSet::kCapacity + static_cast<int>(id);
 }
 
+/// The widest records, such as the channels of a pixel, that a CPU takes apart in its registers.
+inline constexpr int64_t kMostFields = 16;
+
 /// Reductions, or stores, that share their loops; or one dot.
 struct Stage {
   AxisSet inner;

@@ -34,7 +34,7 @@ ValueId Builder::add(Instruction instruction) {
 ValueId Builder::copy(const Kernel& source, ValueId root, const IndexReplacer& axis_of) {
   std::vector<ValueId> copies(root + 1);
   for (const ValueId id : cone(source, {&root, 1})) {
-    copies[id] = add(renumbered(source[id], copies, axis_of));
+    copies[id] = source[id].reduces() ? id : add(renumbered(source[id], copies, axis_of));
   }
   return copies[root];
 }
@@ -101,6 +101,12 @@ ValueId Builder::dot(ValueId a, ValueId b, AxisSet axes) {
               .operands = {a, b},
               .reduction = Reduction::FixedSum,
               .inner = axes});
+}
+
+ValueId Builder::accumulate(const Instruction& root, ValueId total, ValueId first, ValueId last) {
+  if (root.opcode == Opcode::Reduce) return map(info(root.reduction).step.value(), {total, first});
+  if (is_float(root.type)) return map(Op::MulAdd, {first, last, total});
+  return map(Op::Add, {total, map(Op::Mul, {first, last})});
 }
 
 void Builder::store(int buffer, const Expr& offset, ValueId value, AxisSet inner) {

@@ -23,12 +23,16 @@ class Builder {
   ValueId cast(ValueId value, DType type);
   ValueId reduce(Reduction reduction, ValueId value, AxisSet axes, const Expr& position = 0);
   ValueId dot(ValueId a, ValueId b, AxisSet axes);
+  /// One step of the reduction or the dot `root`, with these in place of its first and last
+  /// operand.
+  ValueId accumulate(const Instruction& root, ValueId total, ValueId first, ValueId last);
   void store(int buffer, const Expr& offset, ValueId value, AxisSet inner);
   /// A store at an `offset` that is made of `checks`.
   void scatter(int buffer, const Expr& offset, ValueId value, AxisSet inner,
                std::span<const ValueId> checks, std::optional<Op> combine);
 
-  /// The value `root` of `source`, which needs no stage, at the indices that `axis_of` gives.
+  /// The value `root` of `source` at the indices that `axis_of` gives. If it needs the result of a
+  /// stage, `source` must be the builder's own kernel.
   ValueId copy(const Kernel& source, ValueId root, const IndexReplacer& axis_of);
   /// Adds an instruction whose expressions may use checks that are not among its operands yet.
   ValueId add(Instruction instruction);

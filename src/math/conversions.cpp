@@ -1,5 +1,7 @@
 #include "math/conversions.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace frit::impl::math {
@@ -106,9 +108,32 @@ Value narrow_magnitude(Value x, const NarrowFormat& format) {
   return format.nan == format.overflow ? bits : select(is_nan(x), format.nan, bits);
 }
 
+/// Whether the bits that `format` drops are zero in any NaN of `x`, so that rounding keeps it.
+/// Arithmetic passes on the NaN of an operand, or makes the default one.
+bool has_narrow_nans(Value x, const NarrowFormat& format, int depth) {
+  constexpr std::array kArithmetic{Op::Add, Op::Sub, Op::Mul, Op::Div, Op::MulAdd, Op::Sqrt};
+  if (const std::optional<Scalar> constant = x.as_constant())
+    return !std::isnan(constant->to_double());
+  const lane::Instruction& definition = (*x.builder)[x];
+  if (definition.opcode != lane::Opcode::Map || depth == 0) return false;
+  if (definition.op == Op::Bitcast) {
+    const lane::Instruction& bits = (*x.builder)[{x.builder, definition.operands.front()}];
+    if (bits.opcode != lane::Opcode::Map || bits.op != Op::Shl) return false;
+    const std::optional<Scalar> shift = Value{x.builder, bits.operands.back()}.as_constant();
+    return shift && shift->to_int() == format.dropped_bits;
+  }
+  return std::ranges::count(kArithmetic, definition.op) > 0 &&
+         std::ranges::all_of(definition.operands, [&](lane::ValueId operand) {
+           return has_narrow_nans({x.builder, operand}, format, depth - 1);
+         });
+}
+
 Value narrow_bits(Value x, const NarrowFormat& format) {
   if (format.is_prefix()) {
-    return select(is_nan(x), format.nan, round_off(unsigned_bits(x), format.dropped_bits));
+    constexpr int kDeepestSearch = 4;
+    const Value rounded = round_off(unsigned_bits(x), format.dropped_bits);
+    if (has_narrow_nans(x, format, kDeepestSearch)) return rounded;
+    return select(is_nan(x), format.nan, rounded);
   }
   const Value magnitude = narrow_magnitude(abs(x), format);
   const Value bits = magnitude | ((unsigned_bits(x) >> (32 - format.row.bits)) & format.sign);

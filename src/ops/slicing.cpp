@@ -111,6 +111,10 @@ Expr fold_inside(const Expr& position, const Expr& size, PadMode mode) {
     case PadMode::Wrap: return floor_mod(position, size);
     case PadMode::Reflect: {
       const Expr period = max(2 * (size - 1), 1);
+      // With one bounce at most, loops can be cut at the edges.
+      if (provably_lt(-size, position) && provably_le(position, 2 * (size - 1))) {
+        return max(min(min(max(position, -position), 2 * (size - 1) - position), size - 1), 0);
+      }
       const Expr phase = floor_mod(position, period);
       return min(min(phase, period - phase), size - 1);
     }

@@ -54,18 +54,22 @@ std::vector<int> memory_order(const Kernel& kernel) {
 
 bool can_merge(const Kernel& kernel, int outer, int inner) {
   if (kernel.axes[outer].parallel != kernel.axes[inner].parallel) return false;
-  const auto treats_as_one = [&](const Expr& expr) {
-    const std::optional<Expr> inner_stride = coefficient_of(expr, inner);
-    return inner_stride && !inner_stride->has_indices() &&
-           coefficient_of(expr, outer) == *inner_stride * kernel.axes[inner].extent;
-  };
   return std::ranges::all_of(kernel.values, [&](const Instruction& value) {
-    return value.inner.contains(outer) == value.inner.contains(inner) &&
-           treats_as_one(value.expr) && std::ranges::all_of(value.conditions, treats_as_one);
+    return treats_as_one(kernel, value, outer, inner);
   });
 }
 
 }  // namespace
+
+bool treats_as_one(const Kernel& kernel, const Instruction& value, int outer, int inner) {
+  const auto is_even = [&](const Expr& expr) {
+    const std::optional<Expr> inner_stride = coefficient_of(expr, inner);
+    return inner_stride && !inner_stride->has_indices() &&
+           coefficient_of(expr, outer) == *inner_stride * kernel.axes[inner].extent;
+  };
+  return value.inner.contains(outer) == value.inner.contains(inner) && is_even(value.expr) &&
+         std::ranges::all_of(value.conditions, is_even);
+}
 
 void arrange_axes(Kernel& kernel) {
   // A run of merged axes is named by its innermost member. The others' indices become 0.

@@ -4,6 +4,10 @@
 
 namespace frit::impl::schedule {
 
+/// Whether `value` could not tell if the two axes were one.
+[[nodiscard]] bool treats_as_one(const tile::Kernel& kernel, const tile::Instruction& value,
+                                 int outer, int inner);
+
 /// Orders the axes as they lie in memory, parallel ones first, and merges the neighbours that every
 /// address treats as one. A contiguous pointwise kernel of any rank ends up with a single axis.
 void arrange_axes(tile::Kernel& kernel);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fusion/heuristics.hpp"
 #include "kernel/tile_builder.hpp"
 #include "symbolic/shape.hpp"
 
@@ -35,10 +36,39 @@ AxisSet kept_axes(const Kernel& kernel) {
   return kept - kernel.parallel_axes();
 }
 
-Chunking choose_chunks(const Kernel& kernel, double wanted) {
+/// The last inner axis, if it is short and memory continues along the last parallel one, as with
+/// the channels of one group in a channels-last image.
+AxisSet interleaved_axis(const Kernel& kernel) {
+  const int row = kernel.parallel_axes().size() - 1;
+  const auto last = static_cast<int>(kernel.axes.size()) - 1;
+  if (row < 0 || last < row + 2) return {};
+  const Expr& extent = kernel.axes[last].extent;
+  const bool interleaves = std::ranges::any_of(kernel.values, [&](const Instruction& value) {
+    return value.opcode == Opcode::Load && coefficient_of(value.expr, last) == Expr(1) &&
+           coefficient_of(value.expr, row) == extent;
+  });
+  return interleaves && estimate(extent) <= fusion::kLongestShortRun ? AxisSet::of(last)
+                                                                     : AxisSet();
+}
+
+double chunks_for_cpus(const Kernel& kernel, AxisSet spread) {
+  constexpr double kMostChunks = 64;
+  constexpr double kLeastElements = 1 << 15;
+  constexpr double kLeastRowLength = 512;  // Keeps the partial results small beside the input.
+  const AxisSet parallel = kernel.parallel_axes() | spread;
+  double rows = 1;
+  double length = 1;
+  for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
+    (parallel.contains(axis) ? rows : length) *= estimate(kernel.axes[axis].extent);
+  }
+  return std::clamp(std::min(rows * length / kLeastElements, length / kLeastRowLength), 2.0,
+                    kMostChunks);
+}
+
+Chunking choose_chunks(const Kernel& kernel, double wanted, AxisSet spread) {
   const auto extent = [&](int axis) { return estimate(kernel.axes[axis].extent); };
   // The outermost axis that is long enough, or else the longest.
-  const std::vector<int> axes = split_axes(kernel).list();
+  const std::vector<int> axes = (split_axes(kernel) - spread).list();
   int chosen = axes.front();
   for (const int axis : axes) {
     if (extent(chosen) < wanted && extent(axis) > extent(chosen)) chosen = axis;
@@ -55,8 +85,10 @@ tile::Range window(const Kernel& whole, const Chunking& chunking, const Expr& ch
 }
 
 /// Copies the instructions of `source` into `target`, asking `replace` for the value of each
-/// reduction and `keeps` about each store. `axis_of` gives the new number of each axis.
+/// reduction and `keeps` about each store. `axis_of` gives the new number of each axis. No stage
+/// runs over the new axes `dropped`.
 void copy_instructions(const Kernel& source, Kernel& target, const std::function<int(int)>& axis_of,
+                       AxisSet dropped,
                        const std::function<ValueId(ValueId, const Instruction&)>& replace,
                        const std::function<bool(const Instruction&)>& keeps) {
   std::vector<ValueId> ids;
@@ -67,7 +99,7 @@ void copy_instructions(const Kernel& source, Kernel& target, const std::function
     Instruction value = tile::renumbered(original, ids, index_of);
     AxisSet inner;
     for (const int axis : value.inner.list()) inner |= AxisSet::of(axis_of(axis));
-    value.inner = inner;
+    value.inner = inner - dropped;
     const auto old_id = static_cast<ValueId>(ids.size());
     if (value.reduces()) {
       ids.push_back(replace(old_id, value));
@@ -140,20 +172,43 @@ ValueId chunk_weight(tile::Builder& ir, ValueId own, ValueId overall) {
 
 class Splitter {
  public:
-  Splitter(const BoundKernel& whole, double chunks, const AddTemporary& add_temporary)
+  /// Each coordinate of `spread`, which is the last axis or none, has partial results of its own.
+  Splitter(const BoundKernel& whole, double chunks, AxisSet spread,
+           const AddTemporary& add_temporary)
       : whole_(whole),
         add_temporary_(add_temporary),
-        chunking_(choose_chunks(whole.kernel, chunks)),
+        spread_(spread),
+        chunking_(choose_chunks(whole.kernel, chunks, spread)),
         varying_(tile::varying_axes(whole.kernel)),
         stream_(tile::find_stream(whole.kernel)),
         result_axes_((whole.kernel.parallel_axes() | kept_axes(whole.kernel)).list()) {}
 
-  /// Axes: the chunk, then those of the whole.
+  std::vector<BoundKernel> run() && {
+    BoundKernel first = first_phase();
+    return {std::move(first), second_phase()};
+  }
+
+ private:
+  struct Partial {
+    fusion::BufferId buffer;
+    DType type;
+  };
+
+  /// Axes: the chunk, then those of the whole, with the spread one as the last that is parallel.
   BoundKernel first_phase() {
     BoundKernel phase{{{{chunking_.count}}}, whole_.buffers, whole_.checks};
     Kernel& kernel = phase.kernel;
-    kernel.axes.insert(kernel.axes.end(), whole_.kernel.axes.begin(), whole_.kernel.axes.end());
-    const auto axis_of = [](int axis) { return axis + 1; };
+    const int parallel = whole_.kernel.parallel_axes().size();
+    const auto axis_of = [&](int axis) {
+      if (spread_.contains(axis)) return parallel + 1;
+      return axis + 1 + (axis >= parallel ? spread_.size() : 0);
+    };
+    kernel.axes.resize(whole_.kernel.axes.size() + 1);
+    for (int axis = 0; const tile::Axis& original : whole_.kernel.axes) {
+      kernel.axes[axis_of(axis)] = original;
+      kernel.axes[axis_of(axis)].parallel |= spread_.contains(axis);
+      ++axis;
+    }
     const int cut = axis_of(chunking_.axis);
     kernel.axes[cut].window = window(whole_.kernel, chunking_, kernel.index(0));
     tile::Builder ir(kernel);
@@ -171,20 +226,23 @@ class Splitter {
       }
       return parts.front();
     };
-    copy_instructions(whole_.kernel, kernel, axis_of, store_partials,
+    copy_instructions(whole_.kernel, kernel, axis_of, kernel.parallel_axes(), store_partials,
                       [&](const Instruction& store) { return store.inner.contains(cut); });
     return phase;
   }
 
-  /// Axes: those of the results, all parallel, then the chunk.
+  /// Axes: those of the results, all parallel, then the chunk and the spread one.
   BoundKernel second_phase() {
     BoundKernel phase{{}, whole_.buffers, whole_.checks};
     Kernel& kernel = phase.kernel;
     for (const int axis : result_axes_) kernel.axes.push_back({whole_.kernel.axes[axis].extent});
     const auto chunk = static_cast<int>(kernel.axes.size());
     kernel.axes.push_back({chunking_.count, /*parallel=*/false});
+    for (const int axis : spread_.list()) kernel.axes.push_back(whole_.kernel.axes[axis]);
+    const AxisSet chunks = AxisSet::of(chunk) | AxisSet::of(chunk + spread_.size());
     // What needs another axis is dead here.
     const auto axis_of = [&](int axis) {
+      if (spread_.contains(axis)) return chunk + 1;
       return static_cast<int>(std::ranges::find(result_axes_, axis) - result_axes_.begin());
     };
     tile::Builder ir(kernel);
@@ -198,24 +256,18 @@ class Splitter {
       }
       if (weight) parts[0] = ir.map(Op::Mul, {parts[0], ir.cast(*weight, reduce.type)});
       const ValueId count = ir.index(elements_in(kernel.index(chunk)));
-      const ValueId result = combine(ir, reduce.reduction, parts, count, AxisSet::of(chunk));
+      const ValueId result = combine(ir, reduce.reduction, parts, count, chunks);
       if (stream_ && id == stream_->maximum) weight = chunk_weight(ir, parts[0], result);
       return result;
     };
-    copy_instructions(whole_.kernel, kernel, axis_of, combine_partials,
+    copy_instructions(whole_.kernel, kernel, axis_of, {}, combine_partials,
                       [&](const Instruction& store) { return !store.inner.contains(chunk); });
-    for (Instruction& value : kernel.values) value.inner = value.inner & AxisSet::of(chunk);
+    for (Instruction& value : kernel.values) value.inner = value.inner & chunks;
     return phase;
   }
 
- private:
-  struct Partial {
-    fusion::BufferId buffer;
-    DType type;
-  };
-
   [[nodiscard]] Shape partials_shape(ValueId reduce) const {
-    Shape shape = tile::extents_of(whole_.kernel, varying_[reduce]);
+    Shape shape = tile::extents_of(whole_.kernel, varying_[reduce] | spread_);
     shape.insert(shape.begin(), chunking_.count);
     return shape;
   }
@@ -223,18 +275,20 @@ class Splitter {
   [[nodiscard]] Expr partial_offset(ValueId reduce, const Kernel& phase, int chunk_axis,
                                     const std::function<int(int)>& axis_of) const {
     Index index{phase.index(chunk_axis)};
-    for (const int axis : varying_[reduce].list()) index.push_back(phase.index(axis_of(axis)));
+    for (const int axis : (varying_[reduce] | spread_).list())
+      index.push_back(phase.index(axis_of(axis)));
     return flatten(index, partials_shape(reduce));
   }
 
   [[nodiscard]] Expr elements_in(const Expr& chunk) const {
-    const AxisSet others = split_axes(whole_.kernel) - AxisSet::of(chunking_.axis);
+    const AxisSet others = split_axes(whole_.kernel) - AxisSet::of(chunking_.axis) - spread_;
     return max(window(whole_.kernel, chunking_, chunk).length(), 0) *
            element_count(tile::extents_of(whole_.kernel, others));
   }
 
   const BoundKernel& whole_;
   const AddTemporary& add_temporary_;
+  AxisSet spread_;
   Chunking chunking_;
   std::vector<AxisSet> varying_;
   std::optional<tile::Stream> stream_;
@@ -244,18 +298,6 @@ class Splitter {
 };
 
 }  // namespace
-
-double chunks_for_cpus(const Kernel& kernel) {
-  constexpr double kMostChunks = 64;
-  constexpr double kLeastElements = 1 << 15;
-  constexpr double kLeastRowLength = 512;  // Keeps the partial results small beside the input.
-  double rows = 1;
-  double length = 1;
-  for (const tile::Axis& axis : kernel.axes)
-    (axis.parallel ? rows : length) *= estimate(axis.extent);
-  return std::clamp(std::min(rows * length / kLeastElements, length / kLeastRowLength), 2.0,
-                    kMostChunks);
-}
 
 bool can_split(const Kernel& kernel) {
   if (tile::find_stream(kernel)) {
@@ -278,9 +320,16 @@ bool can_split(const Kernel& kernel) {
 std::vector<BoundKernel> split_reduction(const BoundKernel& whole, double chunks,
                                          const AddTemporary& add_temporary) {
   if (std::ranges::none_of(whole.kernel.values, &Instruction::reduces)) return {whole};
-  Splitter splitter(whole, chunks, add_temporary);
-  BoundKernel first = splitter.first_phase();
-  return {std::move(first), splitter.second_phase()};
+  return Splitter(whole, chunks, {}, add_temporary).run();
+}
+
+std::vector<BoundKernel> split_for_cpus(const BoundKernel& whole,
+                                        const AddTemporary& add_temporary) {
+  if (std::ranges::none_of(whole.kernel.values, &Instruction::reduces)) return {whole};
+  const bool has_dot =
+      std::ranges::count(whole.kernel.values, Opcode::Dot, &Instruction::opcode) > 0;
+  const AxisSet spread = has_dot ? AxisSet() : interleaved_axis(whole.kernel);
+  return Splitter(whole, chunks_for_cpus(whole.kernel, spread), spread, add_temporary).run();
 }
 
 }  // namespace frit::impl::schedule

@@ -16,6 +16,8 @@ using tile::Opcode;
 using tile::ValueId;
 
 constexpr int64_t kMostTaps = 49;
+/// Vectors of channels need no masks, so loops over a larger window do as well as its copies.
+constexpr int64_t kMostTapsAcrossChannels = 16;
 constexpr int64_t kMostInstructions = 400;
 constexpr int64_t kWidestStride = 4;
 
@@ -24,6 +26,12 @@ bool has_near_neighbours(const Kernel& kernel, const Instruction& load) {
   return std::ranges::any_of(kernel.parallel_axes().list(), [&](int axis) {
     const int64_t stride = coefficient_of(load.expr, axis).value_or(0).as_constant().value_or(0);
     return stride != 0 && std::abs(stride) <= kWidestStride;
+  });
+}
+
+bool slides_along_memory(const Instruction& root, const Instruction& load) {
+  return std::ranges::any_of(root.inner.list(), [&](int axis) {
+    return std::abs(estimate(coefficient_of(load.expr, axis).value_or(1))) <= kWidestStride;
   });
 }
 
@@ -47,6 +55,7 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
     if (value.reduces() || value.opcode == Opcode::Check) return false;
     if (value.opcode != Opcode::Load || !varying[part].includes(left | right)) continue;
     if (!has_near_neighbours(kernel, value)) return false;
+    if (taps > kMostTapsAcrossChannels && !slides_along_memory(root, value)) return false;
     is_window |= !value.conditions.empty();
   }
   return is_window;
@@ -63,13 +72,7 @@ ValueId unrolled(tile::Builder& ir, const Kernel& source, const Instruction& roo
       return coordinates[std::ranges::find(axes, axis) - axes.begin()];
     };
     const ValueId first = ir.copy(source, root.operands.front(), index_of);
-    if (root.opcode == Opcode::Reduce) {
-      total = ir.map(info(root.reduction).step.value(), {total, first});
-      continue;
-    }
-    const ValueId second = ir.copy(source, root.operands.back(), index_of);
-    total = is_float(root.type) ? ir.map(Op::MulAdd, {first, second, total})
-                                : ir.map(Op::Add, {total, ir.map(Op::Mul, {first, second})});
+    total = ir.accumulate(root, total, first, ir.copy(source, root.operands.back(), index_of));
   }
   return total;
 }

@@ -62,8 +62,8 @@ void lower_copy(Task& task, const Copy& copy, AxisSet needed_along) {
   std::vector<int> layout = (axes - AxisSet::of(copy.to)).list();
   layout.push_back(copy.to);
   const bool transposes = copy.from != copy.to;
-  const Location saved = task.allocate(lane_type(context.kernel[copy.value].type), layout,
-                                       transposes ? square : AxisSet(), copy.lanes);
+  const Location saved =
+      task.allocate(lane_type(context.kernel[copy.value].type), layout, square, copy.lanes);
 
   const StagePlan plan{.stage = {inner, {copy.value}},
                        .vector_axis = copy.from,

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "lower/simd/cuts.hpp"
+#include "lower/simd/records.hpp"
+#include "lower/simd/shuffles.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl::simd {
@@ -62,11 +64,38 @@ std::optional<Expr> CostModel::stride(ValueId access, int axis) const {
   return coefficient_of(simplified_in(kernel_, instruction.expr, axis, longest), axis);
 }
 
+Expr CostModel::usual_offset(ValueId access) const {
+  Expr offset = kernel_[access].expr;
+  for (const int axis : tile::axes_in(offset).list()) {
+    const std::vector<Expr> cuts = find_cuts(kernel_, {&access, 1}, axis);
+    offset = simplified_in(kernel_, offset, axis, longest_piece(cuts, kernel_.axes[axis].extent));
+  }
+  return offset;
+}
+
+AxisSet CostModel::short_rows() const {
+  constexpr int64_t kLongest = 64;
+  AxisSet axes;
+  for (int axis = 0; const tile::Axis& each : kernel_.axes) {
+    if (!each.window && each.extent.bounds().max <= kLongest) axes |= AxisSet::of(axis);
+    ++axis;
+  }
+  for (const Instruction& value : kernel_.values) {
+    if (value.opcode == Opcode::Dot) return {};
+    if (value.opcode == Opcode::Store) axes = axes - value.inner;
+  }
+  return axes;
+}
+
 std::optional<int> CostModel::transposable_axis(ValueId load, int axis) const {
   constexpr double kShortest = 8;
   const Instruction& instruction = kernel_[load];
   if (instruction.opcode != Opcode::Load) return std::nullopt;
   AxisSet tiled = kernel_.parallel_axes();
+  const AxisSet inner = varying_[load] - tiled;
+  if (inner.size() == 1 && coefficient_of(instruction.expr, inner.list().front()) == Expr(1)) {
+    tiled |= short_rows();
+  }
   if (const auto stream = tile::find_stream(kernel_)) tiled |= AxisSet::of(stream->axis);
   const bool is_plain = instruction.operands.empty() && instruction.conditions.empty() &&
                         tiled.includes(varying_[load]);
@@ -93,9 +122,9 @@ int CostModel::lanes(std::span<const ValueId> values, int axis) const {
     if (!varying_[id].contains(axis)) continue;
     widest = std::max(widest, std::min(byte_size(compute_type(kernel_[id].type)), kMostBytes));
   }
-  const auto fitting =
-      static_cast<int>(std::min<int64_t>(target_.vector_bytes / widest, kMostLanes));
-  const int64_t longest = std::clamp<int64_t>(kernel_.axes[axis].extent.bounds().max, 2, fitting);
+  const int64_t fitting = std::min<int64_t>(target_.vector_bytes / widest, kMostLanes);
+  const int64_t most = kernel_.axes[axis].extent.bounds().max;
+  const int64_t longest = std::clamp<int64_t>(most, 2, fitting);
   return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(longest)));
 }
 
@@ -150,15 +179,26 @@ double CostModel::vector_cost(ValueId id, int axis, int lanes) const {
   if (opcode != Opcode::Load && opcode != Opcode::Store) return work(id);
   const std::optional<int64_t> step = stride(id, axis).value_or(kernel_.index(axis)).as_constant();
   if (step && std::abs(*step) <= 1) return work(id);
+  if (const std::optional<Record> record = record_of(kernel_, id, axis)) {
+    return work(id) * (1 + shuffles_per_field(record->size()));
+  }
   if (opcode == Opcode::Store) return 3.0 * lanes;
   if (step > 0 && step <= kMaxShuffledStride) return 2.0 * static_cast<double>(*step);
-  return 1.5 * lanes;
+  return 2.5 * lanes;
+}
+
+double CostModel::transposing_cost(int from, int lanes) const {
+  constexpr double kInTile = 4;
+  constexpr double kOfShortRow = 12;
+  if (kernel_.axes[from].parallel || kernel_.axes[from].streamed) return kInTile;
+  return kOfShortRow * std::ceil(length(from) / lanes) * lanes / length(from);
 }
 
 double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> axis) const {
   constexpr double kLoopOverhead = 4;
   constexpr double kAcrossLanes = 30;
-  constexpr double kTransposed = 4;
+  constexpr double kSharingRows = 16;
+  const AxisSet domain = kernel_.parallel_axes() | stage.axes();
   const std::vector<ValueId> values = tile::cone(kernel_, stage.roots);
   if (!axis) return work(values, std::nullopt) + 1;
 
@@ -170,9 +210,13 @@ double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> 
     const bool is_root = std::ranges::count(stage.roots, id) > 0;
     const bool hoisted = by_columns && !is_root && (varying_[id] & stage.inner).empty();
     if (is_root || varying_[id].contains(*axis)) {
-      const double cost =
-          transposable_axis(id, *axis) ? kTransposed : vector_cost(id, *axis, count);
-      per_vector += cost / (hoisted ? points(stage.inner) : 1);
+      const std::optional<int> from = transposable_axis(id, *axis);
+      const double cost = from ? transposing_cost(*from, count) : vector_cost(id, *axis, count);
+      // What many rows share is copied once for a tile of them.
+      const bool is_shared = !is_root && kernel_[id].opcode != Opcode::Check &&
+                             (kernel_[id].opcode != Opcode::Load || kernel_[id].operands.empty());
+      const double rows = is_shared ? std::min(points(domain - varying_[id]), kSharingRows) : 1;
+      per_vector += cost / (hoisted ? points(stage.inner) : rows);
     } else if (by_columns && !hoisted) {
       per_vector += work(id) / 4;  // Shared among the copies.
     }

@@ -40,6 +40,8 @@ class CostModel {
 
   /// The step of a load or a store along `axis`, if it is the same in most of the axis.
   [[nodiscard]] std::optional<Expr> stride(tile::ValueId access, int axis) const;
+  /// The offset of a load or a store in most of the domain.
+  [[nodiscard]] Expr usual_offset(tile::ValueId access) const;
   /// The axis along which `load` is contiguous, if transposing it beats gathering along `axis`.
   [[nodiscard]] std::optional<int> transposable_axis(tile::ValueId load, int axis) const;
 
@@ -58,6 +60,9 @@ class CostModel {
   [[nodiscard]] double cost_per_element(const tile::Stage& stage, std::optional<int> axis) const;
 
  private:
+  /// The inner axes that are short enough to be transposed whole, and that no store runs along.
+  [[nodiscard]] tile::AxisSet short_rows() const;
+  [[nodiscard]] double transposing_cost(int from, int lanes) const;
   [[nodiscard]] double vector_cost(tile::ValueId id, int axis, int lanes) const;
 
   const tile::Kernel& kernel_;

@@ -18,19 +18,25 @@ Expr round_down(const Expr& length, int64_t step) {
   return known_divisor(length) % step == 0 ? length : floor_div(length, step) * step;
 }
 
-/// A dot takes the vectors after its last whole step together, since one alone keeps too few sums
-/// in flight. If their number is unknown, it takes them two by two.
-std::vector<Strip> dot_strips(const StagePlan& plan, const Expr& extent, const Expr& count) {
-  const int64_t lanes = plan.lanes;
-  const int64_t width = plan.width();
-  const Expr whole_steps = round_down(count, width);
+/// Takes the `rest` after the last whole step at once, since one vector alone keeps too few
+/// instructions in flight.
+std::vector<Strip> strips_with_rest(const StagePlan& plan, const Expr& count, int64_t rest) {
+  const Expr whole_steps = round_down(count, plan.width());
   std::vector<Strip> found{{0, whole_steps, plan.copies}};
-  if (const std::optional<int64_t> rest = floor_mod(extent, width).as_constant()) {
-    if (*rest == 0) return found;
-    found.push_back(
-        {whole_steps, count, static_cast<int>(ceil_div(*rest, lanes)), *rest % lanes != 0});
-    return found;
+  if (rest == 0) return found;
+  const auto vectors = static_cast<int>(ceil_div(rest, plan.lanes));
+  found.push_back({whole_steps, count, vectors, rest % plan.lanes != 0});
+  return found;
+}
+
+/// If a dot does not know its rest, it takes those vectors two by two.
+std::vector<Strip> dot_strips(const StagePlan& plan, const Expr& extent, const Expr& count) {
+  if (const std::optional<int64_t> rest = floor_mod(extent, plan.width()).as_constant()) {
+    return strips_with_rest(plan, count, *rest);
   }
+  const int64_t lanes = plan.lanes;
+  const Expr whole_steps = round_down(count, plan.width());
+  std::vector<Strip> found{{0, whole_steps, plan.copies}};
   const Expr pairs =
       plan.copies > 1
           ? min(count, whole_steps + round_down(count - whole_steps + lanes - 1, 2 * lanes))
@@ -41,6 +47,11 @@ std::vector<Strip> dot_strips(const StagePlan& plan, const Expr& extent, const E
 }
 
 std::vector<Strip> plain_strips(const StagePlan& plan, const Expr& count) {
+  constexpr int64_t kFewSteps = 4;
+  if (const std::optional<int64_t> length = count.as_constant();
+      length && *length < kFewSteps * plan.width()) {
+    return strips_with_rest(plan, count, *length % plan.width());
+  }
   const int lanes = plan.lanes;
   int copies = plan.copies;
   while (copies > 1 && count.bounds().max < int64_t{lanes} * copies) copies /= 2;
@@ -74,6 +85,18 @@ std::vector<Strip> Loops::strips(const Point& point, int axis) const {
                 : plain_strips(plan_, count);
   std::erase_if(found, [](const Strip& strip) { return provably_le(strip.end, strip.begin); });
   return found;
+}
+
+/// How many coordinates come before the first that the plan wants to start a cache line.
+Expr Loops::unaligned_head(const Point& point, int axis) const {
+  if (!plan_.aligned_store || plan_.vector_axis != axis) return 0;
+  const Context& context = point.context();
+  const tile::Instruction& store = context.kernel[*plan_.aligned_store];
+  const tile::Range& range = point.range(axis);
+  const int64_t per_line = context.target.cache_line_bytes / byte_size(store.type);
+  if (range.length().bounds().max <= per_line) return 0;
+  const Expr head = floor_mod(-replace_index(store.expr, axis, range.begin), per_line);
+  return min(head, max(range.length(), 0));
 }
 
 /// The lane builder hoists arithmetic by itself, but not the branches in checks and math functions.
@@ -147,9 +170,14 @@ Values Loops::over_axes(Point& point, std::span<const int> axes, Values carried,
   const auto inner_loops = [&](Point& inside, const Values& values, Value /*step*/) {
     return over_axes(inside, axes.subspan(1), values, body);
   };
-  for (Point& piece : pieces(point, axes.front())) {
-    for (const Strip& strip : strips(piece, axes.front())) {
-      carried = over_strip(piece, axes.front(), strip, carried, inner_loops);
+  const int axis = axes.front();
+  for (Point& piece : pieces(point, axis)) {
+    if (const Expr head = unaligned_head(piece, axis); head != 0) {
+      carried = over_strip(piece, axis, {0, head, 1, /*masked=*/true}, carried, inner_loops);
+      piece.set_range(axis, {piece.range(axis).begin + head, piece.range(axis).end});
+    }
+    for (const Strip& strip : strips(piece, axis)) {
+      carried = over_strip(piece, axis, strip, carried, inner_loops);
     }
   }
   return carried;

@@ -53,6 +53,7 @@ class Loops {
   [[nodiscard]] std::vector<int> in_order(tile::AxisSet axes) const;
 
  private:
+  [[nodiscard]] Expr unaligned_head(const Point& point, int axis) const;
   void hoist_branching_values(Point& point) const;
 
   const StagePlan& plan_;

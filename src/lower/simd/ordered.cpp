@@ -6,7 +6,8 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/common/sort_records.hpp"
-#include "lower/simd/point.hpp"
+#include "lower/simd/loops.hpp"
+#include "lower/simd/shuffles.hpp"
 #include "math/combiner.hpp"
 #include "symbolic/shape.hpp"
 
@@ -108,14 +109,25 @@ class OrderedLowering {
                                 /*guards_loads=*/true};
     builder_.loop(tasks, {}, [&](Value task, const Values& /*carried*/) {
       const Point row = row_of(task);
-      sorts() ? sort(row) : scan(row);
+      if (sorts()) {
+        sort(row);
+      } else {
+        scans_in_vectors() ? scan_in_vectors(row) : scan(row);
+      }
       return Values{};
     });
     constexpr double kNanosecondsPerStep = 2.5;
-    const double steps = sorts() ? std::log2(estimate(length_) + 2) : 1;
+    double steps = 1;
+    std::string choices = fmt::format("  scan of {} rows at a time\n", lanes_);
+    if (sorts()) {
+      steps = std::log2(estimate(length_) + 2);
+      choices = "  merge sort of each row\n";
+    } else if (scans_in_vectors()) {
+      steps = 0.125;
+      choices = "  scan of a vector at a time\n";
+    }
     return {.function = std::move(builder_).finish(),
-            .choices = sorts() ? "  merge sort of each row\n"
-                               : fmt::format("  scan of {} rows at a time\n", lanes_),
+            .choices = choices,
             .tasks = element_count(rows_),
             .scratch_bytes = sorts() ? length_ * (2 * words() * byte_size(DType::I64)) : 0,
             .elements = element_count(rows_) * length_,
@@ -126,6 +138,18 @@ class OrderedLowering {
   [[nodiscard]] bool sorts() const { return kernel_[root_].opcode == tile::Opcode::Sort; }
   [[nodiscard]] ValueId operand() const { return kernel_[root_].operands.front(); }
   [[nodiscard]] int64_t words() const { return record_words(kernel_[operand()].type); }
+
+  /// Regrouping could make a running sum of positive numbers fall, unless its totals are wider.
+  [[nodiscard]] bool scans_in_vectors() const {
+    constexpr int64_t kShortestRow = 8;
+    const tile::Instruction& root = kernel_[root_];
+    if (sorts() || lanes_ > 1 || inner_.size() != 1 || length_.bounds().max < kShortestRow)
+      return false;
+    const bool rounds =
+        is_float(root.type) && (is_sum(root.reduction) || root.reduction == Reduction::Product);
+    return (!rounds || totals_type(root.reduction, root.type) != root.type) &&
+           coefficient_of(kernel_[stores_.front()].expr, static_cast<int>(rows_.size())) == 1;
+  }
 
   /// The coordinates in `shape` of the row-major `position`.
   static Values coordinates_of(Point& point, Value position, const Shape& shape) {
@@ -184,6 +208,25 @@ class OrderedLowering {
       store(point, combiner.finish(total));
       return total;
     });
+  }
+
+  void scan_in_vectors(Point row) {
+    const tile::Instruction& root = kernel_[root_];
+    const math::Combiner combiner(builder_, root.reduction, root.type, DType::I32,
+                                  context_.features);
+    const auto axis = static_cast<int>(rows_.size());
+    const auto lanes = static_cast<int>(context_.target.vector_bytes / sizeof(float));
+    const Value nothing = builder_.splat(combiner.widen(combiner.identity()).front(), lanes);
+    const StagePlan plan{.stage = {root.inner}, .vector_axis = axis, .lanes = lanes};
+    const auto step = [&](Point& point, const Values& before) {
+      Values totals = combiner.widen({builder_.splat(point.value(operand(), 0), lanes)});
+      for (int distance = 1; distance < lanes; distance *= 2) {
+        totals = combiner.merge({shifted_up(totals.front(), nothing, distance)}, totals);
+      }
+      store(point, combiner.finish(combiner.merge(before, totals)));
+      return combiner.merge(before, {builder_.element(totals.front(), lanes - 1)});
+    };
+    Loops(plan, {}).over_axes(row, {&axis, 1}, {nothing}, step);
   }
 
   void sort(const Point& row) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <set>
 
 #include "lower/simd/cost.hpp"
@@ -9,6 +10,7 @@
 #include "lower/simd/plan_copy.hpp"
 #include "lower/simd/plan_dot.hpp"
 #include "lower/simd/plan_memory.hpp"
+#include "lower/simd/records.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -29,14 +31,26 @@ AxisSet tileable_axes(const Kernel& kernel) {
   return axes;
 }
 
-std::optional<int> cheapest_axis(const CostModel& model, const tile::Stage& stage,
+/// Reductions along the same rows choose together, so that they can share what they load and
+/// compute.
+std::optional<int> cheapest_axis(const CostModel& model, const Plan& plan, const StagePlan& stage,
                                  AxisSet parallel) {
+  const auto cost_of = [&](std::optional<int> axis) {
+    double cost = 0;
+    for (const StagePlan& other : plan.stages) {
+      const bool is_alike = stage.reduces && other.reduces && !other.dot && !plan.stream &&
+                            other.stage.inner == stage.stage.inner &&
+                            other.stage.kept == stage.stage.kept;
+      if (is_alike || &other == &stage) cost += model.cost_per_element(other.stage, axis);
+    }
+    return cost;
+  };
   // The lanes of a scatter must not meet, and only parallel axes promise that.
-  const AxisSet candidates = parallel | (tile::scatters(model.kernel()) ? AxisSet() : stage.axes());
+  const AxisSet inner = tile::scatters(model.kernel()) ? AxisSet() : stage.stage.axes();
   std::optional<int> best;
-  double least = model.cost_per_element(stage, std::nullopt);
-  for (const int axis : candidates.list()) {
-    if (const double cost = model.cost_per_element(stage, axis); cost <= least) {
+  double least = cost_of(std::nullopt);
+  for (const int axis : (parallel | inner).list()) {
+    if (const double cost = cost_of(axis); cost <= least) {
       best = axis;
       least = cost;
     }
@@ -59,11 +73,11 @@ void choose_vector_axes(const CostModel& model, AxisSet tileable, Plan& plan) {
   AxisSet widened;
   for (StagePlan& stage : plan.stages) {
     if (stage.vector_axis || follows(stage)) continue;
-    stage.vector_axis = cheapest_axis(model, stage.stage, tileable);
+    stage.vector_axis = cheapest_axis(model, plan, stage, tileable);
     if (stage.vector_axis) widened |= AxisSet::of(*stage.vector_axis) & tileable;
   }
   for (StagePlan& stage : plan.stages) {
-    if (follows(stage)) stage.vector_axis = cheapest_axis(model, stage.stage, widened);
+    if (follows(stage)) stage.vector_axis = cheapest_axis(model, plan, stage, widened);
   }
 }
 
@@ -86,9 +100,14 @@ int choose_unrolling(const CostModel& model, const StagePlan& plan,
     accumulators += registers * (info(kernel[root].reduction).step ? 1 : 2);
   }
   const double work = model.work(values, plan.vector_axis);
-  const double vectors = model.length(*plan.vector_axis) / plan.lanes;
+  const double vectors = std::ceil(model.length(*plan.vector_axis) / plan.lanes);
+  int fields = 1;  // They are independent already.
+  for (const ValueId id : values) {
+    fields = std::max(fields, record_of(kernel, id, *plan.vector_axis).value_or(Record()).size());
+  }
   int copies = 4;
-  while (copies > 1 && (copies * work > most_instructions || copies > vectors ||
+  while (copies > 1 && (copies * work > most_instructions || copies >= 2 * vectors ||
+                        4 * copies * fields > model.target().vector_registers ||
                         2 * copies * accumulators > model.target().vector_registers)) {
     copies /= 2;
   }
@@ -166,10 +185,22 @@ int choose_sweep_rows(const CostModel& model, const StagePlan& plan,
   const bool is_wide = model.length(*plan.vector_axis) > plan.lanes * plan.copies;
   const bool walks_down_columns = std::ranges::any_of(values, [&](ValueId id) {
     return model.kernel()[id].opcode == Opcode::Load && model.varying(id).contains(row_axis) &&
-           model.varying(id).contains(*plan.vector_axis) &&
+           model.stride(id, *plan.vector_axis) == Expr(1) &&
            model.bytes(id) > static_cast<double>(model.target().l2_bytes);
   });
   return is_wide && walks_down_columns && model.length(row_axis) > 2 * kRows ? kRows : 0;
+}
+
+/// Whether the last vector of a short row takes two registers, and fills only the first.
+bool ends_in_empty_register(const CostModel& model, std::span<const ValueId> values, int axis,
+                            int lanes) {
+  constexpr int64_t kFewVectors = 4;
+  const int64_t length = model.kernel().axes[axis].extent.as_constant().value_or(0);
+  const auto takes_two = [&](ValueId id) {
+    return model.varying(id).contains(axis) && model.kernel()[id].type == DType::F64;
+  };
+  return length > lanes && length < kFewVectors * lanes && length % lanes != 0 &&
+         2 * (length % lanes) <= lanes && std::ranges::any_of(values, takes_two);
 }
 
 /// What follows from the vector axis. No load is in `transposed` twice.
@@ -179,6 +210,7 @@ void shape_loops(const CostModel& model, AxisSet tiled, StagePlan& plan,
   const std::vector<ValueId> values = tile::cone(kernel, plan.stage.roots);
   if (const std::optional<int> axis = plan.vector_axis) {
     plan.lanes = model.lanes(values, *axis);
+    if (ends_in_empty_register(model, values, *axis, plan.lanes)) plan.lanes /= 2;
     plan.masks_are_cheap = masks_are_cheap(model, values, *axis);
     for (const ValueId id : values) {
       const std::optional<int> from = model.transposable_axis(id, *axis);
@@ -207,10 +239,29 @@ int64_t sweep_width(const CostModel& model, const Plan& plan, const StagePlan& s
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(width, 1.0))));
 }
 
+/// For each load that `stage` has to gather, the innermost axis whose rows could share it.
+AxisSet sharing_axes(const CostModel& model, const StagePlan& stage) {
+  constexpr double kManyRows = 48;
+  const Kernel& kernel = model.kernel();
+  AxisSet axes;
+  for (const ValueId id : tile::cone(kernel, stage.stage.roots)) {
+    if (kernel[id].opcode != Opcode::Load || !kernel[id].operands.empty() ||
+        model.vector_work({&id, 1}, stage.vector_axis.value(), stage.lanes) <= stage.lanes) {
+      continue;
+    }
+    const std::vector<int> others = (tileable_axes(kernel) - model.varying(id)).list();
+    if (!others.empty() && model.length(others.back()) >= kManyRows) {
+      axes |= AxisSet::of(others.back());
+    }
+  }
+  return axes;
+}
+
 /// By axis: a number that the tile size has to be a multiple of. All are powers of two.
 std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
   constexpr int64_t kTransposedSide = 128;
   constexpr int64_t kFewRows = 4;
+  constexpr int64_t kSharingRows = 16;
   std::vector<int64_t> units(model.kernel().axes.size(), 1);
   const auto need = [&](int axis, int64_t unit) { units[axis] = std::max(units[axis], unit); };
   for (const StagePlan& stage : plan.stages) {
@@ -221,6 +272,7 @@ std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
       need(copy.from, kTransposedSide);
       need(copy.to, kTransposedSide);
     }
+    for (const int axis : sharing_axes(model, stage).list()) need(axis, kSharingRows);
     // The few rows of a product take turns on each part of the large factor that they share.
     for (const ValueId factor : model.kernel()[stage.stage.roots.front()].operands) {
       if (model.kernel()[stage.stage.roots.front()].opcode != Opcode::Dot) break;
@@ -319,8 +371,8 @@ Plan make_plan(const CostModel& model) {
   add_needed_loops(model, plan);
   choose_copies(model, plan);
   choose_keeps(model, plan);
-  choose_prefetches(model, plan);
   choose_streaming(model, plan);
+  choose_prefetches(model, plan);
   return plan;
 }
 

@@ -79,6 +79,8 @@ struct StagePlan {
   std::vector<tile::ValueId> keeps;  ///< Saved in scratch memory for later stages.
   std::vector<Prefetch> prefetches;
   bool streams = false;  ///< Its stores pass the cache by.
+  /// Each row starts with a short piece, after which this store is aligned to cache lines.
+  std::optional<tile::ValueId> aligned_store;
 
   /// The coordinates of the vector axis in one step.
   [[nodiscard]] int64_t width() const { return int64_t{lanes} * copies; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace frit::impl::simd {
 namespace {
@@ -39,25 +40,76 @@ void copy_costly_factors(const CostModel& model, const Plan& plan, StagePlan& st
   }
 }
 
-void copy_reused_gathers(const CostModel& model, const Plan& plan, StagePlan& stage) {
-  constexpr double kLeastReuse = 4;
+/// Whether a copy can compute `value` for the whole tile, outside the loops of its stage.
+bool is_hoistable(const CostModel& model, ValueId value) {
+  constexpr double kMostInnerPoints = 64;
   const tile::Kernel& kernel = model.kernel();
-  const int axis = stage.vector_axis.value();
-  for (const ValueId id : tile::cone(kernel, stage.stage.roots)) {
-    const AxisSet varying = model.varying(id);
-    if (kernel[id].opcode != tile::Opcode::Load || !kernel[id].operands.empty() ||
-        !kernel.parallel_axes().includes(varying) ||
-        model.vector_work({&id, 1}, axis, stage.lanes) <= stage.lanes ||
-        std::ranges::count(stage.staged, id, &Copy::value) > 0) {
-      continue;
-    }
-    // Loops inside that of the vector axis keep it in a register anyway.
-    double reuse = 1;
-    for (const int outer : (plan.looped - varying).list()) {
-      reuse *= std::min(model.length(outer), static_cast<double>(plan.tile[outer]));
-    }
-    if (reuse >= kLeastReuse) stage.staged.push_back({id, axis, axis, stage.lanes});
+  const AxisSet inner = model.varying(value) - kernel.parallel_axes();
+  const auto is_short = [&](int axis) {
+    const tile::Axis& properties = kernel.axes[axis];
+    return !properties.window && !properties.streamed && model.length(axis) <= kMostInnerPoints;
+  };
+  return std::ranges::all_of(inner.list(), is_short) && model.points(inner) <= kMostInnerPoints &&
+         !kernel[value].reduces() && kernel[value].opcode != tile::Opcode::Store &&
+         std::ranges::none_of(model.computed_for(value), [&](ValueId id) {
+           return kernel[id].opcode == tile::Opcode::Check ||
+                  kernel[id].opcode == tile::Opcode::Test || is_packed(kernel[id].type);
+         });
+}
+
+double covered_by_tile(const CostModel& model, const Plan& plan, int axis) {
+  return std::min(model.length(axis), static_cast<double>(plan.tile[axis]));
+}
+
+/// How often the loops of `stage` compute each element of `value`. Those inside the loop over the
+/// vectors keep it in a register.
+double repeats(const CostModel& model, const Plan& plan, const StagePlan& stage, ValueId value) {
+  double count = 1;
+  for (const int axis : (plan.looped - model.varying(value)).list()) {
+    count *= covered_by_tile(model, plan, axis);
   }
+  const double rows = model.points(stage.stage.inner - model.varying(value));
+  if (!stage.reduces) return count * rows;
+  return stage.sweep_rows > 0 ? count * std::ceil(rows / stage.sweep_rows) : count;
+}
+
+/// The axis to compute `value` along ahead of `stage`, if its loops would repeat much work on it,
+/// or would compute it for one row at a time.
+std::optional<int> hoisting_axis(const CostModel& model, const Plan& plan, const StagePlan& stage,
+                                 ValueId value) {
+  constexpr double kLeastRepeats = 4;
+  constexpr double kRepeatedWork = 8;
+  constexpr double kLeastRows = 8;
+  constexpr double kScalarWork = 20;
+  const int vector_axis = stage.vector_axis.value();
+  const std::vector<int> axes = (model.varying(value) & plan.looped).list();
+  if (axes.empty() || !is_hoistable(model, value)) return std::nullopt;
+  const std::vector<ValueId> values = model.computed_for(value);
+  if (model.varying(value).contains(vector_axis) && plan.looped.contains(vector_axis)) {
+    const double work = model.vector_work(values, vector_axis, stage.lanes);
+    const bool pays = repeats(model, plan, stage, value) >= kLeastRepeats &&
+                      work > std::min(kRepeatedWork, model.work(values, vector_axis));
+    return pays ? std::optional(vector_axis) : std::nullopt;
+  }
+  if (!model.kernel().parallel_axes().includes(model.varying(value))) return std::nullopt;
+  const int axis = axes.back();
+  const double rows = covered_by_tile(model, plan, axis);
+  const double work = model.work(values, axis);
+  const double in_vectors = model.vector_work(values, axis, model.lanes(values, axis));
+  const bool pays = rows >= kLeastRows && work >= kScalarWork && 2 * in_vectors < rows * work;
+  return pays ? std::optional(axis) : std::nullopt;
+}
+
+void hoist_values(const CostModel& model, const Plan& plan, StagePlan& stage) {
+  // From the results backwards, so that the last value of each chain is the one that is copied.
+  const auto becomes_copy = [&](ValueId id) {
+    if (std::ranges::count(stage.staged, id, &Copy::value) > 0) return true;
+    const std::optional<int> axis = hoisting_axis(model, plan, stage, id);
+    if (axis)
+      stage.staged.push_back({id, *axis, *axis, model.lanes(model.computed_for(id), *axis)});
+    return axis.has_value();
+  };
+  std::ignore = tile::cone(model.kernel(), stage.stage.roots, becomes_copy);
 }
 
 }  // namespace
@@ -92,7 +144,7 @@ void choose_copies(const CostModel& model, Plan& plan) {
     const bool is_dot = model.kernel()[root].opcode == tile::Opcode::Dot;
     if (is_dot && !stage.dot) copy_costly_factors(model, plan, stage);
     if (!stage.vector_axis) continue;
-    if (!stage.dot) copy_reused_gathers(model, plan, stage);
+    if (!stage.dot) hoist_values(model, plan, stage);
     const int to = *stage.vector_axis;
     for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
       const auto from = contiguous_along.find(id);

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "lower/simd/records.hpp"
+#include "symbolic/bounds.hpp"
+
 namespace frit::impl::simd {
 namespace {
 
@@ -61,18 +64,39 @@ bool is_factor(const Kernel& kernel, const StagePlan& stage, ValueId id) {
          kernel[id].opcode == Opcode::Map;
 }
 
+int fields_of(const CostModel& model, const StagePlan& stage, ValueId access) {
+  const std::optional<Record> record = record_of(model.kernel(), access, stage.vector_axis.value());
+  return record ? record->size() : 1;
+}
+
 /// The large loads that `stage` walks through in order.
 std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& stage) {
+  constexpr double kNearBytes = 2048;
   std::vector<ValueId> loads;
   if (stage.dot) return loads;
   for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
     const tile::Instruction& value = model.kernel()[id];
-    if (value.opcode == Opcode::Load && value.operands.empty() && stage.vector_axis &&
-        model.stride(id, *stage.vector_axis) == Expr(1) &&
-        model.bytes(id) > 2 * static_cast<double>(model.target().l2_bytes)) {
+    if (value.opcode != Opcode::Load || !value.operands.empty() || !stage.vector_axis ||
+        model.bytes(id) * fields_of(model, stage, id) <=
+            2 * static_cast<double>(model.target().l2_bytes)) {
+      continue;
+    }
+    if (model.stride(id, *stage.vector_axis) == Expr(fields_of(model, stage, id))) {
       loads.push_back(id);
     }
   }
+  // Of a stencil's loads, only the one that is furthest ahead waits for memory.
+  std::map<ValueId, Expr> offsets;
+  for (const ValueId id : loads) offsets[id] = model.usual_offset(id);
+  std::erase_if(loads, [&](ValueId id) {
+    const tile::Instruction& load = model.kernel()[id];
+    return std::ranges::any_of(offsets, [&](const auto& other) {
+      const Expr lead = other.second - offsets.at(id);
+      if (model.kernel()[other.first].number != load.number || lead.has_indices()) return false;
+      const double bytes = estimate(lead) * bit_width(load.type) / 8;
+      return bytes > 0 && bytes <= kNearBytes;
+    });
+  });
   return loads;
 }
 
@@ -106,6 +130,42 @@ std::optional<int> task_axis(const CostModel& model, const Plan& plan) {
     if (static_cast<double>(plan.tile[axis]) < model.length(axis)) found = axis;
   }
   return found;
+}
+
+/// Of the stage `first` and the later ones with its loops, that which leaves memory idle for
+/// longest.
+size_t idlest_stage(const Plan& plan, size_t first, std::span<const double> work) {
+  const auto idleness = [&](size_t number) {
+    const StagePlan& stage = plan.stages[number];
+    const size_t streams = stage.prefetches.size() + (stage.streams ? stage.stage.roots.size() : 0);
+    return work[number] / static_cast<double>(streams + 1);
+  };
+  size_t idlest = first;
+  for (size_t later = first + 1; later < plan.stages.size() && !plan.stream; ++later) {
+    if (!plan.stages[later].dot && share_loops(plan.stages[first], plan.stages[later]) &&
+        idleness(later) > idleness(idlest)) {
+      idlest = later;
+    }
+  }
+  return idlest;
+}
+
+/// Whether the stores of `stage` share their alignment, in rows that are long enough to give up
+/// part of a cache line at each end.
+bool gains_from_aligning(const CostModel& model, const Plan& plan, const StagePlan& stage) {
+  constexpr double kLeastLines = 12;
+  const int axis = stage.vector_axis.value();
+  const tile::Instruction& first = model.kernel()[stage.stage.roots.front()];
+  double run = model.length(axis);
+  if (plan.looped.contains(axis)) run = std::min(run, static_cast<double>(plan.tile[axis]));
+  const int64_t per_line = model.target().cache_line_bytes / byte_size(first.type);
+  const bool is_aligned = known_divisor(replace_index(first.expr, axis, 0)) % per_line == 0;
+  return stage.masks_are_cheap && run >= kLeastLines * static_cast<double>(per_line) &&
+         coefficient_of(first.expr, axis) == Expr(1) &&
+         (!is_aligned || stage.cuts.contains(axis)) &&
+         std::ranges::all_of(stage.stage.roots, [&](ValueId id) {
+           return model.kernel()[id].expr == first.expr && model.kernel()[id].type == first.type;
+         });
 }
 
 }  // namespace
@@ -146,21 +206,16 @@ void choose_prefetches(const CostModel& model, Plan& plan) {
   std::set<ValueId> served;
   for (size_t first = 0; first < plan.stages.size(); ++first) {
     StagePlan& reader = plan.stages[first];
-    size_t busiest = first;
-    for (size_t later = first + 1; later < plan.stages.size(); ++later) {
-      if (!plan.stream && !plan.stages[later].dot && share_loops(reader, plan.stages[later]) &&
-          work[later] > work[busiest]) {
-        busiest = later;
-      }
-    }
     for (const ValueId load : streamed_loads(model, reader)) {
       if (!served.insert(load).second) continue;
       const std::optional<Expr> task_stride =
           next_task ? model.stride(load, *next_task) : std::nullopt;
-      if (busiest != first && next_task && task_stride &&
-          tile_bytes(model, plan, reader, load) <=
-              static_cast<double>(model.target().l2_bytes) / 4) {
-        plan.stages[busiest].prefetches.push_back({load, *task_stride * plan.tile[*next_task]});
+      const bool fits =
+          tile_bytes(model, plan, reader, load) <= static_cast<double>(model.target().l2_bytes) / 4;
+      const size_t idlest = idlest_stage(plan, first, work);
+      if (idlest != first && task_stride && fits) {
+        plan.stages[idlest].prefetches.push_back(
+            {load, *task_stride * plan.tile[next_task.value()]});
       } else {
         reader.prefetches.push_back({load, distance_ahead(model, plan, reader, load)});
       }
@@ -169,13 +224,23 @@ void choose_prefetches(const CostModel& model, Plan& plan) {
 }
 
 void choose_streaming(const CostModel& model, Plan& plan) {
-  constexpr double kLeastBytes = 16 << 20;
+  // The shared cache of a large machine has other users too.
+  constexpr double kMostCachedBytes = 32 << 20;
+  const double least_bytes =
+      std::min(static_cast<double>(model.target().l3_bytes) / 2, kMostCachedBytes);
+  const Kernel& kernel = model.kernel();
   for (StagePlan& stage : plan.stages) {
-    if (stage.reduces || !stage.vector_axis || tile::scatters(model.kernel())) continue;
+    if (stage.reduces || !stage.vector_axis || tile::scatters(kernel)) continue;
+    const std::vector<ValueId>& stores = stage.stage.roots;
     double bytes = 0;
-    for (const ValueId store : stage.stage.roots) bytes += model.bytes(store);
-    stage.streams =
-        bytes >= kLeastBytes && std::ssize(stage.stage.roots) <= model.target().store_streams;
+    int streams = 0;
+    for (const ValueId store : stores) {
+      bytes += model.bytes(store);
+      streams += record_of(kernel, store, *stage.vector_axis).value_or(Record()).field == 0 ? 1 : 0;
+    }
+    stage.streams = bytes >= least_bytes && streams <= model.target().store_streams;
+    if (stage.streams && gains_from_aligning(model, plan, stage))
+      stage.aligned_store = stores.front();
   }
 }
 

@@ -108,6 +108,9 @@ Values Point::emit(ValueId id) {
     return for_each_copy([&](int copy) { return load(saved->second, copy, lane::Memory::Stable); });
   }
   if (instruction.opcode == Opcode::Map) return emit_map(id, copies);
+  if (const std::optional<Record> whole = record(id)) {
+    return for_each_copy([&](int copy) { return load_field(*whole, copy); });
+  }
   for (const ValueId operand : instruction.operands) value(operand, 0);
   return for_each_copy([&](int copy) -> Value {
     switch (instruction.opcode) {

@@ -7,6 +7,7 @@
 
 #include "kernel/lane_builder.hpp"
 #include "kernel/tile.hpp"
+#include "lower/simd/records.hpp"
 #include "math/scalar_ops.hpp"
 #include "target/target.hpp"
 
@@ -93,6 +94,14 @@ class Point {
                                  std::optional<lane::Value> condition = {}) const;
   void store(const Location& to, int copy, lane::Value value,
              std::optional<lane::Value> condition = {}) const;
+  /// The record that `access` moves a field of, if there is one in each lane.
+  [[nodiscard]] std::optional<Record> record(tile::ValueId access) const;
+  /// The address and the mask of each vector that holds a copy's records.
+  struct Part {
+    lane::Address address;
+    std::optional<lane::Value> mask;
+  };
+  [[nodiscard]] std::vector<Part> parts(const Record& record, int copy) const;
   /// The address of a copy's first lane, if its lanes are consecutive in memory.
   [[nodiscard]] std::optional<lane::Address> contiguous(const Location& location, int copy) const;
 
@@ -109,6 +118,7 @@ class Point {
   [[nodiscard]] std::optional<int64_t> lane_stride(const Expr& offset) const;
   [[nodiscard]] lane::Value first_offset(const Expr& offset, int64_t stride, int copy) const;
   [[nodiscard]] lane::Value lane_offsets(const Expr& offset, int copy) const;
+  [[nodiscard]] lane::Value load_field(const Record& record, int copy) const;
   [[nodiscard]] lane::Value load_packed(const Location& from, DType type, int copy,
                                         lane::Memory memory,
                                         std::optional<lane::Value> condition) const;

@@ -67,6 +67,31 @@ std::optional<lane::Address> Point::contiguous(const Location& location, int cop
   return lane::Address{location.base, unit_offset(first, *location.packed, DType::U8)};
 }
 
+std::optional<Record> Point::record(tile::ValueId access) const {
+  return lanes_.axis ? record_of(context_->kernel, access, *lanes_.axis) : std::nullopt;
+}
+
+std::vector<Point::Part> Point::parts(const Record& record, int copy) const {
+  const Location first = location(record.fields.front());
+  std::vector<Part> found;
+  for (int part = 0; part < record.size(); ++part) {
+    const Expr offset = first.offset + (int64_t{part} * lanes_.count);
+    found.push_back({{first.base, first_offset(offset, record.size(), copy)}});
+    if (const std::optional<Value> mask = lanes_.mask_of(copy)) {
+      found.back().mask = mask_of_part(builder().splat(*mask, lanes_.count), record.size(), part);
+    }
+  }
+  return found;
+}
+
+Value Point::load_field(const Record& record, int copy) const {
+  lane::Values vectors;
+  for (const auto& [address, mask] : parts(record, copy)) {
+    vectors.push_back(builder().load(address, lanes_.count, lane::Memory::Stable, mask));
+  }
+  return field_of(vectors, record.field);
+}
+
 Value Point::load_packed(const Location& from, DType type, int copy, lane::Memory memory,
                          std::optional<Value> condition) const {
   const std::optional<Value> mask = enabled(copy, condition);

@@ -39,7 +39,8 @@ class ReductionStage {
   void run() {
     const std::vector<int> all_axes = loops_.in_order(task_.looped() | plan_.stage.inner);
     for (const ValueId id : plan_.keeps) {
-      keeps_.emplace(id, task_.allocate(context_.kernel[id].type, all_axes));
+      keeps_.emplace(id, task_.allocate(context_.kernel[id].type, all_axes,
+                                        tile::AxisSet::of(all_axes.back()), plan_.lanes));
     }
     for (const ValueId id : plan_.stage.roots) {
       results_.emplace(id, task_.allocate(context_.kernel[id].type, row_axes_));
@@ -86,7 +87,7 @@ class ReductionStage {
     prefetch(plan_, point);
     Values next = states_.map(lanes.copies, [&](const States::Entry& entry) {
       const Values state = entry.in(states);
-      const bool is_masked = along_rows_ && lanes.mask;
+      const bool is_masked = along_rows_ && lanes.mask_of(entry.copy);
       Values merged =
           take_element(point, entry, state, is_masked ? std::nullopt : std::optional(step));
       for (size_t part = 0; is_masked && part < state.size(); ++part) {
@@ -110,7 +111,7 @@ class ReductionStage {
     };
     std::optional<Values> total;
     for (const Strip& strip : loops_.strips(point, axis)) {
-      if (strip.masked && total) {
+      if (strip.masked && strip.copies == 1 && total) {
         total = loops_.over_strip(point, axis, strip, *total, body);
         continue;
       }

@@ -17,12 +17,83 @@ Value pick(Value a, Value b, int count, const std::function<int64_t(int64_t)>& s
   return a.builder->shuffle(a, b, std::move(lanes));
 }
 
+/// Lane k is element `source(k)` of all of `vectors` in a row.
+Value pick_among(std::span<const Value> vectors, const std::function<int64_t(int64_t)>& source) {
+  const int lanes = vectors.front().lanes();
+  Value result = vectors.front();
+  for (int next = 1; next < std::ssize(vectors); ++next) {
+    result = pick(result, vectors[next], lanes, [&](int64_t lane) {
+      const int64_t wanted = source(lane);
+      if (wanted / lanes == next) return lanes + (wanted % lanes);
+      return next == 1 && wanted < lanes ? wanted : lane;
+    });
+  }
+  return result;
+}
+
+/// Records are sorted in one round for each prime factor of their size.
+int least_factor(int number) {
+  int factor = 2;
+  while (number % factor != 0) ++factor;
+  return factor;
+}
+
 }  // namespace
+
+Value field_of(const Values& vectors, int field) {
+  if (vectors.size() == 1) return vectors.front();
+  const int radix = least_factor(static_cast<int>(vectors.size()));
+  Values thinned;
+  for (size_t first = 0; first < vectors.size(); first += radix) {
+    thinned.push_back(pick_among(std::span(vectors).subspan(first, radix),
+                                 [&](int64_t lane) { return (lane * radix) + (field % radix); }));
+  }
+  return field_of(thinned, field / radix);
+}
+
+Values interleave(const Values& fields) {
+  if (fields.size() == 1) return fields;
+  const int radix = least_factor(static_cast<int>(fields.size()));
+  const int64_t lanes = fields.front().lanes();
+  std::vector<Values> strands(radix);
+  for (size_t field = 0; field < fields.size(); ++field) {
+    strands[field % radix].push_back(fields[field]);
+  }
+  for (Values& strand : strands) strand = interleave(strand);
+  Values vectors;
+  for (size_t block = 0; block < strands.front().size(); ++block) {
+    Values sources;
+    for (const Values& strand : strands) sources.push_back(strand[block]);
+    for (int64_t first = 0; first < radix * lanes; first += lanes) {
+      vectors.push_back(pick_among(sources, [&](int64_t lane) {
+        return ((first + lane) % radix * lanes) + ((first + lane) / radix);
+      }));
+    }
+  }
+  return vectors;
+}
+
+Value mask_of_part(Value mask, int fields, int part) {
+  const int lanes = mask.lanes();
+  return pick(mask, mask, lanes,
+              [&](int64_t lane) { return ((int64_t{part} * lanes) + lane) / fields; });
+}
+
+int shuffles_per_field(int fields) {
+  if (fields == 1) return 0;
+  const int radix = least_factor(fields);
+  return radix - 1 + shuffles_per_field(fields / radix);
+}
 
 Value reversed(Value vector) {
   const int lanes = vector.lanes();
   if (lanes == 1) return vector;
   return pick(vector, vector, lanes, [&](int64_t lane) { return lanes - 1 - lane; });
+}
+
+Value shifted_up(Value vector, Value fill, int distance) {
+  const int lanes = vector.lanes();
+  return pick(fill, vector, lanes, [&](int64_t lane) { return lanes + lane - distance; });
 }
 
 Value load_strided(lane::Address first, int lanes, int64_t stride, lane::Memory memory,

@@ -76,8 +76,10 @@ Values States::widen(const Values& states) const {
 
 Values States::fold_copies(Values states) const {
   while (states.size() > size_) {
-    const size_t half = states.size() / 2;
-    states = merge(slice(states, 0, half), slice(states, half, half));
+    const size_t half = copies_in(states) / 2 * size_;
+    Values folded = merge(slice(states, 0, half), slice(states, half, half));
+    std::ranges::copy(std::span(states).subspan(2 * half), std::back_inserter(folded));
+    states = std::move(folded);
   }
   return states;
 }

@@ -35,7 +35,7 @@ class States {
   [[nodiscard]] lane::Values identity(int lanes, int copies) const;
   [[nodiscard]] lane::Values merge(const lane::Values& a, const lane::Values& b) const;
   [[nodiscard]] lane::Values widen(const lane::Values& states) const;
-  /// Merges the copies by halves. Their number is a power of two.
+  /// Merges the copies by halves.
   [[nodiscard]] lane::Values fold_copies(lane::Values states) const;
 
  private:

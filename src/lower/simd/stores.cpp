@@ -2,6 +2,7 @@
 #include <array>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/shuffles.hpp"
 #include "lower/simd/task.hpp"
 
 namespace frit::impl::simd {
@@ -27,51 +28,83 @@ void store_copy(Point& point, ValueId id, int copy) {
   point.store(point.location(id), copy, value, in_range);
 }
 
-/// Whether the stores are aligned at run time, if they are whole vectors that could be streamed.
-std::optional<Value> can_stream(const Point& point, std::span<const ValueId> stores) {
-  const int64_t line_bytes = point.context().target.cache_line_bytes;
-  const Lanes& lanes = point.lanes();
-  std::optional<Value> aligned;
-  for (const ValueId id : stores) {
-    const std::optional<lane::Address> address = point.contiguous(point.location(id), 0);
-    const int64_t vector_bytes = byte_size(point.context().kernel[id].type, lanes.count);
-    if (!address || lanes.mask || vector_bytes < 16) return std::nullopt;
-    const Value here = point.builder().is_aligned(*address, std::min(vector_bytes, line_bytes));
-    aligned = aligned ? *aligned & here : here;
+/// A vector that goes to consecutive memory.
+struct Run {
+  Point::Part place;
+  Value value;
+};
+
+/// What the store `id` writes, if it is such runs. The first field of a record writes all of it.
+std::optional<std::vector<Run>> runs_of(Point& point, ValueId id) {
+  const tile::Kernel& kernel = point.context().kernel;
+  const std::optional<Record> record = point.record(id);
+  std::vector<Run> runs;
+  if (record && record->field > 0) return runs;
+  if (kernel[id].operands.size() > 1) return std::nullopt;
+  for (int copy = 0; copy < point.lanes().copies; ++copy) {
+    const auto stored_by = [&](ValueId store) {
+      const Value value = point.value(kernel[store].operands.front(), copy);
+      return point.builder().splat(value, point.lanes().count);
+    };
+    if (record) {
+      Values fields;
+      std::ranges::transform(record->fields, std::back_inserter(fields), stored_by);
+      std::ranges::transform(
+          point.parts(*record, copy), interleave(fields), std::back_inserter(runs),
+          [](const Point::Part& place, Value value) { return Run{place, value}; });
+    } else if (const auto address = point.contiguous(point.location(id), copy)) {
+      runs.push_back({{*address, point.lanes().mask_of(copy)}, stored_by(id)});
+    } else {
+      return std::nullopt;
+    }
   }
-  return aligned;
+  return runs;
+}
+
+/// Whether `run` is aligned at run time, if it is a whole vector that could be streamed.
+Value can_stream(const Point& point, const Run& run) {
+  constexpr int64_t kLeastBytes = 16;
+  const int64_t bytes = byte_size(run.value.element(), run.value.lanes());
+  if (point.lanes().mask || bytes < kLeastBytes) {
+    return point.builder().constant(Scalar::lowest(DType::Bool));
+  }
+  return point.builder().is_aligned(run.place.address,
+                                    std::min(bytes, point.context().target.cache_line_bytes));
 }
 
 void store_all(Point& point, const StagePlan& plan) {
-  const tile::Kernel& kernel = point.context().kernel;
   lane::Builder& builder = point.builder();
   // Every load comes before the first store, which may overwrite an input.
   for (const ValueId id : plan.stage.roots) {
-    for (const ValueId operand : kernel[id].operands) point.value(operand, 0);
+    for (const ValueId operand : point.context().kernel[id].operands) point.value(operand, 0);
   }
-  const auto for_each_vector = [&](const std::function<void(ValueId, int)>& write) {
-    for (const ValueId id : plan.stage.roots) {
-      for (int copy = 0; copy < point.lanes().copies; ++copy) write(id, copy);
-    }
+  std::vector<Run> all;
+  Value streams = builder.constant(Scalar::from_int(DType::Bool, plan.streams ? 1 : 0));
+  for (const ValueId id : plan.stage.roots) {
+    const std::optional<std::vector<Run>> runs = runs_of(point, id);
+    for (int copy = 0; !runs && copy < point.lanes().copies; ++copy) store_copy(point, id, copy);
+    if (!runs || runs->empty()) continue;
+    streams = streams & can_stream(point, runs->front());
+    all.insert(all.end(), runs->begin(), runs->end());
+  }
+  builder.when(streams, {}, [&] {
+    for (const auto& [place, value] : all) builder.stream_store(place.address, value);
     return Values{};
-  };
-  const auto store_plainly = [&] {
-    return for_each_vector([&](ValueId id, int copy) { store_copy(point, id, copy); });
-  };
-  const std::optional<Value> streams =
-      plan.streams ? can_stream(point, plan.stage.roots) : std::nullopt;
-  if (!streams) {
-    store_plainly();
-    return;
-  }
-  builder.when(*streams, {}, [&] {
-    return for_each_vector([&](ValueId id, int copy) {
-      const Value value =
-          builder.splat(point.value(kernel[id].operands.front(), copy), point.lanes().count);
-      builder.stream_store(point.contiguous(point.location(id), copy).value(), value);
-    });
   });
-  builder.when(~*streams, {}, store_plainly);
+  builder.when(~streams, {}, [&] {
+    for (const auto& [place, value] : all) builder.store(place.address, value, place.mask);
+    return Values{};
+  });
+}
+
+/// The lines that two rows share are written through the cache, and would hold up the streams.
+void prefetch_row_ends(const Point& point, const StagePlan& stage, int row_axis) {
+  constexpr int64_t kRowsAhead = 3;
+  for (const ValueId id : stage.stage.roots) {
+    const Location here = point.location(id);
+    const Expr step = coefficient_of(here.offset, row_axis).value_or(0);
+    point.builder().prefetch({here.base, point.scalar(here.offset + (step * kRowsAhead))});
+  }
 }
 
 }  // namespace
@@ -79,8 +112,12 @@ void store_all(Point& point, const StagePlan& plan) {
 void lower_stores(Task& task, const StagePlan& stage) {
   const Loops loops = task.loops_for(stage);
   Point outside = task.point();
-  loops.for_each(outside, loops.in_order(task.looped() | stage.stage.inner), [&](Point& point) {
+  const std::vector<int> axes = loops.in_order(task.looped() | stage.stage.inner);
+  loops.for_each(outside, axes, [&](Point& point) {
     prefetch(stage, point);
+    if (stage.aligned_store && point.lanes().mask && axes.size() > 1) {
+      prefetch_row_ends(point, stage, axes[axes.size() - 2]);
+    }
     store_all(point, stage);
   });
 }

@@ -40,6 +40,7 @@ Task::Task(Context& context, const Plan& plan, lane::Value task)
       rest = tile / divisor;
       tile = tile - (rest * divisor);
     }
+    if (tiles == 1 && plan.looped.contains(axis)) continue;  // Its range is the whole axis.
     const int slot = plan.looped.contains(axis) ? point().new_slot() : axis;
     point().bind(slot, cast(tile, DType::I64));
     if (slot == axis) continue;
@@ -148,11 +149,17 @@ void prefetch(const StagePlan& stage, const Point& point) {
     Location ahead = point.location(load);
     ahead.offset = ahead.offset + distance;
     const int bits = bit_width(point.context().kernel[load].type);
-    const int64_t elements = int64_t{point.lanes().count} * point.lanes().copies;
+    const std::optional<Record> record = point.record(load);
+    const int64_t elements =
+        int64_t{point.lanes().count} * point.lanes().copies * (record ? record->size() : 1);
     for (int64_t element = 0; element < elements; element += 8 * line_bytes / bits) {
       Location line = ahead;
       line.offset = ahead.offset + element;
-      if (const auto address = point.contiguous(line, 0)) point.builder().prefetch(*address);
+      if (record) {
+        point.builder().prefetch({line.base, point.scalar(line.offset)});
+      } else if (const auto address = point.contiguous(line, 0)) {
+        point.builder().prefetch(*address);
+      }
     }
   }
 }

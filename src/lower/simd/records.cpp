@@ -1,0 +1,40 @@
+#include "lower/simd/records.hpp"
+
+#include <map>
+
+namespace frit::impl::simd {
+namespace {
+
+bool is_plain_access(const tile::Instruction& access) {
+  const bool is_plain = access.opcode == tile::Opcode::Store
+                            ? access.operands.size() == 1
+                            : access.opcode == tile::Opcode::Load && access.operands.empty();
+  return is_plain && access.conditions.empty() && !is_packed(access.type);
+}
+
+}  // namespace
+
+std::optional<Record> record_of(const tile::Kernel& kernel, tile::ValueId access, int axis) {
+  const tile::Instruction& own = kernel[access];
+  if (!is_plain_access(own)) return std::nullopt;
+  const int64_t size = coefficient_of(own.expr, axis).value_or(0).as_constant().value_or(0);
+  if (size < 2 || size > tile::kMostFields) return std::nullopt;
+
+  std::map<int64_t, tile::ValueId> by_distance;
+  for (tile::ValueId id = 0; const tile::Instruction& other : kernel.values) {
+    if (other.opcode == own.opcode && other.number == own.number && is_plain_access(other)) {
+      if (const auto distance = (other.expr - own.expr).as_constant()) by_distance[*distance] = id;
+    }
+    ++id;
+  }
+  int64_t lowest = 0;
+  while (by_distance.contains(lowest - 1)) --lowest;
+  Record record{.field = static_cast<int>(-lowest % size)};
+  for (int64_t distance = -record.field; record.size() < size; ++distance) {
+    if (!by_distance.contains(distance)) return std::nullopt;
+    record.fields.push_back(by_distance[distance]);
+  }
+  return record;
+}
+
+}  // namespace frit::impl::simd

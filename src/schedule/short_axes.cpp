@@ -1,0 +1,212 @@
+#include "schedule/short_axes.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <ranges>
+
+#include "kernel/tile_builder.hpp"
+#include "schedule/arrange_axes.hpp"
+#include "symbolic/bounds.hpp"
+#include "symbolic/shape.hpp"
+
+namespace frit::impl::schedule {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::Kernel;
+using tile::Opcode;
+using tile::ValueId;
+
+AxisSet without_axis(AxisSet axes, int removed) {
+  AxisSet rest;
+  for (const int axis : (axes - AxisSet::of(removed)).list()) {
+    rest |= AxisSet::of(axis > removed ? axis - 1 : axis);
+  }
+  return rest;
+}
+
+/// The indices of the axes that are left, with `coordinate` for that of the `removed` one.
+IndexReplacer indices_without(int removed, const Expr& coordinate) {
+  return [=](int axis, const Expr& extent) {
+    return axis == removed ? coordinate : Expr::index(axis > removed ? axis - 1 : axis, extent);
+  };
+}
+
+Kernel axes_without(const Kernel& kernel, int removed) {
+  Kernel result{kernel.axes};
+  result.axes.erase(result.axes.begin() + removed);
+  const IndexReplacer index_of = indices_without(removed, 0);
+  for (tile::Axis& axis : result.axes) {
+    if (!axis.window) continue;
+    axis.window = {replace_indices(axis.window->begin, index_of),
+                   replace_indices(axis.window->end, index_of)};
+  }
+  return result;
+}
+
+bool has_part_in_windows(const Kernel& kernel, int axis) {
+  return kernel.axes[axis].window || std::ranges::any_of(kernel.axes, [&](const tile::Axis& other) {
+           return other.window && tile::axes_in(other.window->begin).contains(axis);
+         });
+}
+
+bool is_access(const Instruction& value) {
+  return value.opcode == Opcode::Load || value.opcode == Opcode::Store;
+}
+
+/// Whether `access` takes its smallest steps along `axis`, and small ones along a long axis too.
+bool is_innermost_of_records(const Kernel& kernel, const Instruction& access, int axis) {
+  constexpr double kLongAxis = 16;
+  const auto step_along = [&](int each) {
+    const std::optional<int64_t> step = coefficient_of(access.expr, each).value_or(0).as_constant();
+    return step.value_or(0) == 0 ? kUnboundedAbove : std::abs(*step);
+  };
+  bool has_records = false;
+  for (const int other : (tile::axes_in(access.expr) - AxisSet::of(axis)).list()) {
+    if (step_along(other) <= step_along(axis)) return false;
+    has_records |= step_along(other) <= tile::kMostFields &&
+                   estimate(kernel.axes[other].visited_length()) >= kLongAxis;
+  }
+  return has_records;
+}
+
+bool can_unroll(const Kernel& kernel, int axis) {
+  return !has_part_in_windows(kernel, axis) &&
+         std::ranges::all_of(kernel.values, [&](const Instruction& value) {
+           if (value.opcode == Opcode::Dot)
+             return value.inner == AxisSet::of(axis) && !value.in_pairs;
+           return !value.reduces() || !value.inner.contains(axis) || info(value.reduction).step;
+         });
+}
+
+bool gains_from_unrolling(const Kernel& kernel, int axis, int lanes) {
+  constexpr int64_t kAlwaysShort = 4;
+  constexpr int64_t kMostWork = 640;
+  const int64_t extent = kernel.axes[axis].extent.as_constant().value_or(0);
+  if (extent == 0 || extent > std::max<int64_t>(lanes, kAlwaysShort)) return false;
+  const std::vector<AxisSet> varying = tile::varying_axes(kernel);
+  const auto points = [&](const Instruction& access) {
+    return estimate(element_count(tile::extents_of(kernel, tile::axes_in(access.expr))));
+  };
+  const double most_points = std::ranges::max(kernel.values | std::views::transform(points));
+  int64_t work = 0;
+  bool is_depth = false;
+  bool is_innermost = false;
+  bool parts_lanes = false;  // A vector along it would be reduced, or cut.
+  for (ValueId id = 0; const Instruction& value : kernel.values) {
+    const bool is_reduced = value.reduces() && value.inner.contains(axis);
+    if (!varying[id++].contains(axis) && !is_reduced) continue;
+    work += value.opcode == Opcode::Map ? info(value.op.value()).cost : 1;
+    is_depth |= value.opcode == Opcode::Dot;
+    is_innermost |= is_access(value) && 2 * points(value) >= most_points &&
+                    is_innermost_of_records(kernel, value, axis);
+    parts_lanes |= is_reduced || value.opcode == Opcode::Test;
+  }
+  if (work * extent > kMostWork) return false;
+  if (extent <= kAlwaysShort) return is_innermost || is_depth;
+  return is_innermost && (parts_lanes || 2 * extent < lanes);
+}
+
+/// Adds `value`, or what it comes to now that some of its conditions are decided.
+ValueId add_decided(tile::Builder& ir, const Kernel& kernel, Instruction value) {
+  std::erase_if(value.conditions, provably_nonnegative);
+  const bool fails = std::ranges::any_of(
+      value.conditions, [](const Expr& condition) { return provably_lt(condition, 0); });
+  if (fails && (value.opcode == Opcode::Load || value.opcode == Opcode::Test)) {
+    return ir.constant(Scalar::from_bits(value.type, 0));
+  }
+  if (value.opcode == Opcode::Test && value.conditions.empty()) {
+    return ir.constant(Scalar::highest(DType::Bool));
+  }
+  if (value.op == Op::Select && kernel[value.operands[0]].opcode == Opcode::Constant) {
+    return value.operands[kernel[value.operands[0]].constant.bits() != 0 ? 1 : 2];
+  }
+  return ir.add(std::move(value));
+}
+
+/// The reduction or the dot `root` over all `coordinates`, each of which has new ids of its own.
+ValueId fold_coordinates(tile::Builder& ir, const Instruction& root, AxisSet other_axes,
+                         std::span<const std::vector<ValueId>> coordinates) {
+  ValueId total = ir.constant(identity(root.reduction, root.type));
+  for (const std::vector<ValueId>& ids : coordinates) {
+    total = ir.accumulate(root, total, ids[root.operands.front()], ids[root.operands.back()]);
+  }
+  return other_axes.empty() ? total : ir.reduce(root.reduction, total, other_axes);
+}
+
+Kernel with_axis_unrolled(const Kernel& kernel, int axis) {
+  Kernel result = axes_without(kernel, axis);
+  tile::Builder ir(result);
+  std::vector<std::vector<ValueId>> coordinates(kernel.axes[axis].extent.constant_term());
+  for (const Instruction& original : kernel.values) {
+    const AxisSet inner = without_axis(original.inner, axis);
+    if (original.reduces() && original.inner.contains(axis)) {
+      const ValueId total = fold_coordinates(ir, original, inner, coordinates);
+      for (std::vector<ValueId>& ids : coordinates) ids.push_back(total);
+      continue;
+    }
+    for (int64_t coordinate = 0; std::vector<ValueId>& ids : coordinates) {
+      Instruction value = tile::renumbered(original, ids, indices_without(axis, coordinate++));
+      value.inner = inner;
+      ids.push_back(add_decided(ir, result, std::move(value)));
+    }
+  }
+  tile::remove_dead_code(result);
+  return result;
+}
+
+bool has_plain_stages(const Kernel& kernel) {
+  return !tile::scatters(kernel) && !tile::find_ordered(kernel) && !tile::find_stream(kernel);
+}
+
+}  // namespace
+
+void unroll_short_axes(Kernel& kernel, int lanes) {
+  if (!has_plain_stages(kernel)) return;
+  for (auto axis = static_cast<int>(kernel.axes.size()); axis-- > 0;) {
+    if (gains_from_unrolling(kernel, axis, lanes) && can_unroll(kernel, axis)) {
+      kernel = with_axis_unrolled(kernel, axis);
+    }
+  }
+}
+
+void merge_short_axis(Kernel& kernel, int lanes) {
+  constexpr double kLongestRow = 2048;
+  constexpr double kLeastReuse = 16;
+  const int last = kernel.parallel_axes().size() - 1;
+  if (last < 1 || !has_plain_stages(kernel) || has_part_in_windows(kernel, last - 1)) return;
+  const Expr extent = kernel.axes[last].extent;
+  const Expr row = kernel.axes[last - 1].extent * extent;
+  const int64_t length = extent.as_constant().value_or(0);
+  if (length % lanes == 0 || length > int64_t{3} * lanes || estimate(row) > kLongestRow) return;
+
+  // The loop around that over the row: the reduced axis if there is one.
+  const int rows = last + 1 < std::ssize(kernel.axes) ? last + 1 : last - 2;
+  if (rows < 0 || estimate(kernel.axes[rows].visited_length()) < kLeastReuse) return;
+  const auto allows_merging = [&](const Instruction& value) {
+    if (value.opcode == Opcode::Dot) return false;
+    const bool is_shared = value.opcode == Opcode::Load && value.operands.empty() &&
+                           value.conditions.empty() && !tile::axes_in(value.expr).contains(rows);
+    return is_shared || treats_as_one(kernel, value, last - 1, last);
+  };
+  if (!std::ranges::all_of(kernel.values, allows_merging)) return;
+
+  Kernel result = axes_without(kernel, last);
+  result.axes[last - 1].extent = row;
+  const Expr merged = result.index(last - 1);
+  const IndexReplacer others = indices_without(last, floor_mod(merged, extent));
+  const auto index_of = [&](int axis, const Expr& its_extent) {
+    return axis == last - 1 ? floor_div(merged, extent) : others(axis, its_extent);
+  };
+  std::vector<ValueId> ids;
+  for (const Instruction& original : kernel.values) {
+    Instruction value = tile::renumbered(original, ids, index_of);
+    value.inner = without_axis(value.inner, last);
+    ids.push_back(result.add(std::move(value)));
+  }
+  tile::rewrite_expressions(result, rejoin_divisions);
+  kernel = std::move(result);
+}
+
+}  // namespace frit::impl::schedule
