@@ -1,4 +1,4 @@
-"""Race onnxruntime on ONNX files with dynamic sizes: run times, and the time to a first result.
+"""Race onnxruntime on ONNX files with dynamic sizes: runs, loading and peak memory.
 
 Each model is compiled once and checked against onnxruntime at each size. Loads are timed in fresh
 processes that have done their imports, with the file in the system's cache.
@@ -104,16 +104,28 @@ def load_frit(path: str) -> Model:
     return lambda inputs: program(**inputs)
 
 
-def seconds_to_result(load: Callable[[str], Model], path: str, inputs: Inputs, cache: str) -> float:
+def resident_mebibytes(measure: str) -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition(f"{measure}:")[2].split()[0]) / 1024
+
+
+def first_result(
+    load: Callable[[str], Model], path: str, calls: list[Inputs], cache: str
+) -> tuple[float, float]:
+    """The seconds to the first result, and the peak of memory that all the calls add to the process."""
     os.environ["FRIT_CACHE_DIR"] = cache
     os.environ.pop("FRIT_CACHE_MEGABYTES")
+    before = resident_mebibytes("VmRSS")
     start = time.perf_counter()
     model = load(path)
-    model(inputs)
-    return time.perf_counter() - start
+    model(calls[0])
+    seconds = time.perf_counter() - start
+    for inputs in calls[1:]:
+        model(inputs)
+    return seconds, resident_mebibytes("VmHWM") - before
 
 
-def time_loads(path: str, inputs: Inputs, rounds: int) -> list[float]:
+def measure_loads(path: str, calls: list[Inputs], rounds: int) -> Any:
     """The medians of onnxruntime, of Frit with an empty cache, and of Frit with a warm one."""
     samples = []
     context = multiprocessing.get_context("forkserver")
@@ -123,12 +135,9 @@ def time_loads(path: str, inputs: Inputs, rounds: int) -> list[float]:
             with tempfile.TemporaryDirectory() as cache:
                 loads = (load_ort, load_frit, load_frit)
                 samples.append(
-                    [
-                        pool.submit(seconds_to_result, each, path, inputs, cache).result()
-                        for each in loads
-                    ]
+                    [pool.submit(first_result, each, path, calls, cache).result() for each in loads]
                 )
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
+    return np.median(samples, axis=0)
 
 
 def time_runs(name: str, path: str, rounds: int) -> list[float]:
@@ -163,10 +172,12 @@ def main() -> int:
     print(f"{'a run':36}{'onnxruntime':>13}{'frit':>13}{'ratio':>8}")
     ratios = [ratio for name, path in paths.items() for ratio in time_runs(name, path, args.rounds)]
     print(f"onnxruntime / frit: geomean {statistics.geometric_mean(ratios):.2f}\n")
-    print(f"{'to the first result':22}{'onnxruntime':>12}{'frit, cold':>12}{'frit, warm':>12}")
+    engines = "".join(f"{each:>20}" for each in ("onnxruntime", "frit, cold", "frit, warm"))
+    print(f"{'first result, peak':22}{engines}")
     for name, path in paths.items():
-        seconds = time_loads(path, calls_of(name)[0], args.rounds)
-        print(f"{name:22}" + "".join(f"{each:10.2f} s" for each in seconds), flush=True)
+        medians = measure_loads(path, calls_of(name), args.rounds)
+        cells = "".join(f"{seconds:8.2f} s{memory:6.0f} MiB" for seconds, memory in medians)
+        print(f"{name:22}{cells}", flush=True)
     return 0
 
 

@@ -6,11 +6,14 @@
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
+#include <llvm/PassInfo.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <pthread.h>
 
+#include <array>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -91,6 +94,32 @@ void record_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
   diagnostic->print(printer);
 }
 
+class Passes final : public llvm::legacy::PassManager {
+ public:
+  explicit Passes(Effort effort) : effort_(effort) {}
+
+  void add(llvm::Pass* pass) override {
+    // Strength reduction alone takes a quarter of the time, on addresses that are already hoisted.
+    // The scheduler has little to add to the order of the lane IR.
+    static constexpr std::array<llvm::StringRef, 10> kIdle{
+        "canon-freeze",        "loop-reduce",
+        "mergeicmps",          "expand-memcmp",
+        "consthoist",          "partially-inline-libcalls",
+        "interleaved-access",  "x86-partial-reduction",
+        "x86-cmov-conversion", "machine-scheduler"};
+    const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (effort_ == Effort::Quick && info != nullptr &&
+        llvm::is_contained(kIdle, info->getPassArgument())) {
+      delete pass;
+    } else {
+      PassManager::add(pass);
+    }
+  }
+
+ private:
+  Effort effort_;
+};
+
 /// All of LLVM's state for one module.
 struct Compilation {
   Machine machine;
@@ -99,7 +128,7 @@ struct Compilation {
   llvm::Module module{"frit", context};
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream{bytes};
-  std::unique_ptr<llvm::legacy::PassManager> passes = std::make_unique<llvm::legacy::PassManager>();
+  std::unique_ptr<Passes> passes;
 };
 
 int64_t count_kernels(const llvm::Module& module) {
@@ -107,7 +136,7 @@ int64_t count_kernels(const llvm::Module& module) {
 }
 
 /// No IR pass runs: the lane builder has already shared, hoisted and folded what they would.
-std::string compile_module(const Processor& processor, Output output,
+std::string compile_module(const Processor& processor, Output output, Effort effort,
                            const std::function<void(llvm::Module&)>& fill) {
   static MachinePool pool;
   auto state = std::make_unique<Compilation>();
@@ -123,6 +152,7 @@ std::string compile_module(const Processor& processor, Output output,
     state->module.print(state->stream, nullptr);
   } else {
     using enum llvm::CodeGenFileType;
+    state->passes = std::make_unique<Passes>(effort);
     const bool refused =
         state->machine->addPassesToEmitFile(*state->passes, state->stream, nullptr,
                                             output == Output::Assembly ? AssemblyFile : ObjectFile);
@@ -154,10 +184,10 @@ std::shared_mutex llvm_in_use;
 
 }  // namespace
 
-std::string run_back_end(const Processor& processor, Output output,
+std::string run_back_end(const Processor& processor, Output output, Effort effort,
                          const std::function<void(llvm::Module&)>& fill) {
   std::shared_lock compiling(llvm_in_use);
-  std::string bytes = compile_module(processor, output, fill);
+  std::string bytes = compile_module(processor, output, effort, fill);
   if (output != Output::CodeObject) return bytes;
   compiling.unlock();
   const std::scoped_lock linking(llvm_in_use);

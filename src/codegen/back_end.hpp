@@ -26,8 +26,11 @@ enum class Output : uint8_t {
   CodeObject,  ///< An AMDGPU object, linked.
 };
 
+/// `Quick` leaves out the passes that plain loops on a CPU do not repay.
+enum class Effort : uint8_t { Quick, Full };
+
 /// Compiles what `fill` puts into an empty module. What LLVM cannot compile is an `Error`.
-[[nodiscard]] std::string run_back_end(const Processor& processor, Output output,
+[[nodiscard]] std::string run_back_end(const Processor& processor, Output output, Effort effort,
                                        const std::function<void(llvm::Module&)>& fill);
 
 }  // namespace frit::impl

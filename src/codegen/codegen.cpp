@@ -56,7 +56,12 @@ Processor processor_for(std::span<const NamedFunction> functions, const Target& 
 
 std::string generate(std::span<const NamedFunction> functions, const Target& target,
                      Output output) {
-  return run_back_end(processor_for(functions, target), output, [&](llvm::Module& module) {
+  const auto has_tiles = [](const NamedFunction& named) {
+    return named.function->has_register_tiles;
+  };
+  const bool is_plain = !triple_of(target).isGPU() && std::ranges::none_of(functions, has_tiles);
+  const Effort effort = is_plain ? Effort::Quick : Effort::Full;
+  return run_back_end(processor_for(functions, target), output, effort, [&](llvm::Module& module) {
     for (const auto& [name, function] : functions) translate(*function, name, target, module);
   });
 }

@@ -1,5 +1,6 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "codegen/platform.hpp"
 #include "codegen/translate_op.hpp"
@@ -90,6 +91,29 @@ class CpuPlatform final : public Platform {
   }
 
  private:
+  /// Keeps the part of the offset that an outer loop computes with the base, so that their sum is
+  /// hoisted and the rest fits an addressing mode.
+  Value* address(const MemoryAccess& access) override {
+    using namespace llvm::PatternMatch;
+    llvm::Type* element = memory_type(context(), access.base.type);
+    Value* rest = access.offset;
+    if (rest->getType() != ir().getInt64Ty()) return Platform::address(access);
+    llvm::ConstantInt* displacement = ir().getInt64(0);
+    Value* outer = nullptr;
+    Value* inner = nullptr;
+    if (llvm::ConstantInt* last = nullptr;
+        match(rest, m_Add(m_Value(outer), m_ConstantInt(last)))) {
+      rest = outer;
+      displacement = last;
+    }
+    Value* pointer = access.start;
+    if (match(rest, m_Add(m_Value(outer), m_Value(inner)))) {
+      pointer = ir().CreateGEP(element, pointer, outer);
+      rest = inner;
+    }
+    return ir().CreateGEP(element, ir().CreateGEP(element, pointer, rest), displacement);
+  }
+
   Value* parameter(Parameter which) { return argument(static_cast<size_t>(which)); }
 
   Value* entry(Parameter array, llvm::Type* type, const Instruction& instruction) {

@@ -1,8 +1,10 @@
 """The `options` of `torch.compile`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Self, get_type_hints
+
+from torch._dynamo import config
 
 from frit import Error, _native, get_default_fpmath_mode
 from frit._options import native_options
@@ -15,10 +17,14 @@ class Options:
     engine: str = ""  # The device of the tensors.
     fpmath: str = field(default_factory=get_default_fpmath_mode)
     accumulation: str = "strict"
+    # Whether sizes are symbolic before any has changed, as with `dynamic=True`.
+    guesses_sizes: bool = field(
+        default_factory=lambda: not config.assume_static_by_default, init=False
+    )
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
-        kinds = get_type_hints(cls)
+        kinds = {each.name: get_type_hints(cls)[each.name] for each in fields(cls) if each.init}
         for name, value in given.items():
             if name not in kinds:
                 raise Error(f"unknown option {name!r}; the options are {', '.join(kinds)}")

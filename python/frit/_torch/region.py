@@ -17,6 +17,7 @@ from frit._torch.builder import Builder, Operand, Seed, UnsupportedError
 from frit._torch.freezing import FrozenRegion
 from frit._torch.options import Options
 from frit._torch.origins import Origin, origin_of
+from frit._torch.pinning import PinnedRegion, find_pins, with_sizes
 from frit._torch.placement import Placement
 from frit._torch.translate import require_supported, tensors_in, translate
 
@@ -82,7 +83,7 @@ class Region:
 
     def compile(
         self, placement: Placement, options: Options, frozen: Container[fx.Node]
-    ) -> _native.Launcher | FrozenRegion:
+    ) -> _native.Launcher | FrozenRegion | PinnedRegion:
         """With `frozen` inputs, compiling waits for the first call, which brings their values."""
         names = {
             position: node.name
@@ -106,7 +107,23 @@ class Region:
                 self.kernels = json.loads(graph.explain(settings(placement.target)))["kernels"]
             return launcher
 
-        return FrozenRegion(compile_with, names) if names else compile_with({})
+        if names:
+            return FrozenRegion(compile_with, names)
+        general = compile_with({})
+        return self._with_pins(general, placement, options) if options.guesses_sizes else general
+
+    def _with_pins(
+        self, general: _native.Launcher, placement: Placement, options: Options
+    ) -> _native.Launcher | PinnedRegion:
+        sizes = self._builder.sizes
+        inputs = [x.example for x in self._builder.inputs.values() if isinstance(x, Operand)]
+        pins = find_pins(inputs, sizes)
+        if not pins:
+            return general
+        graph = with_sizes(self._builder.graph, {sizes.symbols[s]: n for s, n in pins.items()})
+        first = len(self._builder.inputs)
+        values = {first + at: pins[each] for at, each in enumerate(sizes.symbols) if each in pins}
+        return PinnedRegion(placement.compile(graph, options.to_native()), general, values)
 
     def _require_readable(self, examples: Any) -> None:
         require_supported(examples)

@@ -31,6 +31,7 @@ class Sizes:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.symbols: dict[sympy.Expr, str] = {}
+        self.hints: dict[sympy.Expr, int] = {}
 
     def convert(self, size: Size) -> Dim:
         if isinstance(size, int):
@@ -67,10 +68,17 @@ class Sizes:
         if expression not in self.symbols:
             name = f"s{len(self.symbols)}"
             bounds = environment.bound_sympy(expression)
-            hint = _hint(expression, environment)
+            hint = self.hints[expression] = _hint(expression, environment)
             self._graph.symbol(name, _to_int64(bounds.lower), _to_int64(bounds.upper), hint)
             self.symbols[expression] = name
         return self.symbols[expression]
+
+
+def hint_of(size: Size) -> int:
+    if isinstance(size, int):
+        return size
+    assert size.node.shape_env is not None
+    return _hint(size.node.expr, size.node.shape_env)
 
 
 def _hint(expression: sympy.Expr, environment: ShapeEnv) -> int:

@@ -189,7 +189,7 @@ double CostModel::vector_cost(ValueId id, int axis, int lanes) const {
 
 double CostModel::transposing_cost(int from, int lanes) const {
   constexpr double kInTile = 4;
-  constexpr double kOfShortRow = 12;
+  constexpr double kOfShortRow = 20;
   if (kernel_.axes[from].parallel || kernel_.axes[from].streamed) return kInTile;
   return kOfShortRow * std::ceil(length(from) / lanes) * lanes / length(from);
 }

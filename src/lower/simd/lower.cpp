@@ -64,6 +64,8 @@ Lowered lower(const tile::Kernel& source, const Target& target,
     return lane::Values{};
   });
   lowered.function = std::move(builder).finish();
+  lowered.function.has_register_tiles = std::ranges::any_of(
+      plan.stages, [](const StagePlan& stage) { return stage.dot.has_value(); });
   return lowered;
 }
 
