@@ -12,7 +12,7 @@ int main(int argc, char** argv) try {
 
   const frit::engine cpu("cpu");
   frit::stream stream(cpu);
-  const frit::executable model(cpu, frit::graph::load(argv[1]));
+  const auto model = frit::executable::compile_file(cpu, argv[1]);
 
   constexpr int64_t kSide = 224;
   std::vector<float> pixels(3 * kSide * kSide, 0.5F);

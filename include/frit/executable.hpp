@@ -121,6 +121,13 @@ class executable : public handle<frit_executable_t> {
       : handle(detail::create(frit_executable_create, owner.get(), source.get(),
                               detail::c_options(options).get())) {}
 
+  /// Compiles what `graph::load` would read, with half the peak of memory for an ONNX model.
+  [[nodiscard]] static executable compile_file(const engine& owner, const std::string& path,
+                                               const compile_options& options = {}) {
+    return executable(detail::create(frit_executable_compile_file, owner.get(), path.c_str(),
+                                     detail::c_options(options).get()));
+  }
+
   /// How many kernels a run launches.
   [[nodiscard]] int kernel_count() const {
     return detail::query<int>(frit_executable_get_kernel_count, get());

@@ -474,6 +474,11 @@ typedef struct {
 FRIT_API frit_status_t frit_graph_explain_at(frit_graph_t graph, frit_options_t options,
                                              int size_count, const frit_size_t* sizes, char** json);
 
+/** Compiles what `frit_graph_load` would read. No graph keeps the weights of an ONNX model, so each
+ *  is freed once it is packed, which about halves the peak of memory. */
+FRIT_API frit_status_t frit_executable_compile_file(frit_executable_t* executable,
+                                                    frit_engine_t engine, const char* path,
+                                                    frit_options_t options);
 /** Compiles `graph`, which may then change or go. */
 FRIT_API frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_t engine,
                                               frit_graph_t graph, frit_options_t options);

@@ -71,11 +71,11 @@ class Executable:
         self._adopt(_native.Executable(self._stream.engine._handle, graph._handle, settings))
 
     @classmethod
-    def _load_saved(cls, path: str, engine: Engine | str) -> Self:
+    def _from_handle(cls, handle: _native.Executable, engine: Engine) -> Self:
         loaded = cls.__new__(cls)
-        loaded._stream = Stream(to_engine(engine))
+        loaded._stream = Stream(engine)
         loaded._frozen, loaded._frozen_copies = {}, {}
-        loaded._adopt(_native.Executable.load(loaded._stream.engine._handle, path))
+        loaded._adopt(handle)
         return loaded
 
     def _adopt(self, handle: _native.Executable) -> None:

@@ -4,9 +4,9 @@ import contextlib
 import os
 from typing import Unpack
 
+from frit import _native
 from frit._errors import Error, Status
 from frit._executable import Executable
-from frit._graph import Graph
 from frit._options import Options, native_options
 from frit._saved import is_saved
 from frit._streams import Engine, to_engine
@@ -21,17 +21,17 @@ def load(
     A model whose graph depends on its inputs gives a `frit.onnx.Model`, with the same calls.
     A saved executable is loaded with its own options, and takes none.
     """
+    settings = native_options(**options)  # A wrong option or engine is refused before any work.
+    engine, path = to_engine(engine), os.fspath(path)
     if is_saved(path):
         if options:
-            raise Error(f"{os.fspath(path)}: a saved executable takes no options: {[*options]}")
-        return Executable._load_saved(os.fspath(path), engine)
-    native_options(**options)  # A wrong option or engine is refused before any work.
-    engine = to_engine(engine)
+            raise Error(f"{path}: a saved executable takes no options: {[*options]}")
+        return Executable._from_handle(_native.Executable.load(engine._handle, path), engine)
     try:
-        graph = Graph.load(path)
+        handle = _native.Executable.compile_file(engine._handle, path, settings)
     except Error as error:
         if error.status == Status.invalid_arguments:
             with contextlib.suppress(Error):  # Then it is the text form, and `error` stands.
                 return Model(path, engine, **options)
         raise
-    return Executable(graph, engine, **options)
+    return Executable._from_handle(handle, engine)

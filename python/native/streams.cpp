@@ -162,6 +162,7 @@ void bind_executable(nb::module_& module) {
              new (self) executable(owner, source, options);
            })
       .def_static("load", &load_executable, ReleasesGil())
+      .def_static("compile_file", &executable::compile_file, ReleasesGil())
       .def_static("save", &save_executable, ReleasesGil())
       .def_prop_ro("kernel_count", &executable::kernel_count)
       .def_prop_ro("held_bytes", &executable::held_bytes)

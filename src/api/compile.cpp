@@ -78,6 +78,16 @@ Program compile_with_cache(const Graph& graph, CompileOptions options) {
   return compile(graph, options);
 }
 
+namespace {
+
+Program compile_for(Device& device, const Graph& graph, const frit_options* options) {
+  const std::string_view wanted = fusion_device(graph);
+  require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
+          "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
+  return compile_with_cache(graph, to_options(options, graph, device.target()));
+}
+
+}  // namespace
 }  // namespace frit::impl::api
 
 using namespace frit::impl;
@@ -153,11 +163,19 @@ frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_
   return guard([&] {
     frit_executable_t& result = argument(executable, "executable");
     Device& device = argument(engine, "engine").device;
-    const Graph& source = argument(graph, "graph").graph;
-    const std::string_view wanted = fusion_device(source);
-    require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
-            "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
-    Program program = compile_with_cache(source, to_options(options, source, device.target()));
+    result = new frit_executable(compile_for(device, argument(graph, "graph").graph, options),
+                                 device, frozen_tensors(options));
+  });
+}
+
+frit_status_t frit_executable_compile_file(frit_executable_t* executable, frit_engine_t engine,
+                                           const char* path, frit_options_t options) {
+  return guard([&] {
+    frit_executable_t& result = argument(executable, "executable");
+    Device& device = argument(engine, "engine").device;
+    // The graph goes before the weights are packed.
+    Program program =
+        compile_for(device, load_graph(std::string(text_argument(path, "path"))), options);
     result = new frit_executable(std::move(program), device, frozen_tensors(options));
   });
 }

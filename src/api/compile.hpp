@@ -6,6 +6,8 @@
 
 namespace frit::impl::api {
 
+/// An ONNX model or the text form, whichever the file holds.
+[[nodiscard]] Graph load_graph(const std::string& path);
 /// `options` may be null. The frozen inputs are in the order of their names.
 [[nodiscard]] CompileOptions to_options(const frit_options* options, const Graph& graph,
                                         const Target& default_target);

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "api/boundary.hpp"
+#include "api/compile.hpp"
 #include "api/handles.hpp"
 #include "api/host_copy.hpp"
 #include "api/tensors.hpp"
@@ -31,15 +32,16 @@ auto about_file(std::string_view path, const Work& work) {
   }
 }
 
-onnx::ModelProto supported_model(std::string_view contents, const std::string& path) {
+onnx::ModelProto supported_model(std::string_view contents, const std::string& path,
+                                 bool is_mapped) {
   std::optional<std::filesystem::path> folder;
   if (!path.empty()) folder = std::filesystem::absolute(path).parent_path();
-  onnx::ModelProto model = onnx::read_model(contents, folder);
+  onnx::ModelProto model = onnx::read_model(contents, onnx::ModelFiles(folder, is_mapped));
   onnx::require_supported(model);
   return model;
 }
 
-SharedBytes read_pipe(const char* path) {
+SharedBytes read_pipe(const std::string& path) {
   std::ifstream pipe(path, std::ios::binary);
   const auto contents = std::make_shared<const std::string>(std::istreambuf_iterator<char>(pipe),
                                                             std::istreambuf_iterator<char>());
@@ -54,6 +56,18 @@ onnx::Example to_example(const TensorRef& tensor) {
 }
 
 }  // namespace
+
+Graph load_graph(const std::string& path) {
+  std::error_code ignored;
+  const bool is_pipe = std::filesystem::is_fifo(path, ignored);
+  const SharedBytes file = is_pipe ? read_pipe(path) : onnx::map_file(path);
+  const std::string_view contents = onnx::as_text(file);
+  return about_file(path, [&] {
+    if (!onnx::is_model_file(path, contents)) return text::parse(contents);
+    return onnx::import_model(supported_model(contents, path, /*is_mapped=*/!is_pipe), {});
+  });
+}
+
 }  // namespace frit::impl::api
 
 using namespace frit::impl;
@@ -62,14 +76,7 @@ using namespace frit::impl::api;
 frit_status_t frit_graph_load(frit_graph_t* graph, const char* path) {
   return guard([&] {
     frit_graph_t& result = argument(graph, "graph");
-    std::error_code ignored;
-    const bool is_pipe = std::filesystem::is_fifo(text_argument(path, "path"), ignored);
-    const SharedBytes file = is_pipe ? read_pipe(path) : onnx::map_file(path);
-    const std::string_view contents = onnx::as_text(file);
-    result = new_graph(about_file(path, [&] {
-      if (!onnx::is_model_file(path, contents)) return text::parse(contents);
-      return onnx::import_model(supported_model(contents, path), {});
-    }));
+    result = new_graph(load_graph(std::string(text_argument(path, "path"))));
   });
 }
 
@@ -78,7 +85,9 @@ frit_status_t frit_onnx_model_load(frit_onnx_model_t* model, const char* path) {
     frit_onnx_model_t& result = argument(model, "model");
     const SharedBytes file = onnx::map_file(text_argument(path, "path"));
     result = new frit_onnx_model{
-        about_file(path, [&] { return supported_model(onnx::as_text(file), path); }), path};
+        about_file(path,
+                   [&] { return supported_model(onnx::as_text(file), path, /*is_mapped=*/true); }),
+        path};
   });
 }
 
@@ -87,7 +96,8 @@ frit_status_t frit_onnx_model_parse(frit_onnx_model_t* model, const void* data, 
     frit_onnx_model_t& result = argument(model, "model");
     const auto bytes =
         array_argument(static_cast<const char*>(data), static_cast<int64_t>(size), "data");
-    result = new frit_onnx_model{supported_model({bytes.data(), bytes.size()}, "")};
+    result =
+        new frit_onnx_model{supported_model({bytes.data(), bytes.size()}, "", /*is_mapped=*/false)};
   });
 }
 

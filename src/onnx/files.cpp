@@ -27,6 +27,15 @@ bool lies_in(const std::filesystem::path& path, const std::filesystem::path& fol
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+/// The pages of a mapped file that lie wholly in `part` stop counting as this process's memory.
+void release_pages(std::span<const std::byte> part) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t before = -reinterpret_cast<uintptr_t>(part.data()) % page;
+  if (part.size() < before + page) return;
+  madvise(const_cast<std::byte*>(part.data()) + before, (part.size() - before) / page * page,
+          MADV_DONTNEED);
+}
+
 }  // namespace
 
 SharedBytes map_file(const std::filesystem::path& path) {
@@ -58,7 +67,7 @@ bool is_lfs_pointer(std::string_view contents) {
   return contents.starts_with("version https://git-lfs");
 }
 
-std::filesystem::path ExternalData::resolve(const std::string& location) const {
+std::filesystem::path ModelFiles::resolve(const std::string& location) const {
   require(folder_.has_value(), Status::InvalidGraph,
           "its data is in the external file '{}', so the model must be loaded by its path",
           location);
@@ -80,13 +89,34 @@ std::filesystem::path ExternalData::resolve(const std::string& location) const {
   return path;
 }
 
-SharedBytes ExternalData::read(const std::string& location, int64_t offset, int64_t length) {
+SharedBytes ModelFiles::read(const std::string& location, int64_t offset, int64_t length) {
   if (!mapped_.contains(location)) mapped_.emplace(location, map_file(resolve(location)));
   const SharedBytes& file = mapped_.at(location);
   require(offset <= std::ssize(*file) && length <= std::ssize(*file) - offset, Status::InvalidGraph,
           "its external data '{}' is cut off: it has {} bytes, but {} are needed from offset {}",
           location, file->size(), length, offset);
-  return share(file->subspan(offset, length), file);
+  const std::span<const std::byte> part = file->subspan(offset, length);
+  return share(part, std::shared_ptr<void>(nullptr, [file, part](void*) { release_pages(part); }));
+}
+
+SharedBytes ModelFiles::copy(std::span<const std::byte> part) const {
+  constexpr size_t kLargeBytes = 256 << 10;
+  constexpr size_t kBytesAtOnce = 4 << 20;
+  const size_t size = part.size();
+  if (size < kLargeBytes) return share(std::vector(part.begin(), part.end()));
+  // Unlike the heap, a mapping of its own goes back to the system when the weight is packed.
+  void* const start =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(start != MAP_FAILED, Status::OutOfMemory, "cannot allocate {} bytes", size);
+  const std::shared_ptr<void> mapping(start, [size](void* address) { munmap(address, size); });
+  madvise(start, size, MADV_HUGEPAGE);
+  const std::span copied(static_cast<std::byte*>(start), size);
+  for (size_t done = 0; done < size; done += kBytesAtOnce) {
+    const auto piece = part.subspan(done, std::min(kBytesAtOnce, size - done));
+    std::ranges::copy(piece, copied.subspan(done).begin());
+    if (is_mapped_) release_pages(piece);
+  }
+  return share(copied, mapping);
 }
 
 }  // namespace frit::impl::onnx

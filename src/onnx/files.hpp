@@ -18,12 +18,16 @@ namespace frit::impl::onnx {
 [[nodiscard]] std::string_view as_text(const SharedBytes& bytes);
 [[nodiscard]] bool is_lfs_pointer(std::string_view contents);
 
-/// The files in a model's folder, each mapped once.
-class ExternalData {
+/// Where a model's tensors come from: its own file, and those in its folder, each mapped once.
+class ModelFiles {
  public:
-  /// Without a `folder`, all external data is refused.
-  explicit ExternalData(std::optional<std::filesystem::path> folder) : folder_(std::move(folder)) {}
+  /// Without a `folder`, all external data is refused. `is_mapped` says that the model's own
+  /// contents are from `map_file`.
+  ModelFiles(std::optional<std::filesystem::path> folder, bool is_mapped)
+      : folder_(std::move(folder)), is_mapped_(is_mapped) {}
 
+  /// A copy of `part` of the model's own contents.
+  [[nodiscard]] SharedBytes copy(std::span<const std::byte> part) const;
   /// A part of the file `location`, which must lie in the folder once its links are followed.
   [[nodiscard]] SharedBytes read(const std::string& location, int64_t offset, int64_t length);
 
@@ -31,6 +35,7 @@ class ExternalData {
   [[nodiscard]] std::filesystem::path resolve(const std::string& location) const;
 
   std::optional<std::filesystem::path> folder_;
+  bool is_mapped_;
   std::map<std::string, SharedBytes> mapped_;
 };
 

@@ -86,7 +86,7 @@ std::vector<T>& list_in(AttributeProto& value) {
 
 class ModelReader {
  public:
-  explicit ModelReader(const std::optional<std::filesystem::path>& folder) : external_(folder) {}
+  explicit ModelReader(ModelFiles files) : files_(std::move(files)) {}
 
   ModelProto read(std::string_view message) {
     ModelProto model;
@@ -118,7 +118,7 @@ class ModelReader {
     for (WireFields fields(message); fields.next();) {
       switch (fields.number()) {
         case 1: graph.nodes.push_back(read_node(fields.bytes(), depth)); break;
-        case 5: graph.initializers.push_back(read_tensor(fields.bytes(), external_)); break;
+        case 5: graph.initializers.push_back(read_tensor(fields.bytes(), files_)); break;
         case 11: graph.inputs.push_back(read_value_info(fields.bytes())); break;
         case 12: graph.outputs.push_back(read_value_info(fields.bytes())); break;
         case 15: fail(Status::Unimplemented, "sparse initializers are not supported");
@@ -167,7 +167,7 @@ class ModelReader {
         case 2: value = double{fields.real()}; break;
         case 3: value = fields.integer(); break;
         case 4: value = fields.text(); break;
-        case 5: value = read_tensor(fields.bytes(), external_); break;
+        case 5: value = read_tensor(fields.bytes(), files_); break;
         case 6: value = std::make_shared<GraphProto>(read_graph(fields.bytes(), depth + 1)); break;
         case 7: fields.append_floats(list_in<double>(value)); break;
         case 8: fields.append_integers(list_in<int64_t>(value)); break;
@@ -203,7 +203,7 @@ class ModelReader {
     model.functions.insert_or_assign(qualified(domain, name, overload), std::move(function));
   }
 
-  ExternalData external_;
+  ModelFiles files_;
 };
 
 /// What a file is, if it is plainly something other than a model.
@@ -225,13 +225,12 @@ bool is_model_file(const std::filesystem::path& path, std::string_view contents)
   return path.extension() == ".onnx" || contents.starts_with(kVersionField);
 }
 
-ModelProto read_model(std::string_view contents,
-                      const std::optional<std::filesystem::path>& folder) {
+ModelProto read_model(std::string_view contents, ModelFiles files) {
   if (const auto kind = other_kind(contents)) {
     fail(Status::InvalidGraph, "it is no ONNX model: it is {}", *kind);
   }
   try {
-    return ModelReader(folder).read(contents);
+    return ModelReader(std::move(files)).read(contents);
   } catch (const protozero::end_of_buffer_exception&) {
     fail(Status::InvalidGraph, "it is {}: a field reaches past the end of its {} bytes",
          contents.starts_with(kVersionField) ? "cut off or damaged" : "no ONNX model",

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string_view>
 
+#include "onnx/files.hpp"
 #include "onnx/model.hpp"
 
 namespace frit::impl::onnx {
@@ -12,8 +12,7 @@ namespace frit::impl::onnx {
 /// Whether a file is meant to be an ONNX model, by its name or its first byte.
 [[nodiscard]] bool is_model_file(const std::filesystem::path& path, std::string_view contents);
 
-/// The result does not refer to `contents`. External data is looked for in `folder`.
-[[nodiscard]] ModelProto read_model(std::string_view contents,
-                                    const std::optional<std::filesystem::path>& folder);
+/// The result does not refer to `contents`.
+[[nodiscard]] ModelProto read_model(std::string_view contents, ModelFiles files);
 
 }  // namespace frit::impl::onnx

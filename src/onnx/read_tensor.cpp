@@ -48,7 +48,7 @@ SharedBytes copy_of(std::span<const std::byte> bytes) {
   return share(std::vector<std::byte>(bytes.begin(), bytes.end()));
 }
 
-SharedBytes external_elements(Storage& storage, DType type, int64_t size, ExternalData& files) {
+SharedBytes external_elements(Storage& storage, DType type, int64_t size, ModelFiles& files) {
   const int64_t offset = external_number(storage, "offset", 0);
   const SharedBytes bytes =
       files.read(storage.external["location"], offset, external_number(storage, "length", size));
@@ -56,8 +56,8 @@ SharedBytes external_elements(Storage& storage, DType type, int64_t size, Extern
   return offset % byte_size(type) == 0 ? bytes : copy_of(*bytes);
 }
 
-SharedBytes inline_elements(const Storage& storage, DType type) {
-  if (storage.raw) return copy_of(std::as_bytes(std::span(*storage.raw)));
+SharedBytes inline_elements(const Storage& storage, DType type, const ModelFiles& files) {
+  if (storage.raw) return files.copy(std::as_bytes(std::span(*storage.raw)));
   if (real_type(type) == DType::F32) return copy_of(std::as_bytes(std::span(storage.floats)));
   if (real_type(type) == DType::F64) return copy_of(std::as_bytes(std::span(storage.doubles)));
   const int64_t width = byte_size(type);
@@ -75,7 +75,7 @@ SharedBytes as_flags(const SharedBytes& bytes) {
   return share(std::move(flags));
 }
 
-SharedBytes elements_of(const TensorProto& tensor, Storage& storage, ExternalData& files) {
+SharedBytes elements_of(const TensorProto& tensor, Storage& storage, ModelFiles& files) {
   int64_t count = 1;
   for (const int64_t size : tensor.shape) {
     require(size >= 0, Status::InvalidGraph, "it has the size {}", size);
@@ -85,7 +85,7 @@ SharedBytes elements_of(const TensorProto& tensor, Storage& storage, ExternalDat
   if (!type) return nullptr;
   const int64_t size = ceil_div(checked_mul(count, bit_width(*type)), 8);
   const SharedBytes bytes = storage.is_external ? external_elements(storage, *type, size, files)
-                                                : inline_elements(storage, *type);
+                                                : inline_elements(storage, *type, files);
   require(std::ssize(*bytes) == size, Status::InvalidGraph,
           "it is {}[{}], which takes {} bytes, but has {}", *type, join(tensor.shape), size,
           bytes->size());
@@ -94,7 +94,7 @@ SharedBytes elements_of(const TensorProto& tensor, Storage& storage, ExternalDat
 
 }  // namespace
 
-TensorProto read_tensor(std::string_view message, ExternalData& external) {
+TensorProto read_tensor(std::string_view message, ModelFiles& files) {
   TensorProto tensor;
   Storage storage;
   for (WireFields fields(message); fields.next();) {
@@ -114,8 +114,9 @@ TensorProto read_tensor(std::string_view message, ExternalData& external) {
     }
   }
   try {
-    tensor.data = elements_of(tensor, storage, external);
+    tensor.data = elements_of(tensor, storage, files);
   } catch (const Error& error) {
+    if (error.status() == Status::OutOfMemory) throw;
     fail(Status::InvalidGraph, "tensor '{}': {}", tensor.name, error.what());
   }
   return tensor;

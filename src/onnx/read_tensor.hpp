@@ -8,6 +8,6 @@
 namespace frit::impl::onnx {
 
 /// Reads a `TensorProto` message. Data inside it is copied, and external data is mapped.
-[[nodiscard]] TensorProto read_tensor(std::string_view message, ExternalData& external);
+[[nodiscard]] TensorProto read_tensor(std::string_view message, ModelFiles& files);
 
 }  // namespace frit::impl::onnx

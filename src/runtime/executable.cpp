@@ -14,6 +14,19 @@
 #include "support/parallel.hpp"
 
 namespace frit::impl {
+namespace {
+
+std::vector<size_t> last_readers_of_constants(const Program& program) {
+  std::vector<size_t> steps(program.constants.size());
+  for (size_t step = 0; step < program.launches.size(); ++step) {
+    for (const auto& [kind, position] : program.launches[step].buffers) {
+      if (kind == BufferRef::Kind::Constant) steps[position] = step;
+    }
+  }
+  return steps;
+}
+
+}  // namespace
 
 Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen)
     : program_(std::move(program)),
@@ -47,8 +60,7 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
           frozen.size());
   for (const TensorRef& tensor : frozen) frozen_data_.push_back(tensor.data);
   if (!program_.preparation) return;
-  // The constants that only the preparation reads go with it.
-  const Executable once(*std::exchange(program_.preparation, nullptr), device_);
+  Executable once(*std::exchange(program_.preparation, nullptr), device_);
 
   int64_t bytes = 0;
   for (const TensorSpec& spec : once.program().signature.outputs) {
@@ -66,7 +78,15 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
     outputs.push_back({prepared_memory_.get() + prepared_offsets_[position], DType::U8,
                        std::span(prepared_bytes_).subspan(position, 1), kDense});
   }
-  once.run(frozen, outputs);
+  // The constants that only the preparation reads go as soon as it is done with each.
+  const std::vector<size_t> last_reader = last_readers_of_constants(once.program_);
+  const std::function<void(size_t)> drop_constants = [&](size_t step) {
+    for (const auto& [kind, position] : once.program_.launches[step].buffers) {
+      if (kind != BufferRef::Kind::Constant || last_reader[position] != step) continue;
+      once.program_.constants[position] = nullptr;
+    }
+  };
+  once.run(frozen, outputs, {}, {.after_launch = &drop_constants});
 }
 
 void Executable::check_frozen(std::span<const TensorRef> inputs) const {
@@ -172,6 +192,7 @@ void Executable::launch(std::span<const TensorRef> inputs, std::span<const Tenso
                                          .nanoseconds = share.nanoseconds,
                                          .pool = context.pool});
     if (fault.check != 0) report_fault(fault, launch.checks, sizes);
+    if (context.after_launch != nullptr) (*context.after_launch)(step);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -29,6 +30,7 @@ struct RunContext {
   const ThreadPool* pool = nullptr;
   const TensorRef* workspace = nullptr;
   std::span<KernelTime> times;  ///< One for each launch, which fills in its numbers.
+  const std::function<void(size_t launch)>* after_launch = nullptr;  ///< Only a CPU calls it.
 };
 
 /// A program that is loaded on a device. Immutable, and safe to run from many threads.

@@ -68,9 +68,7 @@ class KernelBuilder {
     // An empty tensor is only ever needed under a guard that cannot hold.
     if (element_count(node.type.shape) == 0) return zero(node.type.dtype);
     if (const auto read = group_.reads.find(id); read != group_.reads.end()) {
-      const fusion::BufferId buffer = read->second.buffer;
-      return ir_.load(result_.number_of(buffer), node.type.dtype, offset(buffer, access.index),
-                      access.guards);
+      return build_load(read->second.buffer, node.type.dtype, access);
     }
     if (const auto* iota = node.as<prim::Iota>()) {
       return ir_.index(substitute_indices(iota->value, access.index));
@@ -90,6 +88,17 @@ class KernelBuilder {
     if (node.as<prim::Contract>() != nullptr) return build_contraction(id);
     if (ordered_axis(node)) return build_ordered(node, access);
     return build_choice(node, access);
+  }
+
+  /// With a stride of 0, no loop protects the load from an axis that leaves its tensor empty.
+  ValueId build_load(fusion::BufferId buffer, DType type, const Access& access) {
+    const Expr place = offset(buffer, access.index);
+    std::vector<Expr> conditions = access.guards;
+    for (const int axis : (inner_axes(access.index) - tile::axes_in(place)).list()) {
+      const tile::Axis& ignored = result_.kernel.axes[axis];
+      if (ignored.may_be_empty()) conditions.push_back(ignored.extent - 1);
+    }
+    return ir_.load(result_.number_of(buffer), type, place, std::move(conditions));
   }
 
   ValueId zero(DType type) { return ir_.constant(Scalar::from_bits(type, 0)); }

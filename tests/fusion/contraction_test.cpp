@@ -176,6 +176,16 @@ TEST(Attention, NeedsNoMoreMemoryForLongerSequences) {
   EXPECT_LT(executable.program().launches.at(0).scratch_bytes.bounds().max, 256 << 10);
 }
 
+TEST(Attention, ReadsNoValuesThatRepeatAlongAnEmptyAxis) {
+  checked_kernel_count(R"(
+    size n hint=16
+    input q: f32[20, 8]
+    input k: f32[30, 8]
+    input v: f32[30, n] strides=[1, 0]
+    output y = attention(q, k, abs(v)))",
+                       {{.sizes = {{"n", 0}}}, {.sizes = {{"n", 3}}}});
+}
+
 TEST(Attention, StoresNoScoresForItsGradients) {
   for (const std::string_view causal : {"0", "1"}) {
     const Graph graph = graph_of(fmt::format(R"(

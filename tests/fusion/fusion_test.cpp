@@ -212,7 +212,7 @@ TEST(Refusals, NameTheOpAndTheReason) {
     output y = softmax(mul(x, total), axis=1))"),
               ElementsAre("total: its consumer's kernel is parallel along other axes"));
   EXPECT_THAT(reasons(R"(
-    input x: f32[2000, 2000]
+    input x: f32[1000, 1000]
     wave = sin(x)
     output y = add(wave, permute(wave, axes=[1, 0])))"),
               ElementsAre(HasSubstr("wave: its elements are used several times")));

@@ -56,10 +56,10 @@ def test_sizes_and_numbers_that_depend_on_data():
 
 
 @quiet
-def test_random_ops_draw_what_eager_draws():
+def test_random_ops_that_fall_back_draw_what_eager_draws():
     def function(x):
-        noise = torch.rand_like(x) * 2
-        return noise + torch.randn_like(x)
+        noise = torch.empty_like(x).cauchy_() * 2
+        return noise + torch.empty_like(x).geometric_(0.3)
 
     x, candidate = whole(19), compiled(function, fallback=True)
     torch.manual_seed(3)

@@ -85,7 +85,9 @@ def test_scatters(dtype):
 )
 def test_an_index_out_of_range_raises_index_error(function, bad, name):
     candidate, x = compiled(function), whole(4, 3)
-    with pytest.raises(IndexError, match=f"{name}: index {bad} is out of range .* size 4"):
+    with pytest.raises(
+        IndexError, match=f"{name} at test_views.py:.*: index {bad} is out of range .* size 4"
+    ):
         candidate(x, torch.tensor([0, bad]))
     assert torch.equal(candidate(x, torch.tensor([0, 3])), function(x, torch.tensor([0, 3])))
 
