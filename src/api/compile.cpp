@@ -2,6 +2,9 @@
 #include "api/compile.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
 
 #include "api/boundary.hpp"
 #include "api/devices.hpp"
@@ -75,7 +78,18 @@ CompileOptions to_options(const frit_options* options, const Graph& graph,
 Program compile_with_cache(const Graph& graph, CompileOptions options) {
   const std::optional<DiskCache> cache = DiskCache::of_user();
   options.cache = cache ? &*cache : nullptr;
-  return compile(graph, options);
+  const auto start = std::chrono::steady_clock::now();
+  Program program = compile(graph, options);
+  if (const char* log = std::getenv("FRIT_LOG"); log != nullptr && std::string_view(log) == "1") {
+    const std::chrono::duration<double, std::milli> spent =
+        std::chrono::steady_clock::now() - start;
+    const std::string line =
+        fmt::format("frit: compiled {} nodes for {} in {:.1f} ms; kernels: {}, distinct: {}\n",
+                    graph.node_count(), options.target.name, spent.count(), program.launches.size(),
+                    program.kernels.size());
+    std::fputs(line.c_str(), stderr);
+  }
+  return program;
 }
 
 namespace {

@@ -180,9 +180,11 @@ std::vector<Explanation::Accumulator> accumulators_of(const Graph& graph) {
     const std::optional<Reduction> reduction = summing_reduction(graph[id]);
     if (!live[id] || !reduction) continue;
     const DType element = graph[graph[id].operands.front()].type.dtype;
+    // The deviations of a short row are two plain sums.
+    const Reduction narrowest = is_sum(*reduction) ? *reduction : Reduction::Sum;
     Explanation::Accumulator entry{.op = std::string(graph.name_of(id)),
                                    .source = source_type(graph, id),
-                                   .type = state_type(*reduction, element),
+                                   .type = state_type(narrowest, element),
                                    .totals = totals_type(*reduction, element)};
     if (std::ranges::count(accumulators, fields(entry), fields) == 0) {
       accumulators.push_back(std::move(entry));

@@ -217,7 +217,9 @@ bool is_starved(const Domain& domain, std::span<const int> parallel) {
   return is_starved(rows, length, innermost_is_parallel);
 }
 
-std::vector<bool> find_split_reductions(const Graph& graph) {
+std::vector<bool> find_split_reductions(const Graph& graph, std::span<const double> costs) {
+  constexpr double kUsualCost = 32;
+  constexpr double kMostWeight = 8;
   std::vector<Steps> steps;
   std::vector<bool> splits(graph.node_count());
   for (NodeId id = 0; id < graph.node_count(); ++id) {
@@ -227,9 +229,11 @@ std::vector<bool> find_split_reductions(const Graph& graph) {
     if (reduce == nullptr && node.as<prim::Contract>() == nullptr) continue;
     const double rows = estimated_count(node.type.shape);
     const double length = estimated_count(reduced_extents(graph, node));
-    splits[id] = is_starved(rows, length, /*interleaved=*/false);
-    if (reduce == nullptr) continue;
     const NodeId operand = node.operands.front();
+    // A single row of costly elements keeps a second thread busy sooner.
+    const double weight = rows > 1 ? 1 : std::clamp(costs[operand] / kUsualCost, 1.0, kMostWeight);
+    splits[id] = is_starved(rows, length * weight, /*interleaved=*/false);
+    if (reduce == nullptr) continue;
     const auto run = run_length(graph[operand].type.shape, steps[operand], reduce->axes);
     if (run && *run > 0 && *run <= kLongestShortRun) {
       splits[id] = splits[id] || is_starved(rows * *run, length / *run, /*interleaved=*/true);

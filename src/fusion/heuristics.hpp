@@ -66,6 +66,7 @@ struct Demand {
 /// The same for a domain of which only the axes `parallel` stay parallel.
 [[nodiscard]] bool is_starved(const Domain& domain, std::span<const int> parallel);
 /// For each node, whether it is a reduction or a contraction that is starved, and should be split.
-[[nodiscard]] std::vector<bool> find_split_reductions(const Graph& graph);
+[[nodiscard]] std::vector<bool> find_split_reductions(const Graph& graph,
+                                                      std::span<const double> costs);
 
 }  // namespace frit::impl::fusion

@@ -54,7 +54,7 @@ class Sweep {
         traits_(std::move(traits)),
         folds_(across_ops),
         costs_(recompute_costs(graph)),
-        splits_(find_split_reductions(graph)),
+        splits_(find_split_reductions(graph, costs_)),
         staged_(find_staged_updates(graph)),
         barriers_(across_ops ? std::vector<bool>(graph.node_count()) : find_op_ends(graph)),
         uses_(graph.node_count()),

@@ -274,3 +274,13 @@ def test_a_saved_executable_carries_its_frozen_weights(tmp_path):
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(frit.Error, match="cut off"):
         frit.load(path)
+
+
+def test_the_log_has_a_line_for_each_compilation(monkeypatch, capfd):
+    graph = frit.Graph.parse("frit 1\ninput x: f32[3]\noutput y = neg(x)")
+    frit.Executable(graph)
+    assert capfd.readouterr().err == ""
+    monkeypatch.setenv("FRIT_LOG", "1")
+    frit.Executable(graph)
+    (line,) = capfd.readouterr().err.splitlines()
+    assert line.startswith("frit: compiled 2 nodes") and line.endswith("kernels: 1, distinct: 1")

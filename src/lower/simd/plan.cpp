@@ -290,7 +290,8 @@ void choose_tile(const CostModel& model, Plan& plan) {
   const Kernel& kernel = model.kernel();
   constexpr double kLongTask = 8192;
   constexpr double kCachedTask = 2048;
-  const double task_points = plan.stages.size() > 1 ? kCachedTask : kLongTask;
+  constexpr double kShortTask = 1024;
+  constexpr double kTasksPerCore = 16;  // So that the last task leaves the others little to wait.
   std::vector<int> axes = tileable_axes(kernel).list();
   std::ranges::reverse(axes);
   plan.tile = tile_units(model, plan);
@@ -302,6 +303,10 @@ void choose_tile(const CostModel& model, Plan& plan) {
   for (const StagePlan& stage : plan.stages) {
     points = std::max(points, model.points(stage.stage.axes()));
   }
+  const double share =
+      points * model.points(kernel.parallel_axes()) / (kTasksPerCore * model.target().cores);
+  const double task_points =
+      std::clamp(share, kShortTask, plan.stages.size() > 1 ? kCachedTask : kLongTask);
   for (const int axis : axes) points *= covered(axis);
   for (const int axis : axes) {
     points /= covered(axis);
