@@ -5,7 +5,7 @@
 #   make opinfo     compare all of PyTorch's OpInfo entries with eager mode; takes half an hour
 #   make tsan       the stream tests under ThreadSanitizer
 #   make aarch64    build frit::runtime for AArch64, and run a saved executable on it under qemu
-#   make bench      race the other compilers; BENCH_ARGS holds the arguments of benchmarks/race.py
+#   make bench      race the other compilers on BENCH_GROUPS, and print the tables of the docs
 #   make gpu-check  pack the tests and the race for a machine with a GPU; see docs/gpus.md
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
@@ -15,12 +15,12 @@ BUILD ?= build
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
-BENCH_ARGS ?= fusion
+BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode
 
 BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 liblld-22-dev zlib1g-dev \
                   libzstd-dev libfmt-dev libcli11-dev nlohmann-json3-dev libyaml-cpp-dev \
                   libboost-context-dev libprotozero-dev libxxhash-dev
-TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev pkgconf
 PYTHON_PACKAGES := python3-dev python3-venv
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
 LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
@@ -78,7 +78,12 @@ aarch64: command
 	qemu-aarch64 -L /usr/aarch64-linux-gnu $(CROSS)/runtime_alone $(CROSS)/saved.fritx
 
 bench: python-package $(VENV)/group-bench
-	$(VENV)/bin/python benchmarks/race.py $(BENCH_ARGS)
+	mkdir -p $(BUILD)/bench
+	for group in $(BENCH_GROUPS); do \
+	  $(VENV)/bin/python benchmarks/race.py $$group --json $(BUILD)/bench/$$group.json $(BENCH_ARGS) \
+	    || exit; \
+	done
+	$(VENV)/bin/python benchmarks/report.py $(BUILD)/bench
 
 gpu-check: build-packages test-packages $(VENV)/group-dev
 	@tools/install_packages.sh patchelf xz-utils

@@ -79,7 +79,7 @@ Program compile_with_cache(const Graph& graph, CompileOptions options) {
   const std::optional<DiskCache> cache = DiskCache::of_user();
   options.cache = cache ? &*cache : nullptr;
   const auto start = std::chrono::steady_clock::now();
-  Program program = compile(graph, options);
+  Program program = on_fresh_stack([&] { return compile(graph, options); });
   if (const char* log = std::getenv("FRIT_LOG"); log != nullptr && std::string_view(log) == "1") {
     const std::chrono::duration<double, std::milli> spent =
         std::chrono::steady_clock::now() - start;
@@ -153,8 +153,9 @@ frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options, frit_l
   return guard([&] {
     char*& result = argument(text, "text");
     const Graph& source = argument(graph, "graph").graph;
-    result = new_text(
-        emit_listing(source, to_options(options, source, host_target()), to_listing(listing)));
+    const CompileOptions chosen = to_options(options, source, host_target());
+    result =
+        new_text(on_fresh_stack([&] { return emit_listing(source, chosen, to_listing(listing)); }));
   });
 }
 
@@ -168,7 +169,8 @@ frit_status_t frit_graph_explain_at(frit_graph_t graph, frit_options_t options, 
     char*& result = argument(json, "json");
     const Graph& source = argument(graph, "graph").graph;
     const std::vector<int64_t> values = hints_but_for(source, sizes_argument(sizes, size_count));
-    result = new_text(to_json(explain(source, to_options(options, source, host_target()), values)));
+    const CompileOptions chosen = to_options(options, source, host_target());
+    result = new_text(to_json(on_fresh_stack([&] { return explain(source, chosen, values); })));
   });
 }
 

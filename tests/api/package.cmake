@@ -8,9 +8,11 @@ set_tests_properties(example_capabilities PROPERTIES PASS_REGULAR_EXPRESSION
                      "^cpu has bf16\ncpu: u8 i8 .* i2\ngfx942: 65536 bytes of LDS, bf16 emulated\n$")
 target_compile_options(capabilities PRIVATE -pedantic-errors)
 
-add_test(NAME exports COMMAND ${CMAKE_NM} --dynamic --defined-only --format=just-symbols
-                              $<TARGET_FILE:frit>)
-set_tests_properties(exports PROPERTIES PASS_REGULAR_EXPRESSION "^((frit|FRIT)_[^\n]+\n)+$")
+# No function may leave this list once it is released.
+add_test(NAME exports
+         COMMAND sh -c "$0 --dynamic --defined-only --format=just-symbols $1 | sed -n s/@@.*//p | \
+                        LC_ALL=C sort | diff $2 - && ! $0 --dynamic --defined-only $1 | grep -vi frit_"
+                 ${CMAKE_NM} $<TARGET_FILE:frit> ${CMAKE_CURRENT_LIST_DIR}/exports.txt)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/package)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${package})
@@ -23,12 +25,18 @@ add_test(NAME installed_package
                                  -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
                                  -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
                  --test-command ${package}/examples/softmax)
+add_test(NAME installed_pkg_config
+         COMMAND sh -c "$0 $1 $(pkg-config --cflags --libs frit) -o $2 && $2"
+                 ${CMAKE_C_COMPILER} ${PROJECT_SOURCE_DIR}/examples/axpy.c ${package}/axpy)
+set(installed_libraries ${package}/${CMAKE_INSTALL_LIBDIR})
+set_tests_properties(installed_pkg_config PROPERTIES ENVIRONMENT
+                     "PKG_CONFIG_PATH=${installed_libraries}/pkgconfig;LD_LIBRARY_PATH=${installed_libraries}")
 add_test(NAME installed_c COMMAND ${package}/examples/axpy)
 add_test(NAME without_exceptions COMMAND ${package}/examples/streams)
 add_test(NAME failure_without_exceptions
          COMMAND sh -c "ulimit -c 0; $0 tpu || echo ended by $(kill -l $?)"
                  ${package}/examples/streams)
-set_tests_properties(installed_c PROPERTIES PASS_REGULAR_EXPRESSION "^12 24 36\n")
+set_tests_properties(installed_c installed_pkg_config PROPERTIES PASS_REGULAR_EXPRESSION "^12 24 36\n")
 set_tests_properties(without_exceptions PROPERTIES PASS_REGULAR_EXPRESSION "^4 7 10 in 3 kernels")
 set_tests_properties(failure_without_exceptions PROPERTIES
                      PASS_REGULAR_EXPRESSION "^there is no engine 'tpu'.*ended by (ILL|TRAP)")
@@ -36,4 +44,5 @@ set_tests_properties(installed_c without_exceptions failure_without_exceptions P
                      FIXTURES_REQUIRED examples)
 set_tests_properties(installed_package PROPERTIES FIXTURES_SETUP examples)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP package)
-set_tests_properties(installed_command installed_package PROPERTIES FIXTURES_REQUIRED package)
+set_tests_properties(installed_command installed_package installed_pkg_config PROPERTIES
+                     FIXTURES_REQUIRED package)

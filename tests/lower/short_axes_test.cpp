@@ -98,6 +98,17 @@ TEST(ShortAxes, TransposesShortRowsWithMuchWork) {
   EXPECT_EQ(checked_kernel_count(kPowers, with_rows({0, 3, 150})), 1);
 }
 
+TEST(Hoisting, ServesNoLaterStageFromAnEmptyOne) {
+  constexpr std::string_view kWeighted = R"(
+    size n hint=32
+    input x: f32[200, n]
+    input a: f32[200]
+    weight = tanh(sin(a))
+    output y = add(sum(mul(x, unsqueeze(weight, axes=[1])), axes=[1]), weight))";
+  EXPECT_THAT(wide_listing(kWeighted), HasSubstr("copy %"));
+  EXPECT_EQ(checked_kernel_count(kWeighted, with_rows({0, 19})), 1);
+}
+
 TEST(Variance, KeepsItsDigitsInTwoPasses) {
   constexpr int64_t kLength = 301;
   std::vector<double> rows;

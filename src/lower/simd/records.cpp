@@ -7,7 +7,7 @@ namespace {
 
 bool is_plain_access(const tile::Instruction& access) {
   const bool is_plain = access.opcode == tile::Opcode::Store
-                            ? access.operands.size() == 1
+                            ? access.operands.size() == 1 && !access.op
                             : access.opcode == tile::Opcode::Load && access.operands.empty();
   return is_plain && access.conditions.empty() && !is_packed(access.type);
 }

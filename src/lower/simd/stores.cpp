@@ -40,7 +40,7 @@ std::optional<std::vector<Run>> runs_of(Point& point, ValueId id) {
   const std::optional<Record> record = point.record(id);
   std::vector<Run> runs;
   if (record && record->field > 0) return runs;
-  if (kernel[id].operands.size() > 1) return std::nullopt;
+  if (kernel[id].operands.size() > 1 || kernel[id].op) return std::nullopt;
   for (int copy = 0; copy < point.lanes().copies; ++copy) {
     const auto stored_by = [&](ValueId store) {
       const Value value = point.value(kernel[store].operands.front(), copy);

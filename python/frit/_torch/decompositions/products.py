@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from frit._torch.decompositions.table import aten, decomposition, positions
 
@@ -15,7 +16,10 @@ def addbmm(bias: Tensor, a: Tensor, b: Tensor, **factors: Any) -> Tensor:
 
 @decomposition(aten._cdist_forward)
 def cdist(a: Tensor, b: Tensor, order: float, compute_mode: int | None) -> Any:
-    return aten.linalg_vector_norm(a.unsqueeze(-2) - b.unsqueeze(-3), order, [-1])
+    differences = a.unsqueeze(-2) - b.unsqueeze(-3)
+    if statically_known_true(differences.numel() == 0):
+        return differences.sum(-1)  # PyTorch refuses some norms of an empty tensor.
+    return aten.linalg_vector_norm(differences, order, [-1])
 
 
 @decomposition(aten._pdist_forward)
