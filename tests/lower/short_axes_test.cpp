@@ -89,6 +89,15 @@ TEST(ShortAxes, ReadsTheGroupsOfChannelsLastImagesTogether) {
   }
 }
 
+TEST(ShortAxes, FindsTheFirstMaximumOfAGroupAmongItsChannels) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    size n hint=5000
+    input x: i32[n, 7, 6]
+    output y = argmax(x, axes=[0, 2]))",
+                                 with_rows({1, 90})),
+            2);
+}
+
 TEST(ShortAxes, TransposesShortRowsWithMuchWork) {
   constexpr std::string_view kPowers = R"(
     size n

@@ -1,7 +1,6 @@
 #include "lower/simd/plan.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <set>
 
@@ -10,8 +9,8 @@
 #include "lower/simd/plan_copy.hpp"
 #include "lower/simd/plan_dot.hpp"
 #include "lower/simd/plan_memory.hpp"
+#include "lower/simd/plan_tile.hpp"
 #include "lower/simd/records.hpp"
-#include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -21,15 +20,6 @@ using tile::Instruction;
 using tile::Kernel;
 using tile::Opcode;
 using tile::ValueId;
-
-/// The parallel axes, apart from those that pick a window: a task has a single window.
-AxisSet tileable_axes(const Kernel& kernel) {
-  AxisSet axes = kernel.parallel_axes();
-  for (const tile::Axis& axis : kernel.axes) {
-    if (axis.window) axes = axes - tile::axes_in(axis.window->begin);
-  }
-  return axes;
-}
 
 /// Reductions along the same rows choose together, so that they can share what they load and
 /// compute.
@@ -223,109 +213,6 @@ void shape_loops(const CostModel& model, AxisSet tiled, StagePlan& plan,
   plan.copies = choose_unrolling(model, plan, values);
   plan.sweep_rows = choose_sweep_rows(model, plan, values);
   choose_cuts(model, values, plan);
-}
-
-/// The tile width of a sweep: as wide as leaves enough tasks, and the tile in cache if it is
-/// reread.
-int64_t sweep_width(const CostModel& model, const Plan& plan, const StagePlan& stage) {
-  constexpr double kWidest = 1024;
-  constexpr double kEnoughTasks = 16;
-  double width = std::min(kWidest, model.points(model.kernel().parallel_axes()) / kEnoughTasks);
-  const auto loops_over_rows = [](const StagePlan& other) { return !other.stage.inner.empty(); };
-  if (std::ranges::count_if(plan.stages, loops_over_rows) > 1) {
-    const double column_bytes = model.points(stage.stage.inner) * sizeof(float);
-    width = std::min(width, static_cast<double>(model.target().l2_bytes) / 2 / column_bytes);
-  }
-  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(width, 1.0))));
-}
-
-/// For each load that `stage` has to gather, the innermost axis whose rows could share it.
-AxisSet sharing_axes(const CostModel& model, const StagePlan& stage) {
-  constexpr double kManyRows = 48;
-  const Kernel& kernel = model.kernel();
-  AxisSet axes;
-  for (const ValueId id : tile::cone(kernel, stage.stage.roots)) {
-    if (kernel[id].opcode != Opcode::Load || !kernel[id].operands.empty() ||
-        model.vector_work({&id, 1}, stage.vector_axis.value(), stage.lanes) <= stage.lanes) {
-      continue;
-    }
-    const std::vector<int> others = (tileable_axes(kernel) - model.varying(id)).list();
-    if (!others.empty() && model.length(others.back()) >= kManyRows) {
-      axes |= AxisSet::of(others.back());
-    }
-  }
-  return axes;
-}
-
-/// By axis: a number that the tile size has to be a multiple of. All are powers of two.
-std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
-  constexpr int64_t kTransposedSide = 128;
-  constexpr int64_t kFewRows = 4;
-  constexpr int64_t kSharingRows = 16;
-  std::vector<int64_t> units(model.kernel().axes.size(), 1);
-  const auto need = [&](int axis, int64_t unit) { units[axis] = std::max(units[axis], unit); };
-  for (const StagePlan& stage : plan.stages) {
-    if (!stage.vector_axis) continue;
-    need(*stage.vector_axis, stage.width());
-    if (stage.sweep_rows > 0) need(*stage.vector_axis, sweep_width(model, plan, stage));
-    for (const Copy& copy : stage.staged) {
-      need(copy.from, kTransposedSide);
-      need(copy.to, kTransposedSide);
-    }
-    for (const int axis : sharing_axes(model, stage).list()) need(axis, kSharingRows);
-    // The few rows of a product take turns on each part of the large factor that they share.
-    for (const ValueId factor : model.kernel()[stage.stage.roots.front()].operands) {
-      if (model.kernel()[stage.stage.roots.front()].opcode != Opcode::Dot) break;
-      for (const int axis : (model.kernel().parallel_axes() - model.varying(factor)).list()) {
-        if (model.length(axis) <= kFewRows) need(axis, kFewRows);
-      }
-    }
-  }
-  return units;
-}
-
-/// Grows the tile from the innermost axis outwards, until a task is long enough to hide the cost of
-/// starting it. With several stages it must also stay in the first-level cache.
-void choose_tile(const CostModel& model, Plan& plan) {
-  const Kernel& kernel = model.kernel();
-  constexpr double kLongTask = 8192;
-  constexpr double kCachedTask = 2048;
-  constexpr double kShortTask = 1024;
-  constexpr double kTasksPerCore = 16;  // So that the last task leaves the others little to wait.
-  std::vector<int> axes = tileable_axes(kernel).list();
-  std::ranges::reverse(axes);
-  plan.tile = tile_units(model, plan);
-  const auto covered = [&](int axis) {
-    return std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
-  };
-
-  double points = 1;
-  for (const StagePlan& stage : plan.stages) {
-    points = std::max(points, model.points(stage.stage.axes()));
-  }
-  const double share =
-      points * model.points(kernel.parallel_axes()) / (kTasksPerCore * model.target().cores);
-  const double task_points =
-      std::clamp(share, kShortTask, plan.stages.size() > 1 ? kCachedTask : kLongTask);
-  for (const int axis : axes) points *= covered(axis);
-  for (const int axis : axes) {
-    points /= covered(axis);
-    const int64_t unit = plan.tile[axis];
-    const int64_t wanted =
-        std::min(static_cast<int64_t>(task_points / points), kernel.axes[axis].extent.bounds().max);
-    plan.tile[axis] = round_up(std::max(wanted, unit), unit);
-    points *= covered(axis);
-    if (plan.tile[axis] > 1) plan.looped |= AxisSet::of(axis);
-  }
-}
-
-/// Even with a tile of 1, an axis that is vectorised or cut needs its loop.
-void add_needed_loops(const CostModel& model, Plan& plan) {
-  const AxisSet tileable = tileable_axes(model.kernel());
-  for (const StagePlan& stage : plan.stages) {
-    if (stage.vector_axis) plan.looped |= AxisSet::of(*stage.vector_axis) & tileable;
-    for (const auto& [axis, cuts] : stage.cuts) plan.looped |= AxisSet::of(axis) & tileable;
-  }
 }
 
 /// Chooses the block. The softmax takes the vectors of its dots, and what those copy for all blocks

@@ -21,9 +21,9 @@ struct PricedCopy {
 /// Turns `value`, which lies contiguous along `from`, to lie along `to`.
 [[nodiscard]] Copy transposing_copy(const CostModel& model, tile::ValueId value, int from, int to);
 
-/// Transposes the results of dots for the stages that read them across, and computes once what a
-/// task would otherwise gather, or compute as a factor, many times. This follows the choice of the
-/// tile.
+/// Transposes the results of dots for the stages that read them across, and computes ahead what a
+/// task would otherwise compute many times, or for one row at a time. This follows the choice of
+/// the tile.
 void choose_copies(const CostModel& model, Plan& plan);
 
 }  // namespace frit::impl::simd
