@@ -24,7 +24,7 @@ ROUNDS = 5
 
 
 def compiled(case: Case, dynamic: bool) -> race.Run:
-    options = {"fallback": False}
+    options: dict[str, Any] = {"fallback": False}
     function = torch.compile(case.fn, backend="frit", options=options, dynamic=dynamic)
     run = partial(function, *case.args)
     run()

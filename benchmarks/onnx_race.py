@@ -112,7 +112,7 @@ def resident_mebibytes(measure: str) -> float:
 def first_result(
     load: Callable[[str], Model], path: str, calls: list[Inputs], cache: str
 ) -> tuple[float, float]:
-    """The seconds to the first result, and the peak of memory that all the calls add to the process."""
+    """The seconds to the first result, and the peak of memory that all the calls add."""
     os.environ["FRIT_CACHE_DIR"] = cache
     os.environ.pop("FRIT_CACHE_MEGABYTES")
     before = resident_mebibytes("VmRSS")

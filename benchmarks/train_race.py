@@ -1,8 +1,8 @@
 """Race eager torch, Inductor and frit on a training step of BERT: forward, backward and Adam.
 
-Each engine trains its own copy of one model on one batch. Without dropout, its losses over the first
-steps must be eager's. Then it is timed in interleaved rounds, as in race.py. Both compilers take the
-model and the optimizer's step.
+Each engine trains its own copy of one model on one batch. Without dropout, its losses over the
+first steps must be eager's. Then it is timed in interleaved rounds, as in race.py. Both compilers
+take the model and the optimizer's step.
 """
 
 import argparse

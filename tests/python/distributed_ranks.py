@@ -1,4 +1,4 @@
-"""What each rank of test_distributed.py runs. It saves its results in the folder that it is given."""
+"""What each rank of test_distributed.py runs. It saves its results in the given folder."""
 
 import sys
 from pathlib import Path

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -52,7 +52,7 @@ def convolution_gradients(
     lengths, steps, size = (tensor.shape[2:] for tensor in (source, result, weight))
     sliding = _Sliding(lengths, steps, size, stride=stride, dilation=dilation, before=padding)
     reverse = "conv" if transposed else "conv_transpose"
-    makers = (
+    makers: tuple[Callable[[], Value], ...] = (
         lambda: call(reverse, gradient, weight, groups=groups, **sliding.settings()),
         lambda: _filter_gradient(call, source, result, sliding, groups),
         lambda: call("sum", gradient, axes=[0, *range(2, gradient.rank)]),
@@ -133,10 +133,11 @@ def _adaptive_window_sizes(call: Call, lengths: Sizes, steps: Sizes) -> Value:
 
 
 for _rank in (2, 3):
-    for _name, _function in {
+    _gradients: dict[str, Callable[..., Value]] = {
         f"max_pool{_rank}d_with_indices": _max_pool_gradient,
         f"adaptive_max_pool{_rank}d": _max_pool_gradient,
         f"avg_pool{_rank}d": _avg_pool_gradient,
         f"_adaptive_avg_pool{_rank}d": _adaptive_avg_pool_gradient,
-    }.items():
+    }
+    for _name, _function in _gradients.items():
         rule(getattr(aten, f"{_name}_backward"))(functools.partial(_function, _rank))

@@ -48,7 +48,7 @@ def uniform(
 
 @rule(aten.normal)
 def normal(
-    call: Call, mean: Argument, std: Argument = 1, *_: Any, generator: Any = None, **__: Any
+    call: Call, mean: Argument, std: Value | float = 1, *_: Any, generator: Any = None, **__: Any
 ) -> Value:
     _require(isinstance(std, Value) or std >= 0, "a negative deviation")
     return call.widened("mul_add", _draw(call, call.compute_dtype, generator, "normal"), std, mean)
@@ -56,7 +56,7 @@ def normal(
 
 @rule(aten.normal_functional)
 def normal_like(
-    call: Call, like: Value, mean: Number = 0, std: Number = 1, generator: Any = None
+    call: Call, like: Value, mean: Number = 0, std: float = 1, generator: Any = None
 ) -> Value:
     return normal(call, mean, std, generator=generator)
 
@@ -77,7 +77,7 @@ def _happens(call: Call, probability: Argument, generator: Any = None) -> Value:
 
 
 @rule(aten.bernoulli)
-def bernoulli(call: Call, x: Value, p: Argument | None = None, generator: Any = None) -> Value:
+def bernoulli(call: Call, x: Value, p: Value | float | None = None, generator: Any = None) -> Value:
     _require(p is None or isinstance(p, Value) or 0 <= p <= 1, "a probability outside [0, 1]")
     return _happens(call, x if p is None else p, generator)
 
@@ -137,5 +137,4 @@ def randint_like(call: Call, like: Operand, low: Size, high: Size, **settings: A
 @rule(aten.randperm)
 def randperm(call: Call, length: Size, generator: Any = None, **_: Any) -> Value:
     """Keys of 64 bits all but never tie."""
-    _, positions = call.builder.apply("sort", _draw(call, torch.int64, generator))
-    return positions
+    return call.builder.apply("sort", _draw(call, torch.int64, generator))[1]
