@@ -9,6 +9,7 @@ from torch._ops import OpOverload
 from frit._torch.decompositions import (  # noqa: F401 (importing a family fills the table)
     fused,
     indexing,
+    losses,
     ordering,
     pointwise,
     products,

@@ -132,12 +132,12 @@ def _adaptive_window_sizes(call: Call, lengths: Sizes, steps: Sizes) -> Value:
     return sizes
 
 
-for _rank in (2, 3):
-    _gradients: dict[str, Callable[..., Value]] = {
-        f"max_pool{_rank}d_with_indices": _max_pool_gradient,
-        f"adaptive_max_pool{_rank}d": _max_pool_gradient,
-        f"avg_pool{_rank}d": _avg_pool_gradient,
-        f"_adaptive_avg_pool{_rank}d": _adaptive_avg_pool_gradient,
-    }
-    for _name, _function in _gradients.items():
-        rule(getattr(aten, f"{_name}_backward"))(functools.partial(_function, _rank))
+def _register_pooling(name: str, gradient: Callable[..., Value]) -> None:
+    for rank in (2, 3):
+        rule(getattr(aten, f"{name.format(rank)}_backward"))(functools.partial(gradient, rank))
+
+
+_register_pooling("max_pool{}d_with_indices", _max_pool_gradient)
+_register_pooling("adaptive_max_pool{}d", _max_pool_gradient)
+_register_pooling("avg_pool{}d", _avg_pool_gradient)
+_register_pooling("_adaptive_avg_pool{}d", _adaptive_avg_pool_gradient)
