@@ -40,6 +40,11 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
   if (!root.reduces() || !info(root.reduction).step || varying[id] != kernel.parallel_axes()) {
     return false;
   }
+  // Such a store may update what the window reads, and would run before the copies of the window.
+  const auto stores_along = [&](const Instruction& value) {
+    return value.opcode == Opcode::Store && !(value.inner & root.inner).empty();
+  };
+  if (std::ranges::any_of(kernel.values, stores_along)) return false;
   const int64_t taps =
       element_count(tile::extents_of(kernel, root.inner)).as_constant().value_or(0);
   const std::vector<ValueId> values = tile::cone(kernel, root.operands);

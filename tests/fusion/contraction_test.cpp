@@ -74,6 +74,15 @@ TEST(Contraction, IsSplitAmongThreadsIfItHasFewResults) {
             2);
 }
 
+TEST(Contraction, ReadsAShortFactorBeforeItIsUpdated) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    input x: f32[40, 5] strides=[1, 40]
+    input w: f32[5]
+    output y = matmul(x, w)
+    output next = neg(x) reuses=x)"),
+            1);
+}
+
 TEST(Contraction, KeepsConvolutionsChannelsLast) {
   constexpr std::string_view kNetwork = R"(
     input x: f32[1, 3, 12, 12]
