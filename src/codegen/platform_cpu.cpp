@@ -142,9 +142,9 @@ class CpuPlatform final : public Platform {
   }
 
   Value* prefetch(const MemoryAccess& access) {
-    const auto cache = static_cast<lane::Cache>(access.instruction.immediate);
     Value* for_reading = ir().getInt32(0);
-    Value* locality = ir().getInt32(cache == lane::Cache::First ? 3 : 2);
+    Value* locality =
+        ir().getInt32(2);  // Into the first level, streams ran a third slower on Zen 4.
     Value* data_cache = ir().getInt32(1);
     return ir().CreateIntrinsic(llvm::Intrinsic::prefetch, {ir().getPtrTy()},
                                 {address(access), for_reading, locality, data_cache});

@@ -51,7 +51,7 @@ struct Type {
   ROW(Store,       "store")        /* (base, offset, value, mask?) */                              \
   ROW(StreamStore, "stream_store") /* (base, offset, value): aligned to its size, past the cache */\
   ROW(IsAligned,   "is_aligned")   /* (base, offset); immediate: to how many bytes */              \
-  ROW(Prefetch,    "prefetch")     /* (base, offset), which may lie anywhere; immediate: a Cache */\
+  ROW(Prefetch,    "prefetch")     /* (base, offset), which may lie anywhere: to the L2 cache    */\
   ROW(Loop,        "loop")         /* (begin, end, step, initial values...) */                     \
   ROW(If,          "if")           /* (condition, the results if it is false...) */                \
   ROW(Argument,    "argument")     /* of a loop's block: the counter, then the carried values */   \
@@ -92,8 +92,6 @@ enum class Opcode : uint8_t {
   FRIT_LANE_OPCODES(FRIT_ROW) FRIT_LANE_GPU_OPCODES(FRIT_ROW)
 #undef FRIT_ROW
 };
-
-enum class Cache : uint8_t { First = 1, Second = 2 };
 
 /// What GPUs compute in one instruction. Subnormal operands and results count as zero.
 enum class Estimated : uint8_t {

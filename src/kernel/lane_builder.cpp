@@ -310,10 +310,8 @@ Value Builder::is_aligned(Address address, int64_t bytes) {
                .immediate = bytes});
 }
 
-void Builder::prefetch(Address address, Cache into) {
-  append({.opcode = Opcode::Prefetch,
-          .operands = {address.base.id, address.offset.id},
-          .immediate = static_cast<int64_t>(into)});
+void Builder::prefetch(Address address) {
+  append({.opcode = Opcode::Prefetch, .operands = {address.base.id, address.offset.id}});
 }
 
 Value Builder::thread_index() {

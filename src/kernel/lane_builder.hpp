@@ -90,7 +90,7 @@ class Builder {
   void store(Address address, Value value, std::optional<Value> mask = {});
   void stream_store(Address address, Value value);
   Value is_aligned(Address address, int64_t bytes);
-  void prefetch(Address address, Cache into = Cache::Second);
+  void prefetch(Address address);
 
   // For GPU kernels. See FRIT_LANE_GPU_OPCODES.
   Value thread_index();

@@ -193,7 +193,7 @@ class DotStage {
         Location ahead = stream.location(id);
         ahead.offset = ahead.offset + (kLinesAhead * plan_.packed_width);
         if (const auto address = stream.contiguous(ahead, 0)) {
-          builder_.prefetch(*address, lane::Cache::First);
+          builder_.prefetch(*address);
         }
       }
     }

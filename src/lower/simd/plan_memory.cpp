@@ -44,6 +44,12 @@ bool is_worth_keeping(const CostModel& model, const Plan& plan, const StagePlan&
   constexpr double kWorkInFirstLevel = 3;
   constexpr double kWorkInSecondLevel = 10;
   if (!model.varying(id).includes(stage.stage.inner | plan.looped)) return false;
+  // Widening a load again costs less than storing the wide value.
+  const tile::Instruction& value = model.kernel()[id];
+  if (value.op == Op::Cast && model.kernel()[value.operands.front()].opcode == Opcode::Load &&
+      model.stride(value.operands.front(), stage.vector_axis.value_or(0)) == Expr(1)) {
+    return false;
+  }
   const double bytes = tile_bytes(model, plan, stage, id);
   double work = 0;
   const auto is_kept = [&](ValueId operand) { return kept.contains(operand); };
@@ -105,8 +111,11 @@ std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& sta
 Expr distance_ahead(const CostModel& model, const Plan& plan, const StagePlan& stage,
                     ValueId load) {
   constexpr double kBytesAhead = 2048;
+  constexpr double kBytesAheadOfProducts = 16384;  // They do next to nothing with each line.
+  const bool multiplies = model.kernel()[stage.stage.roots.front()].opcode == Opcode::Dot;
+  const double bytes = multiplies ? kBytesAheadOfProducts : kBytesAhead;
   const int vector_axis = stage.vector_axis.value();
-  const double elements = 8 * kBytesAhead / bit_width(model.kernel()[load].type);
+  const double elements = 8 * bytes / bit_width(model.kernel()[load].type);
   double run = model.length(vector_axis);
   if (plan.looped.contains(vector_axis)) {
     run = std::min(run, static_cast<double>(plan.tile[vector_axis]));
@@ -150,6 +159,12 @@ size_t idlest_stage(const Plan& plan, size_t first, std::span<const double> work
   return idlest;
 }
 
+bool has_aligned_rows(const CostModel& model, const StagePlan& stage, ValueId id) {
+  const tile::Instruction& store = model.kernel()[id];
+  const int64_t per_line = model.target().cache_line_bytes / byte_size(store.type);
+  return known_divisor(replace_index(store.expr, stage.vector_axis.value(), 0)) % per_line == 0;
+}
+
 /// Whether the stores of `stage` share their alignment, in rows that are long enough to give up
 /// part of a cache line at each end.
 bool gains_from_aligning(const CostModel& model, const Plan& plan, const StagePlan& stage) {
@@ -159,13 +174,30 @@ bool gains_from_aligning(const CostModel& model, const Plan& plan, const StagePl
   double run = model.length(axis);
   if (plan.looped.contains(axis)) run = std::min(run, static_cast<double>(plan.tile[axis]));
   const int64_t per_line = model.target().cache_line_bytes / byte_size(first.type);
-  const bool is_aligned = known_divisor(replace_index(first.expr, axis, 0)) % per_line == 0;
+  const bool is_aligned = has_aligned_rows(model, stage, stage.stage.roots.front());
   return stage.masks_are_cheap && run >= kLeastLines * static_cast<double>(per_line) &&
          coefficient_of(first.expr, axis) == Expr(1) &&
          (!is_aligned || stage.cuts.contains(axis)) &&
          std::ranges::all_of(stage.stage.roots, [&](ValueId id) {
            return model.kernel()[id].expr == first.expr && model.kernel()[id].type == first.type;
          });
+}
+
+/// Rows that are too short to be aligned are written through the cache after all. The first stage
+/// with the same loops asks for those lines.
+void prefetch_unaligned_rows(const CostModel& model, int next_task, Plan& plan) {
+  for (const StagePlan& writer : plan.stages) {
+    if (!writer.streams || writer.aligned_store) continue;
+    const auto first = std::ranges::find_if(plan.stages, [&](const StagePlan& stage) {
+      return !stage.dot && share_loops(stage, writer);
+    });
+    for (const ValueId store : writer.stage.roots) {
+      const std::optional<Expr> step = model.stride(store, next_task);
+      if (first != plan.stages.end() && step && !has_aligned_rows(model, writer, store)) {
+        first->prefetches.push_back({store, *step * plan.tile[next_task]});
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -221,11 +253,12 @@ void choose_prefetches(const CostModel& model, Plan& plan) {
       }
     }
   }
+  if (next_task) prefetch_unaligned_rows(model, *next_task, plan);
 }
 
 void choose_streaming(const CostModel& model, Plan& plan) {
   // The shared cache of a large machine has other users too.
-  constexpr double kMostCachedBytes = 32 << 20;
+  constexpr double kMostCachedBytes = 16 << 20;
   const double least_bytes =
       std::min(static_cast<double>(model.target().l3_bytes) / 2, kMostCachedBytes);
   const Kernel& kernel = model.kernel();
