@@ -1,6 +1,8 @@
 // Options, and compiling graphs.
 #include "api/compile.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -192,6 +194,7 @@ frit_status_t frit_executable_compile_file(frit_executable_t* executable, frit_e
     // The graph goes before the weights are packed.
     Program program =
         compile_for(device, load_graph(std::string(text_argument(path, "path"))), options);
+    malloc_trim(0);  // So does what reading and compiling have freed.
     result = new frit_executable(std::move(program), device, frozen_tensors(options));
   });
 }
