@@ -56,9 +56,7 @@ def run_race(count: int, rounds: int) -> dict[str, Result]:
             runs[engine] = generate
         else:
             result.status = "wrong: the tokens are not eager's"
-    race.time_rounds(runs, results, "stock", rounds)
-    race.keep_freed_memory()
-    race.time_rounds(runs, results, "keep", rounds)
+    race.time_in_both_modes([(runs, results)], rounds)
     return results
 
 

@@ -91,9 +91,7 @@ def run_race(args: argparse.Namespace, engines: list[str]) -> dict[str, Result]:
             runs[engine] = step
         else:
             result.status = f"wrong: the losses are {losses}, and eager's {wanted}"
-    race.time_rounds(runs, results, "stock", args.rounds)
-    race.keep_freed_memory()
-    race.time_rounds(runs, results, "keep", args.rounds)
+    race.time_in_both_modes([(runs, results)], args.rounds)
     return results
 
 

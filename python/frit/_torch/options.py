@@ -24,7 +24,8 @@ class Options:
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
-        kinds = {each.name: get_type_hints(cls)[each.name] for each in fields(cls) if each.init}
+        hints = get_type_hints(cls)
+        kinds = {each.name: hints[each.name] for each in fields(cls) if each.init}
         for name, value in given.items():
             if name not in kinds:
                 raise Error(f"unknown option {name!r}; the options are {', '.join(kinds)}")
