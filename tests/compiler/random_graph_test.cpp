@@ -1,5 +1,5 @@
 // FRIT_TEST_SEED sets the first seed, and FRIT_TEST_COUNT the number of graphs. Each is a test of
-// its own, and each runs at 4, 8 and 16 lanes.
+// its own, and each runs at 4, 8 and 16 lanes, or with FRIT_TEST_WIDTHS=1 at one of them.
 #include "helpers/random_graph.hpp"
 
 #include <gtest/gtest.h>
@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -83,7 +84,22 @@ TEST_P(RandomGraph, AgreesWithTheReference) {
   if (GetParam() % 2 == 0) options[GetParam() / 6 % 3].target.l2_bytes = 16 << 10;
   options[GetParam() / 3 % 3].frozen_inputs = inputs_to_freeze(subject.graph, GetParam());
   if (GetParam() % 4 == 0) options.push_back({.fuse = false});
+  if (number_from_environment("FRIT_TEST_WIDTHS", 3) == 1) {
+    options = {Random(GetParam()).pick(options)};
+  }
   checked_kernel_count(subject.graph, subject.trials, options);
+}
+
+TEST(RandomGraphs, HaveEveryType) {
+  std::set<DType> types;
+  for (uint64_t seed = 0; seed < 1000 && types.size() < all_dtypes().size(); ++seed) {
+    const Graph graph = random_case(seed).graph;
+    const std::vector<bool> live = graph.live_nodes();
+    for (NodeId id = 0; id < graph.node_count(); ++id) {
+      if (live[id]) types.insert(graph[id].type.dtype);
+    }
+  }
+  EXPECT_EQ(types.size(), all_dtypes().size());
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, RandomGraph, seeds(), ::testing::PrintToStringParamName());

@@ -10,6 +10,7 @@
 
 #include "helpers/engines.hpp"
 #include "helpers/graphs.hpp"
+#include "helpers/guarded_allocator.hpp"
 #include "helpers/guarded_tensor.hpp"
 #include "reference/evaluate.hpp"
 #include "runtime/executable.hpp"
@@ -87,7 +88,9 @@ class PreparedTrial {
 
     std::vector<TensorRef> frozen;
     for (const int position : program.frozen_inputs) frozen.push_back(input_refs[position]);
-    Executable(program, device, frozen).run(input_refs, output_refs, named_sizes_);
+    GuardedAllocator workspace(guard);
+    const RunContext context{.allocator = device.accelerator() == nullptr ? &workspace : nullptr};
+    Executable(program, device, frozen).run(input_refs, output_refs, named_sizes_, context);
     mirror.download();
 
     for (size_t k = 0; k < outputs.size(); ++k) check_output(k, *outputs[k]);

@@ -1,8 +1,5 @@
 #include "helpers/guarded_tensor.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -12,9 +9,6 @@
 
 namespace frit::impl::testing {
 namespace {
-
-/// Repeated, it is a large finite number in every type, so it shows in any result that it reaches.
-constexpr int kMarker = 0x7B;
 
 /// The offsets in row-major order. Each axis repeats those of the axes inside it.
 std::vector<int64_t> element_offsets(std::span<const int64_t> shape,
@@ -36,24 +30,9 @@ GuardedTensor::GuardedTensor(DType dtype, std::vector<int64_t> shape, std::vecto
     : dtype_(dtype),
       shape_(std::move(shape)),
       strides_(std::move(strides)),
-      offsets_(element_offsets(shape_, strides_)) {
-  const auto [begin, end] = byte_range(ref());
-  const int64_t page = sysconf(_SC_PAGESIZE);
-  const size_t usable = round_up(end - begin, page);
-  const size_t total = usable + (2 * page);
-
-  void* pages = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  invariant(pages != MAP_FAILED, "a test tensor cannot be mapped");
-  mapping_ = {static_cast<std::byte*>(pages), total};
-  accessible_ = mapping_.subspan(page, usable);
-  const int status = mprotect(accessible_.data(), usable, PROT_READ | PROT_WRITE);
-  invariant(status == 0, "a test tensor cannot be made writable");
-  std::memset(accessible_.data(), kMarker, usable);
-  data_ = guard == Guard::Before ? accessible_.data() - begin : accessible_.data() + usable - end;
-}
-
-GuardedTensor::~GuardedTensor() {
-  munmap(mapping_.data(), mapping_.size());
+      offsets_(element_offsets(shape_, strides_)),
+      pages_(byte_range(ref()).end - byte_range(ref()).begin) {
+  data_ = pages_.block(guard) - byte_range(ref()).begin;
 }
 
 void GuardedTensor::store(const reference::HostTensor& values) {
@@ -72,16 +51,16 @@ reference::HostTensor GuardedTensor::load() const {
 }
 
 bool GuardedTensor::gaps_are_untouched() const {
-  std::vector<unsigned char> copy(accessible_.size() + 1, kMarker);
-  std::memcpy(copy.data(), accessible_.data(), accessible_.size());
-  unsigned char* origin = copy.data() + (data_ - accessible_.data());
+  std::vector<unsigned char> copy(pages().size() + 1, kMarker);
+  std::memcpy(copy.data(), pages().data(), pages().size());
+  unsigned char* origin = copy.data() + (data_ - pages().data());
   const size_t size = byte_size(dtype_);
   const int bits = bit_width(dtype_);
   for (const int64_t offset : offsets_) {
     std::memset(origin + floor_div(offset * bits, 8), kMarker, size);
   }
   // The last byte is the marker, so all are if each equals the next.
-  return std::memcmp(copy.data(), copy.data() + 1, accessible_.size()) == 0;
+  return std::memcmp(copy.data(), copy.data() + 1, pages().size()) == 0;
 }
 
 }  // namespace frit::impl::testing

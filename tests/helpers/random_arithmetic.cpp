@@ -30,7 +30,7 @@ double integer_range(DType type) {
 /// Forgets a bound that wrapping or rounding could have broken.
 Value bounded(Draft& draft, NodeId node, double bound) {
   const DType type = draft.dtype({node});
-  const bool holds_negatives = is_float(type) || is_signed_integer(type);
+  const bool holds_negatives = holds_integers(type) && (is_float(type) || is_signed_integer(type));
   return holds_negatives && bound <= integer_range(type) ? Value{node, bound} : Value{node};
 }
 
@@ -95,6 +95,26 @@ Value exact_map(Draft& draft, Op op, const Value& x) {
   return bounded(draft, draft.graph().map(op, nodes), integer_bound(op, operands.front(), last));
 }
 
+/// Small integers in both parts of `x`, which is complex.
+NodeId small_complex(Draft& draft, const Value& x) {
+  const NodeId real = small_integers(draft, {draft.apply("real", {x.node})}).node;
+  const NodeId imaginary = small_integers(draft, {draft.apply("imag", {x.node})}).node;
+  return draft.apply("complex", {real, imaginary});
+}
+
+Value complex_map(Draft& draft, const Value& x) {
+  Random& random = draft.random();
+  if (random.one_in(2)) {
+    return {draft.apply(random.one_of({"neg", "conj", "real", "imag"}), {x.node})};
+  }
+  const Value other = operand_like(draft, x);
+  if (random.one_in(2)) {
+    return {draft.apply(random.one_of({"add", "sub", "eq"}), {x.node, other.node})};
+  }
+  const NodeId factor = small_complex(draft, x);
+  return {draft.apply("mul", {factor, small_complex(draft, other)})};
+}
+
 /// Whether `x` may go through more arithmetic. The range of a narrow float is too short for that.
 bool has_error_to_spare(const Draft& draft, const Value& x) {
   const DType type = draft.dtype(x);
@@ -122,6 +142,7 @@ class Reducer {
   std::optional<Value> reduce(Reduction reduction, const Value& x) {
     const DType type = draft_.dtype(x);
     if (!accepts(info(reduction).operands, type)) return std::nullopt;
+    if (is_complex(type)) return Value{apply(Reduction::Sum, small_complex(draft_, x))};
     if (!x.exact()) return reduce_inexact(reduction, x);
     if (!is_float(type)) return Value{apply(reduction, x.node)};
     if (reduction == Reduction::FixedSum && is_narrow_float(type)) return std::nullopt;
@@ -219,7 +240,10 @@ Value small_constant(Draft& draft, const TensorType& type) {
 
 Value new_operand(Draft& draft, TensorType type) {
   Random& random = draft.random();
-  if (random.one_in(3)) return small_constant(draft, type);
+  if (random.one_in(3)) {
+    const DType made_in = holds_integers(type.dtype) ? type.dtype : DType::I32;
+    return cast_to(draft, small_constant(draft, {made_in, type.shape}), type.dtype);
+  }
   if (random.one_in(2)) {
     for (const int axis : random.subset(type.shape.size())) type.shape[axis] = 1;
   }
@@ -236,7 +260,14 @@ Value small_integers(Draft& draft, const Value& x) {
 }
 
 Value cast_to(Draft& draft, const Value& x, DType type) {
-  if (draft.dtype(x) == type) return x;
+  const DType from = draft.dtype(x);
+  if (from == type) return x;
+  if (!is_number(from)) {
+    return cast_to(draft, {draft.graph().bitcast(x.node, info(from).storage)}, type);
+  }
+  if (!is_number(type)) {
+    return {draft.graph().bitcast(cast_to(draft, x, info(type).storage).node, type)};
+  }
   return bounded(draft, draft.graph().cast(x.node, type), x.bound);
 }
 
@@ -256,6 +287,7 @@ std::optional<Value> random_map(Draft& draft, const Value& x) {
   Random& random = draft.random();
   const DType type = draft.dtype(x);
   if (random.one_in(12) || !has_arithmetic(type)) return select(draft, x);
+  if (is_complex(type)) return complex_map(draft, x);
   if (!x.exact()) return inexact_map(draft, x);
   const bool rounds_freely = is_float(type) && random.one_in(5);
   std::vector<Op> ops;

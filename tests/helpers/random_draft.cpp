@@ -26,6 +26,10 @@ Scalar special_value(DType type, Random& random) {
 
 /// One element in `rarity` is special, and as many are random bits.
 Scalar wild_value(DType type, int64_t rarity, Random& random) {
+  if (is_complex(type)) {
+    const Scalar real = wild_value(real_type(type), rarity, random);
+    return Scalar::from_parts(real, wild_value(real_type(type), rarity, random));
+  }
   if (random.one_in(rarity)) return special_value(type, random);
   if (type == DType::Bool) return Scalar::from_int(type, random.below(2));
   if (random.one_in(rarity)) return Scalar::from_bits(type, random.bits());
@@ -34,6 +38,10 @@ Scalar wild_value(DType type, int64_t rarity, Random& random) {
 }
 
 }  // namespace
+
+bool holds_integers(DType type) {
+  return is_number(type) && !is_complex(type) && info(type).specials != Specials::PowerOfTwo;
+}
 
 Value taken_from(NodeId node, const std::vector<Value>& sources) {
   Value value{.node = node, .bound = 0};
@@ -80,13 +88,10 @@ bool Draft::affordable(const Shape& shape) const {
 
 DType Draft::any_dtype() {
   if (random_.one_in(2)) return DType::F32;
-  if (random_.one_in(4)) {
-    return random_.one_of({DType::I4, DType::U4, DType::I2, DType::F4E2M1Fn, DType::I5In8});
-  }
-  // The random values need a type with a zero.
-  const auto suits = [](DType type) { return is_kernel_type(type) && type != DType::F8E8M0Fnu; };
+  if (random_.one_in(12)) return random_.one_of({DType::C32, DType::C64, DType::C128});
+  const bool wants_kernel_type = !random_.one_in(3);
   DType type = random_.pick(all_dtypes());
-  while (!suits(type)) type = random_.pick(all_dtypes());
+  while (is_kernel_type(type) != wants_kernel_type) type = random_.pick(all_dtypes());
   return type;
 }
 
@@ -180,7 +185,7 @@ Value Draft::add_input(const TensorType& type, double bound, const MakeElement& 
 }
 
 Value Draft::any_input(const TensorType& type) {
-  return random_.one_in(3) ? wild_input(type) : small_input(type);
+  return random_.one_in(3) || !holds_integers(type.dtype) ? wild_input(type) : small_input(type);
 }
 
 Value Draft::small_input(const TensorType& type) {

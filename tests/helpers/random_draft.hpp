@@ -32,6 +32,9 @@ struct Value {
   [[nodiscard]] bool exact() const { return error == 0; }
 };
 
+/// Whether values of `type` can have a `bound`: it is a real number type with a zero.
+[[nodiscard]] bool holds_integers(DType type);
+
 /// `node`, each element of which comes from one of `sources`.
 [[nodiscard]] Value taken_from(NodeId node, const std::vector<Value>& sources);
 

@@ -189,7 +189,9 @@ std::optional<Value> random_scatter(Draft& draft, const Value& x) {
   const std::optional<Indexing> indexing = random_indexing(draft, draft.shape(x));
   if (!indexing) return std::nullopt;
   const Value updates = operand_of_type(draft, {draft.dtype(x), indexing->domain});
-  const Op op = draft.random().one_of({Op::Add, Op::Add, Op::Mul, Op::Min, Op::Max});
+  const Op op = is_complex(draft.dtype(x))
+                    ? Op::Add
+                    : draft.random().one_of({Op::Add, Op::Add, Op::Mul, Op::Min, Op::Max});
   const bool combines =
       draft.random().one_in(2) && x.exact() && accepts(info(op).operands, draft.dtype(x));
   const prim::Scatter scatter{indexing->axes, combines ? std::optional(op) : std::nullopt};

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+
+#include "helpers/guarded_pages.hpp"
+#include "runtime/device.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::testing {
+
+/// Puts one end of each block as near to a guard page as its alignment allows. It is for one
+/// thread, and its blocks last as long as it does.
+class GuardedAllocator final : public Allocator {
+ public:
+  explicit GuardedAllocator(Guard guard) : guard_(guard) {}
+
+  [[nodiscard]] Memory allocate(int64_t bytes) override {
+    constexpr int64_t kMostBytes = 256 << 20;
+    require(bytes <= kMostBytes, Status::OutOfMemory, "{} bytes are too many for a test", bytes);
+    const GuardedPages& pages = blocks_.emplace_back(round_up(bytes, kMemoryAlignment));
+    return {pages.block(guard_), Release{this, bytes}};
+  }
+
+ private:
+  void release(std::byte* /*data*/, int64_t /*bytes*/) noexcept override {}
+
+  Guard guard_;
+  std::list<GuardedPages> blocks_;
+};
+
+}  // namespace frit::impl::testing
