@@ -28,7 +28,7 @@ class architecture : public handle<frit_architecture_t> {
   using handle::handle;
   /// `name` is "host" or a target of the database in use, such as "sm_90" or "gfx90a:xnack+".
   explicit architecture(const std::string& name)
-      : handle(detail::create(frit_architecture_create, name.c_str())) {}
+      : handle(detail::create(frit_architecture_create, detail::c_text(name))) {}
 
   [[nodiscard]] std::string_view name() const { return info().name; }
   [[nodiscard]] std::string_view processor() const { return info().processor; }
@@ -43,14 +43,14 @@ class architecture : public handle<frit_architecture_t> {
     return {info().capabilities, static_cast<size_t>(info().capability_count)};
   }
   [[nodiscard]] bool has(const std::string& capability) const {
-    return ask(frit_architecture_has, capability.c_str());
+    return ask(frit_architecture_has, detail::c_text(capability));
   }
   [[nodiscard]] bool has(gpu_capability capability) const {
     return has(std::string(to_string(capability)));
   }
   /// 1 for a flag. A capability that is absent is an `error`.
   [[nodiscard]] int64_t value_of(const std::string& capability) const {
-    return detail::query<int64_t>(frit_architecture_get_value, get(), capability.c_str());
+    return detail::query<int64_t>(frit_architecture_get_value, get(), detail::c_text(capability));
   }
   [[nodiscard]] int64_t value_of(gpu_capability capability) const {
     return value_of(std::string(to_string(capability)));
@@ -111,10 +111,11 @@ class architecture_database : public handle<frit_architecture_database_t> {
   }
   /// `path` ends in .yaml, .yml, .json or .msgpack, which selects the encoding.
   [[nodiscard]] static architecture_database load(const std::string& path) {
-    return architecture_database(detail::create(frit_architecture_database_load, path.c_str()));
+    return architecture_database(
+        detail::create(frit_architecture_database_load, detail::c_text(path)));
   }
   void save(const std::string& path) const {
-    detail::check(frit_architecture_database_save(get(), path.c_str()));
+    detail::check(frit_architecture_database_save(get(), detail::c_text(path)));
   }
 
   [[nodiscard]] std::vector<architecture> targets() const {
@@ -127,19 +128,19 @@ class architecture_database : public handle<frit_architecture_database_t> {
     return rows;
   }
   [[nodiscard]] architecture find(const std::string& name) const {
-    return architecture(
-        detail::query<frit_architecture_t>(frit_architecture_database_find, get(), name.c_str()));
+    return architecture(detail::query<frit_architecture_t>(frit_architecture_database_find, get(),
+                                                           detail::c_text(name)));
   }
 
   [[nodiscard]] architecture_database with(const std::string& capability) const {
-    return select(capability.c_str(), nullptr);
+    return select(detail::c_text(capability), nullptr);
   }
   [[nodiscard]] architecture_database with(gpu_capability capability) const {
     return with(std::string(to_string(capability)));
   }
   /// `family` is such as "CDNA", or one generation of it, such as "CDNA 3".
   [[nodiscard]] architecture_database in_family(const std::string& family) const {
-    return select(nullptr, family.c_str());
+    return select(nullptr, detail::c_text(family));
   }
 
  private:
@@ -152,7 +153,7 @@ class architecture_database : public handle<frit_architecture_database_t> {
 /// From now on the host has no instruction that the CPU `target`, such as "avx2", lacks; "host"
 /// lifts the cap. It overrides FRIT_MAX_CPU_ISA. Executables that exist keep their code.
 inline void set_max_cpu_isa(const std::string& target) {
-  detail::check(frit_set_max_cpu_isa(target.c_str()));
+  detail::check(frit_set_max_cpu_isa(detail::c_text(target)));
 }
 
 }  // namespace frit

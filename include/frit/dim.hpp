@@ -35,7 +35,8 @@ class dim {
   }
   /// The result borrows from `size`.
   friend frit_dim_t convert_to_c(const dim& size) {
-    return {size.constant_.value_or(0), size.constant_ ? nullptr : size.expression_.c_str()};
+    return {size.constant_.value_or(0),
+            size.constant_ ? nullptr : detail::c_text(size.expression_)};
   }
 
   friend dim operator+(const dim& a, const dim& b) { return combine(a, '+', b); }
@@ -104,7 +105,7 @@ class attribute {
   [[nodiscard]] frit_attribute_t to_c(std::vector<frit_dim_t>& storage) const {
     storage = detail::c_dims(dims_);
     const auto count = static_cast<int>(storage.size());
-    return {name_.c_str(), kind_, count, storage.data(), real_, word_.c_str()};
+    return {detail::c_text(name_), kind_, count, storage.data(), real_, detail::c_text(word_)};
   }
 
   std::string name_;

@@ -86,7 +86,8 @@ enum class dtype_kind {  // NOLINT(performance-enum-size): it has the C enum's s
 
 /// `name` is Frit's or PyTorch's, such as "f32" or "float32", in any letter case.
 [[nodiscard]] inline dtype parse_dtype(const std::string& name) {
-  return static_cast<dtype>(detail::query<frit_dtype_t>(frit_dtype_from_name, name.c_str()));
+  return static_cast<dtype>(
+      detail::query<frit_dtype_t>(frit_dtype_from_name, detail::c_text(name)));
 }
 
 /// The name in the text form, such as "f32".

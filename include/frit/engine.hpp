@@ -60,7 +60,7 @@ class engine : public handle<frit_engine_t> {
   }
   /// `name` is "cpu", "cuda:N", "hip:N" or "sim:TARGET".
   explicit engine(const std::string& name)
-      : handle(detail::create(frit_engine_create_by_name, name.c_str())) {}
+      : handle(detail::create(frit_engine_create_by_name, detail::c_text(name))) {}
 
   static size_t get_count(kind family) {
     return frit_engine_get_count(static_cast<frit_engine_kind_t>(family));

@@ -62,10 +62,10 @@ namespace detail {
   check(frit_options_set_fpmath_mode(converted.get(), convert_to_c(options.fpmath)));
   check(frit_options_set_accumulation_mode(converted.get(), convert_to_c(options.accumulation)));
   if (!options.target.empty()) {
-    check(frit_options_set_target(converted.get(), options.target.c_str()));
+    check(frit_options_set_target(converted.get(), detail::c_text(options.target)));
   }
   for (const auto& [name, weight] : options.frozen) {
-    check(frit_options_freeze_input(converted.get(), name.c_str(), weight.get()));
+    check(frit_options_freeze_input(converted.get(), detail::c_text(name), weight.get()));
   }
   return converted;
 }
@@ -124,8 +124,8 @@ class executable : public handle<frit_executable_t> {
   /// Compiles what `graph::load` would read, with half the peak of memory for an ONNX model.
   [[nodiscard]] static executable compile_file(const engine& owner, const std::string& path,
                                                const compile_options& options = {}) {
-    return executable(detail::create(frit_executable_compile_file, owner.get(), path.c_str(),
-                                     detail::c_options(options).get()));
+    return executable(detail::create(frit_executable_compile_file, owner.get(),
+                                     detail::c_text(path), detail::c_options(options).get()));
   }
 
   /// How many kernels a run launches.

@@ -33,8 +33,8 @@ class gpu_capability {
   }
   /// The name is exact.
   explicit gpu_capability(const std::string& name)
-      : gpu_capability(static_cast<int>(
-            detail::query<frit_gpu_capability_t>(frit_gpu_capability_from_name, name.c_str()))) {}
+      : gpu_capability(static_cast<int>(detail::query<frit_gpu_capability_t>(
+            frit_gpu_capability_from_name, detail::c_text(name)))) {}
 
   constexpr operator enumerator() const { return number_; }
 

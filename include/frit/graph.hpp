@@ -114,13 +114,14 @@ class graph : public handle<frit_graph_t> {
   }
   /// Reads an ONNX model or the text form, whichever the file holds.
   [[nodiscard]] static graph load(const std::string& path) {
-    return graph(detail::create(frit_graph_load, path.c_str()));
+    return graph(detail::create(frit_graph_load, detail::c_text(path)));
   }
   [[nodiscard]] std::string print() const { return detail::query_text(frit_graph_print, get()); }
 
   /// Declares a size that is only known when the graph runs.
   dim symbol(const std::string& name, const symbol_range& range = {}) {
-    const frit_symbol_t declared{name.c_str(), range.min, range.max, range.divisor, range.hint};
+    const frit_symbol_t declared{detail::c_text(name), range.min, range.max, range.divisor,
+                                 range.hint};
     detail::check(frit_graph_add_symbol(get(), &declared));
     return name;
   }
@@ -130,25 +131,25 @@ class graph : public handle<frit_graph_t> {
               const std::string& device = "") {
     const std::vector<frit_dim_t> sizes = detail::c_dims(shape);
     const std::vector<frit_dim_t> steps = detail::c_dims(strides);
-    return add(frit_graph_add_input_on_device, name.c_str(), convert_to_c(type), shape.count(),
-               sizes.data(), detail::optional_strides<frit_dim_t>(steps, shape.size()),
-               device.c_str());
+    return add(frit_graph_add_input_on_device, detail::c_text(name), convert_to_c(type),
+               shape.count(), sizes.data(),
+               detail::optional_strides<frit_dim_t>(steps, shape.size()), detail::c_text(device));
   }
 
   /// An input that is a number, which each run gives anew, as in `tensor::scalar(engine, 0.5F)`.
   value scalar_input(const std::string& name, dtype type) {
-    return add(frit_graph_add_scalar_input, name.c_str(), convert_to_c(type));
+    return add(frit_graph_add_scalar_input, detail::c_text(name), convert_to_c(type));
   }
 
   void output(const std::string& name, const value& result, list<dim> strides = {}) {
     const std::vector<frit_dim_t> steps = detail::c_dims(strides);
     const auto* layout = detail::optional_strides<frit_dim_t>(steps, result.shape().size());
-    detail::check(frit_graph_add_output(get(), name.c_str(), result.get(), layout));
+    detail::check(frit_graph_add_output(get(), detail::c_text(name), result.get(), layout));
   }
 
   /// An output that is written into `target`, an input. Every op still sees its old elements.
   void update(const std::string& name, const value& result, const value& target) {
-    detail::check(frit_graph_add_update(get(), name.c_str(), result.get(), target.get()));
+    detail::check(frit_graph_add_update(get(), detail::c_text(name), result.get(), target.get()));
   }
 
   /// A constant of rank 0: `number`, cast to `type`.
@@ -176,9 +177,9 @@ class graph : public handle<frit_graph_t> {
     for (const attribute& entry : attributes) given.push_back(entry.to_c(storage[given.size()]));
 
     int count = 0;
-    const auto* results =
-        detail::query<const frit_value_t*>(frit_graph_apply, get(), op.c_str(), operands.count(),
-                                           ids.data(), attributes.count(), given.data(), &count);
+    const auto* results = detail::query<const frit_value_t*>(
+        frit_graph_apply, get(), detail::c_text(op), operands.count(), ids.data(),
+        attributes.count(), given.data(), &count);
     std::vector<value> values;
     for (const frit_value_t id : std::span(results, count)) values.emplace_back(*this, id);
     return values;
@@ -186,7 +187,7 @@ class graph : public handle<frit_graph_t> {
 
   /// Names the ops applied from now on, for messages and explanations. "" ends that.
   void set_label(const std::string& label) {
-    detail::check(frit_graph_set_label(get(), label.c_str()));
+    detail::check(frit_graph_set_label(get(), detail::c_text(label)));
   }
 
   [[nodiscard]] std::vector<named_value> inputs() const {

@@ -70,6 +70,14 @@ namespace detail {
 #endif
 }
 
+/// For the C API, which would take a NUL for the end.
+[[nodiscard]] inline const char* c_text(const std::string& text) {
+  if (text.find('\0') != std::string::npos) {
+    fail(frit_invalid_arguments, "a name cannot hold a NUL character: " + text);
+  }
+  return text.c_str();
+}
+
 }  // namespace detail
 
 inline void error::wrap_c_api(frit_status_t code, const char* text) {

@@ -46,12 +46,12 @@ enum class accumulation_mode {  // NOLINT(performance-enum-size): it has the C e
 /// `name` may be in any letter case.
 [[nodiscard]] inline fpmath_mode parse_fpmath_mode(const std::string& name) {
   return static_cast<fpmath_mode>(
-      detail::query<frit_fpmath_mode_t>(frit_fpmath_mode_from_name, name.c_str()));
+      detail::query<frit_fpmath_mode_t>(frit_fpmath_mode_from_name, detail::c_text(name)));
 }
 
 [[nodiscard]] inline accumulation_mode parse_accumulation_mode(const std::string& name) {
-  return static_cast<accumulation_mode>(
-      detail::query<frit_accumulation_mode_t>(frit_accumulation_mode_from_name, name.c_str()));
+  return static_cast<accumulation_mode>(detail::query<frit_accumulation_mode_t>(
+      frit_accumulation_mode_from_name, detail::c_text(name)));
 }
 
 /// The mode that `compile_options` start with. Until one is set, it is that of

@@ -19,7 +19,7 @@ class onnx_model : public handle<frit_onnx_model_t> {
   using handle::handle;
 
   [[nodiscard]] static onnx_model load(const std::string& path) {
-    return onnx_model(detail::create(frit_onnx_model_load, path.c_str()));
+    return onnx_model(detail::create(frit_onnx_model_load, detail::c_text(path)));
   }
   /// Reads the contents of a file. It can have no external data.
   [[nodiscard]] static onnx_model parse(std::string_view bytes) {

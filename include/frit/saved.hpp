@@ -12,20 +12,20 @@ namespace frit {
 /// saved as a constant, and so is no input of what is loaded.
 inline void save_executable(const graph& source, const std::string& path,
                             const compile_options& options = {}) {
-  detail::check(
-      frit_graph_save_executable(source.get(), detail::c_options(options).get(), path.c_str()));
+  detail::check(frit_graph_save_executable(source.get(), detail::c_options(options).get(),
+                                           detail::c_text(path)));
 }
 
 /// If the saved code does not fit `owner` or this release, the saved graph is compiled, which
 /// frit::runtime cannot do. The file holds machine code: load only what you would run as a program.
 [[nodiscard]] inline executable load_executable(const engine& owner, const std::string& path) {
-  return executable(detail::create(frit_executable_load, owner.get(), path.c_str()));
+  return executable(detail::create(frit_executable_load, owner.get(), detail::c_text(path)));
 }
 
 /// What a saved executable was compiled from. The target is empty if the database lacks it.
 [[nodiscard]] inline std::pair<graph, compile_options> load_saved_graph(const std::string& path) {
   const handle<frit_options_t> saved(detail::create(frit_options_create));
-  const graph source(detail::create(frit_graph_load_saved, path.c_str(), saved.get()));
+  const graph source(detail::create(frit_graph_load_saved, detail::c_text(path), saved.get()));
   const auto fpmath = detail::query<frit_fpmath_mode_t>(frit_options_get_fpmath_mode, saved.get());
   const auto accumulation =
       detail::query<frit_accumulation_mode_t>(frit_options_get_accumulation_mode, saved.get());
