@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "saved/check_program.hpp"
 #include "support/error.hpp"
 #include "symbolic/expr_codec.hpp"
 #include "target/architecture.hpp"
@@ -81,7 +82,8 @@ void put_program(Encoder& out, const Program& program, Container& file) {
   if (preparation) put_program(out, *preparation, file);
 }
 
-Program take_program(Decoder& in, const Target& target, const Container& file) {
+Program take_program(Decoder& in, const Target& target, const Container& file,
+                     bool is_preparation = false) {
   Program program{target};
   in.take_into(program.signature, program.temporaries, program.kernels, program.launches);
   for (const size_t number : in.take<std::vector<size_t>>()) {
@@ -90,8 +92,11 @@ Program take_program(Decoder& in, const Target& target, const Container& file) {
     program.constants.push_back(file.data()[number]);
   }
   if (in.take<bool>()) {
-    program.preparation = std::make_shared<const Program>(take_program(in, target, file));
+    require(!is_preparation, Status::InvalidArguments, "the file's preparation is malformed");
+    program.preparation =
+        std::make_shared<const Program>(take_program(in, target, file, /*is_preparation=*/true));
   }
+  check_program(program);
   return program;
 }
 

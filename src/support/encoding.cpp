@@ -40,6 +40,11 @@ int64_t Decoder::take_integer() {
   return static_cast<int64_t>((bits >> 1) ^ -(bits & 1));
 }
 
+void Decoder::descend() {
+  constexpr int kDeepest = 600;  // The deepest expression takes 500.
+  require(++depth_ <= kDeepest, Status::InvalidArguments, "its data nests too deep");
+}
+
 size_t Decoder::take_count() {
   const auto count = take<size_t>();
   require_more_data(count <= rest_.size());

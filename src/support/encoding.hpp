@@ -39,14 +39,17 @@ class Encoder {
   std::vector<std::byte> bytes_;
 };
 
-/// Reading past the end is an `Error`.
+/// Reading past the end is an `Error`, as are values that nest deeper than the stack allows.
 class Decoder {
  public:
   explicit Decoder(ByteSpan bytes) : rest_(bytes) {}
 
   template <class T>
   [[nodiscard]] T take() {
-    return Codec<T>::take(*this);
+    descend();
+    T value = Codec<T>::take(*this);
+    --depth_;
+    return value;
   }
   template <class... Values>
   void take_into(Values&... values) {
@@ -60,7 +63,10 @@ class Decoder {
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
 
  private:
+  void descend();
+
   ByteSpan rest_;
+  int depth_ = 0;
 };
 
 template <class T>
@@ -129,8 +135,8 @@ struct Codec<std::span<const T>> {
 template <class T>
 struct Codec<std::vector<T>> : Codec<std::span<const T>> {
   static std::vector<T> take(Decoder& in) {
-    std::vector<T> items(in.take_count());
-    for (T& item : items) in.take_into(item);
+    std::vector<T> items;
+    for (size_t count = in.take_count(); count > 0; --count) items.push_back(in.take<T>());
     return items;
   }
 };

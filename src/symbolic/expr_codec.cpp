@@ -15,20 +15,31 @@ struct Codec<Atom> {
 
   static Atom take(Decoder& in) {
     const Expr expr = take_as_expr(in);
-    require(expr.as_atom() != nullptr, Status::InvalidArguments, "an expression is malformed");
+    expect(expr.as_atom() != nullptr);
     return expr.terms().front().factors.front();
   }
 
  private:
+  static void expect(bool is_sound) {
+    require(is_sound, Status::InvalidArguments, "an expression is malformed");
+  }
+
   static Expr take_as_expr(Decoder& in) {
     const auto kind = in.take<AtomKind>();
-    if (kind == AtomKind::Size || kind == AtomKind::Index) {
-      const int slot = in.take<int>();
-      return kind == AtomKind::Size ? Expr::size(slot, in.take<SizeSymbol>())
-                                    : Expr::index(slot, in.take<Expr>());
+    expect(kind <= AtomKind::Max);
+    if (kind != AtomKind::Size && kind != AtomKind::Index) {
+      const Expr left = in.take<Expr>();
+      return make_atom(kind, left, in.take<Expr>());
     }
-    const Expr left = in.take<Expr>();
-    return make_atom(kind, left, in.take<Expr>());
+    const int slot = in.take<int>();
+    if (kind == AtomKind::Size) {
+      auto symbol = in.take<SizeSymbol>();
+      expect(symbol.is_valid());
+      return Expr::size(slot, std::move(symbol));
+    }
+    const Expr extent = in.take<Expr>();
+    expect(!extent.has_indices());
+    return Expr::index(slot, extent);
   }
 };
 
