@@ -40,12 +40,20 @@ bool is_size_name(std::string_view name) {
   return !is_index && name != "min" && name != "max";
 }
 
-template <class Port>
-void require_new_name(const std::vector<Port>& ports, std::string_view kind,
-                      const std::string& name) {
-  require(!name.empty(), Status::InvalidArguments, "an {} needs a name", kind);
-  require(std::ranges::find(ports, name, &Port::name) == ports.end(), Status::InvalidGraph,
-          "there is already an {} named '{}'", kind, name);
+/// After this, appending one item cannot fail.
+template <class Item>
+void make_room(std::vector<Item>& items) {
+  if (items.size() == items.capacity()) items.reserve((2 * items.size()) + 1);
+}
+
+/// `kind` is "an input", "an output" or "a size".
+template <class Names>
+void require_new_name(const Names& names, std::string_view kind, const std::string& name) {
+  require(!name.empty(), Status::InvalidArguments, "{} needs a name", kind);
+  require(!names.contains(name), Status::InvalidGraph, "there is already {} named '{}'", kind,
+          name);
+  require(names.size() < kMaxDeclarations, Status::InvalidGraph,
+          "'{}' is {} too many: a graph has at most {}", name, kind, kMaxDeclarations);
 }
 
 /// A scalar has one of the types that callers' languages have numbers of.
@@ -63,20 +71,23 @@ Expr Graph::add_size(SizeSymbol symbol) {
   require(is_size_name(symbol.name), Status::InvalidArguments,
           "'{}' cannot name a size: use an identifier other than min, max, i0, i1 and so on",
           symbol.name);
-  require(!find_size(symbol.name), Status::InvalidGraph, "there is already a size named '{}'",
-          symbol.name);
+  require_new_name(size_slots_, "a size", symbol.name);
   require(symbol.min <= symbol.max, Status::InvalidArguments,
           "size {}: the minimum {} is above the maximum {}", symbol.name, symbol.min, symbol.max);
   require(symbol.divisor > 0, Status::InvalidArguments, "size {}: the divisor {} is not positive",
           symbol.name, symbol.divisor);
-  sizes_.push_back(symbol);
-  return Expr::size(static_cast<int>(sizes_.size()) - 1, std::move(symbol));
+  const auto slot = static_cast<int>(sizes_.size());
+  Expr size = Expr::size(slot, symbol);
+  make_room(sizes_);
+  size_slots_.emplace(symbol.name, slot);
+  sizes_.push_back(std::move(symbol));
+  return size;
 }
 
 std::optional<Expr> Graph::find_size(std::string_view name) const {
-  const auto found = std::ranges::find(sizes_, name, &SizeSymbol::name);
-  if (found == sizes_.end()) return std::nullopt;
-  return Expr::size(static_cast<int>(found - sizes_.begin()), *found);
+  const auto found = size_slots_.find(name);
+  if (found == size_slots_.end()) return std::nullopt;
+  return Expr::size(found->second, sizes_[found->second]);
 }
 
 Strides Graph::checked_strides(std::string_view name, const Shape& shape,
@@ -94,25 +105,34 @@ NodeId Graph::add_input(std::string name, TensorType type, std::optional<Strides
 }
 
 NodeId Graph::add_input(GraphInput input, TensorType type) {
-  require_new_name(inputs_, "input", input.name);
+  require_new_name(input_positions_, "an input", input.name);
   input.strides = checked_strides(input.name, type.shape, std::move(input.strides));
   input.device = canonical_device(input.device);
   if (input.is_scalar) check_scalar(input, type);
   const auto position = static_cast<int>(inputs_.size());
+  make_room(inputs_);
+  Positions named{{input.name, position}};
   input.node = add(prim::Input{position}, {}, std::move(type));
+  input_positions_.merge(named);
   if (!input.device.empty()) placing_inputs_[input.node] = position;
   inputs_.push_back(std::move(input));
   return inputs_.back().node;
 }
 
 void Graph::add_output(std::string name, NodeId node, std::optional<Strides> strides) {
-  require_new_name(outputs_, "output", name);
+  require_new_name(output_positions_, "an output", name);
   Strides layout = checked_strides(name, (*this)[node].type.shape, std::move(strides));
-  outputs_.push_back({std::move(name), node, std::move(layout), std::nullopt});
+  keep_output({std::move(name), node, std::move(layout), std::nullopt});
+}
+
+void Graph::keep_output(GraphOutput output) {
+  make_room(outputs_);
+  output_positions_.emplace(output.name, static_cast<int>(outputs_.size()));
+  outputs_.push_back(std::move(output));
 }
 
 void Graph::add_update(std::string name, NodeId node, NodeId input) {
-  require_new_name(outputs_, "output", name);
+  require_new_name(output_positions_, "an output", name);
   const auto* target = (*this)[input].as<prim::Input>();
   require(target != nullptr, Status::InvalidGraph, "output '{}' reuses a value that is no input",
           name);
@@ -130,7 +150,7 @@ void Graph::add_update(std::string name, NodeId node, NodeId input) {
   require_fit(!find_mixed_devices(*this, std::array{node, input}), Status::InvalidGraph);
   require(std::ranges::find(outputs_, target->position, &GraphOutput::reuses) == outputs_.end(),
           Status::InvalidGraph, "input '{}' is reused by two outputs", reused.name);
-  outputs_.push_back({std::move(name), node, reused.strides, target->position});
+  keep_output({std::move(name), node, reused.strides, target->position});
 }
 
 void Graph::add_requirement(const Expr& nonnegative, std::string message) {
@@ -141,6 +161,7 @@ void Graph::add_requirement(const Expr& nonnegative, std::string message) {
 
 void Graph::keep_requirements(std::vector<Requirement> requirements) {
   for (Requirement& requirement : requirements) {
+    make_room(requirements_);
     if (required_.insert(requirement.nonnegative).second) {
       requirements_.push_back(std::move(requirement));
     }
@@ -240,14 +261,19 @@ NodeId Graph::intern(Node node) {
     if (nodes_[entry->second] == node) return entry->second;
   }
   const NodeId id = node_count();
+  require(id < kMaxNodes, Status::InvalidGraph, "a graph has at most {} nodes", kMaxNodes);
   std::optional<int> placing_input;
   for (const NodeId operand : node.operands) {
     if (!placing_input) placing_input = placing_inputs_[operand];
   }
-  placing_inputs_.push_back(placing_input);
-  nodes_.push_back(std::move(node));
-  labels_.push_back(current_label_);
+  std::string label = current_label_;
+  make_room(nodes_);
+  make_room(labels_);
+  make_room(placing_inputs_);
   ids_by_hash_.emplace(hash, id);
+  nodes_.push_back(std::move(node));
+  labels_.push_back(std::move(label));
+  placing_inputs_.push_back(placing_input);
   return id;
 }
 

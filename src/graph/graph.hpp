@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -8,12 +9,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graph/limits.hpp"
 #include "graph/node.hpp"
 #include "symbolic/requirement.hpp"
 
 namespace frit::impl {
-
-inline constexpr int kMaxRank = 32;
 
 struct GraphInput {
   std::string name;
@@ -35,7 +35,8 @@ struct GraphOutput {
 /// A pure tensor program: a flat list of immutable, interned nodes in topological order.
 ///
 /// Each node is verified as it is added, so a graph is always valid; a refused node is an `Error`
-/// and changes nothing. Adding a node may give an existing, equivalent one.
+/// and changes nothing. It stays valid if memory runs out. Adding a node may give an existing,
+/// equivalent one.
 class Graph {
  public:
   /// Declares a size. Its name is an identifier that no other size has, and does not look like an
@@ -92,7 +93,10 @@ class Graph {
   [[nodiscard]] std::span<const Requirement> requirements() const { return requirements_; }
 
  private:
+  using Positions = std::map<std::string, int, std::less<>>;
+
   NodeId intern(Node node);
+  void keep_output(GraphOutput output);
   Strides checked_strides(std::string_view name, const Shape& shape,
                           std::optional<Strides> strides) const;
   void keep_requirements(std::vector<Requirement> requirements);
@@ -104,6 +108,9 @@ class Graph {
   std::vector<SizeSymbol> sizes_;
   std::vector<GraphInput> inputs_;
   std::vector<GraphOutput> outputs_;
+  Positions size_slots_;
+  Positions input_positions_;
+  Positions output_positions_;
   std::vector<Requirement> requirements_;
   std::set<Expr> required_;
   std::string current_label_;

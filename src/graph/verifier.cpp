@@ -1,6 +1,7 @@
 #include "graph/verifier.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "graph/inspect.hpp"
@@ -17,6 +18,7 @@ class Verifier {
 
   Verified run() && {
     TensorType type = std::visit(*this, node_.primitive);
+    check_limits(type.shape);
     check(!find_mixed_devices(graph_, node_.operands), Status::InvalidGraph, "the devices differ");
     return {std::move(type), std::move(requirements_)};
   }
@@ -160,9 +162,6 @@ class Verifier {
           "the depths differ");
     Shape shape(a.begin(), a.end() - depth);
     shape.insert(shape.end(), b.begin() + batch, b.end() - depth);
-    check(std::ssize(shape) <= kMaxRank, Status::InvalidShape, "the rank {} is above {}",
-          shape.size(), kMaxRank);
-    (void)contiguous_strides(shape);  // Refuses a static count that overflows.
     return {left.dtype, shape};
   }
 
@@ -200,6 +199,17 @@ class Verifier {
     if (!condition) refuse(status, fmt::format(problem, arguments...));
   }
 
+  void check_limits(const Shape& shape) const {
+    check(std::ssize(shape) <= kMaxRank, Status::InvalidShape, "the rank {} is above {}",
+          shape.size(), kMaxRank);
+    double least_count = 1;
+    for (const Expr& size : shape) {
+      least_count *= static_cast<double>(std::max<int64_t>(size.bounds().min, 1));
+    }
+    check(least_count <= std::ldexp(1.0, kMaxElementsLog2), Status::InvalidShape,
+          "the shape {} is too large: a value has at most 2^{} elements", shape, kMaxElementsLog2);
+  }
+
   void check_axis(int axis, const Shape& shape) const {
     check(axis >= 0 && axis < std::ssize(shape), Status::InvalidArguments,
           "there is no axis {} in {}", axis, shape);
@@ -219,15 +229,14 @@ class Verifier {
 
   Shape stated_shape() {
     const Shape& shape = node_.type.shape;
-    check(std::ssize(shape) <= kMaxRank, Status::InvalidShape, "the rank {} is above {}",
-          shape.size(), kMaxRank);
+    check_limits(shape);
     for (const Expr& size : shape) {
       verify_symbols(graph_, size, {}, op_name());
       if (size.bounds().min < 0) {
         require_nonnegative(size, fmt::format("the size {} is negative", size));
       }
     }
-    (void)contiguous_strides(shape);  // Refuses a static count that overflows.
+    (void)contiguous_strides(shape);  // Refuses a count that is too complex.
     return shape;
   }
 

@@ -10,7 +10,6 @@ namespace {
 // Functions that call each other, and loops, can make much from a small file.
 constexpr int kMaxCallDepth = 64;
 constexpr int64_t kMaxSteps = 1'000'000;
-constexpr NodeId kMaxGraphNodes = 2'000'000;
 constexpr int64_t kMaxSizeComplexity = 1000;
 
 using Arguments = std::vector<std::optional<Value>>;
@@ -81,7 +80,7 @@ class Translator {
  private:
   void take_steps(size_t count) {
     steps_ += static_cast<int64_t>(count);
-    require(steps_ <= kMaxSteps && graph_.node_count() <= kMaxGraphNodes, Status::InvalidGraph,
+    require(steps_ <= kMaxSteps, Status::InvalidGraph,
             "the model is too large once its functions and loops are written out");
   }
 

@@ -62,6 +62,20 @@ Interval atom_bounds(const AtomNode& atom) {
   internal_error("unknown kind of atom");
 }
 
+void require_simple(int64_t complexity) {
+  require(complexity <= kMaxExprComplexity, Status::InvalidShape,
+          "a size expression is too complex: multiplied out, it would have over {} parts",
+          kMaxExprComplexity);
+}
+
+int depth_of(const Expr& expr) {
+  int depth = 0;
+  for (const Term& term : expr.terms()) {
+    for (const Atom& factor : term.factors) depth = std::max(depth, factor->depth);
+  }
+  return depth;
+}
+
 /// Fills in what `atom` caches, and wraps it.
 Expr seal(AtomNode atom) {
   atom.bounds = atom_bounds(atom);
@@ -71,6 +85,9 @@ Expr seal(AtomNode atom) {
   atom.has_indices =
       atom.kind == AtomKind::Index || atom.left.has_indices() || atom.right.has_indices();
   if (!atom.is_symbol()) atom.complexity += atom.left.complexity() + atom.right.complexity();
+  atom.depth += std::max(depth_of(atom.left), depth_of(atom.right));
+  require(atom.depth <= kMaxExprDepth, Status::InvalidShape,
+          "a size expression is too complex: it nests more than {} deep", kMaxExprDepth);
   atom.hash = hash_combine(static_cast<uint64_t>(atom.kind), atom.slot);
   atom.hash = hash_combine(hash_combine(atom.hash, atom.left.hash()), atom.right.hash());
   return Expr(std::make_shared<const AtomNode>(std::move(atom)));
@@ -95,6 +112,8 @@ Expr::Expr(int64_t constant, std::vector<Term> terms) : constant_(constant) {
 
   Sum sum{.terms = std::move(terms)};
   for (const Term& term : sum.terms) {
+    // It could be neither negated nor printed.
+    require(term.coefficient != INT64_MIN, Status::InvalidShape, "a size overflows 64 bits");
     Interval product{term.coefficient, term.coefficient};
     sum.hash = hash_combine(sum.hash, term.coefficient);
     for (const Atom& factor : term.factors) {
@@ -105,6 +124,7 @@ Expr::Expr(int64_t constant, std::vector<Term> terms) : constant_(constant) {
     }
     sum.bounds = sum.bounds + product;
   }
+  require_simple(sum.complexity);
   sum_ = std::make_shared<const Sum>(std::move(sum));
 }
 
@@ -200,13 +220,12 @@ Expr operator*(const Expr& a, const Expr& b) {
   if (a.as_constant() == 1) return b;
   if (b.as_constant() == 1) return a;
 
-  // Expanding a long product of sums takes exponential time.
-  constexpr int64_t kMaxComplexity = 1 << 16;
-  require(a.complexity() * b.complexity() <= kMaxComplexity, Status::InvalidShape,
-          "a size expression is too complex");
+  const std::vector<Term> left_terms = all_terms(a);
   const std::vector<Term> right_terms = all_terms(b);
+  require_simple((a.complexity() * std::ssize(right_terms)) +
+                 (b.complexity() * std::ssize(left_terms)));
   std::vector<Term> products;
-  for (const Term& left : all_terms(a)) {
+  for (const Term& left : left_terms) {
     for (const Term& right : right_terms) {
       Term& product = products.emplace_back(left);
       product.coefficient = checked_mul(left.coefficient, right.coefficient);

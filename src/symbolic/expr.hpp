@@ -27,8 +27,14 @@ struct SizeSymbol {
   int64_t divisor = 1;  ///< Every value is a multiple of this.
   int64_t hint = 1024;  ///< A typical value. It may change speed, never a result's correctness.
 
+  [[nodiscard]] bool is_valid() const { return min <= max && divisor > 0; }
   auto operator<=>(const SizeSymbol&) const = default;
 };
+
+// Past these, building an expression is an `Error`. They bound the time and the stack of every
+// walk.
+inline constexpr int kMaxExprDepth = 100;
+inline constexpr int64_t kMaxExprComplexity = 1 << 16;
 
 struct AtomNode;
 using Atom = std::shared_ptr<const AtomNode>;
@@ -90,6 +96,7 @@ struct AtomNode {
 
   Interval bounds;
   bool has_indices = false;
+  int depth = 1;  ///< Of the atoms nested in it, and itself.
   int64_t complexity = 1;
   uint64_t hash = 0;
 

@@ -166,8 +166,17 @@ std::optional<Expr> rejoin_one(const Expr& expr) {
   return std::nullopt;
 }
 
-Expr ordered_atom(AtomKind kind, const Expr& a, const Expr& b) {
-  return a > b ? make_atom(kind, a, b) : make_atom(kind, b, a);
+/// A constant comes last. Two clamps become one, so that a chain of slices does not nest:
+/// max(max(n - 1, 0) - 1, 0) is max(n - 2, 0).
+Expr extremum(AtomKind kind, const Expr& a, const Expr& b) {
+  if (a < b) return extremum(kind, b, a);
+  const Expr varying(0, {a.terms().begin(), a.terms().end()});
+  const AtomNode* inner = varying.as_atom();
+  if (!b.is_constant() || inner == nullptr || inner->kind != kind || !inner->right.is_constant()) {
+    return make_atom(kind, a, b);
+  }
+  const auto pick = kind == AtomKind::Min ? min : max;
+  return pick(inner->left + a.constant_term(), pick(inner->right + a.constant_term(), b));
 }
 
 }  // namespace
@@ -198,13 +207,13 @@ Expr ceil_div(const Expr& value, const Expr& divisor) {
 Expr min(const Expr& a, const Expr& b) {
   if (provably_le(a, b)) return a;
   if (provably_le(b, a)) return b;
-  return ordered_atom(AtomKind::Min, a, b);
+  return extremum(AtomKind::Min, a, b);
 }
 
 Expr max(const Expr& a, const Expr& b) {
   if (provably_le(b, a)) return a;
   if (provably_le(a, b)) return b;
-  return ordered_atom(AtomKind::Max, a, b);
+  return extremum(AtomKind::Max, a, b);
 }
 
 Expr rejoin_divisions(const Expr& expr) {

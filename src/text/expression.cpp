@@ -5,17 +5,8 @@
 namespace frit::impl::text {
 namespace {
 
-/// Products of sums are multiplied out, and chains of divisions nest, so a short line could
-/// otherwise take any amount of time and stack.
-constexpr int64_t kMaxComplexity = 2000;
-
 Expr combine(const Token& operation, const Expr& a, const Expr& b) {
-  const int64_t complexity = operation.is("*") ? (a.complexity() * (std::ssize(b.terms()) + 1)) +
-                                                     (b.complexity() * (std::ssize(a.terms()) + 1))
-                                               : a.complexity() + b.complexity();
-  if (complexity > kMaxComplexity) fail_at(operation.place, "this expression is too large");
   return at_place(operation.place, [&] {
-    if (operation.is("+")) return a + b;
     if (operation.is("-")) return a - b;
     if (operation.is("*")) return a * b;
     if (operation.is("min")) return min(a, b);
@@ -29,13 +20,21 @@ Expr combine(const Token& operation, const Expr& a, const Expr& b) {
 
 }  // namespace
 
+// The terms are added up at the end, since a sum sorts them each time it grows.
 Expr ExpressionReader::read() {
-  Expr sum = read_product();
-  while (tokens_.peek().is("+") || tokens_.peek().is("-")) {
-    const Token operation = tokens_.take();
-    sum = combine(operation, sum, read_product());
+  const Place place = tokens_.peek().place;
+  std::vector<Term> terms;
+  int64_t complexity = 0;
+  for (Expr summand = read_product();;) {
+    terms.insert(terms.end(), summand.terms().begin(), summand.terms().end());
+    terms.push_back({summand.constant_term(), {}});
+    complexity += summand.complexity();
+    if (complexity > kMaxExprComplexity) fail_at(place, "this expression is too complex");
+    if (!tokens_.peek().is("+") && !tokens_.peek().is("-")) break;
+    const Token sign = tokens_.take();
+    summand = sign.is("+") ? read_product() : combine(sign, 0, read_product());
   }
-  return sum;
+  return at_place(place, [&] { return Expr(0, std::move(terms)); });
 }
 
 std::vector<Expr> ExpressionReader::read_list() {

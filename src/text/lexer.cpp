@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <charconv>
 
+#include "symbolic/expr.hpp"
+
 namespace frit::impl::text {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-/// Bounds the parser's recursion, which only ever goes deeper at a bracket.
-constexpr int kMaxNesting = 100;
+/// Bounds the parser's recursion, which only ever goes deeper at a bracket. Each level of a printed
+/// expression takes up to two, inside a call and a list.
+constexpr int kMaxNesting = (2 * kMaxExprDepth) + 2;
 
 bool is_digit(char c) {
   return c >= '0' && c <= '9';

@@ -27,6 +27,11 @@ TEST(Simplify, LowDigitsDropOutOfAQuotient) {
   EXPECT_EQ(to_string(floor_mod(4 * i + j, 12)), "i1 + 4*(i0%3)");
 }
 
+TEST(Simplify, TwoClampsBecomeOne) {
+  EXPECT_EQ(to_string(max(max(kN - 1, 0) - 1, 0)), "max(n - 2, 0)");
+  EXPECT_EQ(to_string(min(min(kN, 9) + 2, 7)), "min(n + 2, 7)");
+}
+
 TEST(Simplify, UsesWhatIsKnownOfASize) {
   const Expr blocks = Expr::size(0, {.name = "n", .min = 8, .divisor = 8});
   EXPECT_EQ(floor_mod(blocks, 4), 0);

@@ -162,9 +162,10 @@ TEST(Parse, BoundsNestingAndGrowth) {
   EXPECT_THAT(fault_after_declarations("y = " + repeated("exp(")), HasSubstr("nest more than"));
   EXPECT_THAT(fault_after_declarations("require " + repeated("(")), HasSubstr("nest more than"));
   EXPECT_THAT(fault_after_declarations("require " + repeated("-")), HasSubstr("expected"));
-  EXPECT_THAT(fault_after_declarations("require n" + repeated("*(n + 1)")), HasSubstr("too large"));
+  EXPECT_THAT(fault_after_declarations("require n" + repeated("*(n + 1)")), HasSubstr("overflows"));
+  EXPECT_THAT(fault_after_declarations("require n" + repeated("+n")), HasSubstr("too complex"));
   EXPECT_THAT(fault_after_declarations("size m\nrequire n" + repeated("/m*n")),
-              HasSubstr("too large"));
+              HasSubstr("nests more than 100 deep"));
 }
 
 TEST(Parse, ReadsOrPlacesAFaultInAnyDamagedText) {
