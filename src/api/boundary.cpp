@@ -13,18 +13,27 @@ static_assert(static_cast<int>(Status::OutOfMemory) == frit_out_of_memory &&
               static_cast<int>(Status::InvalidDataType) == frit_invalid_data_type &&
               static_cast<int>(RunError::Cause::Overlap) == frit_cause_overlap);
 
-thread_local std::string last_error_storage;
 thread_local const char* last_error = "";
 thread_local frit_cause_t last_cause = frit_cause_other;
 
+/// It allocates nothing.
+frit_status_t record_lack_of_memory() noexcept {
+  last_cause = frit_cause_other;
+  last_error = "out of memory";
+  return frit_out_of_memory;
+}
+
 frit_status_t record(frit_status_t status, const char* message,
                      frit_cause_t cause = frit_cause_other) noexcept {
-  last_cause = cause;
   try {
-    last_error = last_error_storage.assign(message).c_str();
+    std::string copy = message;
+    thread_local std::string storage;
+    storage = std::move(copy);
+    last_error = storage.c_str();
   } catch (const std::bad_alloc&) {
-    last_error = "out of memory";
+    return record_lack_of_memory();
   }
+  last_cause = cause;
   return status;
 }
 
@@ -39,9 +48,9 @@ frit_status_t record_failure() noexcept {
   } catch (const Error& error) {
     return record(static_cast<frit_status_t>(error.status()), error.what());
   } catch (const std::bad_alloc&) {
-    return record(frit_out_of_memory, "out of memory");
+    return record_lack_of_memory();
   } catch (const std::length_error&) {
-    return record(frit_out_of_memory, "out of memory");
+    return record_lack_of_memory();
   } catch (const std::exception& error) {
     return record(frit_runtime_error, error.what());
   } catch (...) {

@@ -12,6 +12,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <map>
@@ -44,6 +45,18 @@ void set_up_llvm() {
   // A user's architecture file can claim instructions that a processor lacks. LLVM would abort
   // once the handler returned.
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) { refuse_kernel(reason); });
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+}
+
+/// LLVM is built without exceptions. One that passes through it leaks, and may leave a lock held,
+/// so it only starts if the system would still grant it ample memory.
+void require_headroom() {
+  constexpr size_t kMebibytes = 128;  // What malloc maps to give a new thread its heap.
+  void* room = mmap(nullptr, kMebibytes << 20, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(room != MAP_FAILED, Status::OutOfMemory,
+          "out of memory: generating code needs {} MiB of free address space", kMebibytes);
+  munmap(room, kMebibytes << 20);
 }
 
 using Machine = std::unique_ptr<llvm::TargetMachine>;
@@ -186,6 +199,7 @@ std::shared_mutex llvm_in_use;
 
 std::string run_back_end(const Processor& processor, Output output, Effort effort,
                          const std::function<void(llvm::Module&)>& fill) {
+  require_headroom();
   std::shared_lock compiling(llvm_in_use);
   std::string bytes = compile_module(processor, output, effort, fill);
   if (output != Output::CodeObject) return bytes;

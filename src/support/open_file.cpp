@@ -1,6 +1,7 @@
 #include "support/open_file.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -60,6 +61,15 @@ void OpenFile::fail_with_errno() const {
 
 void replace_file(const std::filesystem::path& path, std::span<const ByteSpan> pieces,
                   mode_t permissions) {
+  // Past this limit, a write would end the process with a signal.
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  size_t bytes = 0;
+  for (const ByteSpan piece : pieces) bytes += piece.size();
+  require(bytes <= limit.rlim_cur, Status::InvalidArguments,
+          "cannot write {}: it takes {} bytes, and this process may write files of at most {}",
+          path.string(), bytes, limit.rlim_cur);
+
   const std::string draft = fmt::format("{}.{:08x}.part", path.string(), std::random_device()());
   const OpenFile file(draft, O_WRONLY | O_CREAT | O_EXCL, permissions);
   try {

@@ -8,10 +8,13 @@
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
+#include <mutex>
 #include <optional>
 #include <sstream>
 #include <string_view>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "device/cpu/float_mode.hpp"
 #include "runtime/scheduler.hpp"
@@ -128,9 +131,32 @@ class Work {
   int64_t batch_ = 0;
 };
 
+/// OpenMP ends the process if it cannot start a thread. So before the caller's team grows, plain
+/// threads try whether the system has room for it.
+bool can_have_team(int size) {
+  thread_local int proven = 1;
+  if (size <= proven) return true;
+  std::mutex gate;
+  std::vector<std::jthread> trials;
+  try {
+    const std::scoped_lock closed(gate);
+    for (int member = proven; member < size; ++member) {
+      trials.emplace_back([&] { const std::scoped_lock passing(gate); });
+    }
+  } catch (const std::exception&) {
+    return false;
+  }
+  proven = size;
+  return true;
+}
+
 void run_on_openmp(Work& work) {
   // The team is always whole, since libgomp ends and restarts threads when its size changes.
   const int team = thread_limit();
+  if (!can_have_team(team)) {
+    for (int worker = 0; worker < work.workers(); ++worker) work.run(worker);
+    return;
+  }
 #pragma omp parallel num_threads(team)
   for (int worker = omp_get_thread_num(); worker < work.workers();
        worker += omp_get_num_threads()) {
