@@ -104,11 +104,13 @@ std::optional<Patch> lifted(const Graph& graph, Patch patch, NodeId whole) {
   return patch;
 }
 
-std::optional<Patch> find_patch(const Graph& graph, NodeId id);
+std::optional<Patch> find_patch(const Graph& graph, NodeId id, int depth = 0);
 
 /// For a box whose new values are its old ones with a patch, as in `cache[layer][:, row] = x`.
 std::optional<Patch> nested_patch(const Graph& graph, const Node& select, const Index& corner,
-                                  const Shape& box) {
+                                  const Shape& box, int depth) {
+  constexpr int kDeepestNesting = 32;  // Bounds the recursion. A deeper box is written whole.
+  if (depth == kDeepestNesting) return std::nullopt;
   const Node& spread = graph[select.operands[1]];
   const auto* view = spread.as<prim::View>();
   if (view == nullptr || graph[spread.operands.front()].type.shape != box ||
@@ -118,7 +120,7 @@ std::optional<Patch> nested_patch(const Graph& graph, const Node& select, const 
   }
   Index place = identity_index(box);
   const Origin values = look_through_views(graph, {spread.operands.front(), place});
-  const std::optional<Patch> inner = find_patch(graph, values.node);
+  const std::optional<Patch> inner = find_patch(graph, values.node, depth + 1);
   if (!inner || element_count(graph[values.node].type.shape) != element_count(box)) {
     return std::nullopt;
   }
@@ -128,7 +130,7 @@ std::optional<Patch> nested_patch(const Graph& graph, const Node& select, const 
   return old.node == whole && old.index == place ? lifted(graph, *inner, whole) : std::nullopt;
 }
 
-std::optional<Patch> find_patch(const Graph& graph, NodeId id) {
+std::optional<Patch> find_patch(const Graph& graph, NodeId id, int depth) {
   const Node& node = graph[id];
   if (const auto* scatter = node.as<prim::Scatter>()) return scatter_patch(graph, node, *scatter);
   const auto* map = node.as<prim::Map>();
@@ -137,7 +139,7 @@ std::optional<Patch> find_patch(const Graph& graph, NodeId id) {
   const std::optional<Index> corner = box_corner(graph, mask);
   if (!corner || corner->empty()) return std::nullopt;
   const Shape& box = graph[mask.operands.front()].type.shape;
-  const std::optional<Patch> nested = nested_patch(graph, node, *corner, box);
+  const std::optional<Patch> nested = nested_patch(graph, node, *corner, box, depth);
   return nested ? *nested : box_patch(graph, node, *corner, box);
 }
 

@@ -1,7 +1,7 @@
 // An update in place that changes a small part of its input costs only that part.
 #include <gmock/gmock.h>
 
-#include "compiler/compile.hpp"
+#include "compiler/pipeline.hpp"
 #include "helpers/check_graph.hpp"
 #include "helpers/errors.hpp"
 #include "helpers/graphs.hpp"
@@ -70,6 +70,22 @@ TEST(Updates, AnIndexIsCheckedAgainstItsViewAndNotTheWhole) {
   };
   write_at(1);
   EXPECT_THAT(error_message([&] { write_at(2); }), ::testing::HasSubstr("out of range"));
+}
+
+TEST(Updates, MayNestToAnyDepth) {
+  const auto nested = [](int depth) {
+    std::string text = fmt::format("input a0: f32[{}]\ninput v: f32[]\n", 10 * depth);
+    for (int level = 0; level < depth; ++level) {
+      text += fmt::format("a{} = slice(a{}, axis=0, start=1)\n", level + 1, level);
+    }
+    text += fmt::format("b{0} = set_pick(a{0}, v, axis=0, index=0)\n", depth);
+    for (int level = depth; level > 0; --level) {
+      text += fmt::format("b{0} = set_slice(a{0}, b{1}, axis=0, start=1)\n", level - 1, level);
+    }
+    return graph_of(text + "output y = b0 reuses=a0");
+  };
+  checked_kernel_count(nested(40), {Trial{}}, {CompileOptions{}});
+  EXPECT_EQ(prepare(nested(20'000), {}).outputs().size(), 1);
 }
 
 /// Writes statements that change parts of tensors through random views.
