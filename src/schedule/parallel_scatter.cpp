@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernel/tile_builder.hpp"
+#include "symbolic/bounds.hpp"
 #include "symbolic/shape.hpp"
 
 namespace frit::impl::schedule {
@@ -82,6 +83,10 @@ class LastUpdates {
   [[nodiscard]] BoundKernel claim(Op op) const {
     BoundKernel phase{{}, whole_.buffers, whole_.checks};
     tile::Builder ir(phase.kernel);
+    // If an axis that the indices ignore is empty, there are no updates, and perhaps no indices.
+    const AxisSet ignored = source_.parallel_axes() - own_axes_;
+    const Expr others = element_count(tile::extents_of(source_, ignored));
+    if (!provably_lt(0, others)) phase.kernel.axes.push_back({min(others, 1)});
     const Update update = locate(own_axes_ | store_.inner, phase.kernel, ir);
     const ValueId value = op == Op::Min ? ir.constant(Scalar::from_int(type_, 0)) : update.number;
     ir.scatter(phase.number_of(table_), update.entry, value, {}, update.checks, op);

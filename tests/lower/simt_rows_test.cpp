@@ -247,5 +247,15 @@ TEST(SimtScatter, LetsTheLastUpdateWin) {
               HasSubstr("is out of range for axis 0, of size 50"));
 }
 
+TEST(SimtScatter, ReadsNoIndexIfItHasNoUpdates) {
+  EXPECT_EQ(OnGpus{.trials = with_sizes({0, 1, 8})}.kernel_count(R"(
+    size n max=8
+    input x: f32[50, 8]
+    input v: f32[300, n]
+    input i: i64[300, n] strides=[1, 0]
+    output y = scatter(x, v, i, axis=0) reuses=x)"),
+            3);
+}
+
 }  // namespace
 }  // namespace frit::impl::testing
