@@ -154,6 +154,16 @@ TEST(SimtReduction, SplitsFewLongRowsInTwoPhases) {
             2);
 }
 
+TEST(SimtReduction, TakesHintsWhoseProductOverflows) {
+  const OnGpus gpus{.trials = {{.sizes = {{"m", 7}, {"n", 90}}}}};
+  EXPECT_EQ(gpus.kernel_count(R"(
+    size m hint=4611686018427387904
+    size n hint=4611686018427387904
+    input x: f32[m, n]
+    output y = var(x))"),
+            2);
+}
+
 TEST(SimtReduction, ReusesSharedMemoryForManyStates) {
   std::string graph = "input x: f64[200, 64]\n";
   for (int number = 1; number <= 8; ++number)

@@ -189,11 +189,10 @@ class RowsPlanner {
   [[nodiscard]] Share inner_share(AxisSet axes, int width) const {
     Share share{plan_.is_serial ? axes.list() : ordered(axes, grains_.at(axes).axis), width};
     const int per_copy = width * plan_.rows.width;
-    const auto needed =
-        static_cast<int64_t>(std::ceil(problem_.points(axes) / (plan_.team.size * width)));
+    const double needed = std::ceil(problem_.points(axes) / (plan_.team.size * width));
     const bool is_static = Space(problem_.kernel, share.order).size().is_constant();
     const bool is_held = is_static && needed * per_copy <= most_elements_;
-    const int64_t looping = std::max(
+    const double looping = std::max(
         std::min(std::max(kLoopElements, kLoopAccesses * per_copy), most_elements_) / per_copy, 1);
     share.copies = static_cast<int>(is_held ? needed : std::min(needed, looping));
     return share;
