@@ -16,23 +16,17 @@ void add_once(std::vector<T>& items, const T& item) {
   if (std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
-Shape extents(const tile::Kernel& kernel, tile::AxisSet axes) {
-  Shape shape;
-  for (const int axis : axes.list()) shape.push_back(kernel.axes[axis].extent);
-  return shape;
-}
-
 std::string describe_domain(const tile::Kernel& kernel) {
   std::map<tile::AxisSet, int> stage_counts;
   for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
     if (!stage.inner.empty()) ++stage_counts[stage.inner];
   }
-  std::string text = to_string(extents(kernel, kernel.parallel_axes()));
+  std::string text = to_string(tile::extents_of(kernel, kernel.parallel_axes()));
   for (const auto& [axes, count] : stage_counts) {
     const bool in_chunks = std::ranges::any_of(
         axes.list(), [&](int axis) { return kernel.axes[axis].window.has_value(); });
     text += fmt::format(" x {} stage{} over {}{}", count, count == 1 ? "" : "s",
-                        in_chunks ? "a chunk of " : "", extents(kernel, axes));
+                        in_chunks ? "a chunk of " : "", tile::extents_of(kernel, axes));
   }
   return text;
 }
@@ -83,7 +77,7 @@ std::map<BufferId, double> traffic(const fusion::Plan& plan, const schedule::Bou
     const auto bytes_of = [&](const Shape& shape) {
       return count_at(shape, sizes) * bit_width(type.dtype) / 8;
     };
-    bytes[buffer] = std::min(bytes[buffer] + bytes_of(extents(bound.kernel, varying[id])),
+    bytes[buffer] = std::min(bytes[buffer] + bytes_of(tile::extents_of(bound.kernel, varying[id])),
                              bytes_of(type.shape));
   }
   return bytes;

@@ -34,22 +34,20 @@ std::optional<StridedAccess> strided_access(const tile::Kernel& kernel,
 /// The operand of `id` if that is a cast, or else `id` itself.
 const tile::Instruction& before_cast(const tile::Kernel& kernel, tile::ValueId id) {
   const tile::Instruction& value = kernel[id];
-  const bool casts = value.opcode == tile::Opcode::Map && value.op == Op::Cast;
-  return casts ? kernel[value.operands.front()] : value;
+  return value.op == Op::Cast ? kernel[value.operands.front()] : value;
 }
 
 std::optional<StridedAccess> loaded_factor(const tile::Kernel& kernel, tile::ValueId id) {
   const tile::Instruction& load = before_cast(kernel, id);
-  if (load.opcode != tile::Opcode::Load || !load.operands.empty()) return std::nullopt;
+  if (!load.is_direct_load()) return std::nullopt;
   return strided_access(kernel, load);
 }
 
 /// The kernel's one store, if it has no other effect, and simply writes each element.
 const tile::Instruction* only_plain_store(const tile::Kernel& kernel) {
-  const auto count = [&](tile::Opcode opcode) {
-    return std::ranges::count(kernel.values, opcode, &tile::Instruction::opcode);
-  };
-  if (count(tile::Opcode::Store) != 1 || count(tile::Opcode::Check) != 0) return nullptr;
+  const auto stores =
+      std::ranges::count(kernel.values, tile::Opcode::Store, &tile::Instruction::opcode);
+  if (stores != 1 || kernel.has(tile::Opcode::Check)) return nullptr;
   const tile::Instruction& store =
       *std::ranges::find(kernel.values, tile::Opcode::Store, &tile::Instruction::opcode);
   return store.op || !store.inner.empty() ? nullptr : &store;
@@ -67,7 +65,7 @@ std::optional<PlainMatmul> find_plain_matmul(const tile::Kernel& kernel, FpmathM
   if (store == nullptr) return std::nullopt;
   const tile::Instruction& dot = before_cast(kernel, store->operands.front());
   if (dot.opcode != tile::Opcode::Dot || dot.in_pairs || dot.inner.size() != 1) return std::nullopt;
-  const int depth = dot.inner.list().front();
+  const int depth = dot.inner.first();
   if (!dot.conditions.empty() || kernel.axes[depth].window) return std::nullopt;
 
   const std::optional<StridedAccess> a = loaded_factor(kernel, dot.operands[0]);

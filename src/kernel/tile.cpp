@@ -5,8 +5,8 @@
 #include <tuple>
 #include <utility>
 
-#include "kernel/tile_builder.hpp"
 #include "symbolic/bounds.hpp"
+#include "symbolic/shape.hpp"
 
 namespace frit::impl::tile {
 
@@ -16,9 +16,19 @@ std::vector<int> AxisSet::list() const {
   return axes;
 }
 
+std::vector<int> AxisSet::ending_with(std::optional<int> axis) const {
+  std::vector<int> axes = list();
+  std::ranges::stable_partition(axes, [&](int other) { return other != axis; });
+  return axes;
+}
+
 Expr Axis::visited_length() const {
   return window ? substitute_indices(window->length(), std::vector<Expr>(AxisSet::kCapacity))
                 : extent;
+}
+
+double Axis::estimated_length() const {
+  return std::max(estimate(visited_length()), 1.0);
 }
 
 bool Axis::may_be_empty() const {
@@ -33,6 +43,14 @@ AxisSet Kernel::parallel_axes() const {
   return parallel;
 }
 
+bool Kernel::has(Opcode opcode) const {
+  return std::ranges::find(values, opcode, &Instruction::opcode) != values.end();
+}
+
+bool Kernel::has_windows() const {
+  return std::ranges::any_of(axes, [](const Axis& axis) { return axis.window.has_value(); });
+}
+
 ValueId Kernel::add(Instruction instruction) {
   values.push_back(std::move(instruction));
   return static_cast<ValueId>(values.size() - 1);
@@ -42,6 +60,22 @@ std::vector<Expr> extents_of(const Kernel& kernel, AxisSet axes) {
   std::vector<Expr> extents;
   for (const int axis : axes.list()) extents.push_back(kernel.axes[axis].extent);
   return extents;
+}
+
+Expr point_count(const Kernel& kernel, AxisSet axes) {
+  return element_count(extents_of(kernel, axes));
+}
+
+AxisSet window_pickers(const Kernel& kernel) {
+  AxisSet pickers;
+  for (const Axis& axis : kernel.axes) {
+    if (axis.window) pickers |= axes_in(axis.window->begin);
+  }
+  return pickers;
+}
+
+int64_t constant_step(const Expr& expr, int axis) {
+  return coefficient_of(expr, axis).value_or(0).as_constant().value_or(0);
 }
 
 AxisSet axes_in(const Expr& expr) {
@@ -151,6 +185,33 @@ std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
   }
   std::ranges::reverse(found);
   return found;
+}
+
+bool needs_reduction(const Kernel& kernel, ValueId id) {
+  return std::ranges::any_of(cone(kernel, {&id, 1}),
+                             [&](ValueId part) { return kernel[part].reduces(); });
+}
+
+std::span<const Expr> mask_conditions(const Kernel& kernel, ValueId id, double fill) {
+  const Instruction& select = kernel[id];
+  if (select.op != Op::Select || !kernel[select.operands[2]].is_constant(fill)) return {};
+  const Instruction& test = kernel[select.operands[0]];
+  if (test.opcode != Opcode::Test || !test.operands.empty()) return {};
+  return test.conditions;
+}
+
+Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids,
+                       const IndexReplacer& axis_of) {
+  const auto renumber = [&](Expr& expr) {
+    expr = replace_indices(expr, [&](int slot, const Expr& extent) -> std::optional<Expr> {
+      if (slot < checked_slot(0)) return axis_of ? axis_of(slot, extent) : std::nullopt;
+      return Expr::index(checked_slot(new_ids[slot - checked_slot(0)]), extent);
+    });
+  };
+  for (ValueId& operand : instruction.operands) operand = new_ids[operand];
+  renumber(instruction.expr);
+  std::ranges::for_each(instruction.conditions, renumber);
+  return instruction;
 }
 
 void rewrite_expressions(Kernel& kernel, const std::function<Expr(const Expr&)>& change) {

@@ -7,7 +7,9 @@
 
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,10 +29,16 @@ class AxisSet {
 
   [[nodiscard]] bool contains(int axis) const { return ((bits_ >> axis) & 1) != 0; }
   [[nodiscard]] bool includes(AxisSet other) const { return (other.bits_ & ~bits_) == 0; }
+  [[nodiscard]] bool intersects(AxisSet other) const { return (other.bits_ & bits_) != 0; }
   [[nodiscard]] bool empty() const { return bits_ == 0; }
   [[nodiscard]] int size() const { return std::popcount(bits_); }
+  /// The least and the greatest of a set that is not empty.
+  [[nodiscard]] int first() const { return std::countr_zero(bits_); }
+  [[nodiscard]] int last() const { return kCapacity - 1 - std::countl_zero(bits_); }
   /// Ascending.
   [[nodiscard]] std::vector<int> list() const;
+  /// The same, but with `axis` last if it is among them.
+  [[nodiscard]] std::vector<int> ending_with(std::optional<int> axis) const;
 
   AxisSet operator|(AxisSet other) const { return AxisSet(bits_ | other.bits_); }
   AxisSet operator&(AxisSet other) const { return AxisSet(bits_ & other.bits_); }
@@ -65,6 +73,8 @@ struct Axis {
 
   /// The most coordinates that one point of the other axes visits.
   [[nodiscard]] Expr visited_length() const;
+  /// The same at the sizes' hints, and at least 1.
+  [[nodiscard]] double estimated_length() const;
   /// Whether it can be empty while the kernel runs. Loads that ignore it may then be invalid.
   [[nodiscard]] bool may_be_empty() const;
 
@@ -117,6 +127,12 @@ struct Instruction {
   std::optional<DType> rounded_to;
 
   [[nodiscard]] bool reduces() const { return opcode == Opcode::Reduce || opcode == Opcode::Dot; }
+  [[nodiscard]] bool is_access() const { return opcode == Opcode::Load || opcode == Opcode::Store; }
+  /// A load that needs no checked index.
+  [[nodiscard]] bool is_direct_load() const { return opcode == Opcode::Load && operands.empty(); }
+  [[nodiscard]] bool is_constant(double value) const {
+    return opcode == Opcode::Constant && constant.to_double() == value;
+  }
   auto operator<=>(const Instruction&) const = default;
 };
 
@@ -126,6 +142,9 @@ struct Instruction {
 [[nodiscard]] constexpr int checked_slot(ValueId id) {
   return AxisSet::kCapacity + static_cast<int>(id);
 }
+
+/// From this slot on, past those of all checks, a lowering may number indices of its own.
+inline constexpr int kFirstFreeSlot = 1 << 24;
 
 /// The widest records, such as the channels of a pixel, that a CPU takes apart in its registers.
 inline constexpr int64_t kMostFields = 16;
@@ -163,6 +182,10 @@ struct Kernel {
   [[nodiscard]] const Instruction& operator[](ValueId id) const { return values[id]; }
   [[nodiscard]] Expr index(int axis) const { return Expr::index(axis, axes[axis].extent); }
   [[nodiscard]] AxisSet parallel_axes() const;
+  [[nodiscard]] bool has(Opcode opcode) const;
+  /// Whether it has a reduction or a dot.
+  [[nodiscard]] bool reduces() const { return has(Opcode::Reduce) || has(Opcode::Dot); }
+  [[nodiscard]] bool has_windows() const;
   /// Adds `instruction`, and gives its id.
   ValueId add(Instruction instruction);
 
@@ -170,6 +193,14 @@ struct Kernel {
 };
 
 [[nodiscard]] std::vector<Expr> extents_of(const Kernel& kernel, AxisSet axes);
+/// The product of those extents.
+[[nodiscard]] Expr point_count(const Kernel& kernel, AxisSet axes);
+
+/// The parallel axes that pick the window of an inner one.
+[[nodiscard]] AxisSet window_pickers(const Kernel& kernel);
+
+/// How much `expr` grows with each step along `axis` if that is a constant, or else 0.
+[[nodiscard]] int64_t constant_step(const Expr& expr, int axis);
 /// The axes whose indices `expr` holds.
 [[nodiscard]] AxisSet axes_in(const Expr& expr);
 /// For each value, the axes that it varies along. The roots of stages span all parallel axes.
@@ -193,6 +224,18 @@ struct Kernel {
 /// accepts is listed, but its operands are not followed; nor are those of other stages' roots.
 [[nodiscard]] std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
                                         const std::function<bool(ValueId)>& is_boundary = {});
+
+/// Whether the value `id` is a reduction or a dot, or is computed from one.
+[[nodiscard]] bool needs_reduction(const Kernel& kernel, ValueId id);
+
+/// If the value `id` selects the constant `fill` wherever a test of the axes fails: that test's
+/// conditions. Otherwise none.
+[[nodiscard]] std::span<const Expr> mask_conditions(const Kernel& kernel, ValueId id, double fill);
+
+/// An instruction of another kernel, with `new_ids` for the values that it refers to. `axis_of`
+/// gives the expression for the index of each of that kernel's axes.
+[[nodiscard]] Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids,
+                                     const IndexReplacer& axis_of = {});
 
 /// Applies `change` to every expression of the instructions.
 void rewrite_expressions(Kernel& kernel, const std::function<Expr(const Expr&)>& change);

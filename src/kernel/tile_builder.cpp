@@ -43,6 +43,10 @@ ValueId Builder::constant(Scalar value) {
   return add({.opcode = Opcode::Constant, .type = value.type(), .constant = value});
 }
 
+ValueId Builder::number(DType type, double value) {
+  return constant(Scalar::from_double(type, value));
+}
+
 ValueId Builder::index(const Expr& value) {
   return add({.opcode = Opcode::Index, .expr = value});
 }
@@ -124,18 +128,16 @@ void Builder::scatter(int buffer, const Expr& offset, ValueId value, AxisSet inn
        .number = buffer});
 }
 
-Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids,
-                       const IndexReplacer& axis_of) {
-  const auto renumber = [&](Expr& expr) {
-    expr = replace_indices(expr, [&](int slot, const Expr& extent) -> std::optional<Expr> {
-      if (slot < checked_slot(0)) return axis_of ? axis_of(slot, extent) : std::nullopt;
-      return Expr::index(checked_slot(new_ids[slot - checked_slot(0)]), extent);
-    });
-  };
-  for (ValueId& operand : instruction.operands) operand = new_ids[operand];
-  renumber(instruction.expr);
-  std::ranges::for_each(instruction.conditions, renumber);
-  return instruction;
+Kernel rebuild(const Kernel& source, const Rewrite& rewrite) {
+  Kernel result{source.axes};
+  Builder ir(result);
+  std::vector<ValueId> new_ids;
+  for (ValueId id = 0; id < source.values.size(); ++id) {
+    const std::optional<ValueId> replacement = rewrite(ir, id, new_ids);
+    new_ids.push_back(replacement ? *replacement : ir.add(renumbered(source[id], new_ids)));
+  }
+  remove_dead_code(result);
+  return result;
 }
 
 }  // namespace frit::impl::tile

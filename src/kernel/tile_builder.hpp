@@ -13,6 +13,7 @@ class Builder {
   explicit Builder(Kernel& kernel) : kernel_(kernel) {}
 
   ValueId constant(Scalar value);
+  ValueId number(DType type, double value);
   ValueId index(const Expr& value);
   ValueId test(std::vector<Expr> conditions);
   ValueId load(int buffer, DType type, const Expr& offset, std::vector<Expr> conditions = {});
@@ -37,6 +38,7 @@ class Builder {
   /// Adds an instruction whose expressions may use checks that are not among its operands yet.
   ValueId add(Instruction instruction);
 
+  [[nodiscard]] Kernel& kernel() { return kernel_; }
   [[nodiscard]] DType type_of(ValueId value) const { return kernel_[value].type; }
 
  private:
@@ -44,9 +46,12 @@ class Builder {
   std::map<Instruction, ValueId> ids_;
 };
 
-/// An instruction of another kernel, with `new_ids` for the values that it refers to. `axis_of`
-/// gives the expression for the index of each of that kernel's axes.
-[[nodiscard]] Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids,
-                                     const IndexReplacer& axis_of = {});
+/// What replaces the value `old` of a kernel, or nothing if it stays. `new_ids` are those of the
+/// values before it.
+using Rewrite = std::function<std::optional<ValueId>(Builder& ir, ValueId old,
+                                                     std::span<const ValueId> new_ids)>;
+
+/// A kernel with the axes of `source`, and what `rewrite` makes of its values, less the dead ones.
+[[nodiscard]] Kernel rebuild(const Kernel& source, const Rewrite& rewrite);
 
 }  // namespace frit::impl::tile

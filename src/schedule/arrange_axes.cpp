@@ -16,7 +16,7 @@ using tile::Opcode;
 std::vector<Expr> offsets_by_weight(const Kernel& kernel) {
   std::vector<const Instruction*> accesses;
   for (const Instruction& value : kernel.values) {
-    if (value.opcode == Opcode::Load || value.opcode == Opcode::Store) accesses.push_back(&value);
+    if (value.is_access()) accesses.push_back(&value);
   }
   std::ranges::stable_sort(accesses, std::greater(), [](const Instruction* access) {
     return std::pair(tile::axes_in(access->expr).size(), access->opcode == Opcode::Store);

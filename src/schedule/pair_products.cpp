@@ -43,90 +43,66 @@ std::vector<int> find_signed_bits(const Kernel& kernel) {
   return bits;
 }
 
-class Pairer {
- public:
-  Pairer(const Kernel& source, Pairing pairing)
-      : source_(source),
-        pairing_(pairing),
-        signed_bits_(find_signed_bits(source)),
-        result_{source.axes},
-        ir_(result_) {}
+bool can_pair(const Kernel& kernel, const Instruction& dot, Pairing pairing) {
+  if (dot.opcode != Opcode::Dot) return false;
+  if (known_divisor(kernel.axes[dot.inner.last()].extent) % 2 != 0) return false;
+  const auto is_plain = [&](ValueId id) {
+    return !kernel[id].reduces() && kernel[id].opcode != Opcode::Check;
+  };
+  if (!std::ranges::all_of(tile::cone(kernel, dot.operands), is_plain)) return false;
+  if (dot.type != DType::I32) return dot.type == DType::F32 && pairing.bf16;
+  const std::vector<int> signed_bits = find_signed_bits(kernel);
+  const auto is_short = [&](ValueId id) { return signed_bits[id] <= kHalfBits; };
+  return pairing.int16 && std::ranges::all_of(dot.operands, is_short);
+}
 
-  Kernel run() && {
-    for (const Instruction& value : source_.values) {
-      ids_.push_back(can_pair(value) ? pair(value) : ir_.add(tile::renumbered(value, ids_)));
-    }
-    tile::remove_dead_code(result_);
-    return std::move(result_);
+/// The 16 bits of a factor, in the low half of a u32.
+ValueId half_word(tile::Builder& ir, ValueId factor) {
+  if (!is_float(ir.type_of(factor))) {
+    return ir.map(Op::And, {ir.cast(factor, DType::U32), ir.number(DType::U32, 0xffff)});
   }
+  const Instruction& value = ir.kernel()[factor];
+  const bool was_narrow = value.op == Op::Cast && ir.type_of(value.operands[0]) == DType::BF16;
+  const ValueId narrow = was_narrow ? value.operands[0] : ir.cast(factor, DType::BF16);
+  return ir.cast(ir.map(Op::Bitcast, {narrow}, DType::U16), DType::U32);
+}
 
- private:
-  [[nodiscard]] bool can_pair(const Instruction& dot) const {
-    if (dot.opcode != Opcode::Dot || std::ssize(result_.axes) >= AxisSet::kCapacity) return false;
-    if (known_divisor(source_.axes[dot.inner.list().back()].extent) % 2 != 0) return false;
-    const auto is_plain = [&](ValueId id) {
-      return !source_[id].reduces() && source_[id].opcode != Opcode::Check;
+/// The `dot` of `source`, over the axis `pairs` in place of the last of its depth.
+ValueId paired(tile::Builder& ir, const Kernel& source, Instruction dot, int pairs) {
+  const int depth = dot.inner.last();
+  const auto half_at = [&](ValueId factor, int place) {
+    const Expr coordinate = (2 * ir.kernel().index(pairs)) + place;
+    const auto index_of = [&](int axis, const Expr& /*extent*/) {
+      return axis == depth ? std::optional(coordinate) : std::nullopt;
     };
-    if (!std::ranges::all_of(tile::cone(source_, dot.operands), is_plain)) return false;
-    const auto is_short = [&](ValueId id) { return signed_bits_[id] <= kHalfBits; };
-    if (dot.type == DType::I32) {
-      return pairing_.int16 && std::ranges::all_of(dot.operands, is_short);
-    }
-    return dot.type == DType::F32 && pairing_.bf16;
+    return half_word(ir, ir.copy(source, factor, index_of));
+  };
+  dot.in_pairs = true;
+  dot.inner = (dot.inner - AxisSet::of(depth)) | AxisSet::of(pairs);
+  for (ValueId& factor : dot.operands) {
+    const ValueId low = half_at(factor, 0);
+    const ValueId high = ir.map(Op::Shl, {half_at(factor, 1), ir.number(DType::U32, kHalfBits)});
+    factor = ir.map(Op::Bitcast, {ir.map(Op::Or, {low, high})}, dot.type);
   }
-
-  ValueId pair(const Instruction& dot) {
-    const int depth = dot.inner.list().back();
-    const Expr half = floor_div(source_.axes[depth].extent, 2);
-    const auto [entry, is_new] = halved_.try_emplace(depth, std::ssize(result_.axes));
-    if (is_new) result_.axes.push_back({half, /*parallel=*/false});
-    const Expr first = 2 * result_.index(entry->second);
-
-    Instruction paired = dot;
-    paired.in_pairs = true;
-    paired.inner = (dot.inner - AxisSet::of(depth)) | AxisSet::of(entry->second);
-    for (ValueId& factor : paired.operands) {
-      const ValueId low = half_word(copy_at(factor, depth, first));
-      const ValueId high = half_word(copy_at(factor, depth, first + 1));
-      const ValueId shift = ir_.constant(Scalar::from_int(DType::U32, kHalfBits));
-      factor =
-          ir_.map(Op::Bitcast, {ir_.map(Op::Or, {low, ir_.map(Op::Shl, {high, shift})})}, dot.type);
-    }
-    return ir_.add(std::move(paired));
-  }
-
-  /// The value `root` with `coordinate` for the index of `axis`.
-  ValueId copy_at(ValueId root, int axis, const Expr& coordinate) {
-    return ir_.copy(source_, root, [&](int slot, const Expr& /*extent*/) {
-      return slot == axis ? std::optional(coordinate) : std::nullopt;
-    });
-  }
-
-  /// The 16 bits of a factor, in the low half of a u32.
-  ValueId half_word(ValueId factor) {
-    if (!is_float(ir_.type_of(factor))) {
-      return ir_.map(Op::And, {ir_.cast(factor, DType::U32),
-                               ir_.constant(Scalar::from_int(DType::U32, 0xffff))});
-    }
-    const Instruction& value = result_[factor];
-    const bool was_narrow = value.op == Op::Cast && ir_.type_of(value.operands[0]) == DType::BF16;
-    const ValueId narrow = was_narrow ? value.operands[0] : ir_.cast(factor, DType::BF16);
-    return ir_.cast(ir_.map(Op::Bitcast, {narrow}, DType::U16), DType::U32);
-  }
-
-  const Kernel& source_;
-  Pairing pairing_;
-  std::vector<int> signed_bits_;
-  Kernel result_;
-  tile::Builder ir_;
-  std::vector<ValueId> ids_;   ///< By value of the source.
-  std::map<int, int> halved_;  ///< From an axis of the depth to that of its pairs.
-};
+  return ir.add(std::move(dot));
+}
 
 }  // namespace
 
 void pair_products(Kernel& kernel, Pairing pairing) {
-  kernel = Pairer(kernel, pairing).run();
+  std::map<int, int> halved;  // From an axis of the depth to that of its pairs.
+  const auto rewrite = [&](tile::Builder& ir, ValueId id,
+                           std::span<const ValueId> /*new_ids*/) -> std::optional<ValueId> {
+    std::vector<tile::Axis>& axes = ir.kernel().axes;
+    if (std::ssize(axes) >= AxisSet::kCapacity || !can_pair(kernel, kernel[id], pairing)) {
+      return std::nullopt;
+    }
+    const int depth = kernel[id].inner.last();
+    const auto [entry, is_new] = halved.try_emplace(depth, std::ssize(axes));
+    if (is_new) axes.push_back({floor_div(axes[depth].extent, 2), /*parallel=*/false});
+    return paired(ir, kernel, kernel[id], entry->second);
+  };
+  kernel = tile::rebuild(kernel, rewrite);
 }
 
 }  // namespace frit::impl::schedule

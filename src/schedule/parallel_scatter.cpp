@@ -36,7 +36,7 @@ class LastUpdates {
     for (const ValueId check : checks_) own_axes_ |= varying[check] - store.inner;
     table_shape_ = tile::extents_of(source_, own_axes_);
     for (const ValueId check : checks_) table_shape_.push_back(source_[check].expr);
-    const Expr updates = element_count(tile::extents_of(source_, store.inner));
+    const Expr updates = tile::point_count(source_, store.inner);
     type_ = updates.bounds().max <= std::numeric_limits<int32_t>::max() ? DType::I32 : DType::I64;
     table_ = add_temporary(type_, element_count(table_shape_));
   }
@@ -54,7 +54,8 @@ class LastUpdates {
     IndexReplacer index_of;
   };
 
-  Update locate(AxisSet axes, Kernel& kernel, tile::Builder& ir) const {
+  Update locate(AxisSet axes, tile::Builder& ir) const {
+    Kernel& kernel = ir.kernel();
     Index indices(source_.axes.size());
     for (const int axis : axes.list()) {
       kernel.axes.push_back({source_.axes[axis].extent});
@@ -84,10 +85,9 @@ class LastUpdates {
     BoundKernel phase{{}, whole_.buffers, whole_.checks};
     tile::Builder ir(phase.kernel);
     // If an axis that the indices ignore is empty, there are no updates, and perhaps no indices.
-    const AxisSet ignored = source_.parallel_axes() - own_axes_;
-    const Expr others = element_count(tile::extents_of(source_, ignored));
+    const Expr others = tile::point_count(source_, source_.parallel_axes() - own_axes_);
     if (!provably_lt(0, others)) phase.kernel.axes.push_back({min(others, 1)});
-    const Update update = locate(own_axes_ | store_.inner, phase.kernel, ir);
+    const Update update = locate(own_axes_ | store_.inner, ir);
     const ValueId value = op == Op::Min ? ir.constant(Scalar::from_int(type_, 0)) : update.number;
     ir.scatter(phase.number_of(table_), update.entry, value, {}, update.checks, op);
     phase.kernel.values.back().is_atomic = true;
@@ -98,7 +98,7 @@ class LastUpdates {
   [[nodiscard]] BoundKernel apply() const {
     BoundKernel phase{{}, whole_.buffers, whole_.checks};
     tile::Builder ir(phase.kernel);
-    const Update update = locate(source_.parallel_axes() | store_.inner, phase.kernel, ir);
+    const Update update = locate(source_.parallel_axes() | store_.inner, ir);
     std::vector<Expr> has_entries;
     for (const ValueId check : checks_) has_entries.push_back(source_[check].expr - 1);
     const ValueId last = ir.load(phase.number_of(table_), type_, update.entry, has_entries);
@@ -127,11 +127,9 @@ class LastUpdates {
 
 std::vector<BoundKernel> parallelize_scatter(BoundKernel whole, const AddTemporary& add_temporary) {
   Kernel& kernel = whole.kernel;
-  if (!tile::scatters(kernel) || std::ranges::any_of(kernel.values, &Instruction::reduces))
-    return {std::move(whole)};
+  if (!tile::scatters(kernel) || kernel.reduces()) return {std::move(whole)};
   Instruction& store = *std::ranges::find(kernel.values, tile::Opcode::Store, &Instruction::opcode);
-  if (!store.op &&
-      estimate(element_count(tile::extents_of(kernel, store.inner))) >= kLeastUpdates) {
+  if (!store.op && estimate(tile::point_count(kernel, store.inner)) >= kLeastUpdates) {
     return LastUpdates(whole, store, add_temporary).run();
   }
   if (store.op && has_atomic(*store.op, store.type) && !store.inner.empty()) {

@@ -7,7 +7,6 @@
 #include "kernel/tile_builder.hpp"
 #include "schedule/arrange_axes.hpp"
 #include "symbolic/bounds.hpp"
-#include "symbolic/shape.hpp"
 
 namespace frit::impl::schedule {
 namespace {
@@ -46,21 +45,15 @@ Kernel axes_without(const Kernel& kernel, int removed) {
 }
 
 bool has_part_in_windows(const Kernel& kernel, int axis) {
-  return kernel.axes[axis].window || std::ranges::any_of(kernel.axes, [&](const tile::Axis& other) {
-           return other.window && tile::axes_in(other.window->begin).contains(axis);
-         });
-}
-
-bool is_access(const Instruction& value) {
-  return value.opcode == Opcode::Load || value.opcode == Opcode::Store;
+  return kernel.axes[axis].window || tile::window_pickers(kernel).contains(axis);
 }
 
 /// Whether `access` takes its smallest steps along `axis`, and small ones along a long axis too.
 bool is_innermost_of_records(const Kernel& kernel, const Instruction& access, int axis) {
   constexpr double kLongAxis = 16;
   const auto step_along = [&](int each) {
-    const std::optional<int64_t> step = coefficient_of(access.expr, each).value_or(0).as_constant();
-    return step.value_or(0) == 0 ? kUnboundedAbove : std::abs(*step);
+    const int64_t step = tile::constant_step(access.expr, each);
+    return step == 0 ? kUnboundedAbove : std::abs(step);
   };
   bool has_records = false;
   for (const int other : (tile::axes_in(access.expr) - AxisSet::of(axis)).list()) {
@@ -72,12 +65,11 @@ bool is_innermost_of_records(const Kernel& kernel, const Instruction& access, in
 }
 
 bool can_unroll(const Kernel& kernel, int axis) {
-  return !has_part_in_windows(kernel, axis) &&
-         std::ranges::all_of(kernel.values, [&](const Instruction& value) {
-           if (value.opcode == Opcode::Dot)
-             return value.inner == AxisSet::of(axis) && !value.in_pairs;
-           return !value.reduces() || !value.inner.contains(axis) || info(value.reduction).step;
-         });
+  const auto has_steps = [&](const Instruction& value) {
+    if (value.opcode == Opcode::Dot) return value.inner == AxisSet::of(axis) && !value.in_pairs;
+    return !value.reduces() || !value.inner.contains(axis) || info(value.reduction).step;
+  };
+  return !has_part_in_windows(kernel, axis) && std::ranges::all_of(kernel.values, has_steps);
 }
 
 bool gains_from_unrolling(const Kernel& kernel, int axis, int lanes) {
@@ -88,7 +80,7 @@ bool gains_from_unrolling(const Kernel& kernel, int axis, int lanes) {
   if (extent == 0 || extent > std::max<int64_t>(lanes, kAlwaysShort)) return false;
   const std::vector<AxisSet> varying = tile::varying_axes(kernel);
   const auto points = [&](const Instruction& access) {
-    return estimate(element_count(tile::extents_of(kernel, tile::axes_in(access.expr))));
+    return estimate(tile::point_count(kernel, tile::axes_in(access.expr)));
   };
   const double most_points = std::ranges::max(kernel.values | std::views::transform(points));
   int64_t work = 0;
@@ -100,7 +92,7 @@ bool gains_from_unrolling(const Kernel& kernel, int axis, int lanes) {
     if (!varying[id++].contains(axis) && !is_reduced) continue;
     work += value.opcode == Opcode::Map ? info(value.op.value()).cost : 1;
     is_depth |= value.opcode == Opcode::Dot;
-    is_innermost |= is_access(value) && 2 * points(value) >= most_points &&
+    is_innermost |= value.is_access() && 2 * points(value) >= most_points &&
                     is_innermost_of_records(kernel, value, axis);
     parts_lanes |= is_reduced || value.opcode == Opcode::Test;
   }
@@ -110,7 +102,8 @@ bool gains_from_unrolling(const Kernel& kernel, int axis, int lanes) {
 }
 
 /// Adds `value`, or what it comes to now that some of its conditions are decided.
-ValueId add_decided(tile::Builder& ir, const Kernel& kernel, Instruction value) {
+ValueId add_decided(tile::Builder& ir, Instruction value) {
+  const Kernel& kernel = ir.kernel();
   std::erase_if(value.conditions, provably_nonnegative);
   const bool fails = std::ranges::any_of(
       value.conditions, [](const Expr& condition) { return provably_lt(condition, 0); });
@@ -150,7 +143,7 @@ Kernel with_axis_unrolled(const Kernel& kernel, int axis) {
     for (int64_t coordinate = 0; std::vector<ValueId>& ids : coordinates) {
       Instruction value = tile::renumbered(original, ids, indices_without(axis, coordinate++));
       value.inner = inner;
-      ids.push_back(add_decided(ir, result, std::move(value)));
+      ids.push_back(add_decided(ir, std::move(value)));
     }
   }
   tile::remove_dead_code(result);
@@ -187,8 +180,8 @@ void merge_short_axis(Kernel& kernel, int lanes) {
   if (rows < 0 || estimate(kernel.axes[rows].visited_length()) < kLeastReuse) return;
   const auto allows_merging = [&](const Instruction& value) {
     if (value.opcode == Opcode::Dot) return false;
-    const bool is_shared = value.opcode == Opcode::Load && value.operands.empty() &&
-                           value.conditions.empty() && !tile::axes_in(value.expr).contains(rows);
+    const bool is_shared = value.is_direct_load() && value.conditions.empty() &&
+                           !tile::axes_in(value.expr).contains(rows);
     return is_shared || treats_as_one(kernel, value, last - 1, last);
   };
   if (!std::ranges::all_of(kernel.values, allows_merging)) return;

@@ -4,6 +4,7 @@
 
 #include "fusion/heuristics.hpp"
 #include "kernel/tile_builder.hpp"
+#include "schedule/stream_softmax.hpp"
 #include "symbolic/shape.hpp"
 
 namespace frit::impl::schedule {
@@ -165,9 +166,7 @@ ValueId combine(tile::Builder& ir, Reduction reduction, std::span<const ValueId>
 
 /// What the totals of a chunk are scaled by, given the chunk's maximum and that of all.
 ValueId chunk_weight(tile::Builder& ir, ValueId own, ValueId overall) {
-  const ValueId least = ir.constant(tile::least_shift(ir.type_of(own)));
-  const auto shift = [&](ValueId maximum) { return ir.map(Op::Max, {maximum, least}); };
-  return ir.map(Op::Exp, {ir.map(Op::Sub, {shift(own), shift(overall)})});
+  return ir.map(Op::Exp, {ir.map(Op::Sub, {softmax_shift(ir, own), softmax_shift(ir, overall)})});
 }
 
 class Splitter {
@@ -283,7 +282,7 @@ class Splitter {
   [[nodiscard]] Expr elements_in(const Expr& chunk) const {
     const AxisSet others = split_axes(whole_.kernel) - AxisSet::of(chunking_.axis) - spread_;
     return max(window(whole_.kernel, chunking_, chunk).length(), 0) *
-           element_count(tile::extents_of(whole_.kernel, others));
+           tile::point_count(whole_.kernel, others);
   }
 
   const BoundKernel& whole_;
@@ -314,21 +313,19 @@ bool can_split(const Kernel& kernel) {
     if (!value.inner.empty() && (inherits || value.inner.size() < inner_axes)) return false;
     needs_total.push_back(inherits || value.reduces());
   }
-  return !tile::scatters(kernel) && std::ranges::any_of(kernel.values, &Instruction::reduces);
+  return !tile::scatters(kernel) && kernel.reduces();
 }
 
 std::vector<BoundKernel> split_reduction(const BoundKernel& whole, double chunks,
                                          const AddTemporary& add_temporary) {
-  if (std::ranges::none_of(whole.kernel.values, &Instruction::reduces)) return {whole};
+  if (!whole.kernel.reduces()) return {whole};
   return Splitter(whole, chunks, {}, add_temporary).run();
 }
 
 std::vector<BoundKernel> split_for_cpus(const BoundKernel& whole,
                                         const AddTemporary& add_temporary) {
-  if (std::ranges::none_of(whole.kernel.values, &Instruction::reduces)) return {whole};
-  const bool has_dot =
-      std::ranges::count(whole.kernel.values, Opcode::Dot, &Instruction::opcode) > 0;
-  const AxisSet spread = has_dot ? AxisSet() : interleaved_axis(whole.kernel);
+  if (!whole.kernel.reduces()) return {whole};
+  const AxisSet spread = whole.kernel.has(Opcode::Dot) ? AxisSet() : interleaved_axis(whole.kernel);
   return Splitter(whole, chunks_for_cpus(whole.kernel, spread), spread, add_temporary).run();
 }
 

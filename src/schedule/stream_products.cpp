@@ -14,30 +14,21 @@ using tile::ValueId;
 /// The conditions on the indices without which a factor of `dot` is zero.
 std::vector<Expr> conditions_of_factors(const Kernel& kernel, const Instruction& dot) {
   std::vector<Expr> conditions;
-  for (const ValueId id : dot.operands) {
-    const Instruction& factor = kernel[id];
-    if (factor.op != Op::Select) continue;
-    const Instruction& test = kernel[factor.operands[0]];
-    const Instruction& otherwise = kernel[factor.operands[2]];
-    if (test.opcode == Opcode::Test && test.operands.empty() &&
-        otherwise.opcode == Opcode::Constant && otherwise.constant.to_double() == 0) {
-      std::ranges::copy(test.conditions, std::back_inserter(conditions));
-    }
+  for (const ValueId factor : dot.operands) {
+    std::ranges::copy(tile::mask_conditions(kernel, factor, 0), std::back_inserter(conditions));
   }
   return conditions;
 }
 
 /// The dots whose factors hold dots, if the kernel has the form of a stream.
 std::vector<ValueId> find_outer_dots(const Kernel& kernel) {
-  const auto reduces = [&](ValueId id) { return kernel[id].reduces(); };
+  const auto needs_reduction = [&](ValueId id) { return tile::needs_reduction(kernel, id); };
   std::vector<ValueId> outer;
   std::vector<ValueId> others;
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
     const Instruction& value = kernel[id];
     const bool is_outer =
-        value.opcode == Opcode::Dot && std::ranges::any_of(value.operands, [&](ValueId factor) {
-          return std::ranges::any_of(tile::cone(kernel, {&factor, 1}), reduces);
-        });
+        value.opcode == Opcode::Dot && std::ranges::any_of(value.operands, needs_reduction);
     (is_outer ? outer : others).push_back(id);
   }
   if (outer.empty()) return {};
@@ -49,7 +40,7 @@ std::vector<ValueId> find_outer_dots(const Kernel& kernel) {
   };
   const auto fits_in_blocks = [&](ValueId id) {
     const Instruction& value = kernel[id];
-    if (value.opcode == Opcode::Store) return (varying[id] & summed).empty();
+    if (value.opcode == Opcode::Store) return !varying[id].intersects(summed);
     return !value.reduces() || (value.opcode == Opcode::Dot && varying[id].includes(summed));
   };
   const bool fits =
@@ -62,7 +53,7 @@ std::vector<ValueId> find_outer_dots(const Kernel& kernel) {
 void stream_products(Kernel& kernel) {
   const std::vector<ValueId> totals = find_outer_dots(kernel);
   if (totals.empty()) return;
-  kernel.axes[kernel[totals.front()].inner.list().front()].streamed = true;
+  kernel.axes[kernel[totals.front()].inner.first()].streamed = true;
   std::vector<Expr> common = conditions_of_factors(kernel, kernel[totals.front()]);
   for (const ValueId id : totals) {
     const std::vector<Expr> own = conditions_of_factors(kernel, kernel[id]);

@@ -5,8 +5,6 @@
 #include <limits>
 #include <map>
 
-#include "kernel/tile_builder.hpp"
-
 namespace frit::impl::schedule {
 namespace {
 
@@ -39,11 +37,6 @@ struct Softmax {
   std::map<ValueId, Total> totals;
 };
 
-bool is_constant(const Kernel& kernel, ValueId id, double value) {
-  const Instruction& constant = kernel[id];
-  return constant.opcode == Opcode::Constant && constant.constant.to_double() == value;
-}
-
 bool is_float_cast(const Kernel& kernel, const Instruction& value) {
   const auto is_plain_float = [](DType type) { return is_float(type) && has_arithmetic(type); };
   return value.op == Op::Cast && is_plain_float(value.type) &&
@@ -73,15 +66,15 @@ class Matcher {
     axes_ = kernel_[softmax_.maximum].inner;
     if (!varying_[softmax_.exponentials].includes(axes_)) return std::nullopt;
     const std::vector<bool> needs_row = find_dependents(kernel_, axes_, [&](ValueId id) {
-      return kernel_[id].reduces() && !(kernel_[id].inner & axes_).empty();
+      return kernel_[id].reduces() && kernel_[id].inner.intersects(axes_);
     });
     const std::vector<bool> needs_scores = find_dependents(kernel_, axes_, [&](ValueId id) {
-      return kernel_[id].opcode == Opcode::Dot && !(varying_[id] & axes_).empty();
+      return kernel_[id].opcode == Opcode::Dot && varying_[id].intersects(axes_);
     });
     const auto is_free = [&](ValueId id) -> bool { return !needs_row[id]; };
     for (ValueId id = 0; id < kernel_.values.size(); ++id) {
       const Instruction& value = kernel_[id];
-      if (value.opcode == Opcode::Store && !(value.inner & axes_).empty()) return std::nullopt;
+      if (value.opcode == Opcode::Store && value.inner.intersects(axes_)) return std::nullopt;
       if (!value.reduces()) continue;
       const bool is_scores = needs_scores[id] && varying_[id].includes(axes_);
       const bool fits = id == softmax_.maximum || is_scores
@@ -131,14 +124,14 @@ class Matcher {
   /// The operand of which `value` is the same multiple in the whole row.
   [[nodiscard]] std::optional<size_t> scaled_operand(const Instruction& value) const {
     const auto is_uniform = [&](size_t position) {
-      return (varying_[value.operands[position]] & axes_).empty();
+      return !varying_[value.operands[position]].intersects(axes_);
     };
     if (is_float_cast(kernel_, value)) return 0;
     if ((value.op == Op::Mul || value.op == Op::Div) && is_uniform(1)) return 0;
     if (value.op == Op::Mul && is_uniform(0)) return 1;
     if (value.op != Op::Select || !is_uniform(0)) return std::nullopt;
-    if (is_constant(kernel_, value.operands[1], 0)) return 2;
-    return is_constant(kernel_, value.operands[2], 0) ? std::optional<size_t>(1) : std::nullopt;
+    if (kernel_[value.operands[1]].is_constant(0)) return 2;
+    return kernel_[value.operands[2]].is_constant(0) ? std::optional<size_t>(1) : std::nullopt;
   }
 
   const Kernel& kernel_;
@@ -160,7 +153,7 @@ class Rewriter {
 
   Kernel run() && {
     for (ValueId id = 0; id < source_.values.size(); ++id) ids_.push_back(rewrite(id));
-    result_.axes[axes_.list().front()].streamed = true;
+    result_.axes[axes_.first()].streamed = true;
     tile::remove_dead_code(result_);
     return std::move(result_);
   }
@@ -173,15 +166,12 @@ class Rewriter {
     return ir_.add(tile::renumbered(source_[id], ids_));
   }
 
-  ValueId number(DType type, double value) {
-    return ir_.constant(Scalar::from_double(type, value));
-  }
-
   ValueId add_maximum() {
     Instruction maximum = tile::renumbered(source_[softmax_.maximum], ids_);
     ValueId scores = source_[softmax_.maximum].operands.front();
-    while (hides_by_index(source_[scores])) {
-      const std::vector<Expr>& conditions = source_[source_[scores].operands[0]].conditions;
+    while (true) {
+      const std::span<const Expr> conditions = tile::mask_conditions(source_, scores, -kInfinity);
+      if (conditions.empty()) break;
       std::ranges::copy(conditions, std::back_inserter(maximum.conditions));
       scores = source_[scores].operands[1];
     }
@@ -189,13 +179,6 @@ class Rewriter {
       maximum.operands.push_back(ir_.cast(*bound, maximum.type));
     }
     return ir_.add(std::move(maximum));
-  }
-
-  [[nodiscard]] bool hides_by_index(const Instruction& value) const {
-    if (value.op != Op::Select) return false;
-    const Instruction& test = source_[value.operands[0]];
-    return test.opcode == Opcode::Test && test.operands.empty() &&
-           is_constant(source_, value.operands[2], -kInfinity);
   }
 
   /// A bound on the scores `id` that needs no dot, if a mask could make it a useful one. It is
@@ -217,7 +200,7 @@ class Rewriter {
     std::vector<ValueId> operands;
     if (first > 0) operands.push_back(ids_[value.operands[0]]);
     for (const ValueId operand : std::span(value.operands).subspan(first)) {
-      operands.push_back(ceiling(operand).value_or(number(value.type, kLargestScore)));
+      operands.push_back(ceiling(operand).value_or(ir_.number(value.type, kLargestScore)));
     }
     return ir_.map(*value.op, std::move(operands));
   }
@@ -225,8 +208,7 @@ class Rewriter {
   ValueId add_exponentials() {
     const ValueId maximum = ids_[softmax_.maximum];
     const ValueId scores = ids_[source_[softmax_.maximum].operands.front()];
-    const ValueId floor = ir_.constant(tile::least_shift(ir_.type_of(maximum)));
-    return ir_.map(Op::Exp, {ir_.map(Op::Sub, {scores, ir_.map(Op::Max, {maximum, floor})})});
+    return ir_.map(Op::Exp, {ir_.map(Op::Sub, {scores, softmax_shift(ir_, maximum)})});
   }
 
   ValueId add_total(ValueId id, const Total& total) {
@@ -236,8 +218,8 @@ class Rewriter {
 
     // The weights of a row of minus infinities were NaN, and have become zeros.
     const ValueId maximum = ids_[softmax_.maximum];
-    const ValueId hidden = ir_.map(Op::Eq, {maximum, number(ir_.type_of(maximum), -kInfinity)});
-    ValueId result = ir_.map(Op::Select, {hidden, number(type, NAN), ir_.add(std::move(sum))});
+    const ValueId hidden = ir_.map(Op::Eq, {maximum, ir_.number(ir_.type_of(maximum), -kInfinity)});
+    ValueId result = ir_.map(Op::Select, {hidden, ir_.number(type, NAN), ir_.add(std::move(sum))});
     for (const auto& [step, through] : total.scalings) {
       const Op op = source_[step].op.value();
       if (op == Op::Cast) continue;
@@ -258,7 +240,7 @@ class Rewriter {
       if (source_.axes[axis].may_be_empty()) has_elements.push_back(source_.axes[axis].extent - 1);
     }
     if (has_elements.empty()) return total;
-    return ir_.map(Op::Select, {ir_.test(has_elements), total, number(ir_.type_of(total), 0)});
+    return ir_.map(Op::Select, {ir_.test(has_elements), total, ir_.number(ir_.type_of(total), 0)});
   }
 
   const Kernel& source_;
@@ -285,6 +267,10 @@ bool is_rounded_to(const Kernel& kernel, ValueId id, DType type) {
 }
 
 }  // namespace
+
+ValueId softmax_shift(tile::Builder& ir, ValueId maximum) {
+  return ir.map(Op::Max, {maximum, ir.constant(tile::least_shift(ir.type_of(maximum)))});
+}
 
 void stream_softmax(Kernel& kernel) {
   const std::optional<Softmax> softmax = Matcher(kernel).run();

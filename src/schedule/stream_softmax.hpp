@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernel/tile.hpp"
+#include "kernel/tile_builder.hpp"
 
 namespace frit::impl::schedule {
 
@@ -8,5 +8,8 @@ namespace frit::impl::schedule {
 /// inside x, gives it the form of a `tile::Stream`: whatever scales a whole row of weights, such as
 /// the division of a softmax, moves behind the sums. Any other kernel stays as it is.
 void stream_softmax(tile::Kernel& kernel);
+
+/// What a stream subtracts from the scores whose maximum is `maximum`.
+[[nodiscard]] tile::ValueId softmax_shift(tile::Builder& ir, tile::ValueId maximum);
 
 }  // namespace frit::impl::schedule

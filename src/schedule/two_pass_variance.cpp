@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernel/tile_builder.hpp"
-#include "symbolic/shape.hpp"
 
 namespace frit::impl::schedule {
 namespace {
@@ -28,10 +27,11 @@ ValueId narrowest_elements(const Kernel& kernel, ValueId id) {
 
 /// The first pass sums the distances from the row's first element, so that its error follows the
 /// spread and not the mean, and a constant row gives 0. It is scaled, so that it cannot overflow.
-ValueId two_passes(tile::Builder& ir, const Kernel& kernel, ValueId x, AxisSet axes) {
+ValueId two_passes(tile::Builder& ir, ValueId x, AxisSet axes) {
   constexpr double kScale = 0x1p-24;
+  const Kernel& kernel = ir.kernel();
   const DType type = ir.type_of(x);
-  const auto number = [&](double value) { return ir.constant(Scalar::from_double(type, value)); };
+  const auto number = [&](double value) { return ir.number(type, value); };
   const auto unscaled = [&](ValueId value) { return ir.map(Op::Mul, {value, number(1 / kScale)}); };
   const ValueId first = ir.copy(kernel, x, [&](int axis, const Expr& /*extent*/) {
     return axes.contains(axis) ? std::optional<Expr>(0) : std::nullopt;
@@ -39,7 +39,7 @@ ValueId two_passes(tile::Builder& ir, const Kernel& kernel, ValueId x, AxisSet a
   const ValueId below = ir.map(Op::Mul, {first, number(-kScale)});
   const ValueId total =
       ir.reduce(Reduction::Sum, ir.map(Op::MulAdd, {x, number(kScale), below}), axes);
-  const ValueId count = ir.cast(ir.index(element_count(tile::extents_of(kernel, axes))), type);
+  const ValueId count = ir.cast(ir.index(tile::point_count(kernel, axes)), type);
   const ValueId distance = ir.map(Op::Div, {total, count});
 
   // The mean, and what rounding it loses.
@@ -56,26 +56,17 @@ void sum_deviations_in_two_passes(Kernel& kernel, int64_t cache_bytes) {
     if (value.opcode != Opcode::Reduce || value.reduction != Reduction::SquaredDeviations) {
       return false;
     }
-    const double length = estimate(element_count(tile::extents_of(kernel, value.inner)));
+    const double length = estimate(tile::point_count(kernel, value.inner));
     return 2 * length * sizeof(double) <= static_cast<double>(cache_bytes);
   };
-  if (std::ranges::none_of(kernel.values, fits)) return;
-  if (std::ranges::count(kernel.values, Opcode::Dot, &Instruction::opcode) > 0) return;
-
-  Kernel result{kernel.axes};
-  tile::Builder ir(result);
-  std::vector<ValueId> ids;
-  for (ValueId id = 0; const Instruction& value : kernel.values) {
-    if (fits(value)) {
-      const ValueId x = ids[narrowest_elements(kernel, id)];
-      ids.push_back(ir.cast(two_passes(ir, result, x, value.inner), value.type));
-    } else {
-      ids.push_back(ir.add(tile::renumbered(value, ids)));
-    }
-    ++id;
-  }
-  tile::remove_dead_code(result);
-  kernel = std::move(result);
+  if (std::ranges::none_of(kernel.values, fits) || kernel.has(Opcode::Dot)) return;
+  const auto rewrite = [&](tile::Builder& ir, ValueId id,
+                           std::span<const ValueId> new_ids) -> std::optional<ValueId> {
+    if (!fits(kernel[id])) return std::nullopt;
+    const ValueId x = new_ids[narrowest_elements(kernel, id)];
+    return ir.cast(two_passes(ir, x, kernel[id].inner), kernel[id].type);
+  };
+  kernel = tile::rebuild(kernel, rewrite);
 }
 
 }  // namespace frit::impl::schedule

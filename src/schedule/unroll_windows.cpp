@@ -24,7 +24,7 @@ constexpr int64_t kWidestStride = 4;
 /// Whether neighbouring windows of `load` lie close enough to share vectors.
 bool has_near_neighbours(const Kernel& kernel, const Instruction& load) {
   return std::ranges::any_of(kernel.parallel_axes().list(), [&](int axis) {
-    const int64_t stride = coefficient_of(load.expr, axis).value_or(0).as_constant().value_or(0);
+    const int64_t stride = tile::constant_step(load.expr, axis);
     return stride != 0 && std::abs(stride) <= kWidestStride;
   });
 }
@@ -42,11 +42,10 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
   }
   // Such a store may update what the window reads, and would run before the copies of the window.
   const auto stores_along = [&](const Instruction& value) {
-    return value.opcode == Opcode::Store && !(value.inner & root.inner).empty();
+    return value.opcode == Opcode::Store && value.inner.intersects(root.inner);
   };
   if (std::ranges::any_of(kernel.values, stores_along)) return false;
-  const int64_t taps =
-      element_count(tile::extents_of(kernel, root.inner)).as_constant().value_or(0);
+  const int64_t taps = tile::point_count(kernel, root.inner).as_constant().value_or(0);
   const std::vector<ValueId> values = tile::cone(kernel, root.operands);
   if (taps == 0 || taps > kMostTaps || taps * std::ssize(values) > kMostInstructions) return false;
 
@@ -85,17 +84,14 @@ ValueId unrolled(tile::Builder& ir, const Kernel& source, const Instruction& roo
 }  // namespace
 
 void unroll_windows(Kernel& kernel) {
-  if (std::ranges::none_of(kernel.values, &Instruction::reduces)) return;
+  if (!kernel.reduces()) return;
   const std::vector<AxisSet> varying = tile::varying_axes(kernel);
-  Kernel result{kernel.axes};
-  tile::Builder ir(result);
-  std::vector<ValueId> ids;
-  for (ValueId id = 0; id < kernel.values.size(); ++id) {
-    ids.push_back(is_small_window(kernel, varying, id) ? unrolled(ir, kernel, kernel[id])
-                                                       : ir.add(tile::renumbered(kernel[id], ids)));
-  }
-  tile::remove_dead_code(result);
-  kernel = std::move(result);
+  const auto rewrite = [&](tile::Builder& ir, ValueId id,
+                           std::span<const ValueId> /*new_ids*/) -> std::optional<ValueId> {
+    if (!is_small_window(kernel, varying, id)) return std::nullopt;
+    return unrolled(ir, kernel, kernel[id]);
+  };
+  kernel = tile::rebuild(kernel, rewrite);
 }
 
 }  // namespace frit::impl::schedule

@@ -17,7 +17,7 @@ using tile::AxisSet;
 void prefetch_next_square(const Point& point, const Copy& copy, const Loops& loops) {
   for (const tile::ValueId id : loops.values()) {
     const tile::Instruction& load = point.context().kernel[id];
-    if (load.opcode != tile::Opcode::Load || !load.operands.empty()) continue;
+    if (!load.is_direct_load()) continue;
     Location below = point.location(id);
     below.offset = below.offset + coefficient_of(below.offset, copy.to).value_or(0) * copy.lanes;
     if (const auto address = point.contiguous(below, 0)) point.builder().prefetch(*address);

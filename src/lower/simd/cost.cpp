@@ -28,7 +28,7 @@ std::vector<ValueId> CostModel::computed_for(ValueId id) const {
 }
 
 double CostModel::length(int axis) const {
-  return std::max(estimate(kernel_.axes[axis].visited_length()), 1.0);
+  return kernel_.axes[axis].estimated_length();
 }
 
 double CostModel::planned_length(int axis) const {
@@ -75,13 +75,13 @@ Expr CostModel::usual_offset(ValueId access) const {
 
 AxisSet CostModel::short_rows() const {
   constexpr int64_t kLongest = 64;
+  if (kernel_.has(Opcode::Dot)) return {};
   AxisSet axes;
   for (int axis = 0; const tile::Axis& each : kernel_.axes) {
     if (!each.window && each.extent.bounds().max <= kLongest) axes |= AxisSet::of(axis);
     ++axis;
   }
   for (const Instruction& value : kernel_.values) {
-    if (value.opcode == Opcode::Dot) return {};
     if (value.opcode == Opcode::Store) axes = axes - value.inner;
   }
   return axes;
@@ -93,7 +93,7 @@ std::optional<int> CostModel::transposable_axis(ValueId load, int axis) const {
   if (instruction.opcode != Opcode::Load) return std::nullopt;
   AxisSet tiled = kernel_.parallel_axes();
   const AxisSet inner = varying_[load] - tiled;
-  if (inner.size() == 1 && coefficient_of(instruction.expr, inner.list().front()) == Expr(1)) {
+  if (inner.size() == 1 && coefficient_of(instruction.expr, inner.first()) == Expr(1)) {
     tiled |= short_rows();
   }
   if (const auto stream = tile::find_stream(kernel_)) tiled |= AxisSet::of(stream->axis);
@@ -175,14 +175,13 @@ double CostModel::vector_work(std::span<const ValueId> values, int axis, int lan
 }
 
 double CostModel::vector_cost(ValueId id, int axis, int lanes) const {
-  const Opcode opcode = kernel_[id].opcode;
-  if (opcode != Opcode::Load && opcode != Opcode::Store) return work(id);
+  if (!kernel_[id].is_access()) return work(id);
   const std::optional<int64_t> step = stride(id, axis).value_or(kernel_.index(axis)).as_constant();
   if (step && std::abs(*step) <= 1) return work(id);
   if (const std::optional<Record> record = record_of(kernel_, id, axis)) {
     return work(id) * (1 + shuffles_per_field(record->size()));
   }
-  if (opcode == Opcode::Store) return 3.0 * lanes;
+  if (kernel_[id].opcode == Opcode::Store) return 3.0 * lanes;
   if (step > 0 && step <= kMaxShuffledStride) return 2.0 * static_cast<double>(*step);
   return 2.5 * lanes;
 }
@@ -208,7 +207,7 @@ double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> 
   double per_vector = 0;
   for (const ValueId id : values) {
     const bool is_root = std::ranges::count(stage.roots, id) > 0;
-    const bool hoisted = by_columns && !is_root && (varying_[id] & stage.inner).empty();
+    const bool hoisted = by_columns && !is_root && !varying_[id].intersects(stage.inner);
     if (is_root || varying_[id].contains(*axis)) {
       const std::optional<int> from = transposable_axis(id, *axis);
       const double cost = from ? transposing_cost(*from, count) : vector_cost(id, *axis, count);

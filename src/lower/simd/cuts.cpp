@@ -41,11 +41,10 @@ std::vector<Expr> kinks(const Expr& offset) {
 /// The first coordinate at which `condition`, if it is about `axis` alone, changes its truth.
 std::optional<Expr> turning_point(const Expr& condition, int axis) {
   if (index_slots(condition) != std::vector{axis}) return std::nullopt;
-  const std::optional<int64_t> slope =
-      coefficient_of(condition, axis).value_or(condition).as_constant();
-  if (!slope) return std::nullopt;
+  const int64_t slope = tile::constant_step(condition, axis);
+  if (slope == 0) return std::nullopt;
   const Expr at_zero = replace_index(condition, axis, 0);
-  return *slope > 0 ? ceil_div(-at_zero, *slope) : floor_div(at_zero, -*slope) + 1;
+  return slope > 0 ? ceil_div(-at_zero, slope) : floor_div(at_zero, -slope) + 1;
 }
 
 }  // namespace

@@ -137,7 +137,7 @@ class DotStage {
   /// the conditions on it.
   Values run_steps(Point& line, const Loops& loops, int height, Values sums) const {
     constexpr int64_t kMostUnrolled = 4;
-    const int axis = stage_.stage.inner.list().back();
+    const int axis = stage_.stage.inner.last();
     const tile::Range& range = line.range(axis);
     if (range.begin != 0 || range.end.as_constant().value_or(kUnboundedAbove) > kMostUnrolled) {
       return loops.over_axes(line, {&axis, 1}, sums, [&](Point& step, Values carried) {
@@ -284,7 +284,7 @@ class DotStage {
   }
 
   void prefetch_next_block(const Point& step) const {
-    const int axis = stage_.stage.inner.list().back();
+    const int axis = stage_.stage.inner.last();
     const Location here = step.location(plan_.scalar_factor);
     const Expr ahead = context_.kernel.index(axis) + task_.longest(axis);
     builder_.prefetch({here.base, step.scalar(replace_index(here.offset, axis, ahead))});

@@ -37,7 +37,7 @@ class DotPlanner {
     plan.scalar_factor = dot_.operands[1 - vector_side];
     rows_ = (model.kernel().parallel_axes() | stage.stage.kept) - model.varying(plan.vector_factor);
     const AxisSet own_rows = rows_ & model.varying(plan.scalar_factor);
-    if (!own_rows.empty()) plan.row_axis = own_rows.list().back();
+    if (!own_rows.empty()) plan.row_axis = own_rows.last();
   }
 
   std::optional<DotChoice> run() && {
@@ -169,14 +169,14 @@ class DotPlanner {
     const DotPlan& dot = result_.stage.dot.value();
     const Instruction& factor = model_.kernel()[dot.scalar_factor];
     if (factor.reduces()) return true;
-    if (factor.opcode != Opcode::Load || !factor.operands.empty() || !factor.conditions.empty()) {
+    if (!factor.is_direct_load() || !factor.conditions.empty()) {
       return false;
     }
     if (dot.row_axis && !coefficient_of(factor.expr, *dot.row_axis)) return false;
     const bool has_one_panel =
         is_streamed_ || length(column()) <= static_cast<double>(panel_width());
     return has_one_panel ||
-           coefficient_of(factor.expr, result_.stage.stage.inner.list().back()) == Expr(1);
+           coefficient_of(factor.expr, result_.stage.stage.inner.last()) == Expr(1);
   }
 
   void choose_scalar_source() {
@@ -193,7 +193,7 @@ class DotPlanner {
     constexpr double kMostGrowth = 1.125;
     constexpr double kSlackElements = 4096;
     const Instruction& load = model_.kernel()[id];
-    if (load.opcode != Opcode::Load || !load.operands.empty() || !model_.is_static(id)) {
+    if (!load.is_direct_load() || !model_.is_static(id)) {
       return false;
     }
     if (!model_.varying(id).contains(column()) || panel_width() * bit_width(load.type) % 8 != 0) {

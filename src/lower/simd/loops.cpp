@@ -192,9 +192,7 @@ void Loops::for_each(Point& point, std::span<const int> axes,
 }
 
 std::vector<int> Loops::in_order(tile::AxisSet axes) const {
-  std::vector<int> order = axes.list();
-  std::ranges::stable_partition(order, [&](int axis) { return plan_.vector_axis != axis; });
-  return order;
+  return axes.ending_with(plan_.vector_axis);
 }
 
 }  // namespace frit::impl::simd

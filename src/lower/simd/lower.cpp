@@ -27,10 +27,7 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
     }
   }
   for (tile::ValueId id = 0; id < kernel.values.size(); ++id) {
-    const tile::Opcode opcode = kernel[id].opcode;
-    if (opcode == tile::Opcode::Load || opcode == tile::Opcode::Store) {
-      nanoseconds += model.bytes(id) * kNanosecondsPerByte;
-    }
+    if (kernel[id].is_access()) nanoseconds += model.bytes(id) * kNanosecondsPerByte;
   }
   lowered.nanoseconds_per_element = nanoseconds / most_points;
 }

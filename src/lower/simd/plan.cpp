@@ -106,12 +106,12 @@ int choose_unrolling(const CostModel& model, const StagePlan& plan,
 
 bool masks_are_cheap(const CostModel& model, std::span<const ValueId> values, int axis) {
   const std::optional<int> narrowest = model.target().masked_access_bits;
-  return narrowest && std::ranges::all_of(values, [&](ValueId id) {
-           const Instruction& value = model.kernel()[id];
-           const bool is_access = value.opcode == Opcode::Load || value.opcode == Opcode::Store;
-           return !is_access || !model.varying(id).contains(axis) ||
-                  bit_width(value.type) >= *narrowest;
-         });
+  const auto is_too_narrow = [&](ValueId id) {
+    const Instruction& value = model.kernel()[id];
+    return value.is_access() && model.varying(id).contains(axis) &&
+           bit_width(value.type) < narrowest;
+  };
+  return narrowest && std::ranges::none_of(values, is_too_narrow);
 }
 
 /// How many times as much code the stage has with these cuts as without.
@@ -171,7 +171,7 @@ int choose_sweep_rows(const CostModel& model, const StagePlan& plan,
                       std::span<const ValueId> values) {
   constexpr int kRows = 8;
   if (!plan.reduces || !plan.vector_axis || plan.stage.inner.contains(*plan.vector_axis)) return 0;
-  const int row_axis = plan.stage.inner.list().back();
+  const int row_axis = plan.stage.inner.last();
   const bool is_wide = model.length(*plan.vector_axis) > plan.lanes * plan.copies;
   const bool walks_down_columns = std::ranges::any_of(values, [&](ValueId id) {
     return model.kernel()[id].opcode == Opcode::Load && model.varying(id).contains(row_axis) &&

@@ -135,7 +135,7 @@ void choose_scalar_prefetch(const CostModel& model, const Plan& plan, StagePlan&
   const bool is_reread = plan.stream && model.length(stage.vector_axis.value()) >
                                             2 * static_cast<double>(stage.width());
   if (!is_large || is_reread || dot.scalar_copy) return;
-  const int depth = stage.stage.inner.list().back();
+  const int depth = stage.stage.inner.last();
   dot.prefetches_depth = plan.stream && plan.stream->parts.axis == depth;
   dot.prefetches_rows = dot.row_axis && coefficient_of(scalar.expr, depth) == Expr(1);
   if (dot.prefetches_rows) dot.chunk = model.target().cache_line_bytes / byte_size(scalar.type);
@@ -163,7 +163,7 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
     dot.chunk = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted)));
   }
   const double steps =
-      std::min(static_cast<double>(dot.chunk), model.length(stage.stage.inner.list().back()));
+      std::min(static_cast<double>(dot.chunk), model.length(stage.stage.inner.last()));
   dot.prefetch = {*load, static_cast<int64_t>(std::ceil(lines_per_step * steps))};
 }
 
@@ -186,11 +186,9 @@ AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
   const tile::Kernel& kernel = model.kernel();
   AxisSet queries = kernel.parallel_axes();
   if (stream.maximum) queries = queries & model.varying(kernel[*stream.maximum].operands.front());
-  const auto reduces = [&](ValueId id) { return kernel[id].reduces(); };
   for (const ValueId total : stream.totals) {
     for (const ValueId factor : kernel[total].operands) {
-      const bool is_weight = std::ranges::any_of(tile::cone(kernel, {&factor, 1}), reduces);
-      if (!is_weight) queries = queries - model.varying(factor);
+      if (!tile::needs_reduction(kernel, factor)) queries = queries - model.varying(factor);
     }
   }
   const std::vector<int> axes = queries.list();
@@ -203,8 +201,7 @@ AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
 
 void plan_dots(const CostModel& model, Plan& plan) {
   const tile::Kernel& kernel = model.kernel();
-  const auto has_window = [](const tile::Axis& axis) { return axis.window.has_value(); };
-  if (std::ranges::any_of(kernel.axes, has_window)) return;
+  if (kernel.has_windows()) return;
   std::optional<DotChoice> first;
   int dots = 0;
   for (StagePlan& stage : plan.stages) {

@@ -82,7 +82,7 @@ std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& sta
   if (stage.dot) return loads;
   for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
     const tile::Instruction& value = model.kernel()[id];
-    if (value.opcode != Opcode::Load || !value.operands.empty() || !stage.vector_axis ||
+    if (!value.is_direct_load() || !stage.vector_axis ||
         model.bytes(id) * fields_of(model, stage, id) <=
             2 * static_cast<double>(model.target().l2_bytes)) {
       continue;

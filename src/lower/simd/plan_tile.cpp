@@ -33,7 +33,7 @@ AxisSet sharing_axes(const CostModel& model, const StagePlan& stage) {
   const Kernel& kernel = model.kernel();
   AxisSet axes;
   for (const ValueId id : tile::cone(kernel, stage.stage.roots)) {
-    if (kernel[id].opcode != Opcode::Load || !kernel[id].operands.empty() ||
+    if (!kernel[id].is_direct_load() ||
         model.vector_work({&id, 1}, stage.vector_axis.value(), stage.lanes) <= stage.lanes) {
       continue;
     }
@@ -75,11 +75,7 @@ std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
 }  // namespace
 
 AxisSet tileable_axes(const Kernel& kernel) {
-  AxisSet axes = kernel.parallel_axes();
-  for (const tile::Axis& axis : kernel.axes) {
-    if (axis.window) axes = axes - tile::axes_in(axis.window->begin);
-  }
-  return axes;
+  return kernel.parallel_axes() - tile::window_pickers(kernel);
 }
 
 void choose_tile(const CostModel& model, Plan& plan) {

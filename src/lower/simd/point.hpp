@@ -72,7 +72,7 @@ class Point {
   void bind(int slot, lane::Value value);
   /// A slot for the counter of a loop that starts here. No enclosing loop has it.
   [[nodiscard]] int new_slot() const {
-    return kFirstCounterSlot + static_cast<int>(indices_.size());
+    return tile::kFirstFreeSlot + static_cast<int>(indices_.size());
   }
   void vectorise(const Lanes& lanes) { lanes_ = lanes; }
   [[nodiscard]] tile::AxisSet bound_axes() const { return bound_; }
@@ -106,8 +106,6 @@ class Point {
   [[nodiscard]] std::optional<lane::Address> contiguous(const Location& location, int copy) const;
 
  private:
-  static constexpr int kFirstCounterSlot = 1 << 24;
-
   lane::Values emit(tile::ValueId id);
   lane::Values emit_map(tile::ValueId id, int copies);
   lane::Value emit_check(tile::ValueId id, int copy);

@@ -8,7 +8,7 @@ namespace {
 bool is_plain_access(const tile::Instruction& access) {
   const bool is_plain = access.opcode == tile::Opcode::Store
                             ? access.operands.size() == 1 && !access.op
-                            : access.opcode == tile::Opcode::Load && access.operands.empty();
+                            : access.is_direct_load();
   return is_plain && access.conditions.empty() && !is_packed(access.type);
 }
 
@@ -17,7 +17,7 @@ bool is_plain_access(const tile::Instruction& access) {
 std::optional<Record> record_of(const tile::Kernel& kernel, tile::ValueId access, int axis) {
   const tile::Instruction& own = kernel[access];
   if (!is_plain_access(own)) return std::nullopt;
-  const int64_t size = coefficient_of(own.expr, axis).value_or(0).as_constant().value_or(0);
+  const int64_t size = tile::constant_step(own.expr, axis);
   if (size < 2 || size > tile::kMostFields) return std::nullopt;
 
   std::map<int64_t, tile::ValueId> by_distance;

@@ -119,7 +119,7 @@ class AttentionLowering {
     Expr end = keys_.size();
     for (const Expr& condition : maximum_.conditions) {
       const int axis = plan_.keys.axes.front();
-      const int64_t slope = coefficient_of(condition, axis).value_or(0).as_constant().value_or(0);
+      const int64_t slope = tile::constant_step(condition, axis);
       const Expr rest =
           replace_index(condition, axis, kernel_.axes[axis].window.value_or(tile::Range()).begin);
       if (slope > 0) begin = max(begin, ceil_div(-rest, slope));

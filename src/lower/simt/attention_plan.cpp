@@ -45,7 +45,7 @@ std::optional<ProductRequest> find_total(const Problem& problem, const tile::Str
 void add_scores(const Problem& problem, ValueId id, Roles& roles) {
   std::array operands{problem.kernel[id].operands[0], problem.kernel[id].operands[1]};
   const auto along = [&](int side, AxisSet axes) {
-    return !(problem.varying[operands.at(side)] & axes).empty();
+    return problem.varying[operands.at(side)].intersects(axes);
   };
   if (along(kLeft, roles.keys)) std::swap(operands[kLeft], operands[kRight]);
   const AxisSet kept = problem.varying[id] - problem.kernel.parallel_axes();
@@ -59,8 +59,7 @@ void add_scores(const Problem& problem, ValueId id, Roles& roles) {
 bool has_plain_stores(const Problem& problem, AxisSet columns) {
   const auto may_be_empty = [&](int axis) { return problem.kernel.axes[axis].may_be_empty(); };
   // Without columns there are no blocks. The first phase of a split then has no use either.
-  const bool is_first_phase = std::ranges::any_of(
-      problem.kernel.axes, [](const tile::Axis& axis) { return axis.window.has_value(); });
+  const bool is_first_phase = problem.kernel.has_windows();
   const bool allows_rows =
       !problem.updates() && (is_first_phase || std::ranges::none_of(columns.list(), may_be_empty));
   return std::ranges::all_of(problem.kernel.values, [&](const tile::Instruction& value) {
@@ -76,9 +75,7 @@ std::optional<Roles> find_roles(const Problem& problem, const tile::Stream& stre
   Roles roles{.rows = kernel.parallel_axes() - problem.varying[total->operands[kRight]],
               .keys = stream.summed,
               .columns = problem.varying[total->dot] - kernel.parallel_axes()};
-  for (const tile::Axis& axis : kernel.axes) {
-    if (axis.window) roles.rows = roles.rows - tile::axes_in(axis.window->begin);
-  }
+  roles.rows = roles.rows - tile::window_pickers(kernel);
   if (!has_plain_stores(problem, roles.columns) || tile::scatters(kernel)) return std::nullopt;
   for (const ValueId id : problem.needed_by({kernel[stream.maximum.value()].operands.data(), 1})) {
     if (kernel[id].opcode == Opcode::Dot) add_scores(problem, id, roles);

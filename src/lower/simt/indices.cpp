@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernel/lane_operators.hpp"
+#include "kernel/tile.hpp"
 #include "math/index_arithmetic.hpp"
 #include "support/arithmetic.hpp"
 #include "symbolic/bounds.hpp"
@@ -13,9 +14,6 @@ namespace {
 
 using lane::Value;
 using lane::Values;
-
-/// Past the slots of a kernel's axes and checks.
-constexpr int kFirstSlot = 1 << 24;
 
 bool is_linear(const Expr& expr) {
   bool linear = true;
@@ -28,7 +26,7 @@ bool is_linear(const Expr& expr) {
 
 Expr Indices::add(Slot slot, const Expr& extent) {
   slots_.push_back(std::move(slot));
-  return Expr::index(kFirstSlot + static_cast<int>(slots_.size()) - 1, extent);
+  return Expr::index(tile::kFirstFreeSlot + static_cast<int>(slots_.size()) - 1, extent);
 }
 
 Expr Indices::bind(Value value, const Expr& extent) {
@@ -55,10 +53,10 @@ Expr Indices::clamp(const Expr& value, const Expr& count) {
 }
 
 Value Indices::value_of(int slot) {
-  const Slot known = slots_.at(slot - kFirstSlot);
+  const Slot known = slots_.at(slot - tile::kFirstFreeSlot);
   if (known.value && (!known.definition || builder_.is_visible(*known.value))) return *known.value;
   const Value value = evaluate(known.definition.value());
-  slots_[slot - kFirstSlot].value = value;
+  slots_[slot - tile::kFirstFreeSlot].value = value;
   return value;
 }
 

@@ -46,7 +46,7 @@ std::optional<Partition> find_partition(const Problem& problem) {
       return std::nullopt;
     }
     std::array operands{root.operands[0], root.operands[1]};
-    if (!(problem.varying[operands[kLeft]] & (right - left)).empty())
+    if (problem.varying[operands[kLeft]].intersects(right - left))
       std::swap(operands[0], operands[1]);
     left |= problem.varying[operands[kLeft]] & kernel.parallel_axes();
     right |= problem.varying[operands[kRight]] & kernel.parallel_axes();

@@ -19,7 +19,7 @@ constexpr int64_t kWidestNearStride = 8;
 
 /// The distance between neighbours along `axis`, if they are near.
 std::optional<int64_t> near_stride(const Expr& offset, int axis) {
-  const int64_t stride = coefficient_of(offset, axis).value_or(0).as_constant().value_or(0);
+  const int64_t stride = tile::constant_step(offset, axis);
   return stride != 0 && std::abs(stride) <= kWidestNearStride ? std::optional(stride)
                                                               : std::nullopt;
 }
@@ -39,7 +39,7 @@ Grain grain_along(const Problem& problem, std::span<const ValueId> values, int a
   double most_bytes = 0;
   for (const ValueId id : values) {
     const Instruction& access = problem.kernel[id];
-    if (access.opcode != Opcode::Load && access.opcode != Opcode::Store) continue;
+    if (!access.is_access()) continue;
     const std::optional<int64_t> stride = near_stride(access.expr, axis);
     if (!stride) continue;
     const double bytes = problem.points(problem.varying[id]) * bit_width(access.type) / 8 /
@@ -71,9 +71,7 @@ Problem::Problem(const tile::Kernel& kernel, const Target& target,
 
 double Problem::points(std::span<const int> axes) const {
   double product = 1;
-  for (const int axis : axes) {
-    product *= std::max(estimate(kernel.axes[axis].visited_length()), 1.0);
-  }
+  for (const int axis : axes) product *= kernel.axes[axis].estimated_length();
   return product;
 }
 

@@ -48,7 +48,7 @@ class RowsPlanner {
   RowsPlan run() && {
     plan_.is_serial = tile::scatters(problem_.kernel) && !grains_.empty();
     if (grains_.empty()) take_thin_axis();
-    plan_.rows.order = ordered(parallel_, row_grain_.axis);
+    plan_.rows.order = parallel_.ending_with(row_grain_.axis);
     const bool along_rows = !plan_.is_serial && runs_along_rows();
     if (plan_.is_serial) {
       plan_serially();
@@ -187,7 +187,7 @@ class RowsPlanner {
   }
 
   [[nodiscard]] Share inner_share(AxisSet axes, int width) const {
-    Share share{plan_.is_serial ? axes.list() : ordered(axes, grains_.at(axes).axis), width};
+    Share share{plan_.is_serial ? axes.list() : axes.ending_with(grains_.at(axes).axis), width};
     const int per_copy = width * plan_.rows.width;
     const double needed = std::ceil(problem_.points(axes) / (plan_.team.size * width));
     const bool is_static = Space(problem_.kernel, share.order).size().is_constant();

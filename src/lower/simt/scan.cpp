@@ -32,7 +32,7 @@ ScanPlan plan_scan(const Problem& problem, ValueId root) {
   const bool is_along = find_grain(problem, values, inner).bytes >= across.bytes;
   const double length = problem.points(inner);
   constexpr double kMostCostOfWide = 100;
-  ScanPlan plan{.rows = ordered(parallel, across.axis)};
+  ScanPlan plan{.rows = parallel.ending_with(across.axis)};
   plan.width = power_of_two_above(length, 1, problem.cost(values) <= kMostCostOfWide ? 8 : 4);
 
   // A larger team needs barriers, or takes fewer neighbouring rows, so only idle cores get one.

@@ -7,7 +7,6 @@
 #include "lower/common/sort_records.hpp"
 #include "lower/simt/ordered.hpp"
 #include "lower/simt/thread.hpp"
-#include "symbolic/shape.hpp"
 
 namespace frit::impl::simt {
 namespace {
@@ -149,10 +148,9 @@ Lowered lower_sort(const Problem& problem, ValueId root) {
 }
 
 Expr sort_workspace(const tile::Kernel& kernel, ValueId root) {
-  const Expr words =
-      element_count(tile::extents_of(kernel, kernel[root].inner)) * words_of_record(kernel, root);
+  const Expr words = tile::point_count(kernel, kernel[root].inner) * words_of_record(kernel, root);
   if (words.bounds().max <= kSharedWords) return 0;
-  return words * element_count(tile::extents_of(kernel, kernel.parallel_axes()));
+  return words * tile::point_count(kernel, kernel.parallel_axes());
 }
 
 }  // namespace frit::impl::simt

@@ -1,7 +1,5 @@
 #include "lower/simt/space.hpp"
 
-#include <algorithm>
-
 #include "support/arithmetic.hpp"
 #include "symbolic/bounds.hpp"
 #include "symbolic/shape.hpp"
@@ -84,12 +82,6 @@ Point Space::at(Indices& indices, Point base, const Expr& position) const {
     base.conditions.push_back(substitute_indices(condition, base.coordinates));
   }
   return base;
-}
-
-std::vector<int> ordered(tile::AxisSet axes, int fastest) {
-  std::vector<int> order = axes.list();
-  std::ranges::stable_partition(order, [&](int axis) { return axis != fastest; });
-  return order;
 }
 
 void append_run(Indices& indices, const Space& space, const Point& base, const Expr& first,

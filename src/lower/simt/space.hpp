@@ -51,9 +51,6 @@ class Space {
   std::vector<Side> sides_;
 };
 
-/// `axes`, in the kernel's order, but with `fastest` last if it is among them.
-[[nodiscard]] std::vector<int> ordered(tile::AxisSet axes, int fastest);
-
 /// `base` at each of the positions `first`, `first + 1`, and so on.
 void append_run(Indices& indices, const Space& space, const Point& base, const Expr& first,
                 int count, Points& points);

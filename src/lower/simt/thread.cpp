@@ -30,10 +30,6 @@ std::vector<bool> find_read_only(const Problem& problem) {
   return is_read_only;
 }
 
-bool has_checks(const tile::Kernel& kernel) {
-  return std::ranges::count(kernel.values, Opcode::Check, &Instruction::opcode) > 0;
-}
-
 }  // namespace
 
 Thread::Thread(const Problem& problem, int threads, const Expr& blocks)
@@ -43,7 +39,7 @@ Thread::Thread(const Problem& problem, int threads, const Expr& blocks)
       number_(indices_.bind(builder_.thread_index(), threads)),
       block_(indices_.bind(builder_.block_index(), blocks == 0 ? 1 : blocks)),
       is_read_only_(find_read_only(problem)),
-      masks_faults_(problem.updates() && has_checks(problem.kernel)) {}
+      masks_faults_(problem.updates() && problem.kernel.has(Opcode::Check)) {}
 
 Lowered Thread::finish() && {
   invariant(shared_.peak_bytes() <= problem_.gpu.shared_bytes, "a block needs too much memory");
@@ -156,7 +152,7 @@ void Thread::fetch(std::span<const ValueId> roots, std::span<const Point> points
   std::map<int, std::vector<ValueId>> loads;
   for (const ValueId id : problem_.needed_by(roots)) {
     const Instruction& value = kernel()[id];
-    if (value.opcode == Opcode::Load && value.operands.empty()) loads[value.number].push_back(id);
+    if (value.is_direct_load()) loads[value.number].push_back(id);
   }
   for (const auto& [number, ids] : loads) load(ids, points);
 }

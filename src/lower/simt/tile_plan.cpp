@@ -104,7 +104,7 @@ std::string to_string(const TilePlan& plan) {
 
 std::vector<int> in_memory_order(const Problem& problem, std::span<const ValueId> roots,
                                  AxisSet axes) {
-  return ordered(axes, find_grain(problem, problem.needed_by(roots), axes).axis);
+  return axes.ending_with(find_grain(problem, problem.needed_by(roots), axes).axis);
 }
 
 int padded_pitch(const Bits& bits, DType type, int length, int least_bytes) {

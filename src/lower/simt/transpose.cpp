@@ -172,8 +172,7 @@ std::vector<ValueId> strided_along(const Problem& problem, int axis) {
   std::vector<ValueId> ids = problem.all_values();
   std::erase_if(ids, [&](ValueId id) {
     const tile::Instruction& value = problem.kernel[id];
-    const bool is_plain =
-        value.opcode == Opcode::Store || (value.opcode == Opcode::Load && value.operands.empty());
+    const bool is_plain = value.opcode == Opcode::Store || value.is_direct_load();
     return !is_plain || !problem.varying[id].contains(axis) ||
            find_grain(problem, {&id, 1}, AxisSet::of(axis)).bytes > 0;
   });
