@@ -137,6 +137,14 @@ Value Builder::index(int64_t value) {
   return constant(Scalar::from_int(DType::I64, value));
 }
 
+Value Builder::boolean(bool value) {
+  return constant(Scalar::from_bits(DType::Bool, value ? 1 : 0));
+}
+
+Value Builder::zero(DType type) {
+  return constant(Scalar::from_bits(type, 0));
+}
+
 Value Builder::size(int position) {
   return pure({.opcode = Opcode::Size, .type = kIndex, .immediate = position});
 }
@@ -281,7 +289,7 @@ Value Builder::repack(Value value, DType element) {
 Value Builder::load(Address address, int lanes, Memory memory, std::optional<Value> mask) {
   const Type type{address.base.element(), lanes};
   const std::optional<bool> enabled = known_mask(mask);
-  if (enabled == false) return splat(constant(Scalar::from_bits(type.element, 0)), lanes);
+  if (enabled == false) return splat(zero(type.element), lanes);
   Instruction instruction{
       .opcode = Opcode::Load, .type = type, .operands = {address.base.id, address.offset.id}};
   if (mask && !enabled) instruction.operands.push_back(splat(*mask, lanes).id);
@@ -432,6 +440,20 @@ Values Builder::when(Value condition, const Values& otherwise,
   open_block(inside, inside);
   const Values yields = body();
   return close_block({.opcode = Opcode::If, .operands = {condition.id}}, otherwise, yields);
+}
+
+void Builder::repeat(const LoopRange& range, const std::function<void(Value)>& body) {
+  loop(range, {}, [&](Value counter, const Values& /*carried*/) {
+    body(counter);
+    return Values{};
+  });
+}
+
+void Builder::only_if(Value condition, const std::function<void()>& body) {
+  when(condition, {}, [&] {
+    body();
+    return Values{};
+  });
 }
 
 Values Builder::interleaved(int count, const std::function<Value(int)>& build) {

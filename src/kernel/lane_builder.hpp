@@ -56,6 +56,8 @@ class Builder {
 
   Value constant(Scalar value);
   Value index(int64_t value);  ///< An i64 constant.
+  Value boolean(bool value);
+  Value zero(DType type);  ///< No bit is set.
   Value size(int position);
   Value first_task();
   Value end_task();
@@ -113,6 +115,10 @@ class Builder {
   /// The results of `body` if the scalar `condition` holds, else `otherwise`. Nothing is hoisted
   /// out of `body`.
   Values when(Value condition, const Values& otherwise, const std::function<Values()>& body);
+
+  // The same two, where nothing is carried.
+  void repeat(const LoopRange& range, const std::function<void(Value counter)>& body);
+  void only_if(Value condition, const std::function<void()>& body);
 
   /// Gives `build(0)` to `build(count - 1)` with their instructions taking turns, so that the
   /// processor has several dependency chains in flight.

@@ -106,6 +106,14 @@ template <class A, class B>
   return model.builder->map(Op::Select, {condition, like(model, if_true), like(model, if_false)});
 }
 
+/// `select` on each value of two tuples.
+[[nodiscard]] inline Values select_each(Value condition, Values if_true, const Values& if_false) {
+  for (size_t part = 0; part < if_true.size(); ++part) {
+    if_true[part] = select(condition, if_true[part], if_false[part]);
+  }
+  return if_true;
+}
+
 /// a * b + c, fused where the target can.
 template <Operand B, Operand C>
 [[nodiscard]] Value mul_add(Value a, B b, C c) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "kernel/lane.hpp"
 
@@ -16,9 +15,8 @@ std::string_view opcode_name(Opcode opcode) {
 
 bool has_immediate(Opcode opcode) {
   using enum Opcode;
-  constexpr std::array kOpcodes{Size,        Buffer,       Result,   IsAligned,
-                                Prefetch,    HostScalar,   Exchange, CopyAsync,
-                                AwaitCopies, LoadMatrices, Estimate};
+  constexpr std::array kOpcodes{Size,     Buffer,    Result,      IsAligned,    HostScalar,
+                                Exchange, CopyAsync, AwaitCopies, LoadMatrices, Estimate};
   return std::ranges::find(kOpcodes, opcode) != kOpcodes.end();
 }
 

@@ -46,10 +46,7 @@ class Draft : public Builder {
   /// Only the first few threads store it.
   void output_in_part(Value value) {
     const Address place{buffer(1, value.element()), next_offset(value.lanes())};
-    when(thread_index() < 7, {}, [&] {
-      store(place, value);
-      return Values{};
-    });
+    only_if(thread_index() < 7, [&] { store(place, value); });
   }
 
  private:
@@ -120,7 +117,7 @@ void stage_asynchronously(Draft& draft) {
   const Address from{draft.buffer(0, DType::F32), draft.thread_index() * 4};
   for (const int bytes : {4, 8, 16}) {
     draft.copy_async(to, from, bytes, draft.thread_index() < 7);
-    draft.copy_async(to, from, bytes, draft.constant(Scalar::from_int(DType::Bool, 1)));
+    draft.copy_async(to, from, bytes, draft.boolean(true));
   }
   draft.commit_copies();
   draft.await_copies(1);

@@ -67,17 +67,11 @@ inline void store(lane::Value base, lane::Value offset, lane::Value value) {
 }
 
 inline void only_if(lane::Value condition, const std::function<void()>& body) {
-  condition.builder->when(condition, {}, [&] {
-    body();
-    return lane::Values{};
-  });
+  condition.builder->only_if(condition, body);
 }
 
 inline void repeat(lane::Value count, const std::function<void(lane::Value)>& body) {
-  count.builder->loop({like(count, 0), count}, {}, [&](lane::Value step, const lane::Values&) {
-    body(step);
-    return lane::Values{};
-  });
+  count.builder->repeat({like(count, 0), count}, body);
 }
 
 }  // namespace frit::impl::testing

@@ -24,12 +24,4 @@ lane::Value precedes(const lane::Values& first, const lane::Values& second) {
   return is_less | (equal(first.front(), second.front()) & (first.back() < second.back()));
 }
 
-lane::Values select_record(lane::Value condition, const lane::Values& if_true,
-                           const lane::Values& if_false) {
-  lane::Values record;
-  for (size_t word = 0; word < if_true.size(); ++word)
-    record.push_back(select(condition, if_true[word], if_false[word]));
-  return record;
-}
-
 }  // namespace frit::impl

@@ -10,7 +10,5 @@ namespace frit::impl {
 [[nodiscard]] lane::Values make_record(lane::Value key, lane::Value position);
 [[nodiscard]] lane::Value position_in(const lane::Values& record);
 [[nodiscard]] lane::Value precedes(const lane::Values& first, const lane::Values& second);
-[[nodiscard]] lane::Values select_record(lane::Value condition, const lane::Values& if_true,
-                                         const lane::Values& if_false);
 
 }  // namespace frit::impl

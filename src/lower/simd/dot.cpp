@@ -58,7 +58,7 @@ class DotStage {
   }
 
  private:
-  [[nodiscard]] Value zero() const { return builder_.constant(Scalar::from_int(dot_.type, 0)); }
+  [[nodiscard]] Value zero() const { return builder_.zero(dot_.type); }
 
   [[nodiscard]] bool has_streams() const { return plan_.packed_width < stage_.width(); }
 

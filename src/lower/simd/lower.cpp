@@ -48,7 +48,7 @@ Lowered lower(const tile::Kernel& source, const Target& target,
   const math::Features features = math::features_of(target);
   Context context{kernel, target, tile::varying_axes(kernel), features, builder};
   const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};
-  builder.loop(tasks, {}, [&](lane::Value number, const lane::Values& /*carried*/) {
+  builder.repeat(tasks, [&](lane::Value number) {
     Task task(context, plan, number);
     std::span<const StagePlan> stages = plan.stages;
     if (plan.stream) {
@@ -58,7 +58,6 @@ Lowered lower(const tile::Kernel& source, const Target& target,
     }
     for (const StagePlan& stage : stages) lower_stage(task, stage);
     lowered.scratch_bytes = task.scratch_bytes();
-    return lane::Values{};
   });
   lowered.function = std::move(builder).finish();
   lowered.function.has_register_tiles = std::ranges::any_of(

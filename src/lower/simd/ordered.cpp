@@ -43,20 +43,16 @@ class RecordArrays {
   /// Sorts the first array in at most `passes`, and gives the array that holds the result.
   [[nodiscard]] Value sort(int passes) const {
     const Value zero = builder_.index(0);
-    return builder_
-        .loop({zero, builder_.index(passes)}, {zero},
-              [&](Value pass, const Values& array) {
-                const Value width = 1 << pass;
-                return builder_.when(width < length_, array, [&] {
-                  const Value pairs = ((length_ - 1) >> (pass + 1)) + 1;
-                  builder_.loop({zero, pairs}, {}, [&](Value pair, const Values& /*carried*/) {
-                    merge(array.front(), pair << (pass + 1), width);
-                    return Values{};
-                  });
-                  return Values{1 - array.front()};
-                });
-              })
-        .front();
+    const auto run_pass = [&](Value pass, const Values& array) {
+      const Value width = 1 << pass;
+      return builder_.when(width < length_, array, [&] {
+        const Value pairs = ((length_ - 1) >> (pass + 1)) + 1;
+        builder_.repeat({zero, pairs},
+                        [&](Value pair) { merge(array.front(), pair << (pass + 1), width); });
+        return Values{1 - array.front()};
+      });
+    };
+    return builder_.loop({zero, builder_.index(passes)}, {zero}, run_pass).front();
   }
 
  private:
@@ -72,7 +68,7 @@ class RecordArrays {
       const Values left = load(array, min(next[0], length_ - 1));
       const Values right = load(array, min(next[1], length_ - 1));
       const Value takes_left = (next[1] >= end) | ((next[0] < middle) & precedes(left, right));
-      store(1 - array, position, select_record(takes_left, left, right));
+      store(1 - array, position, select_each(takes_left, left, right));
       return Values{next[0] + cast(takes_left, DType::I64),
                     next[1] + cast(~takes_left, DType::I64)};
     });
@@ -107,14 +103,10 @@ class OrderedLowering {
   Lowered run() && {
     const lane::LoopRange tasks{builder_.first_task(), builder_.end_task(), 1,
                                 /*guards_loads=*/true};
-    builder_.loop(tasks, {}, [&](Value task, const Values& /*carried*/) {
+    builder_.repeat(tasks, [&](Value task) {
       const Point row = row_of(task);
-      if (sorts()) {
-        sort(row);
-      } else {
-        scans_in_vectors() ? scan_in_vectors(row) : scan(row);
-      }
-      return Values{};
+      if (sorts()) return sort(row);
+      return scans_in_vectors() ? scan_in_vectors(row) : scan(row);
     });
     constexpr double kNanosecondsPerStep = 2.5;
     double steps = 1;

@@ -79,14 +79,11 @@ Value Point::evaluate(const Expr& expr, int copy) const {
 }
 
 Value Point::holds(std::span<const Expr> conditions, int copy) const {
-  const auto truth = [&](bool value) {
-    return builder().constant(Scalar::from_bits(DType::Bool, value ? 1 : 0));
-  };
-  Value all = truth(true);
+  Value all = builder().boolean(true);
   for (const Expr& condition : conditions) {
     Expr here = condition;
     for (const auto& [axis, piece] : pieces_) here = relative_to(here, axis, piece);
-    if (provably_lt(here, 0)) return truth(false);
+    if (provably_lt(here, 0)) return builder().boolean(false);
     if (!provably_nonnegative(here)) all = all & (evaluate(condition, copy) >= 0);
   }
   return all;
@@ -163,14 +160,13 @@ Value Point::emit_check(ValueId id, int copy) {
   const Value in_range = passes(id, copy);
   Value faulty = ~in_range & holds(check.conditions, copy);
   if (const auto mask = lanes_.mask_of(copy); mask && faulty.lanes() > 1) faulty = faulty & *mask;
-  builder().when(builder().any(faulty), {}, [&] {
+  builder().only_if(builder().any(faulty), [&] {
     const Value candidates = select(faulty, index, kUnboundedBelow);
     const auto larger = [](const Values& a, const Values& b) { return Values{max(a[0], b[0])}; };
     const Values culprit = fold_lanes({candidates}, candidates.lanes(), larger);
     builder().store({builder().fault_record(), builder().index(0)},
                     builder().index(check.number + 1));
     builder().store({builder().fault_record(), builder().index(1)}, culprit.front());
-    return Values{};
   });
   return select(in_range, index, 0);
 }

@@ -88,12 +88,8 @@ class ReductionStage {
     Values next = states_.map(lanes.copies, [&](const States::Entry& entry) {
       const Values state = entry.in(states);
       const bool is_masked = along_rows_ && lanes.mask_of(entry.copy);
-      Values merged =
-          take_element(point, entry, state, is_masked ? std::nullopt : std::optional(step));
-      for (size_t part = 0; is_masked && part < state.size(); ++part) {
-        merged[part] = select(*lanes.mask, merged[part], state[part]);
-      }
-      return merged;
+      if (!is_masked) return take_element(point, entry, state, step);
+      return select_each(*lanes.mask, take_element(point, entry, state, std::nullopt), state);
     });
     for (const auto& [id, location] : keeps_) {
       for (int copy = 0; copy < lanes.copies; ++copy) {

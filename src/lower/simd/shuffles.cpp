@@ -104,7 +104,7 @@ Value load_strided(lane::Address first, int lanes, int64_t stride, lane::Memory 
     std::optional<Value> wanted;
     if (mask) {
       const Value all = builder.splat(*mask, lanes);
-      const Value none = builder.splat(builder.constant(Scalar::lowest(DType::Bool)), lanes);
+      const Value none = builder.splat(builder.boolean(false), lanes);
       wanted = pick(all, none, lanes, [&](int64_t lane) {
         return (start + lane) % stride == 0 ? (start + lane) / stride : lanes;
       });

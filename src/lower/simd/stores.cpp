@@ -65,9 +65,7 @@ std::optional<std::vector<Run>> runs_of(Point& point, ValueId id) {
 Value can_stream(const Point& point, const Run& run) {
   constexpr int64_t kLeastBytes = 16;
   const int64_t bytes = byte_size(run.value.element(), run.value.lanes());
-  if (point.lanes().mask || bytes < kLeastBytes) {
-    return point.builder().constant(Scalar::lowest(DType::Bool));
-  }
+  if (point.lanes().mask || bytes < kLeastBytes) return point.builder().boolean(false);
   return point.builder().is_aligned(run.place.address,
                                     std::min(bytes, point.context().target.cache_line_bytes));
 }
@@ -79,7 +77,7 @@ void store_all(Point& point, const StagePlan& plan) {
     for (const ValueId operand : point.context().kernel[id].operands) point.value(operand, 0);
   }
   std::vector<Run> all;
-  Value streams = builder.constant(Scalar::from_int(DType::Bool, plan.streams ? 1 : 0));
+  Value streams = builder.boolean(plan.streams);
   for (const ValueId id : plan.stage.roots) {
     const std::optional<std::vector<Run>> runs = runs_of(point, id);
     for (int copy = 0; !runs && copy < point.lanes().copies; ++copy) store_copy(point, id, copy);
@@ -87,13 +85,11 @@ void store_all(Point& point, const StagePlan& plan) {
     streams = streams & can_stream(point, runs->front());
     all.insert(all.end(), runs->begin(), runs->end());
   }
-  builder.when(streams, {}, [&] {
+  builder.only_if(streams, [&] {
     for (const auto& [place, value] : all) builder.stream_store(place.address, value);
-    return Values{};
   });
-  builder.when(~streams, {}, [&] {
+  builder.only_if(~streams, [&] {
     for (const auto& [place, value] : all) builder.store(place.address, value, place.mask);
-    return Values{};
   });
 }
 

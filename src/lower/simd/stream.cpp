@@ -78,7 +78,7 @@ class StreamLoop {
   }
 
   [[nodiscard]] Value conditions_can_hold() const {
-    Value all = builder_.constant(Scalar::highest(DType::Bool));
+    Value all = builder_.boolean(true);
     for (const Expr& condition : lead_.conditions) {
       const std::optional<Expr> greatest = greatest_in_ranges(task_.point(), condition);
       if (greatest) all = all & (task_.point().scalar(*greatest) >= 0);
@@ -89,8 +89,8 @@ class StreamLoop {
   /// Whether the bound on the scores lets any element of the block have a weight.
   [[nodiscard]] Value any_weight_counts(const StagePlan& stage) const {
     constexpr double kExponentOfZero = -800;  // In f64 too.
-    if (lead_.operands.size() < 2) return builder_.constant(Scalar::highest(DType::Bool));
-    const Value none = builder_.splat(builder_.constant(Scalar::lowest(DType::Bool)), stage.lanes);
+    if (lead_.operands.size() < 2) return builder_.boolean(true);
+    const Value none = builder_.splat(builder_.boolean(false), stage.lanes);
     const Loops loops(stage, {});
     const auto look = [&](Point& point, Values seen) {
       for (int copy = 0; copy < point.lanes().copies; ++copy) {

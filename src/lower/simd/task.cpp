@@ -110,14 +110,11 @@ void Task::over_blocks(int axis, int64_t length, const std::function<void()>& bo
 }
 
 void Task::when(lane::Value condition, const std::function<void()>& body) {
-  point().builder().when(condition, {}, [&] {
-    run_in(scope_, body);
-    return lane::Values{};
-  });
+  point().builder().only_if(condition, [&] { run_in(scope_, body); });
 }
 
 void Task::unless_empty(tile::AxisSet axes, const std::function<void()>& body) {
-  lane::Value runs = point().builder().constant(Scalar::highest(DType::Bool));
+  lane::Value runs = point().builder().boolean(true);
   for (const int axis : axes.list()) {
     if (!may_be_empty(tile::AxisSet::of(axis))) continue;
     runs = runs & (point().scalar(point().context().kernel.axes[axis].extent) > 0);

@@ -91,7 +91,7 @@ class AttentionLowering {
     // Under a causal mask the last queries take the longest, so they start first.
     tile[1] = tiles_[1] - 1 - tile[1];
     for (size_t axis = 0; axis < tile.size(); ++axis)
-      tile[axis] = indices_.bind(indices_.evaluate(tile[axis]), tiles_[axis]);
+      tile[axis] = indices_.pin(tile[axis], tiles_[axis]);
     base_ = batch_.at(indices_, thread_.origin(), tile[0]);
     first_row_ = tile[1] * plan_.rows.tile;
     first_column_ = tile[2] * plan_.columns.tile;

@@ -36,6 +36,10 @@ Expr Indices::bind(Value value, const Expr& extent) {
   return entry->second;
 }
 
+Expr Indices::pin(const Expr& value, const Expr& extent) {
+  return bind(evaluate(value), extent);
+}
+
 Expr Indices::name(const Expr& definition, const Expr& extent) {
   if (is_linear(definition)) return definition;
   const auto [entry, is_new] = named_.try_emplace({definition, extent});
@@ -70,7 +74,7 @@ Value Indices::evaluate(const Expr& expr) {
 
 Value Indices::holds(std::span<const Expr> conditions) {
   const std::optional<Conditions> open = canonical(conditions);
-  Value all = builder_.constant(Scalar::from_bits(DType::Bool, open ? 1 : 0));
+  Value all = builder_.boolean(open.has_value());
   for (const Expr& condition : open.value_or(Conditions())) {
     // Neighbours differ in the constant alone, and so share the rest.
     const Expr varying = condition - condition.constant_term();
@@ -97,10 +101,7 @@ Values Indices::loop(const Expr& begin, const Expr& end, const Expr& extent, con
 }
 
 void Indices::when(std::span<const Expr> conditions, const std::function<void()>& body) {
-  builder_.when(holds(conditions), {}, [&] {
-    body();
-    return Values{};
-  });
+  builder_.only_if(holds(conditions), body);
 }
 
 std::optional<Conditions> canonical(std::span<const Expr> conditions) {

@@ -23,6 +23,8 @@ class Indices {
 
   /// An index for the integer `value`, which lies in [0, extent).
   Expr bind(lane::Value value, const Expr& extent);
+  /// The same for an expression, which is computed here and now.
+  Expr pin(const Expr& value, const Expr& extent);
   /// An index for `definition`, which lies in [0, extent), unless that is linear already.
   Expr name(const Expr& definition, const Expr& extent);
   /// An index for the lesser of `value` and `count - 1`. Different values get different indices.

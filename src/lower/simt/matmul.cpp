@@ -57,11 +57,9 @@ class MatmulLowering {
     const Expr first_row = floor_div(number, per_group) * kGroupedRows;
     const Expr height = min(row_tiles_ - first_row, kGroupedRows);
     const Expr in_group = floor_mod(number, per_group);
-    const auto tile_of = [&](const Expr& definition, const Expr& count) {
-      return indices_.bind(indices_.evaluate(definition), count);
-    };
-    first_row_ = tile_of(first_row + floor_mod(in_group, height), row_tiles_) * plan_.rows.tile;
-    first_column_ = tile_of(floor_div(in_group, height), column_tiles_) * plan_.columns.tile;
+    first_row_ =
+        indices_.pin(first_row + floor_mod(in_group, height), row_tiles_) * plan_.rows.tile;
+    first_column_ = indices_.pin(floor_div(in_group, height), column_tiles_) * plan_.columns.tile;
   }
 
   void run_loop(const DepthLoop& loop) {

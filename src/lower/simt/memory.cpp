@@ -25,10 +25,6 @@ int run_length(const Neighbours& neighbours, int64_t first, int alignment) {
   return alignment_of(first, static_cast<int>(std::bit_floor(static_cast<unsigned>(present))));
 }
 
-Value zero_of(lane::Builder& builder, DType type) {
-  return builder.constant(Scalar::from_bits(type, 0));
-}
-
 /// The elements of a packed `type` in `bytes`, the first of which is at `position` in its byte.
 Values unpack(Value bytes, DType type, Value position, int count) {
   lane::Builder& builder = *bytes.builder;
@@ -82,11 +78,9 @@ Values Region::load_run(Indices& indices, const Run& run) {
   lane::Builder& builder = *base_.builder;
   const lane::Address from = address(indices, run.first.offset, run.count());
   const auto lanes = static_cast<int>(byte_size(type_, run.count()) / byte_size(base_.element()));
-  const Value zeros = builder.splat(zero_of(builder, base_.element()), lanes);
-  const Value loaded = builder
-                           .when(indices.holds(run.first.conditions), {zeros},
-                                 [&] { return Values{builder.load(from, lanes, memory_)}; })
-                           .front();
+  const Value zeros = builder.splat(builder.zero(base_.element()), lanes);
+  const auto load = [&] { return Values{builder.load(from, lanes, memory_)}; };
+  const Value loaded = builder.when(indices.holds(run.first.conditions), {zeros}, load).front();
   if (is_packed(type_)) {
     const Expr position = floor_mod(run.first.offset, 8 / bit_width(type_));
     return unpack(loaded, type_, indices.evaluate(position), run.count());
@@ -97,7 +91,7 @@ Values Region::load_run(Indices& indices, const Run& run) {
 }
 
 Values Region::load(Indices& indices, std::span<const Access> accesses) {
-  Values values(accesses.size(), zero_of(*base_.builder, lane_type(type_)));
+  Values values(accesses.size(), base_.builder->zero(lane_type(type_)));
   for (const Run& run : runs(accesses)) {
     const Values elements = load_run(indices, run);
     for (int element = 0; element < run.count(); ++element) {

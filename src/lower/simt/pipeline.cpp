@@ -20,7 +20,7 @@ void copy_tiles(Thread& thread, const Pipeline& pipeline, std::span<const Track>
   if (tracks.empty()) return;
   Indices& indices = thread.indices();
   indices.when(Conditions{pipeline.end - 1 - number}, [&] {
-    const Expr known = indices.bind(indices.evaluate(number), pipeline.extent);
+    const Expr known = indices.pin(number, pipeline.extent);
     for (const Track& track : tracks)
       track.tile->copy(corner_of(track, known), track.tile->buffer_of(known));
   });
@@ -67,7 +67,7 @@ Values run_pipeline(Thread& thread, const Pipeline& pipeline, const Values& init
 }
 
 Values WaveTile::zeros(lane::Builder& builder, const Unit& unit) const {
-  const Value zero = builder.constant(Scalar::from_bits(unit.sum, 0));
+  const Value zero = builder.zero(unit.sum);
   Values vectors(static_cast<size_t>(row_units) * column_units,
                  builder.splat(zero, unit.sums.elements()));
   return vectors;

@@ -162,11 +162,9 @@ class RowsLowering {
     Values total;
     for (size_t first = step.first_of(row, 0), end = first; first < row_end; first = end) {
       while (end < row_end && std::ranges::equal(conditions_at(end), conditions_at(first))) ++end;
-      Values state = reduce_run(root, operands, step, first, end);
+      const Values run = reduce_run(root, operands, step, first, end);
       const Value counts = indices_.holds(conditions_at(first));
-      const Values nothing = combiner.identity();
-      for (size_t part = 0; part < state.size(); ++part)
-        state[part] = select(counts, state[part], nothing[part]);
+      const Values state = select_each(counts, run, combiner.identity());
       total = total.empty() ? state : combiner.merge(total, state);
     }
     return total;
@@ -269,9 +267,8 @@ Points rows_of(Thread& thread, const RowsPlan& plan, const RowStrip& strip, cons
   Point line = thread.origin();
   Expr block = number;
   if (!plan.lines.empty()) {
-    line = lines.at(indices, line,
-                    indices.bind(indices.evaluate(floor_div(number, strip.blocks)), lines.size()));
-    block = indices.bind(indices.evaluate(floor_mod(number, strip.blocks)), strip.blocks);
+    line = lines.at(indices, line, indices.pin(floor_div(number, strip.blocks), lines.size()));
+    block = indices.pin(floor_mod(number, strip.blocks), strip.blocks);
   }
   const Expr team = plan.team.stride == 1 ? thread.digit(plan.team.size, plan.teams())
                                           : thread.digit(1, plan.teams());
@@ -312,7 +309,7 @@ Lowered lower_rows(const Problem& problem, const RowsPlan& plan) {
     const Expr own = thread.block() - first;
     const Expr count = strip.blocks * lines;
     indices.when(Conditions{own, count - 1 - own}, [&] {
-      const Expr block = strips.size() == 1 ? own : indices.bind(indices.evaluate(own), count);
+      const Expr block = strips.size() == 1 ? own : indices.pin(own, count);
       RowsLowering(thread, plan, rows_of(thread, plan, strip, block)).run();
     });
     first = first + count;

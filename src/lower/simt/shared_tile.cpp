@@ -170,7 +170,7 @@ bool SharedTile::copy_async(const Points& points, const Piece& piece, const Expr
 void SharedTile::copy(const Cell& corner, const Expr& buffer) {
   if (!plan_.is_async) fetch(corner);
   const Expr start = buffer * plan_.elements();
-  const Value zero = thread_.builder().constant(Scalar::from_bits(plan_.factor.type, 0));
+  const Value zero = thread_.builder().zero(plan_.factor.type);
   for (const Piece& piece : pieces()) {
     const Points points = points_of(corner, piece);
     if (plan_.is_async && copy_async(points, piece, start)) continue;

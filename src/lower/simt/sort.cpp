@@ -65,16 +65,13 @@ class SortLowering {
     builder_.barrier();
     const Value length = cast(indices_.evaluate(length_), DType::I64);
     const int levels = std::min<int>(std::bit_width(static_cast<uint64_t>(most - 1)), 62);
-    builder_.loop({builder_.index(0), builder_.index(levels)}, {},
-                  [&](Value level, const Values& /*carried*/) {
-                    const Value steps = select((1 << level) < length, level + 1, 0);
-                    return builder_.loop(
-                        {builder_.index(0), steps}, {}, [&](Value step, const Values& /*carried*/) {
-                          compare_pairs(length, 1 << (level - step), equal(step, 0));
-                          builder_.barrier();
-                          return Values{};
-                        });
-                  });
+    builder_.repeat({builder_.index(0), builder_.index(levels)}, [&](Value level) {
+      const Value steps = select((1 << level) < length, level + 1, 0);
+      builder_.repeat({builder_.index(0), steps}, [&](Value step) {
+        compare_pairs(length, 1 << (level - step), equal(step, 0));
+        builder_.barrier();
+      });
+    });
     for_each_place([&](const Expr& place, const Point& point) {
       thread_.define(root_, {&point, 1}, {position_in(load(place))});
       thread_.store(thread_.problem().stages.front().roots, {&point, 1});
@@ -85,10 +82,7 @@ class SortLowering {
   void share_out(Value count, const std::function<void(Value number)>& body) {
     const lane::LoopRange range{cast(builder_.thread_index(), DType::I64), count, thread_.threads(),
                                 /*guards_loads=*/true};
-    builder_.loop(range, {}, [&](Value number, const Values& /*carried*/) {
-      body(number);
-      return Values{};
-    });
+    builder_.repeat(range, body);
   }
 
   void for_each_place(const std::function<void(const Expr& place, const Point& point)>& body) {
@@ -105,15 +99,14 @@ class SortLowering {
     share_out(((length + mask) & ~mask) >> 1, [&](Value pair) {
       const Value low = (2 * pair) - (pair & (distance - 1));
       const Value high = low ^ select(mirrors, mask, distance);
-      builder_.when(high < length, {}, [&] {
+      builder_.only_if(high < length, [&] {
         const Expr first = indices_.bind(low, length_);
         const Expr second = indices_.bind(high, length_);
         const Values a = load(first);
         const Values b = load(second);
         const Value is_ordered = precedes(a, b);
-        store(first, select_record(is_ordered, a, b));
-        store(second, select_record(is_ordered, b, a));
-        return Values{};
+        store(first, select_each(is_ordered, a, b));
+        store(second, select_each(is_ordered, b, a));
       });
     });
   }

@@ -134,7 +134,7 @@ void Thread::load(std::span<const ValueId> loads, std::span<const Point> points)
   Values loaded;
   if (problem_.buffers[first.number].is_scalar) {
     const Value scalar = builder_.host_scalar(first.number, first.type);
-    const Value zero = builder_.constant(Scalar::from_bits(first.type, 0));
+    const Value zero = builder_.zero(first.type);
     for (const Access& element : elements) {
       loaded.push_back(select(indices_.holds(element.conditions), scalar, zero));
     }
@@ -201,7 +201,7 @@ Values Thread::compute_map(ValueId id, std::span<const Point> points) {
 Values Thread::compute_dot(ValueId id, std::span<const Point> points) {
   const Instruction& dot = kernel()[id];
   const Space depth(kernel(), dot.inner.list());
-  const Values zeros(points.size(), builder_.constant(Scalar::from_bits(dot.type, 0)));
+  const Values zeros(points.size(), builder_.zero(dot.type));
   return indices_.loop(depth.size(), zeros, [&](const Expr& position, Values sums) {
     Points terms;
     for (const Point& point : points)
@@ -227,16 +227,14 @@ Value Thread::run_check(ValueId check, const Point& point) {
   const Value in_range = passes(check, point);
   Value faulty = ~in_range & indices_.holds(at(instruction.conditions, point));
   if (masks_faults_) faulty = faulty & indices_.holds(point.conditions);
+  const auto record_fault = [&] {
+    // One store, so that the records of several threads cannot mix.
+    const std::array record{builder_.index(instruction.number + 1), index};
+    builder_.store({builder_.fault_record(), builder_.index(0)}, builder_.vector(record));
+    return Values{builder_.index(0)};
+  };
   // The result comes out of the branch, so that it is never hoisted away from the check.
-  return builder_
-      .when(faulty, {select(in_range, index, 0)},
-            [&] {
-              // One store, so that the records of several threads cannot mix.
-              const std::array record{builder_.index(instruction.number + 1), index};
-              builder_.store({builder_.fault_record(), builder_.index(0)}, builder_.vector(record));
-              return Values{builder_.index(0)};
-            })
-      .front();
+  return builder_.when(faulty, {select(in_range, index, 0)}, record_fault).front();
 }
 
 /// `points` hit different elements, unless the store is atomic.
