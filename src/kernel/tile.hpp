@@ -156,6 +156,9 @@ struct Stage {
   AxisSet kept;  ///< The inner axes that the result of a dot varies along.
 
   [[nodiscard]] AxisSet axes() const { return inner | kept; }
+  [[nodiscard]] bool has_axes_of(const Stage& other) const {
+    return inner == other.inner && kept == other.kept;
+  }
 };
 
 /// The parts of a kernel that has a streamed axis. With `shift` the greater of `maximum` and the

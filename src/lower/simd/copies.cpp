@@ -1,10 +1,9 @@
 // Values that are computed ahead into scratch memory: packed factors, and transposed tiles.
-#include <algorithm>
 
 #include "kernel/lane_operators.hpp"
 #include "lower/common/packed.hpp"
 #include "lower/simd/shuffles.hpp"
-#include "lower/simd/task.hpp"
+#include "lower/simd/stages.hpp"
 
 namespace frit::impl::simd {
 namespace {

@@ -22,6 +22,13 @@ class CostModel {
   [[nodiscard]] const tile::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] tile::AxisSet varying(tile::ValueId id) const { return varying_[id]; }
+  [[nodiscard]] const tile::Instruction& first_root(const tile::Stage& stage) const {
+    return kernel_[stage.roots.front()];
+  }
+  /// How many elements of `type` fill a line of the cache.
+  [[nodiscard]] int64_t per_line(DType type) const {
+    return target_.cache_line_bytes / byte_size(type);
+  }
   [[nodiscard]] std::optional<int64_t> constant_elements(int buffer) const {
     return buffers_[buffer].constant_elements;
   }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "kernel/lane_operators.hpp"
-#include "lower/simd/task.hpp"
+#include "lower/simd/stages.hpp"
 
 namespace frit::impl::simd {
 namespace {

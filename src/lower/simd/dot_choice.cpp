@@ -24,7 +24,7 @@ class DotPlanner {
   DotPlanner(const CostModel& model, const StagePlan& stage, int vector_side, int column,
              int vectors)
       : model_(model),
-        dot_(model.kernel()[stage.stage.roots.front()]),
+        dot_(model.first_root(stage.stage)),
         is_streamed_(tile::find_stream(model.kernel())),
         result_{stage} {
     result_.stage.vector_axis = column;
@@ -264,7 +264,7 @@ class DotPlanner {
 
 /// The axes along which only the operand `side` of the dot of `stage` varies.
 AxisSet own_axes(const CostModel& model, const tile::Stage& stage, int side) {
-  const std::vector<ValueId>& factors = model.kernel()[stage.roots.front()].operands;
+  const std::vector<ValueId>& factors = model.first_root(stage).operands;
   return model.varying(factors[side]) - model.varying(factors[1 - side]) - stage.inner;
 }
 

@@ -153,15 +153,14 @@ Values Loops::over_blocks(Point& point, int axis, int64_t size, const Values& in
       count.has_indices() ? ceil_div(point.context().kernel.axes[axis].extent, size) : count;
   const int slot = point.new_slot();
   const Expr begin = whole.begin + Expr::index(slot, most) * size;
-  return builder.loop({builder.index(0), point.scalar(count), 1, point.may_be_empty(axis)}, initial,
-                      [&](Value block, const Values& carried) {
-                        Point inside = point;
-                        inside.bind(slot, block);
-                        const bool is_full = known_divisor(whole.length()) % size == 0;
-                        inside.set_range(
-                            axis, {begin, begin + (is_full ? size : min(size, whole.end - begin))});
-                        return body(inside, carried);
-                      });
+  const bool is_full = known_divisor(whole.length()) % size == 0;
+  const lane::LoopRange blocks{builder.index(0), point.scalar(count), 1, point.may_be_empty(axis)};
+  return builder.loop(blocks, initial, [&](Value block, const Values& carried) {
+    Point inside = point;
+    inside.bind(slot, block);
+    inside.set_range(axis, {begin, begin + (is_full ? size : min(size, whole.end - begin))});
+    return body(inside, carried);
+  });
 }
 
 Values Loops::over_axes(Point& point, std::span<const int> axes, Values carried,

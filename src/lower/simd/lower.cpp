@@ -4,7 +4,7 @@
 
 #include "lower/simd/ordered.hpp"
 #include "lower/simd/packing.hpp"
-#include "lower/simd/task.hpp"
+#include "lower/simd/stages.hpp"
 
 namespace frit::impl::simd {
 namespace {

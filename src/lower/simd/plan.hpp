@@ -1,7 +1,7 @@
-// How a tile kernel is cut up for a CPU. A plan changes speed, and the order of a sum; nothing
-// else.
+// How a tile kernel is cut up for a CPU. A plan changes only speed, and the order of a sum.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -105,6 +105,11 @@ struct Plan {
   tile::AxisSet looped;
   std::vector<StagePlan> stages;
   std::optional<StreamPlan> stream;  ///< It holds all the stages that reduce.
+
+  /// The estimated number of coordinates that a task has along the parallel `axis`.
+  [[nodiscard]] double covered(const CostModel& model, int axis) const {
+    return std::min(model.length(axis), static_cast<double>(tile[axis]));
+  }
 };
 
 [[nodiscard]] Plan make_plan(const CostModel& model);

@@ -57,17 +57,12 @@ bool is_hoistable(const CostModel& model, ValueId value) {
          });
 }
 
-double covered_by_tile(const CostModel& model, const Plan& plan, int axis) {
-  return std::min(model.length(axis), static_cast<double>(plan.tile[axis]));
-}
-
 /// How often the loops of `stage` compute each element of `value`. Those inside the loop over the
 /// vectors keep it in a register.
 double repeats(const CostModel& model, const Plan& plan, const StagePlan& stage, ValueId value) {
   double count = 1;
-  for (const int axis : (plan.looped - model.varying(value)).list()) {
-    count *= covered_by_tile(model, plan, axis);
-  }
+  for (const int axis : (plan.looped - model.varying(value)).list())
+    count *= plan.covered(model, axis);
   const double rows = model.points(stage.stage.inner - model.varying(value));
   if (!stage.reduces) return count * rows;
   return stage.sweep_rows > 0 ? count * std::ceil(rows / stage.sweep_rows) : count;
@@ -93,7 +88,7 @@ std::optional<int> hoisting_axis(const CostModel& model, const Plan& plan, const
   }
   if (!model.kernel().parallel_axes().includes(model.varying(value))) return std::nullopt;
   const int axis = axes.back();
-  const double rows = covered_by_tile(model, plan, axis);
+  const double rows = plan.covered(model, axis);
   const double work = model.work(values, axis);
   const double in_vectors = model.vector_work(values, axis, model.lanes(values, axis));
   const bool pays = rows >= kLeastRows && work >= kScalarWork && 2 * in_vectors < rows * work;

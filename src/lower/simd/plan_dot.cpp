@@ -138,7 +138,7 @@ void choose_scalar_prefetch(const CostModel& model, const Plan& plan, StagePlan&
   const int depth = stage.stage.inner.last();
   dot.prefetches_depth = plan.stream && plan.stream->parts.axis == depth;
   dot.prefetches_rows = dot.row_axis && coefficient_of(scalar.expr, depth) == Expr(1);
-  if (dot.prefetches_rows) dot.chunk = model.target().cache_line_bytes / byte_size(scalar.type);
+  if (dot.prefetches_rows) dot.chunk = model.per_line(scalar.type);
 }
 
 /// The strips of one panel share the work of prefetching the next, evenly, so that memory is never
@@ -152,7 +152,7 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
   if (load == dot.packed_loads.end() || dot.packed_width < stage.width()) return;
   double strips = 1;
   for (const int axis : (plan.looped - model.varying(dot.vector_factor)).list()) {
-    const double length = std::min(model.length(axis), static_cast<double>(plan.tile[axis]));
+    const double length = plan.covered(model, axis);
     strips *= axis == dot.row_axis ? std::ceil(length / dot.rows) : length;
   }
   const auto step_bytes = static_cast<double>(byte_size(model.kernel()[*load].type, stage.width()));
@@ -205,7 +205,7 @@ void plan_dots(const CostModel& model, Plan& plan) {
   std::optional<DotChoice> first;
   int dots = 0;
   for (StagePlan& stage : plan.stages) {
-    if (kernel[stage.stage.roots.front()].opcode != Opcode::Dot) continue;
+    if (model.first_root(stage.stage).opcode != Opcode::Dot) continue;
     // With a query in each lane, attention copies neither keys nor values, and no lanes meet.
     const AxisSet columns = plan.stream ? query_axis(model, plan.stream->parts)
                                         : kernel.parallel_axes() | stage.stage.kept;

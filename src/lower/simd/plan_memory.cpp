@@ -22,8 +22,7 @@ std::vector<ValueId> computed_by(const Kernel& kernel, const StagePlan& stage,
 }
 
 bool share_loops(const StagePlan& a, const StagePlan& b) {
-  return a.stage.inner == b.stage.inner && a.stage.kept == b.stage.kept &&
-         a.vector_axis == b.vector_axis && !a.stage.inner.empty();
+  return a.stage.has_axes_of(b.stage) && a.vector_axis == b.vector_axis && !a.stage.inner.empty();
 }
 
 /// The bytes of the value `id` at all the points that `stage` visits in one task.
@@ -33,9 +32,7 @@ double tile_bytes(const CostModel& model, const Plan& plan, const StagePlan& sta
     points *= std::min(
         static_cast<double>(plan.stream->block) / model.length(plan.stream->parts.axis), 1.0);
   }
-  for (const int axis : plan.looped.list()) {
-    points *= std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
-  }
+  for (const int axis : plan.looped.list()) points *= plan.covered(model, axis);
   return points * static_cast<double>(byte_size(model.kernel()[id].type));
 }
 
@@ -75,21 +72,22 @@ int fields_of(const CostModel& model, const StagePlan& stage, ValueId access) {
   return record ? record->size() : 1;
 }
 
+double vector_loop_length(const CostModel& model, const Plan& plan, const StagePlan& stage) {
+  const int axis = stage.vector_axis.value();
+  return plan.looped.contains(axis) ? plan.covered(model, axis) : model.length(axis);
+}
+
 /// The large loads that `stage` walks through in order.
 std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& stage) {
   constexpr double kNearBytes = 2048;
   std::vector<ValueId> loads;
-  if (stage.dot) return loads;
+  if (stage.dot || !stage.vector_axis) return loads;
   for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
-    const tile::Instruction& value = model.kernel()[id];
-    if (!value.is_direct_load() || !stage.vector_axis ||
-        model.bytes(id) * fields_of(model, stage, id) <=
-            2 * static_cast<double>(model.target().l2_bytes)) {
-      continue;
-    }
-    if (model.stride(id, *stage.vector_axis) == Expr(fields_of(model, stage, id))) {
-      loads.push_back(id);
-    }
+    if (!model.kernel()[id].is_direct_load()) continue;
+    const int fields = fields_of(model, stage, id);
+    const bool is_large =
+        model.bytes(id) * fields > 2 * static_cast<double>(model.target().l2_bytes);
+    if (is_large && model.stride(id, *stage.vector_axis) == Expr(fields)) loads.push_back(id);
   }
   // Of a stencil's loads, only the one that is furthest ahead waits for memory.
   std::map<ValueId, Expr> offsets;
@@ -112,14 +110,11 @@ Expr distance_ahead(const CostModel& model, const Plan& plan, const StagePlan& s
                     ValueId load) {
   constexpr double kBytesAhead = 2048;
   constexpr double kBytesAheadOfProducts = 16384;  // They do next to nothing with each line.
-  const bool multiplies = model.kernel()[stage.stage.roots.front()].opcode == Opcode::Dot;
+  const bool multiplies = model.first_root(stage.stage).opcode == Opcode::Dot;
   const double bytes = multiplies ? kBytesAheadOfProducts : kBytesAhead;
   const int vector_axis = stage.vector_axis.value();
   const double elements = 8 * bytes / bit_width(model.kernel()[load].type);
-  double run = model.length(vector_axis);
-  if (plan.looped.contains(vector_axis)) {
-    run = std::min(run, static_cast<double>(plan.tile[vector_axis]));
-  }
+  const double run = vector_loop_length(model, plan, stage);
   const std::vector<int> outer =
       (((plan.looped | stage.stage.axes()) & model.varying(load)) - AxisSet::of(vector_axis))
           .list();
@@ -161,7 +156,7 @@ size_t idlest_stage(const Plan& plan, size_t first, std::span<const double> work
 
 bool has_aligned_rows(const CostModel& model, const StagePlan& stage, ValueId id) {
   const tile::Instruction& store = model.kernel()[id];
-  const int64_t per_line = model.target().cache_line_bytes / byte_size(store.type);
+  const int64_t per_line = model.per_line(store.type);
   return known_divisor(replace_index(store.expr, stage.vector_axis.value(), 0)) % per_line == 0;
 }
 
@@ -170,10 +165,9 @@ bool has_aligned_rows(const CostModel& model, const StagePlan& stage, ValueId id
 bool gains_from_aligning(const CostModel& model, const Plan& plan, const StagePlan& stage) {
   constexpr double kLeastLines = 12;
   const int axis = stage.vector_axis.value();
-  const tile::Instruction& first = model.kernel()[stage.stage.roots.front()];
-  double run = model.length(axis);
-  if (plan.looped.contains(axis)) run = std::min(run, static_cast<double>(plan.tile[axis]));
-  const int64_t per_line = model.target().cache_line_bytes / byte_size(first.type);
+  const tile::Instruction& first = model.first_root(stage.stage);
+  const double run = vector_loop_length(model, plan, stage);
+  const int64_t per_line = model.per_line(first.type);
   const bool is_aligned = has_aligned_rows(model, stage, stage.stage.roots.front());
   return stage.masks_are_cheap && run >= kLeastLines * static_cast<double>(per_line) &&
          coefficient_of(first.expr, axis) == Expr(1) &&

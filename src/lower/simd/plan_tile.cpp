@@ -61,9 +61,10 @@ std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
       need(copy.to, kTransposedSide);
     }
     for (const int axis : sharing_axes(model, stage).list()) need(axis, kSharingRows);
+    const tile::Instruction& root = model.first_root(stage.stage);
+    if (root.opcode != Opcode::Dot) continue;
     // The few rows of a product take turns on each part of the large factor that they share.
-    for (const ValueId factor : model.kernel()[stage.stage.roots.front()].operands) {
-      if (model.kernel()[stage.stage.roots.front()].opcode != Opcode::Dot) break;
+    for (const ValueId factor : root.operands) {
       for (const int axis : (model.kernel().parallel_axes() - model.varying(factor)).list()) {
         if (model.length(axis) <= kFewRows) need(axis, kFewRows);
       }
@@ -87,10 +88,6 @@ void choose_tile(const CostModel& model, Plan& plan) {
   std::vector<int> axes = tileable_axes(kernel).list();
   std::ranges::reverse(axes);
   plan.tile = tile_units(model, plan);
-  const auto covered = [&](int axis) {
-    return std::min(static_cast<double>(plan.tile[axis]), model.length(axis));
-  };
-
   double points = 1;
   for (const StagePlan& stage : plan.stages) {
     points = std::max(points, model.points(stage.stage.axes()));
@@ -99,14 +96,14 @@ void choose_tile(const CostModel& model, Plan& plan) {
       points * model.points(kernel.parallel_axes()) / (kTasksPerCore * model.target().cores);
   const double task_points =
       std::clamp(share, kShortTask, plan.stages.size() > 1 ? kCachedTask : kLongTask);
-  for (const int axis : axes) points *= covered(axis);
+  for (const int axis : axes) points *= plan.covered(model, axis);
   for (const int axis : axes) {
-    points /= covered(axis);
+    points /= plan.covered(model, axis);
     const int64_t unit = plan.tile[axis];
     const int64_t wanted =
         std::min(static_cast<int64_t>(task_points / points), kernel.axes[axis].extent.bounds().max);
     plan.tile[axis] = round_up(std::max(wanted, unit), unit);
-    points *= covered(axis);
+    points *= plan.covered(model, axis);
     if (plan.tile[axis] > 1) plan.looped |= AxisSet::of(axis);
   }
 }

@@ -2,8 +2,8 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/shuffles.hpp"
+#include "lower/simd/stages.hpp"
 #include "lower/simd/states.hpp"
-#include "lower/simd/task.hpp"
 
 namespace frit::impl::simd {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/shuffles.hpp"
-#include "lower/simd/task.hpp"
+#include "lower/simd/stages.hpp"
 
 namespace frit::impl::simd {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernel/lane_operators.hpp"
-#include "lower/simd/task.hpp"
+#include "lower/simd/stages.hpp"
 
 namespace frit::impl::simd {
 namespace {
