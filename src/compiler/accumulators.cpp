@@ -107,8 +107,8 @@ NodeId contract_in_named_type(AccumulationMode mode, std::string_view op,
   const DType type =
       accumulator_type(mode, {Summation::Kind::Contraction, left.dtype(), left.dtype(), op});
   if (has_native_arithmetic(type)) {
-    return ops::cast(ops::contract(unwidened(left), unwidened(right), contract, type), left.dtype())
-        .id();
+    const Value sums = ops::contract(unwidened(left), unwidened(right), contract, type);
+    return ops::cast(sums, left.dtype()).id();
   }
   const Value terms = ops::cast(products(contract, left, right), type);
   std::vector<int> depth(contract.depth_axes);
@@ -136,8 +136,8 @@ DType source_type(const Graph& graph, NodeId id) {
 /// How `node` sums, if it does. The totals of a contraction's blocks are no wider than its type.
 std::optional<Reduction> summing_reduction(const Node& node) {
   if (node.as<prim::Contract>() != nullptr) return Reduction::FixedSum;
-  if (const auto* scan = node.as<prim::Scan>(); scan != nullptr && is_sum(scan->reduction))
-    return scan->reduction;
+  const auto* scan = node.as<prim::Scan>();
+  if (scan != nullptr && is_sum(scan->reduction)) return scan->reduction;
   const auto* reduce = node.as<prim::Reduce>();
   const bool sums = reduce != nullptr && (is_sum(reduce->reduction) ||
                                           reduce->reduction == Reduction::SquaredDeviations);

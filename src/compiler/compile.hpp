@@ -1,4 +1,4 @@
-// From a graph to a program. The one place that lists the passes.
+// From a graph to a program, to its listings, and to an account of its fusion.
 #pragma once
 
 #include <span>

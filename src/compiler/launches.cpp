@@ -19,39 +19,30 @@ using fusion::BufferId;
 /// The distinct kernels of a compilation.
 class KernelTable {
  public:
-  explicit KernelTable(const CompileOptions& options) : options_(options), for_packing_(options) {
-    // A packing runs once. Its transposes compile several times faster in the narrowest vectors.
-    for_packing_.target.vector_bytes = Target().vector_bytes;
-  }
-
-  /// The number of the kernel, which `compile_new` has to follow.
-  int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers, bool packs = false) {
+  /// The number of the kernel, which `compile_new` has to follow. Options count by their address,
+  /// and must outlast the table.
+  int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers,
+          const CompileOptions& options) {
     const auto [entry, is_new] =
-        numbers_.try_emplace({kernel, std::move(buffers), packs}, keys_.size());
+        numbers_.try_emplace({kernel, std::move(buffers), &options}, keys_.size());
     if (is_new) keys_.push_back(&entry->first);
     return entry->second;
-  }
-
-  int add(const Packing& packing) {
-    return add(packing.kernel, std::vector<BufferTraits>(2), /*packs=*/true);
   }
 
   void compile_new() {
     const size_t first = compiled_.size();
     compiled_.resize(keys_.size());
     parallel_for(keys_.size() - first, [&](size_t offset) {
-      const auto& [kernel, buffers, packs] = *keys_[first + offset];
-      compiled_[first + offset] = compile_kernel(kernel, buffers, packs ? for_packing_ : options_);
+      const auto& [kernel, buffers, options] = *keys_[first + offset];
+      compiled_[first + offset] = compile_kernel(kernel, buffers, *options);
     });
   }
 
   [[nodiscard]] const CompiledKernel& operator[](int number) const { return compiled_[number]; }
 
  private:
-  using Key = std::tuple<tile::Kernel, std::vector<BufferTraits>, bool>;
+  using Key = std::tuple<tile::Kernel, std::vector<BufferTraits>, const CompileOptions*>;
 
-  const CompileOptions& options_;
-  CompileOptions for_packing_;
   std::map<Key, int> numbers_;
   std::vector<const Key*> keys_;
   std::vector<CompiledKernel> compiled_;
@@ -102,9 +93,11 @@ class LaunchPlanner {
                 Program& program)
       : graph_(graph),
         schedule_(schedule),
-        fpmath_(options.modes.fpmath),
-        program_(program),
-        kernels_(options) {
+        options_(options),
+        for_packing_(options),
+        program_(program) {
+    // A packing runs once. Its transposes compile several times faster in the narrowest vectors.
+    for_packing_.target.vector_bytes = Target().vector_bytes;
     preparation_.target = program.target;
     for (const int position : program.frozen_inputs) {
       preparation_.signature.inputs.push_back(program.signature.inputs[position]);
@@ -114,7 +107,7 @@ class LaunchPlanner {
   void run() {
     std::vector<int> numbers;
     for (const ScheduledKernel& kernel : schedule_.kernels) {
-      numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.buffers));
+      numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.buffers, options_));
     }
     kernels_.compile_new();
     for (size_t step = 0; step < numbers.size(); ++step) {
@@ -137,8 +130,12 @@ class LaunchPlanner {
     return std::ranges::count(compiled.packings, number, &Packing::destination) > 0;
   }
 
+  int add_packing(const Packing& packing) {
+    return kernels_.add(packing.kernel, std::vector<BufferTraits>(2), for_packing_);
+  }
+
   void note_needs(const ScheduledKernel& kernel, const CompiledKernel& compiled) {
-    for (const Packing& packing : compiled.packings) kernels_.add(packing);
+    for (const Packing& packing : compiled.packings) add_packing(packing);
     for (int number = 0; !kernel.prepares && number < std::ssize(kernel.bound.buffers); ++number) {
       if (!is_packed_away(compiled, number)) used_by_runs_.insert(kernel.bound.buffers[number]);
     }
@@ -159,7 +156,8 @@ class LaunchPlanner {
       launch.buffers.resize(std::max<size_t>(launch.buffers.size(), packing.destination + 1));
       launch.buffers[packing.destination] = panels(packing, kernel.bound.buffers[packing.source]);
     }
-    if (program_.target.gpu) launch.matmul = find_plain_matmul(kernel.bound.kernel, fpmath_);
+    if (program_.target.gpu)
+      launch.matmul = find_plain_matmul(kernel.bound.kernel, options_.modes.fpmath);
     Program& owner = kernel.prepares ? preparation_ : program_;
     require_alignments(launch, compiled.alignments, owner);
     owner.launches.push_back(std::move(launch));
@@ -167,7 +165,7 @@ class LaunchPlanner {
 
   /// Weights that several kernels read alike are packed once.
   BufferRef panels(const Packing& packing, BufferId source) {
-    const int number = kernels_.add(packing);
+    const int number = add_packing(packing);
     const auto [entry, is_new] = panels_.try_emplace({source, number});
     if (is_new) {
       Launch launch = launch_of("pack", number, kernels_[number]);
@@ -218,7 +216,8 @@ class LaunchPlanner {
 
   const Graph& graph_;
   const Schedule& schedule_;
-  FpmathMode fpmath_;
+  CompileOptions options_;
+  CompileOptions for_packing_;
   Program& program_;
   Program preparation_;
   KernelTable kernels_;

@@ -102,22 +102,28 @@ class Scheduler {
     std::vector<schedule::BoundKernel> phases =
         schedule::parallelize_scatter(std::move(whole), temporaries());
     for (schedule::BoundKernel& phase : phases) schedule::arrange_axes(phase.kernel);
-    tile::Kernel& kernel = phases.front().kernel;
-    if (const auto root = tile::find_ordered(kernel);
-        root && kernel[*root].opcode == tile::Opcode::Sort) {
-      const fusion::BufferId workspace =
-          temporaries()(DType::I64, simt::sort_workspace(kernel, *root));
-      kernel.values[*root].number = phases.front().number_of(workspace);
-    }
+    schedule::BoundKernel& first = phases.front();
+    add_sort_workspace(first);
     if (group.stages.empty()) return phases;
-    reshape_stages(kernel, group, options_);
-    const std::vector<BufferTraits> buffers = traits_of(group, phases.front());
-    const simt::Problem problem(kernel, options_.target, buffers, options_.modes.fpmath);
-    if (group.attends && !simt::has_tiles_for_attention(problem)) {
+    reshape_stages(first.kernel, group, options_);
+    const bool can_split = schedule::can_split(first.kernel);
+    if (!can_split && !group.attends) return phases;
+
+    const std::vector<BufferTraits> buffers = traits_of(group, first);
+    const simt::Outlook outlook =
+        simt::outlook({first.kernel, options_.target, buffers, options_.modes.fpmath});
+    if (group.attends && !outlook.is_tiled_attention) {
       for (const auto& [id, stage] : group.stages) untiled_.push_back(id);
     }
-    const int chunks = schedule::can_split(kernel) ? simt::wanted_chunks(problem) : 1;
-    return chunks > 1 ? schedule::split_reduction(phases.front(), chunks, temporaries()) : phases;
+    if (!can_split || outlook.chunks <= 1) return phases;
+    return schedule::split_reduction(first, outlook.chunks, temporaries());
+  }
+
+  void add_sort_workspace(schedule::BoundKernel& bound) {
+    const std::optional<tile::ValueId> root = tile::find_ordered(bound.kernel);
+    if (!root || bound.kernel[*root].opcode != tile::Opcode::Sort) return;
+    const Expr words = simt::sort_workspace(bound.kernel, *root);
+    bound.kernel.values[*root].number = bound.number_of(temporaries()(DType::I64, words));
   }
 
   [[nodiscard]] std::vector<BufferTraits> traits_of(const fusion::Group& group,

@@ -1,4 +1,4 @@
-// The passes from a graph to the lane IR.
+// From a graph to the lane IR. The one place that lists the passes.
 #pragma once
 
 #include <span>

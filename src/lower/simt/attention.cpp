@@ -75,12 +75,12 @@ class AttentionLowering {
     Pipeline pipeline = visible_keys();
     add_tiles(pipeline);
     Running running = nothing_yet();
-    running.assign(run_pipeline(thread_, pipeline, running.flattened(),
-                                [&](const Expr& step, const Values& before) {
-                                  running.assign(before);
-                                  add_keys(step, running);
-                                  return running.flattened();
-                                }));
+    const auto run_step = [&](const Expr& step, const Values& before) {
+      running.assign(before);
+      add_keys(step, running);
+      return running.flattened();
+    };
+    running.assign(run_pipeline(thread_, pipeline, running.flattened(), run_step));
     store(running);
     return std::move(thread_).finish();
   }

@@ -212,9 +212,8 @@ int wanted_chunks(const Problem& problem, const AttentionPlan& plan) {
   const double blocks =
       problem.points(plan.batch) * plan.rows.tiles(problem) * plan.columns.tiles(problem);
   const double idle = problem.target.cores / blocks;
-  return idle < 2
-             ? 1
-             : static_cast<int>(std::min(2 * idle, problem.points(plan.keys.axes) / kLeastKeys));
+  const double most = problem.points(plan.keys.axes) / kLeastKeys;
+  return idle < 2 ? 1 : static_cast<int>(std::min(2 * idle, most));
 }
 
 std::string to_string(const AttentionPlan& plan) {

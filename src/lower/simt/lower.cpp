@@ -35,17 +35,14 @@ Lowered lower(const Problem& problem) {
   return lower_by(problem, plan_rows(problem), lower_rows);
 }
 
-bool has_tiles_for_attention(const Problem& problem) {
-  return plan_attention(problem).has_value();
-}
-
-int wanted_chunks(const Problem& problem) {
+Outlook outlook(const Problem& problem) {
   if (tile::find_stream(problem.kernel)) {
-    const std::optional<AttentionPlan> attention = plan_attention(problem);
-    return attention ? wanted_chunks(problem, *attention) : 1;
+    const std::optional<AttentionPlan> plan = plan_attention(problem);
+    if (!plan) return {};
+    return {.is_tiled_attention = true, .chunks = wanted_chunks(problem, *plan)};
   }
-  const std::optional<MatmulPlan> matmul = plan_matmul(problem);
-  return matmul ? wanted_chunks(problem, *matmul) : wanted_chunks(problem, plan_rows(problem));
+  if (const auto plan = plan_matmul(problem)) return {.chunks = wanted_chunks(problem, *plan)};
+  return {.chunks = wanted_chunks(problem, plan_rows(problem))};
 }
 
 }  // namespace frit::impl::simt

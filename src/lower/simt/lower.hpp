@@ -8,10 +8,12 @@ namespace frit::impl::simt {
 
 [[nodiscard]] Lowered lower(const Problem& problem);
 
-/// Whether the kernel is an attention that can run tile by tile.
-[[nodiscard]] bool has_tiles_for_attention(const Problem& problem);
-
-/// Into how many chunks the kernel's reductions should be split, to occupy the whole device.
-[[nodiscard]] int wanted_chunks(const Problem& problem);
+/// What the schedule needs to know of the form that a kernel would take.
+struct Outlook {
+  bool is_tiled_attention = false;
+  /// Into how many chunks its reductions should be split, to occupy the whole device.
+  int chunks = 1;
+};
+[[nodiscard]] Outlook outlook(const Problem& problem);
 
 }  // namespace frit::impl::simt

@@ -80,19 +80,19 @@ class MatmulLowering {
       const auto part = std::span(all).subspan(product * count, count);
       return Values(part.begin(), part.end());
     };
-    const Values sums =
-        run_pipeline(thread_, pipeline, zeros, [&](const Expr& step, const Values& before) {
-          Values after;
-          for (size_t product = 0; product < loop.products.size(); ++product) {
-            const auto [left, right] = loop.tiles_of[product];
-            std::ranges::copy(
-                multiply(thread_, loop.products[product].unit, loop.depth.tile,
-                         fragments_of(tiles[left], step, wave_),
-                         fragments_of(tiles[right], step, wave_), part_of(before, product)),
-                std::back_inserter(after));
-          }
-          return after;
-        });
+    const auto multiply_tiles = [&](const Expr& step, const Values& before) {
+      Values after;
+      for (size_t product = 0; product < loop.products.size(); ++product) {
+        const auto [left, right] = loop.tiles_of[product];
+        const Values sums =
+            multiply(thread_, loop.products[product].unit, loop.depth.tile,
+                     fragments_of(tiles[left], step, wave_),
+                     fragments_of(tiles[right], step, wave_), part_of(before, product));
+        after.insert(after.end(), sums.begin(), sums.end());
+      }
+      return after;
+    };
+    const Values sums = run_pipeline(thread_, pipeline, zeros, multiply_tiles);
     for (size_t product = 0; product < loop.products.size(); ++product) {
       results_.push_back({loop.products[product].dot, elements_of(part_of(sums, product))});
     }

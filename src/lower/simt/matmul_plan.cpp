@@ -5,7 +5,6 @@
 #include <map>
 
 #include "lower/simt/space.hpp"
-#include "support/arithmetic.hpp"
 
 namespace frit::impl::simt {
 namespace {

@@ -40,7 +40,9 @@ Values unpack(Value bytes, DType type, Value position, int count) {
 
 }  // namespace
 
-std::vector<Run> coalesce(std::span<const Access> accesses, int max_count) {
+std::vector<Run> Region::runs(std::span<const Access> accesses) const {
+  const int most_bits = may_align_ ? 8 * kGpuAccessBytes : 8;
+  const int max_count = std::max(1, most_bits / bit_width(type_));
   std::map<std::pair<Conditions, Expr>, Neighbours> groups;
   for (size_t number = 0; number < accesses.size(); ++number) {
     const auto& [offset, conditions] = accesses[number];
@@ -61,11 +63,6 @@ std::vector<Run> coalesce(std::span<const Access> accesses, int max_count) {
     }
   }
   return runs;
-}
-
-std::vector<Run> Region::runs(std::span<const Access> accesses) const {
-  const int bits = may_align_ ? 8 * kGpuAccessBytes : 8;
-  return coalesce(accesses, std::max(1, bits / bit_width(type_)));
 }
 
 lane::Address Region::address(Indices& indices, const Expr& offset, int count) {

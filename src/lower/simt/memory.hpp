@@ -24,9 +24,6 @@ struct Run {
   [[nodiscard]] int count() const { return static_cast<int>(members.size()); }
 };
 
-/// Runs of at most `max_count` that hold every access whose conditions can hold.
-[[nodiscard]] std::vector<Run> coalesce(std::span<const Access> accesses, int max_count);
-
 /// A buffer, or a part of shared memory.
 class Region {
  public:
@@ -38,6 +35,7 @@ class Region {
   /// What the accesses so far take the base to be a multiple of.
   [[nodiscard]] int alignment() const { return alignment_; }
 
+  /// They hold every access whose conditions can hold.
   [[nodiscard]] std::vector<Run> runs(std::span<const Access> accesses) const;
   /// The address of an access of `count` elements.
   [[nodiscard]] lane::Address address(Indices& indices, const Expr& offset, int count);

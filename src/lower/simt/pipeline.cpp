@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "symbolic/bounds.hpp"
-
 namespace frit::impl::simt {
 namespace {
 
@@ -99,11 +97,10 @@ Values elements_of(const Values& vectors) {
 
 Fragments fragments_of(SharedTile& tile, const Expr& number, const WaveTile& wave) {
   const bool is_left = tile.plan().side == kLeft;
-  return
-      [&tile, buffer = tile.buffer_of(number), first = is_left ? wave.first_row : wave.first_column,
-       count = is_left ? wave.row_units : wave.column_units](const Expr& depth) {
-        return tile.fragments(buffer, {first, depth}, count);
-      };
+  const Expr buffer = tile.buffer_of(number);
+  const Expr first = is_left ? wave.first_row : wave.first_column;
+  const int count = is_left ? wave.row_units : wave.column_units;
+  return [=, &tile](const Expr& depth) { return tile.fragments(buffer, {first, depth}, count); };
 }
 
 Values multiply(Thread& thread, const Unit& unit, int depth, const Fragments& left,

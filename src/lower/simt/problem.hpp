@@ -1,7 +1,6 @@
 // A kernel, with all that the choice of its form rests on.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 

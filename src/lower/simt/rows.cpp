@@ -60,7 +60,7 @@ class RowsLowering {
         indices_(thread.indices()),
         plan_(plan),
         rows_(std::move(rows)),
-        member_(thread.digit(plan.team.stride, plan.team.size)) {}
+        member_(plan.team.own_member(thread)) {}
 
   void run() {
     bool has_read = false;
@@ -270,18 +270,17 @@ Points rows_of(Thread& thread, const RowsPlan& plan, const RowStrip& strip, cons
     line = lines.at(indices, line, indices.pin(floor_div(number, strip.blocks), lines.size()));
     block = indices.pin(floor_mod(number, strip.blocks), strip.blocks);
   }
-  const Expr team = plan.team.stride == 1 ? thread.digit(plan.team.size, plan.teams())
-                                          : thread.digit(1, plan.teams());
+  const Expr team = plan.team.own_team(thread);
   Points rows;
   for (int copy = 0; copy < strip.copies; ++copy) {
     const Expr group = (((block * strip.copies) + copy) * plan.teams()) + team;
     append_run(indices, strip.space, line, group * strip.width, strip.width, rows);
   }
   if (!plan.thin_axis) return rows;
+  const int64_t thin_length = thread.kernel().axes[*plan.thin_axis].extent.constant_term();
   Points all;
   for (Point row : rows) {
-    for (int64_t index = 0; index < thread.kernel().axes[*plan.thin_axis].extent.constant_term();
-         ++index) {
+    for (int64_t index = 0; index < thin_length; ++index) {
       row.coordinates[*plan.thin_axis] = index;
       all.push_back(row);
     }

@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "support/arithmetic.hpp"
-
 namespace frit::impl::simt {
 namespace {
 
@@ -13,17 +11,16 @@ using tile::AxisSet;
 using tile::Opcode;
 using tile::ValueId;
 
-constexpr int kUsualThreads = 256;
 constexpr int kMostElements = 32;
-/// A larger block leaves a thread too few registers to hold its part of a row.
-constexpr int kMostTeamSize = 512;
-/// On each core, to hide the latency of memory.
-constexpr int kBusyThreads = 1024;
-/// So many threads with neighbouring wide accesses fill a line of the cache.
-constexpr int kThreadsPerLine = 8;
 /// What a thread has in flight when it loops, at least.
 constexpr int kLoopElements = 16;
 constexpr int kLoopAccesses = 4;
+
+/// How many threads the device needs to hide the latency of memory.
+double busy_threads(const Problem& problem) {
+  constexpr double kOnEachCore = 1024;
+  return problem.target.cores * kOnEachCore;
+}
 
 class RowsPlanner {
  public:
@@ -65,8 +62,6 @@ class RowsPlanner {
   }
 
  private:
-  [[nodiscard]] double busy_threads() const { return 1.0 * problem_.target.cores * kBusyThreads; }
-
   /// How many points a thread may hold, given its registers and the size of the code.
   [[nodiscard]] int most_elements() const {
     constexpr double kMostInstructions = 4096;
@@ -124,7 +119,8 @@ class RowsPlanner {
 
   /// Grows a team until the device is busy, for as long as each member has `least_each` points.
   [[nodiscard]] int grown(int size, double teams, int least_each, int most) const {
-    while (size < most && teams * size < busy_threads() && size * least_each < length_) size *= 2;
+    while (size < most && teams * size < busy_threads(problem_) && size * least_each < length_)
+      size *= 2;
     return size;
   }
 
@@ -161,7 +157,7 @@ class RowsPlanner {
     if (!grains_.empty() || plan_.thin_axis) return;
     constexpr int kPointwiseElements = 8;
     const int most_copies = std::max(std::min(most_elements_, kPointwiseElements) / width, 1);
-    plan_.rows.copies = power_of_two_above(groups / busy_threads() / 4, 1, most_copies);
+    plan_.rows.copies = power_of_two_above(groups / busy_threads(problem_) / 4, 1, most_copies);
   }
 
   /// Spares each point a division by a size, unless the last block of a line would be too idle.
@@ -183,7 +179,7 @@ class RowsPlanner {
   void plan_serially() {
     plan_.threads = 2 * problem_.gpu.wave_size;
     plan_.team = {1, 1};
-    if (rows_ >= busy_threads()) plan_.rows.width = fitting_width(row_grain_);
+    if (rows_ >= busy_threads(problem_)) plan_.rows.width = fitting_width(row_grain_);
   }
 
   [[nodiscard]] Share inner_share(AxisSet axes, int width) const {
@@ -231,7 +227,7 @@ int wanted_chunks(const Problem& problem, const RowsPlan& plan) {
   const double rows = problem.points(problem.kernel.parallel_axes());
   const double threads = std::ceil(rows / plan.rows.width / plan.teams()) * plan.threads;
   const double each = problem.points(plan.inner.begin()->first) * plan.rows.width / plan.team.size;
-  const double idle = 1.0 * problem.target.cores * kBusyThreads / threads;
+  const double idle = busy_threads(problem) / threads;
   if (idle < 2 || each < kLeastElements) return 1;
   return static_cast<int>(std::min(4 * idle, each / kElementsPerChunk));
 }

@@ -2,7 +2,6 @@
 // scans their totals.
 #include <algorithm>
 
-#include "kernel/lane_operators.hpp"
 #include "lower/simt/ordered.hpp"
 #include "lower/simt/team.hpp"
 #include "support/arithmetic.hpp"
@@ -14,12 +13,9 @@ using lane::Value;
 using lane::Values;
 using tile::ValueId;
 
-constexpr int kScanThreads = 256;
-constexpr int kLargestScanTeam = 512;
-
 struct ScanPlan {
   std::vector<int> rows;
-  int threads = kScanThreads;
+  int threads = kUsualThreads;
   Team team;
   int width = 1;  ///< The neighbours of one member.
 };
@@ -36,13 +32,12 @@ ScanPlan plan_scan(const Problem& problem, ValueId root) {
   plan.width = power_of_two_above(length, 1, problem.cost(values) <= kMostCostOfWide ? 8 : 4);
 
   // A larger team needs barriers, or takes fewer neighbouring rows, so only idle cores get one.
-  constexpr int kLeastNeighbours = 8;
-  const double wanted = 1.0 * problem.target.cores * kScanThreads / problem.points(parallel);
+  const double wanted = 1.0 * problem.target.cores * kUsualThreads / problem.points(parallel);
   const int usual = is_along ? problem.gpu.wave_size : 1;
   const int most =
-      power_of_two_above(wanted, usual, kLargestScanTeam / (is_along ? 1 : kLeastNeighbours));
+      power_of_two_above(wanted, usual, kMostTeamSize / (is_along ? 1 : kThreadsPerLine));
   const int size = power_of_two_above(length / plan.width, 1, most);
-  plan.threads = std::max(kScanThreads, is_along ? size : size * kLeastNeighbours);
+  plan.threads = std::max(kUsualThreads, is_along ? size : size * kThreadsPerLine);
   plan.team = {size, is_along ? 1 : plan.threads / size};
   return plan;
 }
@@ -60,18 +55,17 @@ class ScanLowering {
 
   Lowered run() && {
     const Team team = plan_.team;
-    const Expr own_team = thread_.digit(team.stride == 1 ? team.size : 1, teams());
+    const Expr own_team = team.own_team(thread_);
     const Point row =
         rows_.at(thread_.indices(), thread_.origin(), (thread_.block() * teams()) + own_team);
     const Expr steps = ceil_div(inner_.size(), int64_t{team.size} * plan_.width);
-    thread_.indices().loop(
-        steps, combiner_.widen(combiner_.identity()), [&](const Expr& step, const Values& before) {
-          const Expr first =
-              ((step * team.size) + thread_.digit(team.stride, team.size)) * plan_.width;
-          Points points;
-          append_run(thread_.indices(), inner_, row, first, plan_.width, points);
-          return run_step(points, before);
-        });
+    const auto scan_step = [&](const Expr& step, const Values& before) {
+      const Expr first = ((step * team.size) + team.own_member(thread_)) * plan_.width;
+      Points points;
+      append_run(thread_.indices(), inner_, row, first, plan_.width, points);
+      return run_step(points, before);
+    };
+    thread_.indices().loop(steps, combiner_.widen(combiner_.identity()), scan_step);
     Lowered lowered = std::move(thread_).finish();
     lowered.choices =
         fmt::format("  scan: {} threads in teams of {}, {} apart, {} for each thread\n",

@@ -1,7 +1,6 @@
 // The tiles of a factor in shared memory: copies into them, and fragments out of them.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 

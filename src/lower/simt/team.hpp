@@ -8,10 +8,23 @@
 
 namespace frit::impl::simt {
 
+inline constexpr int kUsualThreads = 256;
+/// A larger block leaves a thread too few registers to hold its part of a row.
+inline constexpr int kMostTeamSize = 512;
+/// So many threads with neighbouring wide accesses fill a line of the cache.
+inline constexpr int kThreadsPerLine = 8;
+
 /// `size` threads that lie `stride` apart. Both are powers of two, and such teams fill the block.
 struct Team {
   int size = 1;
   int stride = 1;
+
+  /// The number of the thread in its team.
+  [[nodiscard]] Expr own_member(Thread& thread) const { return thread.digit(stride, size); }
+  /// The number of its team in the block. A stride is 1, or else the number of teams.
+  [[nodiscard]] Expr own_team(Thread& thread) const {
+    return thread.digit(stride == 1 ? size : 1, thread.threads() / size);
+  }
 };
 
 /// What one thread has reduced so far.

@@ -5,11 +5,9 @@
 #include <set>
 
 #include "kernel/lane_operators.hpp"
-#include "lower/common/packed.hpp"
 #include "lower/simt/unit.hpp"
 #include "math/scalar_ops.hpp"
 #include "support/error.hpp"
-#include "symbolic/bounds.hpp"
 
 namespace frit::impl::simt {
 namespace {

@@ -1,7 +1,6 @@
 #include "lower/simt/unit.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "kernel/lane_operators.hpp"
 
