@@ -16,21 +16,7 @@ std::vector<Expr> range_conditions(const Index& index, const Shape& shape) {
   return conditions;
 }
 
-void add_alternative(const Graph& graph, Alternative alternative, const Access& outer,
-                     std::vector<Alternative>& found) {
-  std::vector<Expr>& conditions = alternative.conditions;
-  std::erase_if(conditions, provably_nonnegative);
-  if (std::ranges::any_of(conditions, [](const Expr& e) { return provably_lt(e, 0); })) return;
-  std::vector<Expr>& guards = alternative.access.guards;
-  guards = outer.guards;
-  guards.insert(guards.end(), conditions.begin(), conditions.end());
-  alternative.access =
-      simplify(std::move(alternative.access), graph[alternative.operand].type.shape);
-  found.push_back(std::move(alternative));
-}
-
-}  // namespace
-
+/// Drops the guards that are provably met, and those on indices if `access` is valid without.
 Access simplify(Access access, const Shape& shape) {
   std::vector<Expr>& guards = access.guards;
   if (guards.empty()) return access;
@@ -47,6 +33,21 @@ Access simplify(Access access, const Shape& shape) {
   guards.erase(std::ranges::unique(guards).begin(), guards.end());
   return access;
 }
+
+void add_alternative(const Graph& graph, Alternative alternative, const Access& outer,
+                     std::vector<Alternative>& found) {
+  std::vector<Expr>& conditions = alternative.conditions;
+  std::erase_if(conditions, provably_nonnegative);
+  if (std::ranges::any_of(conditions, [](const Expr& e) { return provably_lt(e, 0); })) return;
+  std::vector<Expr>& guards = alternative.access.guards;
+  guards = outer.guards;
+  guards.insert(guards.end(), conditions.begin(), conditions.end());
+  alternative.access =
+      simplify(std::move(alternative.access), graph[alternative.operand].type.shape);
+  found.push_back(std::move(alternative));
+}
+
+}  // namespace
 
 std::vector<Alternative> alternatives(const Graph& graph, const Node& node, const Access& access) {
   std::vector<Alternative> found;

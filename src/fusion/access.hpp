@@ -18,9 +18,6 @@ struct Access {
   auto operator<=>(const Access&) const = default;
 };
 
-/// Drops the guards that are provably met, and those on indices if `access` is valid without.
-[[nodiscard]] Access simplify(Access access, const Shape& shape);
-
 /// An operand, and the conditions under which its element is the user's result.
 struct Alternative {
   NodeId operand = 0;

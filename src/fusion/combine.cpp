@@ -167,7 +167,9 @@ std::optional<int> connect(const Graph& graph, const Group& first, Group& second
 
 /// Whether the two phases of a split reduction can hold the other group's work as well.
 bool fits_split(const Group& first, const Group& second, size_t inner_axes, bool connected) {
-  const auto inner_count = [](const Group& group) { return group.domain.slots(false).size(); };
+  const auto inner_count = [](const Group& group) {
+    return group.domain.slots(/*parallel=*/false).size();
+  };
   const auto fits = [&](const Group& group) {
     const bool same_loops = inner_count(group) == inner_axes;
     return group.stages.empty() ? same_loops || inner_count(group) == 0 : group.split && same_loops;

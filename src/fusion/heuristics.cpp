@@ -169,7 +169,7 @@ bool widens_factor(const Node& node, const Traits& traits, double cost) {
 
 bool is_large_mask(const Node& node, const Traits& traits, double cost) {
   constexpr double kMostStoredElements = 1 << 20;
-  return estimate(element_count(node.type.shape)) > kMostStoredElements &&
+  return estimated_count(node.type.shape) > kMostStoredElements &&
          grows_cheaply(node, traits, cost, 1.0 / 16);
 }
 

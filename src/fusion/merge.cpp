@@ -67,16 +67,16 @@ class Merger {
 
   /// A position at which the two can run together: no group between them may have to stay there.
   [[nodiscard]] std::optional<int> meeting_point(int first, int second) const {
-    const bool second_can_rise = std::ranges::none_of(
-        plan_.groups[second].reads,
-        [&](const auto& entry) { return writers_[entry.second.buffer] > first; });
-    if (second_can_rise) return first;
-    const bool first_can_sink =
-        std::ranges::none_of(plan_.groups[first].writes, [&](const Write& write) {
-          const std::set<int>& readers = readers_[write.buffer];
-          return !readers.empty() && *readers.begin() < second;
-        });
-    return first_can_sink ? std::optional(second) : std::nullopt;
+    const auto is_written_between = [&](const auto& read) {
+      return writers_[read.second.buffer] > first;
+    };
+    if (std::ranges::none_of(plan_.groups[second].reads, is_written_between)) return first;
+    const auto is_read_between = [&](const Write& write) {
+      const std::set<int>& readers = readers_[write.buffer];
+      return !readers.empty() && *readers.begin() < second;
+    };
+    if (std::ranges::none_of(plan_.groups[first].writes, is_read_between)) return second;
+    return std::nullopt;
   }
 
   /// Gives the position of the merged group, if there is one.

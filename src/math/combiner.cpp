@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kernel/lane_operators.hpp"
+#include "math/scalar_ops.hpp"
 
 namespace frit::impl::math {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/lane_builder.hpp"
-#include "math/scalar_ops.hpp"
+#include "math/features.hpp"
 #include "scalar/reduction.hpp"
 
 namespace frit::impl::math {

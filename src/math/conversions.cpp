@@ -8,8 +8,8 @@ namespace frit::impl::math {
 namespace {
 
 /// A narrow float format, in terms of the bits of an f32.
-struct NarrowFormat {
-  explicit NarrowFormat(DType type)
+struct NarrowLayout {
+  explicit NarrowLayout(DType type)
       : row(info(type)),
         storage(integer_type(row.bits, TypeKind::Unsigned)),
         sign(1 << (row.bits - 1)),
@@ -73,23 +73,23 @@ Value widen(Value x, Features features) {
   if (fits_f16 && features.f16_conversion) return widen_through_f16(x);
   if (info(x.element()).specials == Specials::PowerOfTwo) return widen_power_of_two(x);
   if (converts_natively(x.element(), features)) return cast(x, DType::F32);
-  const NarrowFormat format(x.element());
+  const NarrowLayout layout(x.element());
   const Value bits = cast(unsigned_bits(x), DType::I32);
-  if (format.is_prefix()) return bitcast(bits << format.dropped_bits, DType::F32);
+  if (layout.is_prefix()) return bitcast(bits << layout.dropped_bits, DType::F32);
 
-  const Value magnitude = bits & (format.sign - 1);
-  const Value aligned = magnitude << format.dropped_bits;
-  const Value normal = bitcast(aligned + format.bias_difference, DType::F32);
-  const Value subnormal = cast(magnitude, DType::F32) * format.least_subnormal;
-  Value value = select(magnitude < (1 << format.row.mantissa_bits), subnormal, normal);
-  if (format.row.specials == Specials::Ieee) {
+  const Value magnitude = bits & (layout.sign - 1);
+  const Value aligned = magnitude << layout.dropped_bits;
+  const Value normal = bitcast(aligned + layout.bias_difference, DType::F32);
+  const Value subnormal = cast(magnitude, DType::F32) * layout.least_subnormal;
+  Value value = select(magnitude < (1 << layout.row.mantissa_bits), subnormal, normal);
+  if (layout.row.specials == Specials::Ieee) {
     const Value special = bitcast(aligned | signed_bits(like(value, kInfinity)), DType::F32);
-    value = select(magnitude < format.overflow, value, special);
+    value = select(magnitude < layout.overflow, value, special);
   } else {
-    const bool has_signed_nan = format.row.specials == Specials::Finite;
-    value = select(equal(has_signed_nan ? magnitude : bits, format.nan), kNan, value);
+    const bool has_signed_nan = layout.row.specials == Specials::Finite;
+    value = select(equal(has_signed_nan ? magnitude : bits, layout.nan), kNan, value);
   }
-  return flip_sign(value, sign_bit(bits << (32 - format.row.bits)));
+  return flip_sign(value, sign_bit(bits << (32 - layout.row.bits)));
 }
 
 /// Rounds to nearest even, by carrying into the bits that stay.
@@ -99,18 +99,18 @@ Value round_off(Value bits, int dropped_bits) {
 }
 
 /// The narrow bits of an `x` that is not negative.
-Value narrow_magnitude(Value x, const NarrowFormat& format) {
-  const Value normal = round_off(unsigned_bits(x) - format.bias_difference, format.dropped_bits);
+Value narrow_magnitude(Value x, const NarrowLayout& layout) {
+  const Value normal = round_off(unsigned_bits(x) - layout.bias_difference, layout.dropped_bits);
   // The last place of this number is the least subnormal, so adding it does the rounding.
-  const Value shift = like(x, std::ldexp(format.least_subnormal, mantissa_bits(x)));
+  const Value shift = like(x, std::ldexp(layout.least_subnormal, mantissa_bits(x)));
   const Value subnormal = unsigned_bits(x + shift) - unsigned_bits(shift);
-  const Value bits = select(x < format.least_normal, subnormal, min(normal, format.overflow));
-  return format.nan == format.overflow ? bits : select(is_nan(x), format.nan, bits);
+  const Value bits = select(x < layout.least_normal, subnormal, min(normal, layout.overflow));
+  return layout.nan == layout.overflow ? bits : select(is_nan(x), layout.nan, bits);
 }
 
-/// Whether the bits that `format` drops are zero in any NaN of `x`, so that rounding keeps it.
+/// Whether the bits that `layout` drops are zero in any NaN of `x`, so that rounding keeps it.
 /// Arithmetic passes on the NaN of an operand, or makes the default one.
-bool has_narrow_nans(Value x, const NarrowFormat& format, int depth) {
+bool has_narrow_nans(Value x, const NarrowLayout& layout, int depth) {
   constexpr std::array kArithmetic{Op::Add, Op::Sub, Op::Mul, Op::Div, Op::MulAdd, Op::Sqrt};
   if (const std::optional<Scalar> constant = x.as_constant())
     return !std::isnan(constant->to_double());
@@ -120,32 +120,32 @@ bool has_narrow_nans(Value x, const NarrowFormat& format, int depth) {
     const lane::Instruction& bits = (*x.builder)[{x.builder, definition.operands.front()}];
     if (bits.opcode != lane::Opcode::Map || bits.op != Op::Shl) return false;
     const std::optional<Scalar> shift = Value{x.builder, bits.operands.back()}.as_constant();
-    return shift && shift->to_int() == format.dropped_bits;
+    return shift && shift->to_int() == layout.dropped_bits;
   }
   return std::ranges::count(kArithmetic, definition.op) > 0 &&
          std::ranges::all_of(definition.operands, [&](lane::ValueId operand) {
-           return has_narrow_nans({x.builder, operand}, format, depth - 1);
+           return has_narrow_nans({x.builder, operand}, layout, depth - 1);
          });
 }
 
-Value narrow_bits(Value x, const NarrowFormat& format) {
-  if (format.is_prefix()) {
+Value narrow_bits(Value x, const NarrowLayout& layout) {
+  if (layout.is_prefix()) {
     constexpr int kDeepestSearch = 4;
-    const Value rounded = round_off(unsigned_bits(x), format.dropped_bits);
-    if (has_narrow_nans(x, format, kDeepestSearch)) return rounded;
-    return select(is_nan(x), format.nan, rounded);
+    const Value rounded = round_off(unsigned_bits(x), layout.dropped_bits);
+    if (has_narrow_nans(x, layout, kDeepestSearch)) return rounded;
+    return select(is_nan(x), layout.nan, rounded);
   }
-  const Value magnitude = narrow_magnitude(abs(x), format);
-  const Value bits = magnitude | ((unsigned_bits(x) >> (32 - format.row.bits)) & format.sign);
-  if (format.row.specials != Specials::UnsignedZero) return bits;
+  const Value magnitude = narrow_magnitude(abs(x), layout);
+  const Value bits = magnitude | ((unsigned_bits(x) >> (32 - layout.row.bits)) & layout.sign);
+  if (layout.row.specials != Specials::UnsignedZero) return bits;
   return select(equal(magnitude, 0), 0, bits);
 }
 
 Value narrow(Value x, DType type, Features features) {
   if (converts_natively(type, features)) return cast(x, type);
   if (info(type).specials == Specials::PowerOfTwo) return narrow_to_power_of_two(x, type);
-  const NarrowFormat format(type);
-  return bitcast(cast(narrow_bits(x, format), format.storage), type);
+  const NarrowLayout layout(type);
+  return bitcast(cast(narrow_bits(x, layout), layout.storage), type);
 }
 
 /// Truncates to i32 or i64, whichever holds `type`. What does not fit gives that type's minimum.
@@ -171,21 +171,21 @@ Value convert(Value x, DType type, Features features) {
 }
 
 Value narrow_exact(Value x, DType type, Features features) {
-  const NarrowFormat format(type);
-  if (!format.is_prefix()) return narrow(x, type, features);
-  return bitcast(cast(unsigned_bits(x) >> format.dropped_bits, format.storage), type);
+  const NarrowLayout layout(type);
+  if (!layout.is_prefix()) return narrow(x, type, features);
+  return bitcast(cast(unsigned_bits(x) >> layout.dropped_bits, layout.storage), type);
 }
 
 Value widen_top_bits(Value words, DType type) {
   const int unused = 32 - bit_width(type);
   if (is_signed_integer(type)) return signed_bits(words) >> unused;
   if (is_integer(type)) return signed_bits(words >> unused);
-  const NarrowFormat format(type);
+  const NarrowLayout layout(type);
   const Value aligned =
-      (words >> (unused - format.dropped_bits)) & ((format.sign - 1) << format.dropped_bits);
+      (words >> (unused - layout.dropped_bits)) & ((layout.sign - 1) << layout.dropped_bits);
   // Read as a normal number, a subnormal one gives the mean of itself and the least normal one.
-  const Value as_normal = bitcast(aligned + format.bias_difference, DType::F32);
-  const Value magnitude = min(as_normal, mul_add(as_normal, 2, -format.least_normal));
+  const Value as_normal = bitcast(aligned + layout.bias_difference, DType::F32);
+  const Value magnitude = min(as_normal, mul_add(as_normal, 2, -layout.least_normal));
   return flip_sign(magnitude, sign_bit(words));
 }
 

@@ -7,6 +7,7 @@
 #include "lower/simd/cuts.hpp"
 #include "lower/simd/shuffles.hpp"
 #include "math/index_arithmetic.hpp"
+#include "math/scalar_ops.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
 

@@ -8,7 +8,7 @@
 #include "kernel/lane_builder.hpp"
 #include "kernel/tile.hpp"
 #include "lower/simd/records.hpp"
-#include "math/scalar_ops.hpp"
+#include "math/features.hpp"
 #include "target/target.hpp"
 
 namespace frit::impl::simd {

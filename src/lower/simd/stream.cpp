@@ -4,6 +4,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/stages.hpp"
+#include "math/scalar_ops.hpp"
 
 namespace frit::impl::simd {
 namespace {

@@ -9,6 +9,7 @@
 #include "lower/simt/pipeline.hpp"
 #include "lower/simt/team.hpp"
 #include "math/conversions.hpp"
+#include "math/scalar_ops.hpp"
 #include "symbolic/shape.hpp"
 
 namespace frit::impl::simt {
