@@ -1,5 +1,6 @@
 #include "codegen/platform.hpp"
 
+#include "codegen/imitate_estimate.hpp"
 #include "codegen/translate_op.hpp"
 #include "support/error.hpp"
 
@@ -46,6 +47,20 @@ MemoryAccess Platform::access_at(const lane::Instruction& instruction, Operands 
           .start = operands[position],
           .offset = operands[position + 1],
           .lanes = lanes};
+}
+
+llvm::Function* Platform::add_kernel(const std::string& name,
+                                     llvm::ArrayRef<llvm::Type*> parameters) {
+  auto* type = llvm::FunctionType::get(ir().getVoidTy(), parameters, /*isVarArg=*/false);
+  auto* kernel = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module());
+  kernel->setDoesNotThrow();
+  return kernel;
+}
+
+llvm::Value* Platform::scalar_in(llvm::Value* word, lane::Type type) {
+  llvm::Value* bits = ir().CreateTrunc(word, ir().getIntNTy(bit_width(type.element)));
+  if (type.element == DType::Bool) return ir().CreateIsNotNull(bits);
+  return ir().CreateBitCast(bits, llvm_type(context(), type));
 }
 
 llvm::Value* Platform::address(const MemoryAccess& access) {

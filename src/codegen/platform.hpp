@@ -71,6 +71,11 @@ class Platform {
                                        size_t position = 0, int lanes = 1) const;
 
  protected:
+  /// A function of the module that returns nothing and throws nothing.
+  llvm::Function* add_kernel(const std::string& name, llvm::ArrayRef<llvm::Type*> parameters);
+  /// The scalar of `type` whose bytes are the lowest of the i64 `word`.
+  llvm::Value* scalar_in(llvm::Value* word, lane::Type type);
+
   /// One pointer, or a vector of them for a vector of offsets.
   virtual llvm::Value* address(const MemoryAccess& access);
   /// The `memory_type` of all that `access` moves, and its size.

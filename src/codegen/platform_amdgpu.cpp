@@ -131,12 +131,6 @@ class AmdgpuPlatform final : public GpuPlatform {
   }
 
  private:
-  Value* index_below(llvm::Intrinsic::ID id, uint64_t end) {
-    llvm::CallInst* index = ir().CreateIntrinsic(id, {});
-    index->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, end)});
-    return index;
-  }
-
   Value* thread_index() {
     return index_below(llvm::Intrinsic::amdgcn_workitem_id_x, function().gpu->threads);
   }

@@ -2,6 +2,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "codegen/dot_pairs.hpp"
 #include "codegen/platform.hpp"
 #include "codegen/translate_op.hpp"
 #include "support/error.hpp"
@@ -22,10 +23,7 @@ class CpuPlatform final : public Platform {
   llvm::Function* declare_kernel(const std::string& name) override {
     llvm::Type* pointer = ir().getPtrTy();
     llvm::Type* index = ir().getInt64Ty();
-    auto* type = llvm::FunctionType::get(ir().getVoidTy(),
-                                         {pointer, pointer, index, index, pointer, pointer}, false);
-    auto* kernel = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module());
-    kernel->setDoesNotThrow();
+    llvm::Function* kernel = add_kernel(name, {pointer, pointer, index, index, pointer, pointer});
     const std::string vector_bits = std::to_string(8 * target().vector_bytes);
     kernel->addFnAttr("prefer-vector-width", vector_bits);
     kernel->addFnAttr("min-legal-vector-width", vector_bits);
@@ -143,11 +141,11 @@ class CpuPlatform final : public Platform {
 
   Value* prefetch(const MemoryAccess& access) {
     Value* for_reading = ir().getInt32(0);
-    Value* locality =
-        ir().getInt32(2);  // Into the first level, streams ran a third slower on Zen 4.
+    // Into the first level, streams ran a third slower on Zen 4.
+    Value* second_level = ir().getInt32(2);
     Value* data_cache = ir().getInt32(1);
     return ir().CreateIntrinsic(llvm::Intrinsic::prefetch, {ir().getPtrTy()},
-                                {address(access), for_reading, locality, data_cache});
+                                {address(access), for_reading, second_level, data_cache});
   }
 
   bool streams_ = false;

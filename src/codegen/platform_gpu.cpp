@@ -64,9 +64,7 @@ llvm::Function* GpuPlatform::declare_kernel(const std::string& name) {
       }
     }
   }
-  auto* type = llvm::FunctionType::get(ir().getVoidTy(), parameters, false);
-  auto* kernel = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module());
-  kernel->setDoesNotThrow();
+  llvm::Function* kernel = add_kernel(name, parameters);
   kernel->setConvergent();
   describe(*kernel);
   return kernel;
@@ -78,7 +76,8 @@ Value* GpuPlatform::translate(const Instruction& instruction, Operands operands)
     case Opcode::Buffer: return buffer_argument(instruction.immediate);
     case Opcode::Size:
       return argument(1 + function().gpu->is_read_only.size() + instruction.immediate);
-    case Opcode::HostScalar: return host_scalar(instruction);
+    case Opcode::HostScalar:
+      return scalar_in(buffer_argument(instruction.immediate), instruction.type);
     case Opcode::Shared: return shared_memory();
     case Opcode::Exchange: return exchange(operands[0], static_cast<int>(instruction.immediate));
     default: return translate_own(instruction, operands);
@@ -139,6 +138,12 @@ Value* GpuPlatform::address(const MemoryAccess& access) {
   return displacement == 0 ? pointer : ir().CreatePtrAdd(pointer, ir().getInt64(displacement));
 }
 
+Value* GpuPlatform::index_below(llvm::Intrinsic::ID id, uint64_t end) {
+  llvm::CallInst* index = ir().CreateIntrinsic(id, {});
+  index->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, end)});
+  return index;
+}
+
 llvm::Function* GpuPlatform::intrinsic_named(const std::string& name,
                                              llvm::ArrayRef<llvm::Type*> overloads) {
   const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(name);
@@ -167,26 +172,8 @@ llvm::SmallVector<Value*> GpuPlatform::elements_of(Value* value) {
   return elements;
 }
 
-Value* GpuPlatform::vector_of(Operands elements) {
-  if (elements.size() == 1) return elements.front();
-  Value* vector =
-      llvm::PoisonValue::get(llvm::FixedVectorType::get(elements[0]->getType(), elements.size()));
-  for (const auto [lane, element] : llvm::enumerate(elements)) {
-    vector = ir().CreateInsertElement(vector, element, lane);
-  }
-  return vector;
-}
-
 Value* GpuPlatform::buffer_argument(int64_t position) const {
   return argument(1 + position);
-}
-
-Value* GpuPlatform::host_scalar(const Instruction& instruction) {
-  llvm::Type* type = memory_type(context(), instruction.type);
-  Value* bits = ir().CreateTrunc(buffer_argument(instruction.immediate),
-                                 ir().getIntNTy(type->getScalarSizeInBits()));
-  if (instruction.type.element == DType::Bool) return ir().CreateIsNotNull(bits);
-  return ir().CreateBitCast(bits, type);
 }
 
 /// The start of all of it. `address` adds a base's own first byte.
@@ -213,7 +200,8 @@ Value* GpuPlatform::exchange(Value* value, int lane_mask) {
   llvm::SmallVector<Value*> words =
       elements_of(ir().CreateBitCast(number, llvm_type(context(), words_type)));
   for (Value*& word : words) word = exchange_word(word, lane_mask);
-  number = ir().CreateTrunc(ir().CreateBitCast(vector_of(words), padded), ir().getIntNTy(bits));
+  number =
+      ir().CreateTrunc(ir().CreateBitCast(vector_of(ir(), words), padded), ir().getIntNTy(bits));
   return ir().CreateBitCast(number, type);
 }
 

@@ -31,6 +31,8 @@ class GpuPlatform : public Platform {
   virtual llvm::Value* exchange_word(llvm::Value* word, int lane_mask) = 0;
 
   llvm::Value* address(const MemoryAccess& access) final;
+  /// The i32 that the intrinsic `id` gives, which lies in [0, end).
+  llvm::Value* index_below(llvm::Intrinsic::ID id, uint64_t end);
   /// `overloads` are the types that complete the name of an overloaded intrinsic.
   llvm::Function* intrinsic_named(const std::string& name,
                                   llvm::ArrayRef<llvm::Type*> overloads = {});
@@ -38,12 +40,9 @@ class GpuPlatform : public Platform {
   llvm::Value* call_with_bits(llvm::Function* callee, Operands arguments);
   /// A vector's lanes, or a scalar itself.
   llvm::SmallVector<llvm::Value*> elements_of(llvm::Value* value);
-  /// The reverse of `elements_of`.
-  llvm::Value* vector_of(Operands elements);
 
  private:
   [[nodiscard]] llvm::Value* buffer_argument(int64_t position) const;
-  llvm::Value* host_scalar(const lane::Instruction& instruction);
   llvm::Value* shared_memory();
   llvm::Value* exchange(llvm::Value* value, int lane_mask);
   llvm::Value* widen_in_word(llvm::Value* element);

@@ -107,7 +107,8 @@ class NvptxPlatform final : public GpuPlatform {
 
   Value* translate_own(const Instruction& instruction, Operands operands) override {
     switch (instruction.opcode) {
-      case Opcode::ThreadIndex: return thread_index();
+      case Opcode::ThreadIndex:
+        return index_below(intrinsic::nvvm_read_ptx_sreg_tid_x, function().gpu->threads);
       case Opcode::BlockIndex:
         return call(intrinsic::nvvm_read_ptx_sreg_ctaid_x, ir().getInt32Ty(), {});
       case Opcode::Barrier:
@@ -148,7 +149,7 @@ class NvptxPlatform final : public GpuPlatform {
     return clamps ? translate_extremum(ir(), map.op, operands) : nullptr;
   }
 
-  llvm::CallInst* call(intrinsic::ID id, llvm::Type* result, Operands arguments) {
+  Value* call(intrinsic::ID id, llvm::Type* result, Operands arguments) {
     return ir().CreateIntrinsic(result, id, arguments);
   }
 
@@ -164,12 +165,6 @@ class NvptxPlatform final : public GpuPlatform {
     ir().CreateCall(llvm::InlineAsm::get(type, text, constraints + ",~{memory}",
                                          /*hasSideEffects=*/true),
                     arguments);
-  }
-
-  Value* thread_index() {
-    llvm::CallInst* index = call(intrinsic::nvvm_read_ptx_sreg_tid_x, ir().getInt32Ty(), {});
-    index->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, function().gpu->threads)});
-    return index;
   }
 
   Value* copy_async(const Instruction& copy, Operands operands) {
@@ -214,7 +209,7 @@ class NvptxPlatform final : public GpuPlatform {
     for (unsigned field = 0; field < result->getType()->getStructNumElements(); ++field) {
       registers.push_back(ir().CreateExtractValue(result, field));
     }
-    return vector_of(registers);
+    return vector_of(ir(), registers);
   }
 };
 

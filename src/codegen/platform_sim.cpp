@@ -34,9 +34,7 @@ class SimPlatform final : public Platform {
   }
 
   llvm::Function* declare_kernel(const std::string& name) override {
-    auto* type = llvm::FunctionType::get(ir().getVoidTy(), {ir().getPtrTy()}, false);
-    kernel_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module());
-    kernel_->setDoesNotThrow();
+    kernel_ = add_kernel(name, ir().getPtrTy());
     return kernel_;
   }
 
@@ -64,7 +62,8 @@ class SimPlatform final : public Platform {
   Value* translate(const Instruction& instruction, Operands operands) override {
     switch (instruction.opcode) {
       case Opcode::Size: return entry(offsetof(ThreadState, sizes), instruction);
-      case Opcode::HostScalar: return host_scalar(instruction);
+      case Opcode::HostScalar:
+        return scalar_in(entry(offsetof(ThreadState, buffers), instruction), instruction.type);
       case Opcode::ThreadIndex: return get(offsetof(ThreadState, thread_index), ir().getInt32Ty());
       case Opcode::BlockIndex: return get(offsetof(ThreadState, block_index), ir().getInt32Ty());
       case Opcode::Buffer:
@@ -195,14 +194,6 @@ class SimPlatform final : public Platform {
   Value* to_word(Value* scalar) {
     llvm::Type* bits = ir().getIntNTy(scalar->getType()->getScalarSizeInBits());
     return ir().CreateZExt(ir().CreateBitCast(scalar, bits), ir().getInt64Ty());
-  }
-
-  Value* host_scalar(const Instruction& instruction) {
-    const DType element = instruction.type.element;
-    Value* bits = ir().CreateTrunc(entry(offsetof(ThreadState, buffers), instruction),
-                                   ir().getIntNTy(bit_width(element)));
-    if (element == DType::Bool) return ir().CreateIsNotNull(bits);
-    return ir().CreateBitCast(bits, llvm_type(context(), instruction.type));
   }
 
   /// Where a GPU gives an arbitrary quotient, the host would trap.

@@ -76,7 +76,7 @@ class Translator {
                                    operands[0]);
       case Opcode::Splat: return ir_.CreateVectorSplat(instruction.type.lanes, operands[0]);
       case Opcode::LaneIds: return lane_ids(instruction.type);
-      case Opcode::Vector: return vector(instruction.type, operands);
+      case Opcode::Vector: return vector_of(ir_, operands);
       case Opcode::Repack: return repack(instruction, operands[0]);
       case Opcode::Shuffle: return shuffle(instruction, operands);
       case Opcode::Any: return ir_.CreateOrReduce(operands[0]);
@@ -129,14 +129,6 @@ class Translator {
     if (lanes.size() > 1) return ir_.CreateShuffleVector(operands[0], operands[1], lanes);
     const int count = operand_type(instruction, 0).lanes;
     return ir_.CreateExtractElement(operands[lanes[0] / count], lanes[0] % count);
-  }
-
-  Value* vector(lane::Type type, const Values& scalars) {
-    Value* result = llvm::PoisonValue::get(llvm_type(context_, type));
-    for (const auto [lane, scalar] : llvm::enumerate(scalars)) {
-      result = ir_.CreateInsertElement(result, scalar, lane);
-    }
-    return result;
   }
 
   Value* to_memory(Value* value, lane::Type type) {
