@@ -7,6 +7,7 @@
 #include "compiler/compile.hpp"
 #include "helpers/check_graph.hpp"
 #include "helpers/graphs.hpp"
+#include "lower/trials.hpp"
 
 namespace frit::impl::testing {
 namespace {
@@ -19,12 +20,6 @@ std::string wide_listing(std::string_view statements, Listing kind = Listing::Ke
   return emit_listing(graph_of(statements), {.target = find_target("avx512")}, kind);
 }
 
-std::vector<Trial> with_rows(std::initializer_list<int64_t> counts) {
-  std::vector<Trial> trials;
-  for (const int64_t count : counts) trials.push_back({.sizes = {{"n", count}}});
-  return trials;
-}
-
 TEST(ShortAxes, SortsRecordsOfEachSizeInRegisters) {
   for (const int fields : {2, 3, 4, 5, 6, 9, 12, 13, 16}) {
     const std::string graph = fmt::format(R"(
@@ -35,7 +30,7 @@ TEST(ShortAxes, SortsRecordsOfEachSizeInRegisters) {
     EXPECT_THAT(wide_listing(graph, Listing::Llvm),
                 AllOf(Not(HasSubstr("gather")), Not(HasSubstr("scatter"))));
     EXPECT_THAT(wide_listing(graph), Not(HasSubstr("inner")));
-    EXPECT_EQ(checked_kernel_count(graph, with_rows({0, 1, 16, 77})), 1) << fields;
+    EXPECT_EQ(checked_kernel_count(graph, with_sizes({0, 1, 16, 77})), 1) << fields;
   }
 }
 
@@ -46,7 +41,7 @@ TEST(ShortAxes, SwapsTheFieldsOfEachType) {
       input x: {}[n, 3]
       output y = concat(slice(x, axis=1, start=2), slice(x, axis=1, stop=2), axis=1))",
                                                type),
-                                   with_rows({1, 32, 101})),
+                                   with_sizes({1, 32, 101})),
               1)
         << type;
   }
@@ -57,7 +52,7 @@ TEST(ShortAxes, ReadsARecordBeforeItIsUpdated) {
     size n
     input x: f32[n, 3]
     output y = mul(x, sum(x, axes=[1], keepdims=1)) reuses=x)",
-                                 with_rows({5, 130})),
+                                 with_sizes({5, 130})),
             1);
 }
 
@@ -85,7 +80,7 @@ TEST(ShortAxes, ReadsTheGroupsOfChannelsLastImagesTogether) {
       output y = sub(x, {}(x, axes=[1, 3], keepdims=1)))",
                                           reduction);
     EXPECT_THAT(wide_listing(graph), AllOf(HasSubstr("parallel i2 < 42"), HasSubstr("copy %")));
-    EXPECT_EQ(checked_kernel_count(graph, with_rows({1, 3, 700})), 3) << reduction;
+    EXPECT_EQ(checked_kernel_count(graph, with_sizes({1, 3, 700})), 3) << reduction;
   }
 }
 
@@ -94,7 +89,7 @@ TEST(ShortAxes, FindsTheFirstMaximumOfAGroupAmongItsChannels) {
     size n hint=5000
     input x: i32[n, 7, 6]
     output y = argmax(x, axes=[0, 2]))",
-                                 with_rows({1, 90})),
+                                 with_sizes({1, 90})),
             2);
 }
 
@@ -104,7 +99,7 @@ TEST(ShortAxes, TransposesShortRowsWithMuchWork) {
     input x: f64[n, 17]
     output y = sum(pow(abs(x), x), axes=[1]))";
   EXPECT_THAT(wide_listing(kPowers), HasSubstr("transpose %0 from i1 to i0"));
-  EXPECT_EQ(checked_kernel_count(kPowers, with_rows({0, 3, 150})), 1);
+  EXPECT_EQ(checked_kernel_count(kPowers, with_sizes({0, 3, 150})), 1);
 }
 
 TEST(Hoisting, ServesNoLaterStageFromAnEmptyOne) {
@@ -115,7 +110,7 @@ TEST(Hoisting, ServesNoLaterStageFromAnEmptyOne) {
     weight = tanh(sin(a))
     output y = add(sum(mul(x, unsqueeze(weight, axes=[1])), axes=[1]), weight))";
   EXPECT_THAT(wide_listing(kWeighted), HasSubstr("copy %"));
-  EXPECT_EQ(checked_kernel_count(kWeighted, with_rows({0, 19})), 1);
+  EXPECT_EQ(checked_kernel_count(kWeighted, with_sizes({0, 19})), 1);
 }
 
 TEST(Variance, KeepsItsDigitsInTwoPasses) {

@@ -11,15 +11,9 @@
 #include "helpers/check_graph.hpp"
 #include "helpers/engines.hpp"
 #include "helpers/graphs.hpp"
+#include "lower/trials.hpp"
 
 namespace frit::impl::testing {
-
-/// A trial for each value of the size `n`.
-[[nodiscard]] inline std::vector<Trial> with_sizes(std::initializer_list<int64_t> sizes) {
-  std::vector<Trial> trials;
-  for (const int64_t size : sizes) trials.push_back({.sizes = {{"n", size}}});
-  return trials;
-}
 
 /// How a graph is compiled and run on GPUs.
 struct OnGpus {
