@@ -89,8 +89,9 @@ class AmdgpuPlatform final : public GpuPlatform {
     kernel.addFnAttr("uniform-work-group-size", "true");
     for (const char* input : kUnusedInputs) kernel.addFnAttr(fmt::format("amdgpu-no-{}", input));
     // Sums in accumulator registers would have to be copied for all other arithmetic.
-    if (target().row->has(Capability::ArchAccUnifiedRegs))
+    if (target().row->has(Capability::ArchAccUnifiedRegs)) {
       kernel.addFnAttr("amdgpu-agpr-alloc", "0");
+    }
     module().setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", kCodeObjectVersion);
   }
 

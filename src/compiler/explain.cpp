@@ -135,8 +135,9 @@ Explanation describe(const Graph& graph, const Schedule& schedule, std::span<con
     const bool is_last_phase =
         number > 0 && kernels[number - 1].group == group &&
         (number + 1 == std::ssize(kernels) || kernels[number + 1].group != group);
-    if (is_last_phase)
+    if (is_last_phase) {
       explanation.refusals.push_back(why_in_phases(graph, plan.groups[group], number - 1));
+    }
     explanation.kernels.push_back(std::move(kernel));
   }
   for (const auto& [node, producer] : passed_on) {

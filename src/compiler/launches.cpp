@@ -156,8 +156,9 @@ class LaunchPlanner {
       launch.buffers.resize(std::max<size_t>(launch.buffers.size(), packing.destination + 1));
       launch.buffers[packing.destination] = panels(packing, kernel.bound.buffers[packing.source]);
     }
-    if (program_.target.gpu)
+    if (program_.target.gpu) {
       launch.matmul = find_plain_matmul(kernel.bound.kernel, options_.modes.fpmath);
+    }
     Program& owner = kernel.prepares ? preparation_ : program_;
     require_alignments(launch, compiled.alignments, owner);
     owner.launches.push_back(std::move(launch));

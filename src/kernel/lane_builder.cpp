@@ -434,8 +434,9 @@ Values Builder::loop(const LoopRange& range, const Values& initial, const LoopBo
 
 Values Builder::when(Value condition, const Values& otherwise,
                      const std::function<Values()>& body) {
-  if (const auto known = known_mask(condition))
+  if (const auto known = known_mask(condition)) {
     return *known ? widened_like(otherwise, body()) : otherwise;
+  }
   const int inside = current_depth() + 1;
   open_block(inside, inside);
   const Values yields = body();

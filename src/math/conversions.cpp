@@ -112,8 +112,9 @@ Value narrow_magnitude(Value x, const NarrowLayout& layout) {
 /// Arithmetic passes on the NaN of an operand, or makes the default one.
 bool has_narrow_nans(Value x, const NarrowLayout& layout, int depth) {
   constexpr std::array kArithmetic{Op::Add, Op::Sub, Op::Mul, Op::Div, Op::MulAdd, Op::Sqrt};
-  if (const std::optional<Scalar> constant = x.as_constant())
+  if (const std::optional<Scalar> constant = x.as_constant()) {
     return !std::isnan(constant->to_double());
+  }
   const lane::Instruction& definition = (*x.builder)[x];
   if (definition.opcode != lane::Opcode::Map || depth == 0) return false;
   if (definition.op == Op::Bitcast) {

@@ -215,8 +215,9 @@ class KernelBuilder {
     const ValueId operand = value(node.operands.front(), access);
     const tile::AxisSet axes = inner_axes(access.index);
     const auto* scan = node.as<prim::Scan>();
-    if (scan == nullptr)
+    if (scan == nullptr) {
       return ir_.add({.opcode = tile::Opcode::Sort, .operands = {operand}, .inner = axes});
+    }
     const DType type = state_type(scan->reduction, node.type.dtype);
     const ValueId totals = ir_.add({.opcode = tile::Opcode::Scan,
                                     .type = type,

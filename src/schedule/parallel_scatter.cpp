@@ -104,8 +104,9 @@ class LastUpdates {
     const ValueId last = ir.load(phase.number_of(table_), type_, update.entry, has_entries);
 
     std::vector<ValueId> ids(source_.values.size());
-    for (const ValueId operand : store_.operands)
+    for (const ValueId operand : store_.operands) {
       ids[operand] = ir.copy(source_, operand, update.index_of);
+    }
     Instruction store = tile::renumbered(store_, ids, update.index_of);
     store.inner = {};
     store.operands.push_back(ir.map(Op::Eq, {last, update.number}));

@@ -32,8 +32,9 @@ AxisSet split_axes(const Kernel& kernel) {
 AxisSet kept_axes(const Kernel& kernel) {
   const std::vector<AxisSet> varying = tile::varying_axes(kernel);
   AxisSet kept;
-  for (const ValueId id : tile::find_stream(kernel).value_or(tile::Stream()).totals)
+  for (const ValueId id : tile::find_stream(kernel).value_or(tile::Stream()).totals) {
     kept |= varying[id];
+  }
   return kept - kernel.parallel_axes();
 }
 
@@ -217,8 +218,9 @@ class Splitter {
       const Expr offset = partial_offset(id, kernel, 0, axis_of);
       for (const ValueId part : parts) {
         const auto [entry, is_new] = buffers_by_part_.try_emplace(part);
-        if (is_new)
+        if (is_new) {
           entry->second = add_temporary_(ir.type_of(part), element_count(partials_shape(id)));
+        }
         partials_[id].push_back({entry->second, ir.type_of(part)});
         ir.store(phase.number_of(entry->second), offset, part,
                  tile::axes_in(offset) - kernel.parallel_axes());
@@ -274,8 +276,9 @@ class Splitter {
   [[nodiscard]] Expr partial_offset(ValueId reduce, const Kernel& phase, int chunk_axis,
                                     const std::function<int(int)>& axis_of) const {
     Index index{phase.index(chunk_axis)};
-    for (const int axis : (varying_[reduce] | spread_).list())
+    for (const int axis : (varying_[reduce] | spread_).list()) {
       index.push_back(phase.index(axis_of(axis)));
+    }
     return flatten(index, partials_shape(reduce));
   }
 

@@ -278,8 +278,9 @@ void stream_softmax(Kernel& kernel) {
   kernel = Rewriter(kernel, *softmax).run();
   for (const ValueId id : tile::find_stream(kernel).value_or(tile::Stream()).totals) {
     for (const DType type : {DType::F16, DType::BF16}) {
-      if (kernel[id].opcode == Opcode::Dot && is_rounded_to(kernel, id, type))
+      if (kernel[id].opcode == Opcode::Dot && is_rounded_to(kernel, id, type)) {
         kernel.values[id].rounded_to = type;
+      }
     }
   }
 }

@@ -160,8 +160,9 @@ Function every_instruction(const Gpu& gpu) {
     use_atomics(draft);
     if (gpu.has_async_copy) stage_asynchronously(draft);
     if (gpu.has_matrix_loads) load_every_matrix(draft);
-    for (const MatrixInstruction& instruction : gpu.matrix_instructions)
+    for (const MatrixInstruction& instruction : gpu.matrix_instructions) {
       multiply(draft, instruction);
+    }
   });
 }
 
@@ -180,8 +181,9 @@ Function every_native_op(const Target& target) {
     using enum DType;
     for (const DType type : {Bool, I8, U16, I32, U64, F32, F64}) {
       for (const Op op : all_ops()) {
-        if (info(op).form == Form::Native && info(op).result != Result::Chosen)
+        if (info(op).form == Form::Native && info(op).result != Result::Chosen) {
           apply(op, type, type);
+        }
       }
       for (const DType other : {Bool, I8, U32, I64, F16, BF16, F32, F64}) {
         apply(Op::Cast, type, other);

@@ -78,8 +78,9 @@ std::vector<std::byte> spread(const Matrix& matrix, DType type, const BitStrides
   for (int slot = 0; slot < wave * elements; ++slot) {
     const int bits = (slot / elements) + (slot % elements * wave);
     int position = 0;
-    for (size_t bit = 0; bit < strides.size(); ++bit)
+    for (size_t bit = 0; bit < strides.size(); ++bit) {
       position += ((bits >> bit) & 1) * strides[bit];
+    }
     Scalar::from_double(type, matrix.at(position)).store(bytes.data(), slot);
   }
   return bytes;

@@ -16,8 +16,9 @@ using ::testing::HasSubstr;
 
 std::vector<Trial> rows_of_length(std::initializer_list<int64_t> lengths) {
   std::vector<Trial> trials;
-  for (const int64_t length : lengths)
+  for (const int64_t length : lengths) {
     trials.push_back({.sizes = {{"n", length}}, .integers_below = 1000});
+  }
   return trials;
 }
 

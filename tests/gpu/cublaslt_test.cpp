@@ -35,8 +35,9 @@ std::span<std::byte> device_bytes_of(const Tensor& tensor) {
 void fill_with_units(DType type, std::span<std::byte> bytes, std::minstd_rand& random) {
   const auto size = static_cast<size_t>(byte_size(type));
   std::array<std::array<std::byte, sizeof(double)>, 3> units{};
-  for (int value = -1; value <= 1; ++value)
+  for (int value = -1; value <= 1; ++value) {
     Scalar::from_int(type, value).store(units[value + 1].data());
+  }
   for (size_t at = 0; at < bytes.size(); at += size) {
     std::memcpy(&bytes[at], units[random() % 3].data(), size);
   }
@@ -127,8 +128,9 @@ TEST_P(CublasLt, ComputesLargeProductsOfEveryTypeAndLayout) {
 
 TEST_P(CublasLt, NarrowsOnlyAsTheModeAllows) {
   using enum FpmathMode;
-  for (const FpmathMode mode : {Strict, TF32, F16, BF16, Any})
+  for (const FpmathMode mode : {Strict, TF32, F16, BF16, Any}) {
     run(load_graph(kSquareProduct, mode));
+  }
   EXPECT_THAT(blas().compute_types, ElementsAre(69, 77, 74, 75, 75));
 }
 

@@ -31,8 +31,9 @@ HostTensor complex_tensor(DType type, const Numbers& numbers) {
 Numbers grid(const std::vector<double>& parts) {
   Numbers numbers;
   for (const double x : parts) {
-    for (const double y : parts)
+    for (const double y : parts) {
       numbers.insert(numbers.end(), {{x, y}, {x, -y}, {-x, y}, {-x, -y}});
+    }
   }
   return numbers;
 }

@@ -147,8 +147,9 @@ TEST(Streaming, AlignsEachLongRow) {
     EXPECT_THAT(emit_listing(graph, {.target = find_target("avx512")}, Listing::Kernel),
                 HasSubstr("align %"));
     std::vector<Trial> trials;
-    for (const int64_t length : {1, 7, 33, 301})
+    for (const int64_t length : {1, 7, 33, 301}) {
       trials.push_back({.sizes = {{"n", 37}, {"m", length}}});
+    }
     EXPECT_EQ(checked_kernel_count(graph, trials), 1);
   }
 }

@@ -51,8 +51,9 @@ TEST(SimtMatmul, RunsOnEveryMatrixInstruction) {
         return other.a == instruction.a && other.b == instruction.b && other.k > instruction.k;
       };
       if (instruction.a == DType::F32 ||
-          std::ranges::any_of(find_target(name).gpu.value().matrix_instructions, is_better))
+          std::ranges::any_of(find_target(name).gpu.value().matrix_instructions, is_better)) {
         continue;
+      }
       const bool is_swapped = instruction.family != MatrixFamily::MmaSync;
       const Matmul matmul{to_string(is_swapped ? instruction.b : instruction.a),
                           to_string(is_swapped ? instruction.a : instruction.b),

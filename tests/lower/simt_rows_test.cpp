@@ -166,8 +166,9 @@ TEST(SimtReduction, TakesHintsWhoseProductOverflows) {
 
 TEST(SimtReduction, ReusesSharedMemoryForManyStates) {
   std::string graph = "input x: f64[200, 64]\n";
-  for (int number = 1; number <= 8; ++number)
+  for (int number = 1; number <= 8; ++number) {
     graph += fmt::format("output y{0} = var(mul(x, {0}), axes=[0])\n", number);
+  }
   EXPECT_EQ(OnGpus().kernel_count(graph), 1);
 }
 

@@ -27,8 +27,9 @@ class CudaDriver final : public gpu::Driver {
         blas_files_(std::move(blas_files)) {
     start();
     contexts_ = std::vector<Primary>(device_count());
-    for (int ordinal = 0; Primary& primary : contexts_)
+    for (int ordinal = 0; Primary& primary : contexts_) {
       perform(get_device_, &primary.device, ordinal++);
+    }
   }
 #undef FRIT_ROW
   CudaDriver(const CudaDriver&) = delete;

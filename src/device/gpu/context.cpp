@@ -25,8 +25,9 @@ void Scope::enter() {
 Scope::~Scope() {
   if (!device_before_) return;
   Driver& driver = *context_.driver;
-  if (capture_mode_ != kCaptureModeRelaxed)
+  if (capture_mode_ != kCaptureModeRelaxed) {
     driver.attempt(driver.swap_capture_mode, &capture_mode_);
+  }
   driver.leave(context_.ordinal, *device_before_);
 }
 

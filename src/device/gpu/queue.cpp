@@ -59,8 +59,9 @@ class StreamSequence final : public Sequence {
 
   /// The products of a run take turns with it.
   [[nodiscard]] std::byte* library_workspace(int64_t bytes) {
-    if (bytes > std::ssize(library_workspace_))
+    if (bytes > std::ssize(library_workspace_)) {
       library_workspace_ = std::span(borrow(bytes), bytes);
+    }
     return library_workspace_.data();
   }
 
@@ -206,8 +207,9 @@ class GpuQueue final : public Queue, private Allocator {
     Work* earlier = work_of(event);
     if (earlier == nullptr) return event.wait_and_rethrow();
     order_after(*earlier, work.stream, work.is_captured);
-    if (!earlier->is_captured && !work.is_captured)
+    if (!earlier->is_captured && !work.is_captured) {
       work.after.push_back(earlier->shared_from_this());
+    }
   }
 
   void order_after(const Work& earlier, Handle stream, bool captures) const {

@@ -36,8 +36,9 @@ class RecordArrays {
   }
 
   void store(Value array, Value position, const Values& record) const {
-    for (int word = 0; word < words_; ++word)
+    for (int word = 0; word < words_; ++word) {
       builder_.store(address(array, position, word), record[word]);
+    }
   }
 
   /// Sorts the first array in at most `passes`, and gives the array that holds the result.
@@ -135,8 +136,9 @@ class OrderedLowering {
   [[nodiscard]] bool scans_in_vectors() const {
     constexpr int64_t kShortestRow = 8;
     const tile::Instruction& root = kernel_[root_];
-    if (sorts() || lanes_ > 1 || inner_.size() != 1 || length_.bounds().max < kShortestRow)
+    if (sorts() || lanes_ > 1 || inner_.size() != 1 || length_.bounds().max < kShortestRow) {
       return false;
+    }
     const bool rounds =
         is_float(root.type) && (is_sum(root.reduction) || root.reduction == Reduction::Product);
     return (!rounds || totals_type(root.reduction, root.type) != root.type) &&
@@ -178,16 +180,18 @@ class OrderedLowering {
     return builder_.loop(range, initial, [&](Value position, const Values& carried) {
       Point point = row;
       const Values coordinates = coordinates_of(point, position, inner_);
-      for (size_t axis = 0; axis < coordinates.size(); ++axis)
+      for (size_t axis = 0; axis < coordinates.size(); ++axis) {
         point.bind(static_cast<int>(rows_.size() + axis), coordinates[axis]);
+      }
       return body(point, position, carried);
     });
   }
 
   void store(Point& point, Value result) const {
     point.define(root_, {result});
-    for (const ValueId id : stores_)
+    for (const ValueId id : stores_) {
       point.store(point.location(id), 0, point.value(kernel_[id].operands.front(), 0));
+    }
   }
 
   void scan(const Point& row) {

@@ -61,8 +61,9 @@ bool is_hoistable(const CostModel& model, ValueId value) {
 /// vectors keep it in a register.
 double repeats(const CostModel& model, const Plan& plan, const StagePlan& stage, ValueId value) {
   double count = 1;
-  for (const int axis : (plan.looped - model.varying(value)).list())
+  for (const int axis : (plan.looped - model.varying(value)).list()) {
     count *= plan.covered(model, axis);
+  }
   const double rows = model.points(stage.stage.inner - model.varying(value));
   if (!stage.reduces) return count * rows;
   return stage.sweep_rows > 0 ? count * std::ceil(rows / stage.sweep_rows) : count;
@@ -100,8 +101,9 @@ void hoist_values(const CostModel& model, const Plan& plan, StagePlan& stage) {
   const auto becomes_copy = [&](ValueId id) {
     if (std::ranges::count(stage.staged, id, &Copy::value) > 0) return true;
     const std::optional<int> axis = hoisting_axis(model, plan, stage, id);
-    if (axis)
+    if (axis) {
       stage.staged.push_back({id, *axis, *axis, model.lanes(model.computed_for(id), *axis)});
+    }
     return axis.has_value();
   };
   std::ignore = tile::cone(model.kernel(), stage.stage.roots, becomes_copy);

@@ -266,8 +266,9 @@ void choose_streaming(const CostModel& model, Plan& plan) {
       streams += record_of(kernel, store, *stage.vector_axis).value_or(Record()).field == 0 ? 1 : 0;
     }
     stage.streams = bytes >= least_bytes && streams <= model.target().store_streams;
-    if (stage.streams && gains_from_aligning(model, plan, stage))
+    if (stage.streams && gains_from_aligning(model, plan, stage)) {
       stage.aligned_store = stores.front();
+    }
   }
 }
 

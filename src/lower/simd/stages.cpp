@@ -17,8 +17,9 @@ void lower_stage(Task& task, const StagePlan& stage) {
   // The copies are not made if the stage has no points, so no later one may read them.
   for (const Copy& copy : stage.staged) {
     saved.erase(copy.value);
-    if (const auto earlier = before.find(copy.value); earlier != before.end())
+    if (const auto earlier = before.find(copy.value); earlier != before.end()) {
       saved.insert(*earlier);
+    }
   }
 }
 

@@ -91,8 +91,9 @@ class AttentionLowering {
     Index tile = unflatten(thread_.block(), tiles_);
     // Under a causal mask the last queries take the longest, so they start first.
     tile[1] = tiles_[1] - 1 - tile[1];
-    for (size_t axis = 0; axis < tile.size(); ++axis)
+    for (size_t axis = 0; axis < tile.size(); ++axis) {
       tile[axis] = indices_.pin(tile[axis], tiles_[axis]);
+    }
     base_ = batch_.at(indices_, thread_.origin(), tile[0]);
     first_row_ = tile[1] * plan_.rows.tile;
     first_column_ = tile[2] * plan_.columns.tile;
@@ -126,10 +127,12 @@ class AttentionLowering {
       if (slope > 0) begin = max(begin, ceil_div(-rest, slope));
       if (slope < 0) end = min(end, floor_div(rest, -slope) + 1);
     }
-    if (begin != 0)
+    if (begin != 0) {
       pipeline.begin = over_block(Reduction::Min, floor_div(begin, plan_.keys.tile), count);
-    if (end != keys_.size())
+    }
+    if (end != keys_.size()) {
       pipeline.end = over_block(Reduction::Max, ceil_div(end, plan_.keys.tile), count);
+    }
     return pipeline;
   }
 
@@ -259,15 +262,17 @@ class AttentionLowering {
     const bool is_rounded = factor.rounds_to_tf32 || is_narrow_float(factor.type);
     if (!is_rounded || weights.op != Op::Exp || weights.type != DType::F32) return;
     Values values = thread_.values(weights.operands.front(), points);
-    for (Value& value : values)
+    for (Value& value : values) {
       value = builder_.estimate(lane::Estimated::Exp2, value * std::numbers::log2e);
+    }
     thread_.define(factor.value, points, values);
   }
 
   Fragments fragments_in_registers(const Values& weights) {
     std::map<Cell, Value> by_cell;
-    for (size_t cell = 0; cell < weights.size(); ++cell)
+    for (size_t cell = 0; cell < weights.size(); ++cell) {
       by_cell[scores_.cells[cell]] = weights[cell];
+    }
     return [this, by_cell](const Expr& depth) {
       const Layout& layout = unit_.factors[kLeft];
       Values fragments;
@@ -307,8 +312,9 @@ class AttentionLowering {
     thread_.fetch({maximum_.operands.data(), 1}, points);
     raise_maxima(points, running);
     estimate_weights(points);
-    for (size_t sum = 0; sum < sums_.size(); ++sum)
+    for (size_t sum = 0; sum < sums_.size(); ++sum) {
       accumulate(kernel_[sums_[sum]], points, running.sums[sum]);
+    }
     running.totals = multiply(thread_, unit_, plan_.keys.tile, fragments_of_weights(points),
                               fragments_of(*values_, step, results_.wave), running.totals,
                               /*may_loop=*/weights_.has_value());
@@ -327,8 +333,9 @@ class AttentionLowering {
     }
     thread_.define(plan_.total.dot, points, elements_of(running.totals));
     Points owned_rows = rows_;
-    for (Point& row : owned_rows)
+    for (Point& row : owned_rows) {
       row.conditions.push_back(-first_column_ - results_.cells.front().depth);
+    }
     for (const tile::Stage& stage : thread_.problem().stages) {
       if (kernel_[stage.roots.front()].reduces()) continue;
       thread_.store(stage.roots,

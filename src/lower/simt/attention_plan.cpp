@@ -118,8 +118,9 @@ class AttentionPlanner {
       const auto share = static_cast<int64_t>(std::ceil(problem_.points(roles_.columns) / parts));
       if (share > kMostColumns) continue;
       plan_.columns.tile = static_cast<int>(round_up(share, unit().columns()));
-      if (choose_tiles(/*is_resident=*/true) || choose_tiles(/*is_resident=*/false))
+      if (choose_tiles(/*is_resident=*/true) || choose_tiles(/*is_resident=*/false)) {
         return std::move(plan_);
+      }
       if (plan_.columns.tile == unit().columns()) return std::nullopt;
     }
   }

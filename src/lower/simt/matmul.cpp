@@ -141,8 +141,9 @@ class MatmulLowering {
     std::vector<Access> cells;
     for (const Cell& cell : part.cells(thread_, plan_.unit())) cells.push_back({offset_of(cell)});
     indices_.when(Conditions{own_pass - pass, pass - own_pass}, [&] {
-      for (size_t number = 0; number < planes.size(); ++number)
+      for (size_t number = 0; number < planes.size(); ++number) {
         planes[number].store(indices_, cells, results_[number].sums);
+      }
     });
   }
 

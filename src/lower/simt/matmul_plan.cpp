@@ -45,8 +45,9 @@ std::optional<Partition> find_partition(const Problem& problem) {
       return std::nullopt;
     }
     std::array operands{root.operands[0], root.operands[1]};
-    if (problem.varying[operands[kLeft]].intersects(right - left))
+    if (problem.varying[operands[kLeft]].intersects(right - left)) {
       std::swap(operands[0], operands[1]);
+    }
     left |= problem.varying[operands[kLeft]] & kernel.parallel_axes();
     right |= problem.varying[operands[kRight]] & kernel.parallel_axes();
     partition.requests.push_back({stage.roots.front(), operands});
@@ -69,8 +70,9 @@ class MatmulPlanner {
     std::array<std::vector<ValueId>, 2> sides{problem.stages.back().roots,
                                               problem.stages.back().roots};
     for (const Product& product : products_) {
-      for (const int side : {kLeft, kRight})
+      for (const int side : {kLeft, kRight}) {
         sides.at(side).push_back(product.factors.at(side).value);
+      }
       sum_bytes_ += static_cast<int>(byte_size(product.unit.sum));
     }
     outline_.batch = (problem.kernel.parallel_axes() - partition.rows - partition.columns).list();
@@ -135,8 +137,9 @@ class MatmulPlanner {
 
   [[nodiscard]] bool plan_loops(MatmulPlan& plan) const {
     std::map<AxisSet, DepthLoop> loops;
-    for (const Product& product : products_)
+    for (const Product& product : products_) {
       loops[problem_.kernel[product.dot].inner].products.push_back(product);
+    }
     for (auto& [axes, loop] : loops) {
       std::vector<ValueId> factors;
       for (const Product& product : loop.products) {
@@ -224,8 +227,9 @@ class MatmulPlanner {
       epilogue.pitch =
           padded_pitch(bits, unit().sum, rows * plan.columns.tile / lines, kGpuAccessBytes);
       const int64_t bytes = int64_t{lines} * epilogue.pitch * sum_bytes_;
-      if (bytes <= budget || epilogue.passes == plan.row_waves)
+      if (bytes <= budget || epilogue.passes == plan.row_waves) {
         return bytes <= problem_.gpu.shared_bytes;
+      }
     }
   }
 
@@ -268,8 +272,9 @@ std::string to_string(const MatmulPlan& plan) {
                                  plan.columns.tile, plan.row_waves, plan.column_waves);
   for (const DepthLoop& loop : plan.loops) {
     text += fmt::format("  loop: {} deep, {} stages\n", loop.depth.tile, loop.stages);
-    for (const Product& product : loop.products)
+    for (const Product& product : loop.products) {
       text += fmt::format("    %{} by {}\n", product.dot, product.unit);
+    }
     for (const TilePlan& tile : loop.tiles) text += fmt::format("    {}\n", tile);
   }
   const Epilogue& epilogue = plan.epilogue;

@@ -102,8 +102,9 @@ void Region::store(Indices& indices, std::span<const Access> accesses, const Val
   lane::Builder& builder = *base_.builder;
   for (const Run& run : runs(accesses)) {
     Values elements;
-    for (const std::vector<size_t>& members : run.members)
+    for (const std::vector<size_t>& members : run.members) {
       elements.push_back(values[members.back()]);
+    }
     const lane::Address to = address(indices, run.first.offset, run.count());
     const Value vector = builder.vector(elements);
     indices.when(run.first.conditions, [&] { builder.store(to, vector); });

@@ -19,8 +19,9 @@ void copy_tiles(Thread& thread, const Pipeline& pipeline, std::span<const Track>
   Indices& indices = thread.indices();
   indices.when(Conditions{pipeline.end - 1 - number}, [&] {
     const Expr known = indices.pin(number, pipeline.extent);
-    for (const Track& track : tracks)
+    for (const Track& track : tracks) {
       track.tile->copy(corner_of(track, known), track.tile->buffer_of(known));
+    }
   });
 }
 
@@ -34,8 +35,9 @@ Values run_pipeline(Thread& thread, const Pipeline& pipeline, const Values& init
   lane::Builder& builder = thread.builder();
   std::vector<Track> async;
   std::vector<Track> staged;  // In registers, one step ahead.
-  for (const Track& track : pipeline.tracks)
+  for (const Track& track : pipeline.tracks) {
     (track.tile->plan().is_async ? async : staged).push_back(track);
+  }
   const auto is_async = [](const Track& track) { return track.tile->plan().is_async; };
   const bool awaits = !async.empty() || std::ranges::any_of(pipeline.fixed, is_async);
   const auto start_async = [&](const Expr& number) {
@@ -57,8 +59,9 @@ Values run_pipeline(Thread& thread, const Pipeline& pipeline, const Values& init
     const Expr next = thread.indices().clamp(number + 1, pipeline.extent);
     for (const Track& track : staged) track.tile->fetch(corner_of(track, next));
     Values results = body(number, carried);
-    for (const Track& track : staged)
+    for (const Track& track : staged) {
       track.tile->copy(corner_of(track, next), track.tile->buffer_of(number + 1));
+    }
     return results;
   };
   return thread.indices().loop(pipeline.begin, pipeline.end, pipeline.extent, initial, run_step);
@@ -79,8 +82,9 @@ std::vector<Cell> WaveTile::cells(Thread& thread, const Unit& unit) const {
   std::vector<Cell> all;
   for (int64_t row = 0; row < row_units; ++row) {
     for (int64_t column = 0; column < column_units; ++column) {
-      for (const Cell& cell : own)
+      for (const Cell& cell : own) {
         all.push_back(cell + Cell{row * unit.rows(), column * unit.columns()});
+      }
     }
   }
   return all;
@@ -89,8 +93,9 @@ std::vector<Cell> WaveTile::cells(Thread& thread, const Unit& unit) const {
 Values elements_of(const Values& vectors) {
   Values elements;
   for (const Value vector : vectors) {
-    for (int lane = 0; lane < vector.lanes(); ++lane)
+    for (int lane = 0; lane < vector.lanes(); ++lane) {
       elements.push_back(vector.builder->element(vector, lane));
+    }
   }
   return elements;
 }
@@ -109,8 +114,9 @@ Values multiply(Thread& thread, const Unit& unit, int depth, const Fragments& le
   const int steps = depth / unit.depth();
   const int64_t instructions = std::ssize(sums) * (unit.instruction ? 1 : unit.sums.elements());
   int unrolled = steps;
-  while (may_loop && unrolled % 2 == 0 && unrolled * instructions > kMostInstructions)
+  while (may_loop && unrolled % 2 == 0 && unrolled * instructions > kMostInstructions) {
     unrolled /= 2;
+  }
   return thread.indices().loop(steps / unrolled, sums, [&](const Expr& number, Values totals) {
     for (int step = 0; step < unrolled; ++step) {
       const Expr at = ((number * unrolled) + step) * unit.depth();

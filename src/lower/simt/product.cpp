@@ -18,8 +18,9 @@ constexpr int kTf32MantissaBits = 10;
 bool holds_exactly(DType from, DType to) {
   if (from == to) return true;
   if (from == DType::Bool || bit_width(from) >= bit_width(to)) return false;
-  if (is_integer(to))
+  if (is_integer(to)) {
     return is_integer(from) && (is_signed_integer(to) || !is_signed_integer(from));
+  }
   if (!has_arithmetic(to) || !is_float(to)) return false;
   if (is_integer(from)) return bit_width(from) <= info(to).mantissa_bits + 1;
   // Scales that are powers of two have the range of f32, and go below its normal numbers.
@@ -88,8 +89,9 @@ class UnitChooser {
   }
 
   [[nodiscard]] bool may_round(int side, DType operand) const {
-    if (source_type(side) != DType::F32 || !is_float(operand) || !has_arithmetic(operand))
+    if (source_type(side) != DType::F32 || !is_float(operand) || !has_arithmetic(operand)) {
       return false;
+    }
     if (permits_narrowing(problem_.fpmath, format_of(operand))) return true;
     // The weights of a softmax may be rounded as their sum is.
     return side == kLeft && operand == source_type(kRight) &&
@@ -141,8 +143,9 @@ lane::Value Factor::convert(lane::Value element, math::Features features) const 
 std::vector<Product> choose_products(const Problem& problem,
                                      std::span<const ProductRequest> requests) {
   std::vector<Product> products;
-  for (const ProductRequest& request : requests)
+  for (const ProductRequest& request : requests) {
     products.push_back(UnitChooser(problem, request).best());
+  }
   const auto differs = [&](const Product& product) {
     return product.unit.sums != products.front().unit.sums;
   };

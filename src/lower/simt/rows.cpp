@@ -39,8 +39,9 @@ std::span<const ValueId> reduced_operands(const Instruction& root) {
 
 Values flattened(std::span<const Partial> partials) {
   Values all;
-  for (const Partial& partial : partials)
+  for (const Partial& partial : partials) {
     all.insert(all.end(), partial.state.begin(), partial.state.end());
+  }
   return all;
 }
 
@@ -71,8 +72,9 @@ class RowsLowering {
         reduce(stage);
       } else {
         // Other members may still have to read what this one overwrites.
-        if (has_read && plan_.team.size > 1 && thread_.problem().updates())
+        if (has_read && plan_.team.size > 1 && thread_.problem().updates()) {
           thread_.builder().barrier();
+        }
         store(stage);
       }
       has_read = true;
@@ -189,8 +191,9 @@ class RowsLowering {
       auto partial = partials.begin();
       for (const ValueId id : stage.roots) {
         std::vector<Values> operands;
-        for (const ValueId operand : reduced_operands(kernel_[id]))
+        for (const ValueId operand : reduced_operands(kernel_[id])) {
           operands.push_back(thread_.values(operand, step.points));
+        }
         for (size_t row = 0; row < rows_.size(); ++row, ++partial) {
           const Values state = reduce_row(kernel_[id], operands, step, row);
           partial->state = partial->combiner.merge(partial->state, as_total(*partial, state));
@@ -239,8 +242,9 @@ class RowsLowering {
     thread_.fetch(stage.roots, step.points);
     for (size_t group = 0; group < step.groups; ++group) {
       Points points;
-      for (size_t row = 0; row < rows_.size(); ++row)
+      for (size_t row = 0; row < rows_.size(); ++row) {
         points.push_back(step.points[step.first_of(row, group)]);
+      }
       thread_.store(stage.roots, points);
     }
   }

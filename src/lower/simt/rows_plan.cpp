@@ -119,8 +119,9 @@ class RowsPlanner {
 
   /// Grows a team until the device is busy, for as long as each member has `least_each` points.
   [[nodiscard]] int grown(int size, double teams, int least_each, int most) const {
-    while (size < most && teams * size < busy_threads(problem_) && size * least_each < length_)
+    while (size < most && teams * size < busy_threads(problem_) && size * least_each < length_) {
       size *= 2;
+    }
     return size;
   }
 
@@ -164,8 +165,9 @@ class RowsPlanner {
   void keep_blocks_in_lines() {
     constexpr double kMostIdleness = 1.35;
     Share& rows = plan_.rows;
-    if (rows.order.size() < 2 || problem_.kernel.axes[rows.order.back()].extent.is_constant())
+    if (rows.order.size() < 2 || problem_.kernel.axes[rows.order.back()].extent.is_constant()) {
       return;
+    }
     const double length = problem_.points(AxisSet::of(rows.order.back()));
     for (int copies = rows.copies; copies > 0; copies /= 2) {
       const double per_block = 1.0 * plan_.teams() * copies * rows.width;
@@ -238,8 +240,9 @@ std::string to_string(const RowsPlan& plan) {
                   plan.team.size, plan.team.stride, to_string(plan.rows));
   if (!plan.lines.empty()) text += "  each block stays in one line\n";
   if (plan.thin_axis) text += fmt::format("  all of i{} for each thread\n", *plan.thin_axis);
-  for (const auto& [axes, share] : plan.inner)
+  for (const auto& [axes, share] : plan.inner) {
     text += fmt::format("  inner {}\n", to_string(share));
+  }
   return text;
 }
 

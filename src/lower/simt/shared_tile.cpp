@@ -127,8 +127,9 @@ SharedTile::Piece SharedTile::piece(const Expr& number) const {
 std::vector<SharedTile::Piece> SharedTile::pieces() const {
   const int count = plan_.outer.tile * plan_.depth.tile / (plan_.run * plan_.turn);
   std::vector<Piece> all;
-  for (int first = 0; first < count; first += thread_.threads())
+  for (int first = 0; first < count; first += thread_.threads()) {
     all.push_back(piece(thread_.number() + first));
+  }
   return all;
 }
 
@@ -143,8 +144,9 @@ Points SharedTile::points_of(const Cell& corner, const Piece& piece) const {
 }
 
 void SharedTile::fetch(const Cell& corner) {
-  for (const Piece& piece : pieces())
+  for (const Piece& piece : pieces()) {
     thread_.fetch({&plan_.factor.value, 1}, points_of(corner, piece));
+  }
 }
 
 /// Gives up if the piece does not turn out to be one aligned run.
@@ -216,8 +218,9 @@ Values SharedTile::load_matrices(const Expr& start, int count) {
     const Value loaded =
         builder.load_matrices(region_.address(thread_.indices(), line, 1), matrices,
                               /*transposes=*/!plan_.is_deep_in_tile);
-    for (int matrix = 0; matrix < matrices; ++matrix)
+    for (int matrix = 0; matrix < matrices; ++matrix) {
       words.push_back(builder.element(loaded, matrix));
+    }
   }
   Values fragments;
   for (size_t first = 0; first < words.size(); first += per_fragment) {

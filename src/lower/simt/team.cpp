@@ -87,8 +87,9 @@ class WaveMerger {
     for (int first = 0; first < waves_.waves; first += readers) {
       const Access slot{waves_.slot_of(thread_.digit(stride, readers) + first)};
       Values state;
-      for (Region& region : regions)
+      for (Region& region : regions) {
         state.push_back(region.load(thread_.indices(), {&slot, 1}).front());
+      }
       partial.state = first == 0 ? state : partial.combiner.merge(partial.state, state);
     }
     reduce_across_lanes(thread_, (readers - 1) * stride, partial);
@@ -121,8 +122,9 @@ void reduce_across_lanes(Thread& thread, int lane_mask, Partial& partial) {
 
 void reduce_across(Thread& thread, Team team, std::span<Partial> partials) {
   const TeamWaves waves(thread, team);
-  for (Partial& partial : partials)
+  for (Partial& partial : partials) {
     reduce_across_lanes(thread, (waves.in_wave - 1) * team.stride, partial);
+  }
   if (waves.waves > 1) WaveMerger(waves).run(partials);
 }
 

@@ -22,8 +22,9 @@ std::vector<bool> find_read_only(const Problem& problem) {
   std::vector<bool> is_read_only;
   for (const BufferTraits& buffer : problem.buffers) is_read_only.push_back(!buffer.is_updated);
   for (const Instruction& value : problem.kernel.values) {
-    if (value.opcode == Opcode::Store || value.opcode == Opcode::Sort)
+    if (value.opcode == Opcode::Store || value.opcode == Opcode::Sort) {
       is_read_only[value.number] = false;
+    }
   }
   return is_read_only;
 }
@@ -202,8 +203,9 @@ Values Thread::compute_dot(ValueId id, std::span<const Point> points) {
   const Values zeros(points.size(), builder_.zero(dot.type));
   return indices_.loop(depth.size(), zeros, [&](const Expr& position, Values sums) {
     Points terms;
-    for (const Point& point : points)
+    for (const Point& point : points) {
       terms.push_back(depth.at(indices_, {point.coordinates}, position));
+    }
     const Values left = values(dot.operands[0], terms);
     const Values right = values(dot.operands[1], terms);
     for (size_t number = 0; number < sums.size(); ++number) {

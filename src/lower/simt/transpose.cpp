@@ -76,8 +76,9 @@ class TransposeLowering {
     const Patch across = patch(/*is_across=*/true);
     std::vector<ValueId> loads;
     std::vector<ValueId> stores;
-    for (const ValueId id : plan_.turned)
+    for (const ValueId id : plan_.turned) {
       (kernel_[id].opcode == Opcode::Load ? loads : stores).push_back(id);
+    }
     std::vector<ValueId> direct = thread_.problem().stages.front().roots;
     std::erase_if(direct, [&](ValueId id) { return std::ranges::count(stores, id) > 0; });
 
@@ -100,8 +101,9 @@ class TransposeLowering {
   Patch patch(bool is_across) {
     Indices& indices = thread_.indices();
     Index square = unflatten(thread_.block(), squares_);
-    for (size_t axis = 0; axis < square.size(); ++axis)
+    for (size_t axis = 0; axis < square.size(); ++axis) {
       square[axis] = indices.name(square[axis], squares_[axis]);
+    }
     const Point base = others_.at(indices, thread_.origin(), square[0]);
 
     const int width = (is_across ? plan_.across : plan_.along).width;
@@ -199,8 +201,9 @@ std::optional<TransposePlan> plan_transpose(const Problem& problem) {
                                   problem.points(AxisSet::of(plan.across.axis)));
   // The cache serves a small tensor, or the few lines of a thin one, well enough.
   constexpr double kLeastShare = 1.0 / 16;
-  if (plan.across.bytes <= kLeastShare * plan.along.bytes || shorter < kSmallSide / 2.0)
+  if (plan.across.bytes <= kLeastShare * plan.along.bytes || shorter < kSmallSide / 2.0) {
     return std::nullopt;
+  }
 
   int64_t words = 0;
   for (const ValueId id : strided) {

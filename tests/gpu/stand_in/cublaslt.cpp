@@ -48,8 +48,9 @@ int blas_entry(const std::string& name, const std::function<void()>& body) {
   ++machine().call_counts[name];
   try {
     const bool may_fail = machine().inject && !name.ends_with("Destroy");
-    if (const Code code = may_fail ? machine().inject(name) : Success; code != Success)
+    if (const Code code = may_fail ? machine().inject(name) : Success; code != Success) {
       throw Code{code};
+    }
     body();
     return 0;
   } catch (const Code& code) {
