@@ -98,7 +98,7 @@ std::string print_tensor(Inspected value) {
 
 std::string print_scalar(Inspected value) {
   require_scalar(value);
-  const bool is_constant = value.graph()[value.id()].as<prim::Fill>() != nullptr;
+  const bool is_constant = value.graph()[value.id()].is<prim::Fill>();
   const std::string_view heading = is_constant ? "Const Scalar" : "Scalar";
   const std::optional<Scalar> number = number_of(value);
   if (!number) return fmt::format("{}: {}\n", heading, kUnknown);

@@ -35,7 +35,7 @@ int64_t lowest_ptx_version(std::span<const NamedFunction> functions, const Archi
       }
       if (!multiplies) continue;
       const DType factor = lane::matrix_instruction_of(instruction).a;
-      if (is_float(factor) && bit_width(factor) == 8) return row.get(Capability::FullPtxVersion);
+      if (is_fp8(factor)) return row.get(Capability::FullPtxVersion);
     }
   }
   return version;

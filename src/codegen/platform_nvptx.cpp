@@ -36,7 +36,7 @@ std::string mma_type_suffix(const MatrixInstruction& instruction) {
   if (instruction.a == DType::F16) return "f32.f32";
   const std::string_view a = ptx_factor_name(instruction.a);
   const std::string_view b = ptx_factor_name(instruction.b);
-  if (is_float(instruction.a) && bit_width(instruction.a) == 8) {
+  if (is_fp8(instruction.a)) {
     return fmt::format("f32.{}.{}.f32", a, b);
   }
   return a == b ? std::string(a) : fmt::format("{}.{}", a, b);

@@ -12,8 +12,8 @@ namespace {
 bool computes(const Node& node) {
   if (const auto* map = node.as<prim::Map>()) return info(map->op).operands != Operands::Any;
   if (const auto* scatter = node.as<prim::Scatter>()) return scatter->combine.has_value();
-  return !node.operands.empty() && node.as<prim::View>() == nullptr &&
-         node.as<prim::Concat>() == nullptr && node.as<prim::Gather>() == nullptr;
+  return !node.operands.empty() && !node.is<prim::View>() && !node.is<prim::Concat>() &&
+         !node.is<prim::Gather>();
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ std::map<BufferId, double> traffic(const fusion::Plan& plan, const schedule::Bou
 std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group) {
   std::vector<std::string> names;
   for (const NodeId id : group.members) {
-    const bool is_plumbing = graph[id].as<prim::View>() != nullptr && graph.label(id).empty();
+    const bool is_plumbing = graph[id].is<prim::View>() && graph.label(id).empty();
     if (!is_plumbing && (names.empty() || names.back() != graph.name_of(id))) {
       names.emplace_back(graph.name_of(id));
     }

@@ -153,7 +153,7 @@ std::map<NodeId, Patch> patches_of(const Graph& graph, const GraphOutput& update
   for (NodeId id = update.node; id != input;) {
     const std::optional<Patch> patch = find_patch(graph, id);
     if (!patch) return {};
-    if (graph[id].as<prim::Scatter>() == nullptr) {
+    if (!graph[id].is<prim::Scatter>()) {
       const bool is_small = estimate(element_count(patch->shape)) <= kLargestShare * elements;
       if (!is_small && patch->indices.empty()) return {};
       patches.emplace(id, *patch);
@@ -204,7 +204,7 @@ Graph narrow_updates(Graph graph) {
   std::vector<NodeId> new_ids(graph.node_count());
   return rebuild(graph, [&](Graph& result, NodeId old, std::span<const NodeId> operands) {
     const Node& node = graph[old];
-    if (node.as<prim::Input>() != nullptr) return new_ids[old] = operands.front();
+    if (node.is<prim::Input>()) return new_ids[old] = operands.front();
     if (patches.contains(old)) return new_ids[old] = add_scatter(result, patches.at(old), new_ids);
     return new_ids[old] = result.add(node.primitive, {operands.begin(), operands.end()}, node.type);
   });

@@ -52,13 +52,12 @@ Steps steps_in_memory(const Graph& graph, const Node& node, std::span<const Step
     }
     return steps;
   }
-  if (node.as<prim::Map>() != nullptr || node.as<prim::Concat>() != nullptr) {
+  if (node.is<prim::Map>() || node.is<prim::Concat>()) {
     const auto first =
         std::ranges::find_if(node.operands, [&](NodeId id) { return !known[id].empty(); });
     return first != node.operands.end() ? known[*first] : Steps();
   }
-  return node.as<prim::Fill>() != nullptr ? Steps()
-                                          : estimated(contiguous_strides(node.type.shape));
+  return node.is<prim::Fill>() ? Steps() : estimated(contiguous_strides(node.type.shape));
 }
 
 /// How many neighbours in memory go to one result of a reduction, if the next go to another.
@@ -84,12 +83,12 @@ double recompute_cost(const Graph& graph, const Node& node, std::span<const doub
     if (std::find(node.operands.begin(), operand, *operand) == operand) sum += costs[*operand];
     dearest = std::max(dearest, costs[*operand]);
   }
-  if (node.as<prim::Fill>() != nullptr) return 0;
-  if (node.as<prim::Iota>() != nullptr) return 1;
+  if (node.is<prim::Fill>()) return 0;
+  if (node.is<prim::Iota>()) return 1;
   if (const auto* map = node.as<prim::Map>()) return sum + info(map->op).cost;
-  if (node.as<prim::Concat>() != nullptr) return dearest + 1;
-  if (node.as<prim::Gather>() != nullptr) return sum + kReadCost;
-  if (node.as<prim::View>() != nullptr) {
+  if (node.is<prim::Concat>()) return dearest + 1;
+  if (node.is<prim::Gather>()) return sum + kReadCost;
+  if (node.is<prim::View>()) {
     // What is broadcast is either hoisted or stored, and then read from the cache.
     return broadcasts(graph, node) ? std::min(sum, 1.0) : sum;
   }
@@ -110,7 +109,7 @@ bool grows_cheaply(const Node& node, const Traits& traits, double cost, double s
 
 bool can_unroll(const Graph& graph, const Node& reduce) {
   constexpr int64_t kMaxUnrolled = 16;
-  if (reduce.as<prim::Reduce>() == nullptr) return false;
+  if (!reduce.is<prim::Reduce>()) return false;
   const std::optional<int64_t> count = element_count(reduced_extents(graph, reduce)).as_constant();
   return count && *count <= kMaxUnrolled &&
          info(std::get<prim::Reduce>(reduce.primitive).reduction).step;
@@ -226,7 +225,7 @@ std::vector<bool> find_split_reductions(const Graph& graph, std::span<const doub
     const Node& node = graph[id];
     steps.push_back(steps_in_memory(graph, node, steps));
     const auto* reduce = node.as<prim::Reduce>();
-    if (reduce == nullptr && node.as<prim::Contract>() == nullptr) continue;
+    if (reduce == nullptr && !node.is<prim::Contract>()) continue;
     const double rows = estimated_count(node.type.shape);
     const double length = estimated_count(reduced_extents(graph, node));
     const NodeId operand = node.operands.front();

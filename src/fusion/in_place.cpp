@@ -97,7 +97,7 @@ bool may_read(const Graph& graph, NodeId id, NodeId source) {
     const NodeId latest = open.extract(std::prev(open.end())).value();
     if (latest <= source) return latest == source;
     const Node& node = graph[latest];
-    if (node.as<prim::Contract>() != nullptr || node.as<prim::Scatter>() != nullptr) continue;
+    if (node.is<prim::Contract>() || node.is<prim::Scatter>()) continue;
     open.insert(node.operands.begin(), node.operands.end());
   }
   return false;
@@ -131,7 +131,7 @@ std::vector<bool> find_staged_updates(const Graph& graph) {
   }
   std::vector<bool> staged(graph.node_count());
   for (NodeId id = 0; id < graph.node_count(); ++id) {
-    if (graph[id].as<prim::Scatter>() == nullptr) continue;
+    if (!graph[id].is<prim::Scatter>()) continue;
     is_overwritten[id] = true;
     const NodeId base = graph[id].operands[0];
     const NodeId updates = graph[id].operands[1];

@@ -95,7 +95,7 @@ std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Group& group,
       std::ssize(group.domain.axes()) + std::ssize(extents) > kMaxAxes) {
     return Refusal::KernelFull;
   }
-  if (node.as<prim::Reduce>() != nullptr) {
+  if (node.is<prim::Reduce>()) {
     return obstacle_to_reduction(group, *axes, extents, request);
   }
   if (!separates_factors(graph, node, access.index)) return Refusal::OtherIndexing;

@@ -7,7 +7,7 @@ namespace frit::impl::fusion {
 
 std::optional<NodeId> last_contraction(const Graph& graph, const Group& group) {
   for (const auto& [id, stage] : std::views::reverse(group.stages)) {
-    if (graph[id].as<prim::Contract>() != nullptr) return id;
+    if (graph[id].is<prim::Contract>()) return id;
   }
   return std::nullopt;
 }

@@ -22,7 +22,7 @@ bool is_leaf(const Node& node) {
 }
 
 bool is_stage(const Node& node) {
-  return node.as<prim::Reduce>() != nullptr || node.as<prim::Contract>() != nullptr;
+  return node.is<prim::Reduce>() || node.is<prim::Contract>();
 }
 
 bool is_factor(const Use& use) {
@@ -37,7 +37,7 @@ bool is_weight(const Use& use) {
 std::vector<bool> find_op_ends(const Graph& graph) {
   std::vector<bool> ends(graph.node_count());
   for (NodeId id = graph.node_count(); id-- > 0;) {
-    const bool view_at_end = ends[id] && graph[id].as<prim::View>() != nullptr;
+    const bool view_at_end = ends[id] && graph[id].is<prim::View>();
     for (const NodeId operand : graph[id].operands) {
       if (view_at_end || graph.label(id).empty() || graph.label(id) != graph.label(operand)) {
         ends[operand] = true;
@@ -82,11 +82,11 @@ class Sweep {
     if (element_count(node.type.shape) == 0) return;
     std::vector<Use> uses = take_uses(id);
     if (uses.empty() && destinations_[id].empty()) return;
-    if (node.as<prim::Scatter>() != nullptr) return place_scatter(id, std::move(uses));
+    if (node.is<prim::Scatter>()) return place_scatter(id, std::move(uses));
     if (is_leaf(node)) return place_leaf(id, std::move(uses));
     if (ordered_axis(node)) return start_home(id, uses, Refusal::Ordered);
 
-    const bool is_view = node.as<prim::View>() != nullptr;
+    const bool is_view = node.is<prim::View>();
     const bool is_output = !destinations_[id].empty();
     const std::optional<Refusal> limit = exceeded_limit(id, uses);
     if (limit) return start_home(id, uses, *limit);
@@ -134,10 +134,10 @@ class Sweep {
 
   [[nodiscard]] std::optional<Refusal> exceeded_limit(NodeId id, std::span<const Use> uses) const {
     const Node& node = graph_[id];
-    const bool is_view = node.as<prim::View>() != nullptr;
+    const bool is_view = node.is<prim::View>();
     if (staged_[id]) return Refusal::InputInUse;
     if (barriers_[id] && !is_view) return Refusal::FusionOff;
-    if (node.as<prim::Concat>() != nullptr && std::ssize(node.operands) > kMaxInlinedConcatParts) {
+    if (node.is<prim::Concat>() && std::ssize(node.operands) > kMaxInlinedConcatParts) {
       return Refusal::ManyParts;
     }
     // A stored view can be far larger than its source, so views get more room.
@@ -278,7 +278,7 @@ class Sweep {
     if (const auto* input = node.as<prim::Input>()) {
       const Strides& strides = graph_.inputs()[input->position].strides;
       read(id, add_buffer(Buffer::Kind::Input, id, input->position, strides), uses);
-    } else if (node.as<prim::Constant>() != nullptr) {
+    } else if (node.is<prim::Constant>()) {
       read(id, add_buffer(Buffer::Kind::Constant, id), uses);
     }
   }
@@ -347,7 +347,7 @@ class Sweep {
     group.members.insert(id);
     ++group.size;
     group.stages[id].index = use.access.index;
-    if (node.as<prim::Contract>() != nullptr) return add_contraction(id, use);
+    if (node.is<prim::Contract>()) return add_contraction(id, use);
     group.domain.keep_parallel(index_slots(flatten(use.access.index, node.type.shape)));
     const Index index = reduced_index(node, use.access.index, bind_position(id, group));
     uses_[node.operands.front()].push_back({use.group, {index}, /*inside_stage=*/true, use.role});
@@ -393,13 +393,13 @@ class Sweep {
       const auto need = [&](NodeId operand, Access access) {
         uses_[operand].push_back({use.group, std::move(access), use.inside_stage, use.role});
       };
-      if (node.as<prim::Map>() != nullptr || ordered_axis(node)) {
+      if (node.is<prim::Map>() || ordered_axis(node)) {
         for (const NodeId operand : node.operands) need(operand, use.access);
-      } else if (node.as<prim::Reduce>() != nullptr) {
+      } else if (node.is<prim::Reduce>()) {
         for (Access& access : unrolled_accesses(graph_, node, use.access)) {
           need(node.operands.front(), std::move(access));
         }
-      } else if (node.as<prim::Gather>() != nullptr) {
+      } else if (node.is<prim::Gather>()) {
         for (const NodeId index : std::span(node.operands).subspan(1)) need(index, use.access);
         need(node.operands.front(), gathered_access(node, use));
       } else {

@@ -14,7 +14,7 @@ bool has_no_sizes(std::span<const Expr> exprs) {
 }
 
 bool is_constant(const Node& node, std::span<const Traits> known, std::span<const int> frozen) {
-  if (!has_no_sizes(node.type.shape) || node.as<prim::Scatter>() != nullptr) return false;
+  if (!has_no_sizes(node.type.shape) || node.is<prim::Scatter>()) return false;
   if (const auto* input = node.as<prim::Input>()) {
     return std::ranges::count(frozen, input->position) > 0;
   }
@@ -39,14 +39,14 @@ double total_bytes(const Sources& sources) {
 Sources sources_of(const Graph& graph, NodeId id, std::span<const Sources> known) {
   constexpr size_t kMostSources = 6;
   const Node& node = graph[id];
-  if (node.as<prim::Input>() != nullptr || node.as<prim::Constant>() != nullptr) {
+  if (node.is<prim::Input>() || node.is<prim::Constant>()) {
     return {{id, estimated_bytes(node.type)}};
   }
   Sources sources;
   for (const NodeId operand : node.operands) {
     const double whole = std::max(estimated_bytes(graph[operand].type), 1.0);
     const double share =
-        node.as<prim::View>() == nullptr ? 1 : std::min(estimated_bytes(node.type) / whole, 1.0);
+        !node.is<prim::View>() ? 1 : std::min(estimated_bytes(node.type) / whole, 1.0);
     for (const auto& [source, bytes] : known[operand]) {
       sources[source] = std::max(sources[source], bytes * share);
     }
@@ -58,8 +58,7 @@ void mark_unpacking(const Graph& graph, std::vector<Traits>& traits) {
   for (NodeId id = graph.node_count(); id-- > 0;) {
     const Node& node = graph[id];
     const auto* map = node.as<prim::Map>();
-    const bool computes =
-        node.as<prim::View>() == nullptr && (map == nullptr || map->op != Op::Cast);
+    const bool computes = !node.is<prim::View>() && (map == nullptr || map->op != Op::Cast);
     const bool grows =
         traits[id].is_constant && estimated_bytes(node.type) > traits[id].source_bytes;
     if (!traits[id].is_unpacked_later && !(computes && grows)) continue;
@@ -69,7 +68,7 @@ void mark_unpacking(const Graph& graph, std::vector<Traits>& traits) {
 
 /// If `id` repeats the maximum over one axis: that axis, and that maximum.
 std::optional<SoftmaxPart> repeated_maximum(const Graph& graph, NodeId id) {
-  while (graph[id].as<prim::View>() != nullptr) id = graph[id].operands.front();
+  while (graph[id].is<prim::View>()) id = graph[id].operands.front();
   const auto* reduce = graph[id].as<prim::Reduce>();
   if (reduce == nullptr || reduce->reduction != Reduction::Max || reduce->axes.size() != 1) {
     return std::nullopt;
@@ -121,7 +120,7 @@ ProductSizes product_sizes(const Graph& graph, const Node& contract) {
 /// leave enough tasks, and fit the cache.
 bool has_short_rows(const Graph& graph, const Node& node) {
   constexpr double kMostColumns = 1024;
-  return node.as<prim::Contract>() != nullptr && product_sizes(graph, node).columns <= kMostColumns;
+  return node.is<prim::Contract>() && product_sizes(graph, node).columns <= kMostColumns;
 }
 
 bool attends(const Graph& graph, const Node& node, std::span<const Traits> known) {
@@ -133,7 +132,7 @@ bool attends(const Graph& graph, const Node& node, std::span<const Traits> known
 
 /// Whether each element of the node comes from one element of each operand, and no two from one.
 bool is_elementwise(const Graph& graph, const Node& node) {
-  if (node.as<prim::View>() == nullptr) return node.as<prim::Map>() != nullptr;
+  if (!node.is<prim::View>()) return node.is<prim::Map>();
   return element_count(node.type.shape) == element_count(graph[node.operands.front()].type.shape);
 }
 
@@ -161,7 +160,7 @@ std::vector<bool> find_weights(const Graph& graph) {
 bool follows_large_product(const Graph& graph, const Node& node, std::span<const Traits> known) {
   constexpr double kLeastGrowth = 8;
   constexpr double kLeastSide = 128;
-  if (node.as<prim::Contract>() == nullptr) {
+  if (!node.is<prim::Contract>()) {
     const auto is_transient = [&](NodeId operand) { return known[operand].is_transient; };
     return std::ranges::any_of(node.operands, is_transient);
   }
@@ -179,9 +178,8 @@ std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen)
   std::vector<Sources> sources;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     const Node& node = graph[id];
-    const bool is_kernel = node.as<prim::Reduce>() != nullptr ||
-                           node.as<prim::Contract>() != nullptr ||
-                           node.as<prim::Scatter>() != nullptr || ordered_axis(node);
+    const bool is_kernel = node.is<prim::Reduce>() || node.is<prim::Contract>() ||
+                           node.is<prim::Scatter>() || ordered_axis(node);
     const auto follows_kernel = [&](NodeId operand) { return known[operand].follows_kernel; };
     sources.push_back(sources_of(graph, id, sources));
     known.push_back(

@@ -42,14 +42,14 @@ std::variant<NodeId, Node> fold_view(const Graph& graph, Node node) {
 }  // namespace
 
 std::variant<NodeId, Node> fold(const Graph& graph, Node node) {
-  if (node.as<prim::Input>() != nullptr) return node;
+  if (node.is<prim::Input>()) return node;
   if (is_empty(node.type)) return filled(Scalar::from_bits(node.type.dtype, 0), node.type);
   if (const auto* map = node.as<prim::Map>();
       map != nullptr && info(map->op).result == Result::Chosen) {
     const Op op = map->op;
     return fold_conversion(graph, op, std::move(node));
   }
-  if (node.as<prim::View>() != nullptr) return fold_view(graph, std::move(node));
+  if (node.is<prim::View>()) return fold_view(graph, std::move(node));
   if (const auto* iota = node.as<prim::Iota>(); iota != nullptr && iota->value.is_constant()) {
     return filled(Scalar::from_int(DType::I64, iota->value.constant_term()), node.type);
   }
@@ -57,18 +57,18 @@ std::variant<NodeId, Node> fold(const Graph& graph, Node node) {
       reduce != nullptr && is_empty(graph[node.operands.front()].type)) {
     return filled(identity(reduce->reduction, node.type.dtype), node.type);
   }
-  if (node.as<prim::Contract>() != nullptr && is_empty(graph[node.operands.front()].type)) {
+  if (node.is<prim::Contract>() && is_empty(graph[node.operands.front()].type)) {
     return filled(Scalar::from_bits(node.type.dtype, 0), node.type);
   }
   if (const std::optional<int> axis = ordered_axis(node); axis && node.type.shape[*axis] == 1) {
-    if (node.as<prim::Scan>() != nullptr) return node.operands.front();
+    if (node.is<prim::Scan>()) return node.operands.front();
     return filled(Scalar::from_int(DType::I64, 0), node.type);
   }
-  if (node.as<prim::Concat>() != nullptr) {
+  if (node.is<prim::Concat>()) {
     std::erase_if(node.operands, [&](NodeId part) { return is_empty(graph[part].type); });
     if (node.operands.size() == 1) return node.operands.front();
   }
-  if (node.as<prim::Scatter>() != nullptr && is_empty(graph[node.operands[1]].type)) {
+  if (node.is<prim::Scatter>() && is_empty(graph[node.operands[1]].type)) {
     return node.operands.front();
   }
   return node;

@@ -29,8 +29,7 @@ bool same_exprs(Inspected a, const std::vector<Expr>& of_a, Inspected b,
 bool makes_number(const Graph& graph, const Node& node) {
   if (!node.type.shape.empty()) return false;
   if (const auto* input = node.as<prim::Input>()) return graph.inputs()[input->position].is_scalar;
-  return node.as<prim::Fill>() != nullptr || node.as<prim::Iota>() != nullptr ||
-         node.as<prim::Map>() != nullptr;
+  return node.is<prim::Fill>() || node.is<prim::Iota>() || node.is<prim::Map>();
 }
 
 /// What follows the colon of a device's name.
@@ -48,7 +47,7 @@ std::optional<Strides> Inspected::strides() const {
   if (const auto* input = node.as<prim::Input>()) return graph_->inputs()[input->position].strides;
   const auto output = std::ranges::find(graph_->outputs(), id_, &GraphOutput::node);
   if (output != graph_->outputs().end()) return output->strides;
-  if (rank() == 0 || node.as<prim::Constant>() != nullptr) return contiguous_strides(sizes());
+  if (rank() == 0 || node.is<prim::Constant>()) return contiguous_strides(sizes());
   return std::nullopt;
 }
 

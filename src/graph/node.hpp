@@ -140,6 +140,10 @@ struct Node {
   [[nodiscard]] const P* as() const {
     return std::get_if<P>(&primitive);
   }
+  template <class P>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<P>(primitive);
+  }
 
   bool operator==(const Node&) const = default;
 };

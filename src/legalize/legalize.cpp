@@ -64,7 +64,7 @@ class Legalizer {
     }
     const std::vector<bool> live = source_.live_nodes();
     for (NodeId id = 0; id < source_.node_count(); ++id) {
-      if (!live[id] && source_[id].as<prim::Input>() == nullptr) continue;
+      if (!live[id] && !source_[id].is<prim::Input>()) continue;
       result_.set_label(source_.label(id));
       parts_[id] = translate(source_[id]);
     }
@@ -75,7 +75,7 @@ class Legalizer {
  private:
   Parts translate(const Node& node) {
     if (const auto* input = node.as<prim::Input>()) return add_input(input->position, node.type);
-    if (node.as<prim::Constant>() != nullptr) {
+    if (node.is<prim::Constant>()) {
       const auto memory = MemoryView::for_reading(node.type, contiguous_strides(node.type.shape));
       return memory.unpack({result_, result_.add(node.primitive, {}, memory.type())});
     }

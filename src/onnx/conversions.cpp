@@ -26,8 +26,7 @@ Value converted(Use& use, DType type) {
   if (x.dtype() == type) return x;
   if (type == DType::F8E8M0Fnu) return round_to_power_of_two(x, rounding, saturate);
   if (is_narrow_integer(type) && is_float(x.dtype())) return narrowed_or_zero(x, type);
-  const bool is_fp8 = is_float(type) && bit_width(type) == 8;
-  return is_fp8 && saturate ? saturating_cast(x, type) : cast(x, type);
+  return is_fp8(type) && saturate ? saturating_cast(x, type) : cast(x, type);
 }
 
 Values import_cast(Use& use) {

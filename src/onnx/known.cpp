@@ -207,7 +207,7 @@ bool Known::is_candidate(NodeId id) {
   while (candidates_.size() <= id) {
     const Node& node = graph_[static_cast<NodeId>(candidates_.size())];
     candidates_.push_back(
-        node.as<prim::Input>() == nullptr && small_count(node.type.shape) &&
+        !node.is<prim::Input>() && small_count(node.type.shape) &&
         std::ranges::all_of(node.operands, [&](NodeId operand) { return candidates_[operand]; }));
   }
   return candidates_[id];
@@ -253,7 +253,7 @@ ops::Value Known::simplest(ops::Value value) {
     return number != nullptr ? ops::full(graph, *number, shape)
                              : ops::full(graph, to_expr(elements->front()), value.dtype(), shape);
   }
-  if (graph[value.id()].as<prim::Constant>() != nullptr) return value;
+  if (graph[value.id()].is<prim::Constant>()) return value;
   std::vector<std::byte> data(byte_size(value.dtype(), count));
   for (int64_t position = 0; const Element& element : *elements) {
     if (!std::holds_alternative<Scalar>(element)) return value;

@@ -87,6 +87,10 @@ bool is_narrow_float(DType type) {
   return is_float(type) && bit_width(type) < 32;
 }
 
+bool is_fp8(DType type) {
+  return is_float(type) && bit_width(type) == 8;
+}
+
 bool is_narrow_integer(DType type) {
   return is_integer(type) && info(type).value_bits < 8;
 }

@@ -122,6 +122,7 @@ struct DTypeInfo {
 [[nodiscard]] bool is_complex(DType type);
 /// A float narrower than f32. Its ops compute in f32 and round the result.
 [[nodiscard]] bool is_narrow_float(DType type);
+[[nodiscard]] bool is_fp8(DType type);
 /// An integer with fewer than 8 bits of value, whether packed or alone in its byte.
 [[nodiscard]] bool is_narrow_integer(DType type);
 /// Several elements share a byte, the first in the low bits. Shapes and strides count elements.

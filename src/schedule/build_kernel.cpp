@@ -80,12 +80,12 @@ class KernelBuilder {
       for (const NodeId operand : node.operands) operands.push_back(value(operand, access));
       return ir_.map(map->op, std::move(operands), node.type.dtype);
     }
-    if (node.as<prim::Gather>() != nullptr) return build_gather(id, access);
-    if (node.as<prim::Reduce>() != nullptr) {
+    if (node.is<prim::Gather>()) return build_gather(id, access);
+    if (node.is<prim::Reduce>()) {
       return ir_.cast(group_.stages.contains(id) ? build_stage(id) : build_unrolled(node, access),
                       node.type.dtype);
     }
-    if (node.as<prim::Contract>() != nullptr) return build_contraction(id);
+    if (node.is<prim::Contract>()) return build_contraction(id);
     if (ordered_axis(node)) return build_ordered(node, access);
     return build_choice(node, access);
   }

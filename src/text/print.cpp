@@ -98,8 +98,7 @@ std::string node_line(const Graph& graph, NodeId id, const Words& names, const S
   for (const NodeId operand : node.operands) arguments.push_back(names[operand]);
   for (std::string& option : options_of(node, store)) arguments.push_back(std::move(option));
   const std::string label = graph.label(id).empty() ? "" : " @" + spell_name(graph.label(id));
-  const std::string_view name =
-      node.as<prim::Reduce>() != nullptr ? "reduce" : primitive_name(node);
+  const std::string_view name = node.is<prim::Reduce>() ? "reduce" : primitive_name(node);
   return fmt::format("{}: {}{} = {}{}({})\n", names[id], node.type, label, kPrimitivePrefix, name,
                      join(arguments));
 }
@@ -131,7 +130,7 @@ std::string print(const Graph& graph, const StoreData& store) {
   const std::vector<bool> needed = graph.live_nodes();
   int temporaries = 0;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
-    if (!needed[id] || graph[id].as<prim::Input>() != nullptr) continue;
+    if (!needed[id] || graph[id].is<prim::Input>()) continue;
     names[id] = fmt::format("%{}", temporaries++);
     text += node_line(graph, id, names, store);
   }
