@@ -2,6 +2,7 @@
 #
 #   make demo       fuse a graph, check the result and time it; needs no Python
 #   make test       the C++ and the Python tests
+#   make wheel      build the Python package's wheel, in dist/
 #   make opinfo     compare all of PyTorch's OpInfo entries with eager mode; takes half an hour
 #   make tsan       the stream tests under ThreadSanitizer
 #   make aarch64    build frit::runtime for AArch64, and run a saved executable on it under qemu
@@ -17,11 +18,11 @@ JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
 BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode
 
-BUILD_PACKAGES := g++ cmake ninja-build ccache llvm-22-dev lld-22 liblld-22-dev zlib1g-dev \
-                  libzstd-dev libfmt-dev libcli11-dev nlohmann-json3-dev libyaml-cpp-dev \
-                  libboost-context-dev libprotozero-dev libxxhash-dev
-TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev pkgconf
-PYTHON_PACKAGES := python3-dev python3-venv
+# The packages of one group in cmake/Dependencies.cmake.
+needed_by = $(sort $(shell sed -n 's/^ *frit_need.$(1) \([^ ]*\) .*/\1/p' cmake/Dependencies.cmake))
+BUILD_PACKAGES := cmake ninja-build ccache lld-22 $(call needed_by,build)
+TEST_PACKAGES := $(call needed_by,test)
+PYTHON_PACKAGES := python3-venv $(call needed_by,python)
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
 LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
 
@@ -37,7 +38,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CXX := $(CXX)
 
 .PHONY: demo test opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
-        build-packages test-packages python-packages lint-packages
+        wheel build-packages test-packages python-packages lint-packages
 .NOTPARALLEL:
 
 command: build-packages
@@ -53,6 +54,9 @@ WHEEL_TOOLS = $$(echo $(abspath $(VENV))/lib/*/site-packages/nvidia/cu*/bin | tr
 test: build python-package
 	PATH="$$PATH:$(WHEEL_TOOLS)" ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	FRIT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest --quiet
+
+wheel: build-packages $(VENV)/group-build
+	$(PIP) wheel --no-build-isolation --no-deps --wheel-dir dist .
 
 opinfo: python-package
 	$(VENV)/bin/python tests/python/opinfo.py $(OPINFO_ARGS)

@@ -1,7 +1,4 @@
 # The `frit` command. It sees only the public headers.
-find_package(CLI11 2 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
-
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(frit_cli ${cli_sources})
 frit_compile_by_folder(frit_cli)

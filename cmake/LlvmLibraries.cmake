@@ -5,11 +5,11 @@ foreach(name IN LISTS back_ends)
   list(APPEND components ${name}codegen ${name}desc ${name}info)
 endforeach()
 llvm_map_components_to_libnames(llvm_libraries ${components})
-
-# lld's own CMake package would bring in the shared LLVM.
-find_library(LLD_ELF liblldELF.a HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
-find_library(LLD_COMMON liblldCommon.a HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 list(PREPEND llvm_libraries ${LLD_ELF} ${LLD_COMMON})
+
+# The compressors are linked in and hidden, as LLVM is. Nothing calls Z3, which Debian's LLVM lists.
+set_property(TARGET LLVMSupport PROPERTY INTERFACE_LINK_LIBRARIES
+             LLVMDemangle ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} ${CMAKE_DL_LIBS} rt m)
 
 # src/codegen/code_object.cpp stands in for Polly, and includes these stubs of the other back ends.
 set_property(TARGET LLVMExtensions PROPERTY INTERFACE_LINK_LIBRARIES LLVMSupport)

@@ -1,6 +1,5 @@
-# The extension module, which is installed together with its own copy of libfrit.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(nanobind CONFIG REQUIRED)
+# The extension module, which is installed in one folder with libfrit, the command and what they need.
+find_package(nanobind CONFIG REQUIRED)  # pip brings it: see pyproject.toml.
 
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 if(SKBUILD_SABI_VERSION)  # One module for many Pythons, which needs the package nanobind-backend.
@@ -14,9 +13,13 @@ if(FRIT_UNITY_BUILD AND TARGET nanobind-static)
   set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()
 target_link_libraries(frit_python PRIVATE frit::frit)
-set_target_properties(frit_python PROPERTIES OUTPUT_NAME _native INSTALL_RPATH $ORIGIN)
+set_target_properties(frit_python PROPERTIES OUTPUT_NAME _native)
 
-install(TARGETS frit_python LIBRARY DESTINATION frit COMPONENT python)
-# A wheel cannot hold links, so the library takes the name that the module asks for.
-install(PROGRAMS $<TARGET_FILE:frit> DESTINATION frit RENAME $<TARGET_SONAME_FILE_NAME:frit>
-        COMPONENT python)
+# A wheel cannot hold links, so the library's file takes its soname.
+set_target_properties(frit PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(frit frit_cli frit_python PROPERTIES INSTALL_RPATH $ORIGIN)
+install(TARGETS frit frit_cli frit_python
+        LIBRARY DESTINATION frit COMPONENT python NAMELINK_SKIP
+        RUNTIME DESTINATION frit COMPONENT python)
+file(GENERATE OUTPUT BundleLibraries.cmake INPUT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake.in)
+install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/BundleLibraries.cmake COMPONENT python)

@@ -1,7 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/(api|codegen)/")
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # What runs a program. frit::runtime has this alone.
 set(base_sources ${sources})
@@ -24,12 +22,7 @@ target_include_directories(frit_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(frit_core PRIVATE ${PROJECT_SOURCE_DIR}/include)
 frit_compile_by_folder(frit_core)
 
-find_package(nlohmann_json 3 REQUIRED)
-find_package(yaml-cpp REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(frit_core SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 include(LlvmLibraries)
 target_link_libraries(frit_core PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${llvm_libraries}
                                 nlohmann_json::nlohmann_json ${YAML_CPP_LIBRARIES} Boost::context

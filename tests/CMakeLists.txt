@@ -1,8 +1,4 @@
 # One test program for each folder, which mirrors a folder of src/.
-find_package(GTest REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
-find_package(rapidcheck REQUIRED)
-
 file(GLOB helper_sources CONFIGURE_DEPENDS helpers/*.cpp)
 add_library(frit_test_helpers STATIC ${helper_sources} ${PROJECT_SOURCE_DIR}/src/api/devices.cpp)
 frit_compile_by_folder(frit_test_helpers)

@@ -1,7 +1,4 @@
 # Measures the errors of the math functions. The tests run a sample through the same library.
-find_package(CLI11 REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-
 add_library(frit_accuracy STATIC accuracy/measure.cpp accuracy/op_kernel.cpp accuracy/samples.cpp)
 frit_compile_by_folder(frit_accuracy)
 target_include_directories(frit_accuracy PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

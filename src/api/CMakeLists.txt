@@ -34,7 +34,6 @@ target_link_libraries(frit_runtime PRIVATE frit_base)
 target_link_options(frit_runtime PRIVATE LINKER:--no-undefined)
 
 if(FRIT_BUILD_COMPILER)
-  find_package(nlohmann_json 3 REQUIRED)
   file(GLOB api_sources CONFIGURE_DEPENDS *.cpp)
   list(REMOVE_ITEM api_sources ${running_sources})
   frit_add_library(frit frit ${api_sources})
