@@ -51,9 +51,9 @@ demo: command
 
 # NVIDIA's wheel has a ptxas for machines without one.
 WHEEL_TOOLS = $$(echo $(abspath $(VENV))/lib/*/site-packages/nvidia/cu*/bin | tr " " :)
-test: build python-package
+test: build python-package wheel
 	PATH="$$PATH:$(WHEEL_TOOLS)" ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
-	FRIT_BUILD=$(BUILD) $(VENV)/bin/python -m pytest --quiet
+	FRIT_BUILD=$(BUILD) FRIT_WHEELS=dist $(VENV)/bin/python -m pytest --quiet
 
 wheel: build-packages $(VENV)/group-build
 	$(PIP) wheel --no-build-isolation --no-deps --wheel-dir dist .

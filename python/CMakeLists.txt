@@ -21,5 +21,6 @@ set_target_properties(frit frit_cli frit_python PROPERTIES INSTALL_RPATH $ORIGIN
 install(TARGETS frit frit_cli frit_python
         LIBRARY DESTINATION frit COMPONENT python NAMELINK_SKIP
         RUNTIME DESTINATION frit COMPONENT python)
+install(FILES _frit_command.py DESTINATION . COMPONENT python)
 file(GENERATE OUTPUT BundleLibraries.cmake INPUT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake.in)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/BundleLibraries.cmake COMPONENT python)

@@ -1,4 +1,4 @@
-# Tests of what Frit ships: the examples, the exported symbols, and the installed package.
+# Tests of what Frit ships: the examples, the exported symbols, the installed package and the build.
 add_test(NAME example_cpp COMMAND softmax)
 set_tests_properties(example_cpp PROPERTIES PASS_REGULAR_EXPRESSION "^1 kernel: 0.090 0.245 0.665\n")
 target_compile_options(axpy PRIVATE -pedantic-errors)
@@ -46,3 +46,25 @@ set_tests_properties(installed_package PROPERTIES FIXTURES_SETUP examples)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP package)
 set_tests_properties(installed_command installed_package installed_pkg_config PROPERTIES
                      FIXTURES_REQUIRED package)
+
+# A build that lacks packages names them, and says how to get them.
+function(frit_add_missing_test name packages)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} --fresh -S ${PROJECT_SOURCE_DIR} -B ${name}
+                                -G ${CMAKE_GENERATOR} ${ARGN})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION
+                       "did not find: .*`make deps`.*apt-get install ${packages}\n")
+endfunction()
+frit_add_missing_test(one_package_missing libcli11-dev -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON)
+
+# With every search confined to a folder that does not exist, none may end the build before the list.
+file(STRINGS ${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake all_packages REGEX "^ *frit_need")
+list(TRANSFORM all_packages REPLACE "^ *frit_need.[a-z]+ ([^ ]+) .*" "\\1")
+list(REMOVE_DUPLICATES all_packages)
+list(JOIN all_packages " " all_packages)
+string(REPLACE "+" "[+]" all_packages "${all_packages}")
+frit_add_missing_test(all_packages_missing "${all_packages}"
+                      -DFRIT_BUILD_TESTS=ON -DFRIT_BUILD_PYTHON=ON
+                      -DCMAKE_FIND_ROOT_PATH=${CMAKE_CURRENT_BINARY_DIR}/nothing
+                      -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY
+                      -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON
+                      -DCMAKE_DISABLE_FIND_PACKAGE_Python=ON -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON)

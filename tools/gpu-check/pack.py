@@ -16,7 +16,13 @@ MOST_BYTES = 60 << 20
 PYTHON_VERSIONS = ("3.11", "3.12", "3.13", "3.14")
 PROGRAMS = {"frit_cli": "frit", "graphs_test": "tools/graphs_test", "api_test": "tests/api_test"}
 # These need the sources or LLVM's programs, and no GPU.
-TESTS_OF_THE_CHECKOUT = ("test_driver_declarations.py", "test_gpu_rows.py", "test_stand_in_gpu.py")
+TESTS_OF_THE_CHECKOUT = (
+    "test_docs.py",
+    "test_driver_declarations.py",
+    "test_gpu_rows.py",
+    "test_stand_in_gpu.py",
+    "test_wheel.py",
+)
 # PyTorch may need newer versions of these than ours, and every machine has them.
 SYSTEM_LIBRARIES = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+))\.so")
 
