@@ -15,6 +15,7 @@ from frit._devices import (
     set_max_cpu_isa,
 )
 from frit._dim import Dim
+from frit._engine import Engine
 from frit._errors import Error, OverlapError, Status
 from frit._executable import Executable, Parameter, Submission
 from frit._graph import Graph, Value
@@ -25,7 +26,7 @@ from frit._native import version as _version
 from frit._options import get_default_fpmath_mode, set_default_fpmath_mode
 from frit._report import Report
 from frit._saved import save
-from frit._streams import Engine, Event, KernelTime, Stream
+from frit._streams import Event, KernelTime, Stream
 from frit._tensor import Tensor
 
 __all__ = [

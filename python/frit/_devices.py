@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypedDict
 
 from frit import _native
+from frit._engine import Engine, engine_name
 from frit._errors import Error
 from frit._native import dtype
-from frit._streams import Engine, engine_name
 
 TypeSupport: TypeAlias = Literal["native", "emulated", "storage_only", "unsupported"]
 
@@ -98,13 +98,8 @@ class Architecture:
         """All that this instruction set can have, in order. An absent integer is None."""
         return {
             name: bool(value) if is_flag else (value or None)
-            for name, _, is_flag, value in self._row.capabilities
+            for name, is_flag, value in self._row.capabilities
         }
-
-    @property
-    def meanings(self) -> dict[str, str]:
-        """What each of `capabilities` means."""
-        return {name: meaning for name, meaning, _, _ in self._row.capabilities}
 
     def has(self, capability: GpuCapability | str) -> bool:
         """Whether the flag or integer is present. An unknown name raises `frit.Error`."""
@@ -163,11 +158,11 @@ class ArchitectureDatabase(Mapping[str, Architecture]):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Reads a file whose name ends in .yaml, .yml, .json or .msgpack."""
-        return cls._around(_native.ArchitectureDatabase.load(_encoded(path)))
+        return cls._around(_native.ArchitectureDatabase.load(os.fsencode(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file for `load` or FRIT_ARCHITECTURE_FILE, encoded as its name says."""
-        self._rows.save(_encoded(path))
+        self._rows.save(os.fsencode(path))
 
     def with_capability(self, capability: GpuCapability | str) -> Self:
         """The architectures that have `capability`."""
@@ -240,10 +235,3 @@ def _engine_of(device: object) -> Engine:
     if isinstance(device, numbers.Integral):
         return Engine(Engine.Kind.gpu, int(device))
     return Engine("cpu" if device is None else engine_name(device))
-
-
-def _encoded(path: str | os.PathLike[str]) -> bytes:
-    encoded = os.fsencode(path)
-    if b"\0" in encoded:
-        raise ValueError(f"the path {path!r} holds a null byte")
-    return encoded

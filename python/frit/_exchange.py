@@ -1,5 +1,7 @@
 """Arrays of every element type, between NumPy and DLPack. Nothing is copied."""
 
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -64,3 +66,19 @@ def lend(array: NDArray[Any]) -> Any:
     if is_in_numpy(element):
         return array
     return borrow_memory(array, writable=True).view(plain_type(element)).lend()
+
+
+def importer_of(arrays: Iterable[Any]) -> Callable[[Any], Any] | None:
+    """The `from_dlpack` of the first library other than NumPy that has one of `arrays`."""
+    for array in arrays:
+        if not isinstance(array, np.ndarray):
+            return getattr(_namespace(array), "from_dlpack", None)
+    return None
+
+
+def _namespace(array: Any) -> object:
+    """Not every library implements the array API, but most have `from_dlpack` at the top."""
+    if hasattr(array, "__array_namespace__"):
+        return array.__array_namespace__()
+    packages = (sys.modules.get(kind.__module__.partition(".")[0]) for kind in type(array).__mro__)
+    return next((package for package in packages if hasattr(package, "from_dlpack")), None)

@@ -9,13 +9,13 @@ import numpy as np
 from frit import _native
 from frit._dim import Dim, all_from_native
 from frit._dtypes import is_in_numpy, plain_type
+from frit._engine import Engine, is_gpu, to_engine
 from frit._errors import Error, Status
-from frit._exchange import is_on_gpu
+from frit._exchange import importer_of, is_on_gpu
 from frit._graph import Graph
-from frit._jit import memory
-from frit._jit.arguments import importer_of
+from frit._numpy_memory import FRAMEWORK
 from frit._options import Options, native_options
-from frit._streams import Engine, Event, Stream, is_gpu, to_engine
+from frit._streams import Event, Stream
 from frit._tensor import Tensor, borrow
 
 
@@ -71,7 +71,7 @@ class Executable:
         self._adopt(_native.Executable(self._stream.engine._handle, graph._handle, settings))
 
     @classmethod
-    def _from_handle(cls, handle: _native.Executable, engine: Engine) -> Self:
+    def _around(cls, handle: _native.Executable, engine: Engine) -> Self:
         loaded = cls.__new__(cls)
         loaded._stream = Stream(engine)
         loaded._frozen, loaded._frozen_copies = {}, {}
@@ -92,7 +92,7 @@ class Executable:
         in_numpy = all(is_in_numpy(each.dtype) for each in (*self._inputs, *self._outputs))
         if not (is_plain and in_numpy and self._updated <= {None}):
             return lambda _: None
-        return _native.Launcher(self._handle, engine._handle, memory.FRAMEWORK).try_run
+        return _native.Launcher(self._handle, engine._handle, FRAMEWORK).try_run
 
     @property
     def inputs(self) -> tuple[Parameter, ...]:

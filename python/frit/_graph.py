@@ -13,9 +13,9 @@ import numpy as np
 from frit import _native
 from frit._dim import Dim, Size, all_from_native, all_to_native, from_native, to_native
 from frit._dtypes import type_for_scaling
+from frit._engine import engine_name
 from frit._errors import Error, Status
 from frit._options import Options, native_options
-from frit._streams import engine_name
 from frit._tensor import borrow
 
 _INT64_MAX = (1 << 63) - 1
@@ -179,18 +179,20 @@ class Graph:
         self._handle = _native.Graph()
 
     @classmethod
+    def _around(cls, handle: _native.Graph) -> Self:
+        graph = cls.__new__(cls)
+        graph._handle = handle
+        return graph
+
+    @classmethod
     def parse(cls, text: str | bytes) -> Self:
         """Reads the text form."""
-        graph = cls()
-        graph._handle = _native.Graph.parse(text.encode() if isinstance(text, str) else text)
-        return graph
+        return cls._around(_native.Graph.parse(text.encode() if isinstance(text, str) else text))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Reads an ONNX model or the text form, whichever the file holds."""
-        graph = cls()
-        graph._handle = _native.load_graph(os.fspath(path))
-        return graph
+        return cls._around(_native.Graph.load(os.fsencode(path)))
 
     def symbol(
         self, name: str, *, min: int = 0, max: int = _INT64_MAX, divisor: int = 1, hint: int = 1024

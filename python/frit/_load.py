@@ -5,11 +5,11 @@ import os
 from typing import Unpack
 
 from frit import _native
+from frit._engine import Engine, to_engine
 from frit._errors import Error, Status
 from frit._executable import Executable
 from frit._options import Options, native_options
 from frit._saved import is_saved
-from frit._streams import Engine, to_engine
 from frit.onnx import Model
 
 
@@ -22,16 +22,16 @@ def load(
     A saved executable is loaded with its own options, and takes none.
     """
     settings = native_options(**options)  # A wrong option or engine is refused before any work.
-    engine, path = to_engine(engine), os.fspath(path)
+    engine, file = to_engine(engine), os.fsencode(path)
     if is_saved(path):
         if options:
-            raise Error(f"{path}: a saved executable takes no options: {[*options]}")
-        return Executable._from_handle(_native.Executable.load(engine._handle, path), engine)
+            raise Error(f"{os.fspath(path)}: a saved executable takes no options: {[*options]}")
+        return Executable._around(_native.Executable.load(engine._handle, file), engine)
     try:
-        handle = _native.Executable.compile_file(engine._handle, path, settings)
+        handle = _native.Executable.compile_file(engine._handle, file, settings)
     except Error as error:
         if error.status == Status.invalid_arguments:
             with contextlib.suppress(Error):  # Then it is the text form, and `error` stands.
                 return Model(path, engine, **options)
         raise
-    return Executable._from_handle(handle, engine)
+    return Executable._around(handle, engine)

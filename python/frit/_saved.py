@@ -26,7 +26,7 @@ def save(
     settings = native_options(**options)
     for name, array in (frozen or {}).items():
         settings.freeze(name, borrow(array, f"input {name!r}"))
-    _native.Executable.save(graph._handle, os.fspath(path), settings)
+    _native.Executable.save(graph._handle, os.fsencode(path), settings)
 
 
 def is_saved(path: str | os.PathLike[str]) -> bool:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from frit import _native
+from frit._engine import Engine
 from frit._errors import Error
 from frit._exchange import borrow_memory, to_numpy
-from frit._streams import Engine, Event, Stream
+from frit._streams import Event, Stream
 
 
 class Tensor:

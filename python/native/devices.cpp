@@ -18,8 +18,8 @@ namespace nb = nanobind;
 
 nb::list capabilities_of(const architecture& target) {
   nb::list rows;
-  for (const auto& [name, meaning, is_flag, value] : target.capabilities()) {
-    rows.append(nb::make_tuple(name, meaning, is_flag != 0, value));
+  for (const frit_capability_t& capability : target.capabilities()) {
+    rows.append(nb::make_tuple(capability.name, capability.is_flag != 0, capability.value));
   }
   return rows;
 }
@@ -56,8 +56,8 @@ void bind_database(nb::module_& module) {
       .def_static("in_use", &Database::in_use)
       .def_static("of",
                   [](const std::vector<architecture>& targets) { return Database::of(targets); })
-      .def_static("load", [](const nb::bytes& path) { return Database::load(path.c_str()); })
-      .def("save", [](const Database& self, const nb::bytes& path) { self.save(path.c_str()); })
+      .def_static("load", &Database::load)
+      .def("save", &Database::save)
       .def("targets", &Database::targets)
       .def("find", &Database::find)
       .def("with_capability",

@@ -73,6 +73,7 @@ void bind_graph(nb::module_& module) {
       .def(nb::init<>())
       .def_static("parse",
                   [](const nb::bytes& text) { return graph::parse({text.c_str(), text.size()}); })
+      .def_static("load", &graph::load)
       .def(
           "symbol",
           [](graph& self, const std::string& name, int64_t min, int64_t max, int64_t hint,

@@ -8,6 +8,7 @@
 
 #include "devices.hpp"
 #include "dtypes.hpp"
+#include "executables.hpp"
 #include "graphs.hpp"
 #include "launcher.hpp"
 #include "onnx.hpp"
@@ -37,9 +38,8 @@ void translate_error(const std::exception_ptr& thrown, void* errors) {
   }
 }
 
-void bind_errors(nb::module_& module) {
+void translate_errors() {
   nb::module_ errors = nb::module_::import_("frit._errors");
-  module.attr("Error") = errors.attr("Error");
   nb::register_exception_translator(translate_error, errors.release().ptr());
 }
 
@@ -64,13 +64,14 @@ NB_MODULE(_native, module) {
   namespace python = frit::python;
   // PyTorch's caches keep compiled graphs until the process ends.
   nanobind::set_leak_warnings(false);
-  python::bind_errors(module);
+  python::translate_errors();
   module.def("version", &frit_version);
   module.def("advise_huge_pages", &python::advise_huge_pages);
   python::bind_dtypes(module);
   python::bind_devices(module);
   python::bind_graphs(module);
   python::bind_streams(module);
+  python::bind_executables(module);
   python::bind_launcher(module);
   python::bind_onnx(module);
 }

@@ -12,7 +12,6 @@ namespace frit::python {
 namespace nb = nanobind;
 
 void bind_onnx(nb::module_& module) {
-  module.def("load_graph", &graph::load);
   nb::class_<onnx_model>(module, "OnnxModel")
       .def_static("load", &onnx_model::load)
       .def_static(

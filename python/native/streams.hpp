@@ -1,4 +1,4 @@
-// Engines, streams, events and executables.
+// Engines, streams and events.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -6,10 +6,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "callbacks.hpp"
 
 namespace frit::python {
+
+using ReleasesGil = nanobind::call_guard<nanobind::gil_scoped_release>;
 
 /// Its queued runs keep it alive, so its end never blocks.
 struct Stream {
@@ -21,6 +24,28 @@ struct Stream {
 
   std::optional<ExecutorPool> pool;
   stream queue;
+};
+
+/// The end of a run. It holds what the run uses until it has seen that end, if need be by waiting.
+class Event {
+ public:
+  Event(event done, nanobind::object held) : done_(std::move(done)), held_(std::move(held)) {}
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() {
+    if (held_.is_valid()) block();
+  }
+
+  [[nodiscard]] const event& get() const { return done_; }
+  bool has_ended();
+  void wait();
+
+ private:
+  void block() const;
+  void let_go() { std::exchange(held_, nanobind::object()); }
+
+  event done_;
+  nanobind::object held_;
 };
 
 void bind_streams(nanobind::module_& module);

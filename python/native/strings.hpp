@@ -1,4 +1,5 @@
 // Takes the place of nanobind/stl/string.h. The C API would cut a string at a null character.
+// It takes bytes too, which is how a path that is not UTF-8 arrives.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -26,7 +27,10 @@ struct nanobind::detail::type_caster<std::string> {
   }
 
   bool from_python(handle source, uint32_t flags, cleanup_list* cleanup) noexcept {
-    return view.from_python(source, flags, cleanup);
+    if (!isinstance<bytes>(source)) return view.from_python(source, flags, cleanup);
+    const auto encoded = borrow<bytes>(source);
+    view.value = {encoded.c_str(), encoded.size()};
+    return true;
   }
 
   static handle from_cpp(const Value& text, rv_policy policy, cleanup_list* cleanup) noexcept {

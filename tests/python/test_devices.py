@@ -73,7 +73,6 @@ def test_an_architecture_answers_questions():
     assert target.value_of(GpuCapability.MaxLdsSize) == target.capabilities["MaxLdsSize"] == 163840
     assert target.capabilities["HasWMMA"] is False
     assert Architecture("gfx942").capabilities["DefaultScaleBlockSize"] is None
-    assert "shared memory" in target.meanings["MaxLdsSize"]
     assert target.support_for(np.float16) == "native"
     assert target.supports_block_scale("float8_e8m0fnu", 32)
     assert all(map(target.is_inline_constant, [64, np.int32(3), 0.5 / math.pi]))

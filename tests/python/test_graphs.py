@@ -1,5 +1,7 @@
 """Building, inspecting and running graphs from Python."""
 
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -254,6 +256,16 @@ def test_a_string_is_not_cut_at_a_null_character(use):
     use("")
     with pytest.raises(frit.Error, match="null character"):
         use("\0more")
+
+
+def test_a_path_need_not_be_utf_8(tmp_path):
+    graph = frit.Graph.parse("frit 1\ninput x: f32[]\noutput y = neg(x)")
+    text, saved = (tmp_path / os.fsdecode(name) for name in (b"\xff.frit", b"\xff.fritx"))
+    text.write_text(str(graph))
+    frit.save(frit.Graph.load(text), saved)
+    assert frit.load(text)(2) == frit.load(saved)(2) == -2
+    with pytest.raises(frit.Error, match="null character"):
+        frit.load(f"{tmp_path}/graph\0.frit")
 
 
 def test_a_saved_executable_carries_its_frozen_weights(tmp_path):

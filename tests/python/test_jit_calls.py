@@ -12,7 +12,8 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import frit
-from frit._jit import api, memory
+from frit import _numpy_memory
+from frit._jit import api
 
 X = np.arange(24, dtype=np.float32).reshape(4, 6)
 
@@ -119,7 +120,7 @@ def test_foreign_arrays_are_not_copied():
 
 
 def test_large_results_come_from_the_pool():
-    double, x = frit.jit(lambda x: x * 2), np.ones(memory.POOLED_BYTES)
+    double, x = frit.jit(lambda x: x * 2), np.ones(_numpy_memory.POOLED_BYTES)
     view = double(x)[5:]
     address = view.base.ctypes.data
     other = double(x + 1)
@@ -193,7 +194,7 @@ def test_the_cache_is_keyed_by_layout_and_bounded(kernels, monkeypatch):
 
 
 def test_threads_share_one_compilation(kernels):
-    scale, x = frit.jit(lambda x, n: x * n), np.ones(memory.POOLED_BYTES)
+    scale, x = frit.jit(lambda x, n: x * n), np.ones(_numpy_memory.POOLED_BYTES)
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(lambda n: (scale(x, n) == n).all(), range(100)))
     assert kernels() == [1]

@@ -93,7 +93,7 @@ def test_compiles_for_each_value_of_a_shape(tmp_path):
     program = load(model, tmp_path)
     for rows, shape, compiled in (2, [-1, 3], 1), (5, [-1, 3], 1), (2, [2, -1], 2), (1, [-1, 3], 2):
         check(program, model, x=floats(rows, 6), shape=integers(*shape))
-        assert len(program.executables) == compiled
+        assert len(program._variants) == compiled
     with pytest.raises(frit.Error, match="Reshape node 'y' depends on the value of input 'shape'"):
         program.graph()
     with pytest.raises(frit.Error, match=r"input 'x': it cannot have the shape \[2, 5\]"):
@@ -115,7 +115,7 @@ def test_compiles_for_each_size_that_decides_a_branch(tmp_path):
     program = load(model, tmp_path)
     for size in 2, 5, 2:
         check(program, model, x=floats(size))
-    assert len(program.executables) == 2
+    assert len(program._variants) == 2
 
 
 def test_functions_take_attributes_and_label_their_nodes(tmp_path):

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import frit
-from frit import _native
-from frit._jit import gpu, memory
+from frit import _native, _numpy_memory
+from frit._jit import gpu
 
 DRIVERS = Path(os.getenv("FRIT_BUILD", Path(__file__).parents[2] / "build"), "tests", "drivers")
 
@@ -101,7 +101,7 @@ def check_the_callers_stream(engine):
 
     types = {each: each for each in frit.dtype}
     framework = _native.Framework(
-        memory.READER, types, lambda *layout: lambda: allocate(*layout), current_stream
+        _numpy_memory.READER, types, lambda *layout: lambda: allocate(*layout), current_stream
     )
     options = _native.Options("", True, "strict", "strict")
     launcher = _native.Launcher(doubling()._handle, owner._handle, options, framework, True)

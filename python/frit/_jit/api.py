@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, Unpack, cast, overload
 
 from frit._dtypes import NumPyType, type_for_scaling
+from frit._engine import Engine, to_engine
 from frit._jit.arguments import Arguments
 from frit._jit.array import Array
 from frit._jit.build import common_type, convert, dtype_of, ops
@@ -15,7 +16,6 @@ from frit._jit.program import Program
 from frit._jit.trace import ACTIVE, active_trace
 from frit._native import dtype
 from frit._options import Options, native_options
-from frit._streams import Engine, to_engine
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -1,7 +1,6 @@
 """Sorts the arguments of a call into what a program depends on and what it is given."""
 
 import enum
-import sys
 import types
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from frit._exchange import is_on_gpu, numpy_from_dlpack
+from frit._errors import Error
+from frit._exchange import importer_of, is_on_gpu, numpy_from_dlpack
 from frit._jit.build import require_plain
 from frit._jit.gpu import GpuArray
 from frit._jit.number import is_numpy_number
 from frit._jit.trees import is_sequence
-from frit._native import Error
 
 # What has no state that could change between calls, and so can be part of a key.
 _SETTINGS = (
@@ -76,14 +75,6 @@ class Arguments:
                 self._add([_as_plain_array(value)])
 
 
-def importer_of(arrays: Iterable[Any]) -> Callable[[Any], Any] | None:
-    """The `from_dlpack` of the first library other than NumPy that has one of `arrays`."""
-    for array in arrays:
-        if not isinstance(array, np.ndarray):
-            return getattr(_namespace(array), "from_dlpack", None)
-    return None
-
-
 def _can_be_read_in_place(array: NDArray[Any]) -> bool:
     """An aligned complex array may still have strides that are no whole number of elements."""
     dtype = array.dtype
@@ -112,11 +103,3 @@ def _from_dlpack(value: Any) -> NDArray[Any]:
         return numpy_from_dlpack(value)
     except (BufferError, RuntimeError) as error:
         raise Error(f"frit.jit cannot read this {name} through DLPack: {error}") from error
-
-
-def _namespace(array: Any) -> object:
-    """Not every library implements the array API, but most have `from_dlpack` at the top."""
-    if hasattr(array, "__array_namespace__"):
-        return array.__array_namespace__()
-    packages = (sys.modules.get(kind.__module__.partition(".")[0]) for kind in type(array).__mro__)
-    return next((package for package in packages if hasattr(package, "from_dlpack")), None)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from frit._dtypes import NUMPY_DTYPES
+from frit._errors import Error
 from frit._jit.table import dispatch
 from frit._jit.trace import active_trace
-from frit._native import Error, Value
+from frit._native import Value
 
 # The methods that are NumPy's functions of the same name.
 _METHODS = """

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from frit import _native
 from frit._dtypes import NumPyType
+from frit._errors import Error
 from frit._jit.array import Array
 from frit._jit.number import Number, compute, example_of, is_number, pinned
 from frit._jit.trace import active_trace, frit_dtype
-from frit._native import Attribute, Dim, Error
+from frit._native import Attribute, Dim
 
 
 def ops(name: str, /, *operands: Array, **attributes: Any) -> list[Array]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from frit import _native
 from frit._dtypes import elements_per_item, plain_type, raw_type
-from frit._streams import Engine
+from frit._engine import Engine
 from frit._tensor import Tensor, borrow
 
 

@@ -7,16 +7,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from frit import _native
+from frit._engine import Engine, is_gpu
+from frit._errors import Error
 from frit._exchange import lend
-from frit._jit import gpu, memory, rules  # noqa: F401 (importing the rules fills their table)
+from frit._jit import gpu, rules  # noqa: F401 (importing the rules fills their table)
 from frit._jit.arguments import Arguments, is_setting
 from frit._jit.array import Array
 from frit._jit.build import convert
+from frit._jit.layout import result_strides
 from frit._jit.number import Number, is_number
 from frit._jit.trace import ACTIVE, Trace, dims
 from frit._jit.trees import map_leaves
-from frit._native import Error
-from frit._streams import Engine, is_gpu
+from frit._numpy_memory import FRAMEWORK, READER
 from frit._tensor import borrow
 
 log = logging.getLogger("frit")
@@ -48,7 +50,7 @@ class Program:
         self._launch: Callable[..., list[Any]] = lambda *_: []
         if recording.outputs or recording.updated:
             graph = recording.trace.graph
-            framework = gpu.framework(engine, memory.READER) if stays_on_gpu else memory.FRAMEWORK
+            framework = gpu.framework(engine, READER) if stays_on_gpu else FRAMEWORK
             launcher = _native.Launcher(graph, engine._handle, options, framework, is_gpu(engine))
             log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, graph)
             self._launch = launcher.run
@@ -136,7 +138,7 @@ class _Recording:
     def _add_output(self, result: Any) -> int:
         if id(result) not in self.outputs:
             array, position = convert(result), len(self.outputs)
-            strides = dims(memory.result_strides(array.shape, array.dtype, self._leaves))
+            strides = dims(result_strides(array.shape, array.dtype, self._leaves))
             self.trace.graph.output(f"result{position}", array.handle, strides)
             self.outputs[id(result)] = position, result
         return self.outputs[id(result)][0]

@@ -7,8 +7,8 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from frit._errors import Error
 from frit._jit.trace import active_trace
-from frit._native import Error
 
 Rule = Callable[..., Any]
 R = TypeVar("R", bound=Rule)

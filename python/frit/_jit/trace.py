@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from frit import _native
 from frit._dtypes import FRIT_DTYPES, NumPyType, elements_per_item
+from frit._errors import Error
 from frit._jit.gpu import GpuArray
 from frit._jit.tape import Tape
-from frit._native import Dim, Error, dtype
+from frit._native import Dim, dtype
 
 _LEAKED = "a traced value was used outside the call of frit.jit that made it"
 

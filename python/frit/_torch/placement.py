@@ -8,7 +8,8 @@ import torch
 from torch._C._dynamo import guards
 
 from frit import Error, _native, get_device_capability
-from frit._streams import Engine, Stream, engine_name, is_gpu
+from frit._engine import Engine, engine_name, is_gpu
+from frit._streams import Stream
 from frit._torch.tensors import CPU_FRAMEWORK, READER, TORCH_DTYPES
 
 

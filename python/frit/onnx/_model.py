@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from frit import _native
+from frit._engine import Engine, to_engine
 from frit._errors import Error, Status
 from frit._executable import Executable
 from frit._graph import Graph
 from frit._options import Options, native_options
-from frit._streams import Engine, to_engine
 from frit._tensor import borrow
 
 _KEPT_EXECUTABLES = 64
@@ -48,7 +48,7 @@ class Model:
         if isinstance(source, bytes):
             self._handle = _native.OnnxModel.parse(source)
         else:
-            self._handle = _native.OnnxModel.load(os.fspath(source))
+            self._handle = _native.OnnxModel.load(os.fsencode(source))
         self._input_names = tuple(self._handle.input_names)
         self._variants: deque[_Variant] = deque(maxlen=_KEPT_EXECUTABLES)
         # The short path of the latest executable that takes all the inputs.
@@ -58,19 +58,11 @@ class Model:
     def input_names(self) -> tuple[str, ...]:
         return self._input_names
 
-    @property
-    def executables(self) -> tuple[Executable, ...]:
-        """Those that it has compiled and keeps."""
-        return tuple(variant.executable for variant in tuple(self._variants))
-
     def graph(self, /, *inputs: Any, **named: Any) -> Graph:
         """The graph for a call with these inputs, or without any, the graph for all calls."""
         examples = self._by_name(inputs, named) if inputs or named else {}
-        graph = Graph()
-        graph._handle = self._handle.to_graph(
-            [borrow(array, f"input {name!r}") for name, array in examples.items()]
-        )
-        return graph
+        handles = [borrow(array, f"input {name!r}") for name, array in examples.items()]
+        return Graph._around(self._handle.to_graph(handles))
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         """Runs to the end, and gives the output, or a tuple unless there is just one."""

@@ -21,6 +21,8 @@ from frit.onnx._model import Model
 if TYPE_CHECKING:
     import onnx
 
+__all__ = ["PreparedModel", "prepare", "run_model", "run_node", "supports_device"]
+
 _Inputs = Sequence[Any] | Mapping[str, Any] | NDArray[Any]
 
 # ONNX's arrays of these types, which are those of ml_dtypes, have an element in each byte.
@@ -104,7 +106,7 @@ def run_node(
 @functools.lru_cache
 def _caster(source: dtype, target: dtype, shape: tuple[int, ...]) -> Executable:
     graph = Graph()
-    graph.output("y", graph.apply("cast", graph.input("x", source, shape), dtype=target.name))
+    graph.output("y", graph.apply("cast", graph.input("x", source, shape), dtype=target))
     return Executable(graph)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from frit._errors import Error
 from frit._jit.array import Array
 from frit._jit.build import convert, fit, op, promote, weak_type
 from frit._jit.number import compute, decide, is_number
 from frit._jit.table import rule
-from frit._native import Error
 
 _SAME_NAME = """
     abs acos acosh asin asinh atan atan2 atanh ceil conj copysign cos cosh exp exp2 expm1 floor fmax

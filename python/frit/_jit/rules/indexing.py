@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from frit._errors import Error
 from frit._jit.array import Array
 from frit._jit.build import convert, dtype_of, fit, op
 from frit._jit.number import Number, is_number, pinned
 from frit._jit.table import rule
-from frit._native import Error
 
 
 class _Selection:

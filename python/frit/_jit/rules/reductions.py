@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from frit._errors import Error
 from frit._jit.array import Array
 from frit._jit.build import as_tuple, convert, op
 from frit._jit.table import rule
-from frit._native import Error
 
 
 def _reduce(name: str, a: Array, axis: Any = None, *, keepdims: Any = False, **rest: Any) -> Array:

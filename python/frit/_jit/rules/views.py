@@ -9,11 +9,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
+from frit._errors import Error
 from frit._jit.array import Array
 from frit._jit.build import as_tuple, convert, op, promote
 from frit._jit.number import pinned
 from frit._jit.table import rule
-from frit._native import Error
 
 
 def _view(name: str, a: Array, **attributes: Any) -> Array:

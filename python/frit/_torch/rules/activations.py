@@ -1,17 +1,10 @@
 """Activation functions. Their gradients come from PyTorch's decompositions."""
 
-import functools
-
 from frit._torch.builder import Value
-from frit._torch.rules.table import Argument, Call, aten, rule
-
-
-def _plain(op: str, call: Call, x: Value) -> Value:
-    return call.promoted(op, x)
-
+from frit._torch.rules.table import Argument, Call, aten, promoting, rule
 
 for _name in ("relu", "sigmoid", "silu", "mish", "hardsigmoid", "hardswish"):
-    rule(getattr(aten, _name))(functools.partial(_plain, _name))
+    rule(getattr(aten, _name))(promoting(_name))
 
 
 @rule(aten.gelu)

@@ -8,7 +8,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from frit._torch.builder import Number, Operand, UnsupportedError, Value
-from frit._torch.rules.table import Call, aten, rule
+from frit._torch.rules.table import Call, aten, is_constant, rule
 from frit._torch.sizes import Size
 
 Sizes = Sequence[Size]
@@ -25,7 +25,9 @@ def matmul_and_add(
 ) -> Value:
     """A bias with a `beta` of 0 is ignored, NaNs included."""
     product = _scaled(call, call("matmul", a, b, dtype=call.compute_dtype), alpha)
-    return product if _is(beta, 0) else call.widened("add", product, _scaled(call, bias, beta))
+    return (
+        product if is_constant(beta, 0) else call.widened("add", product, _scaled(call, bias, beta))
+    )
 
 
 @rule(aten.addmm.dtype, aten.baddbmm.dtype)
@@ -35,12 +37,8 @@ def matmul_and_add_as(
     return matmul_and_add(call, bias, a, b, **factors)
 
 
-def _is(number: Number, constant: int) -> bool:
-    return isinstance(number, int | float) and number == constant
-
-
 def _scaled(call: Call, x: Value, factor: Number) -> Value:
-    return x if _is(factor, 1) else call.widened("mul", x, factor)
+    return x if is_constant(factor, 1) else call.widened("mul", x, factor)
 
 
 @rule(aten._weight_int8pack_mm)

@@ -21,11 +21,6 @@ _COMBINE = {
 _COMBINE_BOOLS = {"add": "max", "mul": "min"}
 
 
-def _with_an_axis(call: Call, x: Operand) -> Value:
-    """PyTorch indexes a tensor of rank 0 as a vector."""
-    return x if x.rank else call("unsqueeze", x, axes=[0])
-
-
 def _combine(call: Call, name: str) -> str:
     if name not in _COMBINE:
         raise UnsupportedError(f"with reduce={name}")
@@ -57,14 +52,14 @@ def embedding(call: Call, weight: Value, indices: Value, *_: Any, **__: Any) -> 
 
 @rule(aten.index_select.default)
 def index_select(call: Call, x: Operand, dim: int, index: Value) -> Value:
-    return call.reshape(call("index", _with_an_axis(call, x), index, axes=[dim], negative="error"))
+    return call.reshape(call("index", call.with_an_axis(x), index, axes=[dim], negative="error"))
 
 
 @rule(aten.gather.default)
 def gather(call: Call, x: Operand, dim: int, index: Operand, sparse_grad: bool = False) -> Argument:
     if _is_empty(index):
         return 0
-    operands = _with_an_axis(call, x), _with_an_axis(call, index)
+    operands = call.with_an_axis(x), call.with_an_axis(index)
     return call.reshape(call("gather", *operands, axis=dim, negative="error"))
 
 
@@ -104,7 +99,7 @@ def scatter(
         for axis, size in enumerate(index.shape[: values.rank]):
             cropped = call("slice", cropped, axis=axis, stop=size)
         values = cropped
-    operands = _with_an_axis(call, x), call.cast(values), _with_an_axis(call, index)
+    operands = call.with_an_axis(x), call.cast(values), call.with_an_axis(index)
     combine = reduce and _combine(call, reduce)
     return call.reshape(call("scatter", *operands, axis=dim, negative="error", combine=combine))
 

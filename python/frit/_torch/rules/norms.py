@@ -10,8 +10,7 @@ from frit._torch.sizes import Size
 
 
 def _softmax(op: str, call: Call, x: Operand, dim: int, half_to_float: bool) -> Value:
-    rows = x if x.rank else call("unsqueeze", x, axes=[0])
-    return call.reshape(call.promoted(op, rows, axis=dim))
+    return call.reshape(call.promoted(op, call.with_an_axis(x), axis=dim))
 
 
 rule(aten._softmax)(functools.partial(_softmax, "softmax"))
@@ -20,8 +19,7 @@ rule(aten._log_softmax)(functools.partial(_softmax, "log_softmax"))
 
 @rule(aten._safe_softmax)
 def safe_softmax(call: Call, x: Operand, dim: int, dtype: Any = None) -> Value:
-    rows = x if x.rank else call("unsqueeze", x, axes=[0])
-    return call.reshape(call.promoted("softmax", rows, axis=dim, masked=True))
+    return call.reshape(call.promoted("softmax", call.with_an_axis(x), axis=dim, masked=True))
 
 
 def _affine(call: Call, weight: Value | None, bias: Operand | None) -> list[Value]:

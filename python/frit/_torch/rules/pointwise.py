@@ -7,7 +7,7 @@ import torch
 from torch._inductor import inductor_prims
 
 from frit._torch.builder import Operand, Value
-from frit._torch.rules.table import Argument, Call, aten, prims, rule
+from frit._torch.rules.table import Argument, Call, aten, is_constant, prims, promoting, rule
 
 _SAME_NAME = """
     abs acos acosh asin asinh atan atan2 atanh copysign cos cosh erf erfc exp exp2 expm1 fmax fmin
@@ -34,10 +34,6 @@ _RENAMED = {
 }
 
 
-def _promoted(op: str, call: Call, *operands: Argument) -> Value:
-    return call.promoted(op, *operands)
-
-
 def _rounding(op: str, call: Call, x: Value) -> Value:
     return call(op, x) if x.dtype.is_floating_point else x
 
@@ -59,11 +55,11 @@ def _for_promotion(x: Any) -> Any:
 
 
 for _name in _SAME_NAME.split():
-    rule(getattr(aten, _name))(functools.partial(_promoted, _name))
+    rule(getattr(aten, _name))(promoting(_name))
 for _op, _name in _RENAMED.items():
-    rule(_op)(functools.partial(_promoted, _name))
+    rule(_op)(promoting(_name))
 for _name in ("and", "or", "xor", "not"):
-    rule(getattr(aten, f"logical_{_name}"))(functools.partial(_promoted, _name))
+    rule(getattr(aten, f"logical_{_name}"))(promoting(_name))
 for _name in ("floor", "ceil", "trunc", "round"):
     rule(getattr(aten, _name).default)(functools.partial(_rounding, _name))
 for _name in ("isnan", "isinf", "isfinite", "signbit"):
@@ -89,20 +85,16 @@ def _add_scaled(call: Call, a: Argument, b: Argument, alpha: Any) -> Value:
     return add(call, a, mul(call, b, alpha))
 
 
-def _is_one(alpha: Argument) -> bool:
-    return isinstance(alpha, int | float) and alpha == 1
-
-
 @rule(aten.add)
 def add(call: Call, a: Argument, b: Argument, alpha: Any = 1) -> Value:
-    if not _is_one(alpha):
+    if not is_constant(alpha, 1):
         return _add_scaled(call, a, b, alpha)
     return call.promoted("or" if call.dtype == torch.bool else "add", a, b)
 
 
 @rule(aten.sub)
 def sub(call: Call, a: Argument, b: Argument, alpha: Any = 1) -> Value:
-    return call.promoted("sub", a, b) if _is_one(alpha) else _add_scaled(call, a, b, -alpha)
+    return call.promoted("sub", a, b) if is_constant(alpha, 1) else _add_scaled(call, a, b, -alpha)
 
 
 @rule(aten.rsub)
@@ -138,7 +130,7 @@ def floor_divide(call: Call, a: Argument, b: Argument) -> Value:
 
 @rule(aten.addcmul)
 def addcmul(call: Call, x: Value, a: Value, b: Value, value: Argument = 1) -> Value:
-    scaled = a if _is_one(value) else call.widened("mul", value, a)
+    scaled = a if is_constant(value, 1) else call.widened("mul", value, a)
     if call.dtype.is_floating_point:
         return call.widened("mul_add", scaled, b, x)
     return call.widened("add", x, call.widened("mul", scaled, b))

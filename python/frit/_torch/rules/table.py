@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import torch
 from torch._ops import OpOverload
 
-from frit._torch.builder import Builder, Number, Value
+from frit._torch.builder import Builder, Number, Operand, Value
 
 aten = torch.ops.aten
 prims = torch.ops.prims
@@ -80,3 +80,17 @@ class Call:
     def reshape(self, x: Value) -> Value:
         """`x` in the shape of the result."""
         return self("reshape", x, shape=self.result)
+
+    def with_an_axis(self, x: Operand) -> Value:
+        """Along an axis, PyTorch takes a tensor of rank 0 for a vector."""
+        return x if x.rank else self("unsqueeze", x, axes=[0])
+
+
+def promoting(op: str) -> Rule:
+    """The rule of an ATen op that is `op` in the type of its result."""
+    return lambda call, *operands: call.promoted(op, *operands)
+
+
+def is_constant(x: Argument, number: int) -> bool:
+    """Whether `x` is that number in every call."""
+    return isinstance(x, int | float) and x == number

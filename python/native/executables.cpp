@@ -1,0 +1,108 @@
+#include "executables.hpp"
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "graphs.hpp"
+#include "streams.hpp"
+#include "strings.hpp"
+#include "tensors.hpp"
+
+namespace frit::python {
+
+namespace nb = nanobind;
+
+namespace {
+
+/// The names last as long as the keys of `sizes`.
+std::vector<named_size> to_named(const nb::dict& sizes) {
+  std::vector<named_size> named;
+  for (const auto& [name, size] : sizes) {
+    std::ignore = nb::cast<std::string>(name);  // It refuses a null character.
+    int64_t value = 0;
+    if (!nb::try_cast(size, value)) throw nb::type_error("a size must be an integer of 64 bits");
+    named.push_back({nb::cast<const char*>(name), value});
+  }
+  return named;
+}
+
+/// Each None becomes an empty handle.
+tensor to_handle(nb::handle given) {
+  return given.is_none() ? tensor() : nb::cast<const Tensor&>(given).handle;
+}
+
+std::vector<tensor> to_handles(const nb::tuple& given) {
+  std::vector<tensor> handles;
+  for (const nb::handle item : given) handles.push_back(to_handle(item));
+  return handles;
+}
+
+nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& inputs,
+                 const nb::tuple& outputs, const nb::dict& sizes, const nb::tuple& after,
+                 const nb::object& workspace) {
+  const std::vector<tensor> given = to_handles(inputs);
+  run_options options{
+      .outputs = to_handles(outputs), .sizes = to_named(sizes), .workspace = to_handle(workspace)};
+  for (const nb::handle earlier : after) {
+    options.after.push_back(nb::cast<const Event&>(earlier).get());
+  }
+  nb::object held = nb::make_tuple(nb::find(target), inputs, outputs, workspace);
+  submission run = [&] {
+    const nb::gil_scoped_release released;
+    return self.submit(target.queue, given, options);
+  }();
+  const nb::object done =
+      nb::cast(new Event(std::move(run.done), std::move(held)), nb::rv_policy::take_ownership);
+  nb::list results;
+  for (tensor& output : run.outputs) results.append(Tensor{std::move(output)});
+  return nb::make_tuple(results, done);
+}
+
+nb::list describe(std::span<const frit_parameter_t> parameters) {
+  nb::list described;
+  for (const auto& [name, type, rank, shape, strides, updates, is_scalar] : parameters) {
+    described.append(nb::make_tuple(
+        name, static_cast<dtype>(type), to_tuple(std::vector<dim>(shape, shape + rank)),
+        to_tuple(std::vector<dim>(strides, strides + rank)), updates, is_scalar != 0));
+  }
+  return described;
+}
+
+nb::list symbol_names(const executable& self) {
+  nb::list names;
+  for (const frit_symbol_t& symbol : self.symbols()) names.append(symbol.name);
+  return names;
+}
+
+}  // namespace
+
+void bind_executables(nb::module_& module) {
+  module.attr("SAVED_MAGIC") = nb::bytes(FRIT_SAVED_MAGIC);
+  nb::class_<executable>(module, "Executable")
+      .def("__init__",
+           [](executable* self, const engine& owner, const graph& source,
+              const compile_options& options) {
+             const nb::gil_scoped_release released;
+             new (self) executable(owner, source, options);
+           })
+      .def_static("load", &load_executable, ReleasesGil())
+      .def_static("compile_file", &executable::compile_file, ReleasesGil())
+      .def_static("save", &save_executable, ReleasesGil())
+      .def_prop_ro("kernel_count", &executable::kernel_count)
+      .def_prop_ro("held_bytes", &executable::held_bytes)
+      .def_prop_ro("symbols", &symbol_names)
+      .def_prop_ro("inputs", [](const executable& self) { return describe(self.inputs()); })
+      .def_prop_ro("outputs", [](const executable& self) { return describe(self.outputs()); })
+      .def("submit", &submit, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
+      .def("workspace_size", [](const executable& self, const Stream& target,
+                                const nb::tuple& inputs, const nb::dict& sizes) {
+        return self.workspace_size(target.queue, to_handles(inputs), to_named(sizes));
+      });
+}
+
+}  // namespace frit::python
