@@ -37,6 +37,17 @@ std::string linear(int rows, std::string_view x_type, std::string_view w_type,
                      rows, x_type, w_type, result);
 }
 
+TEST(Dot, SumsEveryChunkOfALongInnerProduct) {
+  for (const int length : {131'072, 150'001, 170'000}) {
+    EXPECT_EQ(checked_kernel_count(fmt::format(R"(
+      input a: i64[{0}]
+      input b: i64[{0}]
+      output y = matmul(a, b))",
+                                               length)),
+              2);
+  }
+}
+
 TEST(Dot, KeepsItsTileInRegisters) {
   for (const std::string_view name : {"sse4", "avx2", "avx512", "neon"}) {
     const std::string assembly = listing(R"(

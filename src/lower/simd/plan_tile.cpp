@@ -51,7 +51,10 @@ std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
   constexpr int64_t kFewRows = 4;
   constexpr int64_t kSharingRows = 16;
   std::vector<int64_t> units(model.kernel().axes.size(), 1);
-  const auto need = [&](int axis, int64_t unit) { units[axis] = std::max(units[axis], unit); };
+  const AxisSet untiled = model.kernel().parallel_axes() - tileable_axes(model.kernel());
+  const auto need = [&](int axis, int64_t unit) {
+    if (!untiled.contains(axis)) units[axis] = std::max(units[axis], unit);
+  };
   for (const StagePlan& stage : plan.stages) {
     if (!stage.vector_axis) continue;
     need(*stage.vector_axis, stage.width());

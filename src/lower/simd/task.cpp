@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "kernel/lane_operators.hpp"
+#include "support/error.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -32,6 +33,7 @@ Task::Task(Context& context, const Plan& plan, lane::Value task)
   std::vector<int> axes = kernel.parallel_axes().list();
   lane::Value rest = cast(task, DType::U64);
   for (const int axis : std::views::reverse(axes)) {
+    invariant(plan.looped.contains(axis) || plan.tile[axis] == 1, "a tile has no loop");
     const Expr tiles = tile_count(kernel, plan, axis);
     scope_.longest[axis] = plan.tile[axis];
     lane::Value tile = rest;
