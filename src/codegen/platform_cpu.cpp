@@ -61,6 +61,12 @@ class CpuPlatform final : public Platform {
       return ir().CreateMaskedGather(vector, pointer, alignment, mask, zero);
     }
     if (mask == nullptr) return ir().CreateAlignedLoad(type, pointer, alignment);
+    // Without mask registers, LLVM 22 loads a whole vector once it finds that its lanes are all
+    // off.
+    const auto bits = static_cast<int>(type->getScalarSizeInBits());
+    if (target().masked_access_bits == 32 && bits >= 32 && !llvm::isa<llvm::Constant>(mask)) {
+      mask = mix_with_unknown(mask, bits);
+    }
     Value* loaded = ir().CreateMaskedLoad(vector, pointer, alignment, mask, zero);
     return type == vector ? loaded : ir().CreateExtractElement(loaded, uint64_t{0});
   }
@@ -125,13 +131,31 @@ class CpuPlatform final : public Platform {
     return ir().CreateVectorSplat(1, value);
   }
 
+  /// The same i64, of which LLVM knows nothing.
+  static Value* opaque(llvm::IRBuilder<>& builder, Value* word) {
+    auto* signature = llvm::FunctionType::get(word->getType(), {word->getType()}, false);
+    return builder.CreateCall(llvm::InlineAsm::get(signature, "", "=r,0", /*hasSideEffects=*/false),
+                              {word});
+  }
+
+  /// For masks that have registers of their own.
   Value* hide_from_optimiser(Value* mask, int lanes) {
-    llvm::Type* word = ir().getInt64Ty();
-    auto* identity = llvm::InlineAsm::get(llvm::FunctionType::get(word, {word}, false), "", "=r,0",
-                                          /*hasSideEffects=*/false);
-    Value* bits = ir().CreateZExt(ir().CreateBitCast(mask, ir().getIntNTy(lanes)), word);
-    Value* hidden = ir().CreateTrunc(ir().CreateCall(identity, {bits}), ir().getIntNTy(lanes));
-    return ir().CreateBitCast(hidden, mask->getType());
+    llvm::Type* bits = ir().getIntNTy(lanes);
+    Value* word = opaque(ir(), ir().CreateZExt(ir().CreateBitCast(mask, bits), ir().getInt64Ty()));
+    return ir().CreateBitCast(ir().CreateTrunc(word, bits), mask->getType());
+  }
+
+  /// The same for masks that are the signs of `bits`-wide lanes. It costs one `or`.
+  Value* mix_with_unknown(Value* mask, int bits) {
+    if (unknown_zero_ == nullptr) {
+      llvm::BasicBlock& entry = ir().GetInsertBlock()->getParent()->getEntryBlock();
+      llvm::IRBuilder<> at_entry(&entry, entry.begin());
+      unknown_zero_ = opaque(at_entry, at_entry.getInt64(0));
+    }
+    auto* lanes = llvm::cast<llvm::VectorType>(mask->getType());
+    Value* zeros = ir().CreateVectorSplat(lanes->getElementCount(),
+                                          ir().CreateTrunc(unknown_zero_, ir().getIntNTy(bits)));
+    return ir().CreateIsNeg(ir().CreateOr(ir().CreateSExt(mask, zeros->getType()), zeros));
   }
 
   Value* is_aligned(const MemoryAccess& access) {
@@ -149,6 +173,7 @@ class CpuPlatform final : public Platform {
   }
 
   bool streams_ = false;
+  Value* unknown_zero_ = nullptr;
 };
 
 }  // namespace

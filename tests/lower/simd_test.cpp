@@ -172,6 +172,14 @@ TEST(Simd, ReadsNothingFromATensorThatTurnsOutEmpty) {
             1);
 }
 
+// With AVX2, the load is two vectors. All lanes of the second are off, but not plainly so.
+TEST(Simd, AMaskedLoadTouchesNothingWhereItIsOff) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    input x: f32[9, 43, 2]
+    output y = cumsum(cast(pad(x, before=[1, 1, 0], after=[0, 5, 0]), dtype=i32), axis=1))"),
+            1);
+}
+
 TEST(Simd, CutsOnlyTheLongestPieceOutOfAWideStencil) {
   std::string taps = "input x: f32[5000]\nt0 = neg(x)\n";
   for (int tap = 1; tap <= 24; ++tap) {
