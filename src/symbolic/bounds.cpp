@@ -90,15 +90,26 @@ std::vector<Scaled> group_by_varying_factors(const Expr& expr) {
   return groups;
 }
 
+std::optional<Expr> scaled_bound(const Scaled& term, Side side) {
+  const auto at = [&](Side end) {
+    const auto limit = product_bound(term.factors, end);
+    return limit ? std::optional(term.scale * *limit) : std::nullopt;
+  };
+  if (term.factors.empty() || provably_nonnegative(term.scale)) return at(side);
+  if (provably_nonnegative(-term.scale)) return at(opposite(side));
+  const auto first = at(Side::Lower);
+  const auto last = at(Side::Upper);
+  if (!first || !last) return std::nullopt;
+  return side == Side::Lower ? min(*first, *last) : max(*first, *last);
+}
+
 std::optional<Expr> bound(const Expr& expr, Side side) {
   if (!expr.has_indices()) return expr;
   Expr total = 0;
-  for (const auto& [factors, scale] : group_by_varying_factors(expr)) {
-    const bool grows = factors.empty() || provably_nonnegative(scale);
-    if (!grows && !provably_nonnegative(-scale)) return std::nullopt;
-    const auto limit = product_bound(factors, grows ? side : opposite(side));
+  for (const Scaled& term : group_by_varying_factors(expr)) {
+    const auto limit = scaled_bound(term, side);
     if (!limit) return std::nullopt;
-    total = total + scale * *limit;
+    total = total + *limit;
   }
   return total;
 }

@@ -43,6 +43,13 @@ TEST_F(Registry, MismatchesNameTheOpAndBothOperands) {
   EXPECT_THAT(refusal("index", {x, y}), HasSubstr("an index is f32, not an integer"));
 }
 
+TEST_F(Registry, ReshapesASizeWhoseSignIsOnlyKnownAtRunTime) {
+  const Expr rows = floor_div(n + 2, 3) - 1;
+  const NodeId z = graph.add_input("z", {DType::F32, {rows, 30, 4}});
+  const NodeId halves = apply("reshape", {z}, {{"shape", Shape{2, 60 * rows}}});
+  EXPECT_EQ(graph[halves].type.shape, (Shape{2, 60 * rows}));
+}
+
 TEST_F(Registry, UnknownNamesSuggestTheNearest) {
   EXPECT_EQ(refusal("LayerNorm", {x}), "unknown op 'LayerNorm'; did you mean 'layer_norm'?");
   EXPECT_EQ(refusal("zzzzzzzz", {x}), "unknown op 'zzzzzzzz'");
