@@ -79,6 +79,11 @@ Wide evaluate(Op op, Wide z, Wide w) {
 Scalar apply_to_complex(Op op, std::span<const Scalar> operands, DType result) {
   if (op == Op::Real) return operands.front().real();
   if (op == Op::Imag) return operands.front().imaginary();
+  if (result == DType::C128 && (op == Op::Add || op == Op::Sub)) {  // It must round only once.
+    const auto z = std::complex<double>(widen(operands.front()));
+    const auto w = std::complex<double>(widen(operands.back()));
+    return round_to(result, op == Op::Add ? z + w : z - w);
+  }
   return round_to(result, evaluate(op, widen(operands.front()), widen(operands.back())));
 }
 

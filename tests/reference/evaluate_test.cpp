@@ -148,5 +148,15 @@ TEST(Reference, RefusesArgumentsThatDoNotFit) {
   EXPECT_THAT(error_message([&] { with_size(3); }), HasSubstr("n < 3 does not hold"));
 }
 
+TEST(Evaluate, RoundsAComplexSumOnce) {
+  const Graph graph = graph_of(R"(
+    input a: f64[]
+    input b: f64[]
+    output y = real(add(cast(a, dtype=c128), cast(b, dtype=c128))))");
+  const std::vector inputs{tensor_of(DType::F64, {}, {1}),
+                           tensor_of(DType::F64, {}, {0x1p-53 + 0x1p-80})};
+  EXPECT_EQ(reference::evaluate(graph, {}, inputs).at(0).get(0).to_double(), 1 + 0x1p-52);
+}
+
 }  // namespace
 }  // namespace frit::impl::testing
