@@ -7,6 +7,7 @@
 #include "compiler/buffer_traits.hpp"
 #include "compiler/check_types.hpp"
 #include "compiler/narrow_updates.hpp"
+#include "compiler/split_concats.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/layouts.hpp"
 #include "fusion/merge.hpp"
@@ -165,7 +166,8 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
   std::ignore = fusion_device(source);  // Refuses mixed devices.
   check_types(source, options.target);
   check_frozen_inputs(source, options.frozen_inputs);
-  return choose_accumulators(narrow_updates(legalize_types(source)), options.modes.accumulation);
+  Graph graph = narrow_updates(legalize_types(source));
+  return split_concats(choose_accumulators(std::move(graph), options.modes.accumulation));
 }
 
 Schedule make_schedule(const Graph& graph, const CompileOptions& options) {

@@ -18,6 +18,7 @@ inline constexpr int kMaxStages = 24;
 inline constexpr int kMaxContractions = 4;
 inline constexpr int kMaxAxes = 60;
 inline constexpr int kMaxIndexComplexity = 200;
+inline constexpr int kMaxGuards = 32;
 inline constexpr int kMaxInlinedConcatParts = 8;
 
 /// A run of memory that is no longer than this is too short to be read on its own.

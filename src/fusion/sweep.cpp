@@ -146,7 +146,9 @@ class Sweep {
     for (const Use& use : uses) {
       int64_t complexity = 0;
       for (const Expr& coordinate : use.access.index) complexity += coordinate.complexity();
-      if (plan_.groups[use.group].size + added > room || complexity > kMaxIndexComplexity) {
+      const bool is_intricate =
+          complexity > kMaxIndexComplexity || std::ssize(use.access.guards) > kMaxGuards;
+      if (plan_.groups[use.group].size + added > room || is_intricate) {
         return Refusal::KernelFull;
       }
     }

@@ -66,11 +66,13 @@ void mark_unpacking(const Graph& graph, std::vector<Traits>& traits) {
   }
 }
 
-/// If `id` repeats the maximum over one axis: that axis, and that maximum.
+/// If `id` repeats the maximum over one of its axes: that axis, and that maximum.
 std::optional<SoftmaxPart> repeated_maximum(const Graph& graph, NodeId id) {
+  const int64_t rank = std::ssize(graph[id].type.shape);
   while (graph[id].is<prim::View>()) id = graph[id].operands.front();
   const auto* reduce = graph[id].as<prim::Reduce>();
-  if (reduce == nullptr || reduce->reduction != Reduction::Max || reduce->axes.size() != 1) {
+  if (reduce == nullptr || reduce->reduction != Reduction::Max || reduce->axes.size() != 1 ||
+      reduce->axes.front() >= rank) {
     return std::nullopt;
   }
   return SoftmaxPart{reduce->axes.front(), id};

@@ -243,5 +243,24 @@ TEST(Limits, ALongChainBecomesKernelsOfBoundedSizeThatCompileOnce) {
   EXPECT_LE(compile(graph, {}).kernels.size(), 2);
 }
 
+TEST(Fusion, SubtractsAMaximumThatLacksItsAxis) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    input x: f32[3, 40]
+    input y: f32[3]
+    output z = unsqueeze(sub(y, amax(x, axes=[1])), axes=[0]))"),
+            1);
+}
+
+TEST(Fusion, JoinsVeryManyPartsInATree) {
+  std::string parts;
+  for (int part = 0; part < 300; ++part) parts += part % 7 == 0 ? "y, " : "x, ";
+  EXPECT_EQ(checked_kernel_count(fmt::format(R"(
+    input x: f32[2, 3]
+    input y: f32[2, 1]
+    output z = concat({}axis=1))",
+                                             parts)),
+            4);
+}
+
 }  // namespace
 }  // namespace frit::impl::testing
