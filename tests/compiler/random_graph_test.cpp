@@ -45,6 +45,14 @@ std::vector<int> inputs_to_freeze(const Graph& graph, uint64_t seed) {
   return positions;
 }
 
+/// Small caches cut even these sizes into blocks, and stream their stores.
+Target on_another_machine(Target target, Random& random) {
+  if (random.one_in(4)) target.l2_bytes = 16 << 10;
+  if (random.one_in(4)) target.l3_bytes = 16 << 10;
+  if (random.one_in(2)) target.cores = random.one_of({1, 3, 16, 192});
+  return target;
+}
+
 /// Prints what is being tested if the test fails, also by touching a guard page.
 class RandomGraph : public ::testing::TestWithParam<uint64_t> {
  protected:
@@ -79,13 +87,14 @@ TEST_P(RandomGraph, AgreesWithTheReference) {
   const RandomCase subject = random_case(GetParam());
   describe(subject);
   std::vector<CompileOptions> options;
-  for (const Target& target : targets_of_each_width()) options.push_back({.target = target});
-  // Small caches cut even these sizes into blocks.
-  if (GetParam() % 2 == 0) options[GetParam() / 6 % 3].target.l2_bytes = 16 << 10;
+  Random random(GetParam());
+  for (const Target& target : targets_of_each_width()) {
+    options.push_back({.target = on_another_machine(target, random)});
+  }
   options[GetParam() / 3 % 3].frozen_inputs = inputs_to_freeze(subject.graph, GetParam());
   if (GetParam() % 4 == 0) options.push_back({.fuse = false});
   if (number_from_environment("FRIT_TEST_WIDTHS", 3) == 1) {
-    options = {Random(GetParam()).pick(options)};
+    options = {random.pick(options)};
   }
   checked_kernel_count(subject.graph, subject.trials, options);
 }

@@ -15,11 +15,12 @@ namespace frit::impl::testing {
 /// thread, and its blocks last as long as it does.
 class GuardedAllocator final : public Allocator {
  public:
-  explicit GuardedAllocator(Guard guard) : guard_(guard) {}
+  /// A block above `most_bytes` is an `Error`.
+  explicit GuardedAllocator(Guard guard, int64_t most_bytes = INT64_MAX)
+      : guard_(guard), most_bytes_(most_bytes) {}
 
   [[nodiscard]] Memory allocate(int64_t bytes) override {
-    constexpr int64_t kMostBytes = 256 << 20;
-    require(bytes <= kMostBytes, Status::OutOfMemory, "{} bytes are too many for a test", bytes);
+    require(bytes <= most_bytes_, Status::OutOfMemory, "{} bytes are too many for a test", bytes);
     const GuardedPages& pages = blocks_.emplace_back(round_up(bytes, kMemoryAlignment));
     return {pages.block(guard_), Release{this, bytes}};
   }
@@ -28,6 +29,7 @@ class GuardedAllocator final : public Allocator {
   void release(std::byte* /*data*/, int64_t /*bytes*/) noexcept override {}
 
   Guard guard_;
+  int64_t most_bytes_;
   std::list<GuardedPages> blocks_;
 };
 

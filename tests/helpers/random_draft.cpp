@@ -13,8 +13,9 @@ namespace {
 constexpr int kMaxTestRank = 5;
 constexpr int64_t kUsualElementLimit = 20'000;
 constexpr int64_t kLongElementLimit = 700'000;
-/// Long enough for a reduction to be split among threads.
-constexpr int64_t kLongAxis = 200'001;
+/// Around the length from which a reduction is split among threads.
+constexpr int64_t kLeastLongAxis = 30'000;
+constexpr int64_t kMostLongAxis = 230'000;
 constexpr std::array<int64_t, 26> kShortSizes{1,  1,  2,  2,  3,   3,   4,   5,   7,
                                               8,  11, 13, 16, 17,  24,  31,  32,  33,
                                               48, 64, 67, 96, 127, 128, 257, 1031};
@@ -118,7 +119,8 @@ Expr Draft::add_symbol(const std::vector<int64_t>& value_in_each_trial) {
   int64_t divisor = 0;
   for (const int64_t value : value_in_each_trial) divisor = std::gcd(divisor, value);
   if (divisor > 0 && random_.one_in(2)) symbol.divisor = divisor;
-  symbol.hint = random_.one_of<int64_t>({1, 3, 16, 100, 1024, 1'000'000});
+  const int64_t scale = int64_t{1} << random_.one_of({0, 1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20});
+  symbol.hint = random_.one_in(2) ? scale : random_.between(scale, 2 * scale);
   for (size_t trial = 0; trial < sizes_.size(); ++trial) {
     sizes_[trial].push_back(value_in_each_trial[trial]);
     trials_[trial].sizes[symbol.name] = value_in_each_trial[trial];
@@ -130,7 +132,7 @@ Shape Draft::first_shape() {
   Shape shape;
   int64_t room = element_limit_ / 2;
   if (element_limit_ == kLongElementLimit) {
-    const int64_t length = kLongAxis + random_.below(1000);
+    const int64_t length = random_.between(kLeastLongAxis, kMostLongAxis);
     shape.push_back(sizes_.size() == 1 ? length : add_symbol({length, short_size(room), 5}));
     room = element_limit_ / length;
   }
