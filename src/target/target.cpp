@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -15,6 +16,13 @@ namespace frit::impl {
 namespace {
 
 using enum Capability;
+
+/// Never freed, since other threads may compile while the process ends.
+template <class T>
+std::span<const T> keep_for_ever(const std::vector<T>& items) {
+  T* first = std::allocator<T>().allocate(items.size());
+  return {first, std::uninitialized_copy(items.begin(), items.end(), first)};
+}
 
 Target view_of_cpu(const Architecture& row) {
   const auto integer = [&](Capability capability) { return static_cast<int>(row.get(capability)); };
@@ -52,20 +60,20 @@ Target view_of_gpu(const Architecture& row) {
                      .shared_bytes = row.get(MaxLdsSize),
                      .has_async_copy = row.has(HasCpAsync),
                      .has_matrix_loads = row.has(HasLdMatrix),
-                     .matrix_instructions = *new std::vector(matrix_instructions(row))},
+                     .matrix_instructions = keep_for_ever(matrix_instructions(row))},
           .has_fma = true,
           .has_f16_conversion = true,
           .cores = kTypicalComputeUnits};
 }
 
-/// Of the CPUs, or of the GPUs. Like the rows, the views are never destroyed.
+/// Of the CPUs, or of the GPUs.
 std::span<const Target> views_of(std::span<const Architecture> rows, bool of_cpus) {
-  auto& views = *new std::vector<Target>;
+  std::vector<Target> views;
   for (const Architecture& row : rows) {
     if (is_cpu(row.instruction_set()) != of_cpus) continue;
     views.push_back(of_cpus ? view_of_cpu(row) : view_of_gpu(row));
   }
-  return views;
+  return keep_for_ever(views);
 }
 
 }  // namespace
