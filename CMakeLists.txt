@@ -9,6 +9,7 @@ option(FRIT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Settings)
+include(Sanitizers)
 
 add_subdirectory(src)
 add_subdirectory(src/api)

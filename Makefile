@@ -5,6 +5,8 @@
 #   make wheel      build the Python package's wheel, in dist/
 #   make opinfo     compare all of PyTorch's OpInfo entries with eager mode; takes half an hour
 #   make tsan       the stream tests under ThreadSanitizer
+#   make sanitize   the C++ tests under AddressSanitizer and UBSan
+#   make fuzz       fuzz each reader of files for ten minutes
 #   make aarch64    build frit::runtime for AArch64, and run a saved executable on it under qemu
 #   make bench      race the other compilers on BENCH_GROUPS, and print the tables of the docs
 #   make gpu-check  pack the tests and the race for a machine with a GPU; see docs/gpus.md
@@ -24,6 +26,7 @@ BUILD_PACKAGES := cmake ninja-build ccache lld-22 $(call needed_by,build)
 TEST_PACKAGES := $(call needed_by,test)
 PYTHON_PACKAGES := python3-venv $(call needed_by,python)
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
+SANITIZER_PACKAGES := clang-22 libclang-rt-22-dev libomp-22-dev
 LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
 
 CODE_FOLDERS := $(wildcard include src cli python examples tests benchmarks tools)
@@ -38,7 +41,8 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CXX := $(CXX)
 
 .PHONY: demo test opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
-        wheel build-packages test-packages python-packages lint-packages
+        wheel sanitize fuzz sanitized-build build-packages test-packages python-packages \
+        lint-packages
 .NOTPARALLEL:
 
 command: build-packages
@@ -67,6 +71,24 @@ tsan: build
 	cmake --build $(BUILD) --target stream_tsan
 	FRIT_CACHE_MEGABYTES=0 TSAN_OPTIONS=halt_on_error=1 \
 	  $(FIXED_ADDRESSES) $(BUILD)/tests/stream_tsan --gtest_brief=1
+
+SANITIZED := $(BUILD)/sanitized
+# LLVM's archives are not instrumented, and would not unpoison what its headers have poisoned.
+SANITIZER_OPTIONS := ASAN_OPTIONS=allow_user_poisoning=0:allocator_may_return_null=1 \
+                     UBSAN_OPTIONS=print_stacktrace=1 FRIT_CACHE_MEGABYTES=0
+FUZZ_ARGS ?= -max_total_time=600
+sanitized-build: build-packages test-packages
+	@tools/install_packages.sh $(SANITIZER_PACKAGES)
+	cmake -S . -B $(SANITIZED) -G Ninja --log-level=WARNING -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=ON \
+	  -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS_RELEASE=-O1
+	cmake --build $(SANITIZED)
+
+sanitize: sanitized-build
+	$(SANITIZER_OPTIONS) FRIT_TEST_COUNT=60 \
+	  ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure
+
+fuzz: sanitized-build $(VENV)/group-dev
+	$(SANITIZER_OPTIONS) $(VENV)/bin/python tests/fuzz/run.py $(SANITIZED) $(FUZZ_ARGS)
 
 CROSS := $(BUILD)/aarch64
 aarch64: command

@@ -26,9 +26,10 @@ foreach(folder IN LISTS folders)
   file(GLOB test_files ${folder}/*_test.cpp)
   add_executable(${folder}_test ${test_files})
   frit_compile_by_folder(${folder}_test)
-  if(folder MATCHES "^(api|cli)$")  # These see only what a user sees.
+  if(folder MATCHES "^(api|cli|host)$")  # These see only what a user sees.
     target_link_libraries(${folder}_test PRIVATE frit::frit GTest::gmock_main)
     target_compile_options(${folder}_test PRIVATE -O0)
+    target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   else()
     target_link_libraries(${folder}_test PRIVATE frit_test_helpers)
   endif()
@@ -49,7 +50,7 @@ endforeach()
 # So do the graphs of the other suites. Each simulator gets a sample of its own of the random ones.
 set(first_seed 1000)
 foreach(target IN ITEMS sm_90 gfx942 gfx1100)
-  add_test(NAME compiler_${target} COMMAND compiler_test --gtest_filter=*RandomGraph*)
+  add_test(NAME compiler_${target} COMMAND compiler_test --gtest_filter=Seeded/RandomGraph.*)
   add_test(NAME fusion_${target} COMMAND fusion_test --gtest_filter=Contraction*:Attention.*:Ordered.*)
   set_tests_properties(compiler_${target} fusion_${target} PROPERTIES ENVIRONMENT
                        "FRIT_TEST_ENGINE=sim:${target};FRIT_TEST_SEED=${first_seed};FRIT_TEST_COUNT=60")
@@ -58,10 +59,14 @@ endforeach()
 add_test(NAME legalize_sm_90 COMMAND legalize_test)
 set_tests_properties(legalize_sm_90 PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:sm_90)
 
-include(api/package.cmake)
-include(api/runtime_alone.cmake)
-include(api/thread_sanitizer.cmake)
+include(fuzz/fuzz.cmake)
+if(NOT FRIT_SANITIZE)
+  include(api/package.cmake)
+  include(api/runtime_alone.cmake)
+  include(api/thread_sanitizer.cmake)
+endif()
 
+target_compile_definitions(api_test PRIVATE FRIT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(cli_test frit_cli)
 target_link_libraries(cli_test PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_test PRIVATE FRIT_COMMAND="$<TARGET_FILE:frit_cli>"

@@ -31,7 +31,9 @@ endfunction()
 
 frit_add_library(frit_runtime runtime runtime_only/left_out.cpp)
 target_link_libraries(frit_runtime PRIVATE frit_base)
-target_link_options(frit_runtime PRIVATE LINKER:--no-undefined)
+if(NOT FRIT_SANITIZE)  # The sanitizers' own functions are in the program.
+  target_link_options(frit_runtime PRIVATE LINKER:--no-undefined)
+endif()
 
 if(FRIT_BUILD_COMPILER)
   file(GLOB api_sources CONFIGURE_DEPENDS *.cpp)

@@ -313,6 +313,18 @@ TEST_F(File, ABomAndCarriageReturnsChangeNothing) {
   }
 }
 
+TEST_F(File, ThoseOfVersion1Open) {
+  const std::string stem = FRIT_TESTS_DIR "/api/version_1.";
+  const auto first = architecture_database::load(stem + "yaml");
+  ASSERT_EQ(first.targets().size(), 3U);
+  EXPECT_EQ(first.find("avx2").value_of("L2CacheBytes"), 524288);
+  EXPECT_EQ(first.find("sm_90").value_of("MaxLdsSize"), 232448);
+  EXPECT_TRUE(first.find("gfx942").has("HasMFMA_fp8"));
+  for (const char* extension : {"json", "msgpack"}) {
+    EXPECT_EQ(architecture_database::load(stem + extension).targets(), first.targets());
+  }
+}
+
 TEST_F(File, MayBeWrittenByHand) {
   const architecture mine = load("a.yaml", R"(# A comment.
 version: 1

@@ -99,5 +99,11 @@ TEST(Graph, ARefusedInputLeavesNoSymbolsBehind) {
   EXPECT_THAT(g.print(), Not(HasSubstr("size")));
 }
 
+TEST(Graph, ANameIsNotCutAtANul) {
+  graph source;
+  EXPECT_THAT([&] { source.input(std::string("x\0y", 3), dtype::f32, {}); },
+              fails_with(frit_invalid_arguments, "cannot hold a NUL"));
+}
+
 }  // namespace
 }  // namespace frit

@@ -1,0 +1,93 @@
+architectures:
+  avx2:
+    instruction_set: "x86-64"
+    family: "x86-64"
+    capabilities:
+      HasSSE42: true
+      HasAVX2: true
+      HasFMA: true
+      HasF16Conversion: true
+      VectorBytes: 32
+      VectorRegisters: 16
+      MaskedAccessBits: 32
+      CacheLineBytes: 64
+      L1CacheBytes: 32768
+      L2CacheBytes: 524288
+      L3CacheBytes: 8388608
+      StoreStreams: 8
+      Cores: 8
+      AdaptsToHost: true
+  sm_90:
+    instruction_set: "nvptx"
+    family: "Hopper"
+    capabilities:
+      SupportedISA: true
+      SupportedSource: true
+      HasWave32: true
+      DefaultWavefrontSize: 32
+      MaxLdsSize: 232448
+      ComputeCapability: 90
+      MinPtxVersion: 78
+      FullPtxVersion: 84
+      MaxStaticSharedSize: 49152
+      HasMMA: true
+      HasMMA_bf16: true
+      HasMMA_tf32: true
+      HasMMA_f64: true
+      HasMMA_fp8: true
+      HasLdMatrix: true
+      HasCpAsync: true
+      HasTMA: true
+      HasBf16Arithmetic: true
+      HasFp8Conversion: true
+  gfx942:
+    instruction_set: "amdgcn"
+    family: "CDNA 3"
+    capabilities:
+      SupportedISA: true
+      HasExplicitVectorCO: true
+      HasExplicitVectorRevCO: true
+      HasDirectToLds: true
+      HasAddLshl: true
+      HasLshlOr: true
+      HasSMulHi: true
+      HasCodeObjectV4: true
+      HasCodeObjectV5: true
+      HasMFMA: true
+      HasMFMA_fp8: true
+      HasMFMA_f64: true
+      HasMFMA_bf16_32x32x4_1k: true
+      HasMFMA_bf16_32x32x8_1k: true
+      HasMFMA_bf16_16x16x16_1k: true
+      HasAccumOffset: true
+      HasGlobalOffset: true
+      v_mac_f16: true
+      v_fma_f16: true
+      v_pk_fma_f16: true
+      v_pk_fmac_f16: true
+      v_fma_mix_f32: true
+      v_dot2_f32_f16: true
+      v_dot2c_f32_f16: true
+      v_dot4c_i32_i8: true
+      v_dot4_i32_i8: true
+      v_fma_f32: true
+      v_fmac_f32: true
+      v_mov_b64: true
+      v_add3_u32: true
+      s_barrier: true
+      HasAtomicAdd: true
+      MaxVmcnt: 63
+      MaxLgkmcnt: 15
+      MaxExpcnt: 7
+      HasExpcnt: true
+      SupportedSource: true
+      Waitcnt0Disabled: true
+      CMPXWritesSGPR: true
+      HasWave64: true
+      DefaultWavefrontSize: 64
+      HasAccCD: true
+      ArchAccUnifiedRegs: true
+      PackedWorkitemIDs: true
+      MaxLdsSize: 65536
+      HasNaNoo: true
+version: 1

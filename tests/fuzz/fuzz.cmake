@@ -1,0 +1,26 @@
+# The readers under test, for the fuzzer and for the test that replays what it has found.
+add_library(frit_fuzzed OBJECT fuzz/exercise.cpp fuzz/readers.cpp)
+frit_compile_by_folder(frit_fuzzed)
+target_include_directories(frit_fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_link_libraries(frit_fuzzed PUBLIC frit_test_helpers)
+target_sources(frit_fuzzed INTERFACE $<TARGET_OBJECTS:frit> $<TARGET_OBJECTS:frit_running_api>)
+
+add_library(frit_npy STATIC ../cli/elements.cpp ../cli/files.cpp ../cli/npy.cpp)
+frit_compile_by_folder(frit_npy)
+target_include_directories(frit_npy PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(frit_npy PRIVATE fmt::fmt)
+set_target_properties(frit_npy PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Lint sees them already.
+target_link_libraries(frit_fuzzed PUBLIC frit_npy)
+target_link_libraries(fuzz_test PRIVATE frit_fuzzed)
+
+# Every build compiles the fuzzer, and one with libFuzzer links it.
+set(fuzzer_sources fuzz/main.cpp fuzz/mutate_protobuf.cpp fuzz/mutate_text.cpp)
+if(FRIT_SANITIZE)
+  add_executable(fuzzer ${fuzzer_sources})
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  target_compile_options(fuzzer PRIVATE -fno-sanitize=fuzzer-no-link)
+else()
+  add_library(fuzzer OBJECT ${fuzzer_sources})
+endif()
+frit_compile_by_folder(fuzzer)
+target_link_libraries(fuzzer PRIVATE frit_fuzzed)

@@ -1,0 +1,139 @@
+#include "fuzz/readers.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "api/handles.hpp"
+#include "cli/files.hpp"
+#include "cli/npy.hpp"
+#include "compiler/compile.hpp"
+#include "device/cpu/cpu_device.hpp"
+#include "fuzz/exercise.hpp"
+#include "helpers/graphs.hpp"
+#include "onnx/import.hpp"
+#include "onnx/read.hpp"
+#include "saved/program_part.hpp"
+#include "target/database_file.hpp"
+#include "text/parse.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ScratchFolder {
+  ScratchFolder() { fs::create_directory(path); }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+
+  fs::path path = fs::temp_directory_path() / fmt::format("frit-fuzz-{}", getpid());
+};
+
+void read_text(std::string_view bytes) {
+  allowing_refusal([&] { exercise(text::parse(bytes)); });
+}
+
+void read_onnx(std::string_view bytes) {
+  allowing_refusal([&] {
+    const onnx::ModelProto model = onnx::read_model(bytes, {std::nullopt, /*is_mapped=*/false});
+    onnx::require_supported(model);
+    exercise(onnx::import_model(model, {}));
+  });
+}
+
+/// The first byte chooses the wanted type.
+void read_npy(std::string_view bytes) {
+  if (bytes.empty()) return;
+  static const engine cpu("cpu");
+  const auto wanted = static_cast<dtype>(static_cast<uint8_t>(bytes[0]) % frit_dtype_get_count());
+  const std::string path = scratch_file(bytes.substr(1), ".npy");
+  const auto saved_again = [&] {
+    cli::save_npy(path, cli::load_npy(path, cpu, wanted));
+    return cli::read_file(path);
+  };
+  std::string saved;
+  try {
+    saved = saved_again();
+  } catch (const std::exception& refusal) {
+    return insist(std::string_view(refusal.what()).starts_with(path), refusal.what());
+  }
+  insist(saved_again() == saved, "an array changes when it is read back");
+}
+
+/// All that loading and running do before they call a kernel, whose code is trusted.
+void plan_a_run(Program program) {
+  if (const auto preparation = std::exchange(program.preparation, nullptr)) {
+    allowing_refusal([&] { plan_a_run(*preparation); });
+  }
+  const std::vector<const TensorRef*> none(program.signature.inputs.size());
+  const frit_executable loaded(std::move(program), cpu_device(), {});
+  std::ignore = loaded.executable.workspace_size(loaded.executable.binder().suggest(none, {}), {});
+}
+
+void read_saved(std::string_view bytes) {
+  const std::string path = scratch_file(bytes, ".fritx");
+  frit_graph_t graph = nullptr;
+  frit_options options;
+  const frit_status_t status = frit_graph_load_saved(&graph, path.c_str(), &options);
+  insist(status != frit_runtime_error && status != frit_out_of_memory, frit_last_error());
+  frit_graph_destroy(graph);
+
+  allowing_refusal([&] {
+    const saved::Container file = saved::Container::read(path);
+    if (saved::why_unfit(file, cpu_device()).empty()) plan_a_run(saved::read_program(file));
+  });
+}
+
+/// The first byte chooses the encoding.
+void read_architectures(std::string_view bytes) {
+  if (bytes.empty()) return;
+  static constexpr std::array kExtensions{".yaml", ".json", ".msgpack"};
+  static const Graph graph = graph_of(R"(
+    size n
+    input x: f16[n, 40]
+    input w: f16[40, 24]
+    output y = softmax(matmul(x, w)))");
+  const std::string path =
+      scratch_file(bytes.substr(1), kExtensions[static_cast<uint8_t>(bytes[0]) % 3]);
+  allowing_refusal([&] {
+    const Database database = load_database(path);
+    save_database(database, path);
+    const auto same = [](const auto& a, const auto& b) { return a.facts() == b.facts(); };
+    insist(std::ranges::equal(load_database(path).rows(), database.rows(), same),
+           "a database changes when it is read back");
+    for (const Architecture& row : database.rows()) {
+      std::ignore = compile(graph, {.target = target_with(row.facts())});
+    }
+  });
+}
+
+}  // namespace
+
+std::span<const Reader> readers() {
+  static constexpr std::array kReaders{
+      Reader{"text", read_text},
+      Reader{"onnx", read_onnx},
+      Reader{"npy", read_npy},
+      Reader{"saved", read_saved},
+      Reader{"architectures", read_architectures},
+  };
+  return kReaders;
+}
+
+fs::path scratch_file(std::string_view bytes, std::string_view extension) {
+  static const ScratchFolder folder;
+  fs::path path = folder.path / fmt::format("input{}", extension);
+  cli::write_file(path, bytes);
+  return path;
+}
+
+}  // namespace frit::impl::testing

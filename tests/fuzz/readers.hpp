@@ -1,0 +1,23 @@
+// Every reader of files, as a function of arbitrary bytes.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+namespace frit::impl::testing {
+
+struct Reader {
+  std::string_view name;
+  /// Reads the bytes, and uses what they describe. It returns if that works or is refused with a
+  /// cause. An exception is a bug, as is a crash or a long wait.
+  void (*read)(std::string_view bytes);
+};
+
+[[nodiscard]] std::span<const Reader> readers();
+
+/// A file of this process that now holds `bytes`. Its name ends in `extension`.
+[[nodiscard]] std::filesystem::path scratch_file(std::string_view bytes,
+                                                 std::string_view extension);
+
+}  // namespace frit::impl::testing
