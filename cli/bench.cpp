@@ -80,7 +80,7 @@ Benchmark measure(const BenchRequest& request, Source& source, const engine& own
       profile(program, owner, arguments, std::min(result.run_seconds.size(), kMostProfiledRuns));
   result.kernels = median_rows(result.launches, program.kernel_count());
   add_work(result.kernels,
-           BenchJson::parse(explain_at(meaning, arguments.sizes, options)).at("kernels"));
+           BenchJson::parse(explain(meaning, options, arguments.sizes)).at("kernels"));
   return result;
 }
 

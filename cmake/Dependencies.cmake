@@ -4,6 +4,7 @@
 #   frit_need(GROUP DEBIAN_PACKAGE HEADER|LIBRARY VARIABLE FILE [HINTS FOLDER])
 #
 # The Makefile reads the first two arguments from this file, and installs the packages by group.
+set(build_packages "")
 set(missing_names "")
 set(missing_packages "")
 macro(frit_need group debian_package kind name)
@@ -20,6 +21,7 @@ macro(frit_need group debian_package kind name)
     set(found ${${name}})
     set(sought ${ARGV4})
   endif()
+  list(APPEND ${group}_packages ${debian_package})
   if(NOT found)
     list(APPEND missing_names ${sought})
     list(APPEND missing_packages ${debian_package})

@@ -24,3 +24,9 @@ install(TARGETS frit frit_cli frit_python
 install(FILES _frit_command.py DESTINATION . COMPONENT python)
 file(GENERATE OUTPUT BundleLibraries.cmake INPUT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake.in)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/BundleLibraries.cmake COMPONENT python)
+
+# The notices of the libraries that the package includes, as Debian gives them.
+foreach(package IN LISTS build_packages ITEMS libgomp1)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION frit/licenses RENAME ${package}
+          COMPONENT python OPTIONAL)
+endforeach()

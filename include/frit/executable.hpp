@@ -88,15 +88,11 @@ class c_tensors {
 
 }  // namespace detail
 
-/// What fuses and what does not, and why, as JSON.
-[[nodiscard]] inline std::string explain(const graph& source, const compile_options& options = {}) {
-  return detail::query_text(frit_graph_explain, source.get(), detail::c_options(options).get());
-}
-
-/// The same, with bytes and operations counted at these sizes in place of the hints.
-[[nodiscard]] inline std::string explain_at(const graph& source, list<named_size> sizes,
-                                            const compile_options& options = {}) {
-  return detail::query_text(frit_graph_explain_at, source.get(), detail::c_options(options).get(),
+/// What fuses and what does not, and why, as JSON. Bytes and operations are counted at `sizes`, and
+/// at the hints of the other symbols.
+[[nodiscard]] inline std::string explain(const graph& source, const compile_options& options = {},
+                                         list<named_size> sizes = {}) {
+  return detail::query_text(frit_graph_explain, source.get(), detail::c_options(options).get(),
                             sizes.count(), sizes.data());
 }
 

@@ -435,8 +435,17 @@ typedef enum {
 /** All of the graph's kernels as text, for people to read. */
 FRIT_API frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options,
                                        frit_listing_t listing, char** text);
-/** What fuses and what does not, and why, as JSON. */
-FRIT_API frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, char** json);
+
+/** The value of a symbol. One that the shapes and strides of the inputs determine needs none. */
+typedef struct {
+  const char* name;
+  int64_t value;
+} frit_size_t;
+
+/** What fuses and what does not, and why, as JSON. Bytes and operations are counted at `sizes`, and
+ *  at the hints of the other symbols. */
+FRIT_API frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options,
+                                          int size_count, const frit_size_t* sizes, char** json);
 
 /* ---- Executables ---------------------------------------------------------------------------- */
 
@@ -462,17 +471,6 @@ typedef struct {
   int output_count;
   const frit_parameter_t* outputs;
 } frit_signature_t;
-
-/** The value of a symbol. One that the shapes and strides of the inputs determine needs none. */
-typedef struct {
-  const char* name;
-  int64_t value;
-} frit_size_t;
-
-/** As `frit_graph_explain`, but bytes and operations are counted at these sizes, not at the hints.
- */
-FRIT_API frit_status_t frit_graph_explain_at(frit_graph_t graph, frit_options_t options,
-                                             int size_count, const frit_size_t* sizes, char** json);
 
 /** Compiles what `frit_graph_load` would read. No graph keeps the weights of an ONNX model, so each
  *  is freed once it is packed, which about halves the peak of memory. */

@@ -161,12 +161,8 @@ frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options, frit_l
   });
 }
 
-frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, char** json) {
-  return frit_graph_explain_at(graph, options, 0, nullptr, json);
-}
-
-frit_status_t frit_graph_explain_at(frit_graph_t graph, frit_options_t options, int size_count,
-                                    const frit_size_t* sizes, char** json) {
+frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, int size_count,
+                                 const frit_size_t* sizes, char** json) {
   return guard([&] {
     char*& result = argument(json, "json");
     const Graph& source = argument(graph, "graph").graph;

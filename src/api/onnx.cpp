@@ -61,7 +61,7 @@ Graph load_graph(const std::string& path) {
   std::error_code ignored;
   const bool is_pipe = std::filesystem::is_fifo(path, ignored);
   const SharedBytes file = is_pipe ? read_pipe(path) : onnx::map_file(path);
-  const std::string_view contents = onnx::as_text(file);
+  const std::string_view contents = as_text(*file);
   return about_file(path, [&] {
     if (!onnx::is_model_file(path, contents)) return text::parse(contents);
     return onnx::import_model(supported_model(contents, path, /*is_mapped=*/!is_pipe), {});
@@ -85,8 +85,7 @@ frit_status_t frit_onnx_model_load(frit_onnx_model_t* model, const char* path) {
     frit_onnx_model_t& result = argument(model, "model");
     const SharedBytes file = onnx::map_file(text_argument(path, "path"));
     result = new frit_onnx_model{
-        about_file(path,
-                   [&] { return supported_model(onnx::as_text(file), path, /*is_mapped=*/true); }),
+        about_file(path, [&] { return supported_model(as_text(*file), path, /*is_mapped=*/true); }),
         path};
   });
 }

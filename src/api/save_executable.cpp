@@ -8,7 +8,6 @@
 #include "api/freeze.hpp"
 #include "api/recompile.hpp"
 #include "saved/program_part.hpp"
-#include "support/encoding.hpp"
 #include "text/parse.hpp"
 #include "text/print.hpp"
 

@@ -1,11 +1,31 @@
 #include "compiler/compile.hpp"
 
+#include <set>
+
 #include "codegen/codegen.hpp"
 #include "compiler/launches.hpp"
 #include "compiler/pipeline.hpp"
 
 namespace frit::impl {
 namespace {
+
+/// Kernels do not check their arithmetic, so a run checks the counts that the verifier could not.
+void require_bounded_counts(const Graph& graph, Signature& signature) {
+  constexpr int64_t kMost = int64_t{1} << kMaxElementsLog2;
+  const std::vector<bool> live = graph.live_nodes();
+  std::set<Shape> shapes;
+  std::set<Expr> counts;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const Shape& shape = graph[id].type.shape;
+    if (!live[id] || !shapes.insert(shape).second) continue;
+    const Expr count = element_count(shape);
+    if (count.bounds().max <= kMost || !counts.insert(count).second) continue;
+    signature.requirements.push_back(
+        {kMost - count,
+         fmt::format("{}: the shape {} is too large: a value has at most 2^{} elements",
+                     graph.name_of(id), shape, kMaxElementsLog2)});
+  }
+}
 
 Signature signature_of(const Graph& graph) {
   Signature signature{{graph.sizes().begin(), graph.sizes().end()},
@@ -20,6 +40,7 @@ Signature signature_of(const Graph& graph) {
     signature.outputs.push_back(
         {output.name, type.dtype, type.shape, output.strides, output.reuses});
   }
+  require_bounded_counts(graph, signature);
   return signature;
 }
 

@@ -159,6 +159,12 @@ void Graph::add_requirement(const Expr& nonnegative, std::string message) {
   if (is_undecided(requirement)) keep_requirements({std::move(requirement)});
 }
 
+void Graph::truncate_requirements(size_t count) noexcept {
+  for (; requirements_.size() > count; requirements_.pop_back()) {
+    required_.erase(requirements_.back().nonnegative);
+  }
+}
+
 void Graph::keep_requirements(std::vector<Requirement> requirements) {
   for (Requirement& requirement : requirements) {
     make_room(requirements_);

@@ -52,6 +52,8 @@ class Graph {
   /// States that `nonnegative` >= 0. Refused now if that is provably false, and checked before each
   /// run if it is not provably true.
   void add_requirement(const Expr& nonnegative, std::string message);
+  /// Forgets all but the first `count` requirements. No value that needs the others may be used.
+  void truncate_requirements(size_t count) noexcept;
 
   NodeId fill(Scalar value, Shape shape);
   NodeId constant(TensorType type, std::vector<std::byte> data);

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "support/error.hpp"
+#include "support/open_file.hpp"
 
 namespace frit::impl::onnx {
 namespace {
@@ -53,18 +54,10 @@ SharedBytes map_file(const std::filesystem::path& path) {
   if (start == MAP_FAILED) fail_to_read(path, last_cause());
   const std::shared_ptr<void> mapping(start, [size](void* address) { munmap(address, size); });
   SharedBytes bytes = share({static_cast<const std::byte*>(start), size}, mapping);
-  if (is_lfs_pointer(as_text(bytes))) {
+  if (is_lfs_pointer(as_text(*bytes))) {
     fail_to_read(path, "it is a Git LFS pointer; fetch the file itself with `git lfs pull`");
   }
   return bytes;
-}
-
-std::string_view as_text(const SharedBytes& bytes) {
-  return {reinterpret_cast<const char*>(bytes->data()), bytes->size()};
-}
-
-bool is_lfs_pointer(std::string_view contents) {
-  return contents.starts_with("version https://git-lfs");
 }
 
 std::filesystem::path ModelFiles::resolve(const std::string& location) const {
@@ -103,7 +96,7 @@ SharedBytes ModelFiles::copy(std::span<const std::byte> part) const {
   constexpr size_t kLargeBytes = 256 << 10;
   constexpr size_t kBytesAtOnce = 4 << 20;
   const size_t size = part.size();
-  if (size < kLargeBytes) return share(std::vector(part.begin(), part.end()));
+  if (size < kLargeBytes) return share_copy(part);
   // Unlike the heap, a mapping of its own goes back to the system when the weight is packed.
   void* const start =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

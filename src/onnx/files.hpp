@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "support/shared_bytes.hpp"
 
@@ -14,9 +13,6 @@ namespace frit::impl::onnx {
 
 /// Maps a regular file. Anything else is an `Error`, as is a Git LFS pointer.
 [[nodiscard]] SharedBytes map_file(const std::filesystem::path& path);
-
-[[nodiscard]] std::string_view as_text(const SharedBytes& bytes);
-[[nodiscard]] bool is_lfs_pointer(std::string_view contents);
 
 /// Where a model's tensors come from: its own file, and those in its folder, each mapped once.
 class ModelFiles {

@@ -7,6 +7,7 @@
 #include "onnx/fields.hpp"
 #include "onnx/files.hpp"
 #include "onnx/read_tensor.hpp"
+#include "support/open_file.hpp"
 
 namespace frit::impl::onnx {
 namespace {

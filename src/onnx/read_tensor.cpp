@@ -44,22 +44,18 @@ int64_t external_number(const Storage& storage, const std::string& key, int64_t 
   return number;
 }
 
-SharedBytes copy_of(std::span<const std::byte> bytes) {
-  return share(std::vector<std::byte>(bytes.begin(), bytes.end()));
-}
-
 SharedBytes external_elements(Storage& storage, DType type, int64_t size, ModelFiles& files) {
   const int64_t offset = external_number(storage, "offset", 0);
   const SharedBytes bytes =
       files.read(storage.external["location"], offset, external_number(storage, "length", size));
   // Kernels load whole, aligned elements.
-  return offset % byte_size(type) == 0 ? bytes : copy_of(*bytes);
+  return offset % byte_size(type) == 0 ? bytes : share_copy(*bytes);
 }
 
 SharedBytes inline_elements(const Storage& storage, DType type, const ModelFiles& files) {
   if (storage.raw) return files.copy(std::as_bytes(std::span(*storage.raw)));
-  if (real_type(type) == DType::F32) return copy_of(std::as_bytes(std::span(storage.floats)));
-  if (real_type(type) == DType::F64) return copy_of(std::as_bytes(std::span(storage.doubles)));
+  if (real_type(type) == DType::F32) return share_copy(std::as_bytes(std::span(storage.floats)));
+  if (real_type(type) == DType::F64) return share_copy(std::as_bytes(std::span(storage.doubles)));
   const int64_t width = byte_size(type);
   std::vector<std::byte> bytes(storage.integers.size() * width);
   for (size_t position = 0; position < storage.integers.size(); ++position) {

@@ -73,9 +73,7 @@ Values import_squeeze(Use& use) {
 }
 
 Values import_unsqueeze(Use& use) {
-  const Axes axes = required(use.axes_at(1), "axes");
-  require(axes.size() <= kMaxRank, Status::InvalidShape, "the rank is above {}", kMaxRank);
-  return {unsqueeze(use[0], axes)};
+  return {unsqueeze(use[0], required(use.axes_at(1), "axes"))};
 }
 
 Values import_transpose(Use& use) {

@@ -26,6 +26,7 @@ int resolve_axis(int64_t axis, int rank) {
 }
 
 std::vector<int> resolve_axes(const Axes& axes, int rank) {
+  require(rank <= kMaxRank, Status::InvalidShape, "the rank {} is above {}", rank, kMaxRank);
   std::vector<int> resolved;
   for (const int64_t given : axes) {
     const int axis = resolve_axis(given, rank);

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "frit/frit.h"
-#include "support/encoding.hpp"
+#include "support/checksum.hpp"
 #include "support/error.hpp"
 #include "support/open_file.hpp"
 
@@ -61,7 +61,7 @@ FileHeader read_header(const OpenFile& file) {
   const size_t count = file.read(bytes_of(header));
   const std::string_view start = as_text(bytes_of(header).first(count));
   require_of_file(count > 0, "the file is empty");
-  require_of_file(!start.starts_with("version https://git-lfs"),
+  require_of_file(!is_lfs_pointer(start),
                   "this is a Git LFS pointer, not the file itself; fetch that with 'git lfs pull'");
   require_of_file(kMagic.starts_with(start.substr(0, kMagic.size())),
                   "this is not a saved executable");
@@ -142,7 +142,7 @@ void Container::write(const std::string& path) const {
 }
 
 void Container::add(std::string name, ByteSpan bytes) {
-  sections_[std::move(name)] = share({bytes.begin(), bytes.end()});
+  sections_[std::move(name)] = share_copy(bytes);
 }
 
 void Container::add_settings(std::string name, const Settings& settings) {

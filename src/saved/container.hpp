@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "support/checksum.hpp"
 #include "support/shared_bytes.hpp"
 
 namespace frit::impl::saved {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/checksum.hpp"
+#include "support/shared_bytes.hpp"
 
 namespace frit::impl {
 

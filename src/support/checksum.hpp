@@ -1,14 +1,13 @@
 // Hashes of bytes, for files. They are XXH3, and the same on every machine and in every release.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 
-namespace frit::impl {
+#include "support/shared_bytes.hpp"
 
-using ByteSpan = std::span<const std::byte>;
+namespace frit::impl {
 
 /// 64 bits, of the pieces one after another.
 [[nodiscard]] uint64_t checksum(std::span<const ByteSpan> pieces);

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "support/arithmetic.hpp"
+#include "support/checksum.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/open_file.hpp"

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "support/checksum.hpp"
+#include "support/shared_bytes.hpp"
 
 namespace frit::impl {
 

@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "support/checksum.hpp"
 #include "support/fields.hpp"
+#include "support/shared_bytes.hpp"
 
 namespace frit::impl {
 
@@ -102,10 +102,6 @@ struct Codec<std::string_view> {
     out.put_bytes(std::as_bytes(std::span(text)));
   }
 };
-
-[[nodiscard]] inline std::string_view as_text(ByteSpan bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
 
 template <>
 struct Codec<std::string> : Codec<std::string_view> {

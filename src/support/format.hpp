@@ -32,6 +32,10 @@ template <frit::impl::Printable T>
 struct fmt::formatter<T, char> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(const T& value, format_context& context) const {
-    return fmt::format_to(context.out(), "{}", to_string(value));
+    // Not `format_to`: Clang 18 and later name it otherwise than the GCC that built libfmt.
+    const auto& text = to_string(value);
+    auto out = context.out();
+    for (const char letter : std::string_view(text)) *out++ = letter;
+    return out;
   }
 };

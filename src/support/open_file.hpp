@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "support/checksum.hpp"
+#include "support/shared_bytes.hpp"
 
 namespace frit::impl {
 
@@ -37,5 +37,10 @@ class OpenFile {
 /// Readers see the old file or the whole of the new one. Until then its name has a suffix.
 void replace_file(const std::filesystem::path& path, std::span<const ByteSpan> pieces,
                   mode_t permissions);
+
+/// Whether a file that starts with `contents` only stands for one that Git LFS has not fetched.
+[[nodiscard]] inline bool is_lfs_pointer(std::string_view contents) {
+  return contents.starts_with("version https://git-lfs");
+}
 
 }  // namespace frit::impl

@@ -18,6 +18,8 @@ struct Expr::Sum {
 
 namespace {
 
+constexpr size_t kMostFactors = 1000;
+
 /// Higher degrees first. Division relies on this being a monomial order.
 std::strong_ordering compare_factors(const Term& a, const Term& b) {
   if (const auto order = b.factors.size() <=> a.factors.size(); order != 0) return order;
@@ -112,6 +114,8 @@ Expr::Expr(int64_t constant, std::vector<Term> terms) : constant_(constant) {
 
   Sum sum{.terms = std::move(terms)};
   for (const Term& term : sum.terms) {
+    require(term.factors.size() <= kMostFactors, Status::InvalidShape,
+            "a size expression is too complex: a product has over {} factors", kMostFactors);
     // It could be neither negated nor printed.
     require(term.coefficient != INT64_MIN, Status::InvalidShape, "a size overflows 64 bits");
     Interval product{term.coefficient, term.coefficient};

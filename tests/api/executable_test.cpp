@@ -117,7 +117,7 @@ TEST_F(Run, ASizeThatNoInputHasIsGivenByName) {
   const executable program(device, g);
   EXPECT_THAT(elements<int64_t>(program.run(queue, {}, {{"n", 2}})[0]), ElementsAre(0, 1, 2));
   EXPECT_THAT([&] { program.run(queue, {}); }, fails_with(frit_invalid_arguments, "size n"));
-  EXPECT_THAT(([&] { program.run(queue, {}, {{"n", 1L << 55}}); }),
+  EXPECT_THAT(([&] { program.run(queue, {}, {{"n", 1L << 47}}); }),
               fails_with(frit_out_of_memory, "cannot allocate"));
 }
 

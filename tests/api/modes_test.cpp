@@ -80,7 +80,7 @@ TEST_F(Modes, OptionsTakeTheDefaultThatIsInForceWhenTheyAreMade) {
   EXPECT_THAT(explain(g, before), HasSubstr(R"("fpmath": "strict")"));
   EXPECT_THAT(explain(g), HasSubstr(R"("fpmath": "tf32")"));
   EXPECT_THAT(explain(g, {.fpmath = fpmath_mode::f16}), HasSubstr(R"("fpmath": "f16")"));
-  EXPECT_THAT(detail::query_text(frit_graph_explain, g.get(), nullptr),
+  EXPECT_THAT(detail::query_text(frit_graph_explain, g.get(), nullptr, 0, nullptr),
               HasSubstr(R"("fpmath": "tf32")"));
   EXPECT_EQ(detail::query<frit_fpmath_mode_t>(frit_options_get_fpmath_mode, c_before.get()),
             frit_fpmath_mode_strict);

@@ -153,7 +153,7 @@ TEST_F(Command, FailureExitsWithOne) {
       {"explain bad.frit", "bad.frit: line 2, column 9"},
       {"run g.frit --dim m=1", "no size 'm'"},
       {"run g.frit --dim n=-1", "size n must be at least 0"},
-      {"run g.frit --dim n=99999999999999999", "cannot allocate"},
+      {"run g.frit --dim n=99999999999999", "cannot allocate"},
       {"run g.frit --input z=z.npy", "no input 'z'"},
       {"run g.frit --engine tpu", "no engine 'tpu'"},
       {"run g.frit -o g.frit", "cannot make the folder g.frit"},

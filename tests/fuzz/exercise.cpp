@@ -126,21 +126,23 @@ void insist(bool holds, std::string_view what) {
   if (!holds) throw std::logic_error(std::string(what));
 }
 
-void exercise(const Graph& graph) {
+void exercise(const Graph& graph, Steps steps) {
   const std::string text = text::print(graph);
   check_round_trip(text);
-  if (graph.node_count() > kMostCompiledNodes) return;
+  if (steps == Steps::Sample && graph.node_count() > kMostCompiledNodes) return;
 
   Random random(std::hash<std::string>()(text));
-  const CompileOptions on_cpu{.target = random.pick(targets_of_each_width())};
-  const CompileOptions on_gpu{.target = find_target(random.one_of({"sm_90", "gfx942", "gfx1100"}))};
-  // Compiling takes far longer than reading, so some graphs skip it.
-  switch (random.below(8)) {
-    case 0: std::ignore = explain(graph, on_cpu); break;
-    case 1: std::ignore = emit_listing(graph, on_gpu, Listing::Kernel); break;
-    case 2:
-    case 3: run_and_compare(graph, compile(graph, on_cpu), random); break;
-    default: break;
+  const auto one_time_in = [&](int count, const std::function<void()>& step) {
+    if (steps == Steps::All || random.one_in(count)) allowing_refusal(step);
+  };
+  one_time_in(10, [&] { std::ignore = explain(graph, {}); });
+  for (const char* gpu : {"sm_90", "gfx942", "gfx1100"}) {
+    one_time_in(24, [&] {
+      std::ignore = emit_listing(graph, {.target = find_target(gpu)}, Listing::Kernel);
+    });
+  }
+  for (const Target& cpu : targets_of_each_width()) {
+    one_time_in(12, [&] { run_and_compare(graph, compile(graph, {.target = cpu}), random); });
   }
 }
 

@@ -17,7 +17,7 @@ TEST(Findings, AreReadOrRefusedWithACause) {
     const fs::path folder = fs::path(FRIT_TESTS_DIR) / "fuzz/findings" / reader.name;
     if (!fs::exists(folder)) continue;
     for (const fs::path& path : fs::directory_iterator(folder)) {
-      EXPECT_NO_THROW(reader.read(cli::read_file(path))) << path;
+      EXPECT_NO_THROW(reader.read(cli::read_file(path), Steps::All)) << path;
       ++count;
     }
   }

@@ -6,7 +6,6 @@
 #include "fuzz/mutate.hpp"
 #include "fuzz/readers.hpp"
 #include "saved/container.hpp"
-#include "support/encoding.hpp"
 #include "support/error.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): libFuzzer names them.
@@ -61,7 +60,7 @@ std::string mutate_bytes(std::string_view bytes, Random& random) {
 using namespace frit::impl::testing;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  chosen_reader().read({reinterpret_cast<const char*>(data), size});
+  chosen_reader().read({reinterpret_cast<const char*>(data), size}, Steps::Sample);
   return 0;
 }
 

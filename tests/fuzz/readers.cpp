@@ -38,20 +38,20 @@ struct ScratchFolder {
   fs::path path = fs::temp_directory_path() / fmt::format("frit-fuzz-{}", getpid());
 };
 
-void read_text(std::string_view bytes) {
-  allowing_refusal([&] { exercise(text::parse(bytes)); });
+void read_text(std::string_view bytes, Steps steps) {
+  allowing_refusal([&] { exercise(text::parse(bytes), steps); });
 }
 
-void read_onnx(std::string_view bytes) {
+void read_onnx(std::string_view bytes, Steps steps) {
   allowing_refusal([&] {
     const onnx::ModelProto model = onnx::read_model(bytes, {std::nullopt, /*is_mapped=*/false});
     onnx::require_supported(model);
-    exercise(onnx::import_model(model, {}));
+    exercise(onnx::import_model(model, {}), steps);
   });
 }
 
 /// The first byte chooses the wanted type.
-void read_npy(std::string_view bytes) {
+void read_npy(std::string_view bytes, Steps /*steps*/) {
   if (bytes.empty()) return;
   static const engine cpu("cpu");
   const auto wanted = static_cast<dtype>(static_cast<uint8_t>(bytes[0]) % frit_dtype_get_count());
@@ -79,7 +79,7 @@ void plan_a_run(Program program) {
   std::ignore = loaded.executable.workspace_size(loaded.executable.binder().suggest(none, {}), {});
 }
 
-void read_saved(std::string_view bytes) {
+void read_saved(std::string_view bytes, Steps /*steps*/) {
   const std::string path = scratch_file(bytes, ".fritx");
   frit_graph_t graph = nullptr;
   frit_options options;
@@ -94,7 +94,7 @@ void read_saved(std::string_view bytes) {
 }
 
 /// The first byte chooses the encoding.
-void read_architectures(std::string_view bytes) {
+void read_architectures(std::string_view bytes, Steps /*steps*/) {
   if (bytes.empty()) return;
   static constexpr std::array kExtensions{".yaml", ".json", ".msgpack"};
   static const Graph graph = graph_of(R"(

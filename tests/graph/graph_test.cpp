@@ -70,6 +70,8 @@ TEST(Graph, RefusesSizesThatOverflowOrBelongElsewhere) {
   Graph graph;
   const int64_t huge = int64_t{1} << 40;
   EXPECT_THAT(error_message([&] { graph.add_input("x", {DType::F32, {huge, huge}}); }),
+              HasSubstr("overflows"));
+  EXPECT_THAT(error_message([&] { graph.add_input("x", {DType::F32, {huge, 257}}); }),
               HasSubstr("at most 2^48 elements"));
   const Expr foreign = Graph().add_size({.name = "n"});
   EXPECT_THAT(error_message([&] { graph.add_input("x", {DType::F32, {foreign}}); }),

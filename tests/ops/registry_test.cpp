@@ -50,6 +50,13 @@ TEST_F(Registry, ReshapesASizeWhoseSignIsOnlyKnownAtRunTime) {
   EXPECT_EQ(graph[halves].type.shape, (Shape{2, 60 * rows}));
 }
 
+TEST_F(Registry, ARefusedOpLeavesNoRequirement) {
+  const NodeId z = graph.add_input("z", {DType::F32, {n, 2}});
+  const NodeId w = graph.add_input("w", {DType::F32, {5, 3}});
+  EXPECT_THAT(refusal("add", {z, w}), HasSubstr("sizes 2 and 3 differ"));
+  EXPECT_THAT(graph.requirements(), ::testing::IsEmpty());
+}
+
 TEST_F(Registry, UnknownNamesSuggestTheNearest) {
   EXPECT_EQ(refusal("LayerNorm", {x}), "unknown op 'LayerNorm'; did you mean 'layer_norm'?");
   EXPECT_EQ(refusal("zzzzzzzz", {x}), "unknown op 'zzzzzzzz'");

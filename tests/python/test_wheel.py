@@ -94,6 +94,11 @@ def test_it_has_the_command(installed):
     assert installed.run(installed.command, "run", check=False).returncode == 2
 
 
+@pytest.mark.skipif(not Path("/usr/share/doc/llvm-22-dev/copyright").exists(), reason="no notices")
+def test_it_has_the_notices_of_its_libraries(installed):
+    assert "Apache" in (installed.package / "licenses/llvm-22-dev").read_text()
+
+
 def test_a_type_checker_reads_it(installed):
     program = "import frit; reveal_type(frit.Graph().input('x', 'f32', []).dtype.bits)"
     checked = installed.run(installed.python, "-m", "mypy", "--strict", "-c", program)
