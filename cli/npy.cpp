@@ -108,13 +108,13 @@ std::vector<int64_t> parse_shape(std::string_view text) {
   return shape;
 }
 
-/// The products of the first 0, 1, ... and all of the sizes: the column-major strides, then the
-/// number of elements.
+/// The products of the first 0, 1, ... and all of the sizes, where 0 counts as 1: the column-major
+/// strides, then the number of elements.
 std::vector<int64_t> running_products(std::span<const int64_t> shape) {
   std::vector<int64_t> products{1};
   for (const int64_t size : shape) {
     int64_t product = 0;
-    if (__builtin_mul_overflow(products.back(), size, &product)) {
+    if (__builtin_mul_overflow(products.back(), std::max<int64_t>(size, 1), &product)) {
       throw std::runtime_error("its shape is too large");
     }
     products.push_back(product);
@@ -132,7 +132,7 @@ tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
 
   const int64_t width = item_bytes(type);
   std::vector<int64_t> strides = running_products(shape);
-  const int64_t count = strides.back();
+  const int64_t count = std::ranges::count(shape, 0) > 0 ? 0 : strides.back();
   if (count > std::ssize(rest) / width) {
     throw std::runtime_error(fmt::format("the file is cut off: it holds {} of {} elements",
                                          std::ssize(rest) / width, count));
@@ -142,7 +142,9 @@ tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
     if (shape.empty() || is_column_major) {
       throw std::runtime_error(fmt::format("the bytes of {} must lie in rows", to_string(type)));
     }
-    shape.back() = running_products(std::array{shape.back(), elements_per_item(type)}).back();
+    if (shape.back() > 0) {
+      shape.back() = running_products(std::array{shape.back(), elements_per_item(type)}).back();
+    }
   }
 
   tensor result(owner, type, shape, strides);

@@ -86,6 +86,31 @@ class c_tensors {
   std::vector<frit_tensor_t> many_;
 };
 
+/// Room for the tensors that a call makes. It destroys those that are not handed on.
+class new_tensors {
+ public:
+  explicit new_tensors(size_t count) : made_(count) {}
+  new_tensors(const new_tensors&) = delete;
+  new_tensors& operator=(const new_tensors&) = delete;
+  ~new_tensors() {
+    for (frit_tensor_t left : made_) frit_tensor_destroy(left);
+  }
+
+  [[nodiscard]] frit_tensor_t* data() { return made_.data(); }
+  [[nodiscard]] tensor take(size_t position) {
+    return tensor(std::exchange(made_[position], nullptr));
+  }
+  [[nodiscard]] std::vector<tensor> take_all() {
+    std::vector<tensor> tensors(made_.size());
+    for (size_t position = 0; position < made_.size(); ++position)
+      tensors[position] = take(position);
+    return tensors;
+  }
+
+ private:
+  std::vector<frit_tensor_t> made_;
+};
+
 }  // namespace detail
 
 /// What fuses and what does not, and why, as JSON. Bytes and operations are counted at `sizes`, and
@@ -147,11 +172,11 @@ class executable : public handle<frit_executable_t> {
   /// Runs into new tensors from the engine's pool. That of an update shares its input's memory.
   std::vector<tensor> run(const stream& queue, list<tensor> given,
                           list<named_size> sizes = {}) const {
-    std::vector<frit_tensor_t> made(outputs().size());
+    detail::new_tensors made(outputs().size());
     detail::check(frit_executable_run(get(), queue.get(), given.count(),
                                       detail::c_tensors(given).data(), signature().output_count,
                                       made.data(), sizes.count(), sizes.data()));
-    return {made.begin(), made.end()};
+    return made.take_all();
   }
 
   /// Runs into the caller's tensors. That of an update is its input again.
@@ -181,9 +206,15 @@ class executable : public handle<frit_executable_t> {
                                .after_count = static_cast<int>(after.size()),
                                .after = after.data(),
                                .workspace = options.workspace.get(/*allow_empty=*/true)};
-    event done(detail::query<frit_event_t>(frit_executable_submit, get(), queue.get(), &described));
+    detail::new_tensors made(results.size());
+    auto* const end =
+        detail::query<frit_event_t>(frit_executable_submit, get(), queue.get(), &described);
     for (size_t position = 0; position < results.size(); ++position) {
-      if (!results[position]) results[position].reset(c_outputs.data()[position]);
+      if (!results[position]) made.data()[position] = c_outputs.data()[position];
+    }
+    event done(end);
+    for (size_t position = 0; position < results.size(); ++position) {
+      if (!results[position]) results[position] = made.take(position);
     }
     return {std::move(results), std::move(done)};
   }
@@ -203,14 +234,14 @@ class executable : public handle<frit_executable_t> {
                                       list<named_size> sizes = {}) const {
     std::vector<tensor> known(given.begin(), given.end());
     if (known.size() < inputs().size()) known.resize(inputs().size());
-    std::vector<frit_tensor_t> made(known.size());
+    detail::new_tensors made(known.size());
     std::vector<int64_t> values(symbols().size());
     detail::check(frit_executable_make_inputs(get(), seed, static_cast<int>(known.size()),
                                               detail::c_tensors(known, /*allow_empty=*/true).data(),
                                               sizes.count(), sizes.data(), made.data(),
                                               values.data()));
 
-    arguments result{{made.begin(), made.end()}, {}};
+    arguments result{made.take_all(), {}};
     for (size_t slot = 0; slot < values.size(); ++slot) {
       result.sizes.push_back({symbols()[slot].name, values[slot]});
     }

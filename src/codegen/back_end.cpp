@@ -1,5 +1,6 @@
 #include "codegen/back_end.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -69,6 +70,12 @@ Machine create_machine(const Processor& processor) {
   const std::unique_ptr<llvm::MCSubtargetInfo> known(target->createMCSubtargetInfo(triple, "", ""));
   require(known->isCPUStringValid(processor.name), Status::Unimplemented,
           "LLVM does not know the processor {}", processor.name);
+  // LLVM would only complain of these on the host's standard error.
+  for (const llvm::StringRef feature : llvm::split(processor.features, ',')) {
+    const auto is_it = [&](const auto& entry) { return feature.drop_front() == entry.Key; };
+    require(feature.empty() || llvm::any_of(known->getAllProcessorFeatures(), is_it),
+            Status::Unimplemented, "LLVM does not know the feature {}", feature.str());
+  }
   // Only AMD's back end makes better code of the higher level: it saves many registers.
   const auto level =
       triple.isAMDGCN() ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::Less;

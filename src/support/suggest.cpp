@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -36,12 +37,13 @@ std::vector<std::string_view> by_nearness(std::string_view name,
   constexpr size_t kLongest = 64;  // A damaged file may offer megabytes as a name.
   name = name.substr(0, kLongest);
   // Of two names that are equally far, the one that starts more like `name` is nearer.
-  const auto remoteness = [name](std::string_view other) {
-    const auto unlike = name.end() - std::ranges::mismatch(name, other, same_letter).in1;
-    return std::pair(edit_distance(name, other), unlike);
-  };
-  std::vector<std::string_view> sorted(known.begin(), known.end());
-  std::ranges::stable_sort(sorted, {}, remoteness);
+  std::multimap<std::pair<size_t, ptrdiff_t>, std::string_view> by_remoteness;
+  for (const std::string_view other : known) {
+    const ptrdiff_t unlike = name.end() - std::ranges::mismatch(name, other, same_letter).in1;
+    by_remoteness.emplace(std::pair(edit_distance(name, other), unlike), other);
+  }
+  std::vector<std::string_view> sorted;
+  for (const auto& [remoteness, other] : by_remoteness) sorted.push_back(other);
   return sorted;
 }
 

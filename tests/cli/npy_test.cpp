@@ -81,6 +81,7 @@ TEST_F(Npy, NamesWhatIsWrongWithAFile) {
       {npy("<f16", "False", "(2, 3)", kOneToSix), "NumPy's type 'f16'"},
       {npy("<i2", "False", "(2, -3)", kOneToSix), "bad shape"},
       {npy("<i2", "False", "(9999999999, 9999999999)", kOneToSix), "too large"},
+      {npy("<i2", "True", "(0, 9999999999, 9999999999)", kOneToSix), "too large"},
       {npy("<i2", "False", "6", kOneToSix), "lacks"},
       {npy("<u2", "False", "(2, 3)", kOneToSix), "must be i16[n, 3], but is u16[2, 3]"},
       {npy("<i2", "False", "(3, 2)", kOneToSix), "but is i16[3, 2]"}};

@@ -18,6 +18,10 @@
 #include "math/scalar_ops.hpp"
 #include "target/architecture.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace frit::impl::lane {
 namespace {
 
@@ -437,6 +441,9 @@ TEST(GpuCodegen, LinksLargeKernelsAndLeavesSignalsAlone) {
 }
 
 TEST(GpuCodegen, ReportsWhatAProcessorLacksAndCarriesOn) {
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler leaks_expected;  // LLVM cleans nothing up after an error.
+#endif
   for (const auto& [has, lacks] : {std::pair("sm_90", "sm_75"), std::pair("gfx942", "gfx908")}) {
     const Function kernel = every_instruction(*find_target(has).gpu);
     const Target& older = find_target(lacks);
@@ -452,6 +459,10 @@ TEST(GpuCodegen, ReportsWhatAProcessorLacksAndCarriesOn) {
   unknown.llvm_cpu = "gfx9999";
   EXPECT_THAT(testing::error_message([&] { code_of(copy_kernel(DType::F32, 4), unknown); }),
               HasSubstr("does not know the processor gfx9999"));
+  Target odd = find_target("gfx942");
+  odd.llvm_features = "+wings";
+  EXPECT_THAT(testing::error_message([&] { code_of(copy_kernel(DType::F32, 4), odd); }),
+              HasSubstr("does not know the feature +wings"));
 }
 
 TEST(Assemblers, RefuseBadTextAndCountSpills) {

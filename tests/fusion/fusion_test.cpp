@@ -245,9 +245,9 @@ TEST(Limits, ALongChainBecomesKernelsOfBoundedSizeThatCompileOnce) {
 
 TEST(Fusion, SubtractsAMaximumThatLacksItsAxis) {
   EXPECT_EQ(checked_kernel_count(R"(
-    input x: f32[3, 40]
-    input y: f32[3]
-    output z = unsqueeze(sub(y, amax(x, axes=[1])), axes=[0]))"),
+    input x: f32[40]
+    input y: f32[]
+    output z = unsqueeze(sub(y, amax(x, axes=[0])), axes=[0]))"),
             1);
 }
 

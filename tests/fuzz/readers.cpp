@@ -21,6 +21,10 @@
 #include "target/database_file.hpp"
 #include "text/parse.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace frit::impl::testing {
 namespace {
 
@@ -110,6 +114,9 @@ void read_architectures(std::string_view bytes, Steps /*steps*/) {
     const auto same = [](const auto& a, const auto& b) { return a.facts() == b.facts(); };
     insist(std::ranges::equal(load_database(path).rows(), database.rows(), same),
            "a database changes when it is read back");
+#ifdef __SANITIZE_ADDRESS__
+    const __lsan::ScopedDisabler leaks_expected;  // LLVM cleans nothing up after an error.
+#endif
     for (const Architecture& row : database.rows()) {
       std::ignore = compile(graph, {.target = target_with(row.facts())});
     }

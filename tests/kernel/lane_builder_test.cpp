@@ -17,7 +17,8 @@ TEST(LaneBuilder, HoistsSharesAndDropsInstructions) {
     const Value scale = sqrt(builder.load({data, builder.index(0)}, 1, Memory::Stable));
     const Value x = builder.load({data, i + 0}, 4, Memory::Stable);
     (void)(x - 1);
-    builder.store({builder.buffer(1, DType::F32), i}, (x * scale) + (x * scale));
+    const Value doubled = (x * scale) + (x * scale);
+    builder.store({builder.buffer(1, DType::F32), i}, doubled);
     return Values{};
   });
   EXPECT_EQ(to_string(std::move(builder).finish()), R"(  %0 = buffer #0 : f32

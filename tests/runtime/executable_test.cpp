@@ -24,6 +24,10 @@ void* operator new(size_t bytes) {
   if (void* data = std::malloc(bytes)) return data;
   throw std::bad_alloc();
 }
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++heap_allocations;
+  return std::malloc(bytes);
+}
 void operator delete(void* data) noexcept {
   std::free(data);
 }
