@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "helpers/engines.hpp"
 #include "reference/evaluate.hpp"
 
 namespace frit::impl::testing {
@@ -16,6 +17,7 @@ constexpr int64_t kLongElementLimit = 700'000;
 /// Around the length from which a reduction is split among threads.
 constexpr int64_t kLeastLongAxis = 30'000;
 constexpr int64_t kMostLongAxis = 230'000;
+constexpr int64_t kMostSimulatedExcess = 32;  ///< Of a hint over its size.
 constexpr std::array<int64_t, 26> kShortSizes{1,  1,  2,  2,  3,   3,   4,   5,   7,
                                               8,  11, 13, 16, 17,  24,  31,  32,  33,
                                               48, 64, 67, 96, 127, 128, 257, 1031};
@@ -121,6 +123,10 @@ Expr Draft::add_symbol(const std::vector<int64_t>& value_in_each_trial) {
   if (divisor > 0 && random_.one_in(2)) symbol.divisor = divisor;
   const int64_t scale = int64_t{1} << random_.one_of({0, 1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20});
   symbol.hint = random_.one_in(2) ? scale : random_.between(scale, 2 * scale);
+  if (const auto& gpu = tested_device().target().gpu; gpu && gpu->is_simulated) {
+    // Each short row would get the many thousand threads of a long one, and take hours.
+    symbol.hint = std::min(symbol.hint, kMostSimulatedExcess * std::max<int64_t>(highest, 1));
+  }
   for (size_t trial = 0; trial < sizes_.size(); ++trial) {
     sizes_[trial].push_back(value_in_each_trial[trial]);
     trials_[trial].sizes[symbol.name] = value_in_each_trial[trial];
