@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/src/(api|codegen)/")
 set(base_sources ${sources})
 list(FILTER base_sources INCLUDE REGEX
      "/src/(support|symbolic|scalar|target|graph|runtime|saved|device/(cpu|gpu|cuda|hip))/[^/]*$")
-list(FILTER base_sources EXCLUDE REGEX "/target/(document|database_file).cpp$")
+list(FILTER base_sources EXCLUDE REGEX "/(json|document|database_file).cpp$")
 add_library(frit_base OBJECT ${base_sources})
 target_include_directories(frit_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(frit_base PRIVATE ${PROJECT_SOURCE_DIR}/include ${XXHASH_INCLUDE_DIR})

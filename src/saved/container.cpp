@@ -165,6 +165,7 @@ ByteSpan Container::section(std::string_view name) const {
 
 Settings Container::settings(std::string_view name) const {
   std::istringstream lines{std::string(as_text(section(name)))};
+  lines.exceptions(std::ios::badbit);  // A failed allocation must not look like the end.
   Settings settings;
   for (std::string key, value; std::getline(lines, key, ' ') && std::getline(lines, value);) {
     settings[key] = value;

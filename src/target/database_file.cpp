@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <set>
-#include <sstream>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -160,9 +160,9 @@ std::string read_file(const std::string& path) {
   std::error_code failure;
   const bool is_file = std::filesystem::is_regular_file(path, failure);
   require(is_file, kBad, "{}", failure ? failure.message() : "it is not a file");
-  const std::ifstream file(path, std::ios::binary);
+  std::ifstream file(path, std::ios::binary);
   require(file.is_open(), kBad, "{}", system_message());
-  return (std::ostringstream() << file.rdbuf()).str();
+  return {std::istreambuf_iterator<char>(file), {}};
 }
 
 /// A message may quote any bytes of a damaged file.

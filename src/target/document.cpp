@@ -1,5 +1,5 @@
-// Both libraries are used through their events. Their own trees would hide a repeated key, and
-// would recurse without limit on a damaged file.
+// Both libraries are used through their events. Their own trees would hide a repeated key,
+// recurse without limit on a damaged file, and allocate while they are destroyed.
 #include "target/document.hpp"
 
 #include <yaml-cpp/eventhandler.h>
@@ -11,12 +11,13 @@
 #include <utility>
 
 #include "support/error.hpp"
+#include "support/json.hpp"
 #include "support/overloaded.hpp"
 
 namespace frit::impl {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 class Builder {
  public:
@@ -168,15 +169,32 @@ void read_yaml(std::string_view bytes, Builder& builder) {
   }
 }
 
-Json to_json(const Document& document) {
-  const auto from_map = [](const Document::Map& map) {
-    Json object = Json::object();
-    for (const auto& [key, value] : map) object[key] = to_json(value);
-    return object;
-  };
-  const auto from_plain = [](const auto& value) { return Json(value); };
-  return std::visit(Overloaded{[](std::monostate) { return Json(); }, from_map, from_plain},
-                    document.value);
+/// Null for a map.
+Json plain_value(const Document& document) {
+  return std::visit(
+      Overloaded{[](std::monostate) { return Json(); }, [](const Document::Map&) { return Json(); },
+                 [](const auto& value) { return Json(value); }},
+      document.value);
+}
+
+std::string to_json(const Document& document) {
+  const auto* map = std::get_if<Document::Map>(&document.value);
+  if (map == nullptr) return plain_value(document).dump();
+  json::Members members;
+  for (const auto& [key, value] : *map) members.emplace_back(key, to_json(value));
+  return json::object(members);
+}
+
+void write_msgpack(const Document& document, std::string& bytes) {
+  const auto* map = std::get_if<Document::Map>(&document.value);
+  if (map == nullptr) return Json::to_msgpack(plain_value(document), bytes);
+  constexpr char kMap32 = '\xDF';
+  bytes += kMap32;
+  for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(map->size() >> shift);
+  for (const auto& [key, value] : *map) {
+    Json::to_msgpack(Json(key), bytes);
+    write_msgpack(value, bytes);
+  }
 }
 
 void write_yaml(const Document& document, YAML::Emitter& out) {
@@ -216,9 +234,9 @@ std::string encode(const Document& document, Encoding encoding) {
     write_yaml(document, out);
     return std::string(out.c_str()) + "\n";
   }
-  if (encoding == Encoding::Json) return to_json(document).dump(2) + "\n";
+  if (encoding == Encoding::Json) return to_json(document) + "\n";
   std::string bytes;
-  Json::to_msgpack(to_json(document), bytes);
+  write_msgpack(document, bytes);
   return bytes;
 }
 

@@ -28,9 +28,8 @@ Words declared_by(std::string_view keyword, std::string_view text) {
   const std::string lead = keyword.empty() ? "\n" : fmt::format("{} ", keyword);
   for (const std::string_view word : words_of(text)) {
     const bool is_keyword = word == "input" || word == "output" || word == "size";
-    if (!is_keyword && std::string_view(text.data(), word.data()).ends_with(lead)) {
-      names.push_back(word);
-    }
+    const std::string_view before = text.substr(0, word.data() - text.data());
+    if (!is_keyword && before.ends_with(lead)) names.push_back(word);
   }
   return names;
 }

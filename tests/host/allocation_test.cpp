@@ -3,6 +3,7 @@
 #include <functional>
 #include <new>
 
+#include "api/onnx_bytes.hpp"
 #include "host/process.hpp"
 
 namespace frit::host {
@@ -16,7 +17,8 @@ std::atomic<int64_t> allocations_before_failure = -1;
 
 void* operator new(size_t bytes) {
   std::atomic<int64_t>& left = frit::host::allocations_before_failure;
-  void* memory = left >= 0 && left-- == 0 ? nullptr : std::malloc(std::max<size_t>(bytes, 1));
+  const bool fails = left >= 0 && left.fetch_sub(1) == 0;
+  void* memory = fails ? nullptr : std::malloc(std::max<size_t>(bytes, 1));
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
@@ -98,6 +100,39 @@ TEST_F(FailingAllocation, WhileCompiling) {
   const auto [inputs, sizes] = compiled.make_inputs(1, {}, {{"n", 9}});
   EXPECT_THAT(compiled.check(source, inputs),
               ::testing::Each(::testing::Field(&comparison::mismatches, 0)));
+}
+
+TEST_F(FailingAllocation, WhileExplaining) {
+  const graph source = graph::parse(kTwoKernels);
+  const std::string expected = explain(source);
+  std::string text;
+  const auto explain_again = [&] {
+    text = explain(source);
+    if (text != expected) FAIL() << text;
+  };
+  EXPECT_GT(until_it_works(explain_again, 5), 100);
+}
+
+TEST_F(FailingAllocation, WhileSavingAndLoadingArchitectures) {
+  const std::vector<architecture> rows{architecture("avx2"), architecture("sm_90")};
+  const architecture_database database = architecture_database::of(rows);
+  for (const char* name : {"rows.json", "rows.msgpack", "rows.yaml"}) {
+    const std::string path = folder / name;
+    const auto save_and_load = [&] {
+      database.save(path);
+      if (architecture_database::load(path).targets() != rows) FAIL() << name;
+    };
+    EXPECT_GT(until_it_works(save_and_load), 100);
+  }
+}
+
+TEST_F(FailingAllocation, WhileImportingOnnx) {
+  const std::string bytes = onnx_bytes("Mul");
+  const std::string expected = onnx_model::parse(bytes).to_graph().print();
+  const auto import = [&] {
+    if (onnx_model::parse(bytes).to_graph().print() != expected) FAIL();
+  };
+  EXPECT_GT(until_it_works(import), 50);
 }
 
 TEST_F(FailingAllocation, WhileLoadingAndRunning) {
