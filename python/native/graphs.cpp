@@ -102,7 +102,8 @@ void bind_graph(nb::module_& module) {
       .def_prop_ro("outputs", [](const graph& self) { return to_dict(self.outputs()); })
       .def_prop_ro("device", &graph::device)
       .def_prop_ro("device_type", &graph::device_type)
-      .def("explain", &explain)
+      .def("explain",
+           [](const graph& self, const compile_options& options) { return explain(self, options); })
       .def("__str__", &graph::print);
 }
 
