@@ -239,7 +239,8 @@ TEST(Freezing, DropsAConstantOnceItIsPacked) {
   Graph graph = graph_of("input x: f32[8, 128]");
   constexpr int64_t kColumns = 384;  // Whole register tiles on every CPU, so nothing is padded.
   constexpr int64_t kBytes = 128 * kColumns * 2;
-  const NodeId weights = graph.constant({DType::BF16, {kColumns, 128}}, std::vector<std::byte>(kBytes));
+  const NodeId weights =
+      graph.constant({DType::BF16, {kColumns, 128}}, std::vector<std::byte>(kBytes));
   graph.add_output("y", graph.add(prim::Contract{0, 1},
                                   {graph.inputs()[0].node, graph.cast(weights, DType::F32)}));
   const Executable executable(compile(graph, {}), cpu_device());
