@@ -119,11 +119,9 @@ class architecture_database : public handle<frit_architecture_database_t> {
   }
 
   [[nodiscard]] std::vector<architecture> targets() const {
-    std::vector<architecture> rows;
-    const int count = detail::query<int>(frit_architecture_database_get_count, get());
-    for (int index = 0; index < count; ++index) {
-      rows.emplace_back(
-          detail::query<frit_architecture_t>(frit_architecture_database_get, get(), index));
+    std::vector<architecture> rows(detail::query<int>(frit_architecture_database_get_count, get()));
+    for (int index = 0; architecture& row : rows) {
+      row.reset(detail::query<frit_architecture_t>(frit_architecture_database_get, get(), index++));
     }
     return rows;
   }
