@@ -41,7 +41,9 @@ Thread::Thread(const Problem& problem, int threads, const Expr& blocks)
       masks_faults_(problem.updates() && problem.kernel.has(Opcode::Check)) {}
 
 Lowered Thread::finish() && {
-  invariant(shared_.peak_bytes() <= problem_.gpu.shared_bytes, "a block needs too much memory");
+  require(shared_.peak_bytes() <= problem_.gpu.shared_bytes, Status::Unimplemented,
+          "a kernel needs {} bytes of shared memory, and the target's MaxLdsSize is {}",
+          shared_.peak_bytes(), problem_.gpu.shared_bytes);
   Lowered lowered{.function = std::move(builder_).finish(), .tasks = blocks_};
   lowered.function.gpu = {threads_, shared_.peak_bytes(), is_read_only_};
   lowered.elements = blocks_ * threads_;
