@@ -90,9 +90,12 @@ def fuzz(build, reader, options):
                 (corpus / f"seed{number}").write_bytes(seed)
     limits = [f"-max_len={longest}", "-timeout=30", "-rss_limit_mb=4000", "-malloc_limit_mb=1000"]
     reporting = [f"-artifact_prefix={corpus}-", "-print_final_stats=1", "-print_funcs=0"]
-    command = [build / "tests/fuzzer", corpus, *limits, *reporting, *options]
     # Some readers take a path, and a disk would hold them up.
     environment = os.environ | {"FRIT_FUZZ_READER": reader, "TMPDIR": "/dev/shm"}
+    if reader == "architectures":  # LLVM refuses some, and cleans nothing up after an error.
+        environment["LSAN_OPTIONS"] = "detect_leaks=0"
+        limits.append("-detect_leaks=0")
+    command = [build / "tests/fuzzer", corpus, *limits, *reporting, *options]
     return subprocess.run(command, env=environment).returncode
 
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "helpers/engines.hpp"
 #include "helpers/random_draft.hpp"
 
 namespace frit::impl::testing {
@@ -195,8 +196,21 @@ std::optional<Value> random_scatter(Draft& draft, const Value& x) {
   const bool combines =
       draft.random().one_in(2) && x.exact() && accepts(info(op).operands, draft.dtype(x));
   const prim::Scatter scatter{indexing->axes, combines ? std::optional(op) : std::nullopt};
-  const NodeId node = draft.graph().scatter(x.node, updates.node, indexing->indices, scatter);
-  return combines ? Value{node} : taken_from(node, {x, updates});
+  const auto scattered = [&](const Value& base, const Value& values) {
+    return draft.graph().scatter(base.node, values.node, indexing->indices, scatter);
+  };
+  if (!combines) return taken_from(scattered(x, updates), {x, updates});
+  // A GPU adds these types in any order, which only small integers do not show.
+  const DType part = real_type(draft.dtype(x));
+  const bool is_unordered =
+      tested_device().target().gpu && op == Op::Add && is_float(part) && bit_width(part) >= 32;
+  if (!is_unordered) return Value{scattered(x, updates)};
+  const auto small = [&](const Value& terms) {
+    const Value real = small_integers(draft, {draft.apply("real", {terms.node})});
+    return cast_to(draft, real, draft.dtype(x));
+  };
+  const Value base = small(x);
+  return Value{scattered(base, small(updates))};
 }
 
 }  // namespace frit::impl::testing
