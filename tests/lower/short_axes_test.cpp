@@ -154,5 +154,27 @@ TEST(Streaming, AlignsEachLongRow) {
   }
 }
 
+TEST(Streaming, JoinsShortRows) {
+  for (const std::string_view type : {"f64", "f32", "bf16", "i8"}) {
+    for (const int length : {37, 77}) {
+      const Graph graph = graph_of(fmt::format(R"(
+        size n hint=1000000
+        input x: {0}[n, {1}]
+        input old: {0}[n, {1}]
+        peak = amax(add(x, old), axes=[1], keepdims=1)
+        output y = sub(x, peak)
+        output is_peak = eq(old, peak)
+        output new = sub(old, peak) reuses=old)",
+                                               type, length));
+      EXPECT_THAT(emit_listing(graph, {.target = find_target("avx512")}, Listing::Kernel),
+                  HasSubstr("join the rows"))
+          << type << length;
+      std::vector<Trial> trials;
+      for (const int64_t rows : {0, 1, 64, 211}) trials.push_back({.sizes = {{"n", rows}}});
+      EXPECT_EQ(checked_kernel_count(graph, trials), 1);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace frit::impl::testing

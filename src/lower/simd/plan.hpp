@@ -81,6 +81,8 @@ struct StagePlan {
   bool streams = false;  ///< Its stores pass the cache by.
   /// Each row starts with a short piece, after which this store is aligned to cache lines.
   std::optional<tile::ValueId> aligned_store;
+  /// Rows that are too short for that meet in scratch memory, and are streamed out as one run.
+  bool joins_rows = false;
 
   /// The coordinates of the vector axis in one step.
   [[nodiscard]] int64_t width() const { return int64_t{lanes} * copies; }

@@ -177,11 +177,43 @@ bool gains_from_aligning(const CostModel& model, const Plan& plan, const StagePl
          });
 }
 
-/// Rows that are too short to be aligned are written through the cache after all. The first stage
-/// with the same loops asks for those lines.
+/// Whether each store of `stage` fills one run of memory in a task, from rows that end inside cache
+/// lines.
+bool gains_from_joining(const CostModel& model, const Plan& plan, const StagePlan& stage) {
+  constexpr double kLeastLines = 12;
+  // A single pass keeps memory busy all the time, and only loses by a second one.
+  if (plan.stages.size() == 1) return false;
+  const Kernel& kernel = model.kernel();
+  const int column = stage.vector_axis.value();
+  const AxisSet rows = (plan.looped | stage.stage.inner) - AxisSet::of(column);
+  const Expr& length = kernel.axes[column].extent;
+  if (!stage.masks_are_cheap || rows.list().size() != 1 || !plan.looped.includes(rows) ||
+      !length.is_constant() || kernel.axes[column].window ||
+      vector_loop_length(model, plan, stage) < model.length(column)) {
+    return false;
+  }
+  const int row = rows.list().front();
+  const double elements = static_cast<double>(plan.tile[row]) * model.length(column);
+  double bytes = 0;
+  for (const ValueId id : stage.stage.roots) {
+    const tile::Instruction& store = kernel[id];
+    const bool is_one_run =
+        coefficient_of(store.expr, column) == Expr(1) && coefficient_of(store.expr, row) == length;
+    if (!is_one_run || store.operands.size() > 1 || store.op ||
+        has_aligned_rows(model, stage, id) ||
+        elements < kLeastLines * static_cast<double>(model.per_line(store.type))) {
+      return false;
+    }
+    bytes += elements * static_cast<double>(byte_size(store.type));
+  }
+  return bytes <= static_cast<double>(model.target().l2_bytes) / 8;
+}
+
+/// Other unaligned rows are written through the cache after all. The first stage with the same
+/// loops asks for those lines.
 void prefetch_unaligned_rows(const CostModel& model, int next_task, Plan& plan) {
   for (const StagePlan& writer : plan.stages) {
-    if (!writer.streams || writer.aligned_store) continue;
+    if (!writer.streams || writer.aligned_store || writer.joins_rows) continue;
     const auto first = std::ranges::find_if(plan.stages, [&](const StagePlan& stage) {
       return !stage.dot && share_loops(stage, writer);
     });
@@ -268,6 +300,8 @@ void choose_streaming(const CostModel& model, Plan& plan) {
     stage.streams = bytes >= least_bytes && streams <= model.target().store_streams;
     if (stage.streams && gains_from_aligning(model, plan, stage)) {
       stage.aligned_store = stores.front();
+    } else {
+      stage.joins_rows = stage.streams && gains_from_joining(model, plan, stage);
     }
   }
 }

@@ -47,6 +47,7 @@ std::string stage_text(const StagePlan& plan) {
     add(fmt::format("prefetch %{} {} ahead", load, distance));
   }
   if (plan.streams) add("stream the stores");
+  if (plan.joins_rows) add("join the rows");
   if (plan.aligned_store) add(fmt::format("align %{}", *plan.aligned_store));
   return text;
 }

@@ -10,6 +10,8 @@ void lower_stage(Task& task, const StagePlan& stage) {
   for (const Copy& copy : stage.staged) lower_copy(task, copy, stage.stage.axes());
   if (stage.dot) {
     lower_dot(task, stage);
+  } else if (stage.joins_rows) {
+    lower_joined_rows(task, stage);
   } else {
     (stage.reduces ? lower_reductions : lower_stores)(task, stage);
   }

@@ -20,6 +20,7 @@ void lower_copy(Task& task, const Copy& copy, tile::AxisSet needed_along = {});
 void lower_dot(Task& task, const StagePlan& stage);
 void lower_reductions(Task& task, const StagePlan& stage);
 void lower_stores(Task& task, const StagePlan& stage);
+void lower_joined_rows(Task& task, const StagePlan& stage);
 /// Any stage, with the copies that it needs.
 void lower_stage(Task& task, const StagePlan& stage);
 void lower_stream(Task& task, const StreamPlan& plan, std::span<const StagePlan> stages);
