@@ -200,19 +200,6 @@ def test_threads_share_one_compilation(kernels):
     assert kernels() == [1]
 
 
-def stale_view(x):
-    y = x * 2
-    view = y.T
-    y += 1
-    return view
-
-
-def stale_base(x):
-    y = x * 2
-    y.T[0] = 1
-    return y
-
-
 @pytest.mark.parametrize(
     ("function", "error", "message"),
     [
@@ -220,19 +207,15 @@ def stale_base(x):
         (lambda x: math.exp(x[0, 0]), frit.Error, "cannot make a Python number"),
         (lambda x: np.asarray(x), frit.Error, r"float32\[4, 6\]> into a NumPy array"),
         (lambda x: np.sort(x), frit.Error, "cannot trace numpy.sort"),
-        (lambda x: np.sort(x), frit.Error, "cannot trace .*sort"),
         (lambda x: np.add.accumulate(x), frit.Error, "cannot trace .*add.accumulate"),
-        (lambda x: x.cumsum(), frit.Error, "cannot trace ndarray.cumsum"),
+        (lambda x: x.argsort(), frit.Error, "cannot trace ndarray.argsort"),
         (lambda x: x.sum(where=x > 0), frit.Error, "numpy.sum: .*'where'"),
-        (lambda x: x.reshape(-1, order="F"), frit.Error, "numpy.reshape: .*'order'"),
         (lambda x: x[x > 0], frit.Error, "cannot index with the mask"),
         (lambda x: np.floor_divide(x, np.longdouble(2)), frit.Error, "the type float128"),
         (lambda x: np.rint(x * 1j), frit.Error, "not defined for c64"),
         (lambda x: x + x.T, frit.Error, "sizes 4 and 6 differ"),
         (lambda x: np.add(x, 1, out=np.empty((4, 6))), frit.Error, "array that is not traced"),
-        (lambda x: x.T.fill(0), frit.Error, "only write to an argument by indexing"),
-        (stale_view, frit.Error, "read a view after a write to its base"),
-        (stale_base, frit.Error, "read an array after a write to its view"),
+        (lambda x: x[x > 0].sum(), frit.Error, "cannot index with the mask"),
         (lambda x: {x.ndim}, frit.Error, "cannot return a set"),
         (lambda x: frit.apply("sofmax", x), frit.Error, "softmax"),
         (lambda x: x[4], IndexError, "index 4 is out of range"),
@@ -265,8 +248,6 @@ def test_bad_arguments_are_named(argument, message):
 
 def test_writes_that_cannot_be_honoured_are_refused():
     add_to, x = frit.jit(lambda x, y: np.add(x, y, out=x)), X.copy()
-    with pytest.raises(frit.Error, match="overlaps"):
-        add_to(x[1:], x[:-1])
     x.flags.writeable = False
     with pytest.raises(frit.Error, match="read-only"):
         add_to(x[1:], X[1:])

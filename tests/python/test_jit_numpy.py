@@ -1,6 +1,5 @@
 """`frit.jit` gives NumPy's types and values."""
 
-import copy
 import itertools
 import math
 
@@ -10,34 +9,11 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import frit
-from harness import engine
-
-TOLERANCE = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
-
-
-def whole(*shape, dtype=np.float32):
-    """Small whole numbers, whose sums are exact in any order."""
-    return np.random.default_rng(math.prod(shape)).integers(-9, 10, shape).astype(dtype)
+from numpy_harness import check, check_refusal, whole
 
 
 def pairs(values, dtype):
     return tuple(np.array(list(itertools.product(values, values)), dtype).T.copy())
-
-
-def check(function, *arguments, close=False):
-    """`function` gives several results. They and the arguments must end up as in NumPy."""
-    ours, numpys = copy.deepcopy(arguments), copy.deepcopy(arguments)
-    with np.errstate(all="ignore"):
-        expected = [*function(*numpys), *numpys]
-    actual = [*frit.jit(function, engine=engine())(*ours), *ours]
-    for position, (got, want) in enumerate(zip(actual, expected, strict=True)):
-        assert type(got) is type(want), position
-        got, want, name = np.asarray(got), np.asarray(want), f"result {position}"
-        if close and want.dtype.kind in "fc":
-            limit = TOLERANCE[want.real.dtype.name]
-            np.testing.assert_allclose(got, want, limit, limit, err_msg=name, strict=True)
-        else:
-            np.testing.assert_array_equal(got, want, err_msg=name, strict=True)
 
 
 def test_math_functions():
@@ -272,3 +248,124 @@ def test_matrix_products_and_running_sums():
         )
 
     check(function, whole(2, 5, 40), whole(40, 19), whole(7, 9) + 1j * whole(9, 7).T)
+
+
+def test_methods_are_the_functions_of_the_same_name():
+    def function(x):
+        return [
+            *(x.cumsum(axis=1), x.cumsum(), x.cumsum(0, np.float64), x.trace(1), x.clip(min=0)),
+            *(x.clip(0), x.round(decimals=-1), x.take([7, -9], 1, mode="wrap"), x.conj()),
+            *(x.sum(0, None, None, True), x.max(1, None, True), x.flatten("F"), x.copy("F")),
+            *(x.astype("i2", "F", "unsafe"), x.reshape(5, 3, order="F"), x.flat[2:9], x.flat[4]),
+        ]
+
+    check(function, whole(3, 5))
+    check(lambda z: [z.cumsum(0), z.round(), z.conjugate()], whole(3, 5) / 4 + 1j)
+
+
+def test_lists_and_tuples_are_operands(kernels):
+    def function(image, gain):
+        first = image[0, 0]
+        return [
+            *(image @ [0.5, 0.25, 2], (1, 2, 3, 4, 5) @ image, np.matmul(image, [[1], [2], [3]])),
+            *(image * (gain, 1, 2), image - [first[2], first[0], 1], np.outer([1, 2], first)),
+            *(np.where([True, False, True], image, [1, 2, 3]), image.clip([0, 1, 2], (3, 4, 5))),
+            *(np.stack([first, [1, 2, 3]]), np.append(first, [first.sum()]), first == [1, 2, 3]),
+            *(
+                np.clip([1, 5, 9], first, 7),
+                image[[first.argmax(), 0]],
+                np.diff(first, prepend=[0]),
+            ),
+        ]
+
+    check(function, whole(4, 5, 3), 0.5)
+    scale = frit.jit(lambda x, gains: x * gains)
+    for gain in (1.5, 2.5, 3.5):
+        np.testing.assert_array_equal(scale(whole(2), [gain, 1.0]), whole(2) * [gain, 1.0])
+    assert len(kernels()) == 2
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.uint64])
+def test_python_integers_beyond_the_range_of_a_type(dtype):
+    def function(x, low, high):
+        clipped = np.clip(x, 16, 2**16), x.clip(low, high), x.clip(-(2**70), 2**70), x.clip(low)
+        return *clipped, x < high, x >= low, x != 2**70, np.less(-(2**70), x), x / high
+
+    x = np.array([0, 1, 17, 200, np.iinfo(dtype).max], dtype)
+    check(function, x, -(2**20), 2**20)
+    check(function, x, 3, 100)
+    check(lambda x: [x.clip(np.full(5, 300, np.uint64), 400)], x)
+    check_refusal(lambda x: x.clip(2**64, 2**65), x)
+    check_refusal(lambda x: x + 2**64, x)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) >= "2.5.0", reason="NumPy raises")
+def test_where_wraps_a_python_integer_as_numpy_does():
+    check(lambda x, n: [np.where(x > 3, x, -1), np.where(x > 3, n, x)], np.uint8([1, 9]), 300)
+
+
+def test_results_have_numpys_types_at_rank_0():
+    def function(p, x):
+        total, cell = x.sum(), x[0, ...]
+        return [
+            *(p**2, p**3, p[0] ** 2, np.where(total > 0, total, 0), cell.astype(int), cell.T),
+            *(total.T, total[...], total.reshape(()), total.astype(int), np.copy(total), cell + 1),
+            *(cell.sum(0), cell.cumsum(0), np.roll(cell, 1), np.nan_to_num(cell), cell.imag),
+        ]
+
+    check(function, np.array([True, False]), whole(3))
+
+
+def test_an_exponent_of_a_half_is_a_root():
+    check(lambda x, p: [x**p, np.signbit(x[1:] ** p)], np.array([-np.inf, -0.0, 4]), 0.5)
+
+
+def test_more_ways_to_join_and_to_cut():
+    def function(x, v):
+        return [
+            *(np.dstack([x, x]), np.column_stack([v, x.T]), np.diag(v, -1), np.diag(x, 1)),
+            *(*np.hsplit(x, 2), *np.vsplit(x, [1]), *np.unstack(x), *np.atleast_2d(v, 1.5)),
+            *(np.fliplr(x), np.flipud(x), np.rot90(x, 3), np.rollaxis(x, 1), np.append(x, x, 1)),
+            *(np.stack([v, v], dtype="f8"), x[None][:, [0], ..., [1, 2]], np.matrix_transpose(x)),
+        ]
+
+    check(function, whole(3, 4), whole(4))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: n**n,
+        lambda x, n: 2 ** (n + 0),
+        lambda x, n: n ** np.array([1, -1]),
+        lambda x, n: x[n][:1],
+        lambda x, n: (x[n + 0], x)[1],
+        lambda x, n: x[[0, 9]][0],
+        lambda x, n: np.where(False, x.take(n), 0),
+        lambda x, n: np.take_along_axis(x, n, 0)[0],
+        lambda x, n: x[:, None][[0, 1], [0, 0, 0]],
+        lambda x, n: x.squeeze(0),
+        lambda x, n: x.argmax((0,)),
+        lambda x, n: x.fill(x),
+        lambda x, n: np.linalg.norm(x, "fro"),
+        lambda x, n: np.add(x, 1, out=x[0]),
+        lambda x, n: x.astype(int, casting="safe"),
+        lambda x, n: x.__setitem__(0, x[:1]),
+    ],
+)
+def test_what_numpy_refuses_is_refused(function):
+    check_refusal(function, whole(3), np.array([0, -7]))
+
+
+def test_an_index_argument_is_checked_at_each_call_before_any_write(kernels):
+    @frit.jit
+    def bump(x, rows):
+        x[rows] += 1
+
+    x = np.zeros(4)
+    bump(x, np.array([0, 1]))
+    with pytest.raises(IndexError):
+        bump(x, np.array([0, 4]))
+    bump(x, np.array([-1, 1]))
+    assert x.tolist() == [1, 2, 0, 1]
+    assert len(kernels()) == 1

@@ -2,18 +2,22 @@
 
 import functools
 import threading
-from collections import deque
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, Unpack, cast, overload
+from typing import Any, ParamSpec, TypeAlias, TypeVar, Unpack, cast, overload
 
 from frit._dtypes import NumPyType, type_for_scaling
 from frit._engine import Engine, to_engine
+from frit._errors import OverlapError
 from frit._jit.arguments import Arguments
 from frit._jit.array import Array
 from frit._jit.build import common_type, convert, dtype_of, ops
+from frit._jit.captures import Place
+from frit._jit.fallback import Fallback, run_in_numpy
+from frit._jit.layout import order_of
 from frit._jit.number import is_number
-from frit._jit.program import Program
-from frit._jit.trace import ACTIVE, active_trace
+from frit._jit.program import Compiler, Program
+from frit._jit.trace import ACTIVE, History, active_trace
+from frit._jit.tracing import prepare
 from frit._native import dtype
 from frit._options import Options, native_options
 
@@ -21,6 +25,13 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 MAX_PROGRAMS = 128
+# Where Python needs the value of a changing captured number, each call adds a program. A later
+# call looks at all of them in vain, so only the newest few are kept.
+_MAX_VARIANTS = 8
+
+
+# A program, and what its `run` takes.
+_Found: TypeAlias = tuple[Program | Fallback, Arguments, list[Any]]
 
 
 class _Cache:
@@ -30,43 +41,83 @@ class _Cache:
         self, function: Callable[..., Any], engine: Engine | None, options: Options
     ) -> None:
         self._function = function
-        self._engine = engine
-        self._options = options
-        self._programs: dict[object, tuple[Program, ...]] = {}  # The newest first.
-        self._keys: deque[object] = deque()  # One for each program, the oldest first.
+        self._compiler = Compiler(engine, options)
+        self._programs: dict[object, tuple[Program | Fallback, ...]] = {}  # The newest first.
+        self._keys: dict[Program | Fallback, object] = {}  # The oldest first.
+        self._histories: dict[object, History] = {}  # By the shapes of the arguments.
+        self._changing: dict[Place, None] = {}  # Captured numbers that have changed.
         self._lock = threading.Lock()
 
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], merges_twins: bool = False
+    ) -> Any:
+        """With `merges_twins`, only a program serves that knows which arrays are the same."""
         arguments = Arguments(args, kwargs)
         key = tuple(arguments.key)
-        found = self._find(key, arguments)
+        found = self._find(key, arguments, merges_twins)
         if found is None:
             with self._lock:
-                found = self._find(key, arguments) or self._add(key, args, kwargs, arguments)
-        program, slots = found
-        return program.run(slots, arguments)
+                found = self._find(key, arguments, merges_twins)
+                found = found or self._add(key, args, kwargs, arguments, merges_twins)
+        program, extended, slots = found
+        if isinstance(program, Fallback):
+            return run_in_numpy(self._function, args, kwargs, arguments, program.reason)
+        try:
+            return program.run(extended, slots)
+        except OverlapError as error:
+            reason = str(error)
+        if not merges_twins and not program.twins and extended.twins():
+            return self.call(args, kwargs, merges_twins=True)
+        return run_in_numpy(self._function, args, kwargs, arguments, reason)
 
-    def _find(self, key: object, arguments: Arguments) -> tuple[Program, list[Any]] | None:
+    def _find(self, key: object, arguments: Arguments, merges_twins: bool) -> _Found | None:
         for program in self._programs.get(key, ()):
-            slots = program.tape.replay(arguments.leaves)
-            if slots is not None:
-                return program, slots
+            if merges_twins and isinstance(program, Program) and not program.twins:
+                continue
+            if (match := program.match(arguments)) is not None:
+                return program, *match
         return None
 
     def _add(
-        self, key: object, args: Any, kwargs: Any, arguments: Arguments
-    ) -> tuple[Program, list[Any]]:
-        options = native_options(**self._options)
-        program = Program(self._function, args, kwargs, arguments, self._engine, options)
-        self._programs[key] = (program, *self._programs.get(key, ()))
-        self._keys.append(key)
+        self, key: object, args: Any, kwargs: Any, arguments: Arguments, merges_twins: bool
+    ) -> _Found:
+        shapes = tuple(getattr(leaf, "shape", None) for leaf in arguments.leaves)
+        history = self._histories.setdefault(shapes, {})
+        for age, other in enumerate(self._programs.get(key, ())):
+            self._changing |= dict.fromkeys(other.guard.changed_numbers())
+            # An outdated program would keep what was captured then alive.
+            if other.guard.inputs() is None or (other.guard.has_numbers and age >= _MAX_VARIANTS):
+                self._remove(other)
+        program, extended, slots, is_reusable = prepare(
+            self._function,
+            args,
+            kwargs,
+            arguments,
+            self._compiler,
+            history,
+            self._changing,
+            merges_twins,
+        )
+        if is_reusable:
+            self._programs[key] = (program, *self._programs.get(key, ()))
+            self._keys[program] = key
         if len(self._keys) > MAX_PROGRAMS:
-            oldest = self._keys.popleft()
-            if others := self._programs.pop(oldest)[:-1]:
-                self._programs[oldest] = others
-        slots = program.tape.replay(arguments.leaves)
-        assert slots is not None
-        return program, slots
+            self._remove(next(iter(self._keys)))
+        _keep_newest(self._histories, self._changing, self._compiler.compiled)
+        return program, extended, slots
+
+    def _remove(self, program: Program | Fallback) -> None:
+        key = self._keys.pop(program)
+        if others := tuple(each for each in self._programs[key] if each is not program):
+            self._programs[key] = others
+        else:
+            del self._programs[key]
+
+
+def _keep_newest(*tables: dict[Any, Any]) -> None:
+    for table in tables:
+        while len(table) > MAX_PROGRAMS:
+            del table[next(iter(table))]
 
 
 @overload
@@ -83,11 +134,12 @@ def jit(
     """Compiles a function that is written with NumPy into a few fused kernels.
 
     The function is traced once for each combination of its arrays' types, shapes and strides.
-    What it reads besides its arguments is fixed then, and its side effects only happen then.
+    Each call sees what its globals, closures and attributes hold at that time. Side effects such
+    as `print` happen only while tracing.
 
     Arguments may be NumPy arrays, other DLPack arrays, numbers, settings such as strings and
-    flags, and tuples, lists and dicts of those. Numbers that are only computed with change without
-    a new compilation. What cannot be traced raises `frit.Error`.
+    flags, objects, and tuples, lists and dicts of those. Numbers that are only computed with change
+    without a new compilation. What cannot be traced raises `frit.Error`.
 
     `engine` is by default the device of the arrays. A GPU works on copies of the host's arrays.
 
@@ -126,8 +178,11 @@ def _apply(op: str, operands: tuple[Any, ...], attributes: dict[str, Any]) -> An
     scaling = type_for_scaling(op, *map(dtype_of, typed), attributes.get("dtype"))
     beside = typed[:1] if scaling is None else [scaling.numpy.type()]
     arrays = [convert(x, common_type([*beside, x]) if is_number(x) else None) for x in operands]
-    active_trace().graph.set_label(op)
+    active_trace().set_label(op)
     results: list[Array] = ops(op, *arrays, **attributes)
+    for result in results:  # It is laid out like the first operand of its shape.
+        models = (x.layout.strides for x in arrays if x.shape == result.shape)
+        result.in_order(next((order_of(strides) for strides in models if all(strides)), None))
     return results[0] if len(results) == 1 else tuple(results)
 
 

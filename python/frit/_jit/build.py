@@ -1,7 +1,7 @@
 """What rules are made of: Frit's ops, and NumPy's conversions."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,23 @@ from frit import _native
 from frit._dtypes import NumPyType
 from frit._errors import Error
 from frit._jit.array import Array
-from frit._jit.number import Number, compute, example_of, is_number, pinned
-from frit._jit.trace import active_trace, frit_dtype
+from frit._jit.errors import NeedsValuesError
+from frit._jit.layout import elementwise_order, order_of
+from frit._jit.number import Number, compute, decide, example_of, is_number, pinned
+from frit._jit.trace import Check, active_trace, frit_dtype
+from frit._jit.trees import is_sequence, leaves_of, map_leaves
 from frit._native import Attribute, Dim
 
 
 def ops(name: str, /, *operands: Array, **attributes: Any) -> list[Array]:
     """The results of an op of docs/operators.md. An attribute of None is left out."""
-    given = [
-        Attribute(key, _attribute(value))
-        for key, value in pinned(attributes).items()
-        if value is not None
-    ]
-    handles = active_trace().graph.apply(name, [x.handle for x in operands], given)
-    return [Array(handle) for handle in handles]
+    trace, handles = active_trace(), [x.handle for x in operands]
+    given = {key: _attribute(x) for key, x in pinned(attributes).items() if x is not None}
+    call = name, repr(given), *handles
+    if call not in trace.known:
+        native = [Attribute(key, _native_attribute(value)) for key, value in given.items()]
+        trace.known[call] = trace.graph.apply(name, handles, native)
+    return [Array(handle) for handle in trace.known[call]]
 
 
 def op(name: str, /, *operands: Array, **attributes: Any) -> Array:
@@ -37,19 +40,29 @@ def convert(x: Any, dtype: Any = None) -> Array:
     if type(x) is Array:
         if dtype is None or x.dtype == dtype:
             return x
-        return op("cast", x, dtype=np.dtype(dtype))
+        return op("cast", x, dtype=np.dtype(dtype)).in_order(order_of(x.layout.strides))
     dtype = dtype_of(x) if dtype is None else np.dtype(dtype)
     if type(x) is Number:
-        value = compute(np.array, x, dtype)
-        return Array(active_trace().add_input("number", value.slot, value.example))
+        return _number(x, dtype)
+    if _holds_traced_arrays(x):
+        rows = [convert(row, dtype) for row in x]
+        if len({row.shape for row in rows}) > 1:
+            raise ValueError("the items of a list that stands for an array differ in shape")
+        return op("concat", *(op("unsqueeze", row, axes=[0]) for row in rows), axis=0)
     return _constant(np.array(pinned(x), dtype))
 
 
 def dtype_of(x: Any) -> NumPyType:
+    """The type of `np.asarray(x)`, in this machine's byte order."""
     if type(x) is Array:
         return x.dtype
     require_plain(x)
-    return np.result_type(weak_type(x)) if is_number(x) else np.asarray(pinned(x)).dtype
+    if is_number(x):
+        return np.result_type(weak_type(x))
+    if _holds_traced_arrays(x):
+        return np.result_type(*map(dtype_of, x))
+    dtype: NumPyType = np.asarray(map_leaves(_typical, x)).dtype
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
 def weak_type(x: Any) -> Any:
@@ -68,7 +81,54 @@ def common_type(operands: Sequence[Any]) -> NumPyType:
 
 def promote(operands: Sequence[Any]) -> list[Array]:
     dtype = common_type(operands)
-    return [convert(x, dtype) for x in operands]
+    return [convert(_wrapped(x, dtype), dtype) for x in operands]
+
+
+def like_ufunc(result: Array, operands: Sequence[Array]) -> Array:
+    """Gives the new array `result` the layout that a ufunc of `operands` gives its result."""
+    return result.in_order(elementwise_order([x.layout for x in operands if x.ndim > 1]))
+
+
+def store(result: Array, out: Any, casting: Any = "same_kind") -> Array:
+    """What a function with the parameter `out` gives, after it has written `result` there."""
+    (target,) = out if type(out) is tuple else (out,)
+    if target is None:
+        return result
+    if type(target) is np.ndarray:
+        raise NeedsValuesError(
+            "frit.jit cannot write a traced result to an array that is not traced; "
+            "pass that as an argument, or make it with np.zeros(shape, like=x)"
+        )
+    if type(target) is not Array or target.is_scalar:
+        raise TypeError(f"out must be an array, not {target!r}")
+    require_cast(result.dtype, target.dtype, casting)
+    if result.shape != target.shape:
+        raise ValueError(f"out has the shape {target.shape}, and the result {result.shape}")
+    target.assign(convert(result, target.dtype))
+    return target
+
+
+def require_cast(source: NumPyType, target: NumPyType, casting: Any) -> None:
+    if not np.can_cast(source, target, casting):
+        raise TypeError(f"cannot cast {source} to {target} under the rule {casting!r}")
+
+
+def fail_if(is_wrong: Array, error: Callable[[], Exception]) -> None:
+    """Has each run raise `error()` if an element of `is_wrong` is true."""
+    active_trace().checks.append(Check(op("any", is_wrong).handle, error))
+
+
+def holds_for(test: Callable[[NDArray[Any]], bool], x: Array) -> bool | None:
+    """`test` of the elements of `x`, if the host has them before a run, and else None.
+
+    The trace then only serves calls for which the answer is the same.
+    """
+    trace = active_trace()
+    slot = trace.leaf_slots.get(x.handle)
+    if slot is None or type(trace.leaves[slot]) is not np.ndarray:
+        return None
+    answer: bool = decide(test, Number(trace, slot, trace.leaves[slot]))
+    return answer
 
 
 def fit(values: Array, shape: Sequence[int]) -> Array:
@@ -89,13 +149,51 @@ def require_plain(x: object) -> None:
         raise Error(f"frit.jit cannot trace a {type(x).__name__}; convert it with np.asarray")
 
 
+def _holds_traced_arrays(x: Any) -> bool:
+    return is_sequence(type(x)) and any(type(leaf) is Array for leaf in leaves_of(x))
+
+
+def _typical(x: Any) -> Any:
+    """Of the numbers, only a Python integer gives a list a type that depends on its value."""
+    return pinned(x) if type(example_of(x)) is int else example_of(x)
+
+
+def _wrapped(x: Any, dtype: NumPyType) -> Any:
+    """Outside ufuncs NumPy may wrap a Python integer that `dtype` cannot hold. It decides."""
+    if weak_type(x) is not int or dtype.kind not in "iu":
+        return x
+    return compute(_choose_first, x, dtype.type(0))
+
+
+def _choose_first(first: Any, second: Any) -> Any:
+    return np.where(True, first, second)[()]
+
+
+def _number(x: Number, dtype: NumPyType) -> Array:
+    x.trace.require_active()
+    if (x.slot, dtype) not in x.trace.known:
+        value = compute(np.array, x, dtype)
+        x.trace.known[x.slot, dtype] = [x.trace.add_input("number", value.slot, value.example)]
+    return Array(*x.trace.known[x.slot, dtype])
+
+
 def _constant(values: NDArray[Any]) -> Array:
-    kind = frit_dtype(values.dtype).kind
+    trace = active_trace()
     if values.ndim > 0 or values.dtype.names:
-        trace = active_trace()
-        return Array(trace.add_input("constant", trace.tape.add_constant(values), values))
+        return Array(trace.add_constant(values)).in_order(order_of(values.strides))
+    if not trace.varies(values):
+        return literal(values)
+    scalar = values.dtype, values.tobytes()
+    if scalar not in trace.known:
+        trace.known[scalar] = [trace.add_constant(values)]
+    return Array(*trace.known[scalar])
+
+
+def literal(values: NDArray[Any]) -> Array:
+    """A constant of rank 0 that is compiled into the kernels."""
+    kind = frit_dtype(values.dtype).kind
     if kind == "complex" and (values.imag != 0 or np.signbit(values.imag)):
-        return op("complex", _constant(values.real), _constant(values.imag))
+        return op("complex", literal(values.real), literal(values.imag))
     exact = values.real.astype(np.float64 if kind in ("float", "complex") else np.int64)
     return op("full", value=exact.item(), dtype=values.dtype)
 
@@ -109,6 +207,10 @@ def _attribute(value: Any) -> Any:
         return value
     if isinstance(value, float | np.floating):
         return float(value)
-    if np.iterable(value):
-        return [Dim(size) for size in as_tuple(value)]
-    return Dim(int(operator.index(value)))
+    return as_tuple(value) if np.iterable(value) else int(operator.index(value))
+
+
+def _native_attribute(value: Any) -> Any:
+    if type(value) is tuple:
+        return [Dim(size) for size in value]
+    return Dim(value) if type(value) is int else value

@@ -7,6 +7,8 @@ from typing import Any
 from frit import _native
 from frit._dtypes import elements_per_item, plain_type, raw_type
 from frit._engine import Engine
+from frit._exchange import to_numpy
+from frit._streams import Stream
 from frit._tensor import Tensor, borrow
 
 
@@ -28,6 +30,13 @@ class GpuArray:
 def unwrap(value: Any) -> Any:
     """What the launcher takes for an input."""
     return value.handle if type(value) is GpuArray else value
+
+
+def on_host(output: Any) -> Any:
+    """An output of the launcher as a NumPy array."""
+    if not isinstance(output, _native.Tensor):
+        return output
+    return to_numpy(output.to(Engine("cpu")._handle, Stream(output.device)._handle))
 
 
 def lend(result: _native.Tensor) -> Any:

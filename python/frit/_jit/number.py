@@ -49,12 +49,12 @@ class Number:
         return np.array(pinned(self), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if any(isinstance(x, NDArrayOperatorsMixin) for x in (*inputs, *kwargs.get("out", ()))):
+            return NotImplemented  # NumPy asks the traced array next.
         if method == "__call__" and ufunc.nout == 1 and not kwargs:
             if all(map(is_number, inputs)):
                 return compute(ufunc, *inputs)
             return dispatch(ufunc, inputs, {})
-        if any(isinstance(x, NDArrayOperatorsMixin) for x in (*inputs, *kwargs.get("out", ()))):
-            return NotImplemented  # NumPy asks the traced array next.
         return getattr(ufunc, method)(*pinned(inputs), **pinned(kwargs))
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:

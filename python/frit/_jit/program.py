@@ -8,151 +8,115 @@ import numpy as np
 
 from frit import _native
 from frit._engine import Engine, is_gpu
-from frit._errors import Error
-from frit._exchange import lend
-from frit._jit import gpu, rules  # noqa: F401 (importing the rules fills their table)
-from frit._jit.arguments import Arguments, is_setting
-from frit._jit.array import Array
-from frit._jit.build import convert
-from frit._jit.layout import result_strides
-from frit._jit.number import Number, is_number
-from frit._jit.trace import ACTIVE, Trace, dims
+from frit._errors import OverlapError
+from frit._jit import gpu
+from frit._jit.arguments import Arguments
+from frit._jit.errors import ReadOnlyError
+from frit._jit.guard import Guard
+from frit._jit.recording import Recording
+from frit._jit.results import Fetch
 from frit._jit.trees import map_leaves
 from frit._numpy_memory import FRAMEWORK, READER
+from frit._options import Options, get_default_fpmath_mode, native_options
 from frit._tensor import borrow
 
 log = logging.getLogger("frit")
 
-# Picks one result, given the launcher's outputs and the slots of the tape.
-_Fetch: TypeAlias = Callable[[list[Any], list[Any]], Any]
+Launch: TypeAlias = Callable[..., list[Any]]
+
+
+class Compiler:
+    """Compiles the graphs of one function. Equal graphs share their code."""
+
+    def __init__(self, engine: Engine | None, options: Options) -> None:
+        self._engine = engine
+        self._options = options
+        self.compiled: dict[object, Launch] = {}  # The oldest first.
+
+    def compile(self, graph: _native.Graph, arguments: Arguments) -> Launch:
+        engine = self._engine or Engine(arguments.gpu() or "cpu")
+        stays_on_gpu = arguments.gpu() is not None and arguments.importer() is not None
+        mode = self._options.get("fpmath") or get_default_fpmath_mode()
+        key = str(graph), engine.name, stays_on_gpu, mode
+        if key not in self.compiled:
+            options = native_options(**self._options)
+            framework = gpu.framework(engine, READER) if stays_on_gpu else FRAMEWORK
+            launcher = _native.Launcher(graph, engine._handle, options, framework, is_gpu(engine))
+            log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, key[0])
+            self.compiled[key] = launcher.run
+        return self.compiled[key]
 
 
 class Program:
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        args: Any,
-        kwargs: Any,
-        arguments: Arguments,
-        engine: Engine | None,
-        options: _native.Options,
-    ) -> None:
-        engine = engine or Engine(arguments.gpu() or "cpu")
-        recording = _Recording(arguments)
-        self._results = recording.run(function, args, kwargs)
+    def __init__(self, recording: Recording, guard: Guard, compiler: Compiler) -> None:
+        trace, arguments = recording.trace, recording.arguments
+        self.guard = guard
+        self.twins = recording.twins
+        self.tape = trace.tape
+        self._key = arguments.key
+        self._results = recording.results
+        self._effects = recording.effects
         self._updated = recording.updated
-        self._importer = arguments.importer()
+        self._errors = list(
+            enumerate((each.error for each in trace.checks), recording.output_count)
+        )
         self._has_gpu_arrays = arguments.gpu() is not None
-        stays_on_gpu = self._has_gpu_arrays and self._importer is not None
-        self._lend: Callable[[Any], Any] = gpu.lend if stays_on_gpu else lend
-        self._input_slots = recording.trace.input_slots
-        self.tape = recording.trace.tape
-        self._launch: Callable[..., list[Any]] = lambda *_: []
-        if recording.outputs or recording.updated:
-            graph = recording.trace.graph
-            framework = gpu.framework(engine, READER) if stays_on_gpu else FRAMEWORK
-            launcher = _native.Launcher(graph, engine._handle, options, framework, is_gpu(engine))
-            log.debug("compiled to %d kernels:\n%s", launcher.kernel_count, graph)
-            self._launch = launcher.run
+        self._is_foreign = arguments.importer() is not None
+        self._is_simple = callable(self._results) and not self._is_foreign and not self._effects
+        self._input_slots = trace.input_slots
+        self._launch: Launch = lambda *_: []
+        if trace.graph.outputs:
+            self._launch = compiler.compile(trace.graph, arguments)
 
-    def run(self, slots: list[Any], arguments: Arguments) -> Any:
-        """`slots` come from the tape."""
-        for slot in self._updated:
-            if type(slots[slot]) is gpu.GpuArray:
-                borrow(arguments.originals[slot], f"the written argument{slot}", writable=True)
-            elif not slots[slot].flags.writeable:
-                raise Error(
-                    f"the function writes to argument{slot}, which is read-only, "
-                    "unaligned or byte-swapped"
-                )
+    def match(self, arguments: Arguments) -> tuple[Arguments, list[Any]] | None:
+        """What `run` takes for a call with this program's key, or None if it needs another."""
+        captured = self.guard.inputs()
+        if captured is None:
+            return None
+        if captured and (arguments := arguments.with_captured(captured)).key != self._key:
+            return None
+        if self.twins and arguments.twins() != self.twins:
+            return None
+        slots = self.tape.replay(arguments.leaves)
+        return None if slots is None else (arguments, slots)
+
+    def run(self, arguments: Arguments, slots: list[Any]) -> Any:
+        """Raises `OverlapError`, with nothing written, if a written array overlaps another."""
+        if self._updated:
+            self._check_targets(arguments)
         inputs = [slots[slot] for slot in self._input_slots]
         outputs = self._launch(*(map(gpu.unwrap, inputs) if self._has_gpu_arrays else inputs))
-        if self._importer:
-            outputs = [self._importer(self._lend(output)) for output in outputs]
-        for slot, original in arguments.originals.items():
-            slots[slot] = original
-        if callable(self._results):
-            return self._results(outputs, slots)
-        return map_leaves(lambda fetch: fetch(outputs, slots), self._results)
+        for position, error in self._errors:
+            if gpu.on_host(outputs[position]):
+                raise error()
+        if arguments.copied:
+            for slot in arguments.copied.keys() & self._updated:
+                arguments.copied[slot][...] = slots[slot]
+        if self._is_simple:
+            return self._results(outputs, slots, arguments)
+        return self._finish(outputs, slots, arguments)
 
+    def _finish(self, outputs: list[Any], slots: list[Any], arguments: Arguments) -> Any:
+        fetched: dict[Fetch, Any] = {}  # A result that is given twice is one object.
 
-class _Recording:
-    """Runs a function on stand-ins, and gives the graph its inputs and outputs."""
+        def fetch(each: Fetch) -> Any:
+            if each not in fetched:
+                fetched[each] = each(outputs, slots, arguments)
+            return fetched[each]
 
-    def __init__(self, arguments: Arguments) -> None:
-        self._leaves = arguments.leaves
-        self._keeps_scalars = arguments.importer() is None
-        self._slots = iter(range(len(self._leaves)))
-        self._inputs: dict[int, tuple[int, Array, _native.Value]] = {}  # By identity.
-        self.trace = Trace(len(self._leaves))
-        self.outputs: dict[int, tuple[int, object]] = {}  # Position and result, by identity.
-        self.updated: list[int] = []
+        for store, value in self._effects:
+            store(map_leaves(fetch, value))
+        results = map_leaves(fetch, self._results)
+        return arguments.export(results) if self._is_foreign else results
 
-    def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        """The results, with a `_Fetch` for each leaf."""
-        token = ACTIVE.set(self.trace)
-        try:
-            args, kwargs = given = map_leaves(self._stand_in, (args, kwargs))
-            contents = map_leaves(_Identity, given)
-            results = function(*args, **kwargs)
-            if map_leaves(_Identity, given) != contents:
-                raise Error("frit.jit cannot trace a change to a list or dict that is an argument")
-            self._add_updates()
-            return map_leaves(self._add_result, results)
-        finally:
-            ACTIVE.reset(token)
-
-    def _stand_in(self, value: Any) -> Any:
-        if is_setting(value):
-            return value
-        slot = next(self._slots)
-        leaf = self._leaves[slot]
-        if type(leaf) not in (np.ndarray, gpu.GpuArray):
-            return Number(self.trace, slot, leaf)
-        array = Array(self.trace.add_input("argument", slot, leaf))
-        array.is_scalar, array.is_argument = False, True
-        self._inputs[id(array)] = slot, array, array.handle
-        return array
-
-    def _add_updates(self) -> None:
-        for slot, array, first_handle in self._inputs.values():
-            if array.handle is not first_handle:
-                self.trace.graph.update(f"written_argument{slot}", array.handle, first_handle)
-                self.updated.append(slot)
-
-    def _add_result(self, result: Any) -> _Fetch:
-        if type(result) is Number:
-            result.trace.require_active()
-            return _from_slot(result.slot)
-        if id(result) in self._inputs:
-            return _from_slot(self._inputs[id(result)][0])
-        if is_setting(result) or is_number(result):
-            return lambda *_: result
-        if type(result) not in (Array, np.ndarray):
-            raise Error(f"frit.jit cannot return a {type(result).__name__}")
-        position = self._add_output(result)
-        if type(result) is Array and result.is_scalar and self._keeps_scalars:
-            return lambda outputs, _: outputs[position][()]
-        return lambda outputs, _: outputs[position]
-
-    def _add_output(self, result: Any) -> int:
-        if id(result) not in self.outputs:
-            array, position = convert(result), len(self.outputs)
-            strides = dims(result_strides(array.shape, array.dtype, self._leaves))
-            self.trace.graph.output(f"result{position}", array.handle, strides)
-            self.outputs[id(result)] = position, result
-        return self.outputs[id(result)][0]
-
-
-def _from_slot(slot: int) -> _Fetch:
-    return lambda _, slots: slots[slot]
-
-
-class _Identity:
-    """Compares with `is`. It holds its object, whose `id` could otherwise pass to another."""
-
-    def __init__(self, value: object) -> None:
-        self._value = value
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and self._value is other._value
+    def _check_targets(self, arguments: Arguments) -> None:
+        for slot in self._updated:
+            target = arguments.memory(slot)
+            if type(target) is gpu.GpuArray:
+                borrow(arguments.originals[slot], f"the written argument{slot}", writable=True)
+            elif not target.flags.writeable:
+                raise ReadOnlyError(f"the function writes to argument{slot}, which is read-only")
+            elif arguments.copied or self.guard.pinned:  # The launcher does not see that memory.
+                others = arguments.host_memory(without=[slot, *self.twins]) + self.guard.pinned
+                if any(np.may_share_memory(target, other) for other in others):
+                    raise OverlapError(f"the written argument{slot} overlaps another array")

@@ -3,6 +3,7 @@
 A rule takes those parameters of its function that it supports, under NumPy's names.
 """
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -24,18 +25,25 @@ def rule(*functions: object) -> Callable[[R], R]:
     return register
 
 
+def is_traced(function: object) -> bool:
+    return function in _RULES
+
+
 def dispatch(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Traces a call of `function`."""
-    name = _name(function)
     if function not in _RULES:
-        raise Error(f"frit.jit cannot trace {name}")
-    kwargs = {key: value for key, value in kwargs.items() if key != "out" or value is not None}
-    try:
-        inspect.signature(_RULES[function]).bind(*args, **kwargs)
-    except TypeError as error:
-        raise Error(f"frit.jit cannot trace this call of {name}: {error}") from None
-    active_trace().graph.set_label(function.__name__)
+        raise Error(f"frit.jit cannot trace {_name(function)}")
+    _check_parameters(function, len(args), tuple(kwargs))
+    active_trace().set_label(function.__name__)
     return _RULES[function](*args, **kwargs)
+
+
+@functools.lru_cache(maxsize=1024)
+def _check_parameters(function: Any, count: int, keywords: tuple[str, ...]) -> None:
+    try:
+        inspect.signature(_RULES[function]).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        raise Error(f"frit.jit cannot trace this call of {_name(function)}: {error}") from None
 
 
 def _name(function: Any) -> str:

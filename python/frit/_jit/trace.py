@@ -1,8 +1,9 @@
 """The record of one run of a function."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -26,11 +27,52 @@ def dims(sizes: Sequence[int]) -> list[Dim]:
     return [Dim(size) for size in sizes]
 
 
+# The scalar constants of earlier traces of one function. A constant is known by the function that
+# used it, its type, and how many such came before it. None marks one that has had two values.
+History: TypeAlias = dict[tuple[str, NumPyType, int], bytes | None]
+
+
+class Check(NamedTuple):
+    """An error that NumPy raises for certain elements, which only a run can see."""
+
+    has_failed: _native.Value
+    error: Callable[[], Exception]
+
+
 class Trace:
-    def __init__(self, leaf_count: int) -> None:
+    def __init__(self, leaves: Sequence[Any], history: History) -> None:
         self.graph = _native.Graph()
-        self.tape = Tape(leaf_count)
+        self.tape = Tape(len(leaves))
         self.input_slots: list[int] = []
+        self.checks: list[Check] = []
+        self.leaves = leaves
+        self.leaf_slots: dict[_native.Value, int] = {}  # Of the arrays, as the call gives them.
+        # What has been computed, so that the same expression gives the same objects again.
+        self.known: dict[object, list[_native.Value]] = {}
+        self._history = history
+        self._label = ""
+        self._constant_counts: Counter[tuple[str, NumPyType]] = Counter()
+
+    def set_label(self, label: str) -> None:
+        self._label = label
+        self.graph.set_label(label)
+
+    def varies(self, scalar: NDArray[Any]) -> bool:
+        """Whether this constant has had another value in an earlier trace.
+
+        The caller then makes it an input, so that the traces for all further values record the
+        same graph and share its compiled code. Either answer gives the right results.
+        """
+        kind = self._label, scalar.dtype
+        self._constant_counts[kind] += 1
+        place, value = (*kind, self._constant_counts[kind]), scalar.tobytes()
+        if self._history.setdefault(place, value) != value:
+            self._history[place] = None
+        return self._history[place] is None
+
+    def add_constant(self, values: NDArray[Any]) -> _native.Value:
+        """An input that is the same for every call that this trace serves."""
+        return self.add_input("constant", self.tape.add_constant(values), values)
 
     def add_input(self, name: str, slot: int, example: NDArray[Any] | GpuArray) -> _native.Value:
         """An input that each call reads from `slot`, and that is laid out like `example`."""

@@ -4,6 +4,8 @@ from frit._jit.rules import (  # noqa: F401 (importing a family fills the table)
     creation,
     elementwise,
     indexing,
+    joining,
     reductions,
     views,
+    writing,
 )

@@ -8,44 +8,50 @@ import numpy as np
 
 from frit._jit.array import Array
 from frit._jit.build import as_tuple, convert, fit
+from frit._jit.layout import Layout, named_order
 from frit._jit.number import example_of, pinned
 from frit._jit.table import rule
 
 
-def _new(values: Array) -> Array:
-    """An array that can be written to, also at rank 0."""
-    array = Array(values.handle)
-    array.is_scalar = False
-    return array
-
-
 @rule(np.copy)
-def copy(a: Array, order: str = "K") -> Array:
-    return _new(a)
+def copy(a: Array, order: str = "K", subok: bool = False) -> Array:
+    return a.copy(order).as_array()
 
 
 @rule(np.full)
 def full(
     shape: Any, fill_value: Any, dtype: Any = None, order: str = "C", device: Any = None
 ) -> Array:
-    return _new(fit(convert(fill_value, dtype), as_tuple(shape)))
+    result = fit(convert(fill_value, dtype), as_tuple(shape))
+    return result.in_order(named_order(order, result.layout, result.itemsize)).as_array()
 
 
 @rule(np.full_like)
-def full_like(a: Array, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Array:
-    return full(
+def full_like(
+    a: Array,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> Array:
+    result = full(
         a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype
     )
+    model = a.layout if a.ndim == result.ndim else Layout.dense(result.shape, a.itemsize)
+    return result.in_order(named_order(order, model, a.itemsize))
 
 
 def _filled(
     value: int, shape: Any, dtype: Any = None, order: str = "C", device: Any = None
 ) -> Array:
-    return full(shape, value, np.dtype(dtype))
+    return full(shape, value, np.dtype(dtype), order)
 
 
-def _filled_like(value: int, a: Array, dtype: Any = None, *, shape: Any = None) -> Array:
-    return full_like(a, value, dtype, shape=shape)
+def _filled_like(value: int, a: Array, *args: Any, **kwargs: Any) -> Array:
+    return full_like(a, value, *args, **kwargs)
 
 
 def _query(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

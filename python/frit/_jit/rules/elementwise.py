@@ -2,15 +2,30 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from frit._errors import Error
 from frit._jit.array import Array
-from frit._jit.build import convert, fit, op, promote, weak_type
-from frit._jit.number import compute, decide, is_number
+from frit._jit.build import (
+    common_type,
+    convert,
+    dtype_of,
+    fail_if,
+    fit,
+    holds_for,
+    like_ufunc,
+    literal,
+    op,
+    promote,
+    require_cast,
+    store,
+    weak_type,
+)
+from frit._jit.layout import named_order
+from frit._jit.number import Number, compute, decide, is_number
 from frit._jit.table import rule
 
 _SAME_NAME = """
@@ -53,6 +68,8 @@ _RENAMED = {
 }
 _ON_BOOLS = {"add": "or", "mul": "and"}
 _ONLY_CHANGE_FLOATS = ("ceil", "floor", "trunc", "round")
+# The exponents for which NumPy multiplies, divides or takes a root, and so does a kernel.
+_SPECIAL_EXPONENTS = (-1, 0.5, 2)
 
 
 def _plain(name: str, x: Array, *others: Array) -> Array:
@@ -101,47 +118,73 @@ _COMPOSED: dict[np.ufunc, Callable[..., Array]] = {
 
 
 def _ufunc(
-    ufunc: np.ufunc, build: Callable[..., Array], *inputs: Any, out: Any = None, dtype: Any = None
+    ufunc: np.ufunc,
+    build: Callable[..., Array],
+    *inputs: Any,
+    out: Any = None,
+    dtype: Any = None,
+    casting: Any = "same_kind",
 ) -> Array:
     signature = (None,) * ufunc.nin + (None if dtype is None else np.dtype(dtype),)
-    *types, _ = ufunc.resolve_dtypes((*map(weak_type, inputs), None), signature=signature)
-    if ufunc is np.power and types[1].kind == "i" and is_number(inputs[1]):
-        compute(np.power, 1, inputs[1])  # Raises for a negative exponent.
-    if ufunc in _COMPARISONS and any(map(_is_out_of_range, inputs, types)):
-        result = _compare_out_of_range(ufunc, inputs)
+    kinds = *map(weak_type, inputs), None
+    *types, _ = ufunc.resolve_dtypes(kinds, signature=signature, casting=casting)
+    if ufunc in _COMPARISONS and any(map(_is_out_of_range, inputs, types, inputs[::-1])):
+        operands = [convert(x) for x in inputs if weak_type(x) is not int]
+        result = _compare_out_of_range(ufunc, inputs, *operands)
     else:
-        result = build(*map(convert, inputs, types))
-    result.is_scalar = result.ndim == 0
-    return result if out is None else _store(ufunc, result, *out)
+        converters = (convert, _exponent if ufunc is np.power else convert)
+        operands = [each(x, kind) for each, x, kind in zip(converters, inputs, types, strict=False)]
+        result = build(*operands)
+    return _store_broadcast(like_ufunc(Array(result.handle), operands), out, casting)
 
 
-def _is_out_of_range(x: Any, dtype: np.dtype[Any]) -> bool:
-    if weak_type(x) is not int or dtype.kind not in "iu":
+def _store_broadcast(result: Array, out: Any, casting: Any = "same_kind") -> Array:
+    """The operands of a ufunc broadcast to the shape of `out`."""
+    (target,) = out if type(out) is tuple else (out,)
+    if type(target) is Array and np.broadcast_shapes(result.shape, target.shape) == target.shape:
+        result = op("broadcast", result, shape=target.shape)
+    return store(result, target, casting)
+
+
+def _exponent(x: Any, dtype: np.dtype[Any]) -> Array:
+    if not is_number(x):
+        exponent = convert(x, dtype)
+        if dtype.kind == "i" and dtype_of(x).kind == "i":
+            _require_no_negative_exponent(x if type(x) in (Array, np.ndarray) else exponent)
+        return exponent
+    if dtype.kind == "i":
+        compute(np.power, 1, x)  # Raises for a negative exponent.
+    if type(x) is Number:  # A root differs from a power at minus zero and minus infinity.
+        is_root = decide(functools.partial(operator.eq, 0.5), x)
+        return literal(np.array(0.5, dtype)) if is_root else convert(x, dtype)
+    return literal(np.array(x, dtype)) if x in _SPECIAL_EXPONENTS else convert(x, dtype)
+
+
+def _has_no_negatives(x: Any) -> bool:
+    return bool(x.min(initial=0) >= 0)
+
+
+def _require_no_negative_exponent(x: Any) -> None:
+    error = functools.partial(ValueError, "integers to negative integer powers are not allowed")
+    is_fine = holds_for(_has_no_negatives, x) if type(x) is Array else _has_no_negatives(x)
+    if is_fine is None:
+        fail_if(x < 0, error)
+    elif not is_fine:
+        raise error()
+
+
+def _is_out_of_range(x: Any, dtype: np.dtype[Any], other: Any) -> bool:
+    if weak_type(x) is not int or dtype_of(other).kind not in "iu" or dtype.kind not in "iu":
         return False
     limits = range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
     return not decide(limits.__contains__, x)
 
 
-def _compare_out_of_range(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> Array:
+def _compare_out_of_range(ufunc: np.ufunc, inputs: tuple[Any, ...], array: Array) -> Array:
     """Every element compares with such a Python integer as 0 does."""
-    (array,) = (convert(x) for x in inputs if weak_type(x) is not int)
     zero = array.dtype.type(0)
     answer = compute(ufunc, *(x if weak_type(x) is int else zero for x in inputs))
     return fit(convert(answer), array.shape)
-
-
-def _store(ufunc: np.ufunc, result: Array, target: Any) -> Array:
-    if type(target) is not Array:
-        raise Error(
-            f"frit.jit cannot write the result of {ufunc.__name__} to an array that is not traced; "
-            "pass that as an argument, or make it with np.zeros(shape, like=x)"
-        )
-    if target.is_scalar:
-        return result  # As in `total += x`, which only binds the name anew.
-    if not np.can_cast(result.dtype, target.dtype, "same_kind"):
-        raise TypeError(f"cannot cast the {result.dtype} of {ufunc.__name__} to {target.dtype}")
-    target.assign(op("broadcast", convert(result, target.dtype), shape=target.shape))
-    return target
 
 
 def _register(ufunc: np.ufunc, build: Callable[..., Array]) -> None:
@@ -159,59 +202,82 @@ for _function, _build in _COMPOSED.items():
 
 
 @rule(np.divmod)
-def divmod_(a: Any, b: Any) -> tuple[Any, Any]:
-    return np.floor_divide(a, b), np.remainder(a, b)
+def divmod_(a: Any, b: Any, *, out: Any = (None, None)) -> tuple[Any, ...]:
+    return tuple(map(_store_broadcast, (np.floor_divide(a, b), np.remainder(a, b)), out))
 
 
 @rule(np.where)
 def where(condition: Any, x: Any, y: Any) -> Array:
-    return op("select", convert(condition, bool), *promote([x, y]))
+    operands = [convert(condition, bool), *promote([x, y])]
+    return like_ufunc(op("select", *operands), operands).as_array()
 
 
 @rule(np.clip)
-def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    given = [("max", a_min), ("max", min), ("min", a_max), ("min", max)]
-    bounds = {name: bound for name, bound in given if bound is not None}
-    result, *limits = promote([convert(a), *bounds.values()])
-    for name, limit in zip(bounds, limits, strict=True):
-        result = op(name, result, limit)
-    return Array(result.handle)
+def clip(
+    a: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: Any = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> Array:
+    a = convert(a)
+    low, high = (min if a_min is None else a_min), (max if a_max is None else a_max)
+    if a.dtype.kind in "iu":  # A Python integer beyond the type's range is no bound.
+        limits = np.iinfo(a.dtype)
+        if weak_type(low) is int and decide(functools.partial(operator.gt, limits.min), low):
+            low = None
+        if weak_type(high) is int and decide(functools.partial(operator.lt, limits.max), high):
+            high = None
+    bounds = {name: x for name, x in (("max", low), ("min", high)) if x is not None}
+    dtype = common_type([a, *bounds.values()]) if dtype is None else np.dtype(dtype)
+    require_cast(a.dtype, dtype, casting)
+    operands = [convert(x, dtype) for x in (a, *bounds.values())]
+    result = operands[0]
+    for name, bound in zip(bounds, operands[1:], strict=True):
+        result = op(name, result, bound)
+    return _store_broadcast(like_ufunc(Array(result.handle), operands), out, casting)
 
 
 @rule(np.round, np.around)
-def round_(a: Array, decimals: Any = 0) -> Any:
-    if a.dtype.kind in "iu" and decimals >= 0:
-        return a.copy()
-    if a.dtype.kind in "iu":
-        return convert(round_(convert(a, float), decimals), a.dtype)
-    scale = 10.0 ** abs(decimals)
-    if decimals < 0:
-        return np.rint(a / scale) * scale
-    return np.rint(a * scale) / scale if decimals else np.rint(a)
+def round_(a: Any, decimals: Any = 0, out: Any = None) -> Array:
+    a = convert(a)
+    if a.dtype.kind == "c":
+        rounded = op("complex", round_(a.real, decimals), round_(a.imag, decimals))
+    elif a.dtype.kind in "iu":
+        rounded = a if decimals >= 0 else convert(round_(convert(a, float), decimals), a.dtype)
+    elif not decimals:
+        return _store_broadcast(np.rint(a), out)
+    else:
+        require_cast(np.result_type(a.dtype, 1.0), a.dtype, "same_kind")
+        scale = 10.0 ** abs(decimals)
+        rounded = np.rint(a / scale) * scale if decimals < 0 else np.rint(a * scale) / scale
+    keeps_order = a.dtype.kind == "c" or (a.dtype.kind in "iu" and decimals >= 0)
+    order = named_order("K" if keeps_order else "A", a.layout, a.itemsize)
+    return _store_broadcast(Array(rounded.handle).in_order(order), out)
 
 
 @rule(np.nan_to_num)
-def nan_to_num(x: Array, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+def nan_to_num(
+    x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Array:
+    result = x.copy("K") if copy or x.is_scalar else x
+    if x.dtype.kind == "c" or np.issubdtype(x.dtype, np.floating):
+        result.as_array().assign(_finite(x, nan, posinf, neginf))
+    return result if result.ndim else Array(result.handle)
+
+
+def _finite(x: Array, nan: Any, posinf: Any, neginf: Any) -> Array:
     if x.dtype.kind == "c":
-        parts = (nan_to_num(z, nan=nan, posinf=posinf, neginf=neginf) for z in (x.real, x.imag))
-        return op("complex", *parts)
-    if not np.issubdtype(x.dtype, np.floating):
-        return x.copy()
+        return op("complex", *(_finite(part, nan, posinf, neginf) for part in (x.real, x.imag)))
     limits = np.finfo(x.dtype)
     high = convert(limits.max if posinf is None else posinf, x.dtype)
     low = convert(limits.min if neginf is None else neginf, x.dtype)
     finite = where(x == math.inf, high, where(x == -math.inf, low, x))
     return where(op("isnan", x), convert(nan, x.dtype), finite)
-
-
-@rule(np.real)
-def real(val: Array) -> Array:
-    return op("real", val).view_of(val)
-
-
-@rule(np.imag)
-def imag(val: Array) -> Array:
-    return op("imag", val).view_of(val)
 
 
 @rule(np.angle)
@@ -221,11 +287,26 @@ def angle(z: Array, deg: Any = False) -> Any:
 
 
 @rule(np.outer)
-def outer(a: Any, b: Any) -> Any:
-    return convert(a).reshape(-1, 1) * convert(b).reshape(1, -1)
+def outer(a: Any, b: Any, out: Any = None) -> Array:
+    return _store_broadcast(convert(a).ravel()[:, None] * convert(b).ravel(), out)
 
 
 @rule(np.astype)
-def astype(x: Array, dtype: Any, *, copy: bool = True) -> Array:
-    result = convert(x, np.dtype(dtype))
-    return x.__copy__() if copy and result is x else result
+def astype(
+    x: Array,
+    dtype: Any,
+    order: str = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+    *,
+    device: Any = None,
+) -> Array:
+    require_cast(x.dtype, np.dtype(dtype), casting)
+    axes = named_order(order, x.layout, x.itemsize)
+    is_in_order = order == "K" or x.layout.permuted(axes).is_contiguous(x.itemsize)
+    if not copy and x.dtype == dtype and is_in_order and not x.is_swapped:
+        return x
+    result = Array(convert(x, np.dtype(dtype)).handle).in_order(axes)
+    result.is_scalar = x.is_scalar
+    return result
