@@ -9,6 +9,7 @@
 #include "graph/verifier.hpp"
 #include "support/error.hpp"
 #include "support/hash.hpp"
+#include "support/interrupt.hpp"
 
 namespace frit::impl {
 namespace {
@@ -252,6 +253,7 @@ std::vector<bool> Graph::live_nodes() const {
 }
 
 NodeId Graph::add(Primitive primitive, std::vector<NodeId> operands, TensorType stated) {
+  poll_interrupt();
   Node node{std::move(primitive), std::move(operands), std::move(stated)};
   Verified verified = verify(*this, node);
   node.type = std::move(verified.type);

@@ -103,8 +103,41 @@ std::optional<Expr> scaled_bound(const Scaled& term, Side side) {
   return side == Side::Lower ? min(*first, *last) : max(*first, *last);
 }
 
+/// A term of `expr` that is plus or minus a quotient, and that falls along an index where the other
+/// terms may rise. Bounding the terms one by one would put that index at both of its ends at once.
+const Term* find_opposed_quotient(const Expr& expr) {
+  for (const Term& term : expr.terms()) {
+    const AtomNode& quotient = *term.factors.front();
+    if (term.factors.size() > 1 || std::abs(term.coefficient) != 1 ||
+        quotient.kind != AtomKind::FloorDiv || !quotient.has_indices ||
+        quotient.right.has_indices()) {
+      continue;
+    }
+    const Expr rest = expr - Expr(term);
+    for (const int slot : index_slots(quotient.left)) {
+      const std::optional<Expr> outside = coefficient_of(rest, slot);
+      if (!outside || *outside == 0) continue;
+      const std::optional<Expr> inside = coefficient_of(quotient.left, slot);
+      if (!inside || (*inside * *outside * term.coefficient).bounds().min < 0) return &term;
+    }
+  }
+  return nullptr;
+}
+
+/// Bounds `rest + x/d` as `(d*rest + x)/d`, in which the steps of each index add up first.
+std::optional<Expr> bound_as_one_quotient(const Expr& expr, const Term& term, Side side) {
+  const AtomNode& quotient = *term.factors.front();
+  const int64_t sign = term.coefficient;
+  const Expr numerator = ((expr - Expr(term)) * sign * quotient.right) + quotient.left;
+  const std::optional<Expr> limit = bound(numerator, sign > 0 ? side : opposite(side));
+  return limit ? std::optional(floor_div(*limit, quotient.right) * sign) : std::nullopt;
+}
+
 std::optional<Expr> bound(const Expr& expr, Side side) {
   if (!expr.has_indices()) return expr;
+  if (const Term* opposed = find_opposed_quotient(expr)) {
+    return bound_as_one_quotient(expr, *opposed, side);
+  }
   Expr total = 0;
   for (const Scaled& term : group_by_varying_factors(expr)) {
     const auto limit = scaled_bound(term, side);

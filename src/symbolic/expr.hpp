@@ -120,7 +120,8 @@ Expr operator+(const Expr& a, const Expr& b);
 [[nodiscard]] Expr ceil_div(const Expr& value, const Expr& divisor);
 [[nodiscard]] Expr min(const Expr& a, const Expr& b);
 [[nodiscard]] Expr max(const Expr& a, const Expr& b);
-/// Undoes splits: k*c*(x/c) + k*(x%c) becomes k*x.
+/// Undoes splits of a coordinate `x`: k*c*(x/c) + k*(x%c) becomes k*x. Sizes stay as they are
+/// written, since an index belongs to the axis whose extent has the very same form.
 [[nodiscard]] Expr rejoin_divisions(const Expr& expr);
 
 /// Replaces each symbol for which `replace` gives a value, all at once, and simplifies.

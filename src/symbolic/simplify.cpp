@@ -146,8 +146,8 @@ bool is_trivial_divisor(const Expr& divisor) {
   return divisor.bounds().max <= 1;
 }
 
-bool is_division(const Atom& atom) {
-  return atom->kind == AtomKind::FloorDiv || atom->kind == AtomKind::Mod;
+bool divides_an_index(const Atom& atom) {
+  return atom->has_indices && (atom->kind == AtomKind::FloorDiv || atom->kind == AtomKind::Mod);
 }
 
 /// `expr` with one remainder written out as x - c*(x/c), if that makes it simpler.
@@ -155,7 +155,7 @@ std::optional<Expr> rejoin_one(const Expr& expr) {
   for (const Term& term : expr.terms()) {
     for (size_t position = 0; position < term.factors.size(); ++position) {
       const AtomNode& factor = *term.factors[position];
-      if (factor.kind != AtomKind::Mod) continue;
+      if (factor.kind != AtomKind::Mod || !factor.has_indices) continue;
       Term others = term;
       others.factors.erase(others.factors.begin() + static_cast<ptrdiff_t>(position));
       const Expr remainder = factor.left - factor.right * floor_div(factor.left, factor.right);
@@ -218,7 +218,7 @@ Expr max(const Expr& a, const Expr& b) {
 
 Expr rejoin_divisions(const Expr& expr) {
   const auto divisions = std::ranges::count_if(expr.terms(), [](const Term& term) {
-    return std::ranges::any_of(term.factors, is_division);
+    return std::ranges::any_of(term.factors, divides_an_index);
   });
   if (divisions < 2) return expr;
   const std::optional<Expr> simpler = rejoin_one(expr);

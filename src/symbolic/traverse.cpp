@@ -8,13 +8,18 @@
 namespace frit::impl {
 namespace {
 
-Expr substitute_atom(const Atom& atom, const Replacer& replace) {
+/// What a substitution leaves alone, and need not even look into.
+enum class Keeps : uint8_t { Nothing, Sizes };
+
+Expr substitute_in(const Expr& expr, const Replacer& replace, Keeps keeps);
+
+Expr substitute_atom(const Atom& atom, const Replacer& replace, Keeps keeps) {
   if (atom->is_symbol()) {
     if (auto replacement = replace(*atom)) return *std::move(replacement);
     if (atom->kind == AtomKind::Size) return Expr(atom);
   }
-  const Expr left = substitute(atom->left, replace);
-  const Expr right = substitute(atom->right, replace);
+  const Expr left = substitute_in(atom->left, replace, keeps);
+  const Expr right = substitute_in(atom->right, replace, keeps);
   if (left == atom->left && right == atom->right) return Expr(atom);
   switch (atom->kind) {
     case AtomKind::Index: return Expr::index(atom->slot, left);
@@ -25,6 +30,29 @@ Expr substitute_atom(const Atom& atom, const Replacer& replace) {
     case AtomKind::Size: break;
   }
   internal_error("a size has no operands");
+}
+
+Expr substitute_in(const Expr& expr, const Replacer& replace, Keeps keeps) {
+  if (keeps == Keeps::Sizes ? !expr.has_indices() : expr.is_constant()) return expr;
+  const auto is_kept = [&](const Atom& atom) {
+    return keeps == Keeps::Sizes && !atom->has_indices;
+  };
+  int64_t constant = expr.constant_term();
+  std::vector<Term> terms;
+  for (const Term& term : expr.terms()) {
+    if (std::ranges::all_of(term.factors, is_kept)) {
+      terms.push_back(term);
+      continue;
+    }
+    Expr product = term.coefficient;
+    for (const Atom& factor : term.factors) {
+      product =
+          product * (is_kept(factor) ? Expr(factor) : substitute_atom(factor, replace, keeps));
+    }
+    constant = checked_add(constant, product.constant_term());
+    terms.insert(terms.end(), product.terms().begin(), product.terms().end());
+  }
+  return rejoin_divisions(Expr(constant, std::move(terms)));
 }
 
 bool mentions_index(const AtomNode& atom, int slot) {
@@ -67,23 +95,14 @@ double estimate_atom(const AtomNode& atom) {
 }  // namespace
 
 Expr substitute(const Expr& expr, const Replacer& replace) {
-  if (expr.is_constant()) return expr;
-  int64_t constant = expr.constant_term();
-  std::vector<Term> terms;
-  for (const Term& term : expr.terms()) {
-    Expr product = term.coefficient;
-    for (const Atom& factor : term.factors) product = product * substitute_atom(factor, replace);
-    constant = checked_add(constant, product.constant_term());
-    terms.insert(terms.end(), product.terms().begin(), product.terms().end());
-  }
-  return rejoin_divisions(Expr(constant, std::move(terms)));
+  return substitute_in(expr, replace, Keeps::Nothing);
 }
 
 Expr replace_indices(const Expr& expr, const IndexReplacer& replace) {
-  if (!expr.has_indices()) return expr;
-  return substitute(expr, [&](const AtomNode& symbol) {
-    return symbol.kind == AtomKind::Index ? replace(symbol.slot, symbol.left) : std::nullopt;
-  });
+  const auto replace_symbol = [&](const AtomNode& index) {
+    return replace(index.slot, index.left);
+  };
+  return substitute_in(expr, replace_symbol, Keeps::Sizes);
 }
 
 Expr replace_index(const Expr& expr, int slot, const Expr& replacement) {
@@ -93,16 +112,14 @@ Expr replace_index(const Expr& expr, int slot, const Expr& replacement) {
 }
 
 Expr substitute_indices(const Expr& expr, std::span<const Expr> indices) {
-  if (!expr.has_indices()) return expr;
-  const auto replace = [&](const AtomNode& symbol) -> std::optional<Expr> {
-    if (symbol.kind != AtomKind::Index) return std::nullopt;
-    invariant(symbol.slot < std::ssize(indices), "an index has no replacement");
-    return indices[symbol.slot];
+  const auto replace = [&](int slot, const Expr& /*extent*/) {
+    invariant(slot < std::ssize(indices), "an index has no replacement");
+    return indices[slot];
   };
   if (const AtomNode* atom = expr.as_atom(); atom != nullptr && atom->kind == AtomKind::Index) {
-    return replace(*atom).value_or(expr);
+    return replace(atom->slot, atom->left);
   }
-  return substitute(expr, replace);
+  return replace_indices(expr, replace);
 }
 
 void for_each_atom(const Expr& expr, const std::function<void(const AtomNode&)>& visit) {

@@ -107,9 +107,30 @@ int64_t Draft::short_size(int64_t limit) {
 
 Expr Draft::any_size(int64_t limit) {
   if (sizes_.size() == 1 || random_.one_in(2)) return short_size(limit);
+  if (!lengths_.empty() && random_.one_in(2)) {
+    const Expr size = formula_of(random_.pick(lengths_));
+    if (least(size) >= 0 && most(size) <= limit) return lengths_.emplace_back(size);
+  }
   std::vector<int64_t> values(sizes_.size());
   for (int64_t& value : values) value = short_size(limit);
-  return add_symbol(values);
+  return lengths_.emplace_back(add_symbol(values));
+}
+
+// What pads, strided windows, splits and concats make of a size.
+Expr Draft::formula_of(const Expr& size) {
+  const int64_t step = random_.one_of({2, 2, 3, 4, 7});
+  const Expr other = random_.pick(lengths_);
+  switch (random_.below(9)) {
+    case 0: return size + 1;
+    case 1: return size - 1;
+    case 2: return floor_mod(size, step);
+    case 3: return floor_div(size - 3, step) + 1;
+    case 4: return (step * size) - 1;
+    case 5: return size + floor_mod(step - floor_mod(size, step), step);
+    case 6: return size + other;
+    case 7: return min(size, other + 1);
+    default: return size - floor_div(size, step);
+  }
 }
 
 // It declares some of what is true of the values, and a hint that has nothing to do with them.

@@ -57,7 +57,7 @@ class Draft {
   [[nodiscard]] bool affordable(const Shape& shape) const;
 
   DType any_dtype();
-  /// A constant or a new symbol.
+  /// A constant, a new symbol, or a formula of earlier sizes.
   Expr any_size(int64_t limit);
   Value any_input(const TensorType& type);
   Value small_input(const TensorType& type);
@@ -82,6 +82,7 @@ class Draft {
   using MakeElement = std::function<Scalar(const Sizes& sizes)>;
 
   Expr add_symbol(const std::vector<int64_t>& value_in_each_trial);
+  Expr formula_of(const Expr& size);
   Shape first_shape();
   int64_t short_size(int64_t limit);
   Strides permuted_strides(const Shape& shape, bool with_gaps);
@@ -91,7 +92,8 @@ class Draft {
   Random random_;
   Graph graph_;
   int64_t element_limit_;
-  std::vector<Sizes> sizes_;  ///< By trial.
+  std::vector<Sizes> sizes_;   ///< By trial.
+  std::vector<Expr> lengths_;  ///< What `any_size` has given, other than constants.
   std::vector<Trial> trials_;
   std::vector<Value> kept_;
   std::vector<Value> writable_inputs_;

@@ -39,6 +39,38 @@ NodeId reshape(Draft& draft, NodeId x, const Shape& shape) {
   return draft.apply("reshape", {x}, {{"shape", split}});
 }
 
+/// The same sizes in another order, as in [n, n + 1] to [n + 1, n].
+NodeId trade_sizes(Draft& draft, NodeId x, const Shape& shape) {
+  Shape traded;
+  for (const int axis : draft.random().permutation(shape.size())) traded.push_back(shape[axis]);
+  return draft.apply("reshape", {x}, {{"shape", traded}});
+}
+
+/// Pads an axis to a multiple of a block, and perhaps cuts it into blocks.
+NodeId pad_to_blocks(Draft& draft, NodeId x, const Shape& shape) {
+  Random& random = draft.random();
+  const int64_t axis = any_axis(draft, shape);
+  const int64_t block = random.one_of({2, 3, 4, 7});
+  Exprs after(shape.size());
+  after[axis] = floor_mod(block - floor_mod(shape[axis], block), block);
+  const NodeId padded =
+      draft.apply("pad", {x}, {{"before", Exprs(shape.size())}, {"after", after}});
+  if (random.one_in(3)) return padded;
+  Shape blocks = shape;
+  blocks[axis] = floor_div(shape[axis] + after[axis], block);
+  blocks.insert(blocks.begin() + axis + 1, block);
+  return draft.apply("reshape", {padded}, {{"shape", blocks}});
+}
+
+/// A slice or a roll by another size, which may lie beyond the axis.
+NodeId move_by_size(Draft& draft, NodeId x, const Shape& shape) {
+  Random& random = draft.random();
+  const Expr axis = any_axis(draft, shape);
+  const Expr amount = draft.any_size(40) * random.one_of({1, 1, -1});
+  if (random.one_in(3)) return draft.apply("roll", {x}, {{"axis", axis}, {"shift", amount}});
+  return draft.apply("slice", {x}, {{"axis", axis}, {random.one_of({"start", "stop"}), amount}});
+}
+
 NodeId permute(Draft& draft, NodeId x, const Shape& shape) {
   return draft.apply("permute", {x},
                      {{"axes", as_exprs(draft.random().permutation(shape.size()))}});
@@ -154,8 +186,9 @@ std::optional<Indexing> random_indexing(Draft& draft, const Shape& shape) {
 }  // namespace
 
 std::optional<Value> random_view(Draft& draft, const Value& x) {
-  constexpr std::array kViews{reshape, reshape, permute, permute, broadcast, slice,   slice,
-                              flip,    roll,    pad,     pad,     windows,   triangle};
+  constexpr std::array kViews{reshape,  reshape,     permute,       permute,     broadcast, slice,
+                              slice,    flip,        roll,          pad,         pad,       windows,
+                              triangle, trade_sizes, pad_to_blocks, move_by_size};
   const Shape shape = draft.shape(x);
   const auto view = shape.empty() ? broadcast : draft.random().pick(kViews);
   return Value{view(draft, x.node, shape), std::max(x.bound, 1.0), x.error};
