@@ -35,20 +35,23 @@ class PackedFloat {
   explicit PackedFloat(DType type)
       : sign_(1 << (bit_width(type) - 1)),
         sign_shift_(32 - bit_width(type)),
-        dropped_bits_(info(DType::F32).mantissa_bits - info(type).mantissa_bits),
+        mantissa_bits_(info(type).mantissa_bits),
+        dropped_bits_(info(DType::F32).mantissa_bits - mantissa_bits_),
         rebias_((info(DType::F32).exponent_bias - info(type).exponent_bias)
                 << info(type).mantissa_bits),
         least_normal_(std::ldexp(1.0, 1 - info(type).exponent_bias)),
         largest_(Scalar::largest(type).to_double()) {}
 
+  /// `x` is f32 or f64, and stays so.
   [[nodiscard]] Value round(Value x) const {
     const Value largest = constant(x, largest_);
     const Value magnitude = ops::map(Op::Min, {abs(x), largest});
     const Value normal = ops::map(Op::Max, {magnitude, constant(x, least_normal_)});
-    const auto exponent_mask = static_cast<double>(Scalar::highest(DType::F32).bits());
+    const DType bits = integer_type(bit_width(x.dtype()), TypeKind::Signed);
+    const auto exponent_mask = static_cast<double>(Scalar::highest(x.dtype()).bits());
     // The last place of this number is that of the result, so adding it does the rounding.
-    const Value shift = bitcast(bitcast(normal, DType::I32) & exponent_mask, DType::F32) *
-                        std::ldexp(1.0, dropped_bits_);
+    const Value shift = bitcast(bitcast(normal, bits) & exponent_mask, x.dtype()) *
+                        std::ldexp(1.0, info(x.dtype()).mantissa_bits - mantissa_bits_);
     return select(isnan(x), largest, ops::map(Op::CopySign, {magnitude + shift - shift, x}));
   }
 
@@ -68,6 +71,7 @@ class PackedFloat {
  private:
   int sign_;
   int sign_shift_;
+  int mantissa_bits_;
   int dropped_bits_;
   int rebias_;
   double least_normal_;
@@ -92,7 +96,9 @@ Value to_number(Value carrier, DType type) {
 
 Value from_number(Value number, DType type) {
   if (is_narrow_integer(type)) return cast(wrap(number, type), carrier_type(type));
-  return is_packed(type) ? PackedFloat(type).round(cast(number, DType::F32)) : cast(number, type);
+  if (!is_packed(type)) return cast(number, type);
+  const Value real = number.dtype() == DType::F64 ? number : cast(number, DType::F32);
+  return cast(PackedFloat(type).round(real), DType::F32);
 }
 
 Value to_bits(Value carrier, DType type) {

@@ -149,6 +149,16 @@ Value narrow(Value x, DType type, Features features) {
   return bitcast(cast(narrow_bits(x, layout), layout.storage), type);
 }
 
+/// An f64 as the f32 beside it whose last bit is set, unless it is exact. Rounding that on to a
+/// narrower type gives what one rounding would.
+Value round_to_odd(Value x) {
+  const Value nearest = cast(x, DType::F32);
+  const Value rounded = cast(nearest, DType::F64);
+  const Value bits = unsigned_bits(nearest);
+  const Value towards_zero = select(abs(x) < abs(rounded), bits - 1, bits);
+  return bitcast(select(equal(x, rounded), bits, towards_zero | 1), DType::F32);
+}
+
 /// Truncates to i32 or i64, whichever holds `type`. What does not fit gives that type's minimum.
 Value truncate_to_integer(Value x, DType type) {
   if (type == DType::U64) x = select((x >= 0x1p63) & (x < 0x1p64), x - 0x1p64, x);
@@ -165,7 +175,10 @@ Value convert(Value x, DType type, Features features) {
     return x.builder->splat(x.builder->constant(constant->cast(type)), x.lanes());
   }
   if (is_narrow_float(x.element())) return convert(widen(x, features), type, features);
-  if (is_narrow_float(type)) return narrow(convert(x, DType::F32, features), type, features);
+  if (is_narrow_float(type)) {
+    const bool is_double = x.element() == DType::F64;
+    return narrow(is_double ? round_to_odd(x) : convert(x, DType::F32, features), type, features);
+  }
   if (type == DType::Bool) return not_equal(x, 0);
   if (is_float(x.element()) && is_integer(type)) return truncate_to_integer(x, type);
   return cast(x, type);

@@ -21,7 +21,8 @@ void require_real_number(DType type) {
 }
 
 Value saturate_to_float(Value x, DType type) {
-  const Value wide = cast(x, type == DType::F64 ? type : DType::F32);
+  const Value wide =
+      cast(x, type == DType::F64 || x.dtype() == DType::F64 ? DType::F64 : DType::F32);
   const double limit = Scalar::largest(type).to_double();
   return cast(clamp(wide, constant(wide, -limit), constant(wide, limit)), type);
 }

@@ -96,6 +96,15 @@ uint64_t encode_narrow(const DTypeInfo& format, float value) {
   return unsigned_zero && magnitude == 0 ? 0 : sign | magnitude;
 }
 
+/// Of the two f32 numbers around `value`, the one whose last bit is set. That bit records that
+/// something was dropped, so rounding on to a narrower type gives what one rounding would.
+float round_to_odd_float(double value) {
+  const auto nearest = static_cast<float>(value);
+  const uint32_t towards_zero =
+      std::bit_cast<uint32_t>(nearest) - (std::fabs(nearest) > std::fabs(value) ? 1 : 0);
+  return std::bit_cast<float>(towards_zero | (nearest != value ? 1 : 0));
+}
+
 uint64_t encode_float(DType type, float value) {
   return type == DType::F32 ? std::bit_cast<uint32_t>(value) : encode_narrow(info(type), value);
 }
@@ -130,7 +139,8 @@ Scalar Scalar::from_double(DType type, double value) {
   const DType stored = info(type).storage;
   if (stored == DType::Bool) return {type, static_cast<uint64_t>(value != 0)};
   if (stored == DType::F64) return {type, std::bit_cast<uint64_t>(value)};
-  if (is_float(stored)) return {type, encode_float(stored, static_cast<float>(value))};
+  if (stored == DType::F32) return {type, std::bit_cast<uint32_t>(static_cast<float>(value))};
+  if (is_float(stored)) return {type, encode_narrow(info(stored), round_to_odd_float(value))};
   return from_bits(type, wrap_integer(type, truncate_to_integer(stored, value)));
 }
 
