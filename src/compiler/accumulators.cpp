@@ -61,7 +61,7 @@ class Summer {
   /// Two sums, since Welford's method would have to count its elements in the accumulator.
   [[nodiscard]] std::optional<NodeId> squared_deviations() const {
     if (!names_accumulator(mode_)) return std::nullopt;
-    const Value wide = ops::widen(x_);
+    const Value wide = ops::widen(unwidened(x_));
     const Value count = ops::full(x_.graph(), count_, wide.dtype(), {});
     const Value mean = sum_of(wide, accumulator()) / count;
     const Value centered = wide - ops::unsqueeze(mean, {axes_.begin(), axes_.end()});

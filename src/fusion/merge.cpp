@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fusion/combine.hpp"
+#include "support/interrupt.hpp"
 
 namespace frit::impl::fusion {
 namespace {
@@ -81,6 +82,7 @@ class Merger {
 
   /// Gives the position of the merged group, if there is one.
   std::optional<int> merge_with_earlier(int second) {
+    poll_interrupt();
     for (const int first : candidates(second)) {
       const std::optional<int> position = meeting_point(first, second);
       if (!position) continue;

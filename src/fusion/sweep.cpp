@@ -5,6 +5,7 @@
 #include "fusion/heuristics.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/joining.hpp"
+#include "support/interrupt.hpp"
 
 namespace frit::impl::fusion {
 namespace {
@@ -78,6 +79,7 @@ class Sweep {
 
  private:
   void visit(NodeId id) {
+    poll_interrupt();
     const Node& node = graph_[id];
     if (element_count(node.type.shape) == 0) return;
     std::vector<Use> uses = take_uses(id);

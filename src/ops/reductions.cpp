@@ -17,8 +17,10 @@ Value reduced_count(Value x, const Axes& axes) {
   return full(x.graph(), count, x.dtype(), {});
 }
 
+/// In f64, since the squares of narrower floats can leave their type's range where the variance or
+/// its root does not.
 Value wide_variance(Value x, const Axes& axes, double correction) {
-  const Value wide = widen(x);
+  const Value wide = cast(widen(x), DType::F64);
   const Value freedom = map(Op::Max, {reduced_count(wide, axes) - correction, constant(wide, 0)});
   return reduce(Reduction::SquaredDeviations, wide, axes) / freedom;
 }

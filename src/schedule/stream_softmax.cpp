@@ -15,8 +15,9 @@ using tile::Opcode;
 using tile::ValueId;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-/// Skipping takes no score to be larger than this. It is far below what additive masks subtract.
-constexpr double kLargestScore = 1e30;
+/// Skipping takes no score to be larger than this. A score that is has all but overflowed f32, and
+/// the usual additive mask, the least finite number, still outweighs it.
+constexpr double kLargestScore = 1e38;
 
 /// A step from a softmax's exponentials towards the operand of a sum. Its operand `through` leads
 /// back to them, and its others are the same for the whole row.
