@@ -8,6 +8,7 @@
 #include "compiler/check_types.hpp"
 #include "compiler/narrow_updates.hpp"
 #include "compiler/split_concats.hpp"
+#include "compiler/wide_scatters.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/layouts.hpp"
 #include "fusion/merge.hpp"
@@ -24,9 +25,10 @@
 #include "schedule/split_reduction.hpp"
 #include "schedule/stream_products.hpp"
 #include "schedule/stream_softmax.hpp"
-#include "schedule/two_pass_variance.hpp"
 #include "schedule/unroll_windows.hpp"
+#include "schedule/variance_as_sums.hpp"
 #include "support/error.hpp"
+#include "support/interrupt.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl {
@@ -66,6 +68,7 @@ class Scheduler {
 
  private:
   void add_kernels(size_t number) {
+    poll_interrupt();
     const fusion::Group& group = result_.plan.groups[number];
     schedule::BoundKernel whole = schedule::build_kernel(graph_, result_.plan, group);
     for (schedule::BoundKernel& bound : options_.target.gpu ? for_gpu(group, std::move(whole))
@@ -86,7 +89,7 @@ class Scheduler {
     if (group.split) {
       phases = schedule::split_for_cpus(whole, temporaries());
     } else {
-      schedule::sum_deviations_in_two_passes(whole.kernel, options_.target.l2_bytes);
+      schedule::write_variance_as_sums(whole.kernel, options_.target.l2_bytes);
       reshape_stages(whole.kernel, group, options_);
       phases.push_back(std::move(whole));
     }
@@ -166,7 +169,7 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
   std::ignore = fusion_device(source);  // Refuses mixed devices.
   check_types(source, options.target);
   check_frozen_inputs(source, options.frozen_inputs);
-  Graph graph = narrow_updates(legalize_types(source));
+  Graph graph = narrow_updates(widen_scatters(legalize_types(source)));
   return split_concats(choose_accumulators(std::move(graph), options.modes.accumulation));
 }
 

@@ -118,14 +118,15 @@ struct NodeEvaluator {
   void operator()(const prim::Scatter& scatter) const {
     result = *operands.front();
     const HostTensor& updates = *operands[1];
+    const DType wide = compute_type(result.dtype());
+    std::unordered_map<int64_t, Scalar> totals;  // Not yet rounded, by position in the result.
     for_each_index(updates.shape(), [&](int64_t position, Coordinates index) {
       const int64_t to = indexed_position(scatter.axes, operands.subspan(2), position, index);
-      Scalar value = updates.get(position);
-      if (scatter.combine) {
-        value = apply(*scatter.combine, std::array{result.get(to), value}, result.dtype());
-      }
-      result.set(to, value);
+      if (!scatter.combine) return result.set(to, updates.get(position));
+      Scalar& total = totals.try_emplace(to, result.get(to).cast(wide)).first->second;
+      total = apply(*scatter.combine, std::array{total, updates.get(position).cast(wide)}, wide);
     });
+    for (const auto& [position, total] : totals) result.set(position, total.cast(result.dtype()));
   }
 
   void operator()(const prim::Reduce& reduction) const {

@@ -25,9 +25,9 @@ struct TensorSpec {
   Strides strides;
   std::optional<int> reuses;  ///< Of an output: the input that it is written into.
   bool is_scalar = false;     ///< Of an input: a number from the host, not a tensor.
-  /// What kernels take the address to be a multiple of. A run copies a tensor that lies elsewhere,
-  /// so an output with gaps between its elements, and an input that one reuses, never need more
-  /// than 1.
+  /// What kernels take the address to be a multiple of, if that is more than an element's size. A
+  /// run copies a tensor that lies elsewhere. That is slow for one that is written and has gaps
+  /// between its elements, so those never ask for more.
   int alignment = 1;
 };
 
