@@ -34,11 +34,21 @@ Values import_mean(Use& use) {
   return {import_fold<Op::Add>(use).front() / static_cast<double>(use.operands().size())};
 }
 
+/// The type to raise `base` in, so that neither operand is rounded or wrapped first. A large odd
+/// exponent would be even in f32.
+DType power_type(Value base, Value exponent) {
+  const DType own = compute_type(base.dtype());
+  const std::optional<Scalar> known = exponent.uniform_value();
+  if (is_integer(own) && is_float(exponent.dtype())) return DType::F64;
+  const bool fits = known ? known->cast(own).cast(known->type()) == *known
+                          : exponent.dtype() == own || bit_width(exponent.dtype()) < bit_width(own);
+  if (fits) return own;
+  return is_float(own) ? DType::F64 : DType::I64;
+}
+
 Values import_pow(Use& use) {
-  const DType type = use[0].dtype();
-  const bool is_mixed = is_integer(type) && is_float(use[1].dtype());
-  const DType common = is_mixed ? DType::F64 : compute_type(type);
-  return {cast(pow(cast(use[0], common), cast(use[1], common)), type)};
+  const DType common = power_type(use[0], use[1]);
+  return {cast(pow(cast(use[0], common), cast(use[1], common)), use[0].dtype())};
 }
 
 Values import_mod(Use& use) {

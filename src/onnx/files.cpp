@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "support/error.hpp"
+#include "support/interrupt.hpp"
 #include "support/open_file.hpp"
 
 namespace frit::impl::onnx {
@@ -61,7 +62,7 @@ SharedBytes map_file(const std::filesystem::path& path) {
 }
 
 std::filesystem::path ModelFiles::resolve(const std::string& location) const {
-  require(folder_.has_value(), Status::InvalidGraph,
+  require(model_.has_value(), Status::InvalidGraph,
           "its data is in the external file '{}', so the model must be loaded by its path",
           location);
   require(!location.empty() && location.find('\0') == std::string::npos, Status::InvalidGraph,
@@ -73,13 +74,22 @@ std::filesystem::path ModelFiles::resolve(const std::string& location) const {
   const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
   require_inside(relative.is_relative() && *relative.begin() != "..");
   std::error_code problem;
-  const std::filesystem::path folder = std::filesystem::canonical(*folder_, problem);
-  std::filesystem::path path;
-  if (!problem) path = std::filesystem::canonical(folder / relative, problem);
+  const std::filesystem::path folder = model_->parent_path();
+  std::filesystem::path path = canonical(folder / relative, problem);
   require(!problem, Status::InvalidGraph, "its external data {} is missing: {}",
-          (*folder_ / relative).string(), problem.message());
-  require_inside(lies_in(path, folder));
+          (folder / relative).string(), problem.message());
+  const std::filesystem::path real_folder = canonical(folder, problem);
+  require_inside((!problem && lies_in(path, real_folder)) ||
+                 path.parent_path() == canonical(*model_, problem).parent_path());
   return path;
+}
+
+std::vector<std::string> ModelFiles::paths() const {
+  if (!model_) return {};
+  std::vector<std::string> paths{*model_};
+  for (const auto& [location, contents] : mapped_)
+    paths.push_back(model_->parent_path() / location);
+  return paths;
 }
 
 SharedBytes ModelFiles::read(const std::string& location, int64_t offset, int64_t length) {
@@ -105,6 +115,7 @@ SharedBytes ModelFiles::copy(std::span<const std::byte> part) const {
   madvise(start, size, MADV_HUGEPAGE);
   const std::span copied(static_cast<std::byte*>(start), size);
   for (size_t done = 0; done < size; done += kBytesAtOnce) {
+    poll_interrupt();
     const auto piece = part.subspan(done, std::min(kBytesAtOnce, size - done));
     std::ranges::copy(piece, copied.subspan(done).begin());
     if (is_mapped_) release_pages(piece);

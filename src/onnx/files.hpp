@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "support/shared_bytes.hpp"
 
@@ -17,20 +18,25 @@ namespace frit::impl::onnx {
 /// Where a model's tensors come from: its own file, and those in its folder, each mapped once.
 class ModelFiles {
  public:
-  /// Without a `folder`, all external data is refused. `is_mapped` says that the model's own
-  /// contents are from `map_file`.
-  ModelFiles(std::optional<std::filesystem::path> folder, bool is_mapped)
-      : folder_(std::move(folder)), is_mapped_(is_mapped) {}
+  /// Without the absolute path of the `model`, all external data is refused. `is_mapped` says that
+  /// the model's own contents are from `map_file`.
+  ModelFiles(std::optional<std::filesystem::path> model, bool is_mapped)
+      : model_(std::move(model)), is_mapped_(is_mapped) {}
+
+  /// The model's file, and those that `read` has opened.
+  [[nodiscard]] std::vector<std::string> paths() const;
 
   /// A copy of `part` of the model's own contents.
   [[nodiscard]] SharedBytes copy(std::span<const std::byte> part) const;
-  /// A part of the file `location`, which must lie in the folder once its links are followed.
+  /// A part of the file `location`, which counts from the model's folder. Once its links are
+  /// followed it must lie in that folder, or in the one that the model's own link leads to. Hugging
+  /// Face's cache links each file of a snapshot to one folder of contents.
   [[nodiscard]] SharedBytes read(const std::string& location, int64_t offset, int64_t length);
 
  private:
   [[nodiscard]] std::filesystem::path resolve(const std::string& location) const;
 
-  std::optional<std::filesystem::path> folder_;
+  std::optional<std::filesystem::path> model_;
   bool is_mapped_;
   std::map<std::string, SharedBytes> mapped_;
 };

@@ -31,6 +31,23 @@ std::string size_name(const Graph& graph, std::string name) {
                                : name;
 }
 
+/// A model may list an output again, where a graph needs another name: "y", "y_2" and so on.
+std::vector<std::string> output_names(const GraphProto& body) {
+  std::set<std::string> taken;
+  for (const ValueInfoProto& output : body.outputs) taken.insert(output.name);
+  std::map<std::string, int> counts;
+  std::vector<std::string> names;
+  for (const ValueInfoProto& output : body.outputs) {
+    int& count = counts[output.name];
+    std::string name = output.name;
+    if (++count > 1) {
+      while (!taken.insert(name = fmt::format("{}_{}", output.name, count)).second) ++count;
+    }
+    names.push_back(std::move(name));
+  }
+  return names;
+}
+
 void check_example(const ValueInfoProto& input, DType type, const Example& example) {
   require(example.dtype == type, Status::InvalidArguments, "it is {}, but {} is given", type,
           example.dtype);
@@ -57,14 +74,16 @@ class Attempt {
         fail(error.status(), "input '{}': {}", input.name, error.what());
       }
     }
-    const Values outputs = translate(model_, graph, inputs);
+    const Values outputs = translate(model_, graph, inputs, zeros);
+    const std::vector<std::string> names = output_names(model_.graph);
     require(!outputs.empty(), Status::InvalidGraph, "the model has no output");
     for (size_t position = 0; position < outputs.size(); ++position) {
-      graph.add_output(model_.graph.outputs[position].name, outputs[position].id());
+      graph.add_output(names[position], outputs[position].id());
     }
   }
 
   Graph graph;
+  DynamicZeros zeros;
 
  private:
   Value add_input(const ValueInfoProto& input, const Example* example) {
@@ -128,6 +147,13 @@ std::vector<GraphInput> inputs_behind(const Graph& graph, NodeId node) {
   return inputs;
 }
 
+bool has_products(const Graph& graph) {
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    if (graph[id].is<prim::Contract>()) return true;
+  }
+  return false;
+}
+
 /// Whether an input is like a shape or a list of axes, as opposed to data.
 bool is_parameter(const Shape& shape) {
   const std::optional<int64_t> count = element_count(shape).as_constant();
@@ -162,11 +188,16 @@ Graph import_model(const ModelProto& model, std::span<const Example> examples) {
   require(examples.empty() || examples.size() == model.graph.inputs.size(),
           Status::InvalidArguments, "the model has {} inputs, but {} are given",
           model.graph.inputs.size(), examples.size());
+  bool follows_zeros = false;
   for (Fixed fixed;;) {
     Attempt attempt(model, examples, fixed);
+    attempt.zeros.are_followed = follows_zeros;
     try {
       attempt.run();
-      return std::move(attempt.graph);
+      if (!attempt.zeros.were_ruled_out || has_products(attempt.graph)) {
+        return std::move(attempt.graph);
+      }
+      follows_zeros = true;
     } catch (const Undecided& undecided) {
       fix_more(attempt.graph, undecided, !examples.empty(), fixed);
     }

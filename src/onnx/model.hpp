@@ -54,7 +54,7 @@ struct ValueInfoProto {
 };
 
 struct GraphProto {
-  std::vector<NodeProto> nodes;
+  std::vector<NodeProto> nodes;  ///< Each comes after those whose results it uses.
   std::vector<TensorProto> initializers;
   std::vector<ValueInfoProto> inputs;  ///< Without those that have an initializer.
   std::vector<ValueInfoProto> outputs;
@@ -70,6 +70,7 @@ struct ModelProto {
   GraphProto graph;
   int64_t opset = 0;                                            ///< Of ONNX's own domain.
   std::map<std::string, FunctionProto, std::less<>> functions;  ///< By `NodeProto::op`.
+  std::vector<std::string> files;  ///< That it was read from, with its external data.
 };
 
 /// Frit's type for ONNX's number, if it has one.

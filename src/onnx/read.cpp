@@ -7,6 +7,7 @@
 #include "onnx/fields.hpp"
 #include "onnx/files.hpp"
 #include "onnx/read_tensor.hpp"
+#include "onnx/sort_nodes.hpp"
 #include "support/open_file.hpp"
 
 namespace frit::impl::onnx {
@@ -108,6 +109,7 @@ class ModelReader {
     require(has_graph && has_opsets, Status::InvalidGraph,
             "it is cut off, or no ONNX model: it has no {}", has_graph ? "opset" : "graph");
     model.opset = opset.value_or(0);
+    model.files = files_.paths();
     return model;
   }
 
@@ -130,6 +132,7 @@ class ModelReader {
     for (const TensorProto& tensor : graph.initializers) initialized.insert(tensor.name);
     std::erase_if(graph.inputs,
                   [&](const ValueInfoProto& input) { return initialized.contains(input.name); });
+    sort_nodes(graph);
     return graph;
   }
 
@@ -201,6 +204,7 @@ class ModelReader {
         default: break;
       }
     }
+    sort_nodes(function.body);
     model.functions.insert_or_assign(qualified(domain, name, overload), std::move(function));
   }
 

@@ -1,10 +1,15 @@
 // Resize, one axis after another. Each result is a weighted sum of a few neighbours, whose
 // positions and weights the graph computes from the result's coordinate.
+//
+// The specification gives formulas of real numbers, but a scale such as 0.7 or 1/3 is an f32 that
+// is only near the number meant. Which size and which pixel come out then depends on the rounding.
+// So sizes and positions are computed in f32, op for op as onnxruntime and PyTorch compute them.
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "onnx/table.hpp"
+#include "ops/conversions.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
@@ -17,12 +22,20 @@ namespace {
 constexpr double kMaxScaledSize = 0x1p40;
 
 enum class Filter : uint8_t { Nearest, Linear, Cubic };
-enum class NearestMode : uint8_t { PreferFloor, PreferCeil, Floor, Ceil };
-enum class Alignment : uint8_t { HalfPixel, Symmetric, PyTorch, Corners, Asymmetric, Crop };
+enum class NearestMode : uint8_t { PreferFloor, PreferCeil, Floor, Ceil, CeilIfShrinking };
+enum class Alignment : uint8_t {
+  HalfPixel,
+  Symmetric,
+  PyTorch,
+  TensorFlow,
+  Corners,
+  Asymmetric,
+  Crop
+};
 
 struct ResizeOptions {
   Filter filter = Filter::Nearest;
-  NearestMode nearest = NearestMode::Floor;
+  NearestMode nearest = NearestMode::CeilIfShrinking;
   Alignment alignment = Alignment::Asymmetric;
   double cubic_slope = 0;
   bool antialias = false;
@@ -33,9 +46,11 @@ struct ResizedAxis {
   int axis = 0;
   Expr from;
   Expr to;
-  std::optional<double> scale;  ///< Without one, it is `to / from`.
+  std::optional<float> scale;  ///< Without one, it is `to / from`.
   double crop_start = 0;
   double crop_end = 1;
+
+  [[nodiscard]] bool is_cropped() const { return crop_start != 0 || crop_end != 1; }
 };
 
 /// Before opset 11, there is only the filter to choose.
@@ -53,6 +68,7 @@ ResizeOptions resize_options(Use& use) {
                                             {{"half_pixel", Alignment::HalfPixel},
                                              {"half_pixel_symmetric", Alignment::Symmetric},
                                              {"pytorch_half_pixel", Alignment::PyTorch},
+                                             {"tf_half_pixel_for_nn", Alignment::TensorFlow},
                                              {"align_corners", Alignment::Corners},
                                              {"asymmetric", Alignment::Asymmetric},
                                              {"tf_crop_and_resize", Alignment::Crop}});
@@ -74,26 +90,26 @@ int64_t whole_size(double size) {
   return static_cast<int64_t>(size);
 }
 
-void apply_scale(Use& use, ResizedAxis& entry, double scale) {
+void apply_scale(Use& use, ResizedAxis& entry, float scale) {
   require(scale > 0, Status::InvalidShape, "a scale is {}", scale);
   entry.scale = scale;
   entry.to = scale == std::floor(scale)
                  ? entry.from * whole_size(scale)
-                 : whole_size(scale * static_cast<double>(use.static_size(use[0], entry.axis)));
+                 : whole_size(scale * static_cast<float>(use.static_size(use[0], entry.axis)));
 }
 
 /// Gives all `axes` the least, or the greatest, of their scales.
 void keep_aspect(Use& use, std::vector<ResizedAxis>& axes, bool takes_least) {
   const auto length = [&](const ResizedAxis& entry) {
-    return static_cast<double>(use.static_size(use[0], entry.axis));
+    return static_cast<float>(use.static_size(use[0], entry.axis));
   };
-  std::vector<double> scales;
+  std::vector<float> scales;
   for (const int64_t size : use.integers(use[3])) {
-    scales.push_back(static_cast<double>(size) / length(axes[scales.size()]));
+    scales.push_back(static_cast<float>(size) / length(axes[scales.size()]));
   }
   for (ResizedAxis& entry : axes) {
     entry.scale = takes_least ? std::ranges::min(scales) : std::ranges::max(scales);
-    entry.to = whole_size((*entry.scale * length(entry)) + 0.5);
+    entry.to = whole_size(std::round(*entry.scale * length(entry)));
   }
 }
 
@@ -111,7 +127,7 @@ std::vector<ResizedAxis> resized_axes(Use& use, const ResizeOptions& options) {
   std::vector<ResizedAxis> resized;
   for (size_t k = 0; k < axes.size(); ++k) {
     ResizedAxis entry{axes[k], x.size(axes[k]), sizes.empty() ? 0 : sizes[k]};
-    if (!scales.empty()) apply_scale(use, entry, scales[k]);
+    if (!scales.empty()) apply_scale(use, entry, static_cast<float>(scales[k]));
     if (crops) {
       entry.crop_start = region[k];
       entry.crop_end = region[axes.size() + k];
@@ -124,37 +140,54 @@ std::vector<ResizedAxis> resized_axes(Use& use, const ResizeOptions& options) {
   return resized;
 }
 
-Value real_size(Graph& graph, const Expr& size) {
-  return full(graph, size, DType::F64, {});
+/// A size in the type of `like`.
+Value real_size(Value like, const Expr& size) {
+  return full(like.graph(), size, like.dtype(), {});
 }
 
-/// For each result along the axis, where it lies in the input.
-Value source_positions(Graph& graph, const ResizedAxis& entry, Alignment alignment) {
-  const Value at = cast(arange(graph, 0, entry.to, 1), DType::F64);
-  const Value from = real_size(graph, entry.from);
-  const Value to = real_size(graph, entry.to);
-  const auto unscaled = [&](Value x) { return entry.scale ? x / *entry.scale : x * from / to; };
-  const Value centers = unscaled(at + 0.5) - 0.5;
-  const Value corners = at * (from - 1) / real_size(graph, max(entry.to - 1, 1));
+Value scale_of(Value like, const ResizedAxis& entry) {
+  return entry.scale ? constant(like, *entry.scale)
+                     : real_size(like, entry.to) / real_size(like, entry.from);
+}
+
+/// For each of the result's coordinates `at`, where it lies in the input.
+Value source_positions(Value at, const ResizedAxis& entry, Alignment alignment) {
+  const Value from = real_size(at, entry.from);
+  const Value to = real_size(at, entry.to);
+  const Value scale = scale_of(at, entry);
+  const Value gaps = real_size(at, max(entry.to - 1, 1));
+  const auto in_f64 = [](Value x) { return cast(x, DType::F64); };
   switch (alignment) {
-    case Alignment::HalfPixel: return centers;
-    case Alignment::Symmetric: return centers + ((from - unscaled(to)) / 2);
-    case Alignment::PyTorch: return select(1 < to, centers, constant(at, 0));
-    case Alignment::Corners: return corners;
-    case Alignment::Asymmetric: return unscaled(at);
-    case Alignment::Crop:
-      return (select(1 < to, corners, (from - 1) / 2) * (entry.crop_end - entry.crop_start)) +
-             ((from - 1) * entry.crop_start);
+    case Alignment::HalfPixel: return ((at + 0.5) / scale) - 0.5;
+    case Alignment::Symmetric: {
+      const Value offset = from / 2 * (1 - (to / (scale * from)));
+      return cast(in_f64(offset) + ((in_f64(at) + 0.5) / in_f64(scale)) - 0.5, at.dtype());
+    }
+    case Alignment::PyTorch: return select(1 < to, ((at + 0.5) / scale) - 0.5, constant(at, 0));
+    case Alignment::TensorFlow: return select(equals(scale, 1), at, (at + 0.5) / scale);
+    case Alignment::Corners: return at * (from - 1) / gaps;
+    case Alignment::Asymmetric: return at / scale;
+    case Alignment::Crop: {
+      const Value start = constant(at, entry.crop_start);
+      const Value end = constant(at, entry.crop_end);
+      return select(1 < to, (start * (from - 1)) + (at * (end - start) * (from - 1) / gaps),
+                    (start + end) * 0.5 * (from - 1));
+    }
   }
   internal_error("unknown alignment");
 }
 
-Value nearest_position(Value position, NearestMode mode) {
+Value nearest_position(Value position, const ResizedAxis& entry, NearestMode mode) {
+  constexpr double kTieTolerance = 1e-6;  // A division can miss a tie by this much.
+  const Value below = map(Op::Floor, {position});
+  const Value above = map(Op::Ceil, {position});
+  const Value past_tie = position - below - 0.5;
   switch (mode) {
-    case NearestMode::PreferFloor: return map(Op::Ceil, {position - 0.5});
-    case NearestMode::PreferCeil: return map(Op::Floor, {position + 0.5});
-    case NearestMode::Floor: return map(Op::Floor, {position});
-    case NearestMode::Ceil: return map(Op::Ceil, {position});
+    case NearestMode::PreferFloor: return select(past_tie <= kTieTolerance, below, above);
+    case NearestMode::PreferCeil: return select(past_tie < -kTieTolerance, below, above);
+    case NearestMode::Floor: return below;
+    case NearestMode::Ceil: return above;
+    case NearestMode::CeilIfShrinking: return select(scale_of(position, entry) < 1, above, below);
   }
   internal_error("unknown nearest mode");
 }
@@ -171,15 +204,15 @@ Value filter_weight(Value distance, const ResizeOptions& options) {
 
 /// `x` at whole `positions` along the axis, or at the nearer edge.
 Value sampled(Value x, const ResizedAxis& entry, Value positions) {
-  const Value inside =
-      clamp(positions, constant(positions, 0), real_size(x.graph(), entry.from - 1));
-  return ops::index(x, std::array{cast(inside, DType::I64)}, {entry.axis}, Negative::Error);
+  const Value whole = cast(positions, DType::I64);
+  const Value inside = clamp(whole, constant(whole, 0), real_size(whole, entry.from - 1));
+  return ops::index(x, std::array{inside}, {entry.axis}, Negative::Error);
 }
 
 /// How much antialiasing narrows the distances.
 double filter_scale(Use& use, const ResizedAxis& entry, const ResizeOptions& options) {
   if (!options.antialias) return 1;
-  if (entry.scale) return std::min(*entry.scale, 1.0);
+  if (entry.scale) return std::min(*entry.scale, 1.0F);
   const auto size = [&](const Expr& length) {
     return static_cast<double>(use.static_size(full(use.graph(), Scalar(), {length}), 0));
   };
@@ -192,10 +225,10 @@ Value interpolated(Use& use, Value x, const ResizedAxis& entry, Value positions,
   const int64_t reach = whole_size(std::ceil((options.filter == Filter::Cubic ? 2 : 1) / scale));
   const Value centers = unsqueeze(positions, {1});
   const Value taps =
-      map(Op::Floor, {centers}) + cast(arange(x.graph(), 1 - reach, 1 + reach, 1), DType::F64);
+      map(Op::Floor, {centers}) + cast(arange(x.graph(), 1 - reach, 1 + reach, 1), centers.dtype());
   Value weights = filter_weight(abs(taps - centers) * scale, options);
   if (options.excludes_outside) {
-    const Value is_inside = (0 <= taps) & (taps < real_size(x.graph(), entry.from));
+    const Value is_inside = (0 <= taps) & (taps < real_size(taps, entry.from));
     weights = select(is_inside, weights, constant(weights, 0));
   }
   if (options.excludes_outside || options.antialias) {
@@ -206,35 +239,51 @@ Value interpolated(Use& use, Value x, const ResizedAxis& entry, Value positions,
   return reduce(Reduction::Sum, samples * factors, {entry.axis + 1});
 }
 
+/// The type that `x` is interpolated in, which holds each of its values.
+DType weighing_type(Value x) {
+  if (!is_integer(x.dtype())) return widen(x).dtype();
+  return bit_width(x.dtype()) < 32 ? DType::F32 : DType::F64;
+}
+
 Values import_resize(Use& use) {
   const ResizeOptions options = resize_options(use);
   const double outside = use.real("extrapolation_value", 0);
+  const std::vector<ResizedAxis> axes = resized_axes(use, options);
+  const auto keeps_size = [](const ResizedAxis& entry) {
+    return entry.to == entry.from && !entry.is_cropped();
+  };
+  // A scale that changes no size at all does nothing, in onnxruntime as in PyTorch.
+  if (std::ranges::all_of(axes, keeps_size)) return {use[0]};
+
+  const DType type = use[0].dtype();
   const bool is_nearest = options.filter == Filter::Nearest;
-  Value x = is_nearest ? use[0] : widen(use[0]);
+  const DType position_type = !is_nearest && type == DType::F64 ? DType::F64 : DType::F32;
+  Value x = is_nearest ? use[0] : cast(use[0], weighing_type(use[0]));
   std::vector<std::pair<int, Value>> inside;
-  for (const ResizedAxis& entry : resized_axes(use, options)) {
-    const bool is_whole = entry.crop_start == 0 && entry.crop_end == 1;
-    if (entry.to == entry.from && entry.scale.value_or(1) == 1 && is_whole) continue;
-    const Value positions = source_positions(use.graph(), entry, options.alignment);
-    x = is_nearest ? sampled(x, entry, nearest_position(positions, options.nearest))
+  for (const ResizedAxis& entry : axes) {
+    // With antialiasing, both leave each such axis alone.
+    if (keeps_size(entry) && (options.antialias || entry.scale.value_or(1) == 1)) continue;
+    const Value at = cast(arange(use.graph(), 0, entry.to, 1), position_type);
+    const Value positions = source_positions(at, entry, options.alignment);
+    x = is_nearest ? sampled(x, entry, nearest_position(positions, entry, options.nearest))
                    : interpolated(use, x, entry, positions, options);
-    if (is_whole) continue;
+    if (!entry.is_cropped()) continue;
     inside.emplace_back(entry.axis,
-                        (0 <= positions) & (positions <= real_size(use.graph(), entry.from - 1)));
+                        (0 <= positions) & (positions <= real_size(at, entry.from - 1)));
   }
   for (const auto& [axis, is_inside] : inside) {
     x = select(broadcast_from(is_inside, x.shape(), axis), x, constant(x, outside));
   }
-  return {cast(x, use[0].dtype())};
+  if (is_nearest || !is_integer(type)) return {cast(x, type)};
+  return {saturating_cast(map(Op::Round, {x}), type)};
 }
 
 }  // namespace
 
 OpRows resizing_ops() {
-  constexpr std::string_view kLimit = "Integers only with `nearest`";
   return {
-      {"Resize", 4, import_resize, kLimit},
-      {"Upsample", 2, import_resize, kLimit},
+      {"Resize", 4, import_resize},
+      {"Upsample", 2, import_resize},
   };
 }
 

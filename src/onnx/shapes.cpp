@@ -7,6 +7,7 @@
 #include "ops/elementwise.hpp"
 #include "ops/slicing.hpp"
 #include "ops/views.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl::onnx {
 namespace {
@@ -44,13 +45,30 @@ Values import_size(Use& use) {
   return {full(use.graph(), element_count(use[0].shape()), DType::I64, {})};
 }
 
+/// What `size` stands for along `axis` of a Reshape in which 0 is the operand's size there.
+Expr size_or_operands(Use& use, const Expr& size, int axis) {
+  const Value x = use[0];
+  if (size == 0) return x.size(resolve_axis(axis, x.rank()));
+  if (size.is_constant() || axis >= x.rank() || provably_lt(0, size)) return size;
+  const Expr own = x.size(axis);
+  if (floor_div(own, size) * size == own) return size;  // Where one is 0, so is the other.
+  if (use.zeros().are_followed) return size + (own * (1 - min(size, 1)));
+  use.zeros().were_ruled_out = true;
+  require_nonnegative(
+      use.graph(), max(size - 1, -own),
+      fmt::format("size {} is 0, which without 'allowzero' stands for the operand's "
+                  "{}; a model with products does not support that",
+                  size, own));
+  return size;
+}
+
 Values import_reshape(Use& use) {
   const Value x = use[0];
   Shape shape = required(use.sizes_at(1, "shape"), "shape");
   require(shape.size() <= kMaxRank, Status::InvalidShape, "the rank is above {}", kMaxRank);
   const bool copies_zeros = !use.flag("allowzero");
-  for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (copies_zeros && shape[axis] == 0) shape[axis] = x.size(resolve_axis(axis, x.rank()));
+  for (int axis = 0; copies_zeros && axis < std::ssize(shape); ++axis) {
+    shape[axis] = size_or_operands(use, shape[axis], axis);
   }
   return {reshape(x, shape)};
 }
@@ -64,7 +82,8 @@ Values import_flatten(Use& use) {
 }
 
 Values import_squeeze(Use& use) {
-  if (const std::optional<Axes> axes = use.axes_at(1)) return {squeeze(use[0], *axes)};
+  const Axes axes = use.axes_at(1).value_or(Axes());
+  if (!axes.empty()) return {squeeze(use[0], axes)};
   Axes ones;
   for (int axis = 0; axis < use[0].rank(); ++axis) {
     if (use.static_size(use[0], axis) == 1) ones.push_back(axis);

@@ -29,8 +29,7 @@ struct Scope {
       const auto found = scope->values.find(name);
       if (found != scope->values.end()) return found->second;
     }
-    fail(Status::InvalidGraph, "'{}' is used, but no input, initializer or earlier node gives it",
-         name);
+    fail(Status::InvalidGraph, "'{}' is used, but no input, initializer or node gives it", name);
   }
 
   [[nodiscard]] AttributeProtos resolve(const AttributeProtos& attributes) const {
@@ -54,7 +53,8 @@ struct NodeError : Error {
 
 class Translator {
  public:
-  Translator(const ModelProto& model, Graph& graph) : model_(model), graph_(graph), known_(graph) {}
+  Translator(const ModelProto& model, Graph& graph, DynamicZeros& zeros)
+      : model_(model), graph_(graph), known_(graph), zeros_(zeros) {}
 
   Values run(const GraphProto& body, Scope scope, const Arguments& inputs) {
     require(scope.depth <= kMaxCallDepth, Status::InvalidGraph,
@@ -149,7 +149,8 @@ class Translator {
       return run_inner(body, {&scope, scope.call, scope.opset, scope.prefix},
                        {inputs.begin(), inputs.end()});
     };
-    Use use({graph_, known_, scope.opset, inline_graph}, node, attributes, std::move(operands));
+    Use use({graph_, known_, zeros_, scope.opset, inline_graph}, node, attributes,
+            std::move(operands));
     Values results = row->build(use);
     use.require_all_read();
     return results;
@@ -158,13 +159,14 @@ class Translator {
   const ModelProto& model_;
   Graph& graph_;
   Known known_;
+  DynamicZeros& zeros_;
   int64_t steps_ = 0;
 };
 
 }  // namespace
 
-Values translate(const ModelProto& model, Graph& graph, const Values& inputs) {
-  Values outputs = Translator(model, graph)
+Values translate(const ModelProto& model, Graph& graph, const Values& inputs, DynamicZeros& zeros) {
+  Values outputs = Translator(model, graph, zeros)
                        .run(model.graph, {.opset = model.opset}, {inputs.begin(), inputs.end()});
   graph.set_label("");
   return outputs;

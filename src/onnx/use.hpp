@@ -31,6 +31,14 @@ struct Undecided {
   std::string user;  ///< The ONNX node that needs it.
 };
 
+/// In a Reshape, a size of 0 stands for that of the operand, even if it is only 0 when the graph
+/// runs. A formula can follow that rule, but it hides which sizes are equal or constant, and
+/// products need to know. So a model with products rules the case out, and a run refuses it.
+struct DynamicZeros {
+  bool are_followed = false;
+  bool were_ruled_out = false;  ///< Whether some node needed that.
+};
+
 [[nodiscard]] Value constant_of(Graph& graph, const TensorProto& tensor);
 
 class Use {
@@ -41,6 +49,7 @@ class Use {
   struct Context {
     Graph& graph;
     Known& known;
+    DynamicZeros& zeros;
     int64_t opset;
     Inliner inline_graph;
   };
@@ -54,6 +63,7 @@ class Use {
 
   [[nodiscard]] Graph& graph() const { return context_.graph; }
   [[nodiscard]] int64_t opset() const { return context_.opset; }
+  [[nodiscard]] DynamicZeros& zeros() const { return context_.zeros; }
   [[nodiscard]] size_t output_count() const { return node_.outputs.size(); }
   [[nodiscard]] bool wants_output(size_t position) const;
 

@@ -153,6 +153,7 @@ Pooling pooling_of(Use& use) {
   const Shape window = window_list(use, "kernel_shape", use.ranked(0, 3).rank() - 2);
   Sliding sliding = sliding_of(use, window);
   sliding.partial = use.flag("ceil_mode") && use.get<std::string>("auto_pad", "NOTSET") == "NOTSET";
+  sliding.allows_short_axes = true;
   return {window, sliding};
 }
 
@@ -195,7 +196,11 @@ Values import_max_unpool(Use& use) {
 
 Values import_average_pool(Use& use) {
   const auto [window, sliding] = pooling_of(use);
-  return {avg_pool(use[0], window, sliding, use.flag("count_include_pad"), {})};
+  const bool counts_padding = use.flag("count_include_pad");
+  // Before opset 19, onnxruntime also counts what a window covers beyond a short axis.
+  const bool counts_all = counts_padding && !sliding.partial && use.opset() < 19;
+  return {avg_pool(use[0], window, sliding, counts_padding,
+                   counts_all ? std::optional(element_count(window)) : std::nullopt)};
 }
 
 Values import_lp_pool(Use& use) {

@@ -69,18 +69,31 @@ std::vector<Window> windows_of(Value x, const Shape& size, const Sliding& slidin
   return windows;
 }
 
+/// What stands for `slack`, the room that the first window leaves, where that may be negative.
+Expr slack_of_short_axis(Graph& graph, const Expr& slack, const Expr& stride,
+                         const std::string& message) {
+  const Expr towards_zero = min(slack + stride - 1, 0);
+  if (slack.complexity() <= 1 || stride == 1) return max(slack, towards_zero);
+  // Naming a long formula twice would double it in each layer, all for a result without elements.
+  require_nonnegative(graph, towards_zero, message);
+  return max(slack, 0);
+}
+
 /// How many places each window takes.
-Shape step_counts(Graph& graph, std::span<const Window> windows, bool partial) {
+Shape step_counts(Graph& graph, std::span<const Window> windows, const Sliding& sliding) {
   Shape counts;
   for (const Window& window : windows) {
     const Expr padded = window.before + window.length + window.after;
-    const Expr slack = padded - window.reach() + (partial ? window.stride - 1 : 0);
-    require_nonnegative(
-        graph, slack,
-        fmt::format("a window of {} does not fit in size {}", window.reach(), padded));
+    const std::string message =
+        fmt::format("a window of {} does not fit in size {}", window.reach(), padded);
+    Expr slack = padded - window.reach() + (sliding.partial ? window.stride - 1 : 0);
+    if (sliding.allows_short_axes && !sliding.partial) {
+      slack = slack_of_short_axis(graph, slack, window.stride, message);
+    }
+    require_nonnegative(graph, slack + (sliding.allows_short_axes ? window.stride : 0), message);
     const Expr count = floor_div(slack, window.stride) + 1;
     const Expr starting_inside = ceil_div(window.before + window.length, window.stride);
-    counts.push_back(partial ? min(count, starting_inside) : count);
+    counts.push_back(sliding.partial ? min(count, starting_inside) : count);
   }
   return counts;
 }
@@ -91,9 +104,9 @@ Value padded_view(Value x, const Shape& shape, prim::View view) {
 }
 
 /// [others..., steps..., taps...], where `x` is [others..., the axes of the windows...].
-Value slide(Value x, std::span<const Window> windows, bool partial, Scalar fill) {
+Value slide(Value x, std::span<const Window> windows, const Sliding& sliding, Scalar fill) {
   const size_t others = x.rank() - windows.size();
-  Shape shape = joined({part_of(x.shape(), 0, others), step_counts(x.graph(), windows, partial)});
+  Shape shape = joined({part_of(x.shape(), 0, others), step_counts(x.graph(), windows, sliding)});
   for (const Window& window : windows) shape.push_back(window.size);
   const Index index = identity_index(shape);
   Index map = part_of(index, 0, others);
@@ -225,6 +238,22 @@ Value phased_weight(Value weight, std::span<const Phases> axes, const Shape& str
   return padded_view(weight, shape, std::move(view));
 }
 
+/// For each window of `taps`, the row-major position of its first maximum. As in PyTorch, whose
+/// gradient goes to that element, it is the last of several NaNs.
+Value chosen_taps(Value taps, const Shape& window) {
+  const int first = taps.rank() - static_cast<int>(window.size());
+  const Axes axes = axis_range(first, taps.rank());
+  const Value first_maximum = reduce(Reduction::ArgMax, taps, axes);
+  if (!is_float(taps.dtype())) return first_maximum;
+  // Narrow positions fill as many lanes as the elements do.
+  const DType type = element_count(window).bounds().max <= INT32_MAX ? DType::I32 : DType::I64;
+  const Value position =
+      cast(iota(taps.graph(), flatten(identity_index(window), window), window), type);
+  const Value last_nan =
+      reduce(Reduction::Max, select(isnan(taps), position, constant(position, 0)), axes);
+  return map(Op::Max, {first_maximum, cast(last_nan, DType::I64)});
+}
+
 /// The mean over the last `count` axes of `windows`. `elements` gives how many count at an index.
 Value window_means(Value windows, int count, const std::function<Expr(const Index&)>& elements) {
   const Value terms = windows.dtype() == DType::I64 ? windows : widen(windows);
@@ -242,8 +271,7 @@ Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& slid
   const DType type = summing_type(x, weight, result);
   const std::vector<Window> windows = filter_windows(x, weight, sliding);
   const auto count = static_cast<int>(windows.size());
-  const Value patches =
-      by_group(slide(x, windows, /*partial=*/false, zero_like(x)), kChannelAxis, groups);
+  const Value patches = by_group(slide(x, windows, sliding, zero_like(x)), kChannelAxis, groups);
   const Value filters = by_group(weight, 0, groups);
   Shape conforming = filters.shape();
   conforming[2] = patches.size(2);
@@ -288,9 +316,9 @@ Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Sli
 Maxima max_pool(Value x, const Shape& size, const Sliding& sliding) {
   require_accepted(Operands::Ordered, x.dtype());
   const std::vector<Window> windows = windows_of(x, size, sliding);
-  const Value taps = slide(x, windows, sliding.partial, Scalar::lowest(x.dtype()));
+  const Value taps = slide(x, windows, sliding, Scalar::lowest(x.dtype()));
   const Axes axes = axis_range(x.rank(), taps.rank());
-  const Value best = reduce(Reduction::ArgMax, taps, axes);
+  const Value best = chosen_taps(taps, size);
 
   Graph& graph = x.graph();
   const auto number = [&](const Expr& value) { return full(graph, value, DType::I64, {}); };
@@ -324,8 +352,8 @@ Value avg_pool(Value x, const Shape& size, const Sliding& sliding, bool count_pa
     }
     return divisor.value_or(product);
   };
-  return window_means(slide(x, windows, sliding.partial, zero_like(x)),
-                      static_cast<int>(windows.size()), elements);
+  return window_means(slide(x, windows, sliding, zero_like(x)), static_cast<int>(windows.size()),
+                      elements);
 }
 
 Value adaptive_avg_pool(Value x, const Shape& result) {

@@ -16,6 +16,9 @@ struct Sliding {
   Shape before{0};  ///< Padding.
   Shape after{0};
   bool partial = false;  ///< A last window may reach past the padding.
+  /// A padded axis may be shorter than the window. If it lacks less than a stride it has one
+  /// window, which reaches past the padding, and else none.
+  bool allows_short_axes = false;
 };
 
 /// `x` is [batch, channels, ...] and `weight` is [outputs, channels / groups, ...].

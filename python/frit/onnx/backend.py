@@ -55,7 +55,7 @@ class PreparedModel:
                 [inputs] if isinstance(inputs, np.ndarray) else inputs, {}
             )
         executable, arguments = self._model._specialize(
-            {name: _from_onnx(np.asarray(array, order="C")) for name, array in arrays.items()}
+            {name: _from_onnx(np.asarray(array)) for name, array in arrays.items()}
         )
         outputs = executable._try_run(arguments)
         return outputs or [*map(_to_onnx, executable.submit(Stream("cpu"), arguments).outputs)]

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "onnx/model.hpp"
+
+namespace frit::impl::onnx {
+
+/// Puts each node after those whose results it uses, itself or in a subgraph. ONNX asks that of a
+/// file, but graph editors and quantisers often append their nodes, and onnxruntime accepts that.
+/// Nodes that are in order stay so. A cycle is an `Error`.
+void sort_nodes(GraphProto& graph);
+
+}  // namespace frit::impl::onnx
