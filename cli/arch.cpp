@@ -8,6 +8,8 @@
 
 #include "commands.hpp"
 #include "frit/frit.hpp"
+#include "source.hpp"
+#include "support/replace_file.hpp"
 
 namespace frit::cli {
 namespace {
@@ -176,6 +178,7 @@ std::vector<engine> all_engines() {
 void arch_command(const ArchRequest& request) {
   const std::vector<architecture> targets = chosen_targets(request);
   if (request.output) {
+    impl::require_not_an_input(*request.output, files_of_environment());
     architecture_database::of(targets).save(*request.output);
   } else if (request.targets.empty()) {
     request.json ? print_json({{"architectures", to_json(targets)}}) : print_list(targets);

@@ -171,6 +171,7 @@ BenchJson trace_of(const Benchmark& result, std::string_view engine_name) {
 void bench_command(const BenchRequest& request) {
   const engine owner(request.engine);
   Source source(request);
+  if (request.trace) source.require_not_an_input(*request.trace);
   const executable program = source.make_executable(owner);
   const Benchmark result = measure(request, source, owner, program);
   if (request.trace) write_file(*request.trace, text_of(trace_of(result, owner.get_name()), -1));

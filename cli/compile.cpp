@@ -20,6 +20,7 @@ std::string stage_as_text(const graph& source, const std::string& form,
 
 void compile_command(const CompileRequest& request) {
   Source source(request);
+  if (request.output != "-") source.require_not_an_input(request.output);
   const compile_options options = source.options();
   const graph& meaning = source.get_graph();
   if (request.form.empty()) {

@@ -2,32 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <iterator>
 #include <system_error>
 
+#include "support/replace_file.hpp"
+
 namespace frit::cli {
-namespace {
-
-[[noreturn]] void fail_to(std::string_view action, const std::string& path) {
-  const int cause = errno;
-  throw std::system_error(cause, std::generic_category(),
-                          fmt::format("cannot {} {}", action, path));
-}
-
-}  // namespace
 
 std::string read_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   file.peek();  // A folder opens, and only fails to be read.
-  if (file.fail()) fail_to("read", path);
+  if (file.fail()) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
 void write_file(const std::string& path, std::string_view contents) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << contents).flush()) fail_to("write", path);
+  impl::replace_file(path, std::array{std::as_bytes(std::span(contents))});
 }
 
 std::string to_file_name(std::string_view name) {

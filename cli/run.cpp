@@ -16,11 +16,15 @@
 namespace frit::cli {
 namespace {
 
+std::string file_of(std::string_view output, const std::filesystem::path& folder) {
+  return folder / (to_file_name(output) + ".npy");
+}
+
 void save(RunReport::Output& output, const std::filesystem::path& folder) {
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) throw std::system_error(failure, "cannot make the folder " + folder.string());
-  output.file = folder / (to_file_name(output.name) + ".npy");
+  output.file = file_of(output.name, folder);
   save_npy(*output.file, output.elements);
 }
 
@@ -66,6 +70,11 @@ void run_command(const RunRequest& request) {
   const Clock::time_point start = Clock::now();
   const executable program = source.make_executable(owner);
   const double compile_seconds = seconds_since(start);
+  if (request.output_folder) {
+    for (const frit_parameter_t& output : program.outputs()) {
+      source.require_not_an_input(file_of(output.name, *request.output_folder));
+    }
+  }
 
   const executable::arguments arguments = make_arguments(request, source, program);
   RunReport report = run_once(request, source, program, queue, arguments);

@@ -1,12 +1,14 @@
 #include "source.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <tuple>
 
 #include "npy.hpp"
 #include "progress.hpp"
+#include "support/replace_file.hpp"
 
 namespace frit::cli {
 namespace {
@@ -37,6 +39,11 @@ std::optional<onnx_model> model_with_all_inputs(const FileRequest& request) {
 
 }  // namespace
 
+std::vector<std::string> files_of_environment() {
+  const char* path = std::getenv("FRIT_ARCHITECTURE_FILE");
+  return path == nullptr ? std::vector<std::string>() : std::vector<std::string>{path};
+}
+
 Source::Source(const FileRequest& request)
     : request_(request), is_saved_(is_saved_executable(request.file)) {}
 
@@ -64,6 +71,14 @@ const graph& Source::get_graph() {
   auto [saved, options] = load_saved_graph(request_.file);
   saved_options_ = std::move(options);
   return graph_.emplace(std::move(saved));
+}
+
+void Source::require_not_an_input(const std::string& output) {
+  std::vector<std::string> inputs = files_of_environment();
+  inputs.push_back(request_.file);
+  for (const auto& [name, path] : request_.input_files) inputs.push_back(path);
+  if (!is_saved_) std::ranges::copy(get_graph().source_files(), std::back_inserter(inputs));
+  impl::require_not_an_input(output, inputs);
 }
 
 compile_options Source::options() {

@@ -9,6 +9,9 @@
 
 namespace frit::cli {
 
+/// The architecture file that the environment names, if it does. Every command reads it.
+[[nodiscard]] std::vector<std::string> files_of_environment();
+
 /// The FILE of a command. Its contents tell its kind, whatever its name.
 class Source {
  public:
@@ -21,6 +24,9 @@ class Source {
   [[nodiscard]] compile_options options_to_run();
   /// The code of a saved executable is used, unless the command line names a mode.
   [[nodiscard]] executable make_executable(const engine& owner);
+
+  /// Refuses an `output` that is FILE or any other file that the command reads.
+  void require_not_an_input(const std::string& output);
 
   /// If the graph of an ONNX model depends on its inputs, their names. It may lack some of them.
   [[nodiscard]] const std::vector<std::string>& examples() const { return examples_; }

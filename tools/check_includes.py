@@ -59,7 +59,7 @@ ARROWS: dict[str, list[str]] = {
         "src/saved",
         "src/text",
     ],
-    "cli": ["include/frit"],
+    "cli": ["include/frit", "src/support/replace_file.hpp"],
     "python": ["include/frit"],
     "examples": ["include/frit"],
 }

@@ -49,6 +49,11 @@ typedef enum {
 /** Of the failure that `frit_last_error` describes. */
 FRIT_API frit_cause_t frit_last_error_cause(void);
 
+/** While this thread reads, builds or compiles a graph, Frit calls `check(context)` on it about 40
+ *  times a second. If that gives other than 0, the call fails with `frit_runtime_error`. Runs are
+ *  never interrupted. NULL removes the check. */
+FRIT_API frit_status_t frit_set_interrupt_check(int (*check)(void* context), void* context);
+
 /** As in "0.1.0". */
 FRIT_API const char* frit_version(void);
 /** Frees text that a call gave through a `char**`. */
@@ -306,7 +311,7 @@ FRIT_API frit_status_t frit_tensor_get_buffer(frit_tensor_t tensor, frit_buffer_
 /** Whose memory it is in: "cpu", or the name of a GPU's engine. It lasts for ever. */
 FRIT_API frit_status_t frit_tensor_get_device(frit_tensor_t tensor, const char** name);
 /** Waits as `frit_stream_wait` does, and copies the elements before it returns. The tensors have
- * one type, shape and strides, and each is in the memory of the host or of the stream's engine. */
+ * one type and shape, and each is in the memory of the host or of the stream's engine. */
 FRIT_API frit_status_t frit_tensor_copy(frit_tensor_t source, frit_tensor_t destination,
                                         frit_stream_t stream);
 FRIT_API frit_status_t frit_tensor_destroy(frit_tensor_t tensor);

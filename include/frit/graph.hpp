@@ -116,6 +116,15 @@ class graph : public handle<frit_graph_t> {
   [[nodiscard]] static graph load(const std::string& path) {
     return graph(detail::create(frit_graph_load, detail::c_text(path)));
   }
+  /// The files that it was read from: that of `load`, and those of a model's external data.
+  [[nodiscard]] std::vector<std::string> source_files() const {
+    std::vector<std::string> files;
+    while (const char* path = detail::query<const char*>(frit_graph_get_source_file, get(),
+                                                         static_cast<int>(files.size()))) {
+      files.emplace_back(path);
+    }
+    return files;
+  }
   [[nodiscard]] std::string print() const { return detail::query_text(frit_graph_print, get()); }
 
   /// Declares a size that is only known when the graph runs.

@@ -4,6 +4,11 @@
 
 /** Reads an ONNX model or the text form, whichever the file holds. A message starts with `path`. */
 FRIT_API frit_status_t frit_graph_load(frit_graph_t* graph, const char* path);
+/** The files that `graph` was read from, counted from 0: that of the graph or the model, and then
+ *  those of its external data. Past the last, `path` becomes NULL. It lasts as long as the graph.
+ */
+FRIT_API frit_status_t frit_graph_get_source_file(frit_graph_t graph, int position,
+                                                  const char** path);
 
 /** For the models whose graph depends on their inputs. It never changes, and many threads may use
  *  it at once. */

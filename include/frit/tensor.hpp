@@ -68,7 +68,7 @@ class tensor : public handle<frit_tensor_t> {
     return detail::query<const char*>(frit_tensor_get_device, get());
   }
 
-  /// Waits for `queue`, and copies the elements to a tensor of the same type, shape and strides.
+  /// Waits for `queue`, and copies the elements to a tensor of the same type and shape.
   /// Each of the two is in the memory of the host or of the stream's engine.
   void copy_to(const tensor& destination, const stream& queue) const {
     detail::check(frit_tensor_copy(get(), destination.get(), queue.get()));

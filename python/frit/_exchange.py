@@ -1,5 +1,6 @@
-"""Arrays of every element type, between NumPy and DLPack. Nothing is copied."""
+"""Arrays of every element type, between NumPy and DLPack."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -21,6 +22,29 @@ def is_on_gpu(array: Any) -> bool:
         return False
 
 
+def describable(array: Any) -> Any:
+    """`array`, or a copy of a NumPy array that DLPack cannot describe.
+
+    Those have the other byte order, or strides that are no whole elements, as a record's fields do.
+    """
+    if not isinstance(array, np.ndarray):
+        return array
+    if array.dtype.isnative and not any(step % (array.itemsize or 1) for step in array.strides):
+        return array
+    return array.astype(array.dtype.newbyteorder("="), order="C")
+
+
+def _on_its_device(array: Any) -> contextlib.AbstractContextManager[object]:
+    """Makes the GPU of `array` the current one. PyTorch and CuPy lend it only then."""
+    torch = sys.modules.get("torch")
+    device = getattr(array, "device", None)
+    if torch is not None and isinstance(array, torch.Tensor):
+        device = torch.cuda.device(device)
+    if isinstance(device, contextlib.AbstractContextManager):
+        return device
+    return contextlib.nullcontext()
+
+
 def borrow_memory(array: Any, *, writable: bool, stream: int | None = None) -> _native.Tensor:
     """Refers to a NumPy array of any of Frit's types, or to any array that has `__dlpack__`.
 
@@ -31,13 +55,18 @@ def borrow_memory(array: Any, *, writable: bool, stream: int | None = None) -> _
     if element is not None and not is_in_numpy(element):
         raw = array.view(NUMPY_DTYPES[raw_type(element)])
         return borrow_memory(raw, writable=writable).view(element)
-    request = {"stream": stream or None} if is_on_gpu(array) else {}
-    # DLPack has a consumer ask for version 1, and then for what came before it.
+    if not is_on_gpu(array):
+        return _native.Tensor.borrow(_capsule_of(array), writable)
+    with _on_its_device(array):
+        return _native.Tensor.borrow(_capsule_of(array, stream=stream or None), writable)
+
+
+def _capsule_of(array: Any, **request: object) -> Any:
+    """DLPack has a consumer ask for version 1, and then for what came before it."""
     try:
-        capsule = array.__dlpack__(max_version=(1, 0), **request)
+        return array.__dlpack__(max_version=(1, 0), **request)
     except TypeError:
-        capsule = array.__dlpack__(**request)
-    return _native.Tensor.borrow(capsule, writable)
+        return array.__dlpack__(**request)
 
 
 def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:

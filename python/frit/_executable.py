@@ -11,7 +11,7 @@ from frit._dim import Dim, all_from_native
 from frit._dtypes import is_in_numpy, plain_type
 from frit._engine import Engine, is_gpu, to_engine
 from frit._errors import Error, Status
-from frit._exchange import importer_of, is_on_gpu
+from frit._exchange import describable, importer_of, is_on_gpu
 from frit._graph import Graph
 from frit._numpy_memory import FRAMEWORK
 from frit._options import Options, native_options
@@ -43,8 +43,8 @@ class Executable:
     """A compiled graph. It serves every size that the graph allows, and many threads at once.
 
     The options are `fpmath`, `accumulation`, `fusion` and `target`. An input is an array that has
-    `__dlpack__`, with the type and the strides that the graph declares; one of rank 0 may be a
-    number. Nothing is copied, except that a call on a GPU copies the host's arrays there.
+    `__dlpack__`, with the type that the graph declares; one of rank 0 may be a number. It is
+    copied only if it has other strides than the graph's, is misaligned, or must go to a GPU.
 
     `frozen` maps the names of inputs to arrays that every run will give for them, unchanged.
     Weights among them are packed now, and a call may leave them out.
@@ -61,12 +61,15 @@ class Executable:
         self._stream = Stream(to_engine(engine))
         self._frozen = dict(frozen or {})
         settings = native_options(**options)
-        # The copies that stand in for frozen arrays of the host, by the identities of those.
+        # The copies that stand in for frozen arrays, by the identities of those.
         self._frozen_copies: dict[int, _native.Tensor] = {}
         for name, array in self._frozen.items():
-            handle = borrow(array, f"input {name!r}")
+            readable = describable(array)
+            handle = borrow(readable, f"input {name!r}")
             if is_gpu(self._stream.engine) and handle.device == "cpu":
                 handle = self._frozen_copies.setdefault(id(array), self._upload(handle))
+            elif readable is not array:
+                handle = self._frozen_copies.setdefault(id(array), handle)
             settings.freeze(name, handle)
         self._adopt(_native.Executable(self._stream.engine._handle, graph._handle, settings))
 
@@ -133,10 +136,14 @@ class Executable:
         inputs += tuple(named.pop(name) for name in later)
         if unknown := [name for name in named if name not in self.symbols]:
             raise Error(f"the call has {unknown}, which are neither open inputs nor symbols")
-        outputs = self.submit(self._stream, self._reachable(inputs), sizes=named).outputs
+        given = [describable(x) if at in self._updated else x for at, x in enumerate(inputs)]
+        outputs = self.submit(self._stream, self._reachable(given), sizes=named).outputs
         self._stream.wait()
+        for original, written in zip(inputs, given, strict=True):
+            if written is not original:
+                original[...] = written
         results = tuple(
-            output if parameter.updates is not None else _export(output, inputs)
+            _export(output, inputs) if parameter.updates is None else inputs[parameter.updates]
             for parameter, output in zip(self._outputs, outputs, strict=True)
         )
         return results[0] if len(results) == 1 else results

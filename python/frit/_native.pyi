@@ -204,6 +204,9 @@ class Engine:
     def allocate(self, bytes: int, /) -> NDArray[np.uint8]:
         """Uninitialised memory from the engine's pool, to which it returns with the array."""
 
+def mark_as_copy(capsule: Any) -> None:
+    """Tells the consumer of a DLPack capsule that its memory is a copy, which it alone has."""
+
 class Tensor:
     """Memory of Frit's, or of an array that it has borrowed."""
 

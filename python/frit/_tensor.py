@@ -8,8 +8,10 @@ from numpy.typing import DTypeLike, NDArray
 from frit import _native
 from frit._engine import Engine
 from frit._errors import Error
-from frit._exchange import borrow_memory, to_numpy
+from frit._exchange import borrow_memory, describable, to_numpy
 from frit._streams import Event, Stream
+
+_HOST = (1, 0)  # As DLPack names devices.
 
 
 class Tensor:
@@ -41,9 +43,20 @@ class Tensor:
         """ "cpu", or the name of the GPU whose memory it is in."""
         return self._handle.device
 
-    def __dlpack__(self, **request: Any) -> Any:
+    def __dlpack__(
+        self, *, copy: bool | None = None, dl_device: tuple[int, int] | None = None, **request: Any
+    ) -> Any:
+        """A tensor on a GPU can also be asked for on the host, which takes a copy."""
         self._written.wait()
-        return self._handle.lend().__dlpack__(**request)
+        moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
+        if moves and (copy is False or dl_device != _HOST):
+            how = " without a copy" if dl_device == _HOST else ""
+            raise BufferError(f"a tensor on {self.device} cannot go to device {dl_device}{how}")
+        if not moves and not copy:
+            return self._handle.lend().__dlpack__(**request)
+        capsule = self._copy_to("cpu" if moves else self.device).lend().__dlpack__(**request)
+        _native.mark_as_copy(capsule)
+        return capsule
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._handle.dlpack_device
@@ -54,8 +67,10 @@ class Tensor:
             return np.asarray(to_numpy(self._handle), dtype, copy=copy)
         if copy is False:
             raise ValueError(f"a tensor on {self.device} becomes a NumPy array only by a copy")
-        on_host = self._handle.to(Engine("cpu")._handle, Stream(self.device)._handle)
-        return np.asarray(to_numpy(on_host), dtype)
+        return np.asarray(to_numpy(self._copy_to("cpu")), dtype)
+
+    def _copy_to(self, device: str) -> _native.Tensor:
+        return self._handle.to(Engine(device)._handle, Stream(self.device)._handle)
 
     def __repr__(self) -> str:
         place = "" if self.device == "cpu" else f" on {self.device}"
@@ -65,7 +80,10 @@ class Tensor:
 def borrow(
     array: Any, role: str, *, writable: bool = False, stream: int | None = None
 ) -> _native.Tensor:
-    """Refers to the memory of `array`, which messages call `role`."""
+    """Refers to the memory of `array`, which messages call `role`.
+
+    One that is only read may be copied first.
+    """
     if isinstance(array, Tensor):
         return array._handle
     if isinstance(array, _native.Tensor):
@@ -74,7 +92,9 @@ def borrow(
     if not hasattr(array, "__dlpack__"):
         raise Error(f"{role} must be an array that has __dlpack__, not a {kind}")
     try:
-        return borrow_memory(array, writable=writable, stream=stream)
+        return borrow_memory(
+            array if writable else describable(array), writable=writable, stream=stream
+        )
     except Error as error:
         raise Error(f"{role} cannot be this {kind}: {error}", error.status) from None
     except (BufferError, RuntimeError) as error:

@@ -4,6 +4,8 @@
 #include <latch>
 #include <memory>
 
+#include "gil.hpp"
+
 namespace frit::python {
 
 namespace nb = nanobind;
@@ -36,10 +38,12 @@ class Loop {
 }  // namespace
 
 void* Allocator::allocate(size_t bytes, size_t alignment) {
-  const nb::gil_scoped_acquire gil;
+  if (is_exiting()) return nullptr;
+  const HeldGil gil;
   try {
     size_t room = bytes + alignment - 1;
-    const auto memory = nb::cast<nb::ndarray<uint8_t>>(function_(room), /*convert=*/false);
+    const auto memory = nb::cast<nb::ndarray<uint8_t>>(call_python(function_, nb::make_tuple(room)),
+                                                       /*convert=*/false);
     void* data = memory.data();
     std::align(alignment, bytes, data, room);
     blocks_.emplace(data, Block{memory, nb::find(*this)});
@@ -51,30 +55,31 @@ void* Allocator::allocate(size_t bytes, size_t alignment) {
 }
 
 void Allocator::deallocate(void* data, size_t /*bytes*/, size_t /*alignment*/) {
-  const nb::gil_scoped_acquire gil;
+  if (is_exiting()) return;
+  const HeldGil gil;
   // The block leaves the map first, since its end may be this object's too.
   const auto block = blocks_.extract(data);
 }
 
 void ExecutorPool::parallel_for(int count, task_set tasks) const {
-  const nb::gil_scoped_acquire gil;
+  if (is_exiting()) return Loop(count, tasks).work();
+  const HeldGil gil;
   auto* loop = new Loop(count, tasks);
   const nb::object owner = nb::cast(loop, nb::rv_policy::take_ownership);
   try {
-    for (int helper = 1; helper < count; ++helper) submit_(owner);
+    for (int helper = 1; helper < count; ++helper) call_python(submit_, nb::make_tuple(owner));
   } catch (nb::python_error& failure) {
     loop->cancel();
     failure.discard_as_unraisable("Frit's executor");
   }
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   loop->work();
   loop->wait();
 }
 
 void bind_callbacks(nb::module_& module) {
   nb::class_<Allocator>(module, "Allocator").def(nb::init<nb::callable>());
-  nb::class_<Loop>(module, "Loop")
-      .def("__call__", &Loop::work, nb::call_guard<nb::gil_scoped_release>());
+  nb::class_<Loop>(module, "Loop").def("__call__", &Loop::work, ReleasesGil());
 }
 
 }  // namespace frit::python

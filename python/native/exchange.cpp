@@ -58,7 +58,7 @@ std::optional<frit_buffer_t> read_buffer(nb::handle tensor, frit_dtype_t dtype,
 struct TensorReader::ExchangeApi {
   uint32_t major_version;
   uint32_t minor_version;
-  void* previous_api;
+  const ExchangeApi* previous_api;
   void* allocate;
   void* export_owned;
   void* import_owned;
@@ -70,6 +70,7 @@ TensorReader::TensorReader(nb::type_object type) : type_(std::move(type)) {
   if (capsule.is_none()) return;
   const void* api = nb::cast<nb::capsule>(capsule).data("dlpack_exchange_api");
   api_ = static_cast<const ExchangeApi*>(api);
+  while (api_->major_version > 1 && api_->previous_api != nullptr) api_ = api_->previous_api;
   if (api_->major_version != 1 || api_->borrow == nullptr) {
     throw error(frit_unimplemented,
                 "the tensor type does not lend its tensors through version 1 of DLPack");

@@ -52,7 +52,7 @@ nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& 
   }
   nb::object held = nb::make_tuple(nb::find(target), inputs, outputs, workspace);
   submission run = [&] {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     return self.submit(target.queue, given, options);
   }();
   const nb::object done =
@@ -86,12 +86,12 @@ void bind_executables(nb::module_& module) {
       .def("__init__",
            [](executable* self, const engine& owner, const graph& source,
               const compile_options& options) {
-             const nb::gil_scoped_release released;
+             const InterruptibleCall released;
              new (self) executable(owner, source, options);
            })
-      .def_static("load", &load_executable, ReleasesGil())
-      .def_static("compile_file", &executable::compile_file, ReleasesGil())
-      .def_static("save", &save_executable, ReleasesGil())
+      .def_static("load", &load_executable, Interruptible())
+      .def_static("compile_file", &executable::compile_file, Interruptible())
+      .def_static("save", &save_executable, Interruptible())
       .def_prop_ro("kernel_count", &executable::kernel_count)
       .def_prop_ro("held_bytes", &executable::held_bytes)
       .def_prop_ro("symbols", &symbol_names)

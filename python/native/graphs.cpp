@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "gil.hpp"
 #include "strings.hpp"
 #include "tensors.hpp"
 
@@ -72,8 +73,12 @@ void bind_graph(nb::module_& module) {
   nb::class_<graph>(module, "Graph")
       .def(nb::init<>())
       .def_static("parse",
-                  [](const nb::bytes& text) { return graph::parse({text.c_str(), text.size()}); })
-      .def_static("load", &graph::load)
+                  [](const nb::bytes& text) {
+                    const std::string_view view(text.c_str(), text.size());
+                    const InterruptibleCall released;
+                    return graph::parse(view);
+                  })
+      .def_static("load", &graph::load, Interruptible())
       .def(
           "symbol",
           [](graph& self, const std::string& name, int64_t min, int64_t max, int64_t hint,
@@ -102,8 +107,10 @@ void bind_graph(nb::module_& module) {
       .def_prop_ro("outputs", [](const graph& self) { return to_dict(self.outputs()); })
       .def_prop_ro("device", &graph::device)
       .def_prop_ro("device_type", &graph::device_type)
-      .def("explain",
-           [](const graph& self, const compile_options& options) { return explain(self, options); })
+      .def(
+          "explain",
+          [](const graph& self, const compile_options& options) { return explain(self, options); },
+          Interruptible())
       .def("__str__", &graph::print);
 }
 

@@ -63,7 +63,7 @@ nb::object Launcher::type_of(const frit_parameter_t& parameter) const {
 }
 
 executable Launcher::compile(const graph& source, compile_options options) {
-  const nb::gil_scoped_release released;
+  const InterruptibleCall released;
   for (auto& [name, weight] : options.frozen) {
     if (!stages_ || weight.device() != "cpu") continue;
     const FrozenCopy frozen{weight.data(), weight.to(engine_, stream_)};
@@ -147,7 +147,7 @@ nb::list Launcher::add_outputs(Call& call, const Plan& plan) const {
       call.buffers.push_back(call.buffers[output.updates]);
       continue;
     }
-    const nb::object tensor = (*allocator++)();
+    const nb::object tensor = call_python(*allocator++);
     results.append(tensor);
     call.buffers.push_back(framework_.reader.read(tensor, output.dtype, room));
   }
@@ -170,8 +170,10 @@ std::shared_ptr<const Launcher::Plan> Launcher::plan_for(const Call& call) const
     const auto steps = std::span(strides).subspan(first_axis, output.rank);
     first_axis += output.rank;
     if (output.updates >= 0) continue;
-    plan->allocators.push_back(nb::cast<nb::callable>(
-        framework_.allocator_for(integer_tuple(shape), integer_tuple(steps), type_of(output))));
+    const nb::tuple layout =
+        nb::make_tuple(integer_tuple(shape), integer_tuple(steps), type_of(output));
+    plan->allocators.push_back(
+        nb::cast<nb::callable>(call_python(framework_.allocator_for, layout)));
   }
   last_plan_ = plan;
   return plan;
@@ -179,12 +181,12 @@ std::shared_ptr<const Launcher::Plan> Launcher::plan_for(const Call& call) const
 
 void Launcher::launch(Call& call) const {
   if (!framework_.current_stream.is_none()) {
-    const nb::object current = framework_.current_stream();
+    const nb::object current = call_python(framework_.current_stream);
     const stream& queue = nb::cast<const Stream&>(current).queue;
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     return stage_and_submit(call, queue);
   }
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   if (!stages_) return submit(call, stream_);
   const std::scoped_lock lock(stream_mutex_);
   stage_and_submit(call, stream_);

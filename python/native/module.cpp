@@ -9,6 +9,7 @@
 #include "devices.hpp"
 #include "dtypes.hpp"
 #include "executables.hpp"
+#include "gil.hpp"
 #include "graphs.hpp"
 #include "launcher.hpp"
 #include "onnx.hpp"
@@ -31,9 +32,11 @@ void translate_error(const std::exception_ptr& thrown, void* errors) {
   try {
     std::rethrow_exception(thrown);
   } catch (const error& failure) {
+    if (PyErr_Occurred() != nullptr) return;  // A signal handler raised, and so ended the call.
     const nb::object from_c = nb::handle(static_cast<PyObject*>(errors)).attr("from_c");
-    const nb::object exception = from_c(static_cast<int>(failure.status),
-                                        static_cast<int>(failure.cause), nb::bytes(failure.what()));
+    const nb::object exception = call_python(
+        from_c, nb::make_tuple(static_cast<int>(failure.status), static_cast<int>(failure.cause),
+                               nb::bytes(failure.what())));
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }

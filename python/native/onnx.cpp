@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "gil.hpp"
 #include "strings.hpp"
 #include "tensors.hpp"
 
@@ -13,14 +14,18 @@ namespace nb = nanobind;
 
 void bind_onnx(nb::module_& module) {
   nb::class_<onnx_model>(module, "OnnxModel")
-      .def_static("load", &onnx_model::load)
-      .def_static(
-          "parse",
-          [](const nb::bytes& bytes) { return onnx_model::parse({bytes.c_str(), bytes.size()}); })
+      .def_static("load", &onnx_model::load, Interruptible())
+      .def_static("parse",
+                  [](const nb::bytes& bytes) {
+                    const std::string_view view(bytes.c_str(), bytes.size());
+                    const InterruptibleCall released;
+                    return onnx_model::parse(view);
+                  })
       .def_prop_ro("input_names", &onnx_model::input_names)
       .def("to_graph", [](const onnx_model& self, const std::vector<Tensor>& examples) {
         std::vector<tensor> handles;
         for (const Tensor& example : examples) handles.push_back(example.handle);
+        const InterruptibleCall released;
         return self.to_graph(handles);
       });
 }

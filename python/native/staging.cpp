@@ -50,7 +50,16 @@ void Staging::upload() {
 
 void Staging::download() const {
   for (const Entry& entry : entries_) {
-    if (entry.is_output) device_bytes(entry).copy_to(host_bytes(entry), queue_);
+    if (!entry.is_output) continue;
+    const frit_buffer_t& copy = *entry.buffer;
+    const auto elements_at = [&](const engine& owner, void* data) {
+      const auto rank = static_cast<size_t>(copy.rank);
+      return tensor::wrap(owner, data, static_cast<dtype>(copy.dtype), std::span(copy.shape, rank),
+                          std::span(copy.strides, rank));
+    };
+    std::byte* original =
+        entry.on_host.data() + (static_cast<std::byte*>(copy.data) - entry.on_device);
+    elements_at(device_, copy.data).copy_to(elements_at(engine("cpu"), original), queue_);
   }
 }
 

@@ -20,7 +20,7 @@ class Staging {
 
   /// Copies the inputs to the device, and points every buffer at its place there.
   void upload();
-  /// Waits for the run, and copies the outputs back, each from its first byte to its last.
+  /// Waits for the run, and copies the outputs' elements back.
   void download() const;
 
  private:

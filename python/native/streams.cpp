@@ -73,7 +73,7 @@ void Event::wait() {
 }
 
 void Event::block() const {
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   frit_event_wait(done_.get());
 }
 

@@ -9,10 +9,9 @@
 #include <utility>
 
 #include "callbacks.hpp"
+#include "gil.hpp"
 
 namespace frit::python {
-
-using ReleasesGil = nanobind::call_guard<nanobind::gil_scoped_release>;
 
 /// Its queued runs keep it alive, so its end never blocks.
 struct Stream {
@@ -33,6 +32,8 @@ class Event {
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
   ~Event() {
+    // During the exit a run may wait for Python for ever, so what it uses is never freed.
+    if (is_exiting()) held_.release();
     if (held_.is_valid()) block();
   }
 

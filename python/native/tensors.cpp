@@ -55,7 +55,44 @@ std::pair<int, int> dlpack_device(const Tensor& self) {
   return {name.starts_with("cuda") ? nb::device::cuda::value : nb::device::rocm::value, index};
 }
 
+/// The start of a `DLManagedTensorVersioned`. Only its version keeps its place in every version.
+struct VersionedHeader {
+  uint32_t major_version;
+  uint32_t minor_version;
+  void* context;
+  void* deleter;
+  uint64_t flags;
+};
+
+constexpr uint64_t kIsCopied = 2;
+
+/// Null for a capsule of DLPack before version 1.
+VersionedHeader* header_of(const nb::capsule& capsule) {
+  constexpr const char* kName = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+  return static_cast<VersionedHeader*>(capsule.data(kName));
+}
+
+void mark_as_copy(const nb::capsule& capsule) {
+  if (VersionedHeader* header = header_of(capsule)) header->flags |= kIsCopied;
+}
+
+/// nanobind looks at neither the version nor the flag that marks a copy.
+void check_header(const nb::capsule& capsule, bool writable) {
+  if (header_of(capsule) == nullptr) return;
+  const VersionedHeader& header = *header_of(capsule);
+  if (header.major_version != 1) {
+    throw error(frit_unimplemented, "it comes in version " + std::to_string(header.major_version) +
+                                        " of DLPack, and Frit reads version 1");
+  }
+  if (writable && (header.flags & kIsCopied) != 0) {
+    throw error(frit_invalid_arguments,
+                "it lends only a copy of itself, which cannot be written for it");
+  }
+}
+
 nb::ndarray<nb::ro> consume(const nb::capsule& capsule, bool writable) {
+  check_header(capsule, writable);
   if (!writable) return nb::cast<nb::ndarray<nb::ro>>(capsule);
   nb::ndarray<> array;
   if (!nb::try_cast(capsule, array)) throw error(frit_invalid_arguments, "it is read-only");
@@ -102,7 +139,7 @@ Tensor empty(const engine& owner, const Axes& shape, const Axes& strides, dtype 
 }
 
 Tensor copy(const Tensor& self, const engine& owner, const Stream& through) {
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return {self.handle.to(owner, through.queue)};
 }
 
@@ -111,21 +148,19 @@ value add_constant(const Tensor& source, graph& target) {
   if (!source.is_on_host()) {
     throw error(frit_invalid_arguments, "a constant must be in the host's memory");
   }
-  const std::span<const int64_t> shape = source.handle.shape();
-  const std::span<const int64_t> strides = source.handle.strides();
-  const bool is_empty = std::ranges::count(shape, 0) > 0;
-  int64_t dense_stride = 1;
-  for (size_t axis = shape.size(); axis-- > 0 && !is_empty; dense_stride *= shape[axis]) {
-    if (shape[axis] > 1 && strides[axis] != dense_stride) {
-      throw error(frit_invalid_shape, "a constant must be contiguous and row-major");
-    }
+  const engine host("cpu");
+  const tensor row_major(host, source.handle.dtype(), source.handle.shape());
+  if (!std::ranges::equal(source.handle.strides(), row_major.strides())) {
+    source.handle.copy_to(row_major, stream(host));
+    return add_constant({row_major}, target);
   }
-  return target.constant(source.handle.data(), source.handle.dtype(), shape);
+  return target.constant(source.handle.data(), source.handle.dtype(), source.handle.shape());
 }
 
 }  // namespace
 
 void bind_tensors(nb::module_& module) {
+  module.def("mark_as_copy", &mark_as_copy);
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", &borrow)
       .def_static("empty", &empty)

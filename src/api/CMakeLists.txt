@@ -3,8 +3,8 @@ file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/frit/*)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # The functions that need no compiler, which both have.
-set(running_sources architecture boundary devices dtype engine executable load_executable modes run
-                    stream tensors)
+set(running_sources architecture boundary devices dtype engine executable load_executable modes
+                    process_exit run stream tensors)
 list(TRANSFORM running_sources REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.cpp")
 add_library(frit_running_api OBJECT ${running_sources})
 frit_compile_by_folder(frit_running_api)
@@ -20,9 +20,10 @@ function(frit_add_library target alias)
                                                    FILES ${public_headers})
   target_compile_features(${target} INTERFACE cxx_std_20)
   # The host may have an LLVM of its own, so ours stays hidden. Threads outlive `dlclose`, and so
-  # must the library.
+  # must the library. process_exit.cpp explains the wrap.
   target_link_options(${target} PRIVATE LINKER:--version-script=${version_script}
-                                        LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+                                        LINKER:--exclude-libs,ALL LINKER:-z,nodelete
+                                        LINKER:--wrap=__cxa_atexit)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias} VERSION ${PROJECT_VERSION}
                                              SOVERSION ${PROJECT_VERSION_MAJOR}
                                              LINK_DEPENDS ${version_script}

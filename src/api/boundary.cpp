@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "runtime/run_error.hpp"
+#include "support/interrupt.hpp"
 
 namespace frit::impl::api {
 namespace {
@@ -82,6 +83,11 @@ const char* frit_last_error() {
 
 frit_cause_t frit_last_error_cause() {
   return last_cause;
+}
+
+frit_status_t frit_set_interrupt_check(int (*check)(void* context), void* context) {
+  set_interrupt_check({check, context});
+  return frit_success;
 }
 
 const char* frit_version() {

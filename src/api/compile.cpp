@@ -12,6 +12,7 @@
 #include "api/devices.hpp"
 #include "api/explanation.hpp"
 #include "api/handles.hpp"
+#include "api/pass_thread.hpp"
 #include "api/tensors.hpp"
 #include "graph/inspect.hpp"
 #include "support/disk_cache.hpp"
@@ -77,18 +78,20 @@ CompileOptions to_options(const frit_options* options, const Graph& graph,
   return result;
 }
 
-Program compile_with_cache(const Graph& graph, CompileOptions options) {
-  const std::optional<DiskCache> cache = DiskCache::of_user();
-  options.cache = cache ? &*cache : nullptr;
+Program compile_with_cache(Graph graph, CompileOptions options) {
   const auto start = std::chrono::steady_clock::now();
-  Program program = on_fresh_stack([&] { return compile(graph, options); });
+  const NodeId node_count = graph.node_count();
+  Program program = on_pass_thread([graph = std::move(graph), options = std::move(options),
+                                    cache = DiskCache::of_user()]() mutable {
+    options.cache = cache ? &*cache : nullptr;
+    return compile(graph, options);
+  });
   if (const char* log = std::getenv("FRIT_LOG"); log != nullptr && std::string_view(log) == "1") {
     const std::chrono::duration<double, std::milli> spent =
         std::chrono::steady_clock::now() - start;
-    const std::string line =
-        fmt::format("frit: compiled {} nodes for {} in {:.1f} ms; kernels: {}, distinct: {}\n",
-                    graph.node_count(), options.target.name, spent.count(), program.launches.size(),
-                    program.kernels.size());
+    const std::string line = fmt::format(
+        "frit: compiled {} nodes for {} in {:.1f} ms; kernels: {}, distinct: {}\n", node_count,
+        program.target.name, spent.count(), program.launches.size(), program.kernels.size());
     std::fputs(line.c_str(), stderr);
   }
   return program;
@@ -96,11 +99,12 @@ Program compile_with_cache(const Graph& graph, CompileOptions options) {
 
 namespace {
 
-Program compile_for(Device& device, const Graph& graph, const frit_options* options) {
+Program compile_for(Device& device, Graph graph, const frit_options* options) {
   const std::string_view wanted = fusion_device(graph);
   require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
           "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
-  return compile_with_cache(graph, to_options(options, graph, device.target()));
+  CompileOptions chosen = to_options(options, graph, device.target());
+  return compile_with_cache(std::move(graph), std::move(chosen));
 }
 
 }  // namespace
@@ -157,7 +161,7 @@ frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options, frit_l
     const Graph& source = argument(graph, "graph").graph;
     const CompileOptions chosen = to_options(options, source, host_target());
     result =
-        new_text(on_fresh_stack([&] { return emit_listing(source, chosen, to_listing(listing)); }));
+        new_text(on_pass_thread([=] { return emit_listing(source, chosen, to_listing(listing)); }));
   });
 }
 
@@ -168,7 +172,7 @@ frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, int
     const Graph& source = argument(graph, "graph").graph;
     const std::vector<int64_t> values = hints_but_for(source, sizes_argument(sizes, size_count));
     const CompileOptions chosen = to_options(options, source, host_target());
-    result = new_text(to_json(on_fresh_stack([&] { return explain(source, chosen, values); })));
+    result = new_text(to_json(on_pass_thread([=] { return explain(source, chosen, values); })));
   });
 }
 
@@ -189,7 +193,7 @@ frit_status_t frit_executable_compile_file(frit_executable_t* executable, frit_e
     Device& device = argument(engine, "engine").device;
     // The graph goes before the weights are packed.
     Program program =
-        compile_for(device, load_graph(std::string(text_argument(path, "path"))), options);
+        compile_for(device, load_graph(std::string(text_argument(path, "path"))).graph, options);
     malloc_trim(0);  // So does what reading and compiling have freed.
     result = new frit_executable(std::move(program), device, frozen_tensors(options));
   });

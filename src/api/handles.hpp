@@ -48,6 +48,7 @@ struct frit_graph {
   frit::impl::Graph graph;
   uint32_t serial;  ///< The upper half of its values, which tells them from another graph's.
   std::vector<frit_value_t> last_results;
+  std::vector<std::string> files;  ///< That it was read from, as absolute paths.
   // What inspection has handed out, which must last as long as the graph.
   std::map<std::vector<frit::impl::Expr>, frit::impl::api::Dims> dims;
   std::set<std::string> texts;

@@ -34,9 +34,9 @@ auto about_file(std::string_view path, const Work& work) {
 
 onnx::ModelProto supported_model(std::string_view contents, const std::string& path,
                                  bool is_mapped) {
-  std::optional<std::filesystem::path> folder;
-  if (!path.empty()) folder = std::filesystem::absolute(path).parent_path();
-  onnx::ModelProto model = onnx::read_model(contents, onnx::ModelFiles(folder, is_mapped));
+  std::optional<std::filesystem::path> file;
+  if (!path.empty()) file = std::filesystem::absolute(path);
+  onnx::ModelProto model = onnx::read_model(contents, onnx::ModelFiles(file, is_mapped));
   onnx::require_supported(model);
   return model;
 }
@@ -48,6 +48,12 @@ SharedBytes read_pipe(const std::string& path) {
   return share(std::as_bytes(std::span(*contents)), contents);
 }
 
+frit_graph_t new_loaded_graph(LoadedGraph loaded) {
+  frit_graph_t handle = new_graph(std::move(loaded.graph));
+  handle->files = std::move(loaded.files);
+  return handle;
+}
+
 onnx::Example to_example(const TensorRef& tensor) {
   return {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, [tensor] {
             const reference::HostTensor dense = dense_copy(tensor);
@@ -57,14 +63,17 @@ onnx::Example to_example(const TensorRef& tensor) {
 
 }  // namespace
 
-Graph load_graph(const std::string& path) {
+LoadedGraph load_graph(const std::string& path) {
   std::error_code ignored;
   const bool is_pipe = std::filesystem::is_fifo(path, ignored);
   const SharedBytes file = is_pipe ? read_pipe(path) : onnx::map_file(path);
   const std::string_view contents = as_text(*file);
-  return about_file(path, [&] {
-    if (!onnx::is_model_file(path, contents)) return text::parse(contents);
-    return onnx::import_model(supported_model(contents, path, /*is_mapped=*/!is_pipe), {});
+  return about_file(path, [&]() -> LoadedGraph {
+    if (!onnx::is_model_file(path, contents)) {
+      return {text::parse(contents), {std::filesystem::absolute(path)}};
+    }
+    const onnx::ModelProto model = supported_model(contents, path, /*is_mapped=*/!is_pipe);
+    return {onnx::import_model(model, {}), model.files};
   });
 }
 
@@ -76,7 +85,15 @@ using namespace frit::impl::api;
 frit_status_t frit_graph_load(frit_graph_t* graph, const char* path) {
   return guard([&] {
     frit_graph_t& result = argument(graph, "graph");
-    result = new_graph(load_graph(std::string(text_argument(path, "path"))));
+    result = new_loaded_graph(load_graph(std::string(text_argument(path, "path"))));
+  });
+}
+
+frit_status_t frit_graph_get_source_file(frit_graph_t graph, int position, const char** path) {
+  return guard([&] {
+    const std::vector<std::string>& files = argument(graph, "graph").files;
+    const bool exists = position >= 0 && position < std::ssize(files);
+    argument(path, "path") = exists ? files[position].c_str() : nullptr;
   });
 }
 
@@ -131,7 +148,8 @@ frit_status_t frit_graph_import_onnx(frit_graph_t* graph, frit_onnx_model_t mode
     for (const TensorRef& tensor : std::span<const TensorRef>(tensors)) {
       given.push_back(to_example(tensor));
     }
-    result =
-        new_graph(about_file(source.path, [&] { return onnx::import_model(source.proto, given); }));
+    result = new_loaded_graph(
+        {about_file(source.path, [&] { return onnx::import_model(source.proto, given); }),
+         source.proto.files});
   });
 }

@@ -8,6 +8,7 @@
 #include "api/freeze.hpp"
 #include "api/recompile.hpp"
 #include "saved/program_part.hpp"
+#include "support/replace_file.hpp"
 #include "text/parse.hpp"
 #include "text/print.hpp"
 
@@ -68,6 +69,7 @@ frit_status_t frit_graph_save_executable(frit_graph_t graph, frit_options_t opti
   return guard([&] {
     const std::string destination(text_argument(path, "path"));
     const Graph& given = argument(graph, "graph").graph;
+    require_not_an_input(destination, graph->files);
     CompileOptions chosen = to_options(options, given, host_target());
     const Graph source = chosen.frozen_inputs.empty() ? given : freeze(given, options->frozen);
     chosen.frozen_inputs.clear();

@@ -23,7 +23,7 @@ struct BoundRun {
   const RunContext& context;
 };
 
-/// The steps of one run of GPU kernels. They take place in order, perhaps after the calls return.
+/// The steps of one run. They take place in order, perhaps after the calls return.
 class Sequence {
  public:
   virtual ~Sequence() = default;
@@ -31,6 +31,8 @@ class Sequence {
   /// Aligned memory that lasts until the last step has ended.
   [[nodiscard]] virtual std::byte* borrow(int64_t bytes) = 0;
   virtual void copy(void* to, const void* from, int64_t bytes) = 0;
+  /// Between tensors whose strides differ. On a GPU it waits for the earlier steps.
+  virtual void rearrange(const TensorRef& from, const TensorRef& to) = 0;
   /// It is called for each of the program's launches, also for one without tasks.
   virtual void launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) = 0;
 };

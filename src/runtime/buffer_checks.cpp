@@ -1,7 +1,6 @@
 #include "runtime/buffer_checks.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <string>
 #include <string_view>
 
@@ -9,7 +8,6 @@
 #include "runtime/arguments.hpp"
 #include "runtime/overlap.hpp"
 #include "runtime/run_error.hpp"
-#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/inline_array.hpp"
 
@@ -30,12 +28,8 @@ Addresses checked_addresses(const Parameter& parameter, const TensorRef& tensor)
   if (range.begin == range.end) return {};
 
   const auto address = reinterpret_cast<uintptr_t>(tensor.data);
-  const auto alignment = static_cast<uintptr_t>(byte_size(real_type(tensor.dtype)));
   require(address != 0, Status::InvalidArguments, "{} has elements, but its pointer is null",
           parameter);
-  require((address & (alignment - 1)) == 0, Status::InvalidArguments,
-          "{} must be aligned to the {} bytes of {}, but is at address {:#x}", parameter, alignment,
-          real_type(tensor.dtype), address);
   return {.begin = address + range.begin, .end = address + range.end};
 }
 
@@ -55,22 +49,6 @@ void check_place(const Name& name, const TensorRef& tensor, bool is_scalar, Devi
     require(place == (accelerator == nullptr ? kHost : device.name()), Status::InvalidArguments,
             "{} is in the memory of {}, but the engine is {}", name, place, device.name());
   }
-}
-
-bool have_equal_strides(const TensorRef& a, const TensorRef& b) {
-  for (size_t axis = 0; axis < a.shape.size(); ++axis) {
-    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
-  }
-  return true;
-}
-
-/// Whether every byte from its first to its last holds some of its elements.
-bool is_dense(const TensorRef& tensor) {
-  if (overlaps_itself(tensor)) return false;
-  int64_t bits = bit_width(tensor.dtype);
-  for (const int64_t size : tensor.shape) bits = checked_mul(bits, size);
-  const ByteRange range = byte_range(tensor);
-  return range.end - range.begin == ceil_div(bits, CHAR_BIT);
 }
 
 }  // namespace
@@ -138,22 +116,17 @@ void check_copy(Device& device, const Tensor& source, const Tensor& destination)
   require(std::ranges::equal(from.shape, to.shape), Status::InvalidShape,
           "copy: cannot copy the shape [{}] to [{}]", join(from.shape), join(to.shape));
   if (from.empty()) return;
-  require(have_equal_strides(from, to), Status::InvalidShape,
-          "copy: the source has strides [{}], but the destination [{}]", join(from.strides),
-          join(to.strides));
-  require(destination.owns_memory() || is_dense(to), Status::InvalidShape,
-          "copy: a destination in the caller's memory must be dense, but its shape is [{}] and its "
-          "strides [{}]",
-          join(to.shape), join(to.strides));
+  if (overlaps_itself(to) && !(destination.owns_memory() && have_equal_strides(from, to))) {
+    fail_run(RunError::Cause::Overlap,
+             "copy: the destination overlaps itself: its shape is [{}] and its strides [{}]",
+             join(to.shape), join(to.strides));
+  }
   for (const TensorRef& tensor : {from, to}) {
     if (tensor.accelerator == nullptr || tensor.accelerator == device.accelerator()) continue;
     fail(Status::InvalidArguments, "copy: a tensor is on {}, but the stream is on {}",
          tensor.accelerator->name(), device.name());
   }
-  const ByteRange range = byte_range(from);
-  const auto [low, high] =
-      std::minmax({reinterpret_cast<uintptr_t>(from.data), reinterpret_cast<uintptr_t>(to.data)});
-  if (high - low < static_cast<uintptr_t>(range.end - range.begin)) {
+  if (overlap(from, to)) {
     fail_run(RunError::Cause::Overlap, "copy: the destination overlaps the source in memory");
   }
 }

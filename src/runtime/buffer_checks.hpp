@@ -7,7 +7,7 @@
 
 namespace frit::impl {
 
-/// Refuses memory that kernels could not use safely: a null or misaligned pointer, the memory of
+/// Refuses memory that kernels could not use safely: a null pointer, the memory of
 /// another device, and an output that overlaps itself or any tensor but the input that it updates.
 /// The tensors fit `signature`.
 void check_buffers(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
@@ -18,8 +18,7 @@ void check_buffers(const Signature& signature, Device& device, std::span<const T
 void check_workspace(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
                      std::span<const TensorRef> outputs, const TensorRef& workspace, int64_t bytes);
 
-/// Refuses a copy that `device` cannot make as one range of bytes, or that would write to more than
-/// `destination`.
+/// Refuses a copy that `device` cannot make, or whose result would depend on its order.
 void check_copy(Device& device, const Tensor& source, const Tensor& destination);
 
 }  // namespace frit::impl

@@ -9,8 +9,10 @@
 #include "runtime/buffer_checks.hpp"
 #include "runtime/run_error.hpp"
 #include "runtime/run_layout.hpp"
+#include "runtime/staging.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
+#include "support/interrupt.hpp"
 #include "support/parallel.hpp"
 
 namespace frit::impl {
@@ -26,6 +28,27 @@ std::vector<size_t> last_readers_of_constants(const Program& program) {
   return steps;
 }
 
+std::vector<int> required_alignments(const Program& program) {
+  const Signature& signature = program.signature;
+  std::vector<int> alignments(signature.inputs.size() + signature.outputs.size());
+  const auto raise = [&](size_t position, const TensorSpec& spec) {
+    const auto element = static_cast<int>(byte_size(real_type(spec.dtype)));
+    alignments[position] = std::max({alignments[position], element, spec.alignment});
+  };
+  for (const Launch& launch : program.launches) {
+    for (const auto& [kind, position] : launch.buffers) {
+      if (kind == BufferRef::Kind::Output) {
+        const TensorSpec& output = signature.outputs[position];
+        raise(output.reuses ? *output.reuses : signature.inputs.size() + position, output);
+      } else if (kind == BufferRef::Kind::Input && position < std::ssize(signature.inputs)) {
+        const TensorSpec& input = signature.inputs[position];
+        if (!input.is_scalar || !program.target.gpu) raise(position, input);
+      }
+    }
+  }
+  return alignments;
+}
+
 }  // namespace
 
 Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen)
@@ -33,6 +56,7 @@ Executable::Executable(Program program, Device& device, std::span<const TensorRe
       device_(device),
       accelerator_(device.accelerator()),
       binder_(program_.signature),
+      alignments_(required_alignments(program_)),
       workspace_(program_) {
   require(device.can_run(program_.target), Status::Unimplemented,
           "engine {} cannot run code for {}; its own target is {}", device.name(),
@@ -81,6 +105,7 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
   // The constants that only the preparation reads go as soon as it is done with each.
   const std::vector<size_t> last_reader = last_readers_of_constants(once.program_);
   const std::function<void(size_t)> drop_constants = [&](size_t step) {
+    poll_interrupt();
     for (const auto& [kind, position] : once.program_.launches[step].buffers) {
       if (kind != BufferRef::Kind::Constant || last_reader[position] != step) continue;
       once.program_.constants[position] = nullptr;
@@ -161,11 +186,13 @@ void Executable::launch(std::span<const TensorRef> inputs, std::span<const Tenso
   const Memory memory = allocates ? allocator_of(context).allocate(layout.bytes) : Memory();
   std::byte* workspace =
       context.workspace == nullptr ? memory.get() : first_aligned_byte(*context.workspace);
+  HostSequence sequence(allocator_of(context), context.times);
+  Staging staging(*this, {inputs, outputs, sizes, context}, sequence);
 
   const auto address_of = [&](const BufferRef& buffer) -> void* {
     switch (buffer.kind) {
-      case BufferRef::Kind::Input: return inputs[buffer.position].data;
-      case BufferRef::Kind::Output: return outputs[buffer.position].data;
+      case BufferRef::Kind::Input: return staging.input(buffer.position).data;
+      case BufferRef::Kind::Output: return staging.output(buffer.position).data;
       case BufferRef::Kind::Constant:
         return const_cast<std::byte*>(program_.constants[buffer.position]->data());
       case BufferRef::Kind::Prepared:
@@ -176,24 +203,23 @@ void Executable::launch(std::span<const TensorRef> inputs, std::span<const Tenso
     internal_error("a buffer of no known kind");
   };
   for (size_t step = 0; step < layout.shares.size(); ++step) {
-    const Stopwatch stopwatch(context.times, step);
     const Launch& launch = program_.launches[step];
     const Share& share = layout.shares[step];
-    if (share.tasks == 0) continue;
-    InlineArray<void*> buffers(launch.buffers.size());
-    std::ranges::transform(launch.buffers, buffers.begin(), address_of);
-    const Fault fault =
-        kernels_[launch.kernel]->launch({.buffers = buffers,
-                                         .sizes = sizes,
-                                         .tasks = share.tasks,
-                                         .workers = share.workers,
-                                         .scratch = workspace + layout.scratch_offset,
-                                         .scratch_bytes = share.scratch_bytes,
-                                         .nanoseconds = share.nanoseconds,
-                                         .pool = context.pool});
-    if (fault.check != 0) report_fault(fault, launch.checks, sizes);
+    InlineArray<void*> buffers(share.tasks == 0 ? 0 : launch.buffers.size());
+    std::transform(launch.buffers.begin(), launch.buffers.begin() + std::ssize(buffers),
+                   buffers.begin(), address_of);
+    sequence.launch(launch, *kernels_[launch.kernel],
+                    {.buffers = buffers,
+                     .sizes = sizes,
+                     .tasks = share.tasks,
+                     .workers = share.workers,
+                     .scratch = workspace + layout.scratch_offset,
+                     .scratch_bytes = share.scratch_bytes,
+                     .nanoseconds = share.nanoseconds,
+                     .pool = context.pool});
     if (context.after_launch != nullptr) (*context.after_launch)(step);
   }
+  staging.copy_outputs_back();
 }
 
 }  // namespace frit::impl

@@ -47,6 +47,9 @@ class Executable {
   [[nodiscard]] const Program& program() const { return program_; }
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] const SizeBinder& binder() const { return binder_; }
+  /// For each input and then each output, the power of two that its address must be a multiple of.
+  /// It is 0 if no kernel takes the address, and for an update, whose input stands for it.
+  [[nodiscard]] std::span<const int> alignments() const { return alignments_; }
   /// The bytes of the constants and the prepared buffers that it keeps.
   [[nodiscard]] int64_t held_bytes() const;
 
@@ -93,6 +96,7 @@ class Executable {
   Device& device_;
   Accelerator* accelerator_;  ///< The device again, if it is one.
   SizeBinder binder_;
+  std::vector<int> alignments_;
   WorkspacePlan workspace_;
   std::vector<std::unique_ptr<LoadedKernel>> kernels_;
   std::vector<const void*> frozen_data_;

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "runtime/accelerator.hpp"
-#include "runtime/arguments.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/run_error.hpp"
 #include "runtime/run_layout.hpp"
+#include "runtime/staging.hpp"
 
 namespace frit::impl {
 namespace {
@@ -23,9 +23,10 @@ Placed whole(std::byte* data, int64_t bytes) {
   return {.data = data, .extent = {data, static_cast<size_t>(bytes)}};
 }
 
-Placed placed_at(void* data, ByteRange range) {
-  return {.data = data,
-          .extent = {static_cast<std::byte*>(data) + range.begin,
+Placed placed_tensor(const TensorRef& tensor) {
+  const ByteRange range = byte_range(tensor);
+  return {.data = tensor.data,
+          .extent = {static_cast<std::byte*>(tensor.data) + range.begin,
                      static_cast<size_t>(range.end - range.begin)}};
 }
 
@@ -34,93 +35,6 @@ Placed by_value(const TensorRef& scalar) {
   std::memcpy(&bits, scalar.data, byte_size(scalar.dtype));
   return {.data = std::bit_cast<void*>(bits)};
 }
-
-/// The tensors of a run at addresses that its kernels can use: in place, or else as copies.
-class Staging {
- public:
-  Staging(const Arguments& arguments, Sequence& sequence)
-      : arguments_(arguments), sequence_(sequence), placed_(arguments.size()) {
-    for (size_t position = 0; position < placed_.size(); ++position) {
-      placed_[position] = place(position);
-    }
-  }
-
-  [[nodiscard]] const Placed& input(int position) const { return placed_[position]; }
-  [[nodiscard]] const Placed& output(int position) const {
-    return placed_[arguments_.inputs.size() + position];
-  }
-
-  void copy_outputs_back() {
-    for (int position = 0; const TensorRef& tensor : arguments_.outputs) {
-      const Placed& copy = output(position++);
-      if (copy.data == tensor.data || copy.extent.empty()) continue;
-      sequence_.copy(placed_at(tensor.data, byte_range(tensor)).extent.data(), copy.extent.data(),
-                     std::ssize(copy.extent));
-    }
-  }
-
- private:
-  /// An update and its input are one buffer, which must suit both.
-  [[nodiscard]] int alignment_of(size_t position) const {
-    int alignment = arguments_.parameter(position).spec.alignment;
-    for (const TensorSpec& output : arguments_.signature.outputs) {
-      if (output.reuses == static_cast<int>(position)) {
-        alignment = std::max(alignment, output.alignment);
-      }
-    }
-    return alignment;
-  }
-
-  [[nodiscard]] Placed place(size_t position) {
-    const Parameter parameter = arguments_.parameter(position);
-    const TensorRef& tensor = arguments_[position];
-    if (parameter.spec.is_scalar) return by_value(tensor);
-    if (parameter.spec.reuses) return input(*parameter.spec.reuses);
-
-    const ByteRange range = byte_range(tensor);
-    const Placed given = placed_at(tensor.data, range);
-    const bool is_aligned = reinterpret_cast<uintptr_t>(tensor.data) % alignment_of(position) == 0;
-    if (is_aligned || given.extent.empty()) return given;
-
-    const int64_t before = round_up(-range.begin, kMemoryAlignment);
-    std::byte* room =
-        naming_lack_of_memory([&] { return sequence_.borrow(checked_add(before, range.end)); },
-                              [&] { return fmt::format("an aligned copy of {}", parameter); });
-    const Placed copy = placed_at(room + before, range);
-    if (!parameter.is_output) {
-      sequence_.copy(copy.extent.data(), given.extent.data(), std::ssize(given.extent));
-    }
-    return copy;
-  }
-
-  Arguments arguments_;
-  Sequence& sequence_;
-  InlineArray<Placed> placed_;  ///< The inputs, then the outputs.
-};
-
-/// Each step takes place within its call, in the host's memory.
-class HostSequence final : public Sequence {
- public:
-  HostSequence(Allocator& allocator, std::span<KernelTime> times)
-      : allocator_(allocator), times_(times) {}
-
-  [[nodiscard]] std::byte* borrow(int64_t bytes) override {
-    return borrowed_.emplace_back(allocator_.allocate(bytes)).get();
-  }
-  void copy(void* to, const void* from, int64_t bytes) override { std::memcpy(to, from, bytes); }
-  void launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) override {
-    const Stopwatch stopwatch(times_, step_++);
-    if (call.tasks == 0) return;
-    const Fault fault = kernel.launch(call);
-    if (fault.check != 0) report_fault(fault, launch.checks, call.sizes);
-  }
-
- private:
-  Allocator& allocator_;
-  std::span<KernelTime> times_;
-  size_t step_ = 0;
-  std::vector<Memory> borrowed_;
-};
 
 }  // namespace
 
@@ -164,13 +78,15 @@ void Executable::issue(const BoundRun& run, Sequence& sequence) const {
     workspace = naming_lack_of_memory([&] { return sequence.borrow(layout.bytes); },
                                       [] { return "the workspace"; });
   }
-  Staging staging({program_.signature, run.inputs, run.outputs}, sequence);
+  Staging staging(*this, run, sequence);
 
   const auto place = [&](const BufferRef& buffer) {
     const int position = buffer.position;
     switch (buffer.kind) {
-      case BufferRef::Kind::Input: return staging.input(position);
-      case BufferRef::Kind::Output: return staging.output(position);
+      case BufferRef::Kind::Input:
+        return (program_.signature.inputs[position].is_scalar ? by_value : placed_tensor)(
+            staging.input(position));
+      case BufferRef::Kind::Output: return placed_tensor(staging.output(position));
       case BufferRef::Kind::Constant:
         return whole(constant_memory_.get() + constant_offsets_[position],
                      std::ssize(*program_.constants[position]));

@@ -1,6 +1,7 @@
 #include "runtime/overlap.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <functional>
 
@@ -85,6 +86,14 @@ bool overlaps_itself(const TensorRef& tensor) {
     if (can_cover(steps, distance, budget)) return true;
   }
   return false;
+}
+
+bool is_dense(const TensorRef& tensor) {
+  if (overlaps_itself(tensor)) return false;
+  int64_t bits = bit_width(tensor.dtype);
+  for (const int64_t size : tensor.shape) bits = checked_mul(bits, size);
+  const ByteRange range = byte_range(tensor);
+  return range.end - range.begin == ceil_div(bits, CHAR_BIT);
 }
 
 bool overlap(const TensorRef& a, const TensorRef& b) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runtime/arguments.hpp"
+#include "runtime/overlap.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -74,9 +75,15 @@ class SizeBinder::Solver {
         tensors_(tensors),
         values_(values),
         sources_(values.size()),
-        open_count_(values.size()) {
+        is_copied_(tensors.size()) {
+    std::ranges::fill(is_copied_, false);
+    forget_values();
+  }
+
+  void forget_values() {
     std::ranges::fill(values_, 0);
     std::ranges::fill(sources_, kOpen);
+    open_count_ = values_.size();
   }
 
   void check_types_and_ranks() const {
@@ -141,22 +148,41 @@ class SizeBinder::Solver {
          signature_.sizes[slot].name);
   }
 
-  /// Checks the shapes, and with `use_strides` the strides too.
-  void check_layouts(bool use_strides) const {
+  void check_shapes() const {
     for (size_t position = 0; position < tensors_.size(); ++position) {
       if (tensors_[position] == nullptr) continue;
-      const TensorRef& tensor = *tensors_[position];
       const std::span<const Axis> axes = binder_.layouts_[position].axes;
-      bool strides_fit = true;
       for (size_t axis = 0; axis < axes.size(); ++axis) {
-        if (tensor.shape[axis] != axes[axis].size.value(values_)) {
+        if (tensors_[position]->shape[axis] != axes[axis].size.value(values_)) {
           refuse_type(position, Status::InvalidShape);
         }
-        if (use_strides && tensor.strides[axis] != axes[axis].stride.value(values_)) {
-          strides_fit = strides_fit && !stride_matters(tensor, axis);
-        }
       }
-      if (!strides_fit) refuse_strides(position);
+    }
+  }
+
+  /// Marks the inputs whose strides do not fit, and their updates, as ones that a run will copy.
+  /// Gives whether it found any new ones. What their strides have bound must then be bound again.
+  bool mark_copied_inputs() {
+    const size_t input_count = signature_.inputs.size();
+    bool has_found = false;
+    for (size_t position = 0; position < input_count; ++position) {
+      if (is_copied_[position] || fits_strides(position)) continue;
+      is_copied_[position] = has_found = true;
+    }
+    for (size_t position = input_count; has_found && position < tensors_.size(); ++position) {
+      const std::optional<int> reused = parameter(position).spec.reuses;
+      is_copied_[position] = reused && is_copied_[*reused];
+    }
+    return has_found;
+  }
+
+  /// Refuses an output with other strides, and an input whose copy could not hold its elements.
+  void check_strides() const {
+    for (size_t position = 0; position < tensors_.size(); ++position) {
+      const bool is_input = position < signature_.inputs.size();
+      const bool fits = is_copied_[position] ? fits_strides(position) || can_hold_copy(position)
+                                             : is_input || fits_strides(position);
+      if (!fits) refuse_strides(position);
     }
   }
 
@@ -178,6 +204,18 @@ class SizeBinder::Solver {
     return Arguments{signature_}.parameter(position);
   }
 
+  [[nodiscard]] bool fits_strides(size_t position) const {
+    return binder_.has_strides(position, *tensors_[position], values_);
+  }
+
+  [[nodiscard]] bool can_hold_copy(size_t position) const {
+    std::vector<int64_t> strides;
+    for (const Axis& axis : binder_.layouts_[position].axes) {
+      strides.push_back(axis.stride.value(values_));
+    }
+    return !overlaps_itself({.shape = tensors_[position]->shape, .strides = strides});
+  }
+
   /// The symbol's value if the size or stride is `given`, rounded down where nothing fits exactly.
   [[nodiscard]] std::optional<int64_t> solution(const Equation& equation, int64_t given) const {
     const auto open = [&](int slot) { return is_open(slot); };
@@ -192,11 +230,18 @@ class SizeBinder::Solver {
   void apply(const Equation& equation) {
     if (equation.tensor >= tensors_.size() || tensors_[equation.tensor] == nullptr) return;
     const TensorRef& tensor = *tensors_[equation.tensor];
-    if (equation.is_stride && !stride_matters(tensor, equation.axis)) return;
-    const int64_t given = (equation.is_stride ? tensor.strides : tensor.shape)[equation.axis];
-    if (const std::optional<int64_t> value = solution(equation, given)) {
-      set(equation.slot, *value, static_cast<int>(equation.tensor));
+    if (equation.is_stride &&
+        (is_copied_[equation.tensor] || !stride_matters(tensor, equation.axis))) {
+      return;
     }
+    const int64_t given = (equation.is_stride ? tensor.strides : tensor.shape)[equation.axis];
+    const std::optional<int64_t> value = solution(equation, given);
+    if (!value) return;
+    // An input with a stride that its symbol does not allow is copied.
+    const bool may_copy =
+        binder_.is_stride_[equation.slot] && equation.tensor < signature_.inputs.size();
+    if (may_copy && !allows(signature_.sizes[equation.slot], *value)) return;
+    set(equation.slot, *value, static_cast<int>(equation.tensor));
   }
 
   // Bounds are checked at once, since the signature's expressions are simplified by them.
@@ -253,7 +298,8 @@ class SizeBinder::Solver {
   std::span<const TensorRef* const> tensors_;
   std::span<int64_t> values_;
   InlineArray<int> sources_;
-  size_t open_count_;
+  InlineArray<bool> is_copied_;  ///< By tensor: its strides say nothing about the symbols.
+  size_t open_count_ = 0;
 };
 
 SizeBinder::Entry::Entry(const Expr& expr) : expr_(expr) {
@@ -308,14 +354,31 @@ SizeValues SizeBinder::bind(std::span<const TensorRef> inputs, std::span<const T
   SizeValues values(signature_.sizes.size());
   Solver solver(*this, tensors, values);
   solver.check_types_and_ranks();
-  solver.take(named);
-  solver.solve(/*use_strides=*/false);
-  solver.solve(/*use_strides=*/true);
-  solver.choose(/*strides=*/true);
-  solver.check_all_bound();
-  solver.check_layouts(/*use_strides=*/true);
+  for (bool has_copies = false;; has_copies = true) {
+    solver.take(named);
+    solver.solve(/*use_strides=*/false);
+    solver.solve(/*use_strides=*/true);
+    if (has_copies) solver.prefer_row_major();
+    solver.choose(/*strides=*/true);
+    solver.check_all_bound();
+    solver.check_shapes();
+    if (!solver.mark_copied_inputs()) break;
+    solver.forget_values();
+  }
+  solver.check_strides();
   solver.check_requirements();
   return values;
+}
+
+bool SizeBinder::has_strides(size_t position, const TensorRef& tensor,
+                             std::span<const int64_t> sizes) const {
+  const std::span<const Axis> axes = layouts_[position].axes;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    if (tensor.strides[axis] != axes[axis].stride.value(sizes) && stride_matters(tensor, axis)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 SizeValues SizeBinder::suggest(std::span<const TensorRef* const> inputs,
@@ -327,7 +390,7 @@ SizeValues SizeBinder::suggest(std::span<const TensorRef* const> inputs,
   solver.take(named);
   solver.solve(/*use_strides=*/false);
   solver.choose(/*strides=*/false);
-  solver.check_layouts(/*use_strides=*/false);
+  solver.check_shapes();
   solver.prefer_row_major();
   solver.choose(/*strides=*/true);
   solver.check_requirements();

@@ -32,9 +32,16 @@ class SizeBinder {
   /// The sizes for which the tensors fit the signature, in type, shape and strides, and the symbols
   /// meet their bounds and the requirements. If there are none, that is an `Error`.
   /// Without `outputs`, only the inputs count. No `data` is looked at.
+  ///
+  /// An input may have other strides, if a copy with the signature's can stand in for it. Symbols
+  /// that only such inputs determine are those of row-major copies.
   [[nodiscard]] SizeValues bind(std::span<const TensorRef> inputs,
                                 std::span<const TensorRef> outputs,
                                 std::span<const NamedSize> named) const;
+
+  /// Whether `tensor` has the strides of the input, or after those the output, at `position`.
+  [[nodiscard]] bool has_strides(size_t position, const TensorRef& tensor,
+                                 std::span<const int64_t> sizes) const;
 
   /// Sizes for making inputs, from the shapes of those that are not null. A symbol that these leave
   /// open takes the allowed value nearest to its hint, or for a stride the row-major one.

@@ -11,6 +11,8 @@
 #include <utility>
 
 #include "runtime/buffer_checks.hpp"
+#include "runtime/copy_elements.hpp"
+#include "runtime/overlap.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -128,12 +130,20 @@ void Stream::follow(const Event& event) {
 void Stream::copy(const Tensor& source, const Tensor& destination) {
   check_copy(device_, source, destination);
   wait();
-  const ByteRange range = byte_range(source.ref());
-  if (range.begin == range.end) return;
-  const std::byte* from = static_cast<const std::byte*>(source.ref().data) + range.begin;
-  std::byte* to = static_cast<std::byte*>(destination.ref().data) + range.begin;
-  if (queue_) return queue_->copy(to, from, range.end - range.begin);
-  std::memcpy(to, from, range.end - range.begin);
+  const TensorRef from = source.ref();
+  const TensorRef to = destination.ref();
+  if (from.empty()) return;
+  const Transfer transfer = [&](void* target, const void* origin, int64_t bytes) {
+    if (queue_) return queue_->copy(target, origin, bytes);
+    std::memcpy(target, origin, bytes);
+  };
+  // One range of bytes serves unless it would overwrite the caller's gaps.
+  if (!have_equal_strides(from, to) || !(destination.owns_memory() || is_dense(to))) {
+    return copy_elements(from, to, transfer);
+  }
+  const ByteRange range = byte_range(from);
+  transfer(static_cast<std::byte*>(to.data) + range.begin,
+           static_cast<const std::byte*>(from.data) + range.begin, range.end - range.begin);
 }
 
 void Stream::wait() {

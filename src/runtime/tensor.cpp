@@ -37,6 +37,13 @@ ByteRange byte_range(const TensorRef& tensor) {
           .end = ceil_div(checked_mul(checked_add(highest, 1), bits), CHAR_BIT)};
 }
 
+bool have_equal_strides(const TensorRef& a, const TensorRef& b) {
+  for (size_t axis = 0; axis < a.shape.size(); ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
 std::vector<int64_t> row_major_strides(std::span<const int64_t> shape) {
   std::vector<int64_t> strides(shape.size(), 1);
   for (size_t axis = shape.size(); axis > 1; --axis) {

@@ -30,6 +30,8 @@ struct ByteRange {
 
 /// A negative size or an overflow is an `Error`.
 [[nodiscard]] ByteRange byte_range(const TensorRef& tensor);
+/// For tensors of one shape. The stride along an axis of size 1 does not count.
+[[nodiscard]] bool have_equal_strides(const TensorRef& a, const TensorRef& b);
 [[nodiscard]] std::vector<int64_t> row_major_strides(std::span<const int64_t> shape);
 
 /// Owns its shape and strides. Copies share the elements.

@@ -15,6 +15,7 @@
 #include "support/checksum.hpp"
 #include "support/error.hpp"
 #include "support/open_file.hpp"
+#include "support/replace_file.hpp"
 
 namespace frit::impl::saved {
 namespace {
@@ -131,14 +132,7 @@ void Container::write(const std::string& path) const {
   std::ranges::copy(kMagic, header.magic.begin());
   for (const ByteSpan piece : pieces) header.file_bytes += piece.size();
   header.checksum = checksum(std::span(pieces).subspan(1));
-
-  constexpr mode_t kAsUmaskAllows = 0666;
-  std::error_code ignored;
-  const std::filesystem::file_status there = std::filesystem::symlink_status(path, ignored);
-  if (!exists(there) || is_regular_file(there)) return replace_file(path, pieces, kAsUmaskAllows);
-  // A link, a pipe or a device is written through.
-  const OpenFile file(path, O_WRONLY | O_CREAT | O_TRUNC, kAsUmaskAllows);
-  for (const ByteSpan piece : pieces) file.write(piece);
+  replace_file(path, pieces);
 }
 
 void Container::add(std::string name, ByteSpan bytes) {

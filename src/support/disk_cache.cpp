@@ -19,6 +19,7 @@
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/open_file.hpp"
+#include "support/replace_file.hpp"
 
 namespace frit::impl {
 namespace {
@@ -127,8 +128,7 @@ void DiskCache::store(ByteSpan key, ByteSpan value) const {
   const int64_t bytes = round_up(int64_t{sizeof sum} + std::ssize(value), kDiskBlockBytes);
   if (bytes > shard_limit_ || !make_private_folder(path.parent_path())) return;
   try {
-    replace_file(path, std::array<ByteSpan, 2>{std::as_bytes(std::span(&sum, 1)), value},
-                 S_IRUSR | S_IWUSR);
+    replace_cached_file(path, std::array<ByteSpan, 2>{std::as_bytes(std::span(&sum, 1)), value});
     trim_shard(path.parent_path(), shard_limit_);
   } catch (const std::runtime_error&) {
     return;  // A full disk, say. The next compile tries again.

@@ -13,16 +13,19 @@ namespace frit::impl {
 
 class OpenFile {
  public:
-  /// `flags` and `permissions` are those of open(2).
-  OpenFile(std::filesystem::path path, int flags, mode_t permissions = 0);
+  /// `flags` and `permissions` are those of open(2). Errors call the file `name`, if that is given.
+  OpenFile(const std::filesystem::path& path, int flags, mode_t permissions = 0,
+           std::filesystem::path name = {});
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
   ~OpenFile();
 
+  [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] struct stat status() const;
   /// Gives how many bytes it read, which is fewer than `bytes` holds only at the end of the file.
   [[nodiscard]] size_t read(std::span<std::byte> bytes) const;
   void write(ByteSpan bytes) const;
+  void flush_to_disk() const;
   /// Makes now the time of its last change, if it can.
   void touch() const;
 
@@ -33,10 +36,6 @@ class OpenFile {
   bool writes_;
   int descriptor_;
 };
-
-/// Readers see the old file or the whole of the new one. Until then its name has a suffix.
-void replace_file(const std::filesystem::path& path, std::span<const ByteSpan> pieces,
-                  mode_t permissions);
 
 /// Whether a file that starts with `contents` only stands for one that Git LFS has not fetched.
 [[nodiscard]] inline bool is_lfs_pointer(std::string_view contents) {

@@ -6,12 +6,22 @@
 #include <thread>
 #include <vector>
 
+#include "support/interrupt.hpp"
+
 namespace frit::impl {
 
 void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
   const auto drain = [&] {
-    for (size_t item = next++; item < count; item = next++) work(item);
+    try {
+      for (size_t item = next++; item < count; item = next++) {
+        poll_interrupt();
+        work(item);
+      }
+    } catch (...) {
+      next = count;
+      throw;
+    }
   };
   // If no thread can be started, `get` does the work. A future waits for its thread when it goes.
   std::vector<std::future<void>> helpers;

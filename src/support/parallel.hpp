@@ -6,7 +6,8 @@
 namespace frit::impl {
 
 /// Calls `work(0)` to `work(count - 1)` on as many short-lived threads as there are cores. If calls
-/// throw, one of their exceptions is rethrown once all threads have ended.
+/// throw or the calling thread is interrupted, no more start, and one exception is rethrown once
+/// all threads have ended.
 void parallel_for(size_t count, const std::function<void(size_t)>& work);
 
 }  // namespace frit::impl

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/replace_file.hpp"
 #include "support/suggest.hpp"
 #include "target/document.hpp"
 
@@ -183,14 +184,13 @@ Database load_database(const std::string& path) {
 }
 
 void save_database(const Database& database, const std::string& path) {
+  std::string bytes;
   try {
-    const std::string bytes = encode(to_document(database), encoding_of(path));
-    std::ofstream file(path, std::ios::binary);
-    file << bytes << std::flush;
-    require(file.good(), Status::RuntimeError, "{}", system_message());
+    bytes = encode(to_document(database), encoding_of(path));
   } catch (const Error& error) {
     fail(error.status(), "cannot save the architecture file '{}': {}", path, error.what());
   }
+  replace_file(path, std::array{std::as_bytes(std::span(bytes))});
 }
 
 }  // namespace frit::impl

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "device/gpu/kernel_times.hpp"
+#include "runtime/copy_elements.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl::gpu {
@@ -30,6 +31,22 @@ class StreamSequence final : public Sequence {
 
   void copy(void* to, const void* from, int64_t bytes) override {
     resources_.context.driver->queue_copy(to, from, bytes, work_->stream);
+  }
+
+  void rearrange(const TensorRef& from, const TensorRef& to) override {
+    require(!work_->is_captured, Status::InvalidArguments,
+            "a stream that is capturing a graph cannot copy a tensor with strides [{}] to [{}]",
+            join(from.strides), join(to.strides));
+    const auto on_device = [&](TensorRef tensor) {
+      tensor.accelerator = pool_.accelerator();
+      return tensor;
+    };
+    const Driver& driver = *resources_.context.driver;
+    copy_elements(on_device(from), on_device(to),
+                  [&](void* target, const void* source, int64_t bytes) {
+                    copy(target, source, bytes);
+                    driver.perform(driver.wait_for_stream, work_->stream);
+                  });
   }
 
   void launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) override {
