@@ -30,7 +30,7 @@ TABLE = whole(4, 4) + 1
 
 @pytest.fixture
 def in_numpy(caplog):
-    """A function that gives the number of calls that have run in NumPy. It comes first."""
+    """A function that gives the number of calls that have run in NumPy."""
     caplog.set_level(logging.DEBUG, logger="frit")
     return lambda: sum(record.name == "frit.jit" for record in caplog.records)
 
@@ -76,6 +76,14 @@ def test_a_number_that_keeps_changing_compiles_twice(kernels):
     scale = jit(lambda x: x * rate + math.exp(-rate) * x[int(rate) % 4])
     for rate in (1.0, 2.5, *np.linspace(3, 40, 12).tolist()):
         assert_array_equal(scale(X), X * rate + math.exp(-rate) * X[int(rate) % 4])
+    assert len(kernels()) == 2
+
+
+def test_a_value_to_pad_with_may_keep_changing(kernels):
+    value = 0.0
+    compiled = jit(lambda x: np.pad(x, 1, constant_values=value))
+    for value in (1.0, 2.0, 3.0, 4.0):
+        assert_array_equal(compiled(X), np.pad(X, 1, constant_values=value))
     assert len(kernels()) == 2
 
 
@@ -222,6 +230,7 @@ def test_a_large_captured_array_is_not_copied():
         lambda x, w: x[w > 0],
         lambda x, w: x if w[0] > 0 else -x,
         lambda x, w: x * float(w.sum()),
+        lambda x, w: x + w if type(w) is np.ndarray else x,
     ],
 )
 def test_captured_elements_that_only_numpy_can_use(use, in_numpy):
@@ -298,6 +307,19 @@ def test_a_state_that_comes_back_is_still_changed_by_each_call():
             return x + is_up
 
         return toggle, lambda: is_up
+
+    check_stateful(make)
+
+
+def test_a_delay_line_in_a_deque():
+    def make():
+        recent = collections.deque(maxlen=2)
+
+        def smooth(x):
+            recent.append(x * len(recent))
+            return sum(recent)
+
+        return smooth, lambda: list(recent)
 
     check_stateful(make)
 

@@ -161,7 +161,7 @@ def outcome(source, seed, wrap):
         results = function(a, b)
         pairs = itertools.combinations([*results, *memories], 2)
         seen.append([np.shares_memory(*pair) for pair in pairs])
-        seen += [(x.dtype.name, x.shape, x.tolist()) for x in (*results, *memories)]
+        seen += [(x.dtype, x.shape, x.tolist()) for x in (*results, *memories)]
     return seen
 
 

@@ -232,6 +232,13 @@ def test_arguments_that_overlap_in_any_way():
     assert isinstance(result, torch.Tensor) and tensor.tolist() == numpys.tolist()
 
 
+def test_copies_keep_the_byte_order():
+    def function(x):
+        return x.copy(), x[[1, 0]], x.T.ravel(), np.ones_like(x), x + 1, (x * 2).astype(">i2")
+
+    check(function, whole(3, 4, dtype=">f4"))
+
+
 @pytest.mark.parametrize("field", ["misaligned", "swapped"])
 def test_arguments_that_kernels_cannot_read_are_written_too(field, kernels):
     def step(x, y):

@@ -231,7 +231,7 @@ class Array(NDArrayOperatorsMixin):
 
     def copy(self, order: str = "C") -> "Array":
         copy = Array(self.handle).in_order(named_order(order, self.layout, self.itemsize))
-        copy.is_scalar = self.is_scalar
+        copy.is_scalar, copy.is_swapped = self.is_scalar, self.is_swapped
         return copy
 
     def flatten(self, *args: Any, **kwargs: Any) -> Any:

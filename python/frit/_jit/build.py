@@ -1,5 +1,6 @@
 """What rules are made of: Frit's ops, and NumPy's conversions."""
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -87,6 +88,20 @@ def promote(operands: Sequence[Any]) -> list[Array]:
 def like_ufunc(result: Array, operands: Sequence[Array]) -> Array:
     """Gives the new array `result` the layout that a ufunc of `operands` gives its result."""
     return result.in_order(elementwise_order([x.layout for x in operands if x.ndim > 1]))
+
+
+def keeps_byte_order(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Marks a rule that only moves the elements of its first operand, so that the type stays."""
+
+    @functools.wraps(function)
+    def keep(*args: Any, **kwargs: Any) -> Array:
+        result, given = function(*args, **kwargs), [*args, *kwargs.values()]
+        is_new = type(result) is Array and all(result is not x for x in given)
+        if is_new and type(given[0]) is Array and given[0].is_swapped and not result.is_scalar:
+            result.is_swapped = True
+        return result
+
+    return keep
 
 
 def store(result: Array, out: Any, casting: Any = "same_kind") -> Array:

@@ -101,7 +101,9 @@ class Captures:
         self._stored: set[str] = set()
         self._exposed_names: set[str] = set()
         self._constructs_any_class = False  # As `type(self)()` does.
+        self._has_exposed_containers = False
         self.has_containers = False
+        self.asks_for_types = False  # Unlike `isinstance`, `type` tells a stand-in apart.
         self._home: str | None = None  # The package of the function, even if it is installed.
         self._pending = [(root, False) for root in reversed(list(roots))]
         self._search()
@@ -122,8 +124,9 @@ class Captures:
 
     @property
     def exposed_stores(self) -> set[str]:
-        """The names that the function may bind where no copy can take the write."""
-        return self._stored & self._exposed_names
+        """The names through which the function may change what no copy can stand for."""
+        methods = libraries.MUTATING & self._attributes if self._has_exposed_containers else set()
+        return (self._stored & self._exposed_names).union(methods - {"__setitem__"})
 
     def _search(self) -> None:
         while self._pending:
@@ -212,7 +215,7 @@ class Captures:
 
     def _is_wanted(self, owner: Any, name: str, value: Any) -> bool:
         if not name.startswith("__") or not name.endswith("__"):
-            is_internal = name.startswith("_") and isinstance(owner, enum.EnumType)
+            is_internal = name.startswith("_" if isinstance(owner, enum.EnumType) else "_abc_")
             return name in self._attributes or (self._is_reflective and not is_internal)
         if name in _CONSTRUCTORS:
             is_class = isinstance(owner, type)
@@ -232,6 +235,8 @@ class Captures:
 
     def _visit(self, value: Any, is_exposed: bool) -> None:
         kind = type(value)
+        if kind is np.ufunc and value.__name__.endswith("(vectorized)"):
+            self._block("numpy.frompyfunc")
         if libraries.is_inert(kind):
             return
         is_exposed = is_exposed or not self._can_be_copied(value)
@@ -296,7 +301,8 @@ class Captures:
         names = names_in(code)
         self._attributes |= names.attributes
         if code.co_name not in _ONLY_COMPARE_CLASSES:
-            self._constructs_any_class |= "type" in names.globals or "__class__" in names.attributes
+            self.asks_for_types |= "type" in names.globals
+            self._constructs_any_class |= self.asks_for_types or "__class__" in names.attributes
         if code.co_name not in _CONSTRUCTORS:  # Those write to an object that is new.
             self._stored |= names.stored
         self.identities.append((partial(getattr, function, "__code__"), code))
@@ -351,6 +357,7 @@ class Captures:
         base: Any = next(each for each in libraries.CONTAINERS if isinstance(container, each))
         is_mutable = base not in (tuple, frozenset)
         self.has_containers |= is_mutable
+        self._has_exposed_containers |= is_mutable and is_exposed
         items = dict.values(container) if base is dict else container
         contents = tuple(items)
         kinds = set(map(type, contents))

@@ -56,6 +56,7 @@ class Program:
         self._key = arguments.key
         self._results = recording.results
         self._effects = recording.effects
+        self._swapped = recording.swapped
         self._updated = recording.updated
         self._errors = list(
             enumerate((each.error for each in trace.checks), recording.output_count)
@@ -89,6 +90,8 @@ class Program:
         for position, error in self._errors:
             if gpu.on_host(outputs[position]):
                 raise error()
+        for position in self._swapped:
+            outputs[position] = outputs[position].astype(outputs[position].dtype.newbyteorder())
         if arguments.copied:
             for slot in arguments.copied.keys() & self._updated:
                 arguments.copied[slot][...] = slots[slot]

@@ -44,6 +44,7 @@ class Recording:
         self.effects: list[tuple[Callable[[Any], None], Any]] = []
         self.updated: list[int] = []
         self.output_count = 0  # The flags of the trace's checks follow these outputs.
+        self.swapped: list[int] = []
         self._captures = captures
         self._inputs = inputs
         self._stand_ins: list[Any] = []
@@ -116,7 +117,7 @@ class Recording:
 
         self.results, stored = map_leaves(fetch, [results, stored], is_captured)
         self.effects = [(store, value) for (store, _), value in zip(effects, stored, strict=True)]
-        self.output_count = len(arrays)
+        self.output_count, self.swapped = len(arrays), arrays.swapped()
         for position, check in enumerate(self.trace.checks):
             self.trace.graph.output(f"check{position}", check.has_failed, [])
 

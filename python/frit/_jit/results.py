@@ -33,6 +33,11 @@ class ArrayResults:
     def __len__(self) -> int:
         return len(self._outputs)
 
+    def swapped(self) -> list[int]:
+        """The positions of the outputs that NumPy would give in the other byte order."""
+        outputs = self._outputs.values() if self._arguments.importer() is None else ()
+        return [position for position, array in outputs if array.is_swapped]
+
     def fetch(self, array: Array) -> Fetch:
         """It gives what the launcher's framework makes, or one of the caller's own objects."""
         slot = self._slots.get(id(array.owner))
@@ -54,7 +59,7 @@ class ArrayResults:
         if self._arguments.importer() is None:
             return True
         is_plain = array.is_writable and min(array.layout.strides, default=0) >= 0
-        return is_plain and self._arguments.is_writable()
+        return is_plain and not array.is_swapped and self._arguments.is_writable()
 
     def _shares_memory(self, owner: Array) -> bool:
         pairs = itertools.combinations(self._by_owner[id(owner)].values(), 2)

@@ -69,6 +69,7 @@ class Selection:
         """`x[key]`, which is a view if the key has no arrays and selects more than a scalar."""
         result = self._read(self._x)
         if not self._is_view:
+            result.is_swapped = self._x.is_swapped and not result.is_scalar
             return result.in_order(self._order(result.ndim))
         if result.ndim == 0 and not self._has_ellipsis:
             return result

@@ -56,7 +56,7 @@ def prepare(
         return Prepared(Fallback(reason, guard), arguments, [], is_reusable)
 
     if captures.exposed_stores:
-        return fall_back(f"it may bind {min(captures.exposed_stores)}, which a class leads to")
+        return fall_back(f"it may change shared state by way of {min(captures.exposed_stores)}")
     if captures.obstacle is not None:
         # What the obstacle did in a trace would be done again if that trace had to be given up.
         if captures.arrays or captures.may_be_changed:
@@ -65,9 +65,10 @@ def prepare(
             return fall_back(f"it uses {captures.obstacle}, and its arguments overlap", False)
 
     attempts: list[tuple[list[int], list[Place]]] = [([], [])]
-    if arrays := captures.possible_inputs():
+    takes_inputs = captures.obstacle is None and not captures.asks_for_types
+    if (arrays := captures.possible_inputs()) and takes_inputs:
         attempts.insert(0, (arrays, []))
-    if numbers and captures.obstacle is None:
+    if numbers and takes_inputs:
         attempts.insert(0, (arrays, numbers))
     for arrays, numbers in attempts:
         guard = Guard(captures, arrays, numbers)

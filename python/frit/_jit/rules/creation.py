@@ -40,6 +40,7 @@ def full_like(
     result = full(
         a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype
     )
+    result.is_swapped = a.is_swapped and dtype is None
     model = a.layout if a.ndim == result.ndim else Layout.dense(result.shape, a.itemsize)
     return result.in_order(named_order(order, model, a.itemsize))
 

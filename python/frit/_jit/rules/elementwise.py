@@ -257,7 +257,9 @@ def round_(a: Any, decimals: Any = 0, out: Any = None) -> Array:
         rounded = np.rint(a / scale) * scale if decimals < 0 else np.rint(a * scale) / scale
     keeps_order = a.dtype.kind == "c" or (a.dtype.kind in "iu" and decimals >= 0)
     order = named_order("K" if keeps_order else "A", a.layout, a.itemsize)
-    return _store_broadcast(Array(rounded.handle).in_order(order), out)
+    result = Array(rounded.handle).in_order(order)
+    result.is_swapped = a.is_swapped and keeps_order and not result.is_scalar
+    return _store_broadcast(result, out)
 
 
 @rule(np.nan_to_num)
@@ -302,11 +304,13 @@ def astype(
     *,
     device: Any = None,
 ) -> Array:
-    require_cast(x.dtype, np.dtype(dtype), casting)
+    is_swapped, dtype = not np.dtype(dtype).isnative, np.dtype(dtype)
+    dtype = dtype.newbyteorder() if is_swapped else dtype
+    require_cast(x.dtype, dtype, casting)
     axes = named_order(order, x.layout, x.itemsize)
     is_in_order = order == "K" or x.layout.permuted(axes).is_contiguous(x.itemsize)
-    if not copy and x.dtype == dtype and is_in_order and not x.is_swapped:
+    if not copy and (x.dtype, x.is_swapped) == (dtype, is_swapped) and is_in_order:
         return x
-    result = Array(convert(x, np.dtype(dtype)).handle).in_order(axes)
-    result.is_scalar = x.is_scalar
+    result = Array(convert(x, dtype).handle).in_order(axes)
+    result.is_scalar, result.is_swapped = x.is_scalar, is_swapped and not x.is_scalar
     return result

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from frit._jit.array import Array
-from frit._jit.build import convert, dtype_of, fit, op, require_cast, store
+from frit._jit.build import convert, dtype_of, fit, keeps_byte_order, op, require_cast, store
 from frit._jit.layout import elementwise_order
 from frit._jit.masked import Masked, masked
 from frit._jit.number import is_number, pinned
@@ -65,6 +65,7 @@ def positions(indices: Any, size: int, mode: str) -> Array:
 
 
 @rule(np.take)
+@keeps_byte_order
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "raise") -> Array:
     a, axis = along(convert(a), axis)
     if type(out) is Array:
@@ -74,6 +75,7 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "r
 
 
 @rule(np.take_along_axis)
+@keeps_byte_order
 def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Array:
     x, axis = along(convert(arr), axis)
     if dtype_of(indices).kind not in "iu":

@@ -15,6 +15,7 @@ from frit._jit.build import (
     common_type,
     convert,
     fit,
+    keeps_byte_order,
     like_ufunc,
     op,
     promote,
@@ -22,10 +23,11 @@ from frit._jit.build import (
     store,
 )
 from frit._jit.layout import miniature, named_order, order_of
-from frit._jit.number import is_number, pinned
+from frit._jit.number import Number, is_number, pinned
 from frit._jit.rules.indexing import along, take
 from frit._jit.rules.views import at_least, broadcast_to, cut, diagonal, expand_dims, ravel
 from frit._jit.table import rule
+from frit._jit.trace import active_trace
 
 
 @rule(np.concatenate)
@@ -104,6 +106,7 @@ def append(arr: Any, values: Any, axis: Any = None) -> Array:
 
 
 @rule(np.repeat)
+@keeps_byte_order
 def repeat(a: Array, repeats: Any, axis: Any = None) -> Array:
     a, axis = along(a, axis)
     if not is_number(repeats):
@@ -115,6 +118,7 @@ def repeat(a: Array, repeats: Any, axis: Any = None) -> Array:
 
 
 @rule(np.tile)
+@keeps_byte_order
 def tile(A: Array, reps: Any) -> Array:
     repeats = as_tuple(reps)
     a = expand_dims(A, range(len(repeats) - A.ndim))
@@ -124,6 +128,7 @@ def tile(A: Array, reps: Any) -> Array:
 
 
 @rule(np.roll)
+@keeps_byte_order
 def roll(a: Array, shift: Any, axis: Any = None) -> Array:
     result = ravel(a) if axis is None else a
     for amount, at in np.broadcast(as_tuple(shift), as_tuple(0 if axis is None else axis)):
@@ -143,6 +148,7 @@ rule(np.triu)(functools.partial(_triangle, "triu"))
 
 
 @rule(np.diag)
+@keeps_byte_order
 def diag(v: Array, k: Any = 0) -> Array:
     if v.ndim == 2:
         return diagonal(v, k)
@@ -154,20 +160,31 @@ def diag(v: Array, k: Any = 0) -> Array:
 
 
 @rule(np.pad)
+@keeps_byte_order
 def pad(array: Array, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
     if mode not in ("constant", "edge", "reflect", "wrap") or np.ndim(constant_values) > 0:
         raise Error(f"frit.jit cannot trace numpy.pad with mode {mode!r}, or with several values")
     widths = np.broadcast_to(pinned(pad_width), (array.ndim, 2))
     if (widths < 0).any():
         raise ValueError("a width to pad by is negative")
-    value = np.array(pinned(constant_values)).astype(array.dtype).item()
-    if isinstance(value, complex):
-        real = pad(op("real", array), pad_width, mode, constant_values=value.real)
-        imaginary = pad(op("imag", array), pad_width, mode, constant_values=value.imag)
-        result = op("complex", real, imaginary)
+    is_traced = type(constant_values) in (Array, Number)
+    if mode == "constant" and (is_traced or active_trace().varies(np.array(constant_values))):
+        # The op takes its value as a constant, which would be compiled in.
+        is_inside = _pad(op("full", value=1, shape=array.shape, dtype=bool), widths, "constant", 0)
+        value = convert(convert(constant_values), array.dtype)
+        result = op("select", is_inside, _pad(array, widths, mode, 0), value)
     else:
-        result = op("pad", array, before=widths[:, 0], after=widths[:, 1], mode=mode, value=value)
+        result = _pad(
+            array, widths, mode, np.array(pinned(constant_values)).astype(array.dtype).item()
+        )
     return result.in_order(named_order("A", array.layout, array.itemsize))
+
+
+def _pad(array: Array, widths: Any, mode: str, value: Any) -> Array:
+    if array.dtype.kind == "c":
+        parts = (op("real", array), value.real), (op("imag", array), value.imag)
+        return op("complex", *(_pad(part, widths, mode, number) for part, number in parts))
+    return op("pad", array, before=widths[:, 0], after=widths[:, 1], mode=mode, value=value)
 
 
 @rule(np.diff)

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from frit._errors import Error
 from frit._jit.array import Array, View
-from frit._jit.build import as_tuple, convert, op
+from frit._jit.build import as_tuple, convert, keeps_byte_order, op
 from frit._jit.layout import Layout, elementwise_order, named_order
 from frit._jit.number import pinned
 from frit._jit.table import rule
@@ -45,6 +45,7 @@ def reshaped_view(a: Array, shape: Sequence[int], layout: Layout) -> Array:
 
 
 @rule(np.reshape)
+@keeps_byte_order
 def reshape(a: Array, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
     sizes = as_tuple(shape)
     if order in ("K", "k"):
@@ -61,6 +62,7 @@ def reshape(a: Array, shape: Any, order: str = "C", *, copy: bool | None = None)
 
 
 @rule(np.ravel)
+@keeps_byte_order
 def ravel(a: Array, order: str = "C") -> Array:
     """Unlike `reshape`, it copies unless the view would have no gaps."""
     axes = named_order(order, a.layout, a.itemsize)
