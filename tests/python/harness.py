@@ -1,5 +1,6 @@
 """Compares a compiled function with eager mode, and makes inputs for it."""
 
+import copy
 import itertools
 import os
 
@@ -20,9 +21,11 @@ def engine():
     return os.environ["FRIT_TEST_ENGINE"]
 
 
-def compiled(function, dynamic=False, **options):
+def compiled(function, dynamic=False, fullgraph=True, **options):
     options = {"fallback": False, "engine": engine(), **options}
-    return torch.compile(function, backend="frit", options=options, fullgraph=True, dynamic=dynamic)
+    return torch.compile(
+        function, backend="frit", options=options, fullgraph=fullgraph, dynamic=dynamic
+    )
 
 
 def lanes(values, dtype=torch.float32):
@@ -74,6 +77,37 @@ def check_call(function, candidate, arguments, float64=False, **tolerance):
     assert sharing([ours, actual]) == sharing([eagers, expected])
 
 
+def check_training(function, *calls, rtol=1e-4, atol=1e-4, **settings):
+    """As `check`, but with a backward pass after each call. An argument may be a module.
+
+    The results, the arguments, the buffers and all gradients must be close to eager's.
+    """
+    candidate = compiled(function, **settings)
+    for ours, eagers in zip(copy.deepcopy(calls), copy.deepcopy(calls), strict=True):
+        actual, expected = _train(candidate, ours), _train(function, eagers)
+        torch.testing.assert_close(actual, expected, rtol=rtol, atol=atol, equal_nan=True)
+
+
+def _train(function, arguments):
+    results = tensors_in(function(*arguments))
+    roots = [result for result in results if result.requires_grad]
+    generator = torch.Generator().manual_seed(1)
+    weights = [torch.randn(root.shape, generator=generator).to(root.dtype) for root in roots]
+    torch.autograd.backward(roots, weights)
+    state = tensors_in(arguments)
+    for module in (each for each in arguments if isinstance(each, torch.nn.Module)):
+        state += [*module.parameters(), *module.buffers()]
+    return copy.deepcopy([result.detach() for result in results] + [(x, x.grad) for x in state])
+
+
+def leaf(*shape):
+    return torch.randn(shape, requires_grad=True)
+
+
+def apply(module, x):
+    return module(x)
+
+
 def _assert_values(name, got, want, rtol=0.0, atol=0.0, close=False, zero_sign=False):
     """`close` takes the tolerance from the type. With `zero_sign`, -0.0 differs from 0.0."""
     if got.dtype == torch.bool:  # True stored as anything but 1 is wrong.
@@ -108,12 +142,12 @@ def copy_arguments(arguments):
     """Keeps strides, offsets, and which arguments share memory or are the same tensor."""
     storages, copies = {}, {}
 
-    def copy(tensor):
+    def copy_of(tensor):
         base = storages.setdefault(tensor.untyped_storage().data_ptr(), storage(tensor).clone())
         view = base.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
         return copies.setdefault(id(tensor), view if tensor._is_view() else view.detach())
 
-    return pytree.tree_map_only(torch.Tensor, copy, arguments)
+    return pytree.tree_map_only(torch.Tensor, copy_of, arguments)
 
 
 def sharing(tree):

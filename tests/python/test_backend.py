@@ -42,9 +42,18 @@ def test_bad_options_are_refused(options, message):
         torch.compile(lambda x: x + 1, backend="frit", options=options)(torch.ones(3))
 
 
-def test_modes_are_refused():
-    with pytest.raises(BackendCompilerFailed, match="Frit has no modes"):
-        torch.compile(lambda x: x + 1, backend="frit", mode="max-autotune")(torch.ones(3))
+@pytest.mark.parametrize(
+    "mode", ["default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs", "lite"]
+)
+def test_inductors_modes_are_accepted(mode, kernels):
+    x = torch.randn(8)
+    assert torch.equal(torch.compile(lambda x: x + 1, backend="frit", mode=mode)(x), x + 1)
+    assert kernels() == [1]
+
+
+def test_an_unknown_mode_is_refused():
+    with pytest.raises(BackendCompilerFailed, match=r"unknown mode 'fast'; .* reduce-overhead"):
+        torch.compile(lambda x: x + 1, backend="frit", mode="fast")(torch.ones(3))
 
 
 def test_every_option_together_in_inference_mode():

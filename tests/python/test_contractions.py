@@ -1,6 +1,5 @@
 """Matrix products, attention, convolution and pooling, against eager mode."""
 
-import gc
 import math
 import random
 
@@ -9,7 +8,6 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-import frit
 from harness import check, compiled, whole
 
 
@@ -157,71 +155,6 @@ def test_a_transformer_layer(dynamic):
         check(layer, *calls[: 1 + dynamic], dynamic=dynamic, close=True)
 
 
-def normalised_convolution():
-    model = nn.Sequential(nn.Conv2d(8, 32, 3), nn.BatchNorm2d(32), nn.ReLU()).eval()
-    model[1].running_mean.normal_()
-    model[1].running_var.uniform_(0.5, 2)
-    return model
-
-
-@torch.no_grad()
-def test_each_module_keeps_its_own_frozen_weights(kernels):
-    x = torch.randn(2, 8, 9, 9)
-    for _ in range(3):
-        model = normalised_convolution()
-        candidate = compiled(model, freeze=True)
-        for _ in range(2):
-            torch.testing.assert_close(candidate(x), model(x))
-        del model, candidate
-        gc.collect()
-    assert kernels() == [1, 1, 1]
-
-
-@torch.no_grad()
-def test_weights_that_are_not_frozen_may_change():
-    model, x = nn.Linear(20, 40), torch.randn(9, 20)
-    candidate = compiled(model)
-    for _ in range(2):
-        torch.testing.assert_close(candidate(x), model(x))
-        model.weight.mul_(2)
-
-
-@torch.no_grad()
-def test_frozen_weights_that_move_are_refused():
-    model, x = nn.Linear(20, 40), torch.randn(9, 20)
-    candidate = compiled(model, freeze=True)
-    candidate(x)
-    model.weight.data = torch.randn(40, 20)
-    with pytest.raises(frit.Error, match="is frozen, so it must be the memory"):
-        candidate(x)
-
-
-@torch.no_grad()
-def test_a_buffer_that_the_module_updates_is_not_frozen():
-    class Counter(nn.Linear):
-        def __init__(self):
-            super().__init__(4, 4)
-            self.register_buffer("total", torch.zeros(4))
-
-        def forward(self, x):
-            return self.total.add_(super().forward(x)) * 2
-
-    model, x = Counter(), torch.randn(4)
-    candidate = compiled(model, freeze=True)
-    first = candidate(x)
-    torch.testing.assert_close(candidate(x), 2 * first)
-
-
-@torch.no_grad()
-def test_a_frozen_tensor_that_is_written_elsewhere_is_read_again():
-    cache, x = torch.zeros(8, 20), small(3, 8)
-    torch._dynamo.mark_static_address(cache)
-    candidate = compiled(lambda x: x @ (cache * 2), freeze=True)
-    for _ in range(3):
-        torch.testing.assert_close(candidate(x), x @ (cache * 2))
-        cache.add_(1)
-
-
 def test_padding_around_an_expanded_tensor_is_zero():
     def function(image, weight, column):
         windows = F.pad(column.expand(3, 40), (9, 9)).unfold(1, 20, 1)
@@ -261,17 +194,3 @@ def test_a_long_mask_that_two_attentions_share_is_not_stored(kernels):
     inputs = (*torch.randn(3, 1, 4, 1100, 16).unbind(), torch.arange(1100) % 7 != 3)
     torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
     assert kernels() == [2]
-
-
-@torch.no_grad()
-@pytest.mark.parametrize("freeze", [False, True])
-def test_weights_at_an_odd_offset_of_a_file_work(freeze):
-    def misaligned(tensor):
-        contents = bytearray(b"\0" + tensor.numpy().tobytes())
-        return torch.frombuffer(contents, dtype=tensor.dtype, offset=1).view(tensor.shape)
-
-    model, x = normalised_convolution(), torch.randn(2, 8, 9, 9)
-    expected = model(x)
-    model.load_state_dict({k: misaligned(v) for k, v in model.state_dict().items()}, assign=True)
-    assert all(weight.data_ptr() % 4 != 0 for weight in model.parameters())
-    torch.testing.assert_close(compiled(model, freeze=freeze)(x), expected)

@@ -74,3 +74,38 @@ def test_short_rows_get_kernels_for_their_first_length_too(monkeypatch):
     shapes = [(300, 40, 3), (70, 9, 3), (300, 40, 5)]
     check(nearest, *[(whole(n, d), whole(m, d)) for n, m, d in shapes], dynamic=True)
     assert [launcher.kernel_count for launcher in launchers] == [2, 1]
+
+
+def test_slice_bounds_beyond_a_dynamic_size():
+    def windows(x, n):
+        return x[-1023:] * 2, x[:7] + 1, x[-n:] * 3, x[n::2] - 1
+
+    sizes = [(19, 3), (5, 9), (2, -9), (1, 2), (0, 2)]
+    check(windows, *[(whole(size), n) for size, n in sizes], dynamic=True)
+
+
+def test_dynamic_padding_by_nothing_keeps_the_order_of_axes():
+    check(
+        lambda x: F.pad(x, (0, -x.shape[1] % 3)), (whole(6, 4).T,), (whole(7, 4).T,), dynamic=True
+    )
+
+
+@torch.no_grad()
+def test_swin_pads_and_shifts_its_windows_at_any_image_size():
+    embed, mix = torch.nn.Conv2d(3, 8, 4, 4), torch.nn.Linear(8, 8)
+
+    def stage(image):
+        x = embed(image).permute(0, 2, 3, 1)
+        batch, height, width, channels = x.shape
+        x = F.pad(x, (0, 0, 0, (7 - width % 7) % 7, 0, (7 - height % 7) % 7))
+        rows, columns = x.shape[1] // 7, x.shape[2] // 7
+        windows = x.roll((-3, -3), (1, 2)).view(batch, rows, 7, columns, 7, channels)
+        tokens = mix(windows.transpose(2, 3).reshape(-1, 49, channels))
+        tokens = (tokens @ tokens.mT).softmax(-1) @ tokens
+        windows = tokens.view(batch, rows, columns, 7, 7, channels).transpose(2, 3)
+        return mix(x), windows.reshape(x.shape).roll((3, 3), (1, 2))[
+            :, :height, :width
+        ].contiguous()
+
+    calls = [(torch.randn(2, 3, *size),) for size in ((64, 64), (96, 72), (45, 130))]
+    check(stage, *calls, dynamic=None, rtol=1e-4, atol=1e-4)

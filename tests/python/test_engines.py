@@ -1,6 +1,7 @@
 """Tensors on the device of the engine under test, and the copies that a GPU makes of the host's."""
 
 import copy
+import ctypes
 
 import numpy as np
 import pytest
@@ -146,9 +147,10 @@ def test_copies_of_reversed_and_empty_arrays(staged):
 def test_a_frozen_weight_is_copied_once(staged):
     model = torch.nn.Embedding(9, 5)
     candidate, rows = compiled(model, freeze=True), torch.tensor([8, 0, 3])
-    expected = model(rows)
+    expected, address = model(rows), model.weight.data_ptr()
     assert torch.equal(candidate(rows), expected)
-    model.weight.data.zero_()  # Frit cannot see this write, so the copy stays.
+    # Frit cannot see a write through an address from before, so the copy stays.
+    ctypes.memset(address, 0, model.weight.nbytes)
     assert torch.equal(candidate(rows), expected)
 
 

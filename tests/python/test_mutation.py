@@ -2,8 +2,9 @@
 
 import pytest
 import torch
+import torch.nn.functional as F
 
-from harness import check, check_call, compiled, whole
+from harness import check, check_training, compiled, whole
 
 
 def test_an_optimizer_step_is_one_kernel_in_place(kernels):
@@ -39,32 +40,6 @@ def test_autograd_sees_the_mutation():
     assert x._version > 0
 
 
-def add_then_read(a, b):
-    a.add_(1)
-    return b * 2
-
-
-def test_one_tensor_given_twice():
-    check(add_then_read, (whole(9),) * 2)
-
-
-def test_arguments_that_overlap_from_the_first_call():
-    base = whole(12)
-    check(add_then_read, (base[:8], base[3:11]))
-
-
-def test_arguments_that_interleave_without_overlap():
-    base = whole(6, 8)
-    check(add_then_read, (base[:, :4], base[:, 4:]))
-
-
-def test_arguments_that_overlap_only_in_a_later_call():
-    candidate, base = compiled(add_then_read), whole(12)
-    check_call(add_then_read, candidate, (whole(8), whole(8)))
-    with pytest.warns(UserWarning, match="a mutated argument overlaps another"):
-        check_call(add_then_read, candidate, (base[:8], base[3:11]))
-
-
 @pytest.mark.filterwarnings("ignore:frit")
 def test_pytorch_reads_the_old_value_before_the_update():
     def function(x):
@@ -75,18 +50,62 @@ def test_pytorch_reads_the_old_value_before_the_update():
     check(function, (whole(9),), fallback=True)
 
 
-@pytest.mark.filterwarnings("ignore:frit. PyTorch runs what")
-def test_an_overlap_is_found_before_anything_is_written():
-    @torch.library.custom_op("frit_test::count", mutates_args=["calls"])
-    def count(calls: torch.Tensor) -> None:
-        calls.add_(1)
+def test_a_copy_is_taken_before_its_source_changes():
+    def step(previous, current):
+        previous[0:] = current[0:]
+        current[1:] = current[:-1].clone() + 1
+        return current * 2
 
-    def function(calls, first, a, b):
-        first.add_(1)
-        count(calls)
-        return add_then_read(a, b)
+    check(step, (whole(300, 64), whole(300, 64)))
 
-    candidate, base = compiled(function, fallback=True), whole(12)
-    check_call(function, candidate, (whole(1), whole(3), whole(8), whole(8)))
-    with pytest.warns(UserWarning, match="a mutated argument overlaps another"):
-        check_call(function, candidate, (whole(1), whole(3), base[:8], base[3:11]))
+
+def test_a_view_as_another_type_is_read_before_a_write():
+    def halves(x):
+        doubled = x.view(torch.int32) * 2
+        x[:, 1:3] = 7
+        return doubled
+
+    check(halves, (torch.arange(24).view(4, 6),))
+
+
+def test_an_update_through_repeated_indices():
+    def bump(x, rows):
+        x[rows] += x[rows]
+        return x[:1].expand(4, 3).index_add(0, rows, x[:3])
+
+    check_training(bump, (whole(4, 3), torch.tensor([0, 0, 2])), rtol=0, atol=0)
+
+
+def test_an_update_through_inactive_dropout():
+    check(lambda x: F.dropout(x, 0.5, training=False).mul_(2), (whole(5),))
+
+
+def test_index_fill_of_a_transposed_argument():
+    check(lambda x, rows: x.index_fill_(1, rows, 2).relu(), (whole(5, 7).T, torch.tensor([3, 0])))
+
+
+def test_a_returned_view_of_a_mutated_argument_with_gaps():
+    def last_half(x):
+        return x.add_(2).chunk(2, 1)[-1], x.select(1, x.shape[1] // 2)
+
+    calls = [(whole(rows + 1, width + 3)[1:, 1:-2],) for rows, width in ((4, 6), (3, 9))]
+    check(last_half, *calls, dynamic=True)
+
+
+def test_a_returned_piece_of_an_argument_with_a_gradient_stays_a_view():
+    def last_half(x):
+        return x.mul_(x + 1).chunk(2)[-1]
+
+    found = []
+    for function in (last_half, compiled(last_half)):
+        weight = torch.arange(12.0).view(4, 3).requires_grad_()
+        x = weight.clone()
+        piece = function(x)
+        piece.sum().backward()
+        found.append((piece, piece.data_ptr() - x.data_ptr(), weight.grad))
+    torch.testing.assert_close(*found)
+
+
+def test_a_write_through_windows_leaves_what_lies_between_them():
+    with pytest.warns(UserWarning, match="the result of unfold is written"):
+        check(lambda x: x.unfold(1, 2, 3).mul_(2) + 1, (whole(3, 9),))

@@ -118,3 +118,23 @@ def test_result_strides_follow_eager():
         (whole(2, 5, 3, 7).to(memory_format=torch.channels_last), whole(6, 6).t()),
         close=True,
     )
+
+
+def test_misaligned_arguments_are_read_and_written():
+    def misaligned(values):
+        contents = bytearray(b"\0" + values.numpy().tobytes())
+        return torch.frombuffer(contents, dtype=values.dtype, offset=1).view(values.shape)
+
+    candidate = compiled(lambda total, x: total.add_(x.T) + 1)
+    total, x = whole(9, 40), whole(40, 9)
+    for place in (misaligned, torch.clone, misaligned):
+        written = place(total)
+        assert torch.equal(candidate(written, place(x)), total + x.T + 1)
+        assert torch.equal(written, total + x.T)
+
+
+def test_batch_norm_of_a_transposed_input_is_row_major():
+    def normalise(x):
+        return F.batch_norm(x, None, None, training=True)
+
+    check(normalise, (torch.randn(4, 9, 6).mT,), close=True)

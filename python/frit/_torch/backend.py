@@ -1,25 +1,34 @@
 """The entry point of `torch.compile(backend="frit")`."""
 
 import functools
-import warnings
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.exc import RestartAnalysis, SkipFrame
 from torch._dynamo.utils import get_static_address_type
+from torch._functorch import config as aot_config
 from torch._guards import CompileContext
+from torch._inductor import list_mode_options
 
-from frit import Engine, Error, OverlapError
+from frit import Engine, Error
 from frit._report import report_graph
+from frit._torch.aliasing import OVERLAP, guard_against_overlap, has_overlap
+from frit._torch.fallbacks import Announcer, Fallback
 from frit._torch.freezing import find_weights
+from frit._torch.host import Boxed, boxed
 from frit._torch.joint import split_joint_graph
+from frit._torch.memory import address_of, move_out_of_files
+from frit._torch.mistracing import eagerly, find_mistake
 from frit._torch.options import Options
-from frit._torch.partition import Fallback, Partition
+from frit._torch.origins import origins_in
+from frit._torch.partition import Partition
 from frit._torch.report import describe_graph
-
-_Boxed = Callable[[list[Any]], Any]
+from frit._torch.returned_views import with_returned_views
+from frit._torch.statistics import widen_statistics
+from frit._torch.substitutions import substitute_functions
 
 
 def compile_graph(
@@ -31,90 +40,108 @@ def compile_graph(
     name: str | None = None,
 ) -> Callable[..., Any]:
     """Compiles a graph that Dynamo captured."""
-    if mode is not None:
-        raise Error(f"mode {mode!r} belongs to Inductor; Frit has no modes")
-    compiler = _AtenCompiler(Options.parse(options or {}))
-    _align_weights(example_inputs)
-    # No decompositions are given: an op stays whole unless Frit can run all of its parts.
-    compiled = aot_autograd(
-        fw_compiler=compiler.compile_forward,
-        bw_compiler=compiler.compile_backward,
-        inference_compiler=compiler.compile_inference,
-        partition_fn=split_joint_graph,
-        keep_inference_input_mutations=True,
-    )(module, example_inputs)
-    return _with_overlap_handled(compiled, module) if compiler.updates_inputs else compiled
+    if mode is not None and mode not in (modes := list_mode_options()):
+        raise Error(f"unknown mode {mode!r}; the modes are {', '.join(modes)}")
+    compiler = _Compiler(Options.parse(options or {}))
+    move_out_of_files(filter(_is_misaligned_weight, example_inputs))
+    return compiler.compile(module, example_inputs)
 
 
-def _align_weights(inputs: Sequence[Any]) -> None:
-    """Moves weights that were mapped from an odd offset of a file, as safetensors can be."""
-    for tensor in inputs:
-        is_weight = isinstance(tensor, torch.nn.Parameter) or get_static_address_type(tensor)
-        if not is_weight or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
-            continue
-        if tensor.layout != torch.strided or tensor.data_ptr() % tensor.element_size() == 0:
-            continue
-        with torch.inference_mode(tensor.is_inference()):
-            tensor.data = tensor.data.clone()
+def _is_weight(argument: Any) -> bool:
+    """Whether it is a parameter or a buffer."""
+    return isinstance(argument, torch.nn.Parameter) or bool(get_static_address_type(argument))
 
 
-class _AtenCompiler:
-    """Compiles the forward and backward graphs that AOTAutograd makes of one function."""
+def _is_buffer(argument: Any) -> bool:
+    """In the wide sense of any tensor that is no parameter and has no gradient."""
+    is_plain = isinstance(argument, torch.Tensor) and not isinstance(argument, torch.nn.Parameter)
+    return is_plain and argument.layout == torch.strided and not argument.requires_grad
+
+
+def _is_misaligned_weight(argument: Any) -> bool:
+    """Such a weight would be copied at each call. A safetensors file can hold one."""
+    is_plain = type(argument) in (torch.Tensor, torch.nn.Parameter)
+    if not is_plain or argument.layout != torch.strided or not _is_weight(argument):
+        return False
+    return bool(address_of(argument) % argument.itemsize)
+
+
+def _tracing_settings() -> dict[str, Any]:
+    """Those of AOTAutograd's settings whose defaults depart from eager mode."""
+    # Frit never overwrites a saved tensor, so `retain_graph` need not be refused.
+    settings: dict[str, Any] = {"donated_buffer": False}
+    # `backward()` is called outside autocast, where each gradient has its forward op's type.
+    if aot_config.backward_pass_autocast == "same_as_forward":
+        settings["backward_pass_autocast"] = "off"
+    return settings
+
+
+class _Compiler:
+    """Compiles one of Dynamo's graphs, through the ATen graphs that AOTAutograd makes of it."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
         self._engine = Engine(options.engine) if options.engine else None
         options.to_native()  # Refuses unknown modes now, not at the first call.
-        self.updates_inputs = False
-        self._warned: set[str] = set()
+        self._announcer = Announcer(options.fallback)
+        self._forward = fx.Graph()
 
-    def compile_inference(self, module: fx.GraphModule, _: Sequence[Any]) -> _Boxed:
+    def compile(self, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
+        # The backward graph's compiler outlives this call, and must not keep the inputs alive.
+        buffers = {position for position, each in enumerate(inputs) if _is_buffer(each)}
+        split = functools.partial(split_joint_graph, buffers=buffers)
+        # No decompositions are given: an op stays whole unless Frit can run all of its parts.
+        trace_and_compile = aot_autograd(
+            fw_compiler=self._compile_forward,
+            bw_compiler=self._compile_backward,
+            inference_compiler=self._compile_inference,
+            partition_fn=split,
+            keep_inference_input_mutations=True,
+        )
+        substitute_functions(module)
+        try:
+            with aot_config.patch(_tracing_settings()):
+                compiled = trace_and_compile(module, inputs)
+        except (RestartAnalysis, SkipFrame):
+            raise  # Dynamo steers itself with these.
+        except Exception as error:
+            if not self._forward.nodes and has_overlap(inputs):
+                return eagerly(module, OVERLAP)  # AOTAutograd cannot merge every such pair.
+            self._announcer.announce_failure(origins_in(module.graph), error)
+            return module.forward
+        if mistake := find_mistake(module, self._forward):
+            return eagerly(module, mistake)
+        compiled = with_returned_views(compiled, module, self._forward)
+        return guard_against_overlap(compiled, module, inputs, self._forward)
+
+    def _compile_inference(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:
+        self._forward = module.graph
+        widen_statistics(module.graph)  # Under `torch.func`, such a graph holds gradients too.
         return self._compile("Graph", module, find_weights(module) if self._options.freeze else ())
 
-    def compile_forward(self, module: fx.GraphModule, _: Sequence[Any]) -> _Boxed:
+    def _compile_forward(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:
+        self._forward = module.graph
         return self._compile("Forward graph", module)
 
-    def compile_backward(self, module: fx.GraphModule, _: Sequence[Any]) -> _Boxed:
-        return self._compile("Backward graph", module)
+    def _compile_backward(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:
+        compiled = self._compile("Backward graph", module)
+
+        @boxed
+        def run(arguments: list[Any]) -> Any:
+            # The types are settled, also those of the ops that fall back.
+            with torch._C._DisableAutocast():
+                return compiled(arguments)
+
+        return run
 
     def _compile(
-        self, kind: str, module: fx.GraphModule, frozen: Container[fx.Node] = ()
-    ) -> _Boxed:
-        partition = Partition(module)
-        title = f"{kind} {CompileContext.current_compile_id() or ''}".strip()
-        report_graph(functools.partial(describe_graph, title, partition.steps))
-        self._announce([step for step in partition.steps if isinstance(step, Fallback)])
-        self.updates_inputs |= partition.updates_inputs
-        return partition.compile(self._engine, self._options, frozen)
+        self, kind: str, module: fx.GraphModule, frozen: Collection[fx.Node] = ()
+    ) -> Boxed:
+        def partition_and_compile() -> Boxed:
+            partition = Partition(module)
+            title = f"{kind} {CompileContext.current_compile_id() or ''}".strip()
+            report_graph(functools.partial(describe_graph, title, partition.steps))
+            self._announcer.announce_ops([s for s in partition.steps if isinstance(s, Fallback)])
+            return partition.compile(self._engine, self._options, frozen)
 
-    def _announce(self, fallbacks: Sequence[Fallback]) -> None:
-        """Names each op once, with its first use."""
-        descriptions: dict[str, str] = {}
-        for each in fallbacks:
-            details = f"{each.origin}: {each.reason}" if each.reason else each.origin
-            descriptions.setdefault(each.op, f"{each.op} ({details})")
-        if descriptions and not self._options.fallback:
-            ops = ", ".join(descriptions.values())
-            raise Error(f"fallback is off, and Frit cannot compile {ops}")
-        if ops := ", ".join(text for op, text in descriptions.items() if op not in self._warned):
-            warnings.warn(f"frit: PyTorch runs what Frit cannot compile: {ops}", stacklevel=1)
-        self._warned.update(descriptions)
-
-
-def _with_overlap_handled(
-    compiled: Callable[..., Any], original: Callable[..., Any]
-) -> Callable[..., Any]:
-    """AOTAutograd reorders reads and writes of arguments that were apart when it traced them.
-
-    Dynamo does not check that they still are. If they are not, only the original order is right.
-    """
-
-    def run(*arguments: Any) -> Any:
-        try:
-            return compiled(*arguments)
-        except OverlapError:
-            message = "frit: PyTorch runs a call in which a mutated argument overlaps another"
-            warnings.warn(message, stacklevel=1)
-        return original(*arguments)
-
-    return run
+        return self._announcer.compile_or_fall_back(module, partition_and_compile)

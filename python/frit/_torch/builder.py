@@ -1,6 +1,5 @@
 """A Frit graph, in PyTorch's types and numbers."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import torch
 from torch import fx
 
 from frit import Error, _native
+from frit._torch.casts import prepare_cast
 from frit._torch.sizes import Sizes
 from frit._torch.tensors import FRIT_DTYPES, TORCH_DTYPES
 
@@ -18,8 +18,6 @@ _INT64_END = 1 << 63
 _SCALAR_INPUT_DTYPES = {torch.float32, torch.float64} | {
     dtype for dtype, element in FRIT_DTYPES.items() if element.kind in ("signed", "unsigned")
 }
-# Where the type overflows, eager gives NaN in some versions and the greatest value in others.
-_E4M3_SATURATES = not math.isnan(torch.tensor(1e4, device="cpu").to(torch.float8_e4m3fn).item())
 
 
 class UnsupportedError(Error):
@@ -64,6 +62,13 @@ class Builder:
         # What the host passes for each input: a tensor of its graph, or a number that it computes.
         self.inputs: dict[fx.Node | sympy.Basic | Seed, Value] = {}
         self._random_keys = 0
+        self._label = ""
+        self.complaints: dict[str, str] = {}  # Those of `require`, and the labels of their ops.
+
+    def set_label(self, label: str) -> None:
+        """Names the ops that are applied from now on."""
+        self._label = label
+        self.graph.set_label(label)
 
     def add_input(self, node: fx.Node) -> Operand:
         """A CPU tensor of rank 0 reaches a GPU as an argument of the kernels, with no copy."""
@@ -102,18 +107,27 @@ class Builder:
             x = self._number(x)
         if x.dtype == dtype:
             return x
-        if dtype == torch.float8_e4m3fn and _E4M3_SATURATES:
-            x = self._saturate(x, torch.finfo(dtype).max)
-        return self.apply("cast", x, dtype=dtype)[0]
+        return self.apply("cast", prepare_cast(self, x, dtype), dtype=dtype)[0]
+
+    def require(self, x: Value, condition: Value, complaint: str) -> Value:
+        """`x`, but a run fails if it reads an element for which `condition` is false.
+
+        Such an element makes the kernel read past the end of a table. The error names the label
+        of that read, which is the complaint.
+        """
+        (table,) = self.apply("full", value=1, shape=[1], dtype=torch.bool)
+        position = self.convert(*self.apply("not", condition), torch.int32)
+        label = f"{self._label}: {complaint}"
+        self.complaints[label] = self._label
+        self.graph.set_label(label)
+        (passed,) = self.apply("index", table, position, negative="error")
+        self.graph.set_label(self._label)
+        return self.apply("select", passed, x, self.convert(0, x.dtype))[0]
 
     def conform(self, x: Value | Number, example: torch.Tensor) -> Operand:
         """`x`, cast and broadcast to the type and shape of `example`."""
         (value,) = self.apply("broadcast", self.convert(x, example.dtype), shape=example)
         return Operand(value.handle, value.dtype, example)
-
-    def _saturate(self, x: Value, limit: float) -> Value:
-        low, high, wide = (self.convert(v, torch.float32) for v in (-limit, limit, x))
-        return self.apply("clamp", wide, low, high)[0]
 
     def _number(self, number: Number) -> Value:
         """The exact value, as a tensor of rank 0."""

@@ -1,17 +1,19 @@
 """The option `freeze`: weights are folded and packed once, at the first call that brings them."""
 
-import dataclasses
-import functools
+import operator
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import torch
 from torch import fx
 from torch._guards import TracingContext
 
-from frit import _native
 from frit._torch import nodes
+from frit._torch.host import Boxed
+from frit._torch.linking import Linker
+from frit._torch.memory import move_out_of_files
+from frit._torch.watching import LOCK, Watch, unwatched_view
 
 
 def find_weights(module: fx.GraphModule) -> set[fx.Node]:
@@ -40,52 +42,98 @@ def _changes(user: fx.Node, node: fx.Node) -> bool:
     return nodes.mutates(user) and (not nodes.is_update(user) or nodes.source(user) is node)
 
 
-def _versions(weights: Sequence[torch.Tensor]) -> list[int]:
-    """How often each was written in place. PyTorch does not count for inference tensors."""
-    return [weight._version for weight in weights if not weight.is_inference()]
-
-
-@dataclasses.dataclass
-class _Frozen:
-    launcher: _native.Launcher
-    versions: list[int]
-    watchers: list[weakref.ref[torch.Tensor]]
-
-
-class FrozenRegion:
-    """A region that is compiled for each set of weights that it meets.
+class FrozenGraph:
+    """A graph that is compiled for each set of weights that it meets.
 
     Dynamo gives one graph to all modules of the same class and sizes, each with its own weights.
-    It also takes for weights what another graph or the caller writes in place, such as a cache.
-    Once one of them has changed, the region runs with nothing frozen.
+    """
+
+    _boxed_call = True
+
+    def __init__(self, linker: Linker, weights: Container[fx.Node]) -> None:
+        self._linker = linker
+        read: set[fx.Node] = set()
+        for region in linker.regions:
+            if own := [node for node in region.local_inputs if node in weights]:
+                read.update(own)
+            else:
+                linker.compile(region, {})  # It need not wait for a call.
+        module = linker.module
+        inputs = enumerate(module.graph.find_nodes(op="placeholder"))
+        self._inputs = {position: node for position, node in inputs if node in read}
+        self._constants = {
+            node: operator.attrgetter(node.target)(module)
+            for node in module.graph.find_nodes(op="get_attr")
+            if node in read
+        }
+        # By the identities of the weights. An entry goes when one of them does.
+        self._compiled: dict[tuple[int, ...], Boxed] = {}
+
+    def __call__(self, arguments: list[Any]) -> Any:
+        key = tuple([id(arguments[position]) for position in self._inputs])
+        return (self._compiled.get(key) or self._compile(key, arguments))(arguments)
+
+    def _compile(self, key: tuple[int, ...], arguments: Sequence[Any]) -> Boxed:
+        linker, compiled = self._linker, self._compiled
+        weights = [arguments[position] for position in self._inputs]
+        with LOCK:
+            if key not in compiled:
+                compiled[key] = linker.announcer.compile_or_fall_back(
+                    linker.module,
+                    lambda: _ForWeights(linker, self._inputs, weights, self._constants),
+                )
+                references = [
+                    weakref.ref(each, lambda _: compiled.pop(key, None)) for each in weights
+                ]
+                compiled[key].references = references  # type: ignore[attr-defined]
+            return compiled[key]
+
+
+class _ForWeights:
+    """The graph with one set of weights frozen.
+
+    What Dynamo takes for a weight may be a cache that another graph writes, or may be trained
+    between calls. So once a weight has changed, the regions that read it run with nothing frozen.
     """
 
     def __init__(
         self,
-        compile_with: Callable[[Mapping[str, torch.Tensor]], _native.Launcher],
-        names: Mapping[int, str],
+        linker: Linker,
+        inputs: dict[int, fx.Node],
+        weights: Sequence[torch.Tensor],
+        constants: dict[fx.Node, torch.Tensor],
     ) -> None:
-        """`names` are those of the weights, by their positions among the arguments."""
-        self._compile_with = compile_with
-        self._names = names
-        # By the identities of the weights. An entry goes when one of them does.
-        self._frozen: dict[tuple[int, ...], _Frozen] = {}
+        """`inputs` holds the node of each weight, by its position among the graph's arguments."""
+        self._linker = linker
+        self._positions, self._nodes = list(inputs), list(inputs.values())
+        move_out_of_files(weights)  # There they cannot be watched.
+        self._watch = Watch(weights)
+        views = {self._nodes[at]: unwatched_view(weights[at]) for at in self._watch.positions}
+        values = constants | views
+        self._runners = {
+            region: linker.compile(region, own)
+            for region in linker.regions
+            if (own := {node: values[node] for node in region.local_inputs if node in values})
+        }
+        self._link(weights)
 
-    def run(self, *arguments: Any) -> list[Any]:
-        weights = [arguments[position] for position in self._names]
-        key = tuple(map(id, weights))
-        entry = self._frozen.get(key) or self._compile(key, weights)
-        if entry.versions != _versions(weights):
-            entry.launcher = self._unfrozen
-        return entry.launcher.run(*arguments)
+    def __call__(self, arguments: list[Any]) -> Any:
+        function, views = self._linked
+        if not self._watch.is_quiet([arguments[position] for position in views]):
+            with LOCK:
+                self._thaw_changed([arguments[position] for position in self._positions])
+                function, views = self._linked
+        for position, view in views.items():
+            arguments[position] = view
+        return function(arguments)
 
-    @functools.cached_property
-    def _unfrozen(self) -> _native.Launcher:
-        return self._compile_with({})
+    def _thaw_changed(self, weights: Sequence[torch.Tensor]) -> None:
+        changed = {self._nodes[at] for at in self._watch.drop_changed(weights)}
+        if changed:
+            runners = self._runners.items()
+            self._runners = {r: each for r, each in runners if changed.isdisjoint(r.local_inputs)}
+            self._link(weights)
 
-    def _compile(self, key: tuple[int, ...], weights: Sequence[torch.Tensor]) -> _Frozen:
-        frozen = self._frozen
-        watchers = [weakref.ref(weight, lambda _: frozen.pop(key, None)) for weight in weights]
-        launcher = self._compile_with(dict(zip(self._names.values(), weights, strict=True)))
-        entry = frozen[key] = _Frozen(launcher, _versions(weights), watchers)
-        return entry
+    def _link(self, weights: Sequence[torch.Tensor]) -> None:
+        views = {self._positions[at]: unwatched_view(weights[at]) for at in self._watch.positions}
+        self._linked = self._linker.link(self._runners), views

@@ -4,7 +4,7 @@ Views that leave a region are made here too, so they share memory just as they d
 """
 
 import operator
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sympy
@@ -14,13 +14,20 @@ from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.fx.graph import _BoxedCodeGen
 from torch.utils._sympy.printers import PythonPrinter
 
-from frit import Engine, Error
+from frit import Error
 from frit._torch import nodes
 from frit._torch.builder import Seed
-from frit._torch.options import Options
-from frit._torch.placement import place
-from frit._torch.region import Region
+from frit._torch.region import Region, Runner
 from frit._torch.tensors import refusal
+
+# A function that takes its arguments in a list, and empties it so that they can be freed.
+Boxed = Callable[[list[Any]], Any]
+
+
+def boxed(function: Boxed) -> Boxed:
+    """Tells AOTAutograd how `function` takes its arguments."""
+    function._boxed_call = True  # type: ignore[attr-defined]
+    return function
 
 
 class Host:
@@ -30,7 +37,7 @@ class Host:
         self._graph.set_codegen(_BoxedCodeGen())
         self._values: dict[fx.Node, Any] = {}
         self._symbols: dict[sympy.Symbol, fx.Node] = {}
-        self._regions: dict[str, Region] = {}
+        self._runners: dict[str, Runner] = {}
         self._inputs: list[fx.Node] = []
 
     def add(self, node: fx.Node) -> None:
@@ -46,9 +53,9 @@ class Host:
                 strides = tuple(map(self._number, example.stride()))
                 self._values[node] = self._graph.call_function(_with_strides, (copy, strides))
 
-    def add_region(self, region: Region) -> None:
-        name = f"region{len(self._regions)}"
-        self._regions[name] = region
+    def add_region(self, region: Region, runner: Runner) -> None:
+        name = f"region{len(self._runners)}"
+        self._runners[name] = runner
         arguments = [self._argument(argument) for argument in region.arguments]
         results = self._graph.call_method("run", (self._graph.get_attr(name), *arguments))
         for position, node in enumerate(region.outputs):
@@ -56,19 +63,12 @@ class Host:
         for node in region.updates:
             self._values[node] = self._values[nodes.source(node)]
 
-    def compile(
-        self, engine: Engine | None, options: Options, frozen: Container[fx.Node]
-    ) -> Callable[[list[Any]], Any]:
-        """The function takes its arguments in a list, and empties it so that they can be freed."""
-        placements = place({region.device for region in self._regions.values()}, engine)
-        attributes: dict[str, Any] = {
-            name: region.compile(placements[region.device], options, frozen)
-            for name, region in self._regions.items()
-        }
+    def function(self) -> Boxed:
+        attributes: dict[str, Any] = dict(self._runners)
         for node in self._module.graph.find_nodes(op="get_attr"):
             attributes[node.target] = operator.attrgetter(node.target)(self._module)
         module = fx.GraphModule(attributes, self._graph)
-        type(module).forward._boxed_call = True  # type: ignore[attr-defined]
+        boxed(type(module).forward)  # type: ignore[arg-type]
         return module.forward
 
     def _argument(self, argument: fx.Node | sympy.Basic | Seed) -> Any:
@@ -97,7 +97,7 @@ class Host:
             return self._symbols.get(expression) or self._read_from_inputs(expression)
         symbols = sorted(expression.free_symbols, key=str)
         arguments = tuple(map(self._compute, symbols))
-        return self._graph.call_function(_as_function(expression, symbols), arguments)
+        return self._graph.call_function(python_function(expression, symbols), arguments)
 
     def _read_from_inputs(self, symbol: sympy.Symbol) -> fx.Node:
         for node in self._inputs:
@@ -108,7 +108,7 @@ class Host:
         raise Error(f"no input of the graph gives the size {symbol}")
 
 
-def _as_function(expression: sympy.Basic, symbols: Sequence[sympy.Symbol]) -> Any:
+def python_function(expression: sympy.Basic, symbols: Sequence[sympy.Symbol]) -> Any:
     """Python code for `expression`, made as Dynamo makes that of its guards."""
     code = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(expression)}"
     function = eval(code, {"__name__": __name__, **SYMPY_INTERP})

@@ -1,31 +1,137 @@
-"""Splits the joint graph of a training step into its forward and its backward graph."""
+"""Splits the joint graph of a training step into its forward and its backward graph.
+
+PyTorch's partitioner chooses what is saved, and lets the backward graph compute the rest again. It
+may choose to repeat what does not give the same values twice. This module corrects such choices.
+"""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
 from torch import fx
+from torch._functorch._aot_autograd.descriptors import SavedForBackwardsAOTOutput
 from torch._functorch.partitioners import min_cut_rematerialization_partition, must_recompute
 from torch.utils.checkpoint import CheckpointPolicy
 
+from frit._torch import nodes
+from frit._torch.inputs import argument_position, mutated_inputs
+from frit._torch.statistics import widen_statistics
+
+aten = torch.ops.aten
+
 
 def split_joint_graph(
-    module: fx.GraphModule, inputs: Sequence[Any], **settings: Any
+    module: fx.GraphModule,
+    inputs: Sequence[Any],
+    *,
+    buffers: Collection[int],
+    num_fwd_outputs: int,
+    **settings: Any,
 ) -> tuple[fx.GraphModule, fx.GraphModule]:
-    for node in module.graph.nodes:
-        is_random = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
-        if is_random and must_recompute(node) and not _is_attention(node):
-            _keep_for_backward(node)
-    return min_cut_rematerialization_partition(module, inputs, **settings)
+    """`buffers` are the positions of those among the arguments of Dynamo's graph."""
+    widen_statistics(module.graph)
+    for node in filter(_is_random, module.graph.nodes):
+        for kept in (node, *nodes.picks(node)):
+            kept.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    unstable = _unstable_inputs(module.graph, buffers)
+    forward, backward = min_cut_rematerialization_partition(
+        module, inputs, num_fwd_outputs=num_fwd_outputs, **settings
+    )
+    _save_random_numbers(forward.graph, backward.graph, num_fwd_outputs)
+    _save_copies(forward.graph, unstable, num_fwd_outputs)
+    forward.recompile()
+    backward.recompile()
+    return forward, backward
 
 
-def _is_attention(node: fx.Node) -> bool:
-    return "_attention" in str(node.target)
+def _is_random(node: fx.Node) -> bool:
+    """Attention is tagged as random even where it has no dropout."""
+    if torch.Tag.nondeterministic_seeded not in getattr(node.target, "tags", ()):
+        return False
+    return nodes.named_arguments(node).get("dropout_p") != 0
 
 
-def _keep_for_backward(node: fx.Node) -> None:
-    """Activation checkpointing would draw these numbers again, by rewinding PyTorch's generator."""
-    picks = [user for user in node.users if user.target is operator.getitem]
-    for kept in (node, *picks):
-        kept.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: int) -> None:
+    """With a memory budget of 0, the partitioner ignores the marks and saves only the inputs.
+
+    The saved tensors follow the forward graph's results, and precede the backward graph's other
+    tensors in the same order.
+    """
+    output = forward.output_node()
+    drawn = {node.name: node for node in forward.nodes if _is_random(node)}
+    repeated = [node for node in backward.nodes if node.name in drawn and _is_random(node)]
+    for again in repeated:
+        for used in nodes.picks(again) or [again]:
+            saved = drawn[again.name]
+            if used is not again:
+                with forward.inserting_after(saved):
+                    saved = forward.call_function(operator.getitem, (saved, used.args[1]))
+                saved.meta = dict(used.meta)
+            results = list(output.args[0])
+            output.args = ((*results[:result_count], saved, *results[result_count:]),)
+            notes = output.meta["desc"] = list(output.meta["desc"])
+            notes.insert(result_count, SavedForBackwardsAOTOutput(0))
+            first = next(node for node in backward.nodes if not nodes.is_number(node))
+            with backward.inserting_before(first):
+                received = backward.placeholder(f"saved_{used.name}")
+            received.meta = dict(used.meta)
+            used.replace_all_uses_with(received)
+    if repeated:
+        backward.eliminate_dead_code(lambda node: node not in repeated and node.is_impure())
+
+
+def _unstable_inputs(joint: fx.Graph, buffers: Collection[int]) -> set[str]:
+    """The names of the inputs that may have other values by the time of the backward pass.
+
+    Besides those that the graph mutates, these are the buffers that eager mode does not save. Code
+    after a graph break, or the next forward pass, may update them.
+    """
+    given = (
+        node for node in joint.find_nodes(op="placeholder") if argument_position(node) in buffers
+    )
+    unsaved = [node for node in given if not _is_saved_in_eager(node)]
+    return {node.name for node in (*mutated_inputs(joint), *unsaved)}
+
+
+def _is_saved_in_eager(node: fx.Node) -> bool:
+    return any(
+        nodes.is_backward(user)
+        or must_recompute(user)
+        or (nodes.is_view(user) and _is_saved_in_eager(user))
+        for user in node.users
+    )
+
+
+def _save_copies(forward: fx.Graph, unstable: Collection[str], result_count: int) -> None:
+    """In place of the `unstable` inputs and their views, saves copies from before any update."""
+    output = forward.output_node()
+    first_update = next(node for node in forward.nodes if nodes.mutates(node) or node is output)
+    copies: dict[fx.Node, fx.Node] = {}
+
+    def copy_of(node: fx.Node) -> fx.Node:
+        if node in copies:
+            return copies[node]
+        if nodes.is_view(node):
+            viewed = {nodes.source(node): copy_of(nodes.source(node))}
+            with forward.inserting_before(output):
+                copies[node] = forward.node_copy(node, lambda used: viewed.get(used, used))
+        else:
+            with forward.inserting_before(first_update):
+                copies[node] = _add_copy(forward, node)
+        return copies[node]
+
+    results = list(output.args[0])
+    saved = [
+        copy_of(node) if nodes.base(node).name in unstable else node
+        for node in results[result_count:]
+    ]
+    output.args = ((*results[:result_count], *saved),)
+
+
+def _add_copy(graph: fx.Graph, node: fx.Node) -> fx.Node:
+    """Unlike `clone`, it has the same strides, which the backward graph counts on."""
+    example = nodes.example(node)
+    copy = graph.call_function(aten.copy.default, (node, node))
+    copy.meta["val"] = nodes.retyped(example, example.dtype)
+    return copy

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import fx
+from torch._guards import detect_fake_mode
 from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 
@@ -17,12 +18,21 @@ aten = torch.ops.aten
 _SIZE_QUERIES = (aten.sym_size, aten.sym_stride, aten.sym_numel)
 _UNDECLARED_VIEWS = (aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes)
 _COPIES = (aten._to_copy.default, aten.copy.default, aten.copy_.default)
-_DISTRIBUTED = ("c10d", "c10d_functional", "_c10d_functional", "_dtensor")
+# Those of `torch.distributed`, and that of the ops by which Frit calls eager's kernels.
+_LEFT_TO_PYTORCH = ("c10d", "c10d_functional", "_c10d_functional", "_dtensor", "frit")
 
 
 def example(node: fx.Node) -> Any:
     """A fake tensor, a symbolic number, or a sequence of those."""
     return node.meta.get("val")
+
+
+def retyped(like: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """A new fake tensor, with the sizes and the strides of another."""
+    fake_mode = detect_fake_mode([like])
+    assert fake_mode is not None
+    with fake_mode:
+        return like.new_empty_strided(like.shape, like.stride(), dtype=dtype)
 
 
 def source(node: fx.Node) -> fx.Node:
@@ -39,6 +49,23 @@ def device(node: fx.Node) -> torch.device:
 def base(node: fx.Node) -> fx.Node:
     """The node whose memory this one names."""
     return base(source(node)) if is_view(node) else node
+
+
+def named_arguments(node: Any) -> dict[str, Any]:
+    """Those of an ATen op, with the defaults of the ones that are left out."""
+    parameters = node.target._schema.arguments
+    defaults = {each.name: each.default_value for each in parameters}
+    return defaults | dict(zip(defaults, node.args, strict=False)) | dict(node.kwargs)
+
+
+def picks(node: fx.Node) -> list[Any]:
+    """The nodes that each take one of its several results."""
+    return [user for user in node.users if user.target is operator.getitem]
+
+
+def is_backward(node: fx.Node) -> bool:
+    """Whether autograd has added it, to compute a gradient."""
+    return node.meta.get("partitioner_tag") == "is_backward"
 
 
 def is_number(node: fx.Node) -> bool:
@@ -77,6 +104,11 @@ def mutates(node: fx.Node) -> bool:
     return isinstance(node.target, OpOverload) and node.target._schema.is_mutable
 
 
+def is_in_place(node: fx.Node) -> bool:
+    """Whether it mutates its first argument, which is a single tensor."""
+    return mutates(node) and isinstance(node.args[0], fx.Node)
+
+
 def is_update(node: fx.Node) -> bool:
     """Whether this is the copy by which a functional graph mutates one of its inputs."""
     return node.target is aten.copy_.default and source(node).op == "placeholder"
@@ -91,6 +123,6 @@ def is_transfer(node: fx.Node) -> bool:
     return any(tensor.device.type != "cpu" or tensor.dim() > 0 for tensor in foreign)
 
 
-def is_collective(node: fx.Node) -> bool:
-    """Whether it belongs to `torch.distributed`."""
-    return isinstance(node.target, OpOverload) and node.target.namespace in _DISTRIBUTED
+def is_left_to_pytorch(node: fx.Node) -> bool:
+    """Whether it is one of the ops that PyTorch runs by design, and that are thus no fallbacks."""
+    return isinstance(node.target, OpOverload) and node.target.namespace in _LEFT_TO_PYTORCH

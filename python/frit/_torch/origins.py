@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch import fx
 
+from frit._torch import nodes
+
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 
@@ -34,13 +36,21 @@ class Origin:
     def __str__(self) -> str:
         return f"{self.name} at {self.line}" if self.line else self.name
 
+    def is_named_in(self, message: str) -> bool:
+        """Frit's errors quote an op's label, and those of PyTorch's tracing its stack."""
+        quoted_line = f'{self.line.file}", line {self.line.number},' if self.line else None
+        return str(self) in message or (quoted_line is not None and quoted_line in message)
+
 
 def origin_of(node: fx.Node) -> Origin:
     stack = node.meta.get("source_fn_stack")
-    is_backward = node.meta.get("partitioner_tag") == "is_backward"
-    called = stack[-1][1] if stack and not is_backward else node.target
+    called = stack[-1][1] if stack and not nodes.is_backward(node) else node.target
     called = getattr(called, "overloadpacket", called)
     return Origin(str(getattr(called, "__name__", called)), _users_line(node))
+
+
+def origins_in(graph: fx.Graph) -> list[Origin]:
+    return [origin_of(node) for node in graph.nodes if node.op.startswith("call_")]
 
 
 def _users_line(node: fx.Node) -> Line | None:

@@ -6,50 +6,37 @@ on CPU scalars does not cut that of a GPU either.
 """
 
 import operator
-from collections.abc import Callable, Container
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
 
 import torch
 from torch import fx
 
-from frit import Engine, Error
+from frit import Engine
 from frit._torch import nodes
-from frit._torch.host import Host
+from frit._torch.fallbacks import Fallback, describe_error
+from frit._torch.freezing import FrozenGraph
+from frit._torch.host import Boxed
+from frit._torch.linking import Linker
 from frit._torch.options import Options
-from frit._torch.origins import Origin, origin_of
+from frit._torch.origins import origin_of
 from frit._torch.region import Region
-from frit._torch.tensors import refusal
 from frit._torch.translate import is_translatable, tensors_in
-
-
-@dataclass(frozen=True)
-class Fallback:
-    op: str
-    origin: Origin
-    reason: str  # Empty if Frit lacks the op altogether.
 
 
 class Partition:
     def __init__(self, module: fx.GraphModule) -> None:
         self._module = module
-        self._host = Host(module)
+        self._order: list[fx.Node | Region] = []  # The regions, and all that PyTorch runs.
         self._regions: dict[torch.device, Region] = {}  # Those that are open.
         self.steps: list[Region | Fallback] = []  # In the order in which they run.
-        # The arguments that the graph mutates, until a region checks that they overlap no others.
-        self._unchecked = [
-            nodes.source(node)
-            for node in module.graph.nodes
-            if nodes.is_update(node) and _is_takeable(nodes.source(node))
-        ]
-        self.updates_inputs = bool(self._unchecked)
         for node in module.graph.nodes:
             self._place(node)
 
     def compile(
-        self, engine: Engine | None, options: Options, frozen: Container[fx.Node]
-    ) -> Callable[[list[Any]], Any]:
-        return self._host.compile(engine, options, frozen)
+        self, engine: Engine | None, options: Options, frozen: Collection[fx.Node]
+    ) -> Boxed:
+        linker = Linker(self._module, self._order, engine, options)
+        return FrozenGraph(linker, frozen) if frozen else linker.link({})
 
     def _place(self, node: fx.Node) -> None:
         if node.op != "call_function":
@@ -58,7 +45,9 @@ class Partition:
             pass  # Whoever needs it makes it.
         elif node.target is operator.getitem and self._is_in_region(nodes.source(node)):
             pass  # It joined the region together with its source.
-        elif not _computes_tensors(node) or nodes.is_transfer(node) or nodes.is_collective(node):
+        elif (
+            not _computes_tensors(node) or nodes.is_transfer(node) or nodes.is_left_to_pytorch(node)
+        ):
             self._run_on_host(node)
         elif (reason := self._try_to_fuse(node)) is not None:
             self._run_on_host(node)
@@ -79,8 +68,8 @@ class Partition:
             self._regions[device] = Region(device)
         try:
             self._regions[device].add(node)
-        except Error as error:
-            return str(error)
+        except Exception as error:
+            return describe_error(error)
         return None
 
     def _run_on_host(self, node: fx.Node) -> None:
@@ -89,39 +78,14 @@ class Partition:
         for region in list(self._regions.values()):
             if is_ordered or region.updates or any(map(region.computes, node.all_input_nodes)):
                 self._close(region)
-        if nodes.mutates(node) or nodes.is_collective(node):
-            self._check_overlaps()
-        self._host.add(node)
+        self._order.append(node)
 
     def _close(self, region: Region) -> None:
         del self._regions[region.device]
-        if region.updates:
-            self._check_overlaps(region)
         region.close()
         if region.outputs or region.updates:
-            self._host.add_region(region)
+            self._order.append(region)
             self.steps.append(region)
-
-    def _check_overlaps(self, region: Region | None = None) -> None:
-        """A call with overlapping arguments is repeated, so it must end before its first effect.
-
-        The checks go into `region` where they can, and otherwise into regions without kernels.
-        """
-        unchecked, self._unchecked = self._unchecked, []
-        for device in dict.fromkeys(map(nodes.device, unchecked)):
-            checker = region if region and region.device == device else Region(device)
-            arguments = filter(_is_takeable, self._module.graph.find_nodes(op="placeholder"))
-            checker.keep_apart(
-                [node for node in unchecked if nodes.device(node) == device],
-                [node for node in arguments if nodes.device(node) == device],
-            )
-            if checker is not region:
-                self._host.add_region(checker)
-
-
-def _is_takeable(node: fx.Node) -> bool:
-    example = nodes.example(node)
-    return isinstance(example, torch.Tensor) and refusal(example) is None
 
 
 def _must_close_before(region: Region, node: fx.Node, device: torch.device) -> bool:

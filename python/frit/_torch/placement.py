@@ -13,6 +13,10 @@ from frit._streams import Stream
 from frit._torch.tensors import CPU_FRAMEWORK, READER, TORCH_DTYPES
 
 
+class PlacementError(Error):
+    """The option `engine` does not fit the devices of the tensors."""
+
+
 @dataclass(frozen=True)
 class Placement:
     engine: Engine
@@ -37,7 +41,7 @@ def place(devices: set[torch.device], wanted: Engine | None) -> dict[torch.devic
 
 def _place_on_gpu(device: torch.device, wanted: Engine | None) -> Placement:
     if wanted is not None and wanted.name != engine_name(device):
-        raise Error(f"the engine is {wanted}, but the graph has tensors on {device}")
+        raise PlacementError(f"the engine is {wanted}, but the graph has tensors on {device}")
     return _gpu_placement(device)
 
 

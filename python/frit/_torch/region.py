@@ -3,25 +3,33 @@
 import json
 import logging
 import operator
-from collections.abc import Container, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, Protocol
 
 import sympy
 import torch
 from torch import fx
 
 from frit import _native
+from frit._errors import IndexOutOfRangeError
 from frit._report import is_reporting
 from frit._torch import nodes
 from frit._torch.builder import Builder, Operand, Seed, UnsupportedError
-from frit._torch.freezing import FrozenRegion
 from frit._torch.options import Options
 from frit._torch.origins import Origin, origin_of
 from frit._torch.pinning import PinnedRegion, find_pins, with_sizes
 from frit._torch.placement import Placement
+from frit._torch.probing import require_accepted
 from frit._torch.translate import require_supported, tensors_in, translate
 
 log = logging.getLogger("frit")
+
+
+class Runner(Protocol):
+    """A compiled region."""
+
+    def run(self, *arguments: Any) -> list[Any]:
+        """Takes the values of the region's `arguments`, and gives those of its `outputs`."""
 
 
 class Region:
@@ -31,17 +39,19 @@ class Region:
         self.device = device
         self._builder = Builder(device)
         self._operands: dict[fx.Node, Any] = {}
-        self._members: dict[fx.Node, None] = {}  # What is computed here, in order.
+        self.members: dict[fx.Node, None] = {}  # What is computed here, in order.
         self.updates: list[fx.Node] = []
         self.outputs: list[fx.Node] = []
-        self.origins: dict[str, Origin] = {}  # By the labels of the graph's ops.
+        self._origins: dict[str, Origin] = {}  # By the labels of the graph's ops.
+        self._is_reported = is_reporting()
         self.kernels: list[dict[str, Any]] | None = None  # As explained, if a report wants them.
+        self.failure: str | None = None  # Why it did not compile.
 
     def computes(self, node: fx.Node) -> bool:
         """Whether `node` is a member, or a view of one."""
         while nodes.is_portable_view(node):
             node = nodes.source(node)
-        return node in self._members
+        return node in self.members
 
     def reads(self, node: fx.Node) -> bool:
         """Whether `node`, or a view of it, is an input."""
@@ -49,30 +59,20 @@ class Region:
         return any(nodes.base(given) is node for given in inputs)
 
     def add(self, node: fx.Node) -> None:
-        """Makes members of `node` and of what picks its results. After an `Error` they are none."""
+        """Makes members of `node` and of what picks its results. After an error they are none."""
         self._require_readable([nodes.example(used) for used in node.all_input_nodes])
         if nodes.is_update(node):
             self._add_update(node)
         else:
             self._add_computation(node)
-        self._members[node] = None
-
-    def keep_apart(self, updated: Iterable[fx.Node], others: Iterable[fx.Node]) -> None:
-        """Makes each run check first that no tensor of `updated` overlaps another of either."""
-        for node in others:
-            self._operand_of(node)
-        written = set(map(nodes.source, self.updates))
-        for node in updated:
-            if node not in written:
-                handle = self._operand_of(node).handle
-                self._builder.graph.update(node.name, handle, handle)
+        self.members[node] = None
 
     def close(self) -> None:
         """Makes an output of each member that something outside the region needs."""
-        for node in self._members:
+        for node in self.members:
             if node in self.updates or not isinstance(nodes.example(node), torch.Tensor):
                 continue
-            if any(user not in self._members for user in _readers(node)):
+            if any(user not in self.members for user in _readers(node)):
                 strides = self._builder.sizes.strides(nodes.example(node))
                 self._builder.graph.output(node.name, self._operands[node].handle, strides)
                 self.outputs.append(node)
@@ -81,40 +81,40 @@ class Region:
     def arguments(self) -> list[fx.Node | sympy.Basic | Seed]:
         return [*self._builder.inputs, *self._builder.sizes.symbols]
 
+    @property
+    def local_inputs(self) -> list[fx.Node]:
+        """The tensors among the arguments that lie on the region's own device."""
+        tensors = (given for given in self._builder.inputs if isinstance(given, fx.Node))
+        return [node for node in tensors if nodes.device(node) == self.device]
+
     def compile(
-        self, placement: Placement, options: Options, frozen: Container[fx.Node]
-    ) -> _native.Launcher | FrozenRegion | PinnedRegion:
-        """With `frozen` inputs, compiling waits for the first call, which brings their values."""
-        names = {
-            position: node.name
-            for position, node in enumerate(self._builder.inputs)
-            if isinstance(node, fx.Node) and node in frozen and nodes.device(node) == self.device
-        }
-        graph = self._builder.graph
-        is_reported = is_reporting()
+        self, placement: Placement, options: Options, weights: Mapping[fx.Node, torch.Tensor]
+    ) -> Runner:
+        """The inputs among `weights` are frozen."""
 
-        def compile_with(weights: Mapping[str, torch.Tensor]) -> _native.Launcher:
-            def settings(target: str = "") -> _native.Options:
-                chosen = options.to_native(target)
-                for name, weight in weights.items():
-                    chosen.freeze(name, _borrow_weight(weight))
-                return chosen
+        def settings(target: str = "") -> _native.Options:
+            chosen = options.to_native(target)
+            for node, weight in weights.items():
+                chosen.freeze(node.name, _borrow_weight(weight))
+            return chosen
 
-            launcher = placement.compile(graph, settings())
-            message = "compiled to %d kernels, which hold %d bytes:\n%s"
-            log.debug(message, launcher.kernel_count, launcher.held_bytes, graph)
-            if is_reported:
-                self.kernels = json.loads(graph.explain(settings(placement.target)))["kernels"]
-            return launcher
+        graph, complaints = self._builder.graph, self._builder.complaints
+        launcher = placement.compile(graph, settings())
+        message = "compiled to %d kernels, which hold %d bytes:\n%s"
+        log.debug(message, launcher.kernel_count, launcher.held_bytes, graph)
+        if self._is_reported:
+            self.kernels = json.loads(graph.explain(settings(placement.target)))["kernels"]
+        is_pinned = options.guesses_sizes and not weights
+        runner = self._with_pins(launcher, placement, options) if is_pinned else launcher
+        return _Complaining(runner, complaints) if complaints else runner
 
-        if names:
-            return FrozenRegion(compile_with, names)
-        general = compile_with({})
-        return self._with_pins(general, placement, options) if options.guesses_sizes else general
+    def origin_of_label(self, label: str) -> Origin:
+        own = self._builder.complaints.get(label, label)
+        return self._origins.get(own) or Origin(label, None)
 
     def _with_pins(
         self, general: _native.Launcher, placement: Placement, options: Options
-    ) -> _native.Launcher | PinnedRegion:
+    ) -> Runner:
         sizes = self._builder.sizes
         inputs = [x.example for x in self._builder.inputs.values() if isinstance(x, Operand)]
         pins = find_pins(inputs, sizes)
@@ -133,14 +133,14 @@ class Region:
 
     def _add_computation(self, node: fx.Node) -> None:
         results = self._translate(node)
-        picks: list[Any] = [user for user in node.users if user.target is operator.getitem]
+        picks = nodes.picks(node)
         for pick in picks:
             if pick.users and results[pick.args[1]] is None and nodes.example(pick) is not None:
                 raise UnsupportedError(f"its result {pick.args[1]} is used")
         self._operands[node] = results
         for pick in picks:
             self._operands[pick] = results[pick.args[1]]
-            self._members[pick] = None
+            self.members[pick] = None
 
     def _add_update(self, node: fx.Node) -> None:
         target, values = self._arguments_of(node)[0][:2]
@@ -160,15 +160,33 @@ class Region:
     def _arguments_of(self, node: fx.Node) -> Any:
         arguments = fx.map_arg((node.args, node.kwargs), self._operand_of)
         origin = origin_of(node)
-        self.origins[str(origin)] = origin
-        self._builder.graph.set_label(str(origin))
+        self._origins[str(origin)] = origin
+        self._builder.set_label(str(origin))
         return arguments
 
     def _translate(self, node: Any) -> Any:
         args, kwargs = self._arguments_of(node)
         if node.target is operator.getitem:
             return operator.getitem(*args)
+        require_accepted(node.target, args, kwargs)
         return translate(self._builder, node.target, args, kwargs, nodes.example(node))
+
+
+class _Complaining:
+    """Reports a broken precondition in its own words, and not as the bad index that found it."""
+
+    def __init__(self, runner: Runner, complaints: Collection[str]) -> None:
+        self._runner = runner
+        self._complaints = complaints
+
+    def run(self, *arguments: Any) -> list[Any]:
+        try:
+            return self._runner.run(*arguments)
+        except IndexOutOfRangeError as error:
+            for complaint in self._complaints:
+                if complaint in str(error):
+                    raise IndexOutOfRangeError(complaint, error.status) from None
+            raise
 
 
 def _borrow_weight(weight: torch.Tensor) -> _native.Tensor:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from frit._torch.origins import Line, Origin
-from frit._torch.partition import Fallback
+from frit._torch.fallbacks import Fallback
+from frit._torch.origins import Line, Origin, origin_of
 from frit._torch.region import Region
 
 
@@ -18,6 +18,10 @@ def describe_graph(title: str, steps: Sequence[Region | Fallback]) -> Iterator[s
 
 
 def _describe_region(region: Region) -> Iterator[str]:
+    if region.failure is not None:
+        yield f"  PyTorch runs a region on {region.device}: {region.failure}"
+        yield from _describe_ops(map(origin_of, region.members), indent=4)
+        return
     if region.kernels is None:
         yield f"  Region on {region.device}, which compiles at its first call"
         return
@@ -25,7 +29,7 @@ def _describe_region(region: Region) -> Iterator[str]:
     yield f"  Region on {region.device}, {count} kernel{'' if count == 1 else 's'}"
     for kernel in region.kernels:
         yield f"    {kernel['name']} {kernel['domain']}"
-        origins = (region.origins.get(label) or Origin(label, None) for label in kernel["ops"])
+        origins = map(region.origin_of_label, kernel["ops"])
         yield from _describe_ops(origins, indent=6)
 
 

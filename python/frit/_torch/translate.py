@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from frit import Error
 from frit._torch.builder import Builder, Operand, UnsupportedError
 from frit._torch.decompositions import find_decomposition
-from frit._torch.rules import Call, find_rule
+from frit._torch.rules import Call, find_precondition, find_rule
 from frit._torch.tensors import refusal
 
 
@@ -40,6 +40,8 @@ def translate(
     Among several results, one that Frit cannot make is None.
     """
     require_supported(tensors_in(example)[:1])
+    if precondition := find_precondition(op):
+        args = precondition(Call(builder, example), *args, **kwargs)
     if rule := find_rule(op):
         result = rule(Call(builder, example), *args, **kwargs)
     elif decomposition := find_decomposition(op):

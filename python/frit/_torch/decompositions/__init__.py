@@ -9,10 +9,10 @@ from torch._ops import OpOverload
 from frit._torch.decompositions import (  # noqa: F401 (importing a family fills the table)
     fused,
     indexing,
-    losses,
     ordering,
     pointwise,
     products,
+    rounding,
     sampling,
     special,
 )
@@ -21,8 +21,7 @@ from frit._torch.decompositions.table import Decomposition, aten, find_own
 
 # The ops outside PyTorch's core table whose decompositions Frit takes too.
 _ALSO_FROM_PYTORCH = """
-    _addmm_activation _batch_norm_no_update _batch_norm_with_update_functional
-    _native_batch_norm_legit _native_batch_norm_legit_functional native_batch_norm
+    _addmm_activation _batch_norm_no_update
     dist narrow_copy permute_copy unbind_copy tril_indices triu_indices
     upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d
     upsample_nearest1d upsample_nearest2d upsample_nearest3d

@@ -68,6 +68,13 @@ def mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> list[Tensor]:
     return _pick(x, rows, (ranks - starts).argmax(dim, keepdim=True), dim, keepdim)
 
 
+def _in_order(rows: Tensor, sorter: Tensor) -> Tensor:
+    """Eager refuses a bad position even if the search never visits it."""
+    is_negative = (sorter < 0).any()
+    is_beyond = (sorter >= rows.shape[-1]).any()
+    return rows.gather(-1, torch.where(is_negative | is_beyond, -1, sorter))
+
+
 @decomposition(aten.searchsorted.Tensor, aten.searchsorted.Scalar)
 def searchsorted(
     rows: Tensor,
@@ -81,7 +88,7 @@ def searchsorted(
     dtype = torch.result_type(rows, wanted)
     if not isinstance(wanted, Tensor):
         wanted = rows.new_full((), wanted, dtype=dtype)
-    rows = (rows if sorter is None else rows.gather(-1, sorter)).to(dtype)
+    rows = (rows if sorter is None else _in_order(rows, sorter)).to(dtype)
     wanted = wanted.to(dtype)
     length = static(rows.shape[-1])
     low = torch.zeros_like(wanted, dtype=torch.int64)

@@ -14,6 +14,7 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     reductions,
     views,
 )
+from frit._torch.rules.preconditions import find_precondition
 from frit._torch.rules.table import Call, find_rule
 
-__all__ = ["Call", "find_rule"]
+__all__ = ["Call", "find_precondition", "find_rule"]

@@ -1,6 +1,7 @@
 """Matrix products, convolution and pooling."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -109,7 +110,7 @@ def along_each_axis(sizes: Size | Sizes, rank: int) -> Sizes:
 def _max_pool(
     rank: int,
     call: Call,
-    x: Value,
+    x: Operand,
     size: Sizes,
     stride: Sizes = (),
     padding: Size | Sizes = 0,
@@ -117,9 +118,15 @@ def _max_pool(
     ceil_mode: bool = False,
 ) -> list[Value]:
     window = {"size": along_each_axis(size, rank), "stride": stride or None, "dilation": dilation}
-    return call.builder.apply(
-        "max_pool", x, before=padding, partial=ceil_mode, positions=True, **window
+    pool = functools.partial(
+        call.builder.apply, "max_pool", before=padding, partial=ceil_mode, **window
     )
+    values, positions = pool(x, positions=True)
+    # Among several NaNs in a window, Frit's op gives the position of the first, and eager the last.
+    plane = x.shape[-rank:]
+    everywhere = call("reshape", call("arange", stop=math.prod(plane)), shape=plane)
+    (last_nan,) = pool(call("select", call("isnan", x), everywhere, call.cast(0, torch.int64)))
+    return [values, call("select", call("isnan", values), last_nan, positions)]
 
 
 def _avg_pool(

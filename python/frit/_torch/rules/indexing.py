@@ -83,6 +83,8 @@ def index_put(
         mask = call("unsqueeze", call.cast(first, torch.bool), axes=range(first.rank, x.rank))
         written = call.promoted(combine, x, values) if combine else call.cast(values)
         return call("select", mask, written, x)
+    if values.dtype != x.dtype and values.rank > 0:
+        raise UnsupportedError("with values of another type")
     given = _given_indices(indices)
     operands = x, call.cast(values), *given.values()
     return call("set_index", *operands, axes=list(given), combine=combine)
@@ -130,7 +132,9 @@ def scatter_reduce(
 def _scatter_mean(
     call: Call, x: Operand, dim: int, index: Operand, values: Operand, include_self: bool
 ) -> Value:
-    totals = scatter_reduce(call, x, dim, index, values, "sum", include_self)
+    summing = Call(call.builder, call.result.to(call.compute_dtype))
+    wide = call.builder.conform(x, summing.result)
+    totals = scatter_reduce(summing, wide, dim, index, values, "sum", include_self)
     counting = Call(call.builder, call.result.long())
     own = call.builder.conform(int(include_self), counting.result)
     counts = counting.promoted("max", scatter(counting, own, dim, index, 1, "add"), 1)

@@ -68,7 +68,8 @@ for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     rule(getattr(aten, _name))(functools.partial(_comparison, _name))
 
 
-@rule(aten._to_copy, aten.clone, aten.lift_fresh_copy, prims.convert_element_type)
+@rule(aten._to_copy, aten.clone, aten.lift_fresh_copy)
+@rule(prims.convert_element_type, prims.copy_strided)
 def convert(call: Call, x: Value, *_: Any, **__: Any) -> Value:
     return x
 

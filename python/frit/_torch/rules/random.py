@@ -40,6 +40,7 @@ def uniform(
     call: Call, like: Value, low: float = 0, high: float = 1, generator: Any = None
 ) -> Value:
     _require(low <= high, "its bounds in the wrong order")
+    _require(max(-low, high, high - low) <= torch.finfo(call.dtype).max, "too wide a range")
     fraction = _draw(call, call.dtype, generator)
     x = call.cast(call.widened("mul_add", fraction, high - low, low))
     # Rounding can reach the upper bound, which is excluded.
@@ -87,6 +88,7 @@ def dropout(call: Call, x: Value, p: float, train: bool | None) -> tuple[Value, 
     """The backward op reads the mask."""
     if train is False:
         return x, 1
+    _require(0 <= p <= 1, "a probability outside [0, 1]")
     kept = _happens(call, 1 - p)
     return dropout_gradient(call, x, kept, 0 if p == 1 else 1 / (1 - p)), kept
 
@@ -137,4 +139,5 @@ def randint_like(call: Call, like: Operand, low: Size, high: Size, **settings: A
 @rule(aten.randperm)
 def randperm(call: Call, length: Size, generator: Any = None, **_: Any) -> Value:
     """Keys of 64 bits all but never tie."""
+    _require(call.dtype == torch.int64 or _holds(call.dtype, 0, length - 1), "too wide a range")
     return call.builder.apply("sort", _draw(call, torch.int64, generator))[1]

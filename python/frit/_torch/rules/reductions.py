@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from frit._torch.builder import Operand, Value
+from frit._torch.builder import Operand, UnsupportedError, Value
 from frit._torch.rules.table import Call, aten, prims, rule
 
 Dims = int | Sequence[int] | None
@@ -23,6 +24,12 @@ def _axes(x: Operand, dim: Dims) -> Sequence[int] | None:
 
 def _reduce(op: str, call: Call, x: Operand, dim: Dims = None, keepdim: bool = False) -> Value:
     return call(op, x, axes=_axes(x, dim), keepdims=keepdim)
+
+
+def _extreme_of_all(op: str, call: Call, x: Operand) -> Value:
+    if statically_known_true(x.example.numel() == 0):
+        raise UnsupportedError("of no elements")
+    return _reduce(op, call, x)
 
 
 def _accumulate(
@@ -73,7 +80,7 @@ for _name in ("amin", "amax", "argmin", "argmax"):
 for _name in ("any", "all"):
     rule(getattr(aten, _name))(functools.partial(_test, _name))
 for _name in ("min", "max"):
-    rule(getattr(aten, _name).default)(functools.partial(_reduce, f"a{_name}"))
+    rule(getattr(aten, _name).default)(functools.partial(_extreme_of_all, f"a{_name}"))
     rule(getattr(aten, _name).dim)(functools.partial(_with_position, _name))
 for _name in ("var", "std"):
     rule(getattr(aten, _name).correction)(functools.partial(_spread, _name))

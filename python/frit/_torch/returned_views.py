@@ -1,0 +1,86 @@
+"""Makes the results that are views of a mutated argument.
+
+AOTAutograd takes their layout from a copy of the argument. With dynamic sizes, that picks the wrong
+elements of an argument that has gaps or an offset, and a piece from `split` stays a view of the
+copy. The fake tensors of Dynamo's graph lie just as eager's do, so the layout is taken from them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+
+from frit._torch.host import python_function
+from frit._torch.inputs import argument_position, dynamo_example, mutated_inputs
+
+Function = Callable[..., Any]
+
+
+def with_returned_views(compiled: Function, original: fx.GraphModule, traced: fx.Graph) -> Function:
+    """`traced` is the forward graph that AOTAutograd made of `original`."""
+    arguments = [dynamo_example(node) for node in original.graph.find_nodes(op="placeholder")]
+    mutated = {argument_position(node) for node in mutated_inputs(traced)}
+    symbols = {
+        argument.node.expr: position
+        for position, argument in enumerate(arguments)
+        if isinstance(argument, torch.SymInt) and argument.node.expr.is_Symbol
+    }
+    views = {}
+    for place, result in enumerate(map(dynamo_example, original.graph.output_node().args[0])):
+        for position in mutated:
+            if position is not None and _is_view_of(result, arguments[position]):
+                layout = _layout(result, arguments[position])
+                if layout.free_symbols <= symbols.keys():
+                    views[place] = _View(position, layout, symbols, result.requires_grad)
+    if not views:
+        return compiled
+
+    def run(*given: Any) -> Any:
+        results = list(compiled(*given))
+        for place, view in views.items():
+            results[place] = view.make(given)
+        return results
+
+    return run
+
+
+def _is_view_of(result: Any, argument: Any) -> bool:
+    """For plain tensors of one type."""
+    if type(result) is not type(argument) or not isinstance(result, torch._subclasses.FakeTensor):
+        return False
+    is_alike = result.dtype == argument.dtype and result.layout == argument.layout == torch.strided
+    if not is_alike or result is argument or result.is_conj() != argument.is_conj():
+        return False
+    return result.untyped_storage() is argument.untyped_storage()
+
+
+def _layout(view: torch.Tensor, argument: torch.Tensor) -> sympy.Tuple:
+    """The offset from the argument's first element, then the sizes, and then the strides."""
+    numbers = view.storage_offset() - argument.storage_offset(), *view.shape, *view.stride()
+    return sympy.Tuple(*(n.node.expr if isinstance(n, torch.SymInt) else n for n in numbers))
+
+
+class _View:
+    def __init__(
+        self,
+        position: int,
+        layout: sympy.Tuple,
+        symbols: dict[sympy.Symbol, int],
+        has_gradient: bool,
+    ) -> None:
+        """`position` and the values of `symbols` are positions among the arguments."""
+        self._position = position
+        self._symbol_positions = list(symbols.values())
+        self._formulas = [python_function(number, list(symbols)) for number in layout]
+        self._has_gradient = has_gradient
+
+    def make(self, arguments: Sequence[Any]) -> torch.Tensor:
+        values = [arguments[position] for position in self._symbol_positions]
+        offset, *numbers = (formula(*values) for formula in self._formulas)
+        viewed: torch.Tensor = arguments[self._position]
+        if viewed.requires_grad and not self._has_gradient:
+            viewed = viewed.detach()
+        rank = len(numbers) // 2
+        return viewed.as_strided(numbers[:rank], numbers[rank:], viewed.storage_offset() + offset)

@@ -1,0 +1,133 @@
+"""The lines that random PyTorch programs are made of.
+
+Each is a template. `a` and `b` are tensors of the program, `d` and `e` are axes of `a`, `k` is a
+small positive number, `size` is a formula of the length of axis `d`, and `type` is a float type.
+A line that eager mode refuses for the tensors at hand is drawn again, so none needs to be careful.
+"""
+
+# Formulas of a length `n`.
+SIZES = ["{n} + 1", "{n} - 1", "{n} % 3 + 1", "({n} - 3) // 2 + 1", "{n} // 2", "(4 - {n} % 4) % 4"]
+
+VIEWS = [
+    "{a}.transpose({d}, {e})",
+    "{a}.movedim({d}, {e})",
+    "{a}.narrow({d}, 0, {size})",
+    "{a}.narrow({d}, 1, {size})",
+    "{a}[{k}:]",
+    "{a}[..., :-{k}]",
+    "{a}[..., 1::{k}]",
+    "{a}[-({size}):]",
+    "{a}.select({d}, -1)",
+    "{a}.select({d}, {a}.size({d}) // 2)",
+    "{a}.unsqueeze({d})",
+    "{a}.expand({k}, *{a}.shape)",
+    "{a}.flatten({d})",
+    "{a}.reshape({a}.size(-1), -1)",
+    "{a}.diagonal({k} - 2, {d}, {e})",
+    "{a}.unfold({d}, 2, {k})",
+    "{a}.chunk(2, {d})[-1]",
+    "{a}.split([1, {a}.size({d}) - 1], {d})[1]",
+    "{a}.unbind({d})[0]",
+    "{a}.squeeze({d})",
+    "{a}.detach()",
+    "{a}.contiguous()",
+]
+
+# On small whole numbers, these give the same bits in whatever order they sum.
+EXACT = [
+    "{a} + {b}",
+    "{a} - {k} * {b}",
+    "{a} * {b}",
+    "{a} * {a}.size({d})",
+    "{a} * 37 + 0.5",
+    "{a} / 4",
+    "{a} // {k}",
+    "{a} % ({b}.abs() + 1)",
+    "{a}.relu()",
+    "{a}.abs()",
+    "{a}.clamp(-{k}, 2)",
+    "torch.maximum({a}, {b})",
+    "torch.where({a} > {b}, {a}, {b} * 2)",
+    "{a}.masked_fill({b} > 0, {k})",
+    "{a} > {b}",
+    "{a}.to({type})",
+    "{a}.to(torch.int32)",
+    "{a}.to(torch.int8)",
+    "{a}.clone()",
+    "{a}.sum({d})",
+    "{a} - {a}.sum({d}, keepdim=True)",
+    "{a} - {a}.amax({d}, keepdim=True)",
+    "{a}.min({d}).values",
+    "{a}.argmax({d})",
+    "{a}.cumsum({d})",
+    "{a}.sort(dim={d}, stable=True).values",
+    "{a} @ {b}.mT",
+    "{a}.mT @ {b}",
+    "{a}.flip({d})",
+    "{a}.roll({size}, {d})",
+    "{a}.tril({k} - 2)",
+    "{a}.repeat_interleave({k}, {d})",
+    "torch.cat([{a}, {b}], {d})",
+    "torch.cat([{a}, {a}.narrow({d}, 0, {size})], {d})",
+    "torch.stack([{a}, {b}], {d})",
+    "F.pad({a}, (1, {size}), value={k})",
+    "F.pad({a}, (1, 0)).reshape({a}.size(-1) + 1, -1)",
+    "F.pad({a}, (0, -{a}.size(-1) % 3)).unflatten(-1, (-1, 3))",
+    "F.pad({a}[None], (1, {k}), mode='reflect')",
+    "F.max_pool1d({a}, 2, {k})",
+    "F.avg_pool1d({a}, 2, {k})",
+    "F.conv1d({a}[None], {a}.new_ones(2, {a}.size(0), 3), stride={k})",
+    "F.interpolate({a}[None], scale_factor=1 + {k} / 10)",
+    "{a} + torch.arange({a}.size(-1))",
+    "{a}.index_select({d}, picks({size}, {a}.size({d})))",
+    "{a}[picks({size}, len({a})) - 1]",
+    "{a}.gather({d}, {a}.long() % {a}.size({d}))",
+    "F.embedding({b}.long() % len({a}), {a})",
+    # Eager mode rounds some of these sums at each step, which small numbers do not notice.
+    "small({a}).index_add({d}, picks({a}.size({d}), 2), small({a}))",
+    "small({a}).scatter_add({d}, {a}.long() % {a}.size({d}), small({a}))",
+    "{a}.scatter_reduce({d}, {a}.long() % 2, {a} * 2, 'amax', include_self=False)",
+    "checkpoint(lambda t: t.relu() * t, {a}, use_reentrant=False)",
+]
+
+# What is written never shares memory with its target, where eager mode promises no result.
+WRITES = [
+    "{a}.add_({k})",
+    "{a}.mul_(-2)",
+    "{a}.sub_({b} * 2)",
+    "{a}.copy_({b} + 1)",
+    "{a}.clamp_(min=-{k})",
+    "{a}.relu_()",
+    "{a}.zero_()",
+    "{a}.masked_fill_({b} > 0, {k})",
+    "{a}[..., ::2] = {k}",
+    "{a}[1:] = {a}[:-1].clone()",
+    "{a}[0] += {b}.amax()",
+    "{a}.narrow({d}, 0, {size}).neg_()",
+    "{a}.transpose({d}, {e})[-1].add_({k})",
+    "{a}.index_fill_({d}, picks(2, {a}.size({d})), {k})",
+    "{a}[torch.arange(len({a})).flip(0)] = {a} * 2",
+    "{a}.detach().add_(1)",
+    "{a}.index_add_({d}, torch.arange({a}.size({d})).flip(0), {a} * 2)",
+    "{a}.diagonal().fill_({k})",
+    "{a}.chunk(2, {d})[0].mul_({k})",
+    "{a}.tril_()",
+    "{a}.cumsum_({d})",
+    "{a}[{a} > {k}] = 0",
+    "torch.add({a}, {k}, out={a})",
+]
+
+# These round in their own ways, so they only end a program.
+ROUNDED = [
+    "({a} / 8).softmax({d})",
+    "({a} / 8).log_softmax({d})",
+    "({a} / 8).tanh() + ({b} / 8).sigmoid()",
+    "F.gelu({a} / 8)",
+    "F.layer_norm({a}, {a}.shape[-1:], eps=1.0)",
+    "F.rms_norm({a}, {a}.shape[-1:], eps=1.0)",
+    "F.batch_norm({a}, None, None, training=True, eps=1.0)",
+    "{a}.var({d}, correction=0)",
+    "{a}.mean({d})",
+    "F.interpolate({a}[None], scale_factor=1 + {k} / 10, mode='linear')",
+    "F.adaptive_avg_pool1d({a}, {k})",
+]

@@ -1,0 +1,159 @@
+"""What the forward graph saves for the backward graph, and in which types the gradients are."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from harness import apply, check_training, compiled, leaf
+
+
+def with_budget(budget):
+    return torch._functorch.config.patch(activation_memory_budget=budget)
+
+
+# Buffers
+
+
+def normalise(x, variance):
+    y = x * torch.rsqrt(variance[1:] + 1e-5)
+    variance[1:].lerp_(x.detach().var(0), 0.5)
+    return y
+
+
+@pytest.mark.parametrize(("budget", "dynamic"), [(1.0, False), (0.0, False), (1.0, True)])
+def test_a_gradient_sees_a_buffer_as_it_was_before_its_update(budget, dynamic):
+    with with_budget(budget):
+        check_training(normalise, (leaf(16, 4), torch.full((5,), 9.0)), dynamic=dynamic)
+
+
+def test_a_buffer_may_change_between_the_passes_if_eager_does_not_save_it():
+    def scale(x, variance):
+        return x * torch.rsqrt(variance + 1e-5)
+
+    gradients = []
+    for function in (scale, compiled(scale)):
+        x, variance = torch.ones(16, 4, requires_grad=True), torch.full((4,), 9.0)
+        y = function(x, variance)
+        variance.mul_(2)
+        gradients += torch.autograd.grad(y.sum(), x)
+    torch.testing.assert_close(*gradients)
+
+
+def test_overwriting_what_eager_saves_is_an_error():
+    x = torch.randn(2, 2, 3)
+    y = compiled(lambda x, w: F.linear(x, w))(x, leaf(3, 3))
+    x.zero_()
+    with pytest.raises(RuntimeError, match="inplace operation"):
+        y.sum().backward()
+
+
+def test_spectral_norm_updates_its_vectors_in_the_forward_pass():
+    layer = nn.utils.parametrizations.spectral_norm(nn.Linear(6, 5))
+    with with_budget(0.0):
+        check_training(apply, (layer, leaf(3, 6)), (layer, leaf(3, 6)))
+
+
+@pytest.mark.parametrize("momentum", [None, 1.0])
+def test_running_statistics(momentum):
+    norm = nn.BatchNorm1d(3, momentum=momentum)
+    calls = [(norm, leaf(rows, 3)) for rows in (4, 4, 7)]
+    check_training(apply, *calls, dynamic=None, fullgraph=momentum is not None)
+
+
+def test_a_retained_graph_gives_its_gradients_again():
+    x, candidate = leaf(5, 5), compiled(lambda x: (x @ x).tanh().sum())
+    candidate(x).backward()
+    loss = candidate(x)
+    for _ in range(2):
+        torch.testing.assert_close(torch.autograd.grad(loss, x, retain_graph=True)[0], x.grad)
+
+
+# Random numbers
+
+
+def scale_randomly(x):
+    """Each result is linear in `x`, so where that is all ones, it equals its own gradient."""
+    return [
+        x[0] * torch.rand_like(x[0]),
+        x[1] * torch.randn_like(x[1]).exp(),
+        F.dropout(x[2].T.contiguous(), 0.5).T,
+        x[3] * torch.empty_like(x[3]).exponential_(),
+        x[4] * torch.bernoulli(torch.full_like(x[4], 0.5)),
+        x[5] * torch.randint(9, x[5].shape),
+        x[6] * torch.empty_like(x[6]).geometric_(0.3),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:frit. PyTorch runs what")
+@pytest.mark.parametrize(
+    ("budget", "is_checkpointed", "dynamic"),
+    [
+        (0.0, False, False),
+        (0.0, False, True),
+        (0.1, False, False),
+        (0.0, True, False),
+        (1.0, True, False),
+    ],
+)
+def test_random_numbers_are_drawn_once(budget, is_checkpointed, dynamic):
+    def checkpointed(x):
+        return checkpoint(scale_randomly, x, use_reentrant=False)
+
+    function = checkpointed if is_checkpointed else scale_randomly
+    x = torch.ones(7, 12, 20, requires_grad=True)
+    with with_budget(budget):
+        y = torch.stack(compiled(function, dynamic, fallback=True)(x))
+        y.sum().backward()
+    assert all(len(layer.unique()) > 1 for layer in y)
+    torch.testing.assert_close(x.grad, y)
+
+
+# Mixed precision
+
+NORMS = {
+    "batch": lambda: nn.BatchNorm2d(8),
+    "batch without statistics": lambda: nn.BatchNorm2d(8, track_running_stats=False),
+    "batch without weights": lambda: nn.BatchNorm2d(8, affine=False),
+    "instance": lambda: nn.InstanceNorm2d(8, affine=True),
+    "group": lambda: nn.GroupNorm(2, 8),
+    "layer": lambda: nn.LayerNorm([8, 4, 4]),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("name", NORMS)
+def test_a_norm_with_f32_parameters_keeps_f32_statistics(name, dtype):
+    """Rounding the mean of such inputs would put the gradients far off."""
+
+    def gradients(function, norm, x):
+        x = x.clone().requires_grad_()
+        result = function(norm, x)
+        return torch.autograd.grad(result, [x, *norm.parameters()], upstream.to(x.dtype))
+
+    epsilon = torch.finfo(dtype).eps
+    x = (torch.randn(4, 8, 4, 4) + 0.2 / epsilon).to(dtype)
+    norm, upstream = NORMS[name](), (torch.randn(x.shape) + x - x.float().mean()).to(dtype)
+    of_x, *of_weights = gradients(compiled(apply), copy.deepcopy(norm), x)
+    exact_of_x, *exact_of_weights = gradients(apply, norm.double(), x.double())
+    torch.testing.assert_close(of_x.double(), exact_of_x, rtol=epsilon, atol=epsilon)
+    exact_of_weights = [each.float() for each in exact_of_weights]
+    torch.testing.assert_close(of_weights, exact_of_weights, rtol=1e-4, atol=2e-3)
+
+
+@pytest.mark.parametrize("outside", [False, True])
+def test_each_gradient_has_the_type_of_its_forward_op(outside):
+    def products(x, exact, narrow, either):
+        with torch.autocast("cpu", enabled=False):
+            first = x @ exact
+        with torch.autocast("cpu", torch.bfloat16):
+            second = x @ narrow
+        return first.sum() + second.sum() + (x @ either).sum()
+
+    x, weights = torch.randn(4, 64), [leaf(64, 64) for _ in range(3)]
+    with torch.autocast("cpu", torch.bfloat16, enabled=outside):
+        losses = [function(x, *weights) for function in (compiled(products), products)]
+    torch.testing.assert_close(*(torch.autograd.grad(loss, weights) for loss in losses))
