@@ -82,14 +82,24 @@ TEST_F(Copies, ThatDoNotFitAreRefused) {
   EXPECT_THAT(to(tensor(host, dtype::i32, {2, 2})),
               fails_with(frit_invalid_data_type, "f32 to i32"));
   EXPECT_THAT(to(tensor(host, dtype::f32, {4})), fails_with(frit_invalid_shape, "[2, 2] to [4]"));
-  EXPECT_THAT(to(tensor(host, dtype::f32, {2, 2}, {1, 2})),
-              fails_with(frit_invalid_shape, "strides"));
-  EXPECT_THAT(to(source), fails_with(frit_invalid_arguments, "overlaps"));
+  EXPECT_THAT(to(source), fails_with(frit_invalid_arguments, "overlaps the source"));
+  std::vector<float> row(2);
+  EXPECT_THAT(to(tensor::wrap(host, row.data(), {2, 2}, {0, 1})),
+              fails_with(frit_invalid_arguments, "overlaps itself"));
+}
 
-  std::vector<float> gapped(3);
-  const tensor column = tensor::wrap(device, source.data<float>(), {2}, {2});
-  EXPECT_THAT([&] { column.copy_to(tensor::wrap(host, gapped.data(), {2}, {2}), queue); },
-              fails_with(frit_invalid_shape, "must be dense"));
+TEST_F(Copies, ChangeTheStridesAndKeepTheGaps) {
+  const tensor source = put<float>({1, 2, 3, 4}, {2, 2});
+  std::vector<float> gapped(6, 9);
+  source.copy_to(tensor::wrap(host, gapped.data(), {2, 2}, {1, 3}), queue);
+  EXPECT_THAT(gapped, ElementsAre(1, 3, 9, 2, 4, 9));
+
+  const tensor there = put(std::vector<float>(6, 7));
+  const tensor backwards = tensor::wrap(device, there.data<float>() + 5, {2, 2}, {-4, -1});
+  source.copy_to(backwards, queue);
+  EXPECT_THAT(elements<float>(there), ElementsAre(4, 3, 7, 7, 2, 1));
+  tensor::wrap(host, gapped.data(), {2, 2}, {0, 1}).copy_to(backwards, queue);
+  EXPECT_THAT(elements<float>(there), ElementsAre(3, 1, 7, 7, 3, 1));
 }
 
 class Events : public OnEngine {

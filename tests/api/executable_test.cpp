@@ -1,3 +1,4 @@
+#include <cstring>
 #include <limits>
 #include <thread>
 #include <tuple>
@@ -84,6 +85,42 @@ TEST_F(Run, TakesTensorsAtAnyAddressAndScalarsFromTheHost) {
   executable(device, g).run_into(queue, {at(1), tensor::scalar(device, 3.0F)}, {at(67)});
   std::fill_n(&numbers[67], 64, 3);
   EXPECT_EQ(elements<float>(all), numbers);
+}
+
+TEST_F(Run, CopiesAnInputWithOtherStridesThanTheDeclaredOnes) {
+  g.output("y", -g.input("x", dtype::f32, {g.symbol("n"), 3}));
+  const executable program(device, g);
+  const tensor all = put(x);
+  const auto negated = [&](int start, list<int64_t> strides) {
+    const tensor input = tensor::wrap(device, all.data<float>() + start, {2, 3}, strides);
+    return elements<float>(program.run(queue, {input})[0]);
+  };
+  EXPECT_THAT(negated(0, {1, 2}), ElementsAre(-1, -3, -5, -2, -4, -6));
+  EXPECT_THAT(negated(0, {0, 2}), ElementsAre(-1, -3, -5, -1, -3, -5));
+  EXPECT_THAT(negated(5, {-3, -1}), ElementsAre(-6, -5, -4, -3, -2, -1));
+}
+
+TEST_F(Run, AnUpdateWithOtherStridesLeavesItsGapsAlone) {
+  const value state = g.input("state", dtype::f32, {3});
+  g.update("next", state * 10, state);
+  const tensor all = put(x);
+  executable(device, g).run(queue, {tensor::wrap(device, all.data<float>(), {3}, {2})});
+  EXPECT_THAT(elements<float>(all), ElementsAre(10, 2, 30, 4, 50, 6));
+}
+
+TEST_F(Run, TensorsNeedNotBeAlignedToTheirElements) {
+  constexpr int kInput = 1;
+  constexpr int kOutput = 35;
+  const std::vector<float> y{3, 5, 7, 9, 11, 13};
+  std::vector<uint8_t> bytes(64, 0xEE);
+  std::memcpy(&bytes[kInput], x.data(), x.size() * sizeof(float));
+  const tensor all = put(bytes);
+  const auto at = [&](int start) {
+    return tensor::wrap(device, all.data<uint8_t>() + start, dtype::f32, {6});
+  };
+  affine().run_into(queue, {at(kInput)}, {at(kOutput)});
+  std::memcpy(&bytes[kOutput], y.data(), y.size() * sizeof(float));
+  EXPECT_EQ(elements<uint8_t>(all), bytes);
 }
 
 TEST_F(Run, AnUpdateSharesItsInputsMemory) {

@@ -205,6 +205,15 @@ std::vector<std::string> reasons(std::string_view statements) {
   return found;
 }
 
+TEST(SymbolicFusion, AReshapeTradesSizesThatAreFormulasOfEachOther) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    size n
+    input x: f32[n, n + 1]
+    output y = neg(reshape(x, shape=[n + 1, n])))",
+                                 {{.sizes = {{"n", 5}}}, {.sizes = {{"n", 0}}}}),
+            1);
+}
+
 TEST(Refusals, NameTheOpAndTheReason) {
   EXPECT_THAT(reasons(R"(
     input x: f32[500, 500]

@@ -64,6 +64,18 @@ TEST(Conversions, NarrowingRoundsEveryTieToEven) {
   }
 }
 
+// In f32 these numbers would be ties, and round to the even neighbour.
+TEST(Conversions, AnF64BesideATieRoundsOnce) {
+  for (const auto& [to, step] :
+       {std::pair{DType::F16, 0x1p-10}, {DType::BF16, 0x1p-7}, {DType::F8E4M3FN, 0x1p-3}}) {
+    const Scalars values =
+        numbers(DType::F64, {1 + (step / 2) + 0x1p-40, -1 - (step * 1.5) + 0x1p-40});
+    EXPECT_EQ(values[0].cast(to).to_double(), 1 + step);
+    EXPECT_EQ(values[1].cast(to).to_double(), -1 - step);
+    expect_casts(values, to);
+  }
+}
+
 TEST(Conversions, NarrowArithmeticIsThatOfF32Rounded) {
   for (const DType type : {DType::F16, DType::BF16}) {
     const Scalars values = numbers(type, {0, -0.0, 1e-7, 0.3, -1, 2.5, -777, 6e4, HUGE_VAL, NAN});

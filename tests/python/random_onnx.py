@@ -124,7 +124,9 @@ class Draft:
         except Exception as error:  # onnxruntime's errors share no other base.
             raise UnfitError from error
         for arrays in zip(*outputs, strict=True):
-            is_tame = all(x.size <= MOST_ELEMENTS and (abs(x) <= LARGEST_NUMBER).all() for x in arrays)
+            is_tame = all(
+                x.size <= MOST_ELEMENTS and (abs(x) <= LARGEST_NUMBER).all() for x in arrays
+            )
             if not is_tame or len({x.ndim for x in arrays}) > 1 or arrays[0].ndim > 5:
                 raise UnfitError
         return outputs

@@ -313,7 +313,16 @@ def normalize(draft, x):
         scale, bias, mean = (draft.constant(draft.small_numbers(channels, x.dtype)) for _ in "abc")
         if draft.random.random() < 0.5:
             return draft.add("InstanceNormalization", x, scale, bias, epsilon=0.1, exact=False)
-        return draft.add("BatchNormalization", x, scale, bias, mean, draft.add("Abs", mean), epsilon=0.1, exact=False)
+        return draft.add(
+            "BatchNormalization",
+            x,
+            scale,
+            bias,
+            mean,
+            draft.add("Abs", mean),
+            epsilon=0.1,
+            exact=False,
+        )
     if not is_static(x, -1):
         return None
     scale = draft.constant(draft.small_numbers(x.sizes(-1)[:1], x.dtype))

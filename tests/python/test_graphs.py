@@ -288,6 +288,17 @@ def test_a_saved_executable_carries_its_frozen_weights(tmp_path):
         frit.load(path)
 
 
+def test_saving_keeps_a_file_private_and_never_replaces_the_source(tmp_path):
+    source, saved = tmp_path / "g.frit", tmp_path / "g.fritx"
+    source.write_text(text := str(scaled_rows()))
+    saved.touch(0o600)
+    frit.save(graph := frit.Graph.load(source), saved)
+    assert (saved.stat().st_mode & 0o777, frit.load(saved).kernel_count) == (0o600, 1)
+    with pytest.raises(frit.Error, match="it would replace the input"):
+        frit.save(graph, source)
+    assert source.read_text() == text
+
+
 def test_the_log_has_a_line_for_each_compilation(monkeypatch, capfd):
     graph = frit.Graph.parse("frit 1\ninput x: f32[3]\noutput y = neg(x)")
     frit.Executable(graph)

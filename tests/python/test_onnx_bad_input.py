@@ -119,6 +119,32 @@ def test_external_data_outside_the_folder(tmp_path, location):
         frit.load(path)
 
 
+def test_external_data_in_the_cache_of_hugging_face(tmp_path):
+    """Each file of a snapshot is a link to a blob."""
+    blob, data = save_external(tmp_path / "blobs", "model.onnx_data")
+    (snapshot := tmp_path / "snapshots/main").mkdir(parents=True)
+    (snapshot / "model.onnx").symlink_to(f"../../blobs/{blob.name}")
+    for place in "blobs/weights", "weights":
+        (tmp_path / place).write_bytes(data)
+    (link := snapshot / "model.onnx_data").symlink_to("../../blobs/weights")
+    x = floats(2, 512)
+    np.testing.assert_array_equal(
+        frit.load(snapshot / "model.onnx")(x), x + np.frombuffer(data, "f")
+    )
+    with pytest.raises(frit.Error, match="it would replace the input"):
+        frit.save(frit.Graph.load(snapshot / "model.onnx"), tmp_path / "blobs/weights")
+
+    link.unlink()
+    link.symlink_to("../../weights")
+    with pytest.raises(frit.Error, match="lies outside the model's folder"):
+        frit.load(snapshot / "model.onnx")
+
+
+def test_nodes_that_form_a_cycle(tmp_path):
+    with pytest.raises(frit.Error, match="cycle"):
+        load(parse("g (float[2] x) => (y) { t = Add(x, y)  y = Neg(t) }"), tmp_path)
+
+
 def test_functions_without_end(tmp_path):
     def function(name, body):
         return f'<domain: "local", opset_import: ["" : 21]> {name} (a) => (b) {{ {body} }}\n'

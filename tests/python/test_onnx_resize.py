@@ -38,7 +38,9 @@ def resizing_model(x, operands, attributes, opset=19):
     nodes, constants = [], []
     for number, arrays in enumerate(operands):
         names = ["" if each is None else f"c{number}_{at}" for at, each in enumerate(arrays)]
-        constants += [numpy_helper.from_array(a, n) for a, n in zip(arrays, names, strict=True) if n]
+        constants += [
+            numpy_helper.from_array(a, n) for a, n in zip(arrays, names, strict=True) if n
+        ]
         nodes.append(helper.make_node("Resize", ["x", *names], [f"y{number}"], **attributes))
     outputs = [helper.make_empty_tensor_value_info(node.output[0]) for node in nodes]
     graph = helper.make_graph(nodes, "g", [declared("x", x.dtype, x.shape)], outputs, constants)
@@ -63,7 +65,9 @@ def sweep(seed):
     chooser = random.Random(seed)
     shapes = list(zip(LENGTHS[::2], LENGTHS[::-2], strict=True))
     for height, width in shapes if SWEEPS else chooser.sample(shapes, 1):
-        down, across = ([s for s in SCALES if s * size > 1.001 or s >= 1] for size in (height, width))
+        down, across = (
+            [s for s in SCALES if s * size > 1.001 or s >= 1] for size in (height, width)
+        )
         pairs = list(zip(itertools.cycle(down), chooser.sample(across, len(across)), strict=False))
         pairs += zip(down[len(pairs) :], itertools.cycle(across), strict=False)
         yield image(height, width), pairs if SWEEPS else chooser.sample(pairs, 2)

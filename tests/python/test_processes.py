@@ -137,3 +137,55 @@ def test_outputs_are_ordinary_tensors_that_outlive_the_function(length):
     torch.save(saved, file)
     assert torch.load(io.BytesIO(file.getvalue())).eq(2).all()
     assert type(kept) is torch.Tensor and kept.share_memory_().eq(3).all()
+
+
+DAEMONS = {
+    "running": "call = frit.jit(lambda x: np.tanh(x) + 1); work = lambda: call(x)",
+    "compiling": "work = lambda: frit.jit(lambda x: np.tanh(x) + time.time())(x)",
+    "executor": """
+from concurrent.futures import ThreadPoolExecutor
+engine = frit.Engine("cpu", allocator=bytearray)
+stream = frit.Stream(engine, frit.Stream.Flags.out_of_order, executor=ThreadPoolExecutor(2), threads=3)
+graph = frit.Graph.parse("frit 1\\ninput x: f32[1000, 1000]\\noutput y = tanh(x)")
+program = frit.Executable(graph, engine)
+work = lambda: program.submit(stream, [x]).done.wait()""",
+    "pytorch": """
+import torch
+call, x = torch.compile(torch.tanh, backend="frit"), torch.from_numpy(x)
+work = lambda: call(x)""",
+}
+
+
+@pytest.mark.parametrize("name", DAEMONS)
+def test_the_interpreter_exits_while_a_daemon_thread_is_inside(name):
+    program = f"""
+import threading, time, numpy as np, frit
+x = np.ones((1000, 1000), "f")
+{DAEMONS[name]}
+def serve():
+    while True: work()
+work(); threading.Thread(target=serve, daemon=True).start(); time.sleep(0.1)"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+
+
+def test_a_signal_handler_that_raises_ends_a_compile():
+    """Python runs a handler inside a call only if that call lets it."""
+    graph = frit.Graph()
+    for length in range(100, 3000):
+        graph.output(f"y{length}", graph.apply("erf", graph.input(f"x{length}", "f32", [length])))
+    calls = []
+
+    def interrupt_at_the_third_call(*_):
+        calls.append(None)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGVTALRM, interrupt_at_the_third_call)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05, 0.05)
+            frit.Executable(graph)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert compile_a_chain(1).kernel_count == 1

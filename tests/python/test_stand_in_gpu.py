@@ -74,6 +74,33 @@ def check_executables(engine, other, place):
         frit.Graph().constant(there)
 
 
+class OnItsDevice(Foreign):
+    """As a CuPy array, it lends itself only while its device is the current one."""
+
+    is_current = False
+    device = property(lambda self: self)
+
+    def __enter__(self):
+        self.is_current = True
+
+    def __exit__(self, *_):
+        self.is_current = False
+
+    def __dlpack__(self, **request):
+        if not self.is_current:
+            raise BufferError("another device is the current one")
+        return super().__dlpack__(**request)
+
+
+def check_dlpack(engine, place):
+    there = OnItsDevice(upload(np.ones((3, 5), np.float32), engine).source)
+    (y,) = frit.Executable(doubling(), engine).submit(frit.Stream(engine), [there]).outputs
+    assert (y.__dlpack_device__(), there.is_current) == (place, False)
+    assert np.from_dlpack(y, device="cpu").shape == (3, 5)
+    with pytest.raises(BufferError, match="without a copy"):
+        np.from_dlpack(y, device="cpu", copy=False)
+
+
 def check_jit(engine, place):
     def step(state, x, rate):
         state += x * rate
@@ -114,5 +141,6 @@ if __name__ == "__main__":
     vendor = sys.argv[1]
     place = {"cuda": 2, "hip": 10}[vendor], 1
     check_executables(f"{vendor}:1", f"{vendor}:0", place)
+    check_dlpack(f"{vendor}:1", place)
     check_jit(f"{vendor}:1", place)
     check_the_callers_stream(f"{vendor}:1")

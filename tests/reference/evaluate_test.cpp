@@ -128,6 +128,13 @@ TEST(Reference, ScattersInOrder) {
             "1 32");
 }
 
+TEST(Reference, RoundsANarrowScatterOnce) {
+  const std::string operands = constant("base", "bf16", "256") + constant("u", "bf16", "1, 1") +
+                               constant("i", "i64", "0, 0");
+  EXPECT_EQ(result_of(operands + "y = prim.scatter(base, u, i, axes=[indexed], combine=add)"),
+            "258");
+}
+
 TEST(Reference, RefusesAnIndexOutOfRange) {
   const auto gather_at = [](std::string_view indices) {
     return error_message([&] {

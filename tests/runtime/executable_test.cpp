@@ -172,8 +172,6 @@ TEST_F(Running, RefusesBadMemoryBeforeAnyLaunch) {
   };
   EXPECT_EQ(refusal(chain(1), nullptr, y.data()),
             "input 'x' has elements, but its pointer is null");
-  EXPECT_THAT(refusal(chain(1), x.data(), reinterpret_cast<char*>(y.data()) + 2),
-              HasSubstr("output 'y' must be aligned to the 4 bytes of i32"));
   EXPECT_EQ(refusal(chain(1), x.data(), &x[2]), "output 'y' overlaps input 'x' in memory");
   EXPECT_EQ(refusal(chain(1, 0), x.data(), y.data()),
             "output 'y' updates input 'x', so it must be the same memory");

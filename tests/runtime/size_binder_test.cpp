@@ -67,13 +67,19 @@ TEST_F(SizeBinding, NamesBothTensorsThatDisagree) {
             "input 'y' must be f32[n] (n = 3 from input 'x'), but is f32[4]");
 }
 
-TEST_F(SizeBinding, RefusesCountTypeRankAndStrides) {
+TEST_F(SizeBinding, RefusesCountTypeAndRank) {
   input("x", {2, 3});
   EXPECT_EQ(refusal({}), "the graph has 1 input (x), but got 0");
   EXPECT_EQ(refusal({{.shape = {2, 3}, .dtype = DType::I32}}),
             "input 'x' must be f32[2, 3], but is i32[2, 3]");
   EXPECT_EQ(refusal({{{6}}}), "input 'x' must be f32[2, 3], but is f32[6]");
-  EXPECT_EQ(refusal({{{2, 3}, {1, 2}}}), "input 'x' must have strides [3, 1], but has [1, 2]");
+}
+
+TEST_F(SizeBinding, TakesOtherStridesIfACopyCanHoldTheElements) {
+  input("x", {2, 3});
+  input("row", {2, 3}, Strides{0, 1});
+  EXPECT_THAT(bind({{{2, 3}, {1, 2}}, {{2, 3}, {0, 1}}}), ElementsAre());
+  EXPECT_EQ(refusal({{{2, 3}}, {{2, 3}}}), "input 'row' must have strides [0, 1], but has [3, 1]");
 }
 
 TEST_F(SizeBinding, ChecksBoundsAndDivisor) {

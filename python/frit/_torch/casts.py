@@ -16,13 +16,18 @@ def _eager_cast(number: float, dtype: torch.dtype) -> float:
 # Where the type overflows, eager gives NaN in some versions and the greatest value in others.
 _E4M3_SATURATES = not math.isnan(_eager_cast(1e4, torch.float8_e4m3fn))
 # Older versions round f64 to f32 first, which turns this number into a tie that rounds down.
-_ROUNDS_ONCE = _eager_cast(1 + 2**-11 + 2**-40, torch.float16) > 1
+_ROUNDS_TWICE = _eager_cast(1 + 2**-11 + 2**-40, torch.float16) == 1
 
 
 def prepare_cast(builder: "Builder", x: "Value", dtype: torch.dtype) -> "Value":
     """A value that Frit's `cast` to `dtype` turns into what eager makes of `x`."""
-    if x.dtype == torch.float64 and dtype.is_floating_point and dtype.itemsize < 4 and _ROUNDS_ONCE:
-        x = _round_to_odd(builder, x)
+    if (
+        x.dtype == torch.float64
+        and dtype.is_floating_point
+        and dtype.itemsize < 4
+        and _ROUNDS_TWICE
+    ):
+        x = builder.convert(x, torch.float32)
     if dtype == torch.float8_e4m3fn and _E4M3_SATURATES:
         limit = torch.finfo(dtype).max
         low, high, wide = (builder.convert(each, torch.float32) for each in (-limit, limit, x))
@@ -33,21 +38,3 @@ def prepare_cast(builder: "Builder", x: "Value", dtype: torch.dtype) -> "Value":
         wide, end, zero = (builder.convert(each, torch.float64) for each in (x, 2.0**64, 0))
         return builder.apply("select", *builder.apply("ge", wide, end), zero, wide)[0]
     return x
-
-
-def _round_to_odd(builder: "Builder", x: "Value") -> "Value":
-    """An f64 as an f32 that is cut towards zero, and whose last bit is set if that lost anything.
-
-    Such a number is never a false tie, so a second rounding gives what a single one would have.
-    """
-
-    def apply(op: str, *operands: "Value") -> "Value":
-        return builder.apply(op, *operands)[0]
-
-    nearest = builder.convert(x, torch.float32)
-    back = builder.convert(nearest, torch.float64)
-    has_grown = builder.convert(apply("gt", apply("abs", back), apply("abs", x)), torch.int32)
-    is_inexact = builder.convert(apply("ne", back, x), torch.int32)
-    (bits,) = builder.apply("bitcast", nearest, dtype=torch.int32)
-    odd = apply("or", apply("sub", bits, has_grown), is_inexact)
-    return builder.apply("bitcast", odd, dtype=torch.float32)[0]
