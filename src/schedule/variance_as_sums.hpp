@@ -6,7 +6,7 @@
 
 namespace frit::impl::schedule {
 
-/// Turns the squared deviations of rows that stay in a cache of `cache_bytes` into two plain sums,
+/// Turns the squared deviations of rows that stay in a cache of `cache_bytes` into plain sums,
 /// which cost less than Welford's steps and merges.
 void write_variance_as_sums(tile::Kernel& kernel, int64_t cache_bytes);
 

@@ -394,8 +394,7 @@ TEST_F(File, ABadPathIsNamed) {
   EXPECT_THAT(loading("folder.json"), is_refused("it is not a file"));
   EXPECT_THAT(loading("a.txt"), is_refused("must end in .yaml, .yml, .json or .msgpack"));
   EXPECT_THAT([&] { sample.save(path("a.txt")); }, is_refused("must end in"));
-  EXPECT_THAT([&] { sample.save(path("missing/a.json")); },
-              fails_with(frit_runtime_error, "No such file"));
+  EXPECT_THAT([&] { sample.save(path("missing/a.json")); }, is_refused("No such file"));
 }
 
 TEST_F(File, OneThatIsCutShortIsRefused) {

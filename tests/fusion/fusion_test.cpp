@@ -271,5 +271,18 @@ TEST(Fusion, JoinsVeryManyPartsInATree) {
             4);
 }
 
+TEST(Fusion, JoinsFewerPartsAtOnceIfEachHasASymbolOfItsOwn) {
+  std::string text;
+  std::string parts;
+  Trial trial;
+  for (int part = 0; part < 60; ++part) {
+    text += fmt::format("size n{0}\ninput x{0}: f32[n{0}, 2]\n", part);
+    parts += fmt::format("x{}, ", part);
+    trial.sizes[fmt::format("n{}", part)] = part % 4;
+  }
+  text += fmt::format("output z = concat({}axis=0)", parts);
+  EXPECT_EQ(checked_kernel_count(graph_of(text), {trial}), 4);
+}
+
 }  // namespace
 }  // namespace frit::impl::testing

@@ -27,7 +27,8 @@ int kernels_of_scatter(int rows, std::string_view index, std::string_view call) 
 }
 
 TEST(NarrowSums, AScatterRoundsOnce) {
-  EXPECT_EQ(kernels_of_scatter(3, "[n]", "set_index(base, updates, index, combine=add)"), 3);
+  // One of these wraps negative indices, once for all the columns.
+  EXPECT_EQ(kernels_of_scatter(3, "[n]", "set_index(base, updates, index, combine=add)"), 4);
   EXPECT_EQ(kernels_of_scatter(3, "[n, 4]", "scatter(base, updates, index, axis=0, combine=add)"),
             3);
 }
@@ -35,8 +36,8 @@ TEST(NarrowSums, AScatterRoundsOnce) {
 TEST(NarrowSums, SoDoesOneThatTouchesLittleOfALargeBase) {
   const int kernels =
       kernels_of_scatter(80'000, "[n]", "set_index(base, updates, index, combine=add)");
-  EXPECT_GT(kernels, 3) << "the whole base was widened";
-  EXPECT_LE(kernels, 10);
+  EXPECT_GT(kernels, 4) << "the whole base was widened";
+  EXPECT_LE(kernels, 12);  // A GPU takes two more than a CPU, to find the last of equal updates.
 }
 
 TEST(NarrowSums, ADeviationIsRightWhereItsSquareLeavesF32) {

@@ -7,8 +7,8 @@ target_sources(frit_fuzzed INTERFACE $<TARGET_OBJECTS:frit> $<TARGET_OBJECTS:fri
 
 add_library(frit_npy STATIC ../cli/elements.cpp ../cli/files.cpp ../cli/npy.cpp)
 frit_compile_by_folder(frit_npy)
-target_include_directories(frit_npy PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(frit_npy PRIVATE fmt::fmt)
+target_include_directories(frit_npy PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(frit_npy PRIVATE frit_core fmt::fmt)
 set_target_properties(frit_npy PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Lint sees them already.
 target_link_libraries(frit_fuzzed PUBLIC frit_npy)
 target_link_libraries(fuzz_test PRIVATE frit_fuzzed)

@@ -233,12 +233,18 @@ std::string scatter_of(std::string_view type, int updates, std::string_view call
 
 TEST(SimtScatter, AddsAtomicallyWhereTheGpuCan) {
   const OnGpus gpus{.trials = {{.integers_below = 50}}};
-  for (const auto& [type, is_atomic] :
-       {std::pair("f32", true), {"i64", true}, {"i16", false}, {"bf16", false}}) {
+  for (const auto& [type, is_atomic] : {std::pair("f32", true), {"i64", true}, {"i16", false}}) {
     const std::string graph = scatter_of(type, 300, "set_index(x, v, i, combine=add)");
     EXPECT_EQ(gpus.listing(graph).find("atomic") != std::string::npos, is_atomic) << type;
     EXPECT_EQ(gpus.kernel_count(graph), 1) << type;
   }
+}
+
+TEST(SimtScatter, AddsNarrowFloatsAtomicallyInF32) {
+  const OnGpus gpus{.trials = {{.integers_below = 50}}};
+  const std::string graph = scatter_of("bf16", 300, "set_index(x, v, i, combine=add)");
+  EXPECT_NE(gpus.listing(graph).find("atomic"), std::string::npos);
+  EXPECT_EQ(gpus.kernel_count(graph), 3);
 }
 
 TEST(SimtScatter, LetsTheLastUpdateWin) {

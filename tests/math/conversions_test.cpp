@@ -67,7 +67,7 @@ TEST(Conversions, NarrowingRoundsEveryTieToEven) {
 // In f32 these numbers would be ties, and round to the even neighbour.
 TEST(Conversions, AnF64BesideATieRoundsOnce) {
   for (const auto& [to, step] :
-       {std::pair{DType::F16, 0x1p-10}, {DType::BF16, 0x1p-7}, {DType::F8E4M3FN, 0x1p-3}}) {
+       {std::pair{DType::F16, 0x1p-10}, {DType::BF16, 0x1p-7}, {DType::F8E4M3Fn, 0x1p-3}}) {
     const Scalars values =
         numbers(DType::F64, {1 + (step / 2) + 0x1p-40, -1 - (step * 1.5) + 0x1p-40});
     EXPECT_EQ(values[0].cast(to).to_double(), 1 + step);
