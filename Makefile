@@ -9,6 +9,7 @@
 #   make fuzz       fuzz each reader of files for ten minutes
 #   make aarch64    build frit::runtime for AArch64, and run a saved executable on it under qemu
 #   make bench      race the other compilers on BENCH_GROUPS, and print the tables of the docs
+#   make replay     list the kernels that differ from those of the commit BASE
 #   make gpu-check  pack the tests and the race for a machine with a GPU; see docs/gpus.md
 #   make lint       formatting, clang-tidy, ruff, mypy and the direction of includes
 #   make format     rewrite the sources in the project's format
@@ -18,6 +19,7 @@ BUILD ?= build
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
+BASE ?= HEAD
 BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode
 
 # The packages of one group in cmake/Dependencies.cmake.
@@ -41,7 +43,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CXX := $(CXX)
 
 .PHONY: demo test opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
-        wheel sanitize fuzz sanitized-build build-packages test-packages python-packages \
+        replay wheel sanitize fuzz sanitized-build build-packages test-packages python-packages \
         lint-packages
 .NOTPARALLEL:
 
@@ -110,6 +112,16 @@ bench: python-package $(VENV)/group-bench
 	    || exit; \
 	done
 	$(VENV)/bin/python benchmarks/report.py $(BUILD)/bench
+
+# The corpus is kept, so that both sides of every comparison compile the same graphs.
+CORPUS := $(BUILD)/replay/corpus
+replay: command $(VENV)/pip-ready
+	test -d $(CORPUS) || $(MAKE) $(CORPUS)
+	$(VENV)/bin/python tools/replay/replay.py $(CORPUS) $(BASE) $(BUILD)/frit $(REPLAY_ARGS)
+
+$(CORPUS): build python-package
+	PYTHONPATH=benchmarks $(VENV)/bin/python tools/replay/corpus.py $@ \
+	  --random-graphs $(BUILD)/tools/random_graphs
 
 gpu-check: build-packages test-packages $(VENV)/group-dev
 	@tools/install_packages.sh patchelf xz-utils

@@ -15,3 +15,6 @@ foreach(folder IN ITEMS compiler fusion legalize lower)
 endforeach()
 target_link_libraries(graphs_test PRIVATE frit_test_helpers)
 set_target_properties(graphs_test PROPERTIES LINKER_LANGUAGE CXX)
+
+add_executable(random_graphs replay/random_graphs.cpp)
+target_link_libraries(random_graphs PRIVATE frit_test_helpers CLI11::CLI11)
