@@ -139,7 +139,8 @@ def test_changed_weights_are_read_again(name, kernels):
     for _ in range(2):
         CHANGES[name](model)
         check_frozen(candidate, model)
-    assert len(kernels()) == 2 + (name == "compiled write")
+    # One change compiles a function of its own, and one gives the model new buffers each time.
+    assert len(kernels()) == 2 + (name in ("compiled write", "to"))
 
 
 def test_reading_the_weights_leaves_them_frozen(kernels):

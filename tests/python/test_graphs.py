@@ -67,8 +67,12 @@ def test_constants_attributes_and_sizes_by_name():
     right, count = frit.Executable(graph)(n=2)
     assert right.tolist() == [[2.0, 3.0], [5.0, 6.0]]
     assert count.tolist() == [0, 1, 2, 3]
-    with raises(frit.Status.invalid_shape, "a constant .* contiguous"):
-        graph.constant(np.ones((2, 3)).T)
+
+
+def test_a_constant_may_have_any_strides():
+    graph, table = frit.Graph(), np.arange(6.0).reshape(2, 3).T
+    graph.output("y", graph.constant(table) + 1)
+    assert np.array_equal(frit.Executable(graph)(), table + 1)
 
 
 def test_arrays_of_any_library_pass_without_a_copy():
@@ -136,9 +140,7 @@ def test_explain_shows_the_modes():
         (lambda run, x: run(x, 1, 2), "invalid_arguments", "but 3 are given"),
         (lambda run, x: run(x, 1, row=2), "invalid_arguments", r"\['row'\]"),
         (lambda run, x: run(x.tolist(), 1), "invalid_arguments", "input 'x' .* not a list"),
-        (lambda run, x: run(x.astype(">f4"), 1), "invalid_arguments", "input 'x' .* byte order"),
         (lambda run, x: run(x.astype(int), 1), "invalid_data_type", "input 'x' must be f32"),
-        (lambda run, x: run(x.T, 1), "invalid_shape", "input 'x' must have strides"),
         (lambda run, x: run(x, 1j), "invalid_data_type", "input 'scale' is f32"),
     ],
 )

@@ -10,7 +10,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.exc import RestartAnalysis, SkipFrame
 from torch._dynamo.utils import get_static_address_type
 from torch._functorch import config as aot_config
-from torch._guards import CompileContext
+from torch._guards import CompileContext, TracingContext
 from torch._inductor import list_mode_options
 
 from frit import Engine, Error
@@ -68,12 +68,9 @@ def _is_misaligned_weight(argument: Any) -> bool:
 
 def _tracing_settings() -> dict[str, Any]:
     """Those of AOTAutograd's settings whose defaults depart from eager mode."""
-    # Frit never overwrites a saved tensor, so `retain_graph` need not be refused.
-    settings: dict[str, Any] = {"donated_buffer": False}
     # `backward()` is called outside autocast, where each gradient has its forward op's type.
-    if aot_config.backward_pass_autocast == "same_as_forward":
-        settings["backward_pass_autocast"] = "off"
-    return settings
+    is_default = aot_config.backward_pass_autocast == "same_as_forward"
+    return {"backward_pass_autocast": "off"} if is_default else {}
 
 
 class _Compiler:
@@ -121,6 +118,9 @@ class _Compiler:
 
     def _compile_forward(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:
         self._forward = module.graph
+        # Frit never overwrites a saved tensor, so `retain_graph` need not be refused.
+        if (context := TracingContext.try_get()) and context.fw_metadata:
+            context.fw_metadata.bw_donated_idxs = []
         return self._compile("Forward graph", module)
 
     def _compile_backward(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:

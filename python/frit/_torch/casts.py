@@ -30,7 +30,8 @@ def prepare_cast(builder: "Builder", x: "Value", dtype: torch.dtype) -> "Value":
         x = builder.convert(x, torch.float32)
     if dtype == torch.float8_e4m3fn and _E4M3_SATURATES:
         limit = torch.finfo(dtype).max
-        low, high, wide = (builder.convert(each, torch.float32) for each in (-limit, limit, x))
+        exact = torch.float64 if x.dtype == torch.float64 else torch.float32
+        low, high, wide = (builder.convert(each, exact) for each in (-limit, limit, x))
         return builder.apply("clamp", wide, low, high)[0]
     if x.dtype == torch.float64 and dtype == torch.uint8:
         return builder.convert(x, torch.int64)  # Eager keeps the low bits beyond i32's range too.

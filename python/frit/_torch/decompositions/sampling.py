@@ -157,4 +157,7 @@ def adaptive_max_pool(x: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor]:
     read = read.flatten(rank)
     elements = aten.index(x.flatten(-rank), [None] * (x.dim() - rank) + [read])
     values, chosen = elements.max(-1)
+    # Of several NaNs, eager takes the last.
+    last_nan = torch.where(elements.isnan(), positions(elements.shape[-1], x), 0).amax(-1)
+    chosen = torch.where(values.isnan(), last_nan, chosen)
     return values, read.expand_as(elements).gather(-1, chosen.unsqueeze(-1)).squeeze(-1)
