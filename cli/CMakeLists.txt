@@ -2,8 +2,8 @@
 # of the code that writes files.
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 set(support ${PROJECT_SOURCE_DIR}/src/support)
-add_executable(frit_cli ${cli_sources} ${support}/error.cpp ${support}/open_file.cpp
-                        ${support}/replace_file.cpp)
+add_executable(frit_cli ${cli_sources} ${support}/error.cpp ${support}/os/open_file.cpp
+                        ${support}/os/replace_file.cpp)
 target_include_directories(frit_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 frit_compile_by_folder(frit_cli)
 target_link_libraries(frit_cli PRIVATE frit::frit fmt::fmt CLI11::CLI11

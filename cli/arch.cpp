@@ -9,7 +9,7 @@
 #include "commands.hpp"
 #include "frit/frit.hpp"
 #include "source.hpp"
-#include "support/replace_file.hpp"
+#include "support/os/replace_file.hpp"
 
 namespace frit::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <iterator>
 #include <system_error>
 
-#include "support/replace_file.hpp"
+#include "support/os/replace_file.hpp"
 
 namespace frit::cli {
 

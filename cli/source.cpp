@@ -8,7 +8,7 @@
 
 #include "npy.hpp"
 #include "progress.hpp"
-#include "support/replace_file.hpp"
+#include "support/os/replace_file.hpp"
 
 namespace frit::cli {
 namespace {

@@ -4,7 +4,7 @@ list(FILTER sources EXCLUDE REGEX "/src/(api|codegen)/")
 # What runs a program. frit::runtime has this alone.
 set(base_sources ${sources})
 list(FILTER base_sources INCLUDE REGEX
-     "/src/(support|symbolic|scalar|target|graph|runtime|saved|device/(cpu|gpu|cuda|hip))/[^/]*$")
+     "/src/(support(/os)?|symbolic|scalar|target|graph|runtime|saved|device/(cpu|gpu|cuda|hip))/[^/]*$")
 list(FILTER base_sources EXCLUDE REGEX "/(json|document|database_file).cpp$")
 add_library(frit_base OBJECT ${base_sources})
 target_include_directories(frit_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

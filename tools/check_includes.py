@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # What each folder may include, together with all that those folders may. An entry that names a file
-# allows only that file.
+# allows only that file. A file belongs to the first folder here that holds it.
 ARROWS: dict[str, list[str]] = {
     "include/frit": [],
     "src/support": [],
@@ -19,14 +19,21 @@ ARROWS: dict[str, list[str]] = {
     "src/reference": ["src/graph"],
     "src/text": ["src/ops"],
     "src/onnx": ["src/ops", "src/reference/scalar_ops.hpp", "include/frit/type_codes.hpp"],
-    "src/legalize": ["src/ops"],
+    "src/rewrite": ["src/ops", "src/target"],
     "src/fusion": ["src/graph", "src/target"],
     "src/kernel": ["src/symbolic", "src/scalar"],
     "src/math": ["src/kernel", "src/target"],
     "src/schedule": ["src/fusion", "src/kernel"],
     "src/lower/common": ["src/kernel", "src/math", "src/target"],
-    "src/lower/simd": ["src/lower/common"],
-    "src/lower/simt": ["src/lower/common"],
+    "src/lower/simd/plan": ["src/lower/common"],
+    "src/lower/simd/emit": ["src/lower/simd/plan"],
+    "src/lower/simd/dot": ["src/lower/simd/emit"],
+    "src/lower/simd": ["src/lower/simd/dot"],
+    "src/lower/simt/plan": ["src/lower/common"],
+    "src/lower/simt/emit": ["src/lower/simt/plan"],
+    "src/lower/simt/matrix": ["src/lower/simt/emit"],
+    "src/lower/simt": ["src/lower/simt/matrix"],
+    "src/lower": ["src/lower/simd", "src/lower/simt"],
     "src/codegen": [
         "src/kernel",
         "src/target",
@@ -41,10 +48,9 @@ ARROWS: dict[str, list[str]] = {
     "src/device/cuda": ["src/device/gpu", "include/frit/type_codes.hpp"],
     "src/device/hip": ["src/device/gpu"],
     "src/compiler": [
-        "src/legalize",
+        "src/rewrite",
         "src/schedule",
-        "src/lower/simd",
-        "src/lower/simt",
+        "src/lower",
         "src/codegen",
         "src/runtime",
     ],
@@ -59,7 +65,7 @@ ARROWS: dict[str, list[str]] = {
         "src/saved",
         "src/text",
     ],
-    "cli": ["include/frit", "src/support/replace_file.hpp"],
+    "cli": ["include/frit", "src/support/os/replace_file.hpp"],
     "python": ["include/frit"],
     "examples": ["include/frit"],
 }

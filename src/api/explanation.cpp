@@ -20,7 +20,7 @@ std::string narrow_formats(FpmathMode mode) {
   return json::array(formats);
 }
 
-std::string accumulator_entry(const Explanation::Accumulator& accumulator) {
+std::string accumulator_entry(const Accumulator& accumulator) {
   return json::object({{"op", json::text(accumulator.op)},
                        {"source", json::text(to_string(accumulator.source))},
                        {"type", json::text(to_string(accumulator.type))},

@@ -8,7 +8,7 @@
 #include "api/freeze.hpp"
 #include "api/recompile.hpp"
 #include "saved/program_part.hpp"
-#include "support/replace_file.hpp"
+#include "support/os/replace_file.hpp"
 #include "text/parse.hpp"
 #include "text/print.hpp"
 

@@ -22,8 +22,8 @@ std::set<int> updated_inputs(const Graph& graph, const fusion::Plan& plan,
                              const schedule::BoundKernel& bound) {
   std::set<int> positions;
   for (const tile::Instruction& value : bound.kernel.values) {
-    if (value.opcode != tile::Opcode::Store) continue;
-    const Buffer& buffer = plan.buffers[bound.buffers[value.number]];
+    if (!value.is<inst::Store>()) continue;
+    const Buffer& buffer = plan.buffers[bound.buffers[value.buffer()]];
     if (buffer.kind != Buffer::Kind::Output) continue;
     if (const auto reused = graph.outputs()[buffer.position].reuses) positions.insert(*reused);
   }

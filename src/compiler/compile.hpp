@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "rewrite/accumulators.hpp"
 #include "runtime/program.hpp"
 #include "scalar/modes.hpp"
 #include "target/target.hpp"
@@ -49,14 +50,6 @@ struct Explanation {
     std::string op;
     int producer = 0;
     std::string reason;
-  };
-
-  /// The types chosen for a sum or a contraction.
-  struct Accumulator {
-    std::string op;
-    DType source = DType::F32;
-    DType type = DType::F32;
-    DType totals = DType::F32;  ///< What the sums of blocks are added up in.
   };
 
   MathModes modes;

@@ -1,34 +1,15 @@
 #include "compiler/compile_kernel.hpp"
 
-#include <bit>
 #include <utility>
 
 #include "codegen/codegen.hpp"
 #include "compiler/pipeline.hpp"
-#include "support/build_id.hpp"
+#include "kernel/tile_codec.hpp"
 #include "support/disk_cache.hpp"
-#include "symbolic/expr_codec.hpp"
+#include "support/os/build_id.hpp"
 #include "target/architecture.hpp"
 
 namespace frit::impl {
-
-template <>
-struct Codec<tile::AxisSet> {
-  static void put(Encoder& out, tile::AxisSet axes) { out.put(std::bit_cast<uint64_t>(axes)); }
-  static tile::AxisSet take(Decoder& in) {
-    return std::bit_cast<tile::AxisSet>(in.take<uint64_t>());
-  }
-};
-
-/// No kernel has a complex value.
-template <>
-struct Codec<Scalar> {
-  static void put(Encoder& out, Scalar value) { out.put(value.type(), value.bits()); }
-  static Scalar take(Decoder& in) {
-    const auto type = in.take<DType>();
-    return Scalar::from_bits(type, in.take<uint64_t>());
-  }
-};
 
 /// A row counts by its values too, since a user's file may give a name other ones.
 template <>

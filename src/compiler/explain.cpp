@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/accumulators.hpp"
 #include "compiler/compile.hpp"
 #include "compiler/pipeline.hpp"
+#include "rewrite/accumulators.hpp"
 
 namespace frit::impl {
 namespace {
@@ -45,9 +45,9 @@ double count_at(const Shape& shape, std::span<const int64_t> sizes) {
 /// For each point that it visits.
 int flops_of(const tile::Instruction& instruction) {
   if (!is_float(instruction.type)) return 0;
-  if (instruction.opcode == tile::Opcode::Dot) return instruction.in_pairs ? 4 : 2;
-  if (instruction.opcode == tile::Opcode::Reduce) return 1;
-  const std::optional<Op> op = instruction.op;
+  if (instruction.is<inst::Dot>()) return instruction.as<inst::Dot>().in_pairs ? 4 : 2;
+  if (instruction.is<inst::Reduce>()) return 1;
+  const std::optional<Op> op = instruction.op();
   if (!op || info(*op).result == Result::Chosen || op == Op::Select) return 0;
   return op == Op::MulAdd ? 2 : 1;
 }
@@ -66,13 +66,14 @@ double count_flops(const tile::Kernel& kernel, std::span<const int64_t> sizes) {
 }
 
 /// The bytes that a kernel reads from, or writes to, each buffer. No element counts twice.
+template <class Direction>
 std::map<BufferId, double> traffic(const fusion::Plan& plan, const schedule::BoundKernel& bound,
-                                   tile::Opcode direction, std::span<const int64_t> sizes) {
+                                   std::span<const int64_t> sizes) {
   const std::vector<tile::AxisSet> varying = tile::varying_axes(bound.kernel);
   std::map<BufferId, double> bytes;
   for (tile::ValueId id = 0; id < varying.size(); ++id) {
-    if (bound.kernel[id].opcode != direction) continue;
-    const BufferId buffer = bound.buffers[bound.kernel[id].number];
+    if (!bound.kernel[id].is<Direction>()) continue;
+    const BufferId buffer = bound.buffers[bound.kernel[id].buffer()];
     const TensorType& type = plan.buffers[buffer].type;
     const auto bytes_of = [&](const Shape& shape) {
       return count_at(shape, sizes) * bit_width(type.dtype) / 8;
@@ -113,7 +114,7 @@ Explanation describe(const Graph& graph, const Schedule& schedule, std::span<con
     Explanation::Kernel kernel{name, describe_domain(bound.kernel),
                                op_names(graph, plan.groups[group])};
     kernel.flops = count_flops(bound.kernel, sizes);
-    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Load, sizes)) {
+    for (const auto& [id, bytes] : traffic<inst::Load>(plan, bound, sizes)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
       if (buffer.kind == Buffer::Kind::Input) {
@@ -123,7 +124,7 @@ Explanation describe(const Graph& graph, const Schedule& schedule, std::span<con
       add_once(kernel.reads_from, writers[id]);
       if (kernels[writers[id]].group != group) passed_on[buffer.node] = writers[id];
     }
-    for (const auto& [id, bytes] : traffic(plan, bound, tile::Opcode::Store, sizes)) {
+    for (const auto& [id, bytes] : traffic<inst::Store>(plan, bound, sizes)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
       if (buffer.kind == Buffer::Kind::Output) {

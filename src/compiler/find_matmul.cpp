@@ -21,7 +21,7 @@ struct StridedAccess {
 std::optional<StridedAccess> strided_access(const tile::Kernel& kernel,
                                             const tile::Instruction& instruction) {
   if (!instruction.conditions.empty()) return std::nullopt;
-  StridedAccess access{instruction.number, instruction.type, instruction.expr};
+  StridedAccess access{instruction.buffer(), instruction.type, instruction.expr};
   for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
     const std::optional<Expr> stride = coefficient_of(instruction.expr, axis);
     if (!stride || stride->has_indices()) return std::nullopt;
@@ -34,7 +34,7 @@ std::optional<StridedAccess> strided_access(const tile::Kernel& kernel,
 /// The operand of `id` if that is a cast, or else `id` itself.
 const tile::Instruction& before_cast(const tile::Kernel& kernel, tile::ValueId id) {
   const tile::Instruction& value = kernel[id];
-  return value.op == Op::Cast ? kernel[value.operands.front()] : value;
+  return value.op() == Op::Cast ? kernel[value.operands.front()] : value;
 }
 
 std::optional<StridedAccess> loaded_factor(const tile::Kernel& kernel, tile::ValueId id) {
@@ -45,12 +45,11 @@ std::optional<StridedAccess> loaded_factor(const tile::Kernel& kernel, tile::Val
 
 /// The kernel's one store, if it has no other effect, and simply writes each element.
 const tile::Instruction* only_plain_store(const tile::Kernel& kernel) {
-  const auto stores =
-      std::ranges::count(kernel.values, tile::Opcode::Store, &tile::Instruction::opcode);
-  if (stores != 1 || kernel.has(tile::Opcode::Check)) return nullptr;
-  const tile::Instruction& store =
-      *std::ranges::find(kernel.values, tile::Opcode::Store, &tile::Instruction::opcode);
-  return store.op || !store.inner.empty() ? nullptr : &store;
+  const auto is_store = &tile::Instruction::is<inst::Store>;
+  if (std::ranges::count_if(kernel.values, is_store) != 1 || kernel.has<inst::Check>())
+    return nullptr;
+  const tile::Instruction& store = *std::ranges::find_if(kernel.values, is_store);
+  return store.combine() || !store.inner.empty() ? nullptr : &store;
 }
 
 bool has_library_types(DType a, DType b, DType sum, DType product) {
@@ -64,7 +63,8 @@ std::optional<PlainMatmul> find_plain_matmul(const tile::Kernel& kernel, FpmathM
   const tile::Instruction* store = only_plain_store(kernel);
   if (store == nullptr) return std::nullopt;
   const tile::Instruction& dot = before_cast(kernel, store->operands.front());
-  if (dot.opcode != tile::Opcode::Dot || dot.in_pairs || dot.inner.size() != 1) return std::nullopt;
+  if (!dot.is<inst::Dot>() || dot.as<inst::Dot>().in_pairs || dot.inner.size() != 1)
+    return std::nullopt;
   const int depth = dot.inner.first();
   if (!dot.conditions.empty() || kernel.axes[depth].window) return std::nullopt;
 

@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <tuple>
 
-#include "compiler/accumulators.hpp"
 #include "compiler/buffer_traits.hpp"
-#include "compiler/check_types.hpp"
-#include "compiler/narrow_updates.hpp"
-#include "compiler/split_concats.hpp"
-#include "compiler/wide_scatters.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/layouts.hpp"
 #include "fusion/merge.hpp"
 #include "fusion/sweep.hpp"
 #include "graph/inspect.hpp"
-#include "legalize/legalize.hpp"
 #include "lower/simd/lower.hpp"
+#include "lower/simt/emit/forms.hpp"
 #include "lower/simt/lower.hpp"
-#include "lower/simt/ordered.hpp"
+#include "rewrite/accumulators.hpp"
+#include "rewrite/check_types.hpp"
+#include "rewrite/narrow_updates.hpp"
+#include "rewrite/split_concats.hpp"
+#include "rewrite/types/legalize.hpp"
+#include "rewrite/wide_scatters.hpp"
 #include "schedule/arrange_axes.hpp"
 #include "schedule/pair_products.hpp"
 #include "schedule/parallel_scatter.hpp"
@@ -89,7 +89,7 @@ class Scheduler {
     if (group.split) {
       phases = schedule::split_for_cpus(whole, temporaries());
     } else {
-      schedule::write_variance_as_sums(whole.kernel, options_.target.l2_bytes);
+      schedule::write_variance_as_sums(whole.kernel, options_.target.tuning.l2_bytes);
       reshape_stages(whole.kernel, group, options_);
       phases.push_back(std::move(whole));
     }
@@ -125,9 +125,10 @@ class Scheduler {
 
   void add_sort_workspace(schedule::BoundKernel& bound) {
     const std::optional<tile::ValueId> root = tile::find_ordered(bound.kernel);
-    if (!root || bound.kernel[*root].opcode != tile::Opcode::Sort) return;
+    if (!root || !bound.kernel[*root].is<inst::Sort>()) return;
     const Expr words = simt::sort_workspace(bound.kernel, *root);
-    bound.kernel.values[*root].number = bound.number_of(temporaries()(DType::I64, words));
+    bound.kernel.values[*root].as<inst::Sort>().workspace =
+        bound.number_of(temporaries()(DType::I64, words));
   }
 
   [[nodiscard]] std::vector<BufferTraits> traits_of(const fusion::Group& group,

@@ -120,4 +120,9 @@ template <Operand B, Operand C>
   return a.builder->map(Op::MulAdd, {a, like(a, b), like(a, c)});
 }
 
+/// a * b + sum, in any type that a dot can have.
+[[nodiscard]] inline Value add_product(Value a, Value b, Value sum) {
+  return is_float(sum.element()) ? mul_add(a, b, sum) : (a * b) + sum;
+}
+
 }  // namespace frit::impl::lane

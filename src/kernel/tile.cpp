@@ -43,8 +43,22 @@ AxisSet Kernel::parallel_axes() const {
   return parallel;
 }
 
-bool Kernel::has(Opcode opcode) const {
-  return std::ranges::find(values, opcode, &Instruction::opcode) != values.end();
+std::optional<Op> Instruction::op() const {
+  return is<inst::Map>() ? std::optional(as<inst::Map>().op) : std::nullopt;
+}
+
+std::optional<Op> Instruction::combine() const {
+  return is<inst::Store>() ? as<inst::Store>().combine : std::nullopt;
+}
+
+int Instruction::buffer() const {
+  if (is<inst::Sort>()) return as<inst::Sort>().workspace;
+  return is<inst::Load>() ? as<inst::Load>().buffer : as<inst::Store>().buffer;
+}
+
+Reduction Instruction::reduction() const {
+  if (is<inst::Dot>()) return Reduction::FixedSum;
+  return is<inst::Scan>() ? as<inst::Scan>().reduction : as<inst::Reduce>().reduction;
 }
 
 bool Kernel::has_windows() const {
@@ -97,7 +111,7 @@ std::vector<AxisSet> varying_axes(const Kernel& kernel) {
     for (const ValueId operand : value.operands) axes |= varying[operand];
     if (value.reduces()) {
       axes = (axes - value.inner) | parallel;
-    } else if (value.opcode == Opcode::Store || !value.inner.empty()) {
+    } else if (value.is<inst::Store>() || !value.inner.empty()) {
       axes |= value.inner | parallel;
     }
     varying.push_back(axes);
@@ -107,13 +121,13 @@ std::vector<AxisSet> varying_axes(const Kernel& kernel) {
 
 bool scatters(const Kernel& kernel) {
   return std::ranges::any_of(kernel.values, [](const Instruction& value) {
-    return value.opcode == Opcode::Store && value.operands.size() > 1;
+    return value.is<inst::Store>() && value.operands.size() > 1;
   });
 }
 
 std::optional<ValueId> find_ordered(const Kernel& kernel) {
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
-    if (kernel[id].opcode == Opcode::Scan || kernel[id].opcode == Opcode::Sort) return id;
+    if (kernel[id].is<inst::Scan>() || kernel[id].is<inst::Sort>()) return id;
   }
   return std::nullopt;
 }
@@ -132,12 +146,12 @@ std::vector<Stage> ordered_stages(const Kernel& kernel) {
     int level = 0;
     for (const ValueId operand : value.operands) level = std::max(level, levels[operand]);
     if (value.reduces()) {
-      const auto dot = value.opcode == Opcode::Dot ? std::optional(id) : std::nullopt;
+      const auto dot = value.is<inst::Dot>() ? std::optional(id) : std::nullopt;
       Stage& stage = reductions[{++level, dot, value.inner}];
       stage.roots.push_back(id);
       stage.kept = varying[id] - kernel.parallel_axes();
     }
-    if (value.opcode == Opcode::Store) {
+    if (value.is<inst::Store>()) {
       stores[{-value.inner.size(), std::nullopt, value.inner}].roots.push_back(id);
     }
     levels.push_back(level);
@@ -158,7 +172,7 @@ std::optional<Stream> find_stream(const Kernel& kernel) {
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
     if (!kernel[id].reduces() || !kernel[id].inner.contains(stream.axis)) continue;
     stream.summed = kernel[id].inner;
-    if (kernel[id].reduction == Reduction::Max) {
+    if (kernel[id].reduction() == Reduction::Max) {
       stream.maximum = id;
     } else {
       stream.totals.push_back(id);
@@ -194,9 +208,9 @@ bool needs_reduction(const Kernel& kernel, ValueId id) {
 
 std::span<const Expr> mask_conditions(const Kernel& kernel, ValueId id, double fill) {
   const Instruction& select = kernel[id];
-  if (select.op != Op::Select || !kernel[select.operands[2]].is_constant(fill)) return {};
+  if (select.op() != Op::Select || !kernel[select.operands[2]].is_constant(fill)) return {};
   const Instruction& test = kernel[select.operands[0]];
-  if (test.opcode != Opcode::Test || !test.operands.empty()) return {};
+  if (!test.is<inst::Test>() || !test.operands.empty()) return {};
   return test.conditions;
 }
 
@@ -224,7 +238,7 @@ void rewrite_expressions(Kernel& kernel, const std::function<Expr(const Expr&)>&
 void remove_dead_code(Kernel& kernel) {
   std::vector<bool> live(kernel.values.size());
   for (size_t id = kernel.values.size(); id-- > 0;) {
-    if (kernel.values[id].opcode == Opcode::Store) live[id] = true;
+    if (kernel.values[id].is<inst::Store>()) live[id] = true;
     if (!live[id]) continue;
     for (const ValueId operand : kernel.values[id].operands) live[operand] = true;
   }

@@ -5,7 +5,7 @@
 // axes are cut up among threads and lanes is for each lowering to decide.
 #pragma once
 
-#include <bit>
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -13,44 +13,9 @@
 #include <string>
 #include <vector>
 
-#include "scalar/reduction.hpp"
-#include "symbolic/expr.hpp"
+#include "kernel/tile_instruction.hpp"
 
 namespace frit::impl::tile {
-
-using ValueId = uint32_t;
-
-class AxisSet {
- public:
-  static constexpr int kCapacity = 64;
-
-  AxisSet() = default;
-  [[nodiscard]] static AxisSet of(int axis) { return AxisSet(uint64_t{1} << axis); }
-
-  [[nodiscard]] bool contains(int axis) const { return ((bits_ >> axis) & 1) != 0; }
-  [[nodiscard]] bool includes(AxisSet other) const { return (other.bits_ & ~bits_) == 0; }
-  [[nodiscard]] bool intersects(AxisSet other) const { return (other.bits_ & bits_) != 0; }
-  [[nodiscard]] bool empty() const { return bits_ == 0; }
-  [[nodiscard]] int size() const { return std::popcount(bits_); }
-  /// The least and the greatest of a set that is not empty.
-  [[nodiscard]] int first() const { return std::countr_zero(bits_); }
-  [[nodiscard]] int last() const { return kCapacity - 1 - std::countl_zero(bits_); }
-  /// Ascending.
-  [[nodiscard]] std::vector<int> list() const;
-  /// The same, but with `axis` last if it is among them.
-  [[nodiscard]] std::vector<int> ending_with(std::optional<int> axis) const;
-
-  AxisSet operator|(AxisSet other) const { return AxisSet(bits_ | other.bits_); }
-  AxisSet operator&(AxisSet other) const { return AxisSet(bits_ & other.bits_); }
-  AxisSet operator-(AxisSet other) const { return AxisSet(bits_ & ~other.bits_); }
-  AxisSet& operator|=(AxisSet other) { return *this = *this | other; }
-  auto operator<=>(const AxisSet&) const = default;
-
- private:
-  explicit AxisSet(uint64_t bits) : bits_(bits) {}
-
-  uint64_t bits_ = 0;
-};
 
 /// The coordinates [begin, end).
 struct Range {
@@ -79,61 +44,6 @@ struct Axis {
   [[nodiscard]] bool may_be_empty() const;
 
   auto operator<=>(const Axis&) const = default;
-};
-
-// `conditions` hold where none of them is negative. `expr` may use checked indices, which are then
-// among the instruction's operands, after those listed here.
-// clang-format off
-#define FRIT_TILE_OPCODES(ROW)                                                                     \
-  ROW(Constant, "constant")                                                                        \
-  ROW(Index,    "index")    /* `expr`, as an i64 */                                                \
-  ROW(Test,     "test")     /* whether the conditions hold */                                      \
-  ROW(Load,     "load")     /* at offset `expr` where the conditions hold, else zero */            \
-  ROW(Check,    "check")    /* (index): where the conditions hold, a fault unless in [0, expr) */  \
-  ROW(After,    "after")    /* (value, checks...): the value, once the checks have run */          \
-  ROW(Map,      "map")      /* (operands...): any op of the op table */                            \
-  ROW(Reduce,   "reduce")   /* (value) along `inner`; `expr` is an element's position */           \
-  ROW(Dot,      "dot")      /* (a, b): the sum of their products along `inner` */                  \
-  ROW(Scan,     "scan")     /* (value): its running `reduction` along `inner` */                   \
-  ROW(Sort,     "sort")     /* (key): the positions along `inner` in the order of their keys */    \
-  ROW(Store,    "store")    /* (value, checks...) at offset `expr`; an `op` combines with the old */
-// clang-format on
-
-enum class Opcode : uint8_t {
-#define FRIT_ROW(id, text) id,
-  FRIT_TILE_OPCODES(FRIT_ROW)
-#undef FRIT_ROW
-};
-
-struct Instruction {
-  Opcode opcode = Opcode::Constant;
-  DType type = DType::I64;  ///< Of the result, or of what is stored.
-  std::vector<ValueId> operands;
-  Expr expr;
-  std::vector<Expr> conditions;
-  Scalar constant;
-  std::optional<Op> op;
-  Reduction reduction = Reduction::Sum;
-  /// The inner axes that a reduction or a dot removes, or that a scan, a sort or a store runs over
-  /// in row-major order.
-  AxisSet inner;
-  int number = 0;  ///< Of the buffer, or of the check.
-  /// Of a dot: the bits of each element are two i16, or two bf16, and both of their products count.
-  bool in_pairs = false;
-  /// Of a store with an `op`: several points of the parallel axes may hit one element.
-  bool is_atomic = false;
-  /// Of a dot among the totals of a `Stream`: a narrow float that its result is rounded to before
-  /// the user sees it.
-  std::optional<DType> rounded_to;
-
-  [[nodiscard]] bool reduces() const { return opcode == Opcode::Reduce || opcode == Opcode::Dot; }
-  [[nodiscard]] bool is_access() const { return opcode == Opcode::Load || opcode == Opcode::Store; }
-  /// A load that needs no checked index.
-  [[nodiscard]] bool is_direct_load() const { return opcode == Opcode::Load && operands.empty(); }
-  [[nodiscard]] bool is_constant(double value) const {
-    return opcode == Opcode::Constant && constant.to_double() == value;
-  }
-  auto operator<=>(const Instruction&) const = default;
 };
 
 /// In expressions, the result of the Check instruction `id` is the index with this slot. It is 0
@@ -185,9 +95,18 @@ struct Kernel {
   [[nodiscard]] const Instruction& operator[](ValueId id) const { return values[id]; }
   [[nodiscard]] Expr index(int axis) const { return Expr::index(axis, axes[axis].extent); }
   [[nodiscard]] AxisSet parallel_axes() const;
-  [[nodiscard]] bool has(Opcode opcode) const;
+  /// The first instruction of a kind.
+  template <class Kind>
+  [[nodiscard]] std::optional<ValueId> find() const {
+    const auto found = std::ranges::find_if(values, &Instruction::is<Kind>);
+    return found == values.end() ? std::nullopt : std::optional<ValueId>(found - values.begin());
+  }
+  template <class Kind>
+  [[nodiscard]] bool has() const {
+    return find<Kind>().has_value();
+  }
   /// Whether it has a reduction or a dot.
-  [[nodiscard]] bool reduces() const { return has(Opcode::Reduce) || has(Opcode::Dot); }
+  [[nodiscard]] bool reduces() const { return has<inst::Reduce>() || has<inst::Dot>(); }
   [[nodiscard]] bool has_windows() const;
   /// Adds `instruction`, and gives its id.
   ValueId add(Instruction instruction);

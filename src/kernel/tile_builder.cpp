@@ -40,7 +40,7 @@ ValueId Builder::copy(const Kernel& source, ValueId root, const IndexReplacer& a
 }
 
 ValueId Builder::constant(Scalar value) {
-  return add({.opcode = Opcode::Constant, .type = value.type(), .constant = value});
+  return add({.kind = inst::Constant{value}, .type = value.type()});
 }
 
 ValueId Builder::number(DType type, double value) {
@@ -48,41 +48,38 @@ ValueId Builder::number(DType type, double value) {
 }
 
 ValueId Builder::index(const Expr& value) {
-  return add({.opcode = Opcode::Index, .expr = value});
+  return add({.kind = inst::Index{}, .expr = value});
 }
 
 ValueId Builder::test(std::vector<Expr> conditions) {
-  return add({.opcode = Opcode::Test, .type = DType::Bool, .conditions = std::move(conditions)});
+  return add({.kind = inst::Test{}, .type = DType::Bool, .conditions = std::move(conditions)});
 }
 
 ValueId Builder::load(int buffer, DType type, const Expr& offset, std::vector<Expr> conditions) {
-  return add({.opcode = Opcode::Load,
+  return add({.kind = inst::Load{buffer},
               .type = type,
               .expr = offset,
-              .conditions = std::move(conditions),
-              .number = buffer});
+              .conditions = std::move(conditions)});
 }
 
 ValueId Builder::check(int number, ValueId index, const Expr& size, std::vector<Expr> conditions) {
-  return add({.opcode = Opcode::Check,
+  return add({.kind = inst::Check{number},
               .operands = {index},
               .expr = size,
-              .conditions = std::move(conditions),
-              .number = number});
+              .conditions = std::move(conditions)});
 }
 
 ValueId Builder::after(ValueId value, std::span<const ValueId> checks) {
   return add(
-      {.opcode = Opcode::After, .type = type_of(value), .operands = followed_by(value, checks)});
+      {.kind = inst::After{}, .type = type_of(value), .operands = followed_by(value, checks)});
 }
 
 ValueId Builder::map(Op op, std::vector<ValueId> operands, DType chosen) {
   std::vector<DType> types;
   for (const ValueId operand : operands) types.push_back(type_of(operand));
-  return add({.opcode = Opcode::Map,
+  return add({.kind = inst::Map{op},
               .type = result_type(op, types, chosen),
-              .operands = std::move(operands),
-              .op = op});
+              .operands = std::move(operands)});
 }
 
 ValueId Builder::cast(ValueId value, DType type) {
@@ -91,24 +88,19 @@ ValueId Builder::cast(ValueId value, DType type) {
 
 ValueId Builder::reduce(Reduction reduction, ValueId value, AxisSet axes, const Expr& position) {
   const bool wants_position = gives_position(reduction);
-  return add({.opcode = Opcode::Reduce,
+  return add({.kind = inst::Reduce{reduction},
               .type = wants_position ? DType::I64 : type_of(value),
               .operands = {value},
               .expr = wants_position ? position : 0,
-              .reduction = reduction,
               .inner = axes});
 }
 
 ValueId Builder::dot(ValueId a, ValueId b, AxisSet axes) {
-  return add({.opcode = Opcode::Dot,
-              .type = type_of(a),
-              .operands = {a, b},
-              .reduction = Reduction::FixedSum,
-              .inner = axes});
+  return add({.kind = inst::Dot{}, .type = type_of(a), .operands = {a, b}, .inner = axes});
 }
 
 ValueId Builder::accumulate(const Instruction& root, ValueId total, ValueId first, ValueId last) {
-  if (root.opcode == Opcode::Reduce) return map(info(root.reduction).step.value(), {total, first});
+  if (root.is<inst::Reduce>()) return map(info(root.reduction()).step.value(), {total, first});
   if (is_float(root.type)) return map(Op::MulAdd, {first, last, total});
   return map(Op::Add, {total, map(Op::Mul, {first, last})});
 }
@@ -119,13 +111,11 @@ void Builder::store(int buffer, const Expr& offset, ValueId value, AxisSet inner
 
 void Builder::scatter(int buffer, const Expr& offset, ValueId value, AxisSet inner,
                       std::span<const ValueId> checks, std::optional<Op> combine) {
-  add({.opcode = Opcode::Store,
+  add({.kind = inst::Store{buffer, combine},
        .type = type_of(value),
        .operands = followed_by(value, checks),
        .expr = offset,
-       .op = combine,
-       .inner = inner,
-       .number = buffer});
+       .inner = inner});
 }
 
 Kernel rebuild(const Kernel& source, const Rewrite& rewrite) {

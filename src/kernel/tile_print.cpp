@@ -1,6 +1,7 @@
-#include <array>
+#include <utility>
 
 #include "kernel/tile.hpp"
+#include "support/overloaded.hpp"
 
 namespace frit::impl::tile {
 namespace {
@@ -11,36 +12,36 @@ std::string axes_text(AxisSet axes) {
   return join(names);
 }
 
-std::string_view mnemonic(const Instruction& value) {
-#define FRIT_ROW(id, text) std::string_view(text),
-  static constexpr std::array kNames{FRIT_TILE_OPCODES(FRIT_ROW)};
-#undef FRIT_ROW
-  if (value.opcode == Opcode::Map && value.op) return to_string(*value.op);
-  return kNames.at(static_cast<size_t>(value.opcode));
-}
-
-/// What follows the operands.
-std::string attributes(ValueId id, const Instruction& value) {
-  switch (value.opcode) {
-    case Opcode::Constant: return fmt::format(" {}", value.constant);
-    case Opcode::Index: return fmt::format(" {}", value.expr);
-    case Opcode::Load: return fmt::format(" buffer{}[{}]", value.number, value.expr);
-    case Opcode::Check: return fmt::format(" as i{} < {}", checked_slot(id), value.expr);
-    case Opcode::Sort: return fmt::format(" over {}", axes_text(value.inner));
-    case Opcode::Scan:
-    case Opcode::Reduce:
-      return fmt::format(" by {} over {}", value.reduction, axes_text(value.inner));
-    case Opcode::Dot:
-      return fmt::format("{} over {}", value.in_pairs ? " in pairs" : "", axes_text(value.inner));
-    case Opcode::Store:
-      return fmt::format(" to buffer{}[{}]{}{}", value.number, value.expr,
-                         value.op ? fmt::format(" by {}", *value.op) : "",
-                         value.is_atomic ? ", atomically" : "");
-    case Opcode::Test:
-    case Opcode::After:
-    case Opcode::Map: break;
-  }
-  return "";
+/// The name of an instruction, and what follows its operands.
+std::pair<std::string_view, std::string> words_of(ValueId id, const Instruction& value) {
+  using Words = std::pair<std::string_view, std::string>;
+  const std::string over = " over " + axes_text(value.inner);
+  const auto element_of = [&](int buffer) {
+    return fmt::format(" buffer{}[{}]", buffer, value.expr);
+  };
+  const auto by = [](auto op) { return fmt::format(" by {}", op); };
+  return std::visit(
+      Overloaded{
+          [](const inst::Constant& it) { return Words{"constant", fmt::format(" {}", it.value)}; },
+          [&](inst::Index) { return Words{"index", fmt::format(" {}", value.expr)}; },
+          [](inst::Test) { return Words{"test", ""}; },
+          [&](inst::Load it) { return Words{"load", element_of(it.buffer)}; },
+          [&](inst::Check) {
+            return Words{"check", fmt::format(" as i{} < {}", checked_slot(id), value.expr)};
+          },
+          [](inst::After) { return Words{"after", ""}; },
+          [](inst::Map it) { return Words{to_string(it.op), ""}; },
+          [&](inst::Reduce it) { return Words{"reduce", by(it.reduction) + over}; },
+          [&](inst::Dot it) { return Words{"dot", (it.in_pairs ? " in pairs" : "") + over}; },
+          [&](inst::Scan it) { return Words{"scan", by(it.reduction) + over}; },
+          [&](const inst::Sort&) { return Words{"sort", over}; },
+          [&](inst::Store it) {
+            return Words{"store", " to" + element_of(it.buffer) +
+                                      (it.combine ? by(*it.combine) : "") +
+                                      (it.is_atomic ? ", atomically" : "")};
+          },
+      },
+      value.kind);
 }
 
 }  // namespace
@@ -56,9 +57,10 @@ std::string to_string(const Kernel& kernel) {
   const std::vector<AxisSet> varying = varying_axes(kernel);
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
     const Instruction& value = kernel[id];
-    text += fmt::format("  %{} = {}", id, mnemonic(value));
+    const auto [name, attributes] = words_of(id, value);
+    text += fmt::format("  %{} = {}", id, name);
     if (!value.operands.empty()) text += " %" + join(value.operands, ", %");
-    text += attributes(id, value);
+    text += attributes;
     if (!value.conditions.empty()) {
       text += fmt::format(" if {} >= 0", join(value.conditions, " >= 0, "));
     }

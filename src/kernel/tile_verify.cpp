@@ -2,6 +2,7 @@
 
 #include "kernel/tile.hpp"
 #include "support/error.hpp"
+#include "support/overloaded.hpp"
 
 namespace frit::impl::tile {
 namespace {
@@ -15,7 +16,7 @@ void verify_indices(const Kernel& kernel, const Instruction& user, const Expr& e
       return;
     }
     const auto check = static_cast<ValueId>(atom.slot - checked_slot(0));
-    invariant(std::ranges::count(user.operands, check) > 0 && kernel[check].opcode == Opcode::Check,
+    invariant(std::ranges::count(user.operands, check) > 0 && kernel[check].is<inst::Check>(),
               "a checked index is not among the operands");
   });
 }
@@ -23,33 +24,33 @@ void verify_indices(const Kernel& kernel, const Instruction& user, const Expr& e
 void verify_types(const Kernel& kernel, const Instruction& value) {
   std::vector<DType> types;
   for (const ValueId operand : value.operands) types.push_back(kernel[operand].type);
-  switch (value.opcode) {
-    case Opcode::Map:
-      invariant(value.op && !type_error(*value.op, types, value.type) &&
-                    result_type(*value.op, types, value.type) == value.type,
-                "a map has the wrong types");
-      break;
-    case Opcode::Reduce:
-      invariant(types.at(0) == state_type(value.reduction, types[0]) && !value.inner.empty(),
-                "a reduction is malformed");
-      invariant(value.type == (gives_position(value.reduction) ? DType::I64 : types[0]),
-                "a reduction has the wrong type");
-      break;
-    case Opcode::Dot:
-      invariant(types == std::vector{value.type, value.type} && !value.inner.empty() &&
-                    has_native_arithmetic(value.type),
-                "a dot is malformed");
-      break;
-    case Opcode::Check: invariant(types.at(0) == DType::I64, "an index is not i64"); break;
-    case Opcode::Sort: invariant(value.type == DType::I64, "a position is not i64"); break;
-    case Opcode::Scan:
-    case Opcode::After:
-    case Opcode::Store: invariant(types.at(0) == value.type, "a value changes its type"); break;
-    case Opcode::Constant:
-    case Opcode::Index:
-    case Opcode::Test:
-    case Opcode::Load: break;
-  }
+  const auto keeps_type = [&] { invariant(types.at(0) == value.type, "a value changes its type"); };
+  std::visit(
+      Overloaded{
+          [&](inst::Map map) {
+            invariant(!type_error(map.op, types, value.type) &&
+                          result_type(map.op, types, value.type) == value.type,
+                      "a map has the wrong types");
+          },
+          [&](inst::Reduce reduce) {
+            invariant(types.at(0) == state_type(reduce.reduction, types[0]) && !value.inner.empty(),
+                      "a reduction is malformed");
+            invariant(value.type == (gives_position(reduce.reduction) ? DType::I64 : types[0]),
+                      "a reduction has the wrong type");
+          },
+          [&](inst::Dot) {
+            invariant(types == std::vector{value.type, value.type} && !value.inner.empty() &&
+                          has_native_arithmetic(value.type),
+                      "a dot is malformed");
+          },
+          [&](inst::Check) { invariant(types.at(0) == DType::I64, "an index is not i64"); },
+          [&](const inst::Sort&) { invariant(value.type == DType::I64, "a position is not i64"); },
+          [&](inst::Scan) { keeps_type(); },
+          [&](inst::After) { keeps_type(); },
+          [&](inst::Store) { keeps_type(); },
+          [](const auto& /*without_operands*/) {},
+      },
+      value.kind);
 }
 
 }  // namespace
@@ -69,8 +70,7 @@ void verify(const Kernel& kernel) {
   for (const Stage& stage : ordered_stages(kernel)) {
     invariant((stage.inner & parallel).empty(), "a stage loops over a parallel axis");
     for (const ValueId root : stage.roots) {
-      const Opcode opcode = kernel[root].opcode;
-      const AxisSet kept = opcode == Opcode::Reduce ? AxisSet() : stage.axes();
+      const AxisSet kept = kernel[root].is<inst::Reduce>() ? AxisSet() : stage.axes();
       invariant((parallel | kept).includes(varying[root]), "a stage uses an axis that it lacks");
     }
   }

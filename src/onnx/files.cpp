@@ -12,7 +12,7 @@
 
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
-#include "support/open_file.hpp"
+#include "support/os/open_file.hpp"
 
 namespace frit::impl::onnx {
 namespace {

@@ -8,7 +8,7 @@
 #include "onnx/files.hpp"
 #include "onnx/read_tensor.hpp"
 #include "onnx/sort_nodes.hpp"
-#include "support/open_file.hpp"
+#include "support/os/open_file.hpp"
 
 namespace frit::impl::onnx {
 namespace {

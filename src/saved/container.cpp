@@ -14,8 +14,8 @@
 #include "frit/frit.h"
 #include "support/checksum.hpp"
 #include "support/error.hpp"
-#include "support/open_file.hpp"
-#include "support/replace_file.hpp"
+#include "support/os/open_file.hpp"
+#include "support/os/replace_file.hpp"
 
 namespace frit::impl::saved {
 namespace {

@@ -10,7 +10,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 
 /// The offsets of the accesses that span the most axes first, and stores before loads.
 std::vector<Expr> offsets_by_weight(const Kernel& kernel) {
@@ -19,7 +18,7 @@ std::vector<Expr> offsets_by_weight(const Kernel& kernel) {
     if (value.is_access()) accesses.push_back(&value);
   }
   std::ranges::stable_sort(accesses, std::greater(), [](const Instruction* access) {
-    return std::pair(tile::axes_in(access->expr).size(), access->opcode == Opcode::Store);
+    return std::pair(tile::axes_in(access->expr).size(), access->is<inst::Store>());
   });
   std::vector<Expr> offsets;
   for (const Instruction* access : accesses) offsets.push_back(access->expr);

@@ -120,8 +120,7 @@ class KernelBuilder {
 
   [[nodiscard]] bool is_zero_unless(ValueId id, std::span<const Expr> conditions) const {
     const tile::Instruction& load = result_.kernel[id];
-    return load.opcode == tile::Opcode::Load &&
-           std::ranges::all_of(conditions, [&](const Expr& condition) {
+    return load.is<inst::Load>() && std::ranges::all_of(conditions, [&](const Expr& condition) {
              return std::ranges::count(load.conditions, condition) > 0;
            });
   }
@@ -216,13 +215,12 @@ class KernelBuilder {
     const tile::AxisSet axes = inner_axes(access.index);
     const auto* scan = node.as<prim::Scan>();
     if (scan == nullptr) {
-      return ir_.add({.opcode = tile::Opcode::Sort, .operands = {operand}, .inner = axes});
+      return ir_.add({.kind = inst::Sort{}, .operands = {operand}, .inner = axes});
     }
     const DType type = state_type(scan->reduction, node.type.dtype);
-    const ValueId totals = ir_.add({.opcode = tile::Opcode::Scan,
+    const ValueId totals = ir_.add({.kind = inst::Scan{scan->reduction},
                                     .type = type,
                                     .operands = {ir_.cast(operand, type)},
-                                    .reduction = scan->reduction,
                                     .inner = axes});
     return ir_.cast(totals, node.type.dtype);
   }

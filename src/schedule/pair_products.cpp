@@ -13,7 +13,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 using tile::ValueId;
 
 constexpr int kHalfBits = 16;
@@ -27,14 +26,14 @@ std::vector<int> find_signed_bits(const Kernel& kernel) {
       return std::max(bits[value.operands[first]], bits[value.operands.back()]);
     };
     int needed = kAll;
-    if (value.opcode == Opcode::Constant && is_signed_integer(value.type)) {
-      const int64_t number = value.constant.to_int();
+    if (value.is<inst::Constant>() && is_signed_integer(value.type)) {
+      const int64_t number = value.as<inst::Constant>().value.to_int();
       needed = std::bit_width(static_cast<uint64_t>(number < 0 ? ~number : number)) + 1;
-    } else if (value.op == Op::Cast && is_signed_integer(value.type)) {
+    } else if (value.op() == Op::Cast && is_signed_integer(value.type)) {
       needed = widest_from(0);
-    } else if ((value.op == Op::Add || value.op == Op::Sub) && is_signed_integer(value.type)) {
+    } else if ((value.op() == Op::Add || value.op() == Op::Sub) && is_signed_integer(value.type)) {
       needed = widest_from(0) + 1;
-    } else if (value.op == Op::Select) {
+    } else if (value.op() == Op::Select) {
       needed = widest_from(1);
     }
     const int of_type = bit_width(value.type) + (is_signed_integer(value.type) ? 0 : 1);
@@ -44,10 +43,10 @@ std::vector<int> find_signed_bits(const Kernel& kernel) {
 }
 
 bool can_pair(const Kernel& kernel, const Instruction& dot, Pairing pairing) {
-  if (dot.opcode != Opcode::Dot) return false;
+  if (!dot.is<inst::Dot>()) return false;
   if (known_divisor(kernel.axes[dot.inner.last()].extent) % 2 != 0) return false;
   const auto is_plain = [&](ValueId id) {
-    return !kernel[id].reduces() && kernel[id].opcode != Opcode::Check;
+    return !kernel[id].reduces() && !kernel[id].is<inst::Check>();
   };
   if (!std::ranges::all_of(tile::cone(kernel, dot.operands), is_plain)) return false;
   if (dot.type != DType::I32) return dot.type == DType::F32 && pairing.bf16;
@@ -62,7 +61,7 @@ ValueId half_word(tile::Builder& ir, ValueId factor) {
     return ir.map(Op::And, {ir.cast(factor, DType::U32), ir.number(DType::U32, 0xffff)});
   }
   const Instruction& value = ir.kernel()[factor];
-  const bool was_narrow = value.op == Op::Cast && ir.type_of(value.operands[0]) == DType::BF16;
+  const bool was_narrow = value.op() == Op::Cast && ir.type_of(value.operands[0]) == DType::BF16;
   const ValueId narrow = was_narrow ? value.operands[0] : ir.cast(factor, DType::BF16);
   return ir.cast(ir.map(Op::Bitcast, {narrow}, DType::U16), DType::U32);
 }
@@ -77,7 +76,7 @@ ValueId paired(tile::Builder& ir, const Kernel& source, Instruction dot, int pai
     };
     return half_word(ir, ir.copy(source, factor, index_of));
   };
-  dot.in_pairs = true;
+  dot.as<inst::Dot>().in_pairs = true;
   dot.inner = (dot.inner - AxisSet::of(depth)) | AxisSet::of(pairs);
   for (ValueId& factor : dot.operands) {
     const ValueId low = half_at(factor, 0);

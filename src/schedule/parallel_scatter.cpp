@@ -90,7 +90,7 @@ class LastUpdates {
     const Update update = locate(own_axes_ | store_.inner, ir);
     const ValueId value = op == Op::Min ? ir.constant(Scalar::from_int(type_, 0)) : update.number;
     ir.scatter(phase.number_of(table_), update.entry, value, {}, update.checks, op);
-    phase.kernel.values.back().is_atomic = true;
+    phase.kernel.values.back().as<inst::Store>().is_atomic = true;
     tile::remove_dead_code(phase.kernel);
     return phase;
   }
@@ -129,12 +129,12 @@ class LastUpdates {
 std::vector<BoundKernel> parallelize_scatter(BoundKernel whole, const AddTemporary& add_temporary) {
   Kernel& kernel = whole.kernel;
   if (!tile::scatters(kernel) || kernel.reduces()) return {std::move(whole)};
-  Instruction& store = *std::ranges::find(kernel.values, tile::Opcode::Store, &Instruction::opcode);
-  if (!store.op && estimate(tile::point_count(kernel, store.inner)) >= kLeastUpdates) {
+  Instruction& store = kernel.values[kernel.find<inst::Store>().value()];
+  if (!store.combine() && estimate(tile::point_count(kernel, store.inner)) >= kLeastUpdates) {
     return LastUpdates(whole, store, add_temporary).run();
   }
-  if (store.op && has_atomic(*store.op, store.type) && !store.inner.empty()) {
-    store.is_atomic = true;
+  if (store.combine() && has_atomic(*store.combine(), store.type) && !store.inner.empty()) {
+    store.as<inst::Store>().is_atomic = true;
     store.inner = {};
     for (tile::Axis& axis : kernel.axes) axis.parallel = true;
   }

@@ -14,7 +14,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 using tile::ValueId;
 
 AxisSet without_axis(AxisSet axes, int removed) {
@@ -66,8 +65,9 @@ bool is_innermost_of_records(const Kernel& kernel, const Instruction& access, in
 
 bool can_unroll(const Kernel& kernel, int axis) {
   const auto has_steps = [&](const Instruction& value) {
-    if (value.opcode == Opcode::Dot) return value.inner == AxisSet::of(axis) && !value.in_pairs;
-    return !value.reduces() || !value.inner.contains(axis) || info(value.reduction).step;
+    if (value.is<inst::Dot>())
+      return value.inner == AxisSet::of(axis) && !value.as<inst::Dot>().in_pairs;
+    return !value.reduces() || !value.inner.contains(axis) || info(value.reduction()).step;
   };
   return !has_part_in_windows(kernel, axis) && std::ranges::all_of(kernel.values, has_steps);
 }
@@ -90,11 +90,11 @@ bool gains_from_unrolling(const Kernel& kernel, int axis, int lanes) {
   for (ValueId id = 0; const Instruction& value : kernel.values) {
     const bool is_reduced = value.reduces() && value.inner.contains(axis);
     if (!varying[id++].contains(axis) && !is_reduced) continue;
-    work += value.opcode == Opcode::Map ? info(value.op.value()).cost : 1;
-    is_depth |= value.opcode == Opcode::Dot;
+    work += value.is<inst::Map>() ? info(value.op().value()).cost : 1;
+    is_depth |= value.is<inst::Dot>();
     is_innermost |= value.is_access() && 2 * points(value) >= most_points &&
                     is_innermost_of_records(kernel, value, axis);
-    parts_lanes |= is_reduced || value.opcode == Opcode::Test;
+    parts_lanes |= is_reduced || value.is<inst::Test>();
   }
   if (work * extent > kMostWork) return false;
   if (extent <= kAlwaysShort) return is_innermost || is_depth;
@@ -107,14 +107,14 @@ ValueId add_decided(tile::Builder& ir, Instruction value) {
   std::erase_if(value.conditions, provably_nonnegative);
   const bool fails = std::ranges::any_of(
       value.conditions, [](const Expr& condition) { return provably_lt(condition, 0); });
-  if (fails && (value.opcode == Opcode::Load || value.opcode == Opcode::Test)) {
+  if (fails && (value.is<inst::Load>() || value.is<inst::Test>())) {
     return ir.constant(Scalar::from_bits(value.type, 0));
   }
-  if (value.opcode == Opcode::Test && value.conditions.empty()) {
+  if (value.is<inst::Test>() && value.conditions.empty()) {
     return ir.constant(Scalar::highest(DType::Bool));
   }
-  if (value.op == Op::Select && kernel[value.operands[0]].opcode == Opcode::Constant) {
-    return value.operands[kernel[value.operands[0]].constant.bits() != 0 ? 1 : 2];
+  if (value.op() == Op::Select && kernel[value.operands[0]].is<inst::Constant>()) {
+    return value.operands[kernel[value.operands[0]].as<inst::Constant>().value.bits() != 0 ? 1 : 2];
   }
   return ir.add(std::move(value));
 }
@@ -122,11 +122,11 @@ ValueId add_decided(tile::Builder& ir, Instruction value) {
 /// The reduction or the dot `root` over all `coordinates`, each of which has new ids of its own.
 ValueId fold_coordinates(tile::Builder& ir, const Instruction& root, AxisSet other_axes,
                          std::span<const std::vector<ValueId>> coordinates) {
-  ValueId total = ir.constant(identity(root.reduction, root.type));
+  ValueId total = ir.constant(identity(root.reduction(), root.type));
   for (const std::vector<ValueId>& ids : coordinates) {
     total = ir.accumulate(root, total, ids[root.operands.front()], ids[root.operands.back()]);
   }
-  return other_axes.empty() ? total : ir.reduce(root.reduction, total, other_axes);
+  return other_axes.empty() ? total : ir.reduce(root.reduction(), total, other_axes);
 }
 
 Kernel with_axis_unrolled(const Kernel& kernel, int axis) {
@@ -179,7 +179,7 @@ void merge_short_axis(Kernel& kernel, int lanes) {
   const int rows = last + 1 < std::ssize(kernel.axes) ? last + 1 : last - 2;
   if (rows < 0 || estimate(kernel.axes[rows].visited_length()) < kLeastReuse) return;
   const auto allows_merging = [&](const Instruction& value) {
-    if (value.opcode == Opcode::Dot) return false;
+    if (value.is<inst::Dot>()) return false;
     const bool is_shared = value.is_direct_load() && value.conditions.empty() &&
                            !tile::axes_in(value.expr).contains(rows);
     return is_shared || treats_as_one(kernel, value, last - 1, last);

@@ -13,7 +13,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 using tile::ValueId;
 
 struct Chunking {
@@ -46,7 +45,7 @@ AxisSet interleaved_axis(const Kernel& kernel) {
   if (row < 0 || last < row + 2) return {};
   const Expr& extent = kernel.axes[last].extent;
   const bool interleaves = std::ranges::any_of(kernel.values, [&](const Instruction& value) {
-    return value.opcode == Opcode::Load && coefficient_of(value.expr, last) == Expr(1) &&
+    return value.is<inst::Load>() && coefficient_of(value.expr, last) == Expr(1) &&
            coefficient_of(value.expr, row) == extent;
   });
   return interleaves && estimate(extent) <= fusion::kLongestShortRun ? AxisSet::of(last)
@@ -106,7 +105,7 @@ void copy_instructions(const Kernel& source, Kernel& target, const std::function
     if (value.reduces()) {
       ids.push_back(replace(old_id, value));
     } else {
-      ids.push_back(value.opcode != Opcode::Store || keeps(value) ? target.add(value) : 0);
+      ids.push_back(!value.is<inst::Store>() || keeps(value) ? target.add(value) : 0);
     }
   }
   tile::remove_dead_code(target);
@@ -117,10 +116,11 @@ std::vector<ValueId> partial_results(tile::Builder& ir, const Instruction& reduc
   const auto partial = [&](Reduction reduction) {
     return ir.reduce(reduction, reduce.operands.front(), reduce.inner, reduce.expr);
   };
-  switch (reduce.reduction) {
-    case Reduction::ArgMin: return {partial(reduce.reduction), partial(Reduction::Min)};
-    case Reduction::ArgMax: return {partial(reduce.reduction), partial(Reduction::Max)};
-    case Reduction::SquaredDeviations: return {partial(reduce.reduction), partial(Reduction::Sum)};
+  switch (reduce.reduction()) {
+    case Reduction::ArgMin: return {partial(reduce.reduction()), partial(Reduction::Min)};
+    case Reduction::ArgMax: return {partial(reduce.reduction()), partial(Reduction::Max)};
+    case Reduction::SquaredDeviations:
+      return {partial(reduce.reduction()), partial(Reduction::Sum)};
     default: return {ir.add(reduce)};
   }
 }
@@ -257,7 +257,7 @@ class Splitter {
       }
       if (weight) parts[0] = ir.map(Op::Mul, {parts[0], ir.cast(*weight, reduce.type)});
       const ValueId count = ir.index(elements_in(kernel.index(chunk)));
-      const ValueId result = combine(ir, reduce.reduction, parts, count, chunks);
+      const ValueId result = combine(ir, reduce.reduction(), parts, count, chunks);
       if (stream_ && id == stream_->maximum) weight = chunk_weight(ir, parts[0], result);
       return result;
     };
@@ -304,7 +304,7 @@ class Splitter {
 bool can_split(const Kernel& kernel) {
   if (tile::find_stream(kernel)) {
     return std::ranges::all_of(kernel.values, [kept = kept_axes(kernel)](const Instruction& value) {
-      return value.opcode != Opcode::Store || value.inner == kept;
+      return !value.is<inst::Store>() || value.inner == kept;
     });
   }
   const AxisSet parallel = kernel.parallel_axes();
@@ -328,7 +328,7 @@ std::vector<BoundKernel> split_reduction(const BoundKernel& whole, double chunks
 std::vector<BoundKernel> split_for_cpus(const BoundKernel& whole,
                                         const AddTemporary& add_temporary) {
   if (!whole.kernel.reduces()) return {whole};
-  const AxisSet spread = whole.kernel.has(Opcode::Dot) ? AxisSet() : interleaved_axis(whole.kernel);
+  const AxisSet spread = whole.kernel.has<inst::Dot>() ? AxisSet() : interleaved_axis(whole.kernel);
   return Splitter(whole, chunks_for_cpus(whole.kernel, spread), spread, add_temporary).run();
 }
 

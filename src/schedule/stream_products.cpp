@@ -8,7 +8,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 using tile::ValueId;
 
 /// The conditions on the indices without which a factor of `dot` is zero.
@@ -28,7 +27,7 @@ std::vector<ValueId> find_outer_dots(const Kernel& kernel) {
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
     const Instruction& value = kernel[id];
     const bool is_outer =
-        value.opcode == Opcode::Dot && std::ranges::any_of(value.operands, needs_reduction);
+        value.is<inst::Dot>() && std::ranges::any_of(value.operands, needs_reduction);
     (is_outer ? outer : others).push_back(id);
   }
   if (outer.empty()) return {};
@@ -40,8 +39,8 @@ std::vector<ValueId> find_outer_dots(const Kernel& kernel) {
   };
   const auto fits_in_blocks = [&](ValueId id) {
     const Instruction& value = kernel[id];
-    if (value.opcode == Opcode::Store) return !varying[id].intersects(summed);
-    return !value.reduces() || (value.opcode == Opcode::Dot && varying[id].includes(summed));
+    if (value.is<inst::Store>()) return !varying[id].intersects(summed);
+    return !value.reduces() || (value.is<inst::Dot>() && varying[id].includes(summed));
   };
   const bool fits =
       std::ranges::all_of(outer, is_total) && std::ranges::all_of(others, fits_in_blocks);

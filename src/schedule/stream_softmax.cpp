@@ -11,7 +11,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 using tile::ValueId;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -40,7 +39,7 @@ struct Softmax {
 
 bool is_float_cast(const Kernel& kernel, const Instruction& value) {
   const auto is_plain_float = [](DType type) { return is_float(type) && has_arithmetic(type); };
-  return value.op == Op::Cast && is_plain_float(value.type) &&
+  return value.op() == Op::Cast && is_plain_float(value.type) &&
          is_plain_float(kernel[value.operands.front()].type);
 }
 
@@ -70,12 +69,12 @@ class Matcher {
       return kernel_[id].reduces() && kernel_[id].inner.intersects(axes_);
     });
     const std::vector<bool> needs_scores = find_dependents(kernel_, axes_, [&](ValueId id) {
-      return kernel_[id].opcode == Opcode::Dot && varying_[id].intersects(axes_);
+      return kernel_[id].is<inst::Dot>() && varying_[id].intersects(axes_);
     });
     const auto is_free = [&](ValueId id) -> bool { return !needs_row[id]; };
     for (ValueId id = 0; id < kernel_.values.size(); ++id) {
       const Instruction& value = kernel_[id];
-      if (value.opcode == Opcode::Store && value.inner.intersects(axes_)) return std::nullopt;
+      if (value.is<inst::Store>() && value.inner.intersects(axes_)) return std::nullopt;
       if (!value.reduces()) continue;
       const bool is_scores = needs_scores[id] && varying_[id].includes(axes_);
       const bool fits = id == softmax_.maximum || is_scores
@@ -83,8 +82,8 @@ class Matcher {
                             : match_total(id, needs_row);
       if (!fits) return std::nullopt;
     }
-    const auto is_dot = [&](const auto& total) {
-      return kernel_[total.first].opcode == Opcode::Dot;
+    const auto is_dot = [&](const std::pair<const ValueId, Total>& total) {
+      return kernel_[total.first].is<inst::Dot>();
     };
     if (std::ranges::none_of(softmax_.totals, is_dot)) return std::nullopt;
     return std::move(softmax_);
@@ -93,11 +92,11 @@ class Matcher {
  private:
   bool find_exponentials() {
     for (ValueId id = 0; id < kernel_.values.size(); ++id) {
-      if (kernel_[id].op != Op::Exp) continue;
+      if (kernel_[id].op() != Op::Exp) continue;
       const Instruction& difference = kernel_[kernel_[id].operands.front()];
-      if (difference.op != Op::Sub) continue;
+      if (difference.op() != Op::Sub) continue;
       const Instruction& maximum = kernel_[difference.operands[1]];
-      if (maximum.opcode == Opcode::Reduce && maximum.reduction == Reduction::Max &&
+      if (maximum.is<inst::Reduce>() && maximum.reduction() == Reduction::Max &&
           maximum.operands.front() == difference.operands[0]) {
         softmax_ = {difference.operands[1], id};
         return true;
@@ -108,7 +107,7 @@ class Matcher {
 
   bool match_total(ValueId id, const std::vector<bool>& needs_row) {
     const Instruction& total = kernel_[id];
-    if (total.inner != axes_ || !is_sum(total.reduction)) return false;
+    if (total.inner != axes_ || !is_sum(total.reduction())) return false;
     const size_t weighted = needs_row[total.operands.front()] ? 0 : total.operands.size() - 1;
     if (total.operands.size() == 2 && needs_row[total.operands[1 - weighted]]) return false;
     std::vector<Scaling> scalings;
@@ -128,9 +127,9 @@ class Matcher {
       return !varying_[value.operands[position]].intersects(axes_);
     };
     if (is_float_cast(kernel_, value)) return 0;
-    if ((value.op == Op::Mul || value.op == Op::Div) && is_uniform(1)) return 0;
-    if (value.op == Op::Mul && is_uniform(0)) return 1;
-    if (value.op != Op::Select || !is_uniform(0)) return std::nullopt;
+    if ((value.op() == Op::Mul || value.op() == Op::Div) && is_uniform(1)) return 0;
+    if (value.op() == Op::Mul && is_uniform(0)) return 1;
+    if (value.op() != Op::Select || !is_uniform(0)) return std::nullopt;
     if (kernel_[value.operands[1]].is_constant(0)) return 2;
     return kernel_[value.operands[2]].is_constant(0) ? std::optional<size_t>(1) : std::nullopt;
   }
@@ -147,8 +146,8 @@ class Rewriter {
       : source_(source),
         softmax_(softmax),
         axes_(source[softmax.maximum].inner),
-        needs_dot_(find_dependents(source, axes_,
-                                   [&](ValueId id) { return source[id].opcode == Opcode::Dot; })),
+        needs_dot_(
+            find_dependents(source, axes_, [&](ValueId id) { return source[id].is<inst::Dot>(); })),
         result_{source.axes},
         ir_(result_) {}
 
@@ -191,8 +190,8 @@ class Rewriter {
       const std::optional<ValueId> bound = ceiling(value.operands[0]);
       return bound ? std::optional(ir_.cast(*bound, value.type)) : std::nullopt;
     }
-    const size_t first = value.op == Op::Select ? 1 : 0;
-    if (value.op != Op::Add && (value.op != Op::Select || needs_dot_[value.operands[0]])) {
+    const size_t first = value.op() == Op::Select ? 1 : 0;
+    if (value.op() != Op::Add && (value.op() != Op::Select || needs_dot_[value.operands[0]])) {
       return std::nullopt;
     }
     if (needs_dot_[value.operands[first]] && needs_dot_[value.operands[first + 1]]) {
@@ -203,7 +202,7 @@ class Rewriter {
     for (const ValueId operand : std::span(value.operands).subspan(first)) {
       operands.push_back(ceiling(operand).value_or(ir_.number(value.type, kLargestScore)));
     }
-    return ir_.map(*value.op, std::move(operands));
+    return ir_.map(*value.op(), std::move(operands));
   }
 
   ValueId add_exponentials() {
@@ -222,7 +221,7 @@ class Rewriter {
     const ValueId hidden = ir_.map(Op::Eq, {maximum, ir_.number(ir_.type_of(maximum), -kInfinity)});
     ValueId result = ir_.map(Op::Select, {hidden, ir_.number(type, NAN), ir_.add(std::move(sum))});
     for (const auto& [step, through] : total.scalings) {
-      const Op op = source_[step].op.value();
+      const Op op = source_[step].op().value();
       if (op == Op::Cast) continue;
       std::vector<ValueId> operands;
       for (const ValueId operand : source_[step].operands) {
@@ -260,9 +259,9 @@ bool is_rounded_to(const Kernel& kernel, ValueId id, DType type) {
   for (ValueId user = id + 1; user < kernel.values.size(); ++user) {
     const Instruction& value = kernel[user];
     const auto inherits = [&](ValueId operand) -> bool { return is_unrounded[operand]; };
-    const bool rounds = value.op == Op::Cast && value.type == type;
+    const bool rounds = value.op() == Op::Cast && value.type == type;
     is_unrounded[user] = !rounds && std::ranges::any_of(value.operands, inherits);
-    if (is_unrounded[user] && value.opcode == Opcode::Store) return false;
+    if (is_unrounded[user] && value.is<inst::Store>()) return false;
   }
   return true;
 }
@@ -279,8 +278,8 @@ void stream_softmax(Kernel& kernel) {
   kernel = Rewriter(kernel, *softmax).run();
   for (const ValueId id : tile::find_stream(kernel).value_or(tile::Stream()).totals) {
     for (const DType type : {DType::F16, DType::BF16}) {
-      if (kernel[id].opcode == Opcode::Dot && is_rounded_to(kernel, id, type)) {
-        kernel.values[id].rounded_to = type;
+      if (kernel[id].is<inst::Dot>() && is_rounded_to(kernel, id, type)) {
+        kernel.values[id].as<inst::Dot>().rounded_to = type;
       }
     }
   }

@@ -12,7 +12,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 using tile::ValueId;
 
 constexpr int64_t kMostTaps = 49;
@@ -37,12 +36,12 @@ bool slides_along_memory(const Instruction& root, const Instruction& load) {
 
 bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, ValueId id) {
   const Instruction& root = kernel[id];
-  if (!root.reduces() || !info(root.reduction).step || varying[id] != kernel.parallel_axes()) {
+  if (!root.reduces() || !info(root.reduction()).step || varying[id] != kernel.parallel_axes()) {
     return false;
   }
   // Such a store may update what the window reads, and would run before the copies of the window.
   const auto stores_along = [&](const Instruction& value) {
-    return value.opcode == Opcode::Store && value.inner.intersects(root.inner);
+    return value.is<inst::Store>() && value.inner.intersects(root.inner);
   };
   if (std::ranges::any_of(kernel.values, stores_along)) return false;
   const int64_t taps = tile::point_count(kernel, root.inner).as_constant().value_or(0);
@@ -53,11 +52,11 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
   const AxisSet left = varying[root.operands.front()] - root.inner;
   const AxisSet right = varying[root.operands.back()] - root.inner;
   if (!left.includes(right) && !right.includes(left)) return false;
-  bool is_window = root.opcode == Opcode::Dot || root.inner.size() > 1;
+  bool is_window = root.is<inst::Dot>() || root.inner.size() > 1;
   for (const ValueId part : values) {
     const Instruction& value = kernel[part];
-    if (value.reduces() || value.opcode == Opcode::Check) return false;
-    if (value.opcode != Opcode::Load || !varying[part].includes(left | right)) continue;
+    if (value.reduces() || value.is<inst::Check>()) return false;
+    if (!value.is<inst::Load>() || !varying[part].includes(left | right)) continue;
     if (!has_near_neighbours(kernel, value)) return false;
     if (taps > kMostTapsAcrossChannels && !slides_along_memory(root, value)) return false;
     is_window |= !value.conditions.empty();
@@ -68,7 +67,7 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
 ValueId unrolled(tile::Builder& ir, const Kernel& source, const Instruction& root) {
   const std::vector<int> axes = root.inner.list();
   const Shape extents = tile::extents_of(source, root.inner);
-  ValueId total = ir.constant(identity(root.reduction, root.type));
+  ValueId total = ir.constant(identity(root.reduction(), root.type));
   for (int64_t tap = 0; tap < element_count(extents).constant_term(); ++tap) {
     const Index coordinates = unflatten(tap, extents);
     const auto index_of = [&](int axis, const Expr& /*extent*/) -> std::optional<Expr> {

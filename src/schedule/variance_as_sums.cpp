@@ -10,7 +10,6 @@ namespace {
 using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
-using tile::Opcode;
 using tile::ValueId;
 
 /// Whether something that follows from the f64 value `id` is stored without being rounded.
@@ -21,7 +20,7 @@ bool needs_all_digits(const Kernel& kernel, ValueId id) {
     const auto inherits = [&](ValueId operand) -> bool { return is_unrounded[operand]; };
     is_unrounded[user] =
         kernel[user].type == DType::F64 && std::ranges::any_of(kernel[user].operands, inherits);
-    if (is_unrounded[user] && kernel[user].opcode == Opcode::Store) return true;
+    if (is_unrounded[user] && kernel[user].is<inst::Store>()) return true;
   }
   return false;
 }
@@ -69,19 +68,19 @@ ValueId two_passes(tile::Builder& ir, ValueId x, AxisSet axes) {
 
 void write_variance_as_sums(Kernel& kernel, int64_t cache_bytes) {
   const auto fits = [&](const Instruction& value) {
-    if (value.opcode != Opcode::Reduce || value.reduction != Reduction::SquaredDeviations) {
+    if (!value.is<inst::Reduce>() || value.reduction() != Reduction::SquaredDeviations) {
       return false;
     }
     const double length = estimate(tile::point_count(kernel, value.inner));
     return 2 * length * sizeof(double) <= static_cast<double>(cache_bytes);
   };
-  if (std::ranges::none_of(kernel.values, fits) || kernel.has(Opcode::Dot)) return;
+  if (std::ranges::none_of(kernel.values, fits) || kernel.has<inst::Dot>()) return;
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
                            std::span<const ValueId> new_ids) -> std::optional<ValueId> {
     if (!fits(kernel[id])) return std::nullopt;
     const ValueId x = kernel[id].operands.front();
     const bool is_widened =
-        kernel[x].op == Op::Cast && is_float(kernel[kernel[x].operands[0]].type);
+        kernel[x].op() == Op::Cast && is_float(kernel[kernel[x].operands[0]].type);
     return (is_widened && !needs_all_digits(kernel, id) ? one_pass : two_passes)(ir, new_ids[x],
                                                                                  kernel[id].inner);
   };

@@ -18,8 +18,8 @@
 #include "support/checksum.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
-#include "support/open_file.hpp"
-#include "support/replace_file.hpp"
+#include "support/os/open_file.hpp"
+#include "support/os/replace_file.hpp"
 
 namespace frit::impl {
 namespace {

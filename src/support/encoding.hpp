@@ -4,15 +4,18 @@
 // A type with private parts specialises `Codec`.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "support/fields.hpp"
@@ -74,11 +77,15 @@ struct Codec {
   static_assert(std::is_aggregate_v<T>, "this type needs a Codec of its own");
 
   static void put(Encoder& out, const T& value) {
-    visit_fields(value, [&](const auto&... fields) { out.put(fields...); });
+    if constexpr (!std::is_empty_v<T>) {
+      visit_fields(value, [&](const auto&... fields) { out.put(fields...); });
+    }
   }
   static T take(Decoder& in) {
     T value;
-    visit_fields(value, [&](auto&... fields) { in.take_into(fields...); });
+    if constexpr (!std::is_empty_v<T>) {
+      visit_fields(value, [&](auto&... fields) { in.take_into(fields...); });
+    }
     return value;
   }
 };
@@ -117,6 +124,48 @@ struct Codec<std::optional<T>> {
   static std::optional<T> take(Decoder& in) {
     if (!in.take<bool>()) return std::nullopt;
     return in.take<T>();
+  }
+};
+
+template <class... Kinds>
+struct Codec<std::variant<Kinds...>> {
+  using Variant = std::variant<Kinds...>;
+
+  static void put(Encoder& out, const Variant& value) {
+    out.put(value.index());
+    std::visit([&](const auto& kind) { out.put(kind); }, value);
+  }
+  static Variant take(Decoder& in) {
+    static constexpr std::array kTakers{
+        +[](Decoder& from) { return Variant(from.take<Kinds>()); }...};
+    return kTakers.at(in.take<size_t>())(in);
+  }
+};
+
+template <class T, size_t kCount>
+struct Codec<std::array<T, kCount>> {
+  static void put(Encoder& out, const std::array<T, kCount>& items) {
+    for (const T& item : items) out.put(item);
+  }
+  static std::array<T, kCount> take(Decoder& in) {
+    std::array<T, kCount> items;
+    for (T& item : items) in.take_into(item);
+    return items;
+  }
+};
+
+template <class Key, class Value>
+struct Codec<std::map<Key, Value>> {
+  static void put(Encoder& out, const std::map<Key, Value>& entries) {
+    out.put(entries.size());
+    for (const auto& [key, value] : entries) out.put(key, value);
+  }
+  static std::map<Key, Value> take(Decoder& in) {
+    std::map<Key, Value> entries;
+    for (size_t count = in.take_count(); count > 0; --count) {
+      in.take_into(entries[in.take<Key>()]);
+    }
+    return entries;
   }
 };
 

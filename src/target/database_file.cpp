@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "support/error.hpp"
-#include "support/replace_file.hpp"
+#include "support/os/replace_file.hpp"
 #include "support/suggest.hpp"
 #include "target/document.hpp"
 

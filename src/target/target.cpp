@@ -42,11 +42,11 @@ Target view_of_cpu(const Architecture& row) {
           .masked_access_bits =
               row.has(MaskedAccessBits) ? std::optional(integer(MaskedAccessBits)) : std::nullopt,
           .cache_line_bytes = row.get(CacheLineBytes),
-          .l1_bytes = row.get(L1CacheBytes),
-          .l2_bytes = row.get(L2CacheBytes),
-          .l3_bytes = row.get(L3CacheBytes),
-          .cores = integer(Cores),
-          .store_streams = integer(StoreStreams)};
+          .tuning = {.cores = integer(Cores),
+                     .l1_bytes = row.get(L1CacheBytes),
+                     .l2_bytes = row.get(L2CacheBytes),
+                     .l3_bytes = row.get(L3CacheBytes),
+                     .store_streams = integer(StoreStreams)}};
 }
 
 Target view_of_gpu(const Architecture& row) {
@@ -63,7 +63,7 @@ Target view_of_gpu(const Architecture& row) {
                      .matrix_instructions = keep_for_ever(matrix_instructions(row))},
           .has_fma = true,
           .has_f16_conversion = true,
-          .cores = kTypicalComputeUnits};
+          .tuning = {.cores = kTypicalComputeUnits}};
 }
 
 /// Of the CPUs, or of the GPUs.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "scalar/matrix.hpp"
+#include "target/tuning.hpp"
 
 namespace frit::impl {
 
@@ -36,7 +37,7 @@ struct Target {
   std::string_view llvm_cpu;
   std::string_view llvm_features;  ///< Beyond those of `llvm_cpu`, as in "+avx512vnni".
 
-  std::optional<Gpu> gpu;  ///< Of the fields below, a GPU has only the FMA, f16 and `cores`.
+  std::optional<Gpu> gpu;  ///< Of the fields below, a GPU has only the FMA, f16 and `tuning`.
 
   int vector_bytes = 16;
   int vector_registers = 16;
@@ -53,11 +54,8 @@ struct Target {
   std::optional<int> masked_access_bits;
 
   int64_t cache_line_bytes = 64;
-  int64_t l1_bytes = 32 << 10;  ///< The data caches of one core.
-  int64_t l2_bytes = 512 << 10;
-  int64_t l3_bytes = 8 << 20;  ///< The whole cache that the cores share.
-  int cores = 8;               ///< How many threads, or a GPU's blocks, run side by side.
-  int store_streams = 8;  ///< How many outputs one loop can write past the cache, and gain by it.
+
+  Tuning tuning;
 };
 
 [[nodiscard]] std::span<const Target> cpu_targets();

@@ -47,9 +47,9 @@ std::vector<int> inputs_to_freeze(const Graph& graph, uint64_t seed) {
 
 /// Small caches cut even these sizes into blocks, and stream their stores.
 Target on_another_machine(Target target, Random& random) {
-  if (random.one_in(4)) target.l2_bytes = 16 << 10;
-  if (random.one_in(4)) target.l3_bytes = 16 << 10;
-  if (random.one_in(2)) target.cores = random.one_of({1, 3, 16, 192});
+  if (random.one_in(4)) target.tuning.l2_bytes = 16 << 10;
+  if (random.one_in(4)) target.tuning.l3_bytes = 16 << 10;
+  if (random.one_in(2)) target.tuning.cores = random.one_of({1, 3, 16, 192});
   return target;
 }
 

@@ -62,7 +62,7 @@ TEST(FindingGpus, AmdTakesTheRowOfItsProcessor) {
 TEST(FindingGpus, ATargetHasTheDevicesOwnNumbersAndTakesNoContext) {
   for (const std::string vendor : {"cuda", "hip"}) {
     const GpuList list = with_gpus(vendor, {{.multiprocessors = 7, .shared_bytes = 40'000}});
-    EXPECT_EQ(list.devices.at(0)->target().cores, 7);
+    EXPECT_EQ(list.devices.at(0)->target().tuning.cores, 7);
     EXPECT_EQ(list.devices.at(0)->target().gpu->shared_bytes, 40'000);
     EXPECT_EQ(machine().retained_contexts, 0);
   }

@@ -22,7 +22,7 @@ std::string listing(std::string_view statements, const CompileOptions& options,
 std::vector<CompileOptions> with_small_caches(const std::vector<int>& frozen) {
   std::vector<CompileOptions> options;
   for (Target target : targets_of_each_width()) {
-    target.l2_bytes = 64 << 10;
+    target.tuning.l2_bytes = 64 << 10;
     options.push_back({.target = target, .frozen_inputs = frozen});
   }
   return options;
@@ -80,7 +80,7 @@ TEST(Dot, FillsItsVectorsAndCoresWithABatchOfOne) {
     input w: f32[512, 512, 3, 3]
     output y = conv(x, w, before=[1, 1]))");
   CompileOptions options{.target = find_target("avx512"), .frozen_inputs = {1}};
-  options.target.cores = 2;
+  options.target.tuning.cores = 2;
   EXPECT_THAT(emit_listing(graph, options, Listing::Kernel), Not(HasSubstr("lanes along i0")));
   const int64_t batch = 1;
   EXPECT_GE(evaluate(compile(graph, options).launches.at(0).tasks, {&batch, 1}), 2);

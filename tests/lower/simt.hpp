@@ -28,7 +28,7 @@ struct OnGpus {
   [[nodiscard]] int kernel_count(std::string_view statements) const {
     std::vector<CompileOptions> options;
     for (Target target : tested_gpus(names)) {
-      target.cores = cores;
+      target.tuning.cores = cores;
       options.push_back({.target = target, .modes = modes});
     }
     return checked_kernel_count(graph_of(statements), trials, options);
@@ -38,7 +38,7 @@ struct OnGpus {
   [[nodiscard]] std::string listing(std::string_view statements,
                                     Listing kind = Listing::Kernel) const {
     Target target = find_target(names.front());
-    target.cores = cores;
+    target.tuning.cores = cores;
     return emit_listing(graph_of(statements), {.target = target, .modes = modes}, kind);
   }
 };

@@ -21,7 +21,7 @@ using ::testing::Not;
 sim::Traffic traffic_of(std::string_view statements, std::string_view gpu) {
   Device& device = sim_device(find_target(gpu));
   Target target = device.target();
-  target.cores = 2;
+  target.tuning.cores = 2;
   const Executable executable(compile(graph_of(statements), {.target = target}), device);
   std::vector<Tensor> tensors;
   std::vector<TensorRef> inputs;

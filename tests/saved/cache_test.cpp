@@ -9,9 +9,9 @@
 
 #include "compiler/compile.hpp"
 #include "saved/program_part.hpp"
-#include "support/build_id.hpp"
 #include "support/disk_cache.hpp"
 #include "support/encoding.hpp"
+#include "support/os/build_id.hpp"
 #include "text/parse.hpp"
 
 namespace frit::impl {
@@ -92,7 +92,7 @@ TEST_F(Cache, TheKeyCoversTheKernelTheTargetAndTheModes) {
   };
   const Target& avx2 = find_target("avx2");
   Target fewer_cores = avx2;
-  fewer_cores.cores = 1;
+  fewer_cores.tuning.cores = 1;
   EXPECT_TRUE(adds_entry(source("", "0.0"), {avx2}));
   EXPECT_FALSE(adds_entry(source("", "0.0"), {avx2}));
   EXPECT_TRUE(adds_entry(source("", "-0.0"), {avx2}));

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "helpers/random_graph.hpp"
-#include "support/replace_file.hpp"
+#include "support/os/replace_file.hpp"
 #include "text/print.hpp"
 
 int main(int argc, char** argv) try {

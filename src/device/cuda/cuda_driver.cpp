@@ -55,7 +55,7 @@ class CudaDriver final : public gpu::Driver {
     perform(total_memory_, &memory_bytes, device);
 
     Target target = best_target(platform);
-    target.cores = attribute(kMultiprocessorCount);
+    target.tuning.cores = attribute(kMultiprocessorCount);
     target.gpu->shared_bytes =
         std::min<int64_t>(target.gpu->shared_bytes, attribute(kMaxSharedMemoryPerBlockOptin));
     return {.target = target,

@@ -48,7 +48,7 @@ class HipDriver final : public gpu::Driver {
     const TargetName device = parse_target_name(properties.architecture.data());
 
     Target target = best_target(device);
-    target.cores = properties.multiprocessors;
+    target.tuning.cores = properties.multiprocessors;
     target.gpu->shared_bytes =
         std::min(target.gpu->shared_bytes, static_cast<int64_t>(properties.shared_bytes_per_block));
     return {.target = target,

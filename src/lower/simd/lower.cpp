@@ -2,23 +2,21 @@
 
 #include <algorithm>
 
-#include "lower/simd/ordered.hpp"
-#include "lower/simd/packing.hpp"
-#include "lower/simd/stages.hpp"
+#include "lower/simd/any_stage.hpp"
+#include "lower/simd/dot/packing.hpp"
+#include "lower/simd/emit/ordered.hpp"
 
 namespace frit::impl::simd {
 namespace {
 
 void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
-  constexpr double kNanosecondsPerInstruction = 0.25;
-  constexpr double kNanosecondsPerByte = 0.02;  // From the second-level cache.
   const tile::Kernel& kernel = model.kernel();
   double nanoseconds = 0;
   double most_points = 0;
   for (const StagePlan& stage : plan.stages) {
     const tile::AxisSet axes = kernel.parallel_axes() | stage.stage.axes();
     const double points = model.points(axes);
-    nanoseconds += points * stage.cost * kNanosecondsPerInstruction;
+    nanoseconds += points * stage.cost * model.tuning().simd.nanoseconds_per_instruction;
     if (points <= most_points) continue;
     most_points = points;
     lowered.elements = 1;
@@ -27,7 +25,8 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
     }
   }
   for (tile::ValueId id = 0; id < kernel.values.size(); ++id) {
-    if (kernel[id].is_access()) nanoseconds += model.bytes(id) * kNanosecondsPerByte;
+    if (kernel[id].is_access())
+      nanoseconds += model.bytes(id) * model.tuning().simd.nanoseconds_per_cached_byte;
   }
   lowered.nanoseconds_per_element = nanoseconds / most_points;
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "kernel/lane_operators.hpp"
-#include "lower/simd/stages.hpp"
+#include "lower/simd/any_stage.hpp"
+#include "lower/simd/emit/stages.hpp"
 #include "math/scalar_ops.hpp"
 
 namespace frit::impl::simd {
@@ -44,7 +45,7 @@ class StreamLoop {
         const tile::Instruction& root = context_.kernel[id];
         running_.emplace(id, task_.allocate(root.type, result_axes(stage)));
         task_.fill(running_.at(id), Loops(stage, {}), result_axes(stage),
-                   builder_.constant(identity(root.reduction, root.type)));
+                   builder_.constant(identity(root.reduction(), root.type)));
       }
     }
     task_.unless_empty(lead_.inner, [&] {
@@ -113,7 +114,7 @@ class StreamLoop {
     const StagePlan& search = *std::ranges::find_if(
         stages_, [&](const StagePlan& stage) { return finds_maximum(stage); });
     for (const Copy& copy : search.staged) {
-      if (context_.kernel[copy.value].opcode == tile::Opcode::Load) lower_copy(task_, copy);
+      if (context_.kernel[copy.value].is<inst::Load>()) lower_copy(task_, copy);
     }
     task_.when(any_weight_counts(search), [&] { run_stages(); });
   }

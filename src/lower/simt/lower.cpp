@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "lower/simt/attention_plan.hpp"
-#include "lower/simt/matmul_plan.hpp"
-#include "lower/simt/ordered.hpp"
-#include "lower/simt/rows_plan.hpp"
-#include "lower/simt/transpose.hpp"
+#include "lower/simt/emit/forms.hpp"
+#include "lower/simt/matrix/attention_plan.hpp"
+#include "lower/simt/matrix/matmul_plan.hpp"
+#include "lower/simt/plan/rows_plan.hpp"
+#include "lower/simt/plan/transpose_plan.hpp"
 
 namespace frit::impl::simt {
 namespace {
@@ -23,7 +23,7 @@ Lowered lower_by(const Problem& problem, const Plan& plan,
 
 Lowered lower(const Problem& problem) {
   if (const auto root = tile::find_ordered(problem.kernel)) {
-    const bool sorts = problem.kernel[*root].opcode == tile::Opcode::Sort;
+    const bool sorts = problem.kernel[*root].is<inst::Sort>();
     return sorts ? lower_sort(problem, *root) : lower_scan(problem, *root);
   }
   const auto is_empty = [](const tile::Axis& axis) { return axis.extent == 0; };

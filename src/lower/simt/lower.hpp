@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lower/common/lowered.hpp"
-#include "lower/simt/problem.hpp"
+#include "lower/simt/plan/problem.hpp"
 
 namespace frit::impl::simt {
 

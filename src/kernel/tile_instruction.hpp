@@ -1,0 +1,142 @@
+// The instructions of the tile IR. Each comment starts with the operands that its kind takes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "kernel/axis_set.hpp"
+#include "scalar/reduction.hpp"
+#include "symbolic/expr.hpp"
+
+namespace frit::impl::inst {
+
+struct Constant {
+  Scalar value;
+  auto operator<=>(const Constant&) const = default;
+};
+
+/// Gives `expr`, as an i64.
+struct Index {
+  auto operator<=>(const Index&) const = default;
+};
+
+/// Gives whether the `conditions` hold.
+struct Test {
+  auto operator<=>(const Test&) const = default;
+};
+
+/// Gives the element at the offset `expr` where the `conditions` hold, and else zero.
+struct Load {
+  int buffer = 0;
+  auto operator<=>(const Load&) const = default;
+};
+
+/// (index): where the `conditions` hold, records a fault unless the index lies in [0, `expr`).
+struct Check {
+  int number = 0;  ///< Among the checks of its launch.
+  auto operator<=>(const Check&) const = default;
+};
+
+/// (value, checks...): gives the value, once the checks have run.
+struct After {
+  auto operator<=>(const After&) const = default;
+};
+
+/// (operands...): applies an op of the op table to each element.
+struct Map {
+  Op op = Op::Add;
+  auto operator<=>(const Map&) const = default;
+};
+
+/// (value): reduces it along `inner`. For argmin and argmax, `expr` is an element's position.
+struct Reduce {
+  Reduction reduction = Reduction::Sum;
+  auto operator<=>(const Reduce&) const = default;
+};
+
+/// (a, b): sums their products along `inner`.
+struct Dot {
+  /// The bits of each element are two i16, or two bf16, and both of their products count.
+  bool in_pairs = false;
+  /// Of a total of a `Stream`: a narrow float that its result is rounded to before it is stored.
+  std::optional<DType> rounded_to;
+  auto operator<=>(const Dot&) const = default;
+};
+
+/// (value): gives its running reduction along `inner`, in row-major order.
+struct Scan {
+  Reduction reduction = Reduction::Sum;
+  auto operator<=>(const Scan&) const = default;
+};
+
+/// (key): gives the positions along `inner`, in the order of their keys.
+struct Sort {
+  int workspace = 0;  ///< On a GPU, the buffer for rows that shared memory cannot hold.
+  auto operator<=>(const Sort&) const = default;
+};
+
+/// (value, checks...): writes it at the offset `expr`, along `inner` in row-major order.
+struct Store {
+  int buffer = 0;
+  std::optional<Op> combine;  ///< Writes `combine(old, value)`.
+  bool is_atomic = false;     ///< Several points of the parallel axes may hit one element.
+  auto operator<=>(const Store&) const = default;
+};
+
+}  // namespace frit::impl::inst
+
+namespace frit::impl::tile {
+
+using ValueId = uint32_t;
+
+using InstructionKind =
+    std::variant<inst::Constant, inst::Index, inst::Test, inst::Load, inst::Check, inst::After,
+                 inst::Map, inst::Reduce, inst::Dot, inst::Scan, inst::Sort, inst::Store>;
+
+/// What is particular to an instruction is in its `kind`. The other fields hold all that it refers
+/// to in its kernel (values, indices and axes), so that a pass can renumber any instruction.
+struct Instruction {
+  InstructionKind kind;
+  DType type = DType::I64;  ///< Of the result, or of what is stored.
+  /// The checks whose indices the expressions use come after the operands of the kind.
+  std::vector<ValueId> operands;
+  Expr expr;
+  std::vector<Expr> conditions;  ///< They hold where none of them is negative.
+  AxisSet inner;                 ///< The inner axes that it loops over.
+
+  template <class Kind>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<Kind>(kind);
+  }
+  template <class Kind>
+  [[nodiscard]] const Kind& as() const {
+    return std::get<Kind>(kind);
+  }
+  template <class Kind>
+  [[nodiscard]] Kind& as() {
+    return std::get<Kind>(kind);
+  }
+
+  /// Nothing unless it is a map.
+  [[nodiscard]] std::optional<Op> op() const;
+  /// Nothing unless it is a store that combines.
+  [[nodiscard]] std::optional<Op> combine() const;
+  /// Of a load, a store, or a GPU's sort.
+  [[nodiscard]] int buffer() const;
+  /// Of a reduction, a dot or a scan.
+  [[nodiscard]] Reduction reduction() const;
+
+  [[nodiscard]] bool reduces() const { return is<inst::Reduce>() || is<inst::Dot>(); }
+  [[nodiscard]] bool is_access() const { return is<inst::Load>() || is<inst::Store>(); }
+  /// A load that needs no checked index.
+  [[nodiscard]] bool is_direct_load() const { return is<inst::Load>() && operands.empty(); }
+  [[nodiscard]] bool is_constant(double value) const {
+    return is<inst::Constant>() && as<inst::Constant>().value.to_double() == value;
+  }
+
+  auto operator<=>(const Instruction&) const = default;
+};
+
+}  // namespace frit::impl::tile

@@ -1,0 +1,300 @@
+#include "lower/simd/dot/choose_registers.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "lower/simd/plan/choose_copies.hpp"
+#include "support/arithmetic.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::ValueId;
+
+/// Plans one dot, given which factor is loaded in vectors, along which axis, and how many at once.
+class DotPlanner {
+ public:
+  DotPlanner(const CostModel& model, const StagePlan& stage, int vector_side, int column,
+             int vectors)
+      : model_(model),
+        dot_(model.first_root(stage.stage)),
+        is_streamed_(tile::find_stream(model.kernel())),
+        result_{stage} {
+    result_.stage.vector_axis = column;
+    result_.stage.copies = vectors;
+    result_.stage.lanes =
+        std::min(static_cast<int>(model.target().vector_bytes / byte_size(dot_.type)),
+                 model.lanes({}, column));
+    DotPlan& plan = result_.stage.dot.emplace();
+    plan.vector_factor = dot_.operands[vector_side];
+    plan.scalar_factor = dot_.operands[1 - vector_side];
+    rows_ = (model.kernel().parallel_axes() | stage.stage.kept) - model.varying(plan.vector_factor);
+    const AxisSet own_rows = rows_ & model.varying(plan.scalar_factor);
+    if (!own_rows.empty()) plan.row_axis = own_rows.last();
+  }
+
+  std::optional<DotChoice> run() && {
+    if (!can_fill_vectors()) return std::nullopt;
+    choose_rows();
+    choose_scalar_source();
+    choose_vector_source();
+    result_.sweeps = should_sweep();
+    choose_depth_blocks();
+    choose_packed_width();
+    result_.stage.cost +=
+        (result_.scalar_cost / std::min(length(column()), model_.tuning().factor_reuse)) +
+        (result_.vector_cost / std::min(row_count(), model_.tuning().factor_reuse)) +
+        cost_of_turning_result();
+    return std::move(result_);
+  }
+
+ private:
+  DotPlan& plan() { return result_.stage.dot.value(); }
+  [[nodiscard]] int column() const { return result_.stage.vector_axis.value(); }
+  [[nodiscard]] double length(int axis) const { return model_.planned_length(axis); }
+  [[nodiscard]] int64_t panel_width() const { return result_.stage.width(); }
+
+  [[nodiscard]] double row_count() const {
+    double count = 1;
+    for (const int axis : rows_.list()) count *= length(axis);
+    return count;
+  }
+
+  /// One step of a tile. Too few sums wait for each other, and loads compete with the products.
+  [[nodiscard]] double step_cost(double rows, double vectors) const {
+    constexpr double kLoopOverhead = 1.5;
+    if (rows == 0 || vectors == 0) return 0;
+    const double each = model_.product_cost(dot_);
+    // Each row is a stream of its own through the cache, so it costs more than a vector.
+    return std::max({each * rows * vectors, rows + vectors, model_.tuning().simd.sums_in_flight}) +
+           (rows / 2) + (vectors / 4) + kLoopOverhead;
+  }
+
+  /// For each product, with the strips and the vectors that are left over at the edges.
+  [[nodiscard]] double tile_cost(std::optional<int> row_axis, int rows, int vectors) const {
+    const double height = row_axis ? length(*row_axis) : 1;
+    const double width = length(column());
+    const double panels = std::floor(width / (vectors * result_.stage.lanes));
+    const double rest = std::ceil(width / result_.stage.lanes) - (panels * vectors);
+    const auto strip = [&](double count) {
+      return (panels * step_cost(count, vectors)) + step_cost(count, rest);
+    };
+    return ((std::floor(height / rows) * strip(rows)) + strip(std::fmod(height, rows))) /
+           (height * width);
+  }
+
+  /// As many as leave a register for a scalar, and one for a product that is not fused.
+  [[nodiscard]] int most_rows() const {
+    constexpr int kMostRows = 12;  // Each may take a register for its address.
+    const int registers =
+        model_.target().vector_registers - (model_.product_cost(dot_) > 1 ? 2 : 1);
+    return std::clamp((registers / result_.stage.copies) - 1, 1, kMostRows);
+  }
+
+  [[nodiscard]] bool can_fill_vectors() const {
+    constexpr int kUsualVectors = 4;
+    const StagePlan& stage = result_.stage;
+    if ((stage.copies - 1) * stage.lanes >= length(column())) return false;
+    // The other stages of a stream take 1, 2 or 4 vectors at once.
+    if (is_streamed_) return kUsualVectors % stage.copies == 0;
+    return stage.copies <= kUsualVectors || row_count() <= most_rows();
+  }
+
+  void choose_rows() {
+    StagePlan& stage = result_.stage;
+    stage.cost = INFINITY;
+    for (int rows = plan().row_axis ? most_rows() : 1; rows > 0; --rows) {
+      const double cost = tile_cost(plan().row_axis, rows, stage.copies);
+      if (cost >= stage.cost) continue;
+      stage.cost = cost;
+      plan().rows = rows;
+    }
+  }
+
+  /// With few rows, the time goes to reading a large vector factor. A panel of one that lies along
+  /// the columns takes only a sliver from each of its rows, which memory serves slowly.
+  [[nodiscard]] bool should_sweep() const {
+    constexpr double kFewRows = 32;
+    constexpr double kWideRow = 512;
+    const DotPlan& dot = result_.stage.dot.value();
+    if (row_count() > kFewRows || length(column()) < kWideRow || !dot.packed_loads.empty()) {
+      return false;
+    }
+    return std::ranges::any_of(model_.computed_for(dot.vector_factor), [&](ValueId id) {
+      return model_.kernel()[id].is<inst::Load>() && model_.stride(id, column()) == Expr(1) &&
+             model_.bytes(id) > static_cast<double>(model_.tuning().l2_bytes);
+    });
+  }
+
+  /// A panel of one block stays in the cache for all the strips. Inner axes are taken whole while
+  /// they fit, the next is cut, and the rest run one coordinate at a time.
+  void choose_depth_blocks() {
+    constexpr int64_t kWholeVectors = 16;
+    constexpr double kSweptRows = 16;
+    // Scores need all their depth at once, as the blocks of a stream share one copy of the queries.
+    if (is_streamed_ &&
+        !result_.stage.stage.inner.contains(tile::find_stream(model_.kernel())->axis)) {
+      return;
+    }
+    const auto panel_bytes = static_cast<double>(model_.tuning().l2_bytes) / 8;
+    double room = panel_bytes / static_cast<double>(byte_size(dot_.type, panel_width()));
+    if (plan().scalar_copy) room /= 2;  // Its block has to stay in the cache too.
+    if (result_.sweeps) room = kSweptRows;
+    const std::vector<int> axes = result_.stage.stage.inner.list();
+    for (const int axis : std::views::reverse(axes)) {
+      const Expr& extent = model_.kernel().axes[axis].extent;
+      const auto most = static_cast<double>(extent.bounds().max);
+      if (most <= room) {
+        room /= most;
+        continue;
+      }
+      const int64_t multiple = room >= 4 * kWholeVectors ? kWholeVectors : 1;
+      const int64_t block = extent.is_constant() ? balanced(most, room, multiple)
+                                                 : round_up(std::max<int64_t>(room, 1), multiple);
+      plan().depth_blocks.insert(plan().depth_blocks.begin(), {axis, block});
+      room = 0;
+    }
+  }
+
+  /// Whether the tiles can broadcast the scalar factor from where it is. Reading it across its
+  /// rows only pays if that is not repeated for panel after panel.
+  [[nodiscard]] bool has_scalars_in_place() const {
+    const DotPlan& dot = result_.stage.dot.value();
+    const Instruction& factor = model_.kernel()[dot.scalar_factor];
+    if (factor.reduces()) return true;
+    if (!factor.is_direct_load() || !factor.conditions.empty()) {
+      return false;
+    }
+    if (dot.row_axis && !coefficient_of(factor.expr, *dot.row_axis)) return false;
+    const bool has_one_panel =
+        is_streamed_ || length(column()) <= static_cast<double>(panel_width());
+    return has_one_panel ||
+           coefficient_of(factor.expr, result_.stage.stage.inner.last()) == Expr(1);
+  }
+
+  void choose_scalar_source() {
+    if (has_scalars_in_place()) return;
+    const AxisSet axes = rows_ | result_.stage.stage.inner;
+    if (const auto cheapest = cheapest_copy(model_, plan().scalar_factor, axes, std::nullopt)) {
+      plan().scalar_copy = cheapest->copy;
+      result_.scalar_cost = cheapest->cost;
+    }
+  }
+
+  /// Whether `id` loads a constant that takes little more room in panels than it does now.
+  [[nodiscard]] bool can_pack(ValueId id) const {
+    constexpr double kMostGrowth = 1.125;
+    constexpr double kSlackElements = 4096;
+    const Instruction& load = model_.kernel()[id];
+    if (!load.is_direct_load() || !model_.is_static(id)) {
+      return false;
+    }
+    if (!model_.varying(id).contains(column()) || panel_width() * bit_width(load.type) % 8 != 0) {
+      return false;
+    }
+    const double padded = std::ceil(length(column()) / static_cast<double>(panel_width())) *
+                          static_cast<double>(panel_width());
+    const double elements = model_.points(model_.varying(id)) / length(column()) * padded;
+    const std::optional<int64_t> now = model_.constant_elements(load.buffer());
+    return now && elements <= (kMostGrowth * static_cast<double>(*now)) + kSlackElements;
+  }
+
+  void choose_vector_source() {
+    const ValueId factor = plan().vector_factor;
+    const int lanes = result_.stage.lanes;
+    double in_place = 0;
+    for (const ValueId id : model_.computed_for(factor)) {
+      if (can_pack(id)) plan().packed_loads.push_back(id);
+      in_place += can_pack(id) ? 1 : model_.vector_work({&id, 1}, column(), lanes);
+    }
+    const bool is_ready =
+        model_.kernel()[factor].reduces() || std::ranges::count(plan().packed_loads, factor) > 0;
+    if (is_ready) return;
+    PricedCopy cheapest =
+        cheapest_copy(model_, factor, result_.stage.stage.inner | AxisSet::of(column()), column())
+            .value();
+    if (const double straight = (in_place + 1) / lanes; straight <= cheapest.cost) {
+      cheapest = {{factor, column(), column(), lanes, result_.stage.copies}, straight};
+    } else {
+      plan().packed_loads.clear();
+    }
+    result_.vector_cost = cheapest.cost;
+    // A single strip would read its copy only once.
+    const bool is_single_strip = row_count() <= plan().rows;
+    if (!is_single_strip || cheapest.copy.from != column()) plan().vector_copy = cheapest.copy;
+  }
+
+  /// A single strip waits for memory, so each cache line of its step gets a stream of its own.
+  void choose_packed_width() {
+    plan().packed_width = panel_width();
+    if (row_count() > plan().rows || plan().vector_copy) return;
+    for (const ValueId id : plan().packed_loads) {
+      const int64_t per_line =
+          8 * model_.target().cache_line_bytes / bit_width(model_.kernel()[id].type);
+      const bool divides = per_line % result_.stage.lanes == 0 && panel_width() % per_line == 0;
+      if (divides && model_.varying(id).includes(result_.stage.stage.inner)) {
+        plan().packed_width = per_line;
+      }
+    }
+  }
+
+  /// A result that no store writes along the columns is transposed first.
+  [[nodiscard]] double cost_of_turning_result() const {
+    constexpr double kTurning = 0.75;
+    const tile::Kernel& kernel = model_.kernel();
+    for (ValueId id = 0; id < kernel.values.size(); ++id) {
+      if (kernel[id].is<inst::Store>() && model_.stride(id, column()) == Expr(1)) return 0;
+    }
+    return kTurning / model_.points(result_.stage.stage.inner);
+  }
+
+  const CostModel& model_;
+  const Instruction& dot_;
+  bool is_streamed_;
+  DotChoice result_;
+  AxisSet rows_;
+};
+
+/// The axes along which only the operand `side` of the dot of `stage` varies.
+AxisSet own_axes(const CostModel& model, const tile::Stage& stage, int side) {
+  const std::vector<ValueId>& factors = model.first_root(stage).operands;
+  return model.varying(factors[side]) - model.varying(factors[1 - side]) - stage.inner;
+}
+
+/// What ranks the choices. Each is planned for a long symbolic axis, but vectors along one that is
+/// usually shorter than a vector, such as a batch, would be mostly empty.
+double usual_cost(const CostModel& model, const StagePlan& stage) {
+  const int column = stage.vector_axis.value();
+  const double planned = std::min<double>(model.planned_length(column), stage.lanes);
+  return stage.cost * std::max(planned / model.length(column), 1.0);
+}
+
+}  // namespace
+
+std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
+                                    AxisSet columns) {
+  std::optional<DotChoice> best;
+  for (const int side : {1, 0}) {
+    for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
+      for (const int vectors : {8, 4, 3, 2, 1}) {
+        std::optional<DotChoice> candidate = DotPlanner(model, stage, side, column, vectors).run();
+        if (candidate &&
+            (!best || usual_cost(model, candidate->stage) < usual_cost(model, best->stage))) {
+          best = std::move(candidate);
+        }
+      }
+    }
+  }
+  return best;
+}
+
+int64_t balanced(double length, double most, int64_t multiple) {
+  const double parts = std::ceil(length / std::max(most, 1.0));
+  const auto part = static_cast<int64_t>(std::ceil(length / parts));
+  return parts > 1 ? round_up(part, multiple) : part;
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,27 @@
+// How one dot is to run: its register tile, where its factors come from, and its blocks.
+#pragma once
+
+#include <optional>
+
+#include "lower/simd/plan/cost.hpp"
+#include "lower/simd/plan/plan.hpp"
+
+namespace frit::impl::simd {
+
+struct DotChoice {
+  StagePlan stage;         ///< Its cost counts the copies too.
+  double scalar_cost = 0;  ///< Of copying one element of each factor.
+  double vector_cost = 0;
+  bool sweeps = false;  ///< It reads the vector factor in long runs, a few rows of it at a time.
+};
+
+/// The cheapest way to run the dot of `stage` with vectors along one of `columns`. There is none if
+/// no factor has one of those axes to itself.
+[[nodiscard]] std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
+                                                  tile::AxisSet columns);
+
+/// Cuts `length` into equal parts of at most about `most`, and gives their length. If there are
+/// several, it is rounded up to `multiple`.
+[[nodiscard]] int64_t balanced(double length, double most, int64_t multiple);
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,319 @@
+// A dot in register tiles. From the outside in, its loops run over blocks of the depth, panels of
+// columns, strips of rows, and the depth within a block.
+#include "lower/simd/dot/emit_dot.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "kernel/lane_operators.hpp"
+#include "lower/simd/emit/stages.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using lane::Value;
+using lane::Values;
+using tile::AxisSet;
+
+/// The heights of the strips that cover any range that an axis is cut into, tallest first.
+std::set<int, std::greater<>> strip_heights(const Expr& extent, int64_t longest, int tallest) {
+  std::set<int, std::greater<>> heights;
+  const auto cover = [&](int64_t length) {
+    if (length >= tallest) heights.insert(tallest);
+    if (length % tallest != 0) heights.insert(static_cast<int>(length % tallest));
+  };
+  if (const std::optional<int64_t> whole = extent.as_constant()) {
+    cover(std::min(*whole, longest));
+    cover(*whole % longest);
+    return heights;
+  }
+  return {tallest, std::max(tallest / 2, 1), 1};
+}
+
+class DotStage {
+ public:
+  DotStage(Task& task, const StagePlan& stage)
+      : task_(task),
+        stage_(stage),
+        plan_(stage.dot.value()),
+        context_(task.point().context()),
+        builder_(context_.builder),
+        dot_(context_.kernel[stage.stage.roots.front()]),
+        column_(stage.vector_axis.value()),
+        outside_(task.point()) {
+    const AxisSet spanned = task.looped() | stage.stage.kept;
+    rows_ = spanned - context_.varying[plan_.vector_factor];
+    batch_ = spanned - rows_ - AxisSet::of(column_);
+  }
+
+  void run() {
+    const Loops plain(stage_, {});
+    const std::vector<int> axes = plain.in_order(task_.looped() | stage_.stage.kept);
+    result_ = task_.allocate(dot_.type, axes);
+    if (task_.may_be_empty(stage_.stage.inner)) task_.fill(result_, plain, axes, zero());
+
+    std::vector<DotPlan::Block> blocks;
+    for (const int axis : batch_.list()) blocks.push_back({axis, 1});
+    blocks.insert(blocks.end(), plan_.depth_blocks.begin(), plan_.depth_blocks.end());
+    task_.unless_empty(stage_.stage.axes(), [&] { over_blocks(blocks); });
+    context_.in_scratch.emplace(stage_.stage.roots.front(), result_);
+  }
+
+ private:
+  [[nodiscard]] Value zero() const { return builder_.zero(dot_.type); }
+
+  [[nodiscard]] bool has_streams() const { return plan_.packed_width < stage_.width(); }
+
+  void over_blocks(std::span<const DotPlan::Block> blocks) {
+    if (!blocks.empty()) {
+      task_.over_blocks(blocks[0].axis, blocks[0].length, [&] { over_blocks(blocks.subspan(1)); });
+      return;
+    }
+    if (plan_.scalar_copy) lower_copy(task_, *plan_.scalar_copy);
+    task_.over_blocks(column_, stage_.width(), [&] { multiply_panel(); });
+  }
+
+  void multiply_panel() {
+    Point& point = task_.point();
+    if (!plan_.packed_loads.empty() && !has_streams()) {
+      point.confine_to_block(column_, stage_.width());
+    }
+    if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
+    const Loops loops = has_streams() ? Loops(stage_, {}) : task_.loops_for(stage_);
+    std::vector<int> outer = batch_.list();
+    outer.push_back(column_);
+    for (const int axis : rows_.list()) {
+      if (axis != plan_.row_axis) outer.push_back(axis);
+    }
+    const Value next_panel =
+        plan_.prefetch ? find_next_panel(plan_.prefetch->load) : builder_.index(0);
+    loops.over_axes(point, outer, {next_panel}, [&](Point& line, const Values& fetched) {
+      return multiply_strips(line, loops, fetched);
+    });
+  }
+
+  /// `fetched` holds the byte up to which the next panel has been prefetched.
+  Values multiply_strips(Point& line, const Loops& loops, Values fetched) const {
+    if (!plan_.row_axis) return multiply_tile(line, loops, 1, fetched.front());
+    const int axis = *plan_.row_axis;
+    const Value end = line.scalar(line.range(axis).end);
+    Value begin = line.scalar(line.range(axis).begin);
+    for (const int height :
+         strip_heights(context_.kernel.axes[axis].extent, task_.longest(axis), plan_.rows)) {
+      const Value covered = end - cast(cast(end - begin, DType::U64) % height, DType::I64);
+      fetched =
+          builder_.loop({begin, covered, height}, fetched, [&](Value row, const Values& carried) {
+            Point strip = line;
+            strip.bind(axis, row);
+            return multiply_tile(strip, loops, height, carried.front());
+          });
+      begin = covered;
+    }
+    return fetched;
+  }
+
+  /// Its loops carry the sums, row by row, and then `fetched`.
+  Values multiply_tile(Point& corner, const Loops& loops, int height, Value fetched) const {
+    const std::vector<int> depth = stage_.stage.inner.list();
+    const auto run_chunk = [&](Point& chunk, Values carried) {
+      if (plan_.prefetch) carried.back() = prefetch_panel(carried.back());
+      if (plan_.prefetches_rows && height == plan_.rows) prefetch_rows(chunk, depth.back());
+      const Value lines = carried.back();
+      carried.pop_back();
+      carried = run_steps(chunk, loops, height, std::move(carried));
+      carried.push_back(lines);
+      return carried;
+    };
+    const auto run_line = [&](Point& line, const Values& carried) {
+      return Loops::over_blocks(line, depth.back(), plan_.chunk > 0 ? plan_.chunk : kUnboundedAbove,
+                                carried, run_chunk);
+    };
+    Values carried(height * corner.lanes().copies, builder_.splat(zero(), stage_.lanes));
+    carried.push_back(fetched);
+    carried = loops.over_axes(corner, std::span(depth).first(depth.size() - 1), carried, run_line);
+    save(corner, {carried.begin(), carried.end() - 1});
+    return {carried.back()};
+  }
+
+  /// Runs along the innermost axis of the depth. A very short one is unrolled, which also decides
+  /// the conditions on it.
+  Values run_steps(Point& line, const Loops& loops, int height, Values sums) const {
+    constexpr int64_t kMostUnrolled = 4;
+    const int axis = stage_.stage.inner.last();
+    const tile::Range& range = line.range(axis);
+    if (range.begin != 0 || range.end.as_constant().value_or(kUnboundedAbove) > kMostUnrolled) {
+      return loops.over_axes(line, {&axis, 1}, sums, [&](Point& step, Values carried) {
+        add_products(step, height, carried);
+        return carried;
+      });
+    }
+    for (int64_t coordinate = 0; coordinate < range.end.constant_term(); ++coordinate) {
+      Point step = line;
+      step.bind(axis, builder_.index(coordinate));
+      add_products(step, height, sums);
+    }
+    return sums;
+  }
+
+  void add_products(Point& step, int height, Values& sums) const {
+    if (plan_.prefetches_depth) prefetch_next_block(step);
+    const Values vectors = has_streams() ? read_streams(step) : vector_factors(step);
+    for (int row = 0; row < height; ++row) {
+      const Value scalar = scalar_factor(step, row);
+      for (size_t position = row * vectors.size(); const Value vector : vectors) {
+        sums[position] = add_product(dot_, sums[position], scalar, vector);
+        ++position;
+      }
+    }
+  }
+
+  [[nodiscard]] Values vector_factors(Point& step) const {
+    Values vectors;
+    for (int copy = 0; copy < step.lanes().copies; ++copy) {
+      vectors.push_back(step.value(plan_.vector_factor, copy));
+    }
+    return vectors;
+  }
+
+  /// The same, where a step takes one cache line from each of several panels.
+  [[nodiscard]] Values read_streams(const Point& step) const {
+    constexpr int64_t kLinesAhead = 16;
+    const Lanes& all = step.lanes();
+    const auto per_stream = static_cast<int>(plan_.packed_width / all.count);
+    Values vectors;
+    for (int first = 0; first < all.copies; first += per_stream) {
+      const int copies = std::min(per_stream, all.copies - first);
+      const Expr begin = step.range(column_).begin + (int64_t{first} * all.count);
+      Point stream = step;
+      stream.set_range(column_, {begin, step.range(column_).end});
+      stream.confine_to_block(column_, plan_.packed_width);
+      stream.bind(column_, step.scalar(begin));
+      stream.vectorise({column_, all.count, copies, all.mask_of(first + copies - 1)});
+      std::ranges::copy(vector_factors(stream), std::back_inserter(vectors));
+      for (const tile::ValueId id : plan_.packed_loads) {
+        if (!context_.varying[id].includes(stage_.stage.inner)) continue;
+        Location ahead = stream.location(id);
+        ahead.offset = ahead.offset + (kLinesAhead * plan_.packed_width);
+        if (const auto address = stream.contiguous(ahead, 0)) {
+          builder_.prefetch(*address);
+        }
+      }
+    }
+    return vectors;
+  }
+
+  [[nodiscard]] Value scalar_factor(Point& step, int row) const {
+    const tile::ValueId id = plan_.scalar_factor;
+    if (!plan_.row_axis || !context_.varying[id].contains(*plan_.row_axis)) {
+      return step.value(id, 0);
+    }
+    const auto saved = context_.in_scratch.find(id);
+    const Location first = saved != context_.in_scratch.end() ? saved->second : step.location(id);
+    return step.load({first.base, below(first.offset, row)}, 0, lane::Memory::Stable);
+  }
+
+  /// Each block is summed from zero and then added to the earlier ones, which bounds the drift.
+  void save(const Point& corner, Values sums) const {
+    const int vectors = corner.lanes().copies;
+    const auto place_of = [&](int position) {
+      return plan_.row_axis ? result_.shifted(*plan_.row_axis, position / vectors) : result_;
+    };
+    Expr progress = 0;
+    for (const DotPlan::Block& block : plan_.depth_blocks) {
+      progress = progress + corner.range(block.axis).begin - outside_.range(block.axis).begin;
+    }
+    sums = builder_.when(corner.scalar(progress) > 0, sums, [&] {
+      Values totals;
+      for (int position = 0; const Value sum : sums) {
+        totals.push_back(
+            sum + corner.load(place_of(position), position % vectors, lane::Memory::Changing));
+        ++position;
+      }
+      return totals;
+    });
+    for (int position = 0; const Value sum : sums) {
+      corner.store(place_of(position), position % vectors, sum);
+      ++position;
+    }
+  }
+
+  /// The byte of the packed `load` at which the panel after this one starts. After a tile's last
+  /// panel comes its first in the next block, and after the last block the next tile.
+  [[nodiscard]] Value find_next_panel(tile::ValueId load) const {
+    Point corner = task_.point();
+    for (const int axis : (batch_ | stage_.stage.inner | AxisSet::of(column_)).list()) {
+      corner.bind(axis, corner.scalar(corner.range(axis).begin));
+    }
+    // All of these count steps, each of which reads one width of a panel.
+    Expr depth = 1;
+    Expr done = 0;
+    Expr block = 1;
+    for (const int axis : stage_.stage.inner.list()) {
+      depth = depth * context_.kernel.axes[axis].extent;
+      done = (done * context_.kernel.axes[axis].extent) + corner.range(axis).begin;
+      block = block * corner.range(axis).length();
+    }
+    const tile::Range& tile = outside_.range(column_);
+    const Expr earlier_panels = floor_div(corner.range(column_).begin - tile.begin, stage_.width());
+    const Value is_last_panel = corner.scalar(tile.end - corner.range(column_).end) <= 0;
+    const Value is_last_block = corner.scalar(depth - done - block) <= 0;
+    const Value after_tile = select(is_last_block, corner.scalar(depth - done),
+                                    corner.scalar(block - (earlier_panels * depth)));
+    const Value steps = select(is_last_panel, after_tile, corner.scalar(depth));
+    const Value element = corner.scalar(corner.location(load).offset) + (steps * stage_.width());
+    return (element * bit_width(context_.kernel[load].type)) >> 3;
+  }
+
+  /// Gives the offset of the byte after those that it asks for.
+  [[nodiscard]] Value prefetch_panel(Value byte) const {
+    const auto& [load, lines] = plan_.prefetch.value();
+    const Value bytes = builder_.buffer(context_.kernel[load].buffer(), DType::U8);
+    const int64_t line_bytes = context_.target.cache_line_bytes;
+    for (int64_t line = 0; line < lines; ++line) {
+      builder_.prefetch({bytes, byte + (line * line_bytes)});
+    }
+    return byte + (lines * line_bytes);
+  }
+
+  /// The first panel of a block would wait for each strip's rows to come from further away.
+  void prefetch_rows(const Point& chunk, int depth_axis) const {
+    Point start = chunk;
+    start.bind(depth_axis, chunk.scalar(chunk.range(depth_axis).begin));
+    const Location first = start.location(plan_.scalar_factor);
+    for (int row = plan_.rows; row < 2 * plan_.rows; ++row) {
+      builder_.prefetch({first.base, start.scalar(below(first.offset, row))});
+    }
+  }
+
+  void prefetch_next_block(const Point& step) const {
+    const int axis = stage_.stage.inner.last();
+    const Location here = step.location(plan_.scalar_factor);
+    const Expr ahead = context_.kernel.index(axis) + task_.longest(axis);
+    builder_.prefetch({here.base, step.scalar(replace_index(here.offset, axis, ahead))});
+  }
+
+  [[nodiscard]] Expr below(const Expr& offset, int rows) const {
+    const int axis = plan_.row_axis.value();
+    return replace_index(offset, axis, context_.kernel.index(axis) + rows);
+  }
+
+  Task& task_;
+  const StagePlan& stage_;
+  const DotPlan& plan_;
+  Context& context_;
+  lane::Builder& builder_;
+  const tile::Instruction& dot_;
+  int column_;
+  Point outside_;  ///< Outside all of the stage's loops.
+  AxisSet rows_;   ///< The task's axes that share a panel.
+  AxisSet batch_;  ///< Its other axes, apart from the columns.
+  Location result_;
+};
+
+}  // namespace
+
+void lower_dot(Task& task, const StagePlan& stage) {
+  DotStage(task, stage).run();
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,126 @@
+#include "lower/simd/dot/packing.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "kernel/tile_builder.hpp"
+#include "symbolic/shape.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+/// A tensor as [batch..., panels, depth..., width].
+struct Panels {
+  Shape shape;
+  Strides strides;
+  Index index;                   ///< Of the element that the dot's kernel loads.
+  std::map<int, Expr> original;  ///< By axis of that kernel, over `identity_index(shape)`.
+  Expr is_inside;                ///< In that kernel: not negative up to the last column.
+};
+
+Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::AxisSet varying) {
+  const int column = stage.vector_axis.value();
+  const int64_t width = stage.dot->packed_width;
+  Panels panels;
+  const auto add_axis = [&](const Expr& extent, const Expr& coordinate) {
+    panels.shape.push_back(extent);
+    panels.index.push_back(coordinate);
+    return Expr::index(static_cast<int>(panels.shape.size()) - 1, extent);
+  };
+  const auto add_axes = [&](tile::AxisSet axes) {
+    for (const int axis : axes.list()) {
+      panels.original[axis] = add_axis(kernel.axes[axis].extent, kernel.index(axis));
+    }
+  };
+  add_axes(varying - stage.stage.inner - tile::AxisSet::of(column));
+  const Expr panel =
+      add_axis(ceil_div(kernel.axes[column].extent, width), floor_div(kernel.index(column), width));
+  add_axes(varying & stage.stage.inner);
+  panels.original[column] =
+      (panel * width) + add_axis(width, floor_mod(kernel.index(column), width));
+  panels.strides = contiguous_strides(panels.shape);
+  if (width < stage.width() && (varying - stage.stage.inner).size() == 1) {
+    // Streams that lie a power of two apart would fight for the same sets of the caches.
+    constexpr int64_t kGapInSteps = 9;
+    const int64_t steps = panels.strides.front().constant_term() / width;
+    if (steps % 64 == 0 && steps >= 64 * kGapInSteps) {
+      panels.strides.front() = (steps + kGapInSteps) * width;
+    }
+  }
+  panels.is_inside = kernel.axes[column].extent - 1 - kernel.index(column);
+  return panels;
+}
+
+/// The element of `load` at the place `index` in its panels. It is zero past the last column.
+tile::ValueId load_element(tile::Builder& ir, const Panels& panels, const tile::Instruction& load,
+                           DType type, const Index& index) {
+  const auto in_panels = [&](const Expr& expr) {
+    return replace_indices(expr, [&](int axis, const Expr& /*extent*/) {
+      return substitute_indices(panels.original.at(axis), index);
+    });
+  };
+  std::vector<Expr> conditions;
+  for (const Expr& condition : load.conditions) conditions.push_back(in_panels(condition));
+  if (in_panels(panels.is_inside).bounds().min < 0) {
+    conditions.push_back(in_panels(panels.is_inside));
+  }
+  return ir.load(0, type, in_panels(load.expr), conditions);
+}
+
+/// The elements of a packed type are moved as unsigned integers, and stored by whole bytes.
+tile::Kernel packing_kernel(const Panels& panels, const tile::Instruction& load) {
+  const int bits = bit_width(load.type);
+  const int per_store = is_packed(load.type) ? 8 / bits : 1;
+  Shape shape = panels.shape;
+  shape.back() = floor_div(shape.back(), per_store);
+  tile::Kernel kernel;
+  for (const Expr& extent : shape) kernel.axes.push_back({extent});
+  tile::Builder ir(kernel);
+
+  const auto element = [&](int place, DType type) {
+    Index index = identity_index(shape);
+    index.back() = (index.back() * per_store) + place;
+    return load_element(ir, panels, load, type, index);
+  };
+  const auto number = [&](int value) { return ir.constant(Scalar::from_int(DType::U8, value)); };
+  tile::ValueId stored = per_store == 1 ? element(0, load.type) : number(0);
+  for (int place = 0; per_store > 1 && place < per_store; ++place) {
+    const tile::ValueId field =
+        ir.cast(element(place, integer_type(bits, TypeKind::Unsigned)), DType::U8);
+    stored = ir.map(Op::Or, {stored, ir.map(Op::Shl, {field, number(place * bits)})});
+  }
+  Index first = identity_index(shape);
+  first.back() = first.back() * per_store;
+  ir.store(1, floor_div(offset_of(first, panels.strides), per_store), stored, {});
+  return kernel;
+}
+
+}  // namespace
+
+std::vector<Packing> pack_constants(tile::Kernel& kernel, const Plan& plan, int buffer_count) {
+  const std::vector<tile::AxisSet> varying = tile::varying_axes(kernel);
+  std::vector<Packing> packings;
+  std::set<tile::ValueId> done;
+  for (const StagePlan& stage : plan.stages) {
+    if (!stage.dot) continue;
+    for (const tile::ValueId id : stage.dot->packed_loads) {
+      tile::Instruction& load = kernel.values[id];
+      if (!done.insert(id).second) continue;
+      const auto readers =
+          std::ranges::count_if(kernel.values, [&](const tile::Instruction& other) {
+            return other.is<inst::Load>() && other.buffer() == load.buffer();
+          });
+      const Panels panels = panels_of(kernel, stage, varying[id]);
+      packings.push_back({packing_kernel(panels, load), load.buffer(),
+                          readers == 1 ? load.buffer() : buffer_count++, load.type,
+                          (panels.shape.front() * panels.strides.front()).constant_term()});
+      load.as<inst::Load>().buffer = packings.back().destination;
+      load.expr = offset_of(panels.index, panels.strides);
+      load.conditions.clear();
+    }
+  }
+  return packings;
+}
+
+}  // namespace frit::impl::simd

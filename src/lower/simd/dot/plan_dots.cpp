@@ -1,0 +1,226 @@
+#include "lower/simd/dot/plan_dots.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+
+#include "lower/simd/dot/choose_registers.hpp"
+#include "support/arithmetic.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using tile::AxisSet;
+using tile::Instruction;
+using tile::ValueId;
+
+/// Whether `candidate` beats summing its products as any other reduction.
+bool beats_plain_loops(const CostModel& model, const DotChoice& candidate) {
+  const tile::Stage& stage = candidate.stage.stage;
+  return std::ranges::all_of((model.kernel().parallel_axes() | stage.axes()).list(), [&](int axis) {
+    return candidate.stage.cost < model.cost_per_element(stage, axis);
+  });
+}
+
+/// Chooses how many rows and columns a task takes: enough that fetching and copying the factors
+/// pays, few enough that they stay in the cache, and so that the cores get equal shares.
+class TileChooser {
+ public:
+  TileChooser(const CostModel& model, const DotChoice& dot, int dots)
+      : model_(model), dot_(dot), plan_(dot.stage.dot.value()), dots_(dots) {
+    depth_ = model.points(dot.stage.stage.inner);
+    block_ = depth_;
+    for (const auto& [axis, length] : plan_.depth_blocks) {
+      block_ *= static_cast<double>(length) / model.length(axis);
+    }
+  }
+
+  [[nodiscard]] std::vector<int64_t> best() const {
+    std::vector<int64_t> best = tile_for(1, 1);
+    for (const double rows : {8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512}) {
+      for (const double panels : {1, 2, 3, 4, 6, 8, 16, 32}) {
+        if (panels > 1 && plan_.packed_width < dot_.stage.width()) continue;
+        std::vector<int64_t> tile = tile_for(rows, panels);
+        if (rating(tile) < rating(best)) best = std::move(tile);
+      }
+    }
+    return best;
+  }
+
+ private:
+  [[nodiscard]] std::vector<int64_t> tile_for(double rows, double panels) const {
+    const tile::Kernel& kernel = model_.kernel();
+    std::vector<int64_t> tile(kernel.axes.size(), 1);
+    const int column = dot_.stage.vector_axis.value();
+    const int64_t width = dot_.stage.width();
+    tile[column] = round_up(
+        balanced(model_.planned_length(column), panels * static_cast<double>(width), width), width);
+    const std::vector<int> axes =
+        (kernel.parallel_axes() - model_.varying(plan_.vector_factor)).list();
+    for (const int axis : std::views::reverse(axes)) {
+      const int64_t strip = axis == plan_.row_axis ? plan_.rows : 1;
+      const double length = model_.planned_length(axis);
+      const bool may_be_longer =
+          static_cast<double>(kernel.axes[axis].extent.bounds().max) > length;
+      tile[axis] = may_be_longer ? round_up(std::max<int64_t>(rows, 1), strip)
+                                 : balanced(length, rows, strip);
+      rows /= static_cast<double>(tile[axis]);
+    }
+    return tile;
+  }
+
+  /// A tile has to suit both the usual sizes, such as a batch of one, and larger ones.
+  [[nodiscard]] double rating(std::span<const int64_t> tile) const {
+    return time(tile, &CostModel::length) * time(tile, &CostModel::planned_length);
+  }
+
+  /// In instructions, on the busiest core.
+  [[nodiscard]] double time(std::span<const int64_t> tile,
+                            double (CostModel::*length_of)(int axis) const) const {
+    const SimdTuning& rates = model_.tuning().simd;
+    const int column = dot_.stage.vector_axis.value();
+    double tasks = 1;
+    double rows = model_.points(dot_.stage.stage.kept - AxisSet::of(column));
+    double columns = (model_.*length_of)(column);
+    double most_rows = rows;  // If the sizes turn out larger than their hints.
+    for (const int axis : model_.kernel().parallel_axes().list()) {
+      const double length = (model_.*length_of)(axis);
+      const double taken = std::min(length, static_cast<double>(tile[axis]));
+      tasks *= std::ceil(length / taken);
+      if (axis == column) {
+        columns = taken;
+      } else {
+        rows *= taken;
+        most_rows *= static_cast<double>(tile[axis]);
+      }
+    }
+    const auto width = static_cast<double>(dot_.stage.width());
+    const double copied = plan_.scalar_copy ? most_rows * block_ : 0;
+    const double held = (most_rows * dots_ * columns) + (2 * block_ * width);
+    const double room = 0.75 * static_cast<double>(model_.tuning().l2_bytes) /
+                        static_cast<double>(model_.target().vector_bytes) * dot_.stage.lanes;
+    if (held + copied > room && rows > plan_.rows) return INFINITY;
+    const double passes = held + (rows * block_) > room ? columns / width : 1 / dots_;
+    const double each_row =
+        plan_.scalar_copy ? dot_.scalar_cost + rates.fetch_cost : rates.prefetch_cost * passes;
+    const double each_column =
+        plan_.vector_copy ? dot_.vector_cost + (1.5 * rates.fetch_cost) : 2 * rates.prefetch_cost;
+    const double step = (rows * columns / dot_.stage.lanes) + (rows * each_row) +
+                        (columns * each_column) + (dot_.sweeps ? rates.run_start_cost : 0);
+    return std::ceil(tasks / model_.tuning().cores) * ((depth_ * step) + rates.task_cost);
+  }
+
+  const CostModel& model_;
+  const DotChoice& dot_;
+  const DotPlan& plan_;
+  double dots_;
+  double depth_;
+  double block_;
+};
+
+/// Prefetches a scalar factor that is read in place and does not fit the cache.
+void choose_scalar_prefetch(const CostModel& model, const Plan& plan, StagePlan& stage) {
+  DotPlan& dot = stage.dot.value();
+  const Instruction& scalar = model.kernel()[dot.scalar_factor];
+  const bool is_large =
+      scalar.is<inst::Load>() &&
+      model.bytes(dot.scalar_factor) > static_cast<double>(model.tuning().l2_bytes) / 2;
+  // Keys and values are far away only for the first tile of queries that reads them.
+  const bool is_reread = plan.stream && model.length(stage.vector_axis.value()) >
+                                            2 * static_cast<double>(stage.width());
+  if (!is_large || is_reread || dot.scalar_copy) return;
+  const int depth = stage.stage.inner.last();
+  dot.prefetches_depth = plan.stream && plan.stream->parts.axis == depth;
+  dot.prefetches_rows = dot.row_axis && coefficient_of(scalar.expr, depth) == Expr(1);
+  if (dot.prefetches_rows) dot.chunk = model.per_line(scalar.type);
+}
+
+/// The strips of one panel share the work of prefetching the next, evenly, so that memory is never
+/// idle and never holds up the products.
+void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& stage) {
+  constexpr double kLinesAtOnce = 4;
+  constexpr double kLongestChunk = 32;
+  DotPlan& dot = stage.dot.value();
+  const auto is_panel = [&](ValueId id) { return model.varying(id).includes(stage.stage.inner); };
+  const auto load = std::ranges::find_if(dot.packed_loads, is_panel);
+  if (load == dot.packed_loads.end() || dot.packed_width < stage.width()) return;
+  double strips = 1;
+  for (const int axis : (plan.looped - model.varying(dot.vector_factor)).list()) {
+    const double length = plan.covered(model, axis);
+    strips *= axis == dot.row_axis ? std::ceil(length / dot.rows) : length;
+  }
+  const auto step_bytes = static_cast<double>(byte_size(model.kernel()[*load].type, stage.width()));
+  const double lines_per_step =
+      step_bytes / static_cast<double>(model.target().cache_line_bytes) / strips;
+  if (dot.chunk == 0) {
+    const double wanted = std::clamp(kLinesAtOnce / lines_per_step, 1.0, kLongestChunk);
+    dot.chunk = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted)));
+  }
+  const double steps =
+      std::min(static_cast<double>(dot.chunk), model.length(stage.stage.inner.last()));
+  dot.prefetch = {*load, static_cast<int64_t>(std::ceil(lines_per_step * steps))};
+}
+
+/// Makes the tile of `plan` hold what the loops of `stage` need.
+void fit_tile(const CostModel& model, const StagePlan& stage, Plan& plan) {
+  const DotPlan& dot = stage.dot.value();
+  const int column = stage.vector_axis.value();
+  plan.tile[column] = std::lcm(plan.tile[column], stage.width());
+  AxisSet axes = AxisSet::of(column);
+  if (dot.row_axis) axes |= AxisSet::of(*dot.row_axis);
+  if (dot.scalar_copy) axes |= AxisSet::of(dot.scalar_copy->from);
+  for (int axis = 0; axis < std::ssize(plan.tile); ++axis) {
+    if (plan.tile[axis] > 1) axes |= AxisSet::of(axis);
+  }
+  plan.looped |= axes & model.kernel().parallel_axes();
+}
+
+/// The parallel axis with the most rows of weights that share the other factor of a total.
+AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
+  const tile::Kernel& kernel = model.kernel();
+  AxisSet queries = kernel.parallel_axes();
+  if (stream.maximum) queries = queries & model.varying(kernel[*stream.maximum].operands.front());
+  for (const ValueId total : stream.totals) {
+    for (const ValueId factor : kernel[total].operands) {
+      if (!tile::needs_reduction(kernel, factor)) queries = queries - model.varying(factor);
+    }
+  }
+  const std::vector<int> axes = queries.list();
+  if (axes.empty()) return {};
+  return AxisSet::of(
+      std::ranges::max(axes, {}, [&](int axis) { return model.planned_length(axis); }));
+}
+
+}  // namespace
+
+void plan_dots(const CostModel& model, Plan& plan) {
+  const tile::Kernel& kernel = model.kernel();
+  if (kernel.has_windows()) return;
+  std::optional<DotChoice> first;
+  int dots = 0;
+  for (StagePlan& stage : plan.stages) {
+    if (!model.first_root(stage.stage).is<inst::Dot>()) continue;
+    // With a query in each lane, attention copies neither keys nor values, and no lanes meet.
+    const AxisSet columns = plan.stream ? query_axis(model, plan.stream->parts)
+                                        : kernel.parallel_axes() | stage.stage.kept;
+    std::optional<DotChoice> best = choose_dot(model, stage, columns);
+    if (!best || (!plan.stream && !best->sweeps && !beats_plain_loops(model, *best))) continue;
+    stage = best->stage;
+    if (dots++ == 0) first = std::move(best);
+  }
+  if (!first) return;
+  plan.tile = plan.stream ? std::vector<int64_t>(kernel.axes.size(), 1)
+                          : TileChooser(model, *first, dots).best();
+  for (const StagePlan& stage : plan.stages) {
+    if (stage.dot) fit_tile(model, stage, plan);
+  }
+  for (StagePlan& stage : plan.stages) {
+    if (!stage.dot) continue;
+    choose_scalar_prefetch(model, plan, stage);
+    choose_panel_prefetch(model, plan, stage);
+  }
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,88 @@
+// Values that are computed ahead into scratch memory: packed factors, and transposed tiles.
+
+#include "kernel/lane_operators.hpp"
+#include "lower/common/packed.hpp"
+#include "lower/simd/emit/shuffles.hpp"
+#include "lower/simd/emit/stages.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using lane::Value;
+using lane::Values;
+using tile::AxisSet;
+
+/// Asks for the row that the next square down will read in place of that at `point`.
+void prefetch_next_square(const Point& point, const Copy& copy, const Loops& loops) {
+  for (const tile::ValueId id : loops.values()) {
+    const tile::Instruction& load = point.context().kernel[id];
+    if (!load.is_direct_load()) continue;
+    Location below = point.location(id);
+    below.offset = below.offset + coefficient_of(below.offset, copy.to).value_or(0) * copy.lanes;
+    if (const auto address = point.contiguous(below, 0)) point.builder().prefetch(*address);
+  }
+}
+
+/// Copies the square whose corner is `point`. Scratch memory is padded to whole squares, so a
+/// square at the edge just repeats its last row.
+void copy_square(const Point& point, const Copy& copy, const Loops& loops, const Location& saved) {
+  const tile::Range& rows = point.range(copy.to);
+  Values vectors;
+  for (int row = 0; row < copy.lanes; ++row) {
+    Point source = point;
+    source.bind(copy.to, point.scalar(rows.begin + min(row, rows.length() - 1)));
+    vectors.push_back(point.builder().splat(source.value(copy.value, 0), copy.lanes));
+    prefetch_next_square(source, copy, loops);
+  }
+  Point target = point;
+  target.bind(copy.to, point.scalar(rows.begin));
+  target.vectorise({copy.to, copy.lanes});
+  for (int column = 0; const Value vector : transposed(std::move(vectors))) {
+    target.store(saved.shifted(copy.from, column++), 0, vector);
+  }
+}
+
+void copy_squares(Point& plane, const Copy& copy, const Loops& loops, const Location& saved) {
+  Loops::over_blocks(plane, copy.to, copy.lanes, {}, [&](Point& rows, const Values& /*carried*/) {
+    loops.for_each(rows, {&copy.from, 1},
+                   [&](Point& corner) { copy_square(corner, copy, loops, saved); });
+    return Values{};
+  });
+}
+
+}  // namespace
+
+void lower_copy(Task& task, const Copy& copy, AxisSet needed_along) {
+  Context& context = task.point().context();
+  if (context.in_scratch.contains(copy.value) && !context.kernel[copy.value].reduces()) return;
+  const AxisSet inner = context.varying[copy.value] - context.kernel.parallel_axes();
+  const AxisSet axes = (context.varying[copy.value] & task.looped()) | inner;
+  const AxisSet square = AxisSet::of(copy.from) | AxisSet::of(copy.to);
+  std::vector<int> layout = (axes - AxisSet::of(copy.to)).list();
+  layout.push_back(copy.to);
+  const bool transposes = copy.from != copy.to;
+  const Location saved =
+      task.allocate(lane_type(context.kernel[copy.value].type), layout, square, copy.lanes);
+
+  const StagePlan plan{.stage = {inner, {copy.value}},
+                       .vector_axis = copy.from,
+                       .lanes = copy.lanes,
+                       .copies = copy.vectors,
+                       .masks_are_cheap = context.target.masked_access_bits == 8};
+  const Loops loops = task.loops_for(plan);
+  task.unless_empty(needed_along, [&] {
+    if (transposes) {
+      loops.for_each(task.point(), (axes - square).list(),
+                     [&](Point& plane) { copy_squares(plane, copy, loops, saved); });
+      return;
+    }
+    loops.for_each(task.point(), layout, [&](Point& point) {
+      for (int vector = 0; vector < point.lanes().copies; ++vector) {
+        point.store(saved, vector, point.value(copy.value, vector));
+      }
+    });
+  });
+  context.in_scratch.insert_or_assign(copy.value, saved);
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,138 @@
+#include "lower/simd/emit/task.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "kernel/lane_operators.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+Expr tile_count(const tile::Kernel& kernel, const Plan& plan, int axis) {
+  return ceil_div(kernel.axes[axis].extent, plan.tile[axis]);
+}
+
+Expr next_multiple(const Expr& value, int64_t multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+}  // namespace
+
+Expr Task::count(const tile::Kernel& kernel, const Plan& plan) {
+  Expr tasks = 1;
+  for (const int axis : kernel.parallel_axes().list()) {
+    tasks = tasks * tile_count(kernel, plan, axis);
+  }
+  return tasks;
+}
+
+Task::Task(Context& context, const Plan& plan, lane::Value task)
+    : plan_(plan), scope_{Point(context), std::vector(plan.tile.size(), kUnboundedAbove)} {
+  const tile::Kernel& kernel = context.kernel;
+  std::vector<int> axes = kernel.parallel_axes().list();
+  lane::Value rest = cast(task, DType::U64);
+  for (const int axis : std::views::reverse(axes)) {
+    invariant(plan.looped.contains(axis) || plan.tile[axis] == 1, "a tile has no loop");
+    const Expr tiles = tile_count(kernel, plan, axis);
+    scope_.longest[axis] = plan.tile[axis];
+    lane::Value tile = rest;
+    if (axis != axes.front()) {
+      const lane::Value divisor = cast(max(point().scalar(tiles), 1), DType::U64);
+      rest = tile / divisor;
+      tile = tile - (rest * divisor);
+    }
+    if (tiles == 1 && plan.looped.contains(axis)) continue;  // Its range is the whole axis.
+    const int slot = plan.looped.contains(axis) ? point().new_slot() : axis;
+    point().bind(slot, cast(tile, DType::I64));
+    if (slot == axis) continue;
+    const Expr begin = Expr::index(slot, tiles) * plan.tile[axis];
+    point().set_range(axis, {begin, min(begin + plan.tile[axis], kernel.axes[axis].extent)});
+  }
+}
+
+bool Task::may_be_empty(tile::AxisSet axes) const {
+  return std::ranges::any_of((axes - scope_.filled).list(), [&](int axis) {
+    return scope_.point.context().kernel.axes[axis].may_be_empty();
+  });
+}
+
+Location Task::allocate(DType type, std::span<const int> axes, tile::AxisSet padded,
+                        int64_t padding) {
+  const Context& context = point().context();
+  const bool is_bounded = std::ranges::all_of(axes, [&](int axis) {
+    return longest(axis) != kUnboundedAbove ||
+           context.kernel.axes[axis].visited_length().is_constant();
+  });
+  Expr offset = 0;
+  Expr elements = 1;
+  for (const int axis : std::views::reverse(axes)) {
+    offset = offset + (context.kernel.index(axis) - point().range(axis).begin) * elements;
+    Expr length = context.kernel.axes[axis].visited_length();
+    if (is_bounded) {
+      length = std::min(length.bounds().max, longest(axis));  // Constant strides need no register.
+    } else if (longest(axis) != kUnboundedAbove) {
+      length = min(length, longest(axis));
+    }
+    elements = elements * next_multiple(length, padded.contains(axis) ? padding : 1);
+  }
+  const lane::Value base = context.builder.scratch(point().scalar(scope_.used_bytes), type);
+  const Expr bytes = next_multiple(elements * byte_size(type), context.target.cache_line_bytes);
+  scope_.used_bytes = scope_.used_bytes + bytes;
+  scratch_bytes_ = max(scratch_bytes_, scope_.used_bytes);
+  return {base, offset};
+}
+
+void Task::fill(const Location& location, const Loops& loops, std::span<const int> axes,
+                lane::Value value) const {
+  Point outside = scope_.point;
+  loops.for_each(outside, axes, [&](Point& inside) {
+    for (int copy = 0; copy < inside.lanes().copies; ++copy) inside.store(location, copy, value);
+  });
+}
+
+void Task::run_in(Scope scope, const std::function<void()>& body) {
+  auto saved = point().context().in_scratch;
+  std::swap(scope_, scope);
+  body();
+  scope_ = std::move(scope);
+  point().context().in_scratch = std::move(saved);
+}
+
+void Task::over_blocks(int axis, int64_t length, const std::function<void()>& body) {
+  if (longest(axis) <= length) return run_in(scope_, body);
+  Scope inside = scope_;
+  inside.longest[axis] = length;
+  Point outside = point();
+  Loops::over_blocks(outside, axis, length, {}, [&](Point& block, const lane::Values& /*carried*/) {
+    inside.point = block;
+    run_in(inside, body);
+    return lane::Values{};
+  });
+}
+
+void Task::when(lane::Value condition, const std::function<void()>& body) {
+  point().builder().only_if(condition, [&] { run_in(scope_, body); });
+}
+
+void Task::unless_empty(tile::AxisSet axes, const std::function<void()>& body) {
+  lane::Value runs = point().builder().boolean(true);
+  for (const int axis : axes.list()) {
+    if (!may_be_empty(tile::AxisSet::of(axis))) continue;
+    runs = runs & (point().scalar(point().context().kernel.axes[axis].extent) > 0);
+  }
+  when(runs, [&] {
+    scope_.filled |= axes;
+    body();
+  });
+}
+
+Loops Task::loops_for(const StagePlan& stage) const {
+  const Context& context = scope_.point.context();
+  const auto is_saved = [&](tile::ValueId id) { return context.in_scratch.contains(id); };
+  std::vector<tile::ValueId> values = tile::cone(context.kernel, stage.stage.roots, is_saved);
+  std::erase_if(values, is_saved);
+  return {stage, std::move(values)};
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,120 @@
+// How a tile kernel is cut up for a CPU. A plan changes only speed, and the order of a sum.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/tile.hpp"
+#include "lower/simd/plan/cost.hpp"
+
+namespace frit::impl::simd {
+
+/// A value that is computed ahead for the whole tile, into scratch memory.
+struct Copy {
+  tile::ValueId value = 0;
+  int from = 0;  ///< The axis that it is computed along.
+  int to = 0;    ///< The one that it ends up contiguous along. If they differ, squares are turned.
+  int lanes = 1;
+  int vectors = 1;  ///< In one step of the loop.
+};
+
+/// Asks the cache for what `load` will read `distance` elements further on.
+struct Prefetch {
+  tile::ValueId load = 0;
+  Expr distance;
+};
+
+/// A dot in register tiles of `rows` by the stage's vectors. Each step of a tile multiplies vectors
+/// of one factor by a scalar of the other for each row. A panel is one tile's width of the former.
+struct DotPlan {
+  struct Block {
+    int axis = 0;
+    int64_t length = 0;
+  };
+  /// Each chunk asks the cache for some more `lines` of the next panel of the packed `load`.
+  struct PanelPrefetch {
+    tile::ValueId load = 0;
+    int64_t lines = 0;
+  };
+
+  tile::ValueId vector_factor = 0;
+  tile::ValueId scalar_factor = 0;
+  std::optional<int> row_axis;
+  int rows = 1;
+  std::vector<Block> depth_blocks;  ///< Outermost first.
+  std::optional<Copy> scalar_copy;  ///< For each block.
+  std::optional<Copy> vector_copy;  ///< For each panel of a block.
+  /// The loads of constants in the vector factor, which are laid out in panels ahead of all runs.
+  std::vector<tile::ValueId> packed_loads;
+  /// The columns that lie side by side there. If they are fewer than a tile's, each step reads
+  /// from several streams, which memory serves faster than one.
+  int64_t packed_width = 0;
+  int64_t chunk = 0;  ///< How many steps of a tile lie between prefetches, if there are any.
+  std::optional<PanelPrefetch> prefetch;
+  bool prefetches_rows = false;   ///< Those of the next strip.
+  bool prefetches_depth = false;  ///< The same rows in the next block.
+};
+
+struct StagePlan {
+  tile::Stage stage;
+  bool reduces = false;
+  double cost = 0;             ///< In instructions for each point.
+  std::optional<DotPlan> dot;  ///< Without one, a dot runs as any other sum.
+
+  std::optional<int> vector_axis;
+  int lanes = 1;
+  int copies = 1;  ///< How many vectors one step of the loop handles.
+  /// The few vectors left after the last whole step are masked, even those that are full.
+  bool masks_are_cheap = false;
+  /// A reduction that is vectorised along a parallel axis runs across the whole tile a few rows at
+  /// a time, with its totals in scratch memory, so that it reads memory in long runs.
+  int sweep_rows = 0;
+
+  /// By axis: where its loop is cut, so that conditions on it are decided in each piece.
+  std::map<int, std::vector<Expr>> cuts;
+  std::vector<Copy> staged;          ///< Made before the stage's loops.
+  std::vector<tile::ValueId> keeps;  ///< Saved in scratch memory for later stages.
+  std::vector<Prefetch> prefetches;
+  bool streams = false;  ///< Its stores pass the cache by.
+  /// Each row starts with a short piece, after which this store is aligned to cache lines.
+  std::optional<tile::ValueId> aligned_store;
+  /// Rows that are too short for that meet in scratch memory, and are streamed out as one run.
+  bool joins_rows = false;
+
+  /// The coordinates of the vector axis in one step.
+  [[nodiscard]] int64_t width() const { return int64_t{lanes} * copies; }
+};
+
+struct StreamPlan {
+  /// A copy that all blocks share. It is only needed if none of these axes is empty.
+  struct Invariant {
+    Copy copy;
+    tile::AxisSet needed_along;
+  };
+
+  tile::Stream parts;
+  int64_t block = 0;  ///< Along the streamed axis.
+  std::vector<Invariant> invariants;
+};
+
+struct Plan {
+  /// By axis: how many coordinates of a parallel axis one task takes.
+  std::vector<int64_t> tile;
+  /// The parallel axes that each stage loops over. A task has one coordinate on the others.
+  tile::AxisSet looped;
+  std::vector<StagePlan> stages;
+  std::optional<StreamPlan> stream;  ///< It holds all the stages that reduce.
+
+  /// The estimated number of coordinates that a task has along the parallel `axis`.
+  [[nodiscard]] double covered(const CostModel& model, int axis) const {
+    return std::min(model.length(axis), static_cast<double>(tile[axis]));
+  }
+};
+
+[[nodiscard]] Plan make_plan(const CostModel& model);
+[[nodiscard]] std::string to_string(const Plan& plan);
+
+}  // namespace frit::impl::simd

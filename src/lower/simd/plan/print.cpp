@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "lower/simd/plan/plan.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+std::string copy_text(const Copy& copy) {
+  if (copy.from == copy.to) return fmt::format("copy %{} along i{}", copy.value, copy.to);
+  return fmt::format("transpose %{} from i{} to i{} in squares of {}", copy.value, copy.from,
+                     copy.to, copy.lanes);
+}
+
+std::vector<std::string> dot_lines(const StagePlan& stage) {
+  const DotPlan& dot = stage.dot.value();
+  std::vector<std::string> lines{fmt::format("vectors of %{}", dot.vector_factor)};
+  if (dot.row_axis) lines.front() += fmt::format(" by {} rows along i{}", dot.rows, *dot.row_axis);
+  for (const auto& [axis, length] : dot.depth_blocks) {
+    lines.push_back(fmt::format("block i{} by {}", axis, length));
+  }
+  if (dot.scalar_copy) lines.push_back(copy_text(*dot.scalar_copy));
+  if (dot.vector_copy) lines.push_back(copy_text(*dot.vector_copy));
+  for (const tile::ValueId id : dot.packed_loads) lines.push_back(fmt::format("pack %{} once", id));
+  if (dot.prefetch) {
+    lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));
+  }
+  if (const int64_t streams = stage.width() / dot.packed_width; streams > 1) {
+    lines.push_back(fmt::format("read {} streams", streams));
+  }
+  if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
+  if (dot.prefetches_depth) lines.emplace_back("prefetch the next block");
+  return lines;
+}
+
+std::string stage_text(const StagePlan& plan) {
+  std::string text = fmt::format("  stage %{}: ", join(plan.stage.roots, ", %"));
+  text += plan.vector_axis
+              ? fmt::format("{} x {} lanes along i{}\n", plan.copies, plan.lanes, *plan.vector_axis)
+              : "scalar\n";
+  const auto add = [&](const std::string& line) { text += fmt::format("    {}\n", line); };
+  if (plan.sweep_rows > 0) add(fmt::format("sweep {} rows at a time", plan.sweep_rows));
+  for (const auto& [axis, cuts] : plan.cuts) add(fmt::format("cut i{} at {}", axis, join(cuts)));
+  for (const Copy& copy : plan.staged) add(copy_text(copy));
+  if (plan.dot) std::ranges::for_each(dot_lines(plan), add);
+  for (const tile::ValueId id : plan.keeps) add(fmt::format("keep %{}", id));
+  for (const auto& [load, distance] : plan.prefetches) {
+    add(fmt::format("prefetch %{} {} ahead", load, distance));
+  }
+  if (plan.streams) add("stream the stores");
+  if (plan.joins_rows) add("join the rows");
+  if (plan.aligned_store) add(fmt::format("align %{}", *plan.aligned_store));
+  return text;
+}
+
+}  // namespace
+
+std::string to_string(const Plan& plan) {
+  std::string text;
+  for (const int axis : plan.looped.list()) {
+    text += fmt::format("  tile i{} by {}\n", axis, plan.tile[axis]);
+  }
+  if (plan.stream) {
+    text += fmt::format("  stream i{} by {}\n", plan.stream->parts.axis, plan.stream->block);
+  }
+  for (const StagePlan& stage : plan.stages) text += stage_text(stage);
+  return text;
+}
+
+}  // namespace frit::impl::simd

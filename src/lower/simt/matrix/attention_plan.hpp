@@ -1,0 +1,48 @@
+// The form of a kernel with a `tile::Stream`. A block takes some queries, of which each wave has
+// its own, and runs over the keys tile by tile. The scores never leave the registers.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lower/simt/matrix/tile_plan.hpp"
+
+namespace frit::impl::simt {
+
+/// A dot inside the scores.
+struct ScoresPlan {
+  Product product;
+  TilePlan queries;
+  TilePlan keys;
+  /// One tile holds its whole depth, and so the queries are copied only once.
+  bool is_resident = false;
+};
+
+struct AttentionPlan {
+  tile::Stream stream;
+  std::vector<int> batch;
+  Dimension rows;
+  Dimension keys;
+  Dimension columns;  ///< Of the result. Blocks with other tiles of them repeat the scores.
+  int waves = 1;
+  int threads = 0;
+  int stages = 1;
+
+  std::vector<ScoresPlan> scores;
+  Product total;
+  TilePlan values;
+  /// Only if the lanes hold the scores otherwise than the next product needs them.
+  std::optional<TilePlan> weights;
+};
+
+/// Of the pipeline along the depth of scores that are not resident.
+inline constexpr int kDepthStages = 2;
+
+[[nodiscard]] std::optional<AttentionPlan> plan_attention(const Problem& problem);
+[[nodiscard]] int wanted_chunks(const Problem& problem, const AttentionPlan& plan);
+[[nodiscard]] std::string to_string(const AttentionPlan& plan);
+
+[[nodiscard]] Lowered lower_attention(const Problem& problem, const AttentionPlan& plan);
+
+}  // namespace frit::impl::simt

@@ -1,0 +1,71 @@
+// What the cost models know of a machine. A change here changes speed, and at most the order of a
+// sum. Nothing here depends on the number of threads that a run gets, so no result does.
+#pragma once
+
+#include <cstdint>
+
+namespace frit::impl {
+
+/// Costs are for one element, in the units of the op table, where an addition is 1.
+struct FusionTuning {
+  double read_cost = 4;
+  double write_cost = 8;
+  double uncached_write_cost = 32;
+  double launch_cost = 50'000;    ///< Of one more kernel.
+  double cached_bytes = 8 << 20;  ///< A larger tensor has left the caches when it is read again.
+};
+
+/// Costs are in vector instructions.
+struct SimdTuning {
+  double nanoseconds_per_instruction = 0.25;
+  double nanoseconds_per_cached_byte = 0.02;  ///< From the second-level cache.
+  double sums_in_flight = 8;      ///< So many independent sums keep the multiply-add units busy.
+  double across_lanes_cost = 30;  ///< Of reducing a vector to a scalar.
+  double fetch_cost = 0.6;        ///< Of an element from the shared cache, if a copy waits for it.
+  double prefetch_cost = 0.15;    ///< The same while products run.
+  double run_start_cost = 200;    ///< Until the hardware prefetches a new run of memory.
+  double task_cost = 500;
+
+  // The points of a task.
+  double short_task = 1024;   ///< So many hide the cost of starting it.
+  double cached_task = 2048;  ///< So many stay in the first-level cache from stage to stage.
+  double long_task = 8192;
+  double tasks_per_core = 16;  ///< So that the last task leaves the other cores little to wait.
+
+  double prefetched_bytes = 2048;               ///< How far ahead of a loop memory is asked for.
+  double prefetched_bytes_of_products = 16384;  ///< They do next to nothing with each line.
+  /// The most of the shared cache that one result counts on. A large machine has other users too.
+  double most_cached_bytes = 16 << 20;
+
+  // The keys in one block of a streamed attention.
+  double keys_between_tiles = 72;  ///< If its dots run in register tiles.
+  double keys_between_loops = 512;
+};
+
+struct SimtTuning {
+  double busy_threads = 1024;  ///< So many on one core hide the latency of memory.
+  int busy_waves = 4;          ///< So many keep its matrix units busy.
+  // Copying an element to shared memory takes as long as so many products of two elements.
+  double copy_cost_on_matrix_units = 96;
+  double copy_cost_on_multiply_adds = 24;
+  // The registers of one thread that each form may count on. The rest of 255 is for all else.
+  double row_registers = 64;
+  int sum_registers = 64;
+  int attention_registers = 152;
+};
+
+struct Tuning {
+  int cores = 8;                ///< How many threads, or a GPU's blocks, run side by side.
+  int64_t l1_bytes = 32 << 10;  ///< The data caches of one core.
+  int64_t l2_bytes = 512 << 10;
+  int64_t l3_bytes = 8 << 20;  ///< One of the caches that several cores share.
+  int store_streams = 8;  ///< How many outputs one loop can write past the cache, and gain by it.
+  /// About how many rows or columns of a product share one copy of the other factor.
+  double factor_reuse = 256;
+
+  FusionTuning fusion;
+  SimdTuning simd;
+  SimtTuning simt;
+};
+
+}  // namespace frit::impl
