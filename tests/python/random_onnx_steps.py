@@ -151,7 +151,10 @@ def reshape(draft, x):
     if random.random() < 0.6:
         sizes[random.randrange(len(sizes))] = draft.integers(random.choice([-1, -1, 0]))
     allows_zero = {"allowzero": 1} if draft.opset >= 14 and random.random() < 0.4 else {}
-    return draft.add("Reshape", x, joined(draft, sizes), **allows_zero)
+    shape = joined(draft, sizes)
+    if allows_zero and any({0, -1} <= set(each) for each in shape.arrays):
+        allows_zero = {}  # The specification forbids that, though onnxruntime may take it.
+    return draft.add("Reshape", x, shape, **allows_zero)
 
 
 def flatten(draft, x):

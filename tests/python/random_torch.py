@@ -14,7 +14,7 @@ import warnings
 from collections import Counter
 
 import torch
-from torch._dynamo.exc import TorchRuntimeError, UserError
+from torch._dynamo.exc import TorchRuntimeError, Unsupported, UserError
 
 from harness import TOLERANCE, compiled, layout, sharing, storage
 from random_torch_programs import gradients, make_program
@@ -36,7 +36,7 @@ def find_difference(program, compile_function=compiled, tally=None):
             with warnings.catch_warnings(record=True) as caught, budget:
                 warnings.filterwarnings("always", "frit: PyTorch runs a call")
                 actual = _observe(candidate, program, call)
-        except (TorchRuntimeError, UserError):  # These come before any backend has been called.
+        except (TorchRuntimeError, Unsupported, UserError):  # These come before any backend.
             tally["that Dynamo cannot trace"] += 1
             continue
         except Exception as error:

@@ -109,3 +109,22 @@ def test_a_returned_piece_of_an_argument_with_a_gradient_stays_a_view():
 def test_a_write_through_windows_leaves_what_lies_between_them():
     with pytest.warns(UserWarning, match="the result of unfold is written"):
         check(lambda x: x.unfold(1, 2, 3).mul_(2) + 1, (whole(3, 9),))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: x.cumsum_(1),
+        lambda x: x.index_add_(1, torch.tensor([2, 0]), torch.ones(5, 2)),
+        lambda x: x.scatter_(0, torch.tensor([[1, 0, 3]]), 7.0),
+        lambda x: x.masked_fill_(x > 0, 2),
+        lambda x: x.tril_(),
+    ],
+)
+def test_a_write_keeps_the_strides_of_its_target(write):
+    def program(x):
+        y = x + 1
+        write(y)
+        return y, y * 2, y.flatten()
+
+    check(program, (torch.randn(3, 5).T,))
