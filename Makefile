@@ -28,8 +28,8 @@ BUILD_PACKAGES := cmake ninja-build ccache lld-22 $(call needed_by,build)
 TEST_PACKAGES := $(call needed_by,test)
 PYTHON_PACKAGES := python3-venv $(call needed_by,python)
 AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
-SANITIZER_PACKAGES := clang-22 libclang-rt-22-dev libomp-22-dev
-LINT_PACKAGES := clang-format-22 clang-tidy-22 libomp-22-dev
+SANITIZER_PACKAGES := clang-22 libclang-rt-22-dev
+LINT_PACKAGES := clang-format-22 clang-tidy-22
 
 CODE_FOLDERS := $(wildcard include src cli python examples tests benchmarks tools)
 CXX_FILES = $(shell find $(CODE_FOLDERS) -name '*.[ch]pp' -o -name '*.[ch]')

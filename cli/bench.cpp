@@ -20,6 +20,7 @@ constexpr double kGiga = 1e9;
 struct KernelRow {
   std::string name;
   double seconds = 0;
+  int64_t tasks = 0;
   std::optional<double> bytes;
   std::optional<double> flops;
   std::vector<std::string> ops;
@@ -43,14 +44,16 @@ std::vector<kernel_time> profile(const executable& program, const engine& owner,
   return get_kernel_times(queue.wait());
 }
 
-std::vector<KernelRow> median_rows(std::span<const kernel_time> launches, size_t kernel_count) {
+std::vector<KernelRow> median_rows(std::span<const kernel_time> launches,
+                                   std::span<const int64_t> tasks) {
+  const size_t kernel_count = tasks.size();
   std::vector<KernelRow> rows;
   for (size_t kernel = 0; kernel < kernel_count; ++kernel) {
     std::vector<double> seconds;
     for (size_t launch = kernel; launch < launches.size(); launch += kernel_count) {
       seconds.push_back(static_cast<double>(launches[launch].duration) / kGiga);
     }
-    rows.push_back({launches[kernel].name, median(seconds)});
+    rows.push_back({launches[kernel].name, median(seconds), tasks[kernel]});
   }
   return rows;
 }
@@ -78,7 +81,8 @@ Benchmark measure(const BenchRequest& request, Source& source, const engine& own
   Benchmark result{arguments.sizes, time_runs(program, queue, arguments)};
   result.launches =
       profile(program, owner, arguments, std::min(result.run_seconds.size(), kMostProfiledRuns));
-  result.kernels = median_rows(result.launches, program.kernel_count());
+  result.kernels =
+      median_rows(result.launches, program.task_counts(arguments.inputs, arguments.sizes));
   add_work(result.kernels,
            BenchJson::parse(explain(meaning, options, arguments.sizes)).at("kernels"));
   return result;
@@ -137,7 +141,7 @@ BenchJson report_of(const Benchmark& result) {
                       {"kernels", BenchJson::array()}};
   for (const named_size& size : result.sizes) report["sizes"][size.name] = size.value;
   for (const KernelRow& row : result.kernels) {
-    BenchJson entry = {{"name", row.name}, {"seconds", row.seconds}};
+    BenchJson entry = {{"name", row.name}, {"seconds", row.seconds}, {"tasks", row.tasks}};
     entry.update(describe_work(row));
     report["kernels"].push_back(entry);
   }

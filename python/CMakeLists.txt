@@ -26,7 +26,7 @@ file(GENERATE OUTPUT BundleLibraries.cmake INPUT ${PROJECT_SOURCE_DIR}/cmake/Bun
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/BundleLibraries.cmake COMPONENT python)
 
 # The notices of the libraries that the package includes, as Debian gives them.
-foreach(package IN LISTS build_packages ITEMS libgomp1)
+foreach(package IN LISTS build_packages)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION frit/licenses RENAME ${package}
           COMPONENT python OPTIONAL)
 endforeach()

@@ -2,7 +2,7 @@
 add_library(frit_accuracy STATIC accuracy/measure.cpp accuracy/op_kernel.cpp accuracy/samples.cpp)
 frit_compile_by_folder(frit_accuracy)
 target_include_directories(frit_accuracy PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(frit_accuracy PUBLIC frit_core PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(frit_accuracy PUBLIC frit_core)
 target_link_libraries(math_test PRIVATE frit_accuracy)
 
 add_executable(measure_accuracy accuracy/main.cpp)

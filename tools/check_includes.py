@@ -11,6 +11,7 @@ from pathlib import Path
 ARROWS: dict[str, list[str]] = {
     "include/frit": [],
     "src/support": [],
+    "src/threads": ["src/support"],
     "src/symbolic": ["src/support"],
     "src/scalar": ["src/support"],
     "src/target": ["src/scalar"],
@@ -40,7 +41,7 @@ ARROWS: dict[str, list[str]] = {
         "src/runtime/program.hpp",
         "src/runtime/simulation.hpp",
     ],
-    "src/runtime": ["src/symbolic", "src/target"],
+    "src/runtime": ["src/symbolic", "src/target", "src/threads"],
     "src/saved": ["src/runtime", "include/frit/frit.h"],
     "src/device/cpu": ["src/runtime"],
     "src/device/sim": ["src/device/cpu"],

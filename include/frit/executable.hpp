@@ -228,6 +228,17 @@ class executable : public handle<frit_executable_t> {
                                   given.count(), buffers.data(), sizes.count(), sizes.data());
   }
 
+  /// For each kernel, how many tasks threads can share for inputs like these. On a GPU, its blocks.
+  [[nodiscard]] std::vector<int64_t> task_counts(list<tensor> given,
+                                                 list<named_size> sizes = {}) const {
+    std::vector<frit_buffer_t> buffers;
+    for (const tensor& input : given) buffers.push_back(input.buffer());
+    std::vector<int64_t> counts(kernel_count());
+    detail::check(frit_executable_get_task_counts(get(), given.count(), buffers.data(),
+                                                  sizes.count(), sizes.data(), counts.data()));
+    return counts;
+  }
+
   /// Inputs with the strides that the executable takes: a copy of each tensor in `given`, and
   /// seeded random elements for each that is empty or left off the end.
   [[nodiscard]] arguments make_inputs(uint64_t seed, list<tensor> given = {},

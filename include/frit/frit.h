@@ -253,6 +253,18 @@ FRIT_API frit_status_t frit_stream_create_with_thread_pool(frit_stream_t* stream
                                                            frit_engine_t engine, unsigned flags,
                                                            const frit_thread_pool_t* pool);
 
+/** Where a stream on the CPU takes its threads from. */
+typedef enum {
+  frit_threads_own = 0, /**< Frit's one pool, as by default. */
+  /** The OpenMP runtime that the process has loaded, if any. The stream must be in order. */
+  frit_threads_openmp = 1
+} frit_thread_source_t;
+
+/** At most `limit` threads work on each of the stream's runs. 0 stands for the source's default. */
+FRIT_API frit_status_t frit_stream_create_with_threads(frit_stream_t* stream, frit_engine_t engine,
+                                                       unsigned flags, frit_thread_source_t source,
+                                                       int limit);
+
 /** One kernel of one run. The times are in nanoseconds. */
 typedef struct {
   const char* name; /**< It lasts until the stream's profiling is reset. */
@@ -534,6 +546,12 @@ FRIT_API frit_status_t frit_executable_get_workspace_size(frit_executable_t exec
                                                           const frit_buffer_t* inputs,
                                                           int size_count, const frit_size_t* sizes,
                                                           int64_t* bytes);
+/** Writes, for each kernel in launch order, how many tasks it has for these inputs. On a CPU,
+ *  threads share them, and on a GPU they are blocks. `data` is not looked at. */
+FRIT_API frit_status_t frit_executable_get_task_counts(frit_executable_t executable,
+                                                       int input_count, const frit_buffer_t* inputs,
+                                                       int size_count, const frit_size_t* sizes,
+                                                       int64_t* counts);
 /** Writes the shapes and the strides that the outputs have for these inputs, one output after
  *  another: each array holds as many entries as the outputs have axes. `data` is not looked at. */
 FRIT_API frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int input_count,

@@ -44,6 +44,12 @@ class event : public handle<frit_event_t> {
   }
 };
 
+/// The threads of a stream on the CPU, as `frit_stream_create_with_threads` takes them.
+struct thread_options {
+  int limit = 0;
+  frit_thread_source_t source = frit_threads_own;
+};
+
 /// A queue of runs on one engine. The last handle to go waits for them.
 class stream : public handle<frit_stream_t> {
  public:
@@ -60,6 +66,9 @@ class stream : public handle<frit_stream_t> {
   stream() = default;
   explicit stream(const engine& owner, flags mode = flags::default_flags)
       : handle(detail::create(frit_stream_create, owner.get(), static_cast<unsigned>(mode))) {}
+  stream(const engine& owner, flags mode, thread_options threads)
+      : handle(detail::create(frit_stream_create_with_threads, owner.get(),
+                              static_cast<unsigned>(mode), threads.source, threads.limit)) {}
   /// Its kernels run on `pool`, which must outlast it.
   template <thread_pool Pool>
   stream(const engine& owner, flags mode, Pool& pool) {

@@ -295,6 +295,7 @@ class Framework:
     """The caller's tensors. `allocator_for` gives a function that makes them in one layout.
 
     With a `current_stream`, a call is queued on the stream that it gives, and does not wait.
+    With `uses_openmp`, calls on the CPU take their threads from the process's OpenMP runtime.
     """
 
     def __init__(
@@ -304,6 +305,7 @@ class Framework:
         allocator_for: Callable[[tuple[int, ...], tuple[int, ...], Any], Callable[[], Any]],
         /,
         current_stream: Callable[[], Stream] | None = None,
+        uses_openmp: bool = False,
     ) -> None: ...
 
 class Launcher:

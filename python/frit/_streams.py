@@ -23,8 +23,8 @@ class KernelTime(NamedTuple):
 class Stream:
     """A queue of runs on one engine. Many threads may use it.
 
-    With an `executor`, a large kernel is split into at most `threads` tasks, by default one for
-    each core. The executor's threads share them with the thread that performs the run.
+    At most `threads` threads work on each run on the CPU. They are Frit's own, or else those of
+    `executor`, which share the work with the thread that performs the run.
 
     With `native`, runs are queued on that CUstream or hipStream_t, which must outlast the stream.
     """
@@ -46,12 +46,14 @@ class Stream:
         threads: int | None = None,
         native: int | None = None,
     ) -> None:
-        if native is not None and executor is not None:
-            raise Error("a stream takes an 'executor' on the CPU or a 'native' stream on a GPU")
+        if native is not None and (executor is not None or threads is not None):
+            raise Error(
+                "a stream takes an 'executor' or 'threads' on the CPU, or a 'native' stream on a GPU"
+            )
         if threads is None:
-            threads = len(os.sched_getaffinity(0))
-        elif executor is None:
-            raise Error("'threads' goes with an 'executor'; FRIT_NUM_THREADS limits Frit's own")
+            threads = 0 if executor is None else len(os.sched_getaffinity(0))
+        elif threads < 1:
+            raise Error(f"a stream needs at least 1 thread, but 'threads' is {threads}")
         self._engine = to_engine(engine)
         self._native = native
         if native is None:

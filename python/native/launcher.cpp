@@ -33,6 +33,11 @@ nb::tuple integer_tuple(std::span<const int64_t> values) {
   return nb::tuple(list);
 }
 
+stream stream_for(const engine& device, const Framework& framework) {
+  if (!framework.uses_openmp || device.get_kind() != engine::kind::cpu) return stream(device);
+  return {device, stream::flags::in_order, thread_options{.source = frit_threads_openmp}};
+}
+
 }  // namespace
 
 Launcher::Launcher(const graph& source, engine device, compile_options options, Framework framework,
@@ -40,7 +45,7 @@ Launcher::Launcher(const graph& source, engine device, compile_options options, 
     : framework_(std::move(framework)),
       engine_(std::move(device)),
       stages_(stages),
-      stream_(engine_),
+      stream_(stream_for(engine_, framework_)),
       executable_(compile(source, std::move(options))),
       symbols_(executable_.symbols()),
       inputs_(executable_.inputs()),
@@ -50,7 +55,7 @@ Launcher::Launcher(executable compiled, engine device, Framework framework)
     : framework_(std::move(framework)),
       engine_(std::move(device)),
       stages_(false),
-      stream_(engine_),
+      stream_(stream_for(engine_, framework_)),
       executable_(std::move(compiled)),
       symbols_(executable_.symbols()),
       inputs_(executable_.inputs()),

@@ -24,6 +24,7 @@ struct Framework {
   nanobind::callable allocator_for;
   /// Gives the `Stream` that a call is queued on, with no wait for its end. It may be None.
   nanobind::object current_stream;
+  bool uses_openmp = false;  ///< Its own ops run on those threads, and so do calls on the CPU.
 };
 
 class Launcher {

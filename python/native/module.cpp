@@ -49,8 +49,9 @@ void translate_errors() {
 void bind_launcher(nb::module_& module) {
   nb::class_<TensorReader>(module, "TensorReader").def(nb::init<nb::type_object>());
   nb::class_<Framework>(module, "Framework")
-      .def(nb::init<TensorReader, nb::dict, nb::callable, nb::object>(), nb::arg(), nb::arg(),
-           nb::arg(), nb::arg("current_stream").none() = nb::none());
+      .def(nb::init<TensorReader, nb::dict, nb::callable, nb::object, bool>(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg("current_stream").none() = nb::none(),
+           nb::arg("uses_openmp") = false);
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const graph&, engine, compile_options, Framework, bool>())
       .def(nb::init<executable, engine, Framework>())

@@ -51,7 +51,7 @@ void bind_engine(nb::module_& module) {
 
 Stream::Stream(const engine& owner, unsigned flags, const nb::object& executor, int threads) {
   const auto mode = static_cast<stream::flags>(flags);
-  queue = executor.is_none() ? stream(owner, mode)
+  queue = executor.is_none() ? stream(owner, mode, thread_options{threads})
                              : stream(owner, mode, pool.emplace(executor, threads));
 }
 

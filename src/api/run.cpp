@@ -152,3 +152,17 @@ frit_status_t frit_executable_get_workspace_size(frit_executable_t executable, f
     argument(bytes, "bytes") = source.workspace_size(values, stream->stream.context());
   });
 }
+
+frit_status_t frit_executable_get_task_counts(frit_executable_t executable, int input_count,
+                                              const frit_buffer_t* inputs, int size_count,
+                                              const frit_size_t* sizes, int64_t* counts) {
+  return guard([&] {
+    const Executable& source = argument(executable, "executable").executable;
+    const SizeValues values = source.binder().bind(buffers_argument(inputs, input_count, "inputs"),
+                                                   {}, sizes_argument(sizes, size_count));
+    const std::vector<Launch>& launches = source.program().launches;
+    std::ranges::transform(
+        launches, array_argument(counts, launches.size(), "counts").begin(),
+        [&](const Launch& launch) { return std::max<int64_t>(value_of(launch.tasks, values), 0); });
+  });
+}

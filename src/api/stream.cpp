@@ -4,11 +4,45 @@
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
+#include "support/inline_array.hpp"
+#include "threads/openmp_pool.hpp"
 
 using namespace frit::impl;
 using namespace frit::impl::api;
 
 namespace {
+
+/// The pool's tasks may not wait for each other, so each job is a call of its own.
+class CallersTeam final : public Team {
+ public:
+  explicit CallersTeam(const frit_thread_pool_t& pool) : pool_(pool) {}
+
+  void share(int members, const Job& job) override {
+    Call call{job, InlineArray<bool, kUsualMembers>(members)};
+    std::ranges::fill(call.has_run, false);
+    pool_.parallel_for(pool_.context, members, run_task, &call);
+    const auto left_out = std::ranges::count(call.has_run, false);
+    require(left_out == 0, Status::RuntimeError, "the thread pool did not run {} of its {} tasks",
+            left_out, members);
+  }
+
+ private:
+  static constexpr size_t kUsualMembers = 128;
+
+  struct Call {
+    const Job& job;
+    InlineArray<bool, kUsualMembers> has_run;
+  };
+
+  static void run_task(void* erased, int member) {
+    Call& call = *static_cast<Call*>(erased);
+    if (member < 0 || member >= std::ssize(call.has_run)) return;
+    call.has_run[member] = true;
+    call.job(member);
+  }
+
+  const frit_thread_pool_t& pool_;
+};
 
 class CallersPool final : public ThreadPool {
  public:
@@ -20,8 +54,9 @@ class CallersPool final : public ThreadPool {
   }
 
   [[nodiscard]] int thread_count() const override { return pool_.thread_count; }
-  void parallel_for(int count, Task task, void* work) const override {
-    pool_.parallel_for(pool_.context, count, task, work);
+  void with_team(const std::function<void(Team&)>& run) const override {
+    CallersTeam team(pool_);
+    run(team);
   }
 
  private:
@@ -37,6 +72,19 @@ void check_flags(unsigned flags) {
           flags);
   require((flags & kBothOrders) != kBothOrders, Status::InvalidArguments,
           "a stream cannot be both in_order and out_of_order");
+}
+
+/// Null for the default one.
+std::unique_ptr<ThreadPool> pool_for(frit_thread_source_t source, int limit, unsigned flags) {
+  require(limit >= 0 && limit <= kMostThreads, Status::InvalidArguments,
+          "a stream's limit on threads must be from 1 to {}, or 0 for the default, but is {}",
+          kMostThreads, limit);
+  if (source == frit_threads_own) return limit == 0 ? nullptr : make_process_pool(limit);
+  require(source == frit_threads_openmp, Status::InvalidArguments,
+          "there is no source of threads with the number {}", static_cast<int>(source));
+  require((flags & frit_stream_out_of_order) == 0, Status::InvalidArguments,
+          "a stream on OpenMP's threads cannot be out_of_order");
+  return make_openmp_pool(limit == 0 ? std::nullopt : std::optional(limit));
 }
 
 frit_stream* new_stream(frit_engine& engine, unsigned flags, Stream::Options options = {}) {
@@ -64,6 +112,16 @@ frit_status_t frit_stream_create_with_thread_pool(frit_stream_t* stream, frit_en
     frit_stream_t& result = argument(stream, "stream");
     result = new_stream(argument(engine, "engine"), flags,
                         {.pool = std::make_unique<CallersPool>(argument(pool, "pool"))});
+  });
+}
+
+frit_status_t frit_stream_create_with_threads(frit_stream_t* stream, frit_engine_t engine,
+                                              unsigned flags, frit_thread_source_t source,
+                                              int limit) {
+  return guard([&] {
+    frit_stream_t& result = argument(stream, "stream");
+    result =
+        new_stream(argument(engine, "engine"), flags, {.pool = pool_for(source, limit, flags)});
   });
 }
 

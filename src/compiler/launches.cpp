@@ -8,7 +8,7 @@
 
 #include "compiler/compile_kernel.hpp"
 #include "compiler/find_matmul.hpp"
-#include "support/parallel.hpp"
+#include "threads/parallel_for.hpp"
 
 namespace frit::impl {
 namespace {

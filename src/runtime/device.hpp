@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "runtime/program.hpp"
+#include "threads/team.hpp"
 
 namespace frit::impl {
 
@@ -40,20 +41,6 @@ class Allocator {
   virtual void release(std::byte* data, int64_t bytes) noexcept = 0;
 };
 
-/// Host threads that share a kernel's tasks. Safe to use from many threads.
-class ThreadPool {
- public:
-  /// It does not throw.
-  using Task = void (*)(void* work, int index);
-
-  virtual ~ThreadPool() = default;
-
-  /// It never changes.
-  [[nodiscard]] virtual int thread_count() const = 0;
-  /// Calls `task(work, index)` for each index below `count`, and returns when all calls have.
-  virtual void parallel_for(int count, Task task, void* work) const = 0;
-};
-
 /// The arguments of one launch.
 struct KernelCall {
   std::span<void* const> buffers;
@@ -62,8 +49,8 @@ struct KernelCall {
   int workers = 1;
   std::byte* scratch = nullptr;  ///< `scratch_bytes` for each worker, one after another.
   int64_t scratch_bytes = 0;
-  double nanoseconds = 0;            ///< Roughly, for one worker to perform all the tasks.
-  const ThreadPool* pool = nullptr;  ///< Null for the device's own threads.
+  double nanoseconds = 0;  ///< Roughly, for one worker to perform all the tasks.
+  Team* team = nullptr;    ///< Needed for more than one worker.
 
   // For a GPU, where the tasks are blocks, and a scalar input's buffer is its bits.
   int threads = 0;
@@ -94,9 +81,8 @@ class Device : public Allocator {
 
   [[nodiscard]] virtual std::unique_ptr<LoadedKernel> load(const KernelCode& code) = 0;
   /// How many workers, from 1 to `tasks`, should share tasks that take one worker `nanoseconds`.
-  /// They are threads of `pool`, or the device's own if that is null.
   [[nodiscard]] virtual int workers_for(int64_t tasks, double nanoseconds,
-                                        const ThreadPool* pool) const = 0;
+                                        const ThreadPool& pool) const = 0;
 };
 
 inline void Release::operator()(std::byte* data) const noexcept {

@@ -13,7 +13,7 @@
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
-#include "support/parallel.hpp"
+#include "threads/parallel_for.hpp"
 
 namespace frit::impl {
 namespace {
@@ -174,20 +174,28 @@ Tensor Executable::allocate(const TensorSpec& spec, std::span<const int64_t> siz
 
 int64_t Executable::workspace_size(std::span<const int64_t> sizes,
                                    const RunContext& context) const {
-  const int64_t bytes = Layout(*this, sizes, context.pool).bytes;
+  const int64_t bytes = Layout(*this, sizes, *context.pool).bytes;
   return bytes == 0 ? 0 : checked_add(bytes, kMemoryAlignment - 1);
 }
 
 void Executable::launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
                         std::span<const int64_t> sizes, const RunContext& context) const {
-  if (program_.target.gpu) return launch_on_gpu({inputs, outputs, sizes, context});
-  const Layout layout(*this, sizes, context.pool);
+  const BoundRun run{inputs, outputs, sizes, context};
+  if (program_.target.gpu) return launch_on_gpu(run);
+  const Layout layout(*this, sizes, *context.pool);
+  if (!layout.is_shared) return launch_on_cpu(run, layout, nullptr);
+  const auto with_team = [&](Team& team) { launch_on_cpu(run, layout, &team); };
+  context.pool->with_team(std::cref(with_team));  // A reference needs no allocation.
+}
+
+void Executable::launch_on_cpu(const BoundRun& run, const Layout& layout, Team* team) const {
+  const RunContext& context = run.context;
   const bool allocates = layout.bytes > 0 && context.workspace == nullptr;
   const Memory memory = allocates ? allocator_of(context).allocate(layout.bytes) : Memory();
   std::byte* workspace =
       context.workspace == nullptr ? memory.get() : first_aligned_byte(*context.workspace);
-  HostSequence sequence(allocator_of(context), context.times);
-  Staging staging(*this, {inputs, outputs, sizes, context}, sequence);
+  HostSequence sequence(allocator_of(context), context.times, team);
+  Staging staging(*this, run, sequence);
 
   const auto address_of = [&](const BufferRef& buffer) -> void* {
     switch (buffer.kind) {
@@ -210,13 +218,12 @@ void Executable::launch(std::span<const TensorRef> inputs, std::span<const Tenso
                    buffers.begin(), address_of);
     sequence.launch(launch, *kernels_[launch.kernel],
                     {.buffers = buffers,
-                     .sizes = sizes,
+                     .sizes = run.sizes,
                      .tasks = share.tasks,
                      .workers = share.workers,
                      .scratch = workspace + layout.scratch_offset,
                      .scratch_bytes = share.scratch_bytes,
-                     .nanoseconds = share.nanoseconds,
-                     .pool = context.pool});
+                     .nanoseconds = share.nanoseconds});
     if (context.after_launch != nullptr) (*context.after_launch)(step);
   }
   staging.copy_outputs_back();

@@ -11,6 +11,7 @@
 #include "runtime/size_binder.hpp"
 #include "runtime/tensor.hpp"
 #include "runtime/workspace.hpp"
+#include "threads/process_pool.hpp"
 
 namespace frit::impl {
 
@@ -24,10 +25,11 @@ struct KernelTime {
   int64_t duration = 0;
 };
 
-/// What a run uses in place of the device's own. Each part is optional, and borrowed.
+/// What a run uses in place of the device's own. Each part is borrowed, and only `pool` is never
+/// null.
 struct RunContext {
   Allocator* allocator = nullptr;
-  const ThreadPool* pool = nullptr;
+  const ThreadPool* pool = &default_pool();
   const TensorRef* workspace = nullptr;
   std::span<KernelTime> times;  ///< One for each launch, which fills in its numbers.
   const std::function<void(size_t launch)>* after_launch = nullptr;  ///< Only a CPU calls it.
@@ -90,6 +92,8 @@ class Executable {
   void place_constants();
   void prepare(std::span<const TensorRef> frozen);
   void check_frozen(std::span<const TensorRef> inputs) const;
+  /// `team` is null if no launch is shared.
+  void launch_on_cpu(const BoundRun& run, const Layout& layout, Team* team) const;
   void launch_on_gpu(const BoundRun& run) const;
 
   Program program_;

@@ -61,8 +61,10 @@ void Executable::place_constants() {
 
 void Executable::launch_on_gpu(const BoundRun& run) const {
   if (accelerator_ == nullptr) {
-    HostSequence sequence(allocator_of(run.context), run.context.times);
-    return issue(run, sequence);
+    return run.context.pool->with_team([&](Team& team) {
+      HostSequence sequence(allocator_of(run.context), run.context.times, &team);
+      issue(run, sequence);
+    });
   }
   const std::unique_ptr<Queue> queue = accelerator_->make_private_queue();
   queue->submit(*this, run, {});
@@ -70,7 +72,7 @@ void Executable::launch_on_gpu(const BoundRun& run) const {
 }
 
 void Executable::issue(const BoundRun& run, Sequence& sequence) const {
-  const Layout layout(*this, run.sizes, run.context.pool);
+  const Layout layout(*this, run.sizes, *run.context.pool);
   std::byte* workspace = nullptr;
   if (run.context.workspace != nullptr) {
     workspace = first_aligned_byte(*run.context.workspace);
@@ -115,7 +117,6 @@ void Executable::issue(const BoundRun& run, Sequence& sequence) const {
                      .tasks = share.tasks,
                      .workers = share.workers,
                      .nanoseconds = share.nanoseconds,
-                     .pool = run.context.pool,
                      .threads = launch.threads,
                      .shared_bytes = launch.shared_bytes,
                      .extents = extents});

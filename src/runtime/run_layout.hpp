@@ -22,7 +22,7 @@ struct Share {
 };
 
 [[nodiscard]] inline Share share_out(const Launch& launch, const Device& device,
-                                     const ThreadPool* pool, std::span<const int64_t> sizes) {
+                                     const ThreadPool& pool, std::span<const int64_t> sizes) {
   const int64_t tasks = value_of(launch.tasks, sizes);
   if (tasks <= 0) return {};
   const int64_t scratch_bytes = padded(value_of(launch.scratch_bytes, sizes));
@@ -37,7 +37,7 @@ struct Share {
 
 /// The workspace of one run holds the intermediates, then the scratch that launches use in turn.
 struct Executable::Layout {
-  Layout(const Executable& executable, std::span<const int64_t> sizes, const ThreadPool* pool)
+  Layout(const Executable& executable, std::span<const int64_t> sizes, const ThreadPool& pool)
       : offsets(executable.workspace_.region_count()),
         shares(executable.program_.launches.size()),
         scratch_offset(executable.workspace_.lay_out(sizes, offsets)) {
@@ -45,6 +45,7 @@ struct Executable::Layout {
     for (size_t step = 0; step < shares.size(); ++step) {
       const Share& share = shares[step] =
           share_out(executable.program_.launches[step], executable.device_, pool, sizes);
+      is_shared |= share.workers > 1;
       scratch_bytes = std::max(scratch_bytes, checked_mul(share.scratch_bytes, share.workers));
     }
     bytes = checked_add(scratch_offset, scratch_bytes);
@@ -54,6 +55,7 @@ struct Executable::Layout {
   InlineArray<Share, 256> shares;  ///< By launch.
   int64_t scratch_offset;
   int64_t bytes;
+  bool is_shared = false;  ///< Some launch has several workers.
 };
 
 [[nodiscard]] inline std::byte* first_aligned_byte(const TensorRef& workspace) {

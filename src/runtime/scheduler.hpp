@@ -1,6 +1,4 @@
-// Does work in the background, in the order that its events demand. One set of threads serves the
-// whole process, both whole jobs and the shares of their kernels, so overlapping runs never crowd
-// the cores. Idle threads sleep.
+// Does work in the background, on the process's threads, in the order that its events demand.
 #pragma once
 
 #include <exception>
@@ -8,8 +6,6 @@
 #include <memory>
 #include <utility>
 #include <vector>
-
-#include "runtime/device.hpp"
 
 namespace frit::impl {
 
@@ -55,10 +51,7 @@ class Event {
 };
 
 /// Calls `work` once all of `after` have ended. If one of them failed, the job skips its work and
-/// fails alike. `work` is destroyed before the job ends. The scheduler grows to `threads` threads.
+/// fails alike. `work` is destroyed before the job ends. Up to `threads` jobs run at once.
 [[nodiscard]] Event add_job(std::function<void()> work, std::vector<Event> after, int threads);
-
-/// It shares tasks between the calling thread and those of the scheduler that are idle.
-[[nodiscard]] std::unique_ptr<ThreadPool> make_scheduler_pool(int threads);
 
 }  // namespace frit::impl

@@ -24,6 +24,7 @@ void HostSequence::rearrange(const TensorRef& from, const TensorRef& to) {
 void HostSequence::launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) {
   const Stopwatch stopwatch(times_, step_++);
   if (call.tasks == 0) return;
+  call.team = team_;
   const Fault fault = kernel.launch(call);
   if (fault.check != 0) report_fault(fault, launch.checks, call.sizes);
 }

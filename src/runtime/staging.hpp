@@ -14,8 +14,8 @@ namespace frit::impl {
 /// Each step takes place within its call, in the host's memory.
 class HostSequence final : public Sequence {
  public:
-  HostSequence(Allocator& allocator, std::span<KernelTime> times)
-      : allocator_(allocator), times_(times) {}
+  HostSequence(Allocator& allocator, std::span<KernelTime> times, Team* team)
+      : allocator_(allocator), times_(times), team_(team) {}
 
   [[nodiscard]] std::byte* borrow(int64_t bytes) override;
   void copy(void* to, const void* from, int64_t bytes) override;
@@ -25,6 +25,7 @@ class HostSequence final : public Sequence {
  private:
   Allocator& allocator_;
   std::span<KernelTime> times_;
+  Team* team_;
   size_t step_ = 0;
   std::vector<Memory> borrowed_;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 #include <mutex>
 #include <optional>
 #include <tuple>
@@ -93,8 +92,8 @@ std::unique_ptr<Queue> make_queue(Device& device, Allocator& allocator,
     if (options.native) refuse_native(device);
     return nullptr;
   }
-  require(!options.pool, Status::InvalidArguments, "engine {} cannot use a thread pool",
-          device.name());
+  require(!options.pool, Status::InvalidArguments,
+          "engine {} cannot use a thread pool or a limit on threads", device.name());
   require(!options.native || !options.out_of_order, Status::InvalidArguments,
           "a native stream cannot be out_of_order");
   return accelerator->make_queue(allocator, {.out_of_order = options.out_of_order,
@@ -108,11 +107,7 @@ Stream::Stream(Device& device, Allocator& allocator, Options options)
     : device_(device),
       queue_(make_queue(device, allocator, options)),
       allocator_(queue_ ? queue_->allocator() : allocator),
-      options_(std::move(options)),
-      threads_(device.workers_for(std::numeric_limits<int>::max(),
-                                  std::numeric_limits<double>::infinity(), nullptr)) {
-  if (queues_on_host() && !options_.pool) options_.pool = make_scheduler_pool(threads_);
-}
+      options_(std::move(options)) {}
 
 Stream::~Stream() {
   if (queues_on_host()) drain();
@@ -206,7 +201,7 @@ Event Stream::enqueue(const Run& run) {
   Records record = new_record(*run.executable);
   given.times = record.front().times;
   Event end = add_job(QueuedRun(run, sizes, given), {run.after.begin(), run.after.end()},
-                      std::max(threads_, kMinBackgroundThreads));
+                      std::max(default_pool().thread_count(), kMinBackgroundThreads));
   record.front().end = end;
 
   const std::scoped_lock lock(records_mutex);
@@ -224,10 +219,13 @@ Event Stream::submit_to_device(const Run& run) {
 void Stream::drain() noexcept {
   std::unique_lock lock(records_mutex);
   const uint64_t submitted_count = retired_count_ + queued_.size();
+  // The newest mostly ends last, so waiting for it first wakes this thread only once.
   for (retire(); retired_count_ < submitted_count; retire()) {
-    const Event oldest = queued_.front().end;
+    const bool newest_runs =
+        queued_.size() == submitted_count - retired_count_ && !queued_.back().end.has_ended();
+    const Event next = (newest_runs ? queued_.back() : queued_.front()).end;
     lock.unlock();
-    oldest.wait();
+    next.wait();
     lock.lock();
   }
 }

@@ -32,7 +32,7 @@ class Stream {
   struct Options {
     bool out_of_order = false;
     bool profiling = false;
-    std::unique_ptr<ThreadPool> pool;  ///< Null for Frit's own threads.
+    std::unique_ptr<ThreadPool> pool;  ///< Null for the default one.
     std::optional<void*> native;       ///< The caller's stream of an accelerator's driver.
   };
 
@@ -47,7 +47,9 @@ class Stream {
   [[nodiscard]] bool queues_on_host() const { return options_.out_of_order && !queue_; }
   [[nodiscard]] void* native() const;
   [[nodiscard]] RunContext context(const TensorRef* workspace = nullptr) const {
-    return {.allocator = &allocator_, .pool = options_.pool.get(), .workspace = workspace};
+    return {.allocator = &allocator_,
+            .pool = options_.pool ? options_.pool.get() : &default_pool(),
+            .workspace = workspace};
   }
 
   /// Arguments that do not fit are an `Error`. So is any other failure within the call.
@@ -94,7 +96,6 @@ class Stream {
   std::unique_ptr<Queue> queue_;  ///< Null for a device that works on the host.
   Allocator& allocator_;
   Options options_;
-  int threads_;  ///< How many the device would give one kernel.
   Records queued_;
   uint64_t retired_count_ = 0;
   Records timed_;

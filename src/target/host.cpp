@@ -1,6 +1,5 @@
 #include "target/host.hpp"
 
-#include <unistd.h>
 #if defined(__aarch64__)
 #include <sys/auxv.h>
 #endif
@@ -8,10 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <thread>
 #include <utility>
 
 #include "target/consistency.hpp"
+#include "target/host_processor.hpp"
 
 namespace frit::impl {
 namespace {
@@ -48,28 +47,13 @@ bool all_extensions(const Architecture& row, Predicate is_allowed) {
 }
 
 Architecture adapted_to_host(const Architecture& row) {
-  constexpr std::array kQueries{
-      std::pair{CacheLineBytes, _SC_LEVEL1_DCACHE_LINESIZE},
-      std::pair{L1CacheBytes, _SC_LEVEL1_DCACHE_SIZE},
-      std::pair{L2CacheBytes, _SC_LEVEL2_CACHE_SIZE},
-      std::pair{L3CacheBytes, _SC_LEVEL3_CACHE_SIZE},
-  };
   if (!row.has(AdaptsToHost)) return row;
   ArchitectureFacts facts = row.facts();
   facts.values[AdaptsToHost] = 0;  // Saved to a file, it describes this machine.
-  facts.values[Cores] = std::max(std::thread::hardware_concurrency(), 1U);
-  for (const auto& [capability, query] : kQueries) {
-    // A virtual machine may report nothing, or nonsense.
-    const int64_t bytes = sysconf(query);
-    if (is_in_range(capability, bytes)) facts.values[capability] = bytes;
+  for (const auto& [capability, value] : measure_host_processor()) {
+    // A virtual machine may report nonsense.
+    if (is_in_range(capability, value)) facts.values[capability] = value;
   }
-#if defined(__x86_64__)
-  // On these server chips, streamed lines hold on to the buffers that loads need too.
-  if (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
-      __builtin_cpu_is("cooperlake")) {
-    facts.values[StoreStreams] = 2;
-  }
-#endif
   return Architecture(std::move(facts));
 }
 

@@ -48,6 +48,7 @@ void add_cpus(Rows& rows) {
   x86("avx512", avx512);
   x86("avx512_vnni", avx512.with({HasAVX512VNNI}));
   x86("avx512_bf16", avx512.with({HasAVX512VNNI, HasAVX512BF16}));
+  x86("avx512_avxvnni", avx512.with({HasAVX512VNNI, HasAVX512BF16, HasAVXVNNI}));
   add(rows, "neon", "AArch64", InstructionSet::AArch64, neon);
   add(rows, "neon_dotprod", "AArch64", InstructionSet::AArch64, neon.with({HasDotProd}));
 }

@@ -67,4 +67,4 @@ frit_add_missing_test(all_packages_missing "${all_packages}"
                       -DCMAKE_FIND_ROOT_PATH=${CMAKE_CURRENT_BINARY_DIR}/nothing
                       -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY
                       -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON
-                      -DCMAKE_DISABLE_FIND_PACKAGE_Python=ON -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON)
+                      -DCMAKE_DISABLE_FIND_PACKAGE_Python=ON)

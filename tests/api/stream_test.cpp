@@ -1,6 +1,5 @@
 // Out-of-order and profiling streams, and the caller's threads, memory and workspace. A test holds
-// runs up inside its own callbacks, so none depends on how long anything takes. None reaches
-// OpenMP's threads, whose barriers ThreadSanitizer cannot see.
+// runs up inside its own callbacks, so none depends on how long anything takes.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -367,6 +366,32 @@ TEST_F(Streams, TheCallersPoolGetsTheKernelsThatAreWorthSplitting) {
   EXPECT_EQ(pool.task_count, 0);
   EXPECT_EQ(uniform_value(program.run(queue, {filled(kLarge, 2)})[0]), 5);
   EXPECT_EQ(pool.task_count, 3);
+}
+
+TEST_F(Streams, CallersWithLimitsOfTheirOwnShareThePoolsThreads) {
+  const executable program = affine({.fusion = false});
+  std::vector<std::jthread> callers;
+  for (int limit = 0; limit < 6; ++limit) {
+    callers.emplace_back([&, limit] {
+      stream queue(cpu, limit % 2 == 0 ? in_order : out_of_order, {.limit = limit});
+      const tensor x = filled(kLarge / 8, static_cast<float>(limit));
+      for (int run = 0; run < 20; ++run) {
+        const tensor y = program.run(queue, {x}).front();
+        queue.wait();
+        EXPECT_EQ(uniform_value(y), (2 * limit) + 1);
+      }
+    });
+  }
+}
+
+TEST_F(Streams, OpenMpsThreadsServeOnlyInOrderAndNeedNotExist) {
+  const thread_options openmp{.source = frit_threads_openmp};
+  EXPECT_EQ(uniform_value(affine().run(stream(cpu, in_order, openmp), {filled(kLarge, 1)}).front()),
+            3);
+  EXPECT_THAT([&] { stream(cpu, out_of_order, openmp); },
+              fails_with(frit_invalid_arguments, "cannot be out_of_order"));
+  EXPECT_THAT([&] { stream(cpu, in_order, {.limit = -1}); },
+              fails_with(frit_invalid_arguments, "but is -1"));
 }
 
 TEST_F(Streams, ABrokenPoolIsAnError) {

@@ -11,6 +11,7 @@
 #include "device/sim/sim_device.hpp"
 #include "helpers/errors.hpp"
 #include "kernel/lane_operators.hpp"
+#include "threads/process_pool.hpp"
 
 namespace frit::impl::testing {
 
@@ -46,14 +47,19 @@ struct SimulatedLaunch {
     function.gpu = {threads, shared_bytes, is_read_only};
     verify(function);
     Device& device = sim_device(find_target(target));
-    return device.load(generate_code(function, device.target()))
-        ->launch({.buffers = buffers,
-                  .sizes = sizes,
-                  .tasks = blocks,
-                  .workers = workers,
-                  .threads = threads,
-                  .shared_bytes = shared_bytes,
-                  .extents = extents});
+    const auto kernel = device.load(generate_code(function, device.target()));
+    Fault fault;
+    make_process_pool(workers)->with_team([&](Team& team) {
+      fault = kernel->launch({.buffers = buffers,
+                              .sizes = sizes,
+                              .tasks = blocks,
+                              .workers = workers,
+                              .team = &team,
+                              .threads = threads,
+                              .shared_bytes = shared_bytes,
+                              .extents = extents});
+    });
+    return fault;
   }
   // NOLINTEND(modernize-use-nodiscard)
 };

@@ -124,7 +124,7 @@ TEST_P(GpuStreams, WhatAGpusStreamCannotBeIsRefused) {
               is_refused("out_of_order"));
   EXPECT_THAT([&] { new_stream({.native = std::bit_cast<void*>(uintptr_t{2})}); },
               is_refused("per-thread"));
-  EXPECT_THAT([&] { new_stream({.pool = make_scheduler_pool(1)}); }, is_refused("thread pool"));
+  EXPECT_THAT([&] { new_stream({.pool = make_process_pool(1)}); }, is_refused("thread pool"));
   EXPECT_THAT([&] { return new_stream({.out_of_order = true}).native(); }, is_refused("several"));
 }
 

@@ -72,7 +72,7 @@ TEST_F(LongLife, IdleThreadsSleep) {
   ASSERT_TRUE(runs_right(compiled, stream(cpu), 2, 2000));
   ASSERT_TRUE(runs_right(compiled, out_of_order, 2, 2000));
 
-  // OpenMP's threads spin for a moment before they sleep.
+  // Helpers spin for a moment before they sleep.
   const auto all_stay_asleep = [] {
     const int64_t before = switches_of_other_threads();
     std::this_thread::sleep_for(std::chrono::milliseconds(300));

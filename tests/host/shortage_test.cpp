@@ -108,7 +108,6 @@ TEST_F(Shortage, OfRoomOnTheDiskLeavesTheOldSavedExecutable) {
 
 TEST_F(Shortage, ALimitOnTheSizeOfFilesRaisesNoSignal) {
   const auto compile_under_the_limit = [] {
-    const engine cpu("cpu");  // LLVM's OpenMP writes a file as it starts.
     const ScopedLimit limit(RLIMIT_FSIZE, 100);
     std::_Exit(compiles_and_runs_right(2) ? 0 : 1);
   };

@@ -189,3 +189,53 @@ def test_a_signal_handler_that_raises_ends_a_compile():
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
     assert compile_a_chain(1).kernel_count == 1
+
+
+def threads_after(statements, **settings):
+    """How many threads Frit has started in a new process that ran `statements`."""
+    program = f"""
+import os, pathlib, numpy, frit
+from concurrent.futures import ThreadPoolExecutor
+text = "frit 1\\ninput x: f32[1000000]\\noutput y = exp(x)"
+x = numpy.zeros(1000000, "f")
+{statements}
+names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+print(names.count("frit-stream\\n"))
+"""
+    others = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    return int(subprocess.check_output([sys.executable, "-c", program], env=others | settings))
+
+
+RUN = "run = frit.Executable(frit.Graph.parse(text))\nfor _ in range(50): assert run(x).min() == 1"
+
+
+def test_the_default_number_of_threads_follows_affinity_and_settings():
+    assert threads_after(f"os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n{RUN}") == 0
+    assert threads_after(RUN, OMP_NUM_THREADS="1") == 0
+    assert threads_after(RUN, OMP_NUM_THREADS="1", FRIT_NUM_THREADS="3") == 2
+
+
+def test_eight_callers_share_one_pool():
+    callers = "list(ThreadPoolExecutor(8).map(lambda _: run(x), range(400)))"
+    assert threads_after(f"{RUN}\n{callers}", FRIT_NUM_THREADS="3") in (2, 3)
+
+
+def test_a_stream_can_be_given_a_limit():
+    runs = "run = frit.Executable(frit.Graph.parse(text))\n"
+    runs += "for _ in range(50): run.submit(frit.Stream(threads={}), [x])"
+    assert threads_after(runs.format(1), FRIT_NUM_THREADS="4") == 0
+    assert threads_after(runs.format(3), FRIT_NUM_THREADS="1") == 2
+
+
+def test_calls_from_pytorch_take_its_threads():
+    calls = """
+import torch
+torch.set_num_threads(3)
+run = torch.compile(torch.exp, backend="frit")
+run(torch.zeros(4))
+torch.compiler.reset()
+before = len(os.listdir("/proc/self/task"))
+assert run(torch.from_numpy(x)).numpy().min() == 1
+assert len(os.listdir("/proc/self/task")) >= before + 2
+"""
+    assert threads_after(calls, OMP_NUM_THREADS="1") == 0

@@ -53,7 +53,7 @@ def test_engines_and_flags():
         (lambda: frit.Stream("abacus"), "abacus"),
         (lambda: frit.Stream(engine, Flags.in_order | Flags.out_of_order), "cannot be both"),
         (lambda: frit.Stream(engine).kernel_times(), "without the profiling flag"),
-        (lambda: frit.Stream(engine, threads=2), "goes with an 'executor'"),
+        (lambda: frit.Stream(engine, threads=0), "at least 1 thread"),
     ]:
         with pytest.raises(frit.Error, match=words) as caught:
             refused()

@@ -109,11 +109,11 @@ FRIT = "frit_jit", "frit_for_gpus"
 
 
 @pytest.mark.parametrize("frit_is_first", [True, False])
-def test_it_shares_a_process_and_one_openmp(installed, frit_is_first):
+def test_it_shares_a_process_and_brings_no_openmp(installed, frit_is_first):
     """JAX and Triton have LLVMs of their own, and take part where they are installed."""
     others = ["torch_eager", "onnxruntime", *filter(importlib.util.find_spec, ["triton", "jax"])]
     jobs = [*FRIT, *others, *FRIT] if frit_is_first else [*others, *FRIT, *others]
     libraries = installed.libraries_after(*jobs, "torch_with_frit")
     (openmp,) = named("libgomp", libraries)
-    assert (openmp.parent == installed.package) == frit_is_first
+    assert openmp.parent != installed.package
     assert named("libfrit", libraries) == [installed.package / "libfrit.so.0"]

@@ -12,7 +12,7 @@
 #include <tuple>
 
 #include "device/cpu/memory_pool.hpp"
-#include "device/cpu/threads.hpp"
+#include "device/cpu/share_tasks.hpp"
 #include "helpers/errors.hpp"
 
 namespace {
@@ -49,7 +49,7 @@ class FunctionDevice final : public Device {
   [[nodiscard]] const Target& target() const override { return host_target(); }
   [[nodiscard]] bool can_run(const Target& other) const override { return runs_on_host(other); }
   [[nodiscard]] int workers_for(int64_t tasks, double /*nanoseconds*/,
-                                const ThreadPool* /*pool*/) const override {
+                                const ThreadPool& /*pool*/) const override {
     return static_cast<int>(std::min<int64_t>(tasks, workers));
   }
   [[nodiscard]] Memory allocate(int64_t bytes) override {
@@ -235,7 +235,7 @@ class BlockDevice final : public Device {
   [[nodiscard]] const Target& target() const override { return find_target("sm_90"); }
   [[nodiscard]] bool can_run(const Target& /*target*/) const override { return true; }
   [[nodiscard]] int workers_for(int64_t /*tasks*/, double /*nanoseconds*/,
-                                const ThreadPool* /*pool*/) const override {
+                                const ThreadPool& /*pool*/) const override {
     return 1;
   }
   [[nodiscard]] Memory allocate(int64_t bytes) override { return memory.allocate(bytes); }

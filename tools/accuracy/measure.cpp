@@ -10,6 +10,7 @@
 #include "accuracy/samples.hpp"
 #include "support/arithmetic.hpp"
 #include "support/hash.hpp"
+#include "threads/parallel_for.hpp"
 
 namespace frit::impl::accuracy {
 namespace {
@@ -62,14 +63,14 @@ class Measurement {
     const int64_t count = strided_ ? ceil_div(int64_t{1} << 32, inputs_.stride) : inputs_.samples;
     const int64_t batches = ceil_div(count, kBatchSize);
     std::vector<WorstCase> worst(kernels_.size());
-#pragma omp parallel for schedule(dynamic, 16)
-    for (int64_t batch = 0; batch < batches; ++batch) {
-      const std::vector<WorstCase> found = run_batch(batch);
-#pragma omp critical
+    std::mutex mutex;
+    parallel_for(batches, [&](size_t batch) {
+      const std::vector<WorstCase> found = run_batch(static_cast<int64_t>(batch));
+      const std::scoped_lock lock(mutex);
       for (size_t i = 0; i < worst.size(); ++i) {
         if (found[i].ulps > worst[i].ulps) worst[i] = found[i];
       }
-    }
+    });
     return worst;
   }
 

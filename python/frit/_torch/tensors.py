@@ -35,7 +35,9 @@ def _allocator_for(
 
 
 READER = _native.TensorReader(torch.Tensor)
-CPU_FRAMEWORK = _native.Framework(READER, TORCH_DTYPES, _allocator_for)
+CPU_FRAMEWORK = _native.Framework(
+    READER, TORCH_DTYPES, _allocator_for, uses_openmp=torch.backends.openmp.is_available()
+)
 
 
 def refusal(tensor: torch.Tensor) -> str | None:

@@ -1,7 +1,9 @@
-// What frit::runtime has in place of the compiler, the simulator and the readers of YAML and JSON.
+// What frit::runtime has in place of the compiler, the simulator, cpuinfo and the readers of YAML
+// and JSON.
 #include "api/recompile.hpp"
 #include "device/sim/sim_device.hpp"
 #include "target/database_file.hpp"
+#include "target/host_processor.hpp"
 
 namespace frit::impl {
 namespace {
@@ -19,6 +21,10 @@ Program api::recompile(const saved::Container& /*file*/, const Device& /*device*
 
 Device& sim_device(const Target& target) {
   left_out(fmt::format("there is no engine 'sim:{}'", target.name), "simulator");
+}
+
+std::vector<std::pair<Capability, int64_t>> measure_host_processor() {
+  return {};
 }
 
 Database load_database(const std::string& path) {

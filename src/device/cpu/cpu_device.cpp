@@ -8,7 +8,8 @@
 
 #include "device/cpu/loaded_code.hpp"
 #include "device/cpu/memory_pool.hpp"
-#include "device/cpu/threads.hpp"
+#include "device/cpu/share_tasks.hpp"
+#include "threads/process_pool.hpp"
 
 namespace frit::impl {
 namespace {
@@ -40,7 +41,7 @@ class CpuLoadedKernel final : public LoadedKernel {
 class CpuDevice final : public Device {
  public:
   CpuDevice() {
-    std::ignore = thread_limit();  // Reports a bad setting now, not at the first large run.
+    std::ignore = configured_threads();  // Reports a bad setting now, not at the first large run.
     const auto unlock = [] { pool().mutex().unlock(); };
     pthread_atfork([] { pool().mutex().lock(); }, unlock, unlock);
   }
@@ -56,7 +57,7 @@ class CpuDevice final : public Device {
     return std::make_unique<CpuLoadedKernel>(code);
   }
   [[nodiscard]] int workers_for(int64_t tasks, double nanoseconds,
-                                const ThreadPool* threads) const override {
+                                const ThreadPool& threads) const override {
     return threads_for(tasks, nanoseconds, threads);
   }
 

@@ -56,7 +56,7 @@ class GpuDevice final : public Accelerator {
     return kernels_.load(code);
   }
   [[nodiscard]] int workers_for(int64_t /*tasks*/, double /*nanoseconds*/,
-                                const ThreadPool* /*pool*/) const override {
+                                const ThreadPool& /*pool*/) const override {
     return 1;
   }
 

@@ -12,7 +12,7 @@
 
 #include "device/cpu/cpu_device.hpp"
 #include "device/cpu/loaded_code.hpp"
-#include "device/cpu/threads.hpp"
+#include "device/cpu/share_tasks.hpp"
 #include "device/sim/block.hpp"
 #include "support/error.hpp"
 #include "target/architecture.hpp"
@@ -60,7 +60,7 @@ class Grid {
                                                        .tasks = call.tasks,
                                                        .workers = workers,
                                                        .nanoseconds = nanoseconds,
-                                                       .pool = call.pool});
+                                                       .team = call.team});
     if (failure_) std::rethrow_exception(failure_);
     return fault;
   }
@@ -153,7 +153,7 @@ class SimDevice final : public Device {
     return std::make_unique<SimulatedKernel>(code, target_);
   }
   [[nodiscard]] int workers_for(int64_t tasks, double /*nanoseconds*/,
-                                const ThreadPool* pool) const override {
+                                const ThreadPool& pool) const override {
     return threads_for(tasks, static_cast<double>(tasks) * kNanosecondsPerBlock, pool);
   }
 

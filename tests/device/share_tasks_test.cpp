@@ -1,11 +1,11 @@
-#include "device/cpu/threads.hpp"
+#include "device/cpu/share_tasks.hpp"
 
 #include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <cfenv>
 #include <limits>
+
+#include "threads/process_pool.hpp"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -24,11 +24,20 @@ void mark_range(void* const* buffers, const int64_t* /*sizes*/, int64_t first, i
   }
 }
 
+/// Runs the last member first, and the others only after it.
+class BackwardsTeam final : public Team {
+ public:
+  void share(int members, const Job& job) override {
+    while (members > 0) job(--members);
+  }
+};
+
 std::vector<int64_t> ranges(int64_t tasks, int workers) {
   std::vector<int64_t> marks(tasks);
   const std::array<void*, 1> buffers{marks.data()};
-  std::ignore =
-      run_on_threads(mark_range, {.buffers = buffers, .tasks = tasks, .workers = workers});
+  BackwardsTeam team;
+  std::ignore = run_on_threads(
+      mark_range, {.buffers = buffers, .tasks = tasks, .workers = workers, .team = &team});
   return marks;
 }
 
@@ -50,15 +59,6 @@ TEST(Threads, EachWorkerGetsOneEvenRange) {
   EXPECT_THAT(ranges(7, 3), ElementsAre(1, 1, 1, 4, 4, 6, 6));
 }
 
-/// Runs the last worker first, and the others only after it.
-class BackwardsPool final : public ThreadPool {
- public:
-  [[nodiscard]] int thread_count() const override { return 3; }
-  void parallel_for(int count, Task task, void* work) const override {
-    while (count > 0) task(work, --count);
-  }
-};
-
 /// Adds the worker's scratch byte to the entry of each task, and faults in tasks 2 and 5.
 void mark_worker(void* const* buffers, const int64_t* /*sizes*/, int64_t first, int64_t end,
                  void* scratch, Fault* fault) {
@@ -68,33 +68,22 @@ void mark_worker(void* const* buffers, const int64_t* /*sizes*/, int64_t first, 
   }
 }
 
-TEST(Threads, AWorkerThatIsAheadTakesOverTheTasksOfALongLaunch) {
+TEST(Threads, AWorkerThatIsAheadTakesOverTheTasksOfTheOthers) {
   std::vector<int64_t> marks(7);
   const std::array<void*, 1> buffers{marks.data()};
   std::array scratch{std::byte{1}, std::byte{2}, std::byte{3}};
-  const BackwardsPool pool;
+  BackwardsTeam team;
   const Fault fault =
-      run_on_threads(mark_worker, {buffers, {}, 7, 3, scratch.data(), 1, 1e9, &pool});
+      run_on_threads(mark_worker, {buffers, {}, 7, 3, scratch.data(), 1, 1e9, &team});
   EXPECT_THAT(marks, ::testing::Each(3));
   EXPECT_EQ(fault.index, 5);
 }
 
 TEST(Threads, OnlyAsManyAsTheWorkPaysFor) {
-  EXPECT_EQ(threads_for(1000, 2000), 1);
-  EXPECT_EQ(threads_for(1, 1e9), 1);
-  EXPECT_EQ(threads_for(1 << 20, 1e30), thread_limit());
-}
-
-TEST(Threads, AForkedChildDoesNotWaitForItsParentsThreads) {
-  const std::vector<int64_t> expected = ranges(4, 2);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);  // A hang ends as a failure.
-    _exit(ranges(4, 2) == expected ? 0 : 1);
-  }
-  int status = -1;
-  ASSERT_EQ(waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0);
+  const auto pool = make_process_pool(7);
+  EXPECT_EQ(threads_for(1000, 2000, *pool), 1);
+  EXPECT_EQ(threads_for(1, 1e9, *pool), 1);
+  EXPECT_EQ(threads_for(1 << 20, 1e30, *pool), 7);
 }
 
 TEST(Threads, KernelsRoundToNearestWhateverTheCallerSet) {
