@@ -23,7 +23,8 @@ function(frit_compile_by_folder target)
     cmake_path(ABSOLUTE_PATH source)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
     cmake_path(GET path PARENT_PATH folder)
-    string(REGEX REPLACE "^(src/lower/[^/]+)/.*" "\\1" folder "${folder}")  # A lowering is one unit.
+    # Each unit costs seconds of headers, so these take their subfolders in.
+    string(REGEX REPLACE "^(src/lower/[^/]+|src/schedule|src/rewrite)/.*" "\\1" folder "${folder}")
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()

@@ -10,7 +10,7 @@ target_link_libraries(measure_accuracy PRIVATE frit_accuracy CLI11::CLI11)
 
 # The tests that run graphs on any engine, for `make gpu-check`. As one program they need one LLVM.
 add_executable(graphs_test EXCLUDE_FROM_ALL)
-foreach(folder IN ITEMS compiler fusion lower rewrite)
+foreach(folder IN ITEMS compiler fusion lower rewrite schedule)
   target_sources(graphs_test PRIVATE $<TARGET_OBJECTS:${folder}_test>)
 endforeach()
 target_link_libraries(graphs_test PRIVATE frit_test_helpers)

@@ -22,6 +22,8 @@ struct CompileOptions {
   MathModes modes;
   /// The positions of inputs that are the same in every run, and so count as constants.
   std::vector<int> frozen_inputs;
+  /// Which of each kernel's candidate plans to take, or its last. 0 is the best by the cost model.
+  size_t candidate = 0;
   const DiskCache* cache = nullptr;  ///< Of compiled kernels, if any.
 };
 

@@ -24,7 +24,7 @@ namespace {
 
 CompiledKernel compile_afresh(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,
                               const CompileOptions& options) {
-  Lowered lowered = lower_kernel(kernel, buffers, options);
+  Lowered lowered = lower_kernel(kernel, buffers, options).lowered;
   const lane::ThreadBlock block = lowered.function.gpu.value_or(lane::ThreadBlock());
   return {.code = generate_code(lowered.function, options.target),
           .tasks = lowered.tasks,
@@ -49,7 +49,7 @@ CompiledKernel compile_kernel(const tile::Kernel& kernel, std::span<const Buffer
   }
   Encoder key;
   key.put_bytes(kBuild);
-  key.put(options.target, options.modes, kernel, buffers);
+  key.put(options.target, options.modes, options.candidate, kernel, buffers);
   if (const auto found = options.cache->find(key.bytes())) {
     return Decoder(*found).take<CompiledKernel>();
   }

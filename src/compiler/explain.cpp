@@ -97,8 +97,10 @@ std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group
 }
 
 Explanation::Refusal why_in_phases(const Graph& graph, const fusion::Group& group, int producer) {
-  const NodeId node = group.scatter ? group.scatter->node : group.stages.begin()->first;
-  const auto reason = group.scatter ? fusion::Refusal::LastUpdate : fusion::Refusal::FewRows;
+  const NodeId node =
+      group.scatter() != nullptr ? group.scatter()->node : group.stages.begin()->first;
+  const auto reason =
+      group.is<fusion::form::Scatter>() ? fusion::Refusal::LastUpdate : fusion::Refusal::FewRows;
   return {std::string(graph.name_of(node)), producer, std::string(to_string(reason))};
 }
 
@@ -156,8 +158,10 @@ Explanation explain(const Graph& source, const CompileOptions& options,
   Explanation explanation = describe(graph, make_schedule(graph, options), sizes);
   explanation.modes = options.modes;
   explanation.accumulators = accumulators_of(graph);
+  const CompileOptions unfused{.target = options.target, .fuse = false, .modes = options.modes};
+  const Graph plain = prepare(source, unfused);
   for (const Explanation::Kernel& kernel :
-       describe(graph, make_schedule(graph, {.fuse = false}), sizes).kernels) {
+       describe(plain, make_schedule(plain, unfused), sizes).kernels) {
     ++explanation.unfused_kernels;
     explanation.unfused_bytes += kernel.bytes;
   }

@@ -7,7 +7,7 @@
 
 #include "compiler/compile.hpp"
 #include "fusion/plan.hpp"
-#include "lower/common/lowered.hpp"
+#include "lower/lower.hpp"
 #include "schedule/build_kernel.hpp"
 
 namespace frit::impl {
@@ -23,6 +23,8 @@ struct ScheduledKernel {
 struct Schedule {
   fusion::Plan plan;
   std::vector<ScheduledKernel> kernels;  ///< In launch order.
+  int fold_count = 0;                    ///< Of the kernels that prepare.
+  int launch_count = 0;                  ///< Of the others.
 };
 
 /// The passes from a graph to a graph. The result's inputs and outputs are the same memory, though
@@ -32,8 +34,13 @@ struct Schedule {
 /// `graph` has been prepared.
 [[nodiscard]] Schedule make_schedule(const Graph& graph, const CompileOptions& options);
 
-[[nodiscard]] Lowered lower_kernel(const tile::Kernel& kernel,
-                                   std::span<const BufferTraits> buffers,
-                                   const CompileOptions& options);
+struct PlannedKernel {
+  KernelPlan plan;
+  Lowered lowered;
+};
+
+[[nodiscard]] PlannedKernel lower_kernel(const tile::Kernel& kernel,
+                                         std::span<const BufferTraits> buffers,
+                                         const CompileOptions& options);
 
 }  // namespace frit::impl

@@ -110,6 +110,9 @@ Shape reduced_extents(const Graph& graph, const Node& reduce) {
     const Shape& left = graph[reduce.operands.front()].type.shape;
     return {left.end() - contract->depth_axes, left.end()};
   }
+  if (const std::optional<int> axis = ordered_axis(reduce)) {
+    return {graph[reduce.operands.front()].type.shape[*axis]};
+  }
   Shape extents;
   for (const int axis : std::get<prim::Reduce>(reduce.primitive).axes) {
     extents.push_back(graph[reduce.operands.front()].type.shape[axis]);

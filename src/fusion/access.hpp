@@ -43,7 +43,7 @@ struct Alternative {
 [[nodiscard]] std::array<Index, 2> factor_indices(const Graph& graph, const Node& contract,
                                                   const Index& index, const Index& position);
 
-/// The sizes of the axes that a reduction or a contraction removes.
+/// The sizes of the operand's axes that a reduction, a contraction, a scan or a sort runs along.
 [[nodiscard]] Shape reduced_extents(const Graph& graph, const Node& reduce);
 /// The operand's index for the result's `index`, at `position` among the reduced axes.
 [[nodiscard]] Index reduced_index(const Node& reduce, const Index& index, const Index& position);

@@ -99,15 +99,18 @@ std::vector<NodeId> shared_stages(const Group& first, const Group& second) {
 }
 
 /// Whether the tiles that a contraction needs suit the stages of both groups.
-bool can_share_tiles(const Group& first, const Group& second) {
-  const int contractions = first.contractions + second.contractions;
-  if (contractions == 0 || first.stages.empty() || second.stages.empty()) return true;
-  if (first.recomputes && second.recomputes) {
-    const size_t shared = shared_stages(first, second).size();
-    return shared > 0 && contractions - static_cast<int>(shared) <= kMaxContractions;
-  }
-  return contractions <= kMaxContractions && !first.attends && !second.attends &&
-         std::ssize(first.stages) + std::ssize(second.stages) == contractions;
+bool can_share_tiles(const Graph& graph, const Group& first, const Group& second) {
+  if (first.stages.empty() || second.stages.empty()) return true;
+  if (first.form.index() != second.form.index()) return false;
+  if (first.is<form::Rows>()) return true;
+  const size_t shared = shared_stages(first, second).size();
+  if (first.stages.size() + second.stages.size() - shared > kMaxContractions) return false;
+  // Chains gain only by what they share, and a stream follows the maximum of one softmax at most.
+  const auto holds_softmax = [&](const Group& group) {
+    return is_online_softmax(graph[std::get<form::Chain>(group.form).outer]);
+  };
+  return first.is<form::Products>() ||
+         (shared > 0 && !holds_softmax(first) && !holds_softmax(second));
 }
 
 /// The axes of `first` that stay parallel. A group with stages cannot give any up.
@@ -123,8 +126,7 @@ std::optional<std::vector<int>> shared_parallel_axes(const Group& first, const G
   }
   const auto accepts = [](const Group& group, const std::vector<int>& kept, const Group& other) {
     if (kept.size() == group.domain.slots(/*parallel=*/true).size()) return true;
-    return group.stages.empty() && !other.stages.empty() &&
-           (other.split || !is_starved(group.domain, kept));
+    return group.stages.empty() && !other.stages.empty();
   };
   if (!accepts(first, in_first, second) || !accepts(second, in_second, first)) return std::nullopt;
   return in_first;
@@ -165,17 +167,23 @@ std::optional<int> connect(const Graph& graph, const Group& first, Group& second
   return connected;
 }
 
-/// Whether the two phases of a split reduction can hold the other group's work as well.
-bool fits_split(const Group& first, const Group& second, size_t inner_axes, bool connected) {
-  const auto inner_count = [](const Group& group) {
-    return group.domain.slots(/*parallel=*/false).size();
+/// Whether `merged` would be cut into the same kernels again, since it has too few rows to run
+/// whole. A split keeps together only what shares its loops, and needs no total inside them.
+bool would_be_separated(const Tuning& tuning, const Domain& merged, const Group& first,
+                        const Group& second, bool is_connected) {
+  const auto inner_count = [](const Domain& domain) {
+    return domain.slots(/*parallel=*/false).size();
   };
-  const auto fits = [&](const Group& group) {
-    const bool same_loops = inner_count(group) == inner_axes;
-    return group.stages.empty() ? same_loops || inner_count(group) == 0 : group.split && same_loops;
+  const auto shares_loops = [&](const Group& group) {
+    return inner_count(group.domain) == inner_count(merged) || inner_count(group.domain) == 0;
   };
-  const bool needs_totals = connected && first.split && inner_count(second) > 0;
-  return fits(first) && fits(second) && !needs_totals;
+  const bool needs_totals = is_connected && !first.stages.empty() && inner_count(second.domain) > 0;
+  if (shares_loops(first) && shares_loops(second) && !needs_totals) return false;
+  const auto is_too_long = [&](const Group& group) {
+    return !group.contracts() &&
+           is_starved(tuning, group.domain, group.domain.slots(/*parallel=*/true));
+  };
+  return is_too_long(first) || is_too_long(second);
 }
 
 void absorb(Group& merged, Group other) {
@@ -185,21 +193,19 @@ void absorb(Group& merged, Group other) {
     std::ranges::move(read.accesses, std::back_inserter(joint.accesses));
   }
   std::ranges::move(other.writes, std::back_inserter(merged.writes));
-  merged.contractions += other.contractions - static_cast<int>(shared_stages(merged, other).size());
+  if (merged.stages.empty()) merged.form = other.form;
   merged.stages.merge(other.stages);
   merged.members.merge(other.members);
   merged.size += other.size;
-  merged.split |= other.split;
-  merged.attends |= other.attends;
-  merged.recomputes |= other.recomputes;
 }
 
-std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& first_position,
-                                   Group second, const Expr& second_position) {
+std::optional<Group> combine_along(const Graph& graph, const Tuning& tuning, Group first,
+                                   const Expr& first_position, Group second,
+                                   const Expr& second_position) {
   std::optional<AxisMatch> match =
       match_axes(first.domain, first_position, second.domain, second_position);
   if (!match) return std::nullopt;
-  if (first.contractions > 0 && second.contractions > 0) {
+  if (first.contracts() && second.contracts()) {
     match_other_factors(first.domain, second.domain, *match);
   }
   const std::optional<std::vector<int>> parallel = shared_parallel_axes(first, second, *match);
@@ -221,23 +227,26 @@ std::optional<Group> combine_along(const Graph& graph, Group first, const Expr& 
   if (!std::ranges::all_of(shared_stages(first, second), is_alike)) return std::nullopt;
   const std::optional<int> connected = connect(graph, first, second);
   if (!connected || std::ssize(merged.axes()) > kMaxAxes) return std::nullopt;
-  const size_t inner_axes = merged.slots(/*parallel=*/false).size();
-  if ((first.split || second.split) && !fits_split(first, second, inner_axes, *connected > 0)) {
-    return std::nullopt;
-  }
+  if (would_be_separated(tuning, merged, first, second, *connected > 0)) return std::nullopt;
   first.domain = std::move(merged);
   absorb(first, std::move(second));
+  const auto breaks_chain = [&](const Write& write) {
+    return varies_along_chain(first, write.index);
+  };
+  if (std::ranges::any_of(first.writes, breaks_chain)) return std::nullopt;
   return first;
 }
 
 }  // namespace
 
-std::optional<Group> combine(const Graph& graph, const Group& first, const Group& second) {
+std::optional<Group> combine(const Graph& graph, const Tuning& tuning, const Group& first,
+                             const Group& second) {
   if (runs_in_order(first) || runs_in_order(second) || first.size + second.size > kMaxGroupSize ||
       std::ssize(first.stages) + std::ssize(second.stages) > kMaxStages) {
     return std::nullopt;
   }
-  if (first.prepares != second.prepares || !can_share_tiles(first, second)) return std::nullopt;
+  if (first.prepares != second.prepares || !can_share_tiles(graph, first, second))
+    return std::nullopt;
   // The tensors that span the most axes say the most about how the groups line up.
   std::vector<std::pair<Expr, Expr>> shared;
   for (const NodeId id : shared_stages(first, second)) {
@@ -254,7 +263,8 @@ std::optional<Group> combine(const Graph& graph, const Group& first, const Group
   constexpr size_t kMaxAttempts = 3;
   shared.resize(std::min(shared.size(), kMaxAttempts));
   for (const auto& [first_position, second_position] : shared) {
-    if (auto merged = combine_along(graph, first, first_position, second, second_position)) {
+    if (auto merged =
+            combine_along(graph, tuning, first, first_position, second, second_position)) {
       return merged;
     }
   }

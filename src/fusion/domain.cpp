@@ -1,6 +1,7 @@
 #include "fusion/domain.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -20,6 +21,14 @@ std::vector<int> Domain::slots(bool parallel) const {
   }
   std::ranges::sort(found);
   return found;
+}
+
+std::vector<int> Domain::slots_in(std::span<const Expr> index) const {
+  std::set<int> found;
+  for (const Expr& coordinate : index) {
+    for (const int slot : index_slots(refresh(coordinate))) found.insert(slot);
+  }
+  return {found.begin(), found.end()};
 }
 
 Expr Domain::add_axis(const Expr& extent, bool parallel) {

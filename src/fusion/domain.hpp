@@ -31,6 +31,9 @@ class Domain {
   /// The slots of the parallel axes, or of the inner ones, ascending.
   [[nodiscard]] std::vector<int> slots(bool parallel) const;
 
+  /// The slots that `index` varies along now, ascending.
+  [[nodiscard]] std::vector<int> slots_in(std::span<const Expr> index) const;
+
   /// The index of a new innermost axis. An extent of 1 needs none.
   Expr add_axis(const Expr& extent, bool parallel);
   /// Makes every axis inner, apart from `slots`.

@@ -8,6 +8,7 @@
 #include "fusion/domain.hpp"
 #include "fusion/traits.hpp"
 #include "graph/graph.hpp"
+#include "target/tuning.hpp"
 
 namespace frit::impl::fusion {
 
@@ -15,26 +16,24 @@ namespace frit::impl::fusion {
 inline constexpr int kMaxGroupSize = 400;
 inline constexpr int kMaxAccesses = 32;
 inline constexpr int kMaxStages = 24;
-inline constexpr int kMaxContractions = 4;
+inline constexpr size_t kMaxContractions = 4;
 inline constexpr int kMaxAxes = 60;
 inline constexpr int kMaxIndexComplexity = 200;
 inline constexpr int kMaxGuards = 32;
 inline constexpr int kMaxInlinedConcatParts = 8;
 
-/// A run of memory that is no longer than this is too short to be read on its own.
-inline constexpr int kLongestShortRun = 64;
-
 /// Whether a reduction is short enough to be written out as a chain of ops.
 [[nodiscard]] bool can_unroll(const Graph& graph, const Node& reduce);
 
 /// For each node, the cost of computing one element from the nearest values in memory.
-[[nodiscard]] std::vector<double> recompute_costs(const Graph& graph);
+[[nodiscard]] std::vector<double> recompute_costs(const Tuning& tuning, const Graph& graph);
 
 /// How often a value that varies along `slots` is computed, once it is hoisted out of inner loops.
 [[nodiscard]] double evaluation_count(const Domain& domain, std::span<const int> slots);
 
 /// The same for a factor of a contraction, which is computed once for each tile of the result.
-[[nodiscard]] double factor_evaluation_count(const Domain& domain, std::span<const int> slots);
+[[nodiscard]] double factor_evaluation_count(const Tuning& tuning, const Domain& domain,
+                                             std::span<const int> slots);
 
 /// Whether a factor is best computed inside its contraction however often that repeats it, because
 /// what it comes from is smaller: a cast, or weights that are dequantised.
@@ -56,18 +55,15 @@ struct Demand {
 
 /// Whether a node is too large for the caches, and no smaller than what it is computed from.
 /// Storing it then costs a trip to memory and saves none.
-[[nodiscard]] bool replaces_uncached_source(const Node& node, const Traits& traits);
+[[nodiscard]] bool replaces_uncached_source(const Tuning& tuning, const Node& node,
+                                            const Traits& traits);
 
 /// Whether computing a node wherever it is needed beats a write, the rereads and a launch.
-[[nodiscard]] bool prefers_recomputing(double cost, const Demand& demand);
+[[nodiscard]] bool prefers_recomputing(const Tuning& tuning, double cost, const Demand& demand);
 
-/// Whether `rows` independent rows of `length` elements are too few and too long to keep a
-/// machine's threads busy. Neighbouring rows that are `interleaved` in memory count as one.
-[[nodiscard]] bool is_starved(double rows, double length, bool interleaved);
-/// The same for a domain of which only the axes `parallel` stay parallel.
-[[nodiscard]] bool is_starved(const Domain& domain, std::span<const int> parallel);
-/// For each node, whether it is a reduction or a contraction that is starved, and should be split.
-[[nodiscard]] std::vector<bool> find_split_reductions(const Graph& graph,
-                                                      std::span<const double> costs);
+/// Whether `domain`, with only the axes `parallel` left parallel, has rows that are too few and too
+/// long to keep the cores busy. Stages that depend on each other are then split apart again.
+[[nodiscard]] bool is_starved(const Tuning& tuning, const Domain& domain,
+                              std::span<const int> parallel);
 
 }  // namespace frit::impl::fusion

@@ -25,7 +25,7 @@ struct Timeline {
       for (const Write& write : group.writes) {
         first_writes.emplace(write.buffer, FirstWrite{position, write});
       }
-      if (group.scatter) first_scatters.emplace(group.scatter->buffer, position);
+      if (group.is<form::Scatter>()) first_scatters.emplace(group.scatter()->buffer, position);
       for (const auto& [node, read] : group.reads) last_readers[node] = position;
     }
   }
@@ -62,7 +62,7 @@ void chain_scatters(Plan& plan) {
   for (Group& group : plan.groups) {
     for (auto& [node, read] : group.reads) follow(read.buffer);
     for (Write& write : group.writes) follow(write.buffer);
-    if (group.scatter) follow(group.scatter->buffer);
+    if (group.is<form::Scatter>()) follow(group.scatter()->buffer);
   }
 }
 

@@ -1,7 +1,6 @@
 #include "fusion/joining.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "fusion/heuristics.hpp"
 
@@ -14,61 +13,54 @@ std::optional<std::vector<int>> covering_axes(const Group& group, const Node& no
   return group.domain.covering_axes(access.index, node.type.shape);
 }
 
-/// Whether a reduction over `extents` would run over exactly the inner axes that `domain` has.
-bool spans_inner_axes(const Domain& domain, const Shape& extents) {
-  Domain extended = domain;
-  const Expr position = flatten(extended.bind_inner(extents), extents);
-  return index_slots(position) == domain.slots(/*parallel=*/false);
-}
-
-/// Whether no axis of the group runs over both the rows and the columns of a contraction.
-bool separates_factors(const Graph& graph, const Node& contract, const Index& index) {
-  const auto slots_of = [](std::span<const Expr> coordinates) {
-    std::set<int> slots;
-    for (const Expr& coordinate : coordinates) {
-      for (const int slot : index_slots(coordinate)) slots.insert(slot);
-    }
-    return slots;
-  };
-  const size_t first_column = first_column_axis(graph, contract);
-  const std::set<int> rows = slots_of(std::span(index).first(first_column));
-  return std::ranges::none_of(slots_of(std::span(index).subspan(first_column)),
-                              [&](int slot) { return rows.contains(slot); });
+/// Whether no axis of `domain` runs over both some coordinates and the others.
+bool are_separate(const Domain& domain, std::span<const Expr> some, std::span<const Expr> others) {
+  const std::vector<int> slots = domain.slots_in(some);
+  return std::ranges::find_first_of(slots, domain.slots_in(others)) == slots.end();
 }
 
 std::optional<Refusal> obstacle_to_contraction(const Group& group, std::span<const int> axes,
                                                StageRequest request) {
   const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
   if (!std::ranges::includes(axes, parallel)) return Refusal::Reread;
-  if (group.contractions >= kMaxContractions) return Refusal::KernelFull;
-  // Scores are computed for a block of keys at a time, inside the loops of their softmax.
-  if (request.role == Role::Weight && !request.attends) return std::nullopt;
+  if (group.contracts() && group.stages.size() >= kMaxContractions) return Refusal::KernelFull;
+  // Scores are computed for a block of keys at a time, inside the loops of their chain.
+  if (request.role == Role::Weight && !request.chains) return std::nullopt;
   if (axes.size() > parallel.size()) return Refusal::OwnTiles;
-  if (group.stages.empty()) return std::nullopt;
-  const bool only_multiplies = std::ssize(group.stages) == group.contractions && !group.attends;
-  if (request.split || group.split) return Refusal::FewRows;
-  return only_multiplies && !request.attends ? std::nullopt : std::optional(Refusal::OwnTiles);
+  const bool fits = group.stages.empty() || (group.is<form::Products>() && !request.chains);
+  return fits ? std::nullopt : std::optional(Refusal::OwnTiles);
 }
 
-std::optional<Refusal> obstacle_to_reduction(const Group& group, const std::vector<int>& axes,
-                                             const Shape& extents, StageRequest request) {
-  const bool takes_softmax = group.attends && !group.recomputes;
-  if (group.contractions > 0 && !takes_softmax) return Refusal::OwnTiles;
-  // Only the first stage can turn parallel axes into inner ones.
+std::optional<Refusal> obstacle_to_reduction(const Tuning& tuning, const Group& group,
+                                             const std::vector<int>& axes) {
+  if (group.contracts()) return Refusal::OwnTiles;
   const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
-  const bool is_first = group.stages.empty();
-  const bool narrows = axes != parallel;
-  if (narrows && !(is_first && std::ranges::includes(parallel, axes))) return Refusal::OtherAxes;
+  if (axes == parallel) return std::nullopt;
+  // Only the first stage can turn parallel axes into inner ones.
+  if (!group.stages.empty() || !std::ranges::includes(parallel, axes)) return Refusal::OtherAxes;
+  return is_starved(tuning, group.domain, axes) ? std::optional(Refusal::WouldSerialize)
+                                                : std::nullopt;
+}
 
-  if (request.split || group.split) {
-    // Totals exist only in the second phase, which has no loops over the rows.
-    const bool shares_phases =
-        group.split && !request.inside_stage && spans_inner_axes(group.domain, extents);
-    const bool fits = is_first ? !narrows : shares_phases;
-    if (!fits) return request.split ? Refusal::FewRows : Refusal::OtherAxes;
+/// A scan or a sort along `axis` takes a group of maps, which then run on each result as it comes.
+std::optional<Refusal> obstacle_to_ordered(const Group& group, const Node& node, Index index,
+                                           int axis) {
+  const Domain& domain = group.domain;
+  if (!group.stages.empty() || domain.slots_in(index).size() != domain.axes().size()) {
+    return Refusal::Ordered;
   }
-  if (narrows && is_starved(group.domain, axes)) return Refusal::WouldSerialize;
-  return std::nullopt;
+  const Index along{index[axis]};
+  index.erase(index.begin() + axis);
+  if (!are_separate(domain, along, index)) return Refusal::Ordered;
+  // A scan visits its axes in their own order.
+  const std::vector<int> slots = domain.slots_in(along);
+  Expr position = 0;
+  for (const Domain::Axis& each : domain.axes()) {
+    if (std::ranges::count(slots, each.slot) > 0)
+      position = (position * each.extent) + each.index();
+  }
+  return node.is<prim::Sort>() || position == along.front() ? std::nullopt
+                                                            : std::optional(Refusal::Ordered);
 }
 
 }  // namespace
@@ -80,13 +72,13 @@ std::optional<Refusal> obstacle_to_write(const Group& group, const Node& node,
   if (!axes) return Refusal::OtherIndexing;
   const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
   if (!std::ranges::includes(*axes, parallel)) return Refusal::Reread;
-  const bool fits_a_phase = *axes == parallel || axes->size() == group.domain.axes().size();
-  if (group.split && !fits_a_phase) return Refusal::OtherAxes;
+  if (varies_along_chain(group, access.index)) return Refusal::OwnTiles;
   return std::nullopt;
 }
 
-std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Group& group, const Node& node,
-                                         const Access& access, StageRequest request) {
+std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Tuning& tuning,
+                                         const Group& group, const Node& node, const Access& access,
+                                         StageRequest request) {
   if (runs_in_order(group)) return Refusal::OtherAxes;
   const auto axes = covering_axes(group, node, access);
   if (!axes) return Refusal::OtherIndexing;
@@ -95,10 +87,14 @@ std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Group& group,
       std::ssize(group.domain.axes()) + std::ssize(extents) > kMaxAxes) {
     return Refusal::KernelFull;
   }
-  if (node.is<prim::Reduce>()) {
-    return obstacle_to_reduction(group, *axes, extents, request);
+  if (node.is<prim::Reduce>()) return obstacle_to_reduction(tuning, group, *axes);
+  if (const auto axis = ordered_axis(node))
+    return obstacle_to_ordered(group, node, access.index, *axis);
+  const std::span<const Expr> index = access.index;
+  const size_t first_column = first_column_axis(graph, node);
+  if (!are_separate(group.domain, index.first(first_column), index.subspan(first_column))) {
+    return Refusal::OtherIndexing;
   }
-  if (!separates_factors(graph, node, access.index)) return Refusal::OtherIndexing;
   return obstacle_to_contraction(group, *axes, request);
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "fusion/plan.hpp"
+#include "target/tuning.hpp"
 
 namespace frit::impl::fusion {
 
@@ -14,20 +15,19 @@ namespace frit::impl::fusion {
 /// What a group needs a node's elements for.
 enum class Role : uint8_t {
   Plain,
-  Weight,  ///< For the weights of attention: the softmax, and the scores before it.
+  Weight,  ///< For the left factor of the outer contraction of a chain.
   Factor,  ///< For any other operand of a contraction.
 };
 
 struct StageRequest {
-  bool split = false;         ///< The stage is to run in two phases.
-  bool inside_stage = false;  ///< Another stage of the group needs its result.
   Role role = Role::Plain;
-  bool attends = false;
+  bool chains = false;  ///< See `Traits`.
 };
 
-/// Why the reduction or contraction `node`, needed at `access`, cannot be a stage of `group`.
-[[nodiscard]] std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Group& group,
-                                                       const Node& node, const Access& access,
-                                                       StageRequest request);
+/// Why the reduction, contraction, scan or sort `node`, needed at `access`, cannot be a stage of
+/// `group`.
+[[nodiscard]] std::optional<Refusal> obstacle_to_stage(const Graph& graph, const Tuning& tuning,
+                                                       const Group& group, const Node& node,
+                                                       const Access& access, StageRequest request);
 
 }  // namespace frit::impl::fusion

@@ -44,10 +44,10 @@ std::optional<int> fastest_slot(const Graph& graph, const Plan& plan, const Grou
 }
 
 /// For each buffer that a plain contraction reads: by axis, whether it is only summed along.
-std::map<BufferId, std::vector<bool>> find_summed_axes(const Graph& graph, const Plan& plan) {
+std::map<BufferId, std::vector<bool>> find_summed_axes(const Plan& plan) {
   std::map<BufferId, std::vector<bool>> summed;
   for (const Group& group : plan.groups) {
-    if (!last_contraction(graph, group) || group.attends) continue;
+    if (!group.is<form::Products>()) continue;
     const std::vector<int> inner = group.domain.slots(/*parallel=*/false);
     for (const auto& [node, read] : group.reads) {
       std::vector<bool> axes;
@@ -78,9 +78,8 @@ Strides strides_by_rank(const Shape& shape, const std::function<int(size_t)>& ra
 }  // namespace
 
 void choose_layouts(const Graph& graph, Plan& plan) {
-  const auto contracts = [](const Group& group) { return group.contractions > 0; };
-  if (std::ranges::none_of(plan.groups, contracts)) return;
-  const std::map<BufferId, std::vector<bool>> summed = find_summed_axes(graph, plan);
+  if (std::ranges::none_of(plan.groups, &Group::contracts)) return;
+  const std::map<BufferId, std::vector<bool>> summed = find_summed_axes(plan);
   for (const Group& group : plan.groups) {
     for (const Write& write : group.writes) {
       Buffer& buffer = plan.buffers[write.buffer];

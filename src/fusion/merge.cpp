@@ -11,8 +11,12 @@ namespace {
 /// Groups keep their positions; one that has been merged away stays behind empty.
 class Merger {
  public:
-  Merger(const Graph& graph, Plan& plan)
-      : graph_(graph), plan_(plan), readers_(plan.buffers.size()), writers_(plan.buffers.size()) {
+  Merger(const Graph& graph, const Tuning& tuning, Plan& plan)
+      : graph_(graph),
+        tuning_(tuning),
+        plan_(plan),
+        readers_(plan.buffers.size()),
+        writers_(plan.buffers.size()) {
     for (int position = 0; position < std::ssize(plan.groups); ++position) enter(position);
   }
 
@@ -38,9 +42,9 @@ class Merger {
       // A scatter's base is never the last thing written to its buffer.
       if (write.node == plan_.buffers[write.buffer].node) writers_[write.buffer] = position;
     }
-    if (group.scatter) {
-      readers_[group.scatter->buffer].insert(position);
-      writers_[group.scatter->buffer] = position;
+    if (group.is<form::Scatter>()) {
+      readers_[group.scatter()->buffer].insert(position);
+      writers_[group.scatter()->buffer] = position;
     }
   }
 
@@ -86,7 +90,8 @@ class Merger {
     for (const int first : candidates(second)) {
       const std::optional<int> position = meeting_point(first, second);
       if (!position) continue;
-      std::optional<Group> merged = combine(graph_, plan_.groups[first], plan_.groups[second]);
+      std::optional<Group> merged =
+          combine(graph_, tuning_, plan_.groups[first], plan_.groups[second]);
       if (!merged) continue;
       remove(first);
       remove(second);
@@ -98,6 +103,7 @@ class Merger {
   }
 
   const Graph& graph_;
+  const Tuning& tuning_;
   Plan& plan_;
   std::vector<std::set<int>> readers_;       ///< By buffer.
   std::vector<std::optional<int>> writers_;  ///< By buffer: the last group that writes it.
@@ -105,8 +111,8 @@ class Merger {
 
 }  // namespace
 
-void merge_groups(const Graph& graph, Plan& plan) {
-  Merger(graph, plan).run();
+void merge_groups(const Graph& graph, const Tuning& tuning, Plan& plan) {
+  Merger(graph, tuning, plan).run();
 }
 
 }  // namespace frit::impl::fusion

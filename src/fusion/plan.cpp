@@ -1,5 +1,6 @@
 #include "fusion/plan.hpp"
 
+#include <algorithm>
 #include <array>
 #include <ranges>
 
@@ -10,6 +11,13 @@ std::optional<NodeId> last_contraction(const Graph& graph, const Group& group) {
     if (graph[id].is<prim::Contract>()) return id;
   }
   return std::nullopt;
+}
+
+bool varies_along_chain(const Group& group, const Index& index) {
+  const auto* chain = std::get_if<form::Chain>(&group.form);
+  if (chain == nullptr) return false;
+  const std::vector<int> depth = group.domain.slots_in(group.stages.at(chain->outer).position);
+  return std::ranges::find_first_of(depth, group.domain.slots_in(index)) != depth.end();
 }
 
 Group copying_group(const Graph& graph, NodeId id, std::span<const BufferId> buffers) {
@@ -37,7 +45,7 @@ void rewrite_indices(Group& group, const std::function<Expr(const Expr&)>& chang
     rewrite(stage.position);
   }
   for (Write& write : group.writes) rewrite(write.index);
-  if (group.scatter) rewrite(group.scatter->index);
+  if (Write* scatter = group.scatter()) rewrite(scatter->index);
 }
 
 void refresh_indices(Group& group) {

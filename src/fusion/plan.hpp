@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "fusion/access.hpp"
@@ -38,46 +39,72 @@ struct Read {
   std::vector<Access> accesses;
 };
 
-/// A reduction that runs once per point of the parallel axes, or a contraction. The result of a
-/// contraction may vary along inner axes too.
+/// A node that loops along inner axes at each point of the parallel ones: a reduction, a
+/// contraction, a scan or a sort. The results of the last three may vary along inner axes too.
 struct Stage {
   Index index;     ///< Of its result.
-  Index position;  ///< Among the reduced axes, in terms of inner axes.
+  Index position;  ///< Along the axes that it loops over, in terms of inner axes.
 
   bool operator==(const Stage&) const = default;
 };
 
-/// What one kernel does. The nodes between its reads and its writes are computed wherever they are
-/// needed; a reduction that is not a stage is unrolled.
+/// What the stages of a group are.
+namespace form {
+
+/// Reductions, or none.
+struct Rows {};
+/// Contractions side by side, with the same rows and columns.
+struct Products {};
+/// A contraction, and those inside its left factor, which is computed block by block.
+struct Chain {
+  NodeId outer = 0;
+};
+/// One scan or sort.
+struct Ordered {};
+/// None, and no writes. It applies a scatter's updates, at `index`, to a buffer that holds its
+/// base.
+struct Scatter : Write {};
+
+}  // namespace form
+
+using Form = std::variant<form::Rows, form::Products, form::Chain, form::Ordered, form::Scatter>;
+
+/// What one kernel does, before any split into phases. The nodes between its reads and its writes
+/// are computed wherever they are needed; a reduction that is not a stage is unrolled.
 struct Group {
+  Form form;
   Domain domain;
   std::map<NodeId, Read> reads;
   std::map<NodeId, Stage> stages;
   std::vector<Write> writes;
-  /// Instead of writes: applies a scatter's updates, at `index`, to a buffer that holds its base.
-  std::optional<Write> scatter;
-  /// Its writes are of a scan or a sort along the inner axes.
-  bool is_ordered = false;
-  /// The stages are independent, and run in two kernels: over chunks, then over their results.
-  bool split = false;
   /// It only computes constants, and runs once, when its executable is made.
   bool prepares = false;
-  int contractions = 0;     ///< Among the stages.
-  bool attends = false;     ///< One of them sums by weights that the group computes.
-  bool recomputes = false;  ///< Those are transient, and no softmax: see `Traits`.
 
   std::set<NodeId> members;
   int size = 0;  ///< How many nodes it computes, counting each access.
+
+  template <class Kind>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<Kind>(form);
+  }
+  /// Null unless that is its form.
+  [[nodiscard]] const Write* scatter() const { return std::get_if<form::Scatter>(&form); }
+  [[nodiscard]] Write* scatter() { return std::get_if<form::Scatter>(&form); }
+  [[nodiscard]] bool contracts() const { return is<form::Products>() || is<form::Chain>(); }
 };
 
-/// Whether the order of its loops is fixed, so that it takes no stages and no other writes.
+/// Whether the order of its loops is fixed, so that it takes no more stages and no more writes.
 [[nodiscard]] inline bool runs_in_order(const Group& group) {
-  return group.scatter || group.is_ordered;
+  return group.is<form::Scatter>() || group.is<form::Ordered>();
 }
 
 [[nodiscard]] inline bool is_idle(const Group& group) {
-  return group.writes.empty() && !group.scatter;
+  return group.writes.empty() && !group.is<form::Scatter>();
 }
+
+/// Whether `group` is a chain, and `index` varies along the depth of its outer contraction. Only
+/// one block of that exists at a time, so nothing is written along it.
+[[nodiscard]] bool varies_along_chain(const Group& group, const Index& index);
 
 /// The contraction among the stages that is nearest to the group's results.
 [[nodiscard]] std::optional<NodeId> last_contraction(const Graph& graph, const Group& group);
@@ -101,7 +128,7 @@ void refresh_indices(Group& group);
   ROW(Reread,        "its elements are used several times, and recomputing them would cost more")  \
   ROW(OtherIndexing, "its consumer does not visit each of its elements exactly once")              \
   ROW(OtherAxes,     "its consumer's kernel is parallel along other axes")                         \
-  ROW(FewRows,       "it has too few results to share among threads, so it is reduced in chunks")  \
+  ROW(FewRows,       "it has too few rows to share among threads, so it runs in chunks")  \
   ROW(WouldSerialize,"it has too few results for its consumer to be shared among threads")         \
   ROW(Factor,        "a contraction reads each of its elements many times")                        \
   ROW(OwnTiles,      "a contraction needs tiles that the other reductions here do not allow")      \

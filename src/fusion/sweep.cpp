@@ -1,6 +1,7 @@
 #include "fusion/sweep.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "fusion/heuristics.hpp"
 #include "fusion/in_place.hpp"
@@ -14,7 +15,6 @@ namespace {
 struct Use {
   int group = 0;  ///< In order of creation, so a larger number runs earlier.
   Access access;
-  bool inside_stage = false;
   Role role = Role::Plain;
 };
 
@@ -23,7 +23,7 @@ bool is_leaf(const Node& node) {
 }
 
 bool is_stage(const Node& node) {
-  return node.is<prim::Reduce>() || node.is<prim::Contract>();
+  return node.is<prim::Reduce>() || node.is<prim::Contract>() || ordered_axis(node);
 }
 
 bool is_factor(const Use& use) {
@@ -50,12 +50,12 @@ std::vector<bool> find_op_ends(const Graph& graph) {
 
 class Sweep {
  public:
-  Sweep(const Graph& graph, bool across_ops, std::vector<Traits> traits)
+  Sweep(const Graph& graph, const Tuning& tuning, bool across_ops, std::span<const int> frozen)
       : graph_(graph),
-        traits_(std::move(traits)),
+        tuning_(tuning),
+        traits_(find_traits(graph, tuning, frozen)),
         folds_(across_ops),
-        costs_(recompute_costs(graph)),
-        splits_(find_split_reductions(graph, costs_)),
+        costs_(recompute_costs(tuning, graph)),
         staged_(find_staged_updates(graph)),
         barriers_(across_ops ? std::vector<bool>(graph.node_count()) : find_op_ends(graph)),
         uses_(graph.node_count()),
@@ -82,11 +82,15 @@ class Sweep {
     poll_interrupt();
     const Node& node = graph_[id];
     if (element_count(node.type.shape) == 0) return;
+    if (node.is<prim::RowStatistic>()) {
+      if (!uses_[id].empty() || !destinations_[id].empty())
+        statistics_[node.operands.front()].push_back(id);
+      return;
+    }
     std::vector<Use> uses = take_uses(id);
-    if (uses.empty() && destinations_[id].empty()) return;
+    if (uses.empty() && destinations_[id].empty() && !statistics_.contains(id)) return;
     if (node.is<prim::Scatter>()) return place_scatter(id, std::move(uses));
     if (is_leaf(node)) return place_leaf(id, std::move(uses));
-    if (ordered_axis(node)) return start_home(id, uses, Refusal::Ordered);
 
     const bool is_view = node.is<prim::View>();
     const bool is_output = !destinations_[id].empty();
@@ -123,7 +127,6 @@ class Sweep {
     for (Use& use : all) {
       if (!distinct.empty() && distinct.back().group == use.group &&
           distinct.back().access == use.access) {
-        distinct.back().inside_stage |= use.inside_stage;
         distinct.back().role = std::max(distinct.back().role, use.role);
       } else {
         distinct.push_back(std::move(use));
@@ -183,6 +186,10 @@ class Sweep {
 
   [[nodiscard]] bool is_worth_recomputing(NodeId id, std::span<const Use> uses) const {
     if (std::ssize(uses) > kMaxAccesses) return false;
+    // Storing it would take its statistic away from the kernel of the softmax.
+    if (traits_[id].follows_statistic && uses.front().group == uses.back().group &&
+        costs_[id] < kMaxGroupSize)
+      return true;
     if (std::ranges::any_of(uses, is_factor)) {
       if (widens_factor(graph_[id], traits_[id], costs_[id])) return true;
       // The kernel before it computes it for less, on results that are still in the cache.
@@ -192,20 +199,21 @@ class Sweep {
         is_large_mask(graph_[id], traits_[id], costs_[id])) {
       return true;
     }
-    Demand demand{.elements = estimate(element_count(graph_[id].type.shape)),
-                  .accesses = static_cast<int>(uses.size()),
-                  .replaces_uncached_source = replaces_uncached_source(graph_[id], traits_[id])};
+    Demand demand{
+        .elements = estimate(element_count(graph_[id].type.shape)),
+        .accesses = static_cast<int>(uses.size()),
+        .replaces_uncached_source = replaces_uncached_source(tuning_, graph_[id], traits_[id])};
     for (const Use& use : uses) {
       const Domain& domain = plan_.groups[use.group].domain;
       if (is_factor(use)) {
-        demand.evaluations += factor_evaluation_count(domain, varying_slots(use));
+        demand.evaluations += factor_evaluation_count(tuning_, domain, varying_slots(use));
         continue;
       }
       const double count = evaluation_count(domain, varying_slots(use));
       // A guarded access runs over a larger tensor, but is only evaluated inside this one.
       demand.evaluations += use.access.guards.empty() ? count : std::min(count, demand.elements);
     }
-    return prefers_recomputing(costs_[id], demand);
+    return prefers_recomputing(tuning_, costs_[id], demand);
   }
 
   /// Whether each group that sums by the node can compute it for itself, just once.
@@ -217,12 +225,28 @@ class Sweep {
            std::ranges::adjacent_find(uses, {}, &Use::group) == uses.end();
   }
 
-  /// Whether a group before `group` would take the softmax away from the attention `id`.
-  [[nodiscard]] bool would_lose_softmax(NodeId id, int group) const {
-    if (!traits_[id].attends) return false;
-    const std::optional<SoftmaxPart>& softmax = traits_[graph_[id].operands.front()].softmax;
-    return softmax && std::ranges::any_of(uses_[softmax->maximum],
-                                          [&](const Use& use) { return use.group > group; });
+  /// The part of the `index` of the contraction `id` that names its row.
+  [[nodiscard]] Index row_of(NodeId id, const Index& index) const {
+    return {index.begin(),
+            index.begin() + static_cast<ptrdiff_t>(first_column_axis(graph_, graph_[id]))};
+  }
+
+  /// Whether the online softmax `id`, if it is computed at `home`, has its statistics ready for all
+  /// their uses: in later groups, or for the same row in its own.
+  [[nodiscard]] bool serves_statistics(NodeId id, const Use& home) const {
+    const auto found = statistics_.find(id);
+    if (found == statistics_.end()) return true;
+    const Domain& domain = plan_.groups[home.group].domain;
+    const Shape& rows = graph_[found->second.front()].type.shape;
+    const Expr row = domain.refresh(flatten(row_of(id, home.access.index), rows));
+    const auto is_served = [&](const Use& use) {
+      if (use.group != home.group) return use.group < home.group;
+      return use.access.guards.empty() &&
+             rejoin_divisions(domain.refresh(flatten(use.access.index, rows))) == row;
+    };
+    return std::ranges::all_of(found->second, [&](NodeId statistic) {
+      return std::ranges::all_of(uses_[statistic], is_served);
+    });
   }
 
   /// Why the earliest consumer's group cannot compute each element of the node exactly once.
@@ -235,13 +259,10 @@ class Sweep {
     if (is_factor(use)) return Refusal::Factor;
     if (!group.prepares && preparing_count(uses) > 0) return Refusal::Constant;
     if (!is_stage(node)) return obstacle_to_write(group, node, use.access);
-    if (would_lose_softmax(id, use.group)) return Refusal::Statistics;
-    const bool is_split = splits(id) && !is_weight(use);
-    return obstacle_to_stage(graph_, group, node, use.access,
-                             {is_split, use.inside_stage, use.role, traits_[id].attends});
+    if (!serves_statistics(id, use)) return Refusal::Statistics;
+    return obstacle_to_stage(graph_, tuning_, group, node, use.access,
+                             {use.role, traits_[id].chains});
   }
-
-  [[nodiscard]] bool splits(NodeId id) const { return splits_[id] && !traits_[id].attends; }
 
   // Applying.
 
@@ -303,7 +324,7 @@ class Sweep {
       index.push_back(
           updates.domain.add_axis(extent, std::ranges::count(axes, std::ssize(index)) > 0));
     }
-    updates.scatter = Write{id, buffers.front(), index};
+    updates.form = form::Scatter{{id, buffers.front(), index}};
     plan_.groups.push_back(std::move(updates));
     for (const NodeId operand : std::span(node.operands).subspan(1)) {
       uses_[operand].push_back({static_cast<int>(plan_.groups.size()) - 1, {index}});
@@ -323,9 +344,8 @@ class Sweep {
     compute_once(id, home);
   }
 
-  void join(NodeId id, std::span<const Use> uses) {
-    const Use& home = uses.back();
-    const std::span<const Use> readers = uses.first(uses.size() - 1);
+  /// Writes the node at `home`, if it has `readers` in later groups or is an output.
+  void write_for(NodeId id, std::span<const Use> readers, const Use& home) {
     if (!readers.empty()) {
       read(id, ensure_destination(id).front(), readers);
       plan_.refusals[id] = Refusal::SharedResult;
@@ -333,47 +353,68 @@ class Sweep {
     for (const BufferId buffer : destinations_[id]) {
       plan_.groups[home.group].writes.push_back({id, buffer, home.access.index});
     }
-    compute_once(id, home);
   }
 
-  /// Computes a node at an access that covers it. A reduction or a contraction becomes a stage.
+  void join(NodeId id, std::span<const Use> uses) {
+    write_for(id, uses.first(uses.size() - 1), uses.back());
+    compute_once(id, uses.back());
+  }
+
+  /// Computes a node at an access that covers it.
   void compute_once(NodeId id, const Use& use) {
     const Node& node = graph_[id];
     Group& group = plan_.groups[use.group];
-    if (const std::optional<int> axis = ordered_axis(node)) {
-      std::vector<int> rows = group.domain.slots(/*parallel=*/true);
-      for (const int slot : index_slots(use.access.index[*axis])) std::erase(rows, slot);
-      group.domain.keep_parallel(rows);
-      group.is_ordered = true;
-    }
     if (!is_stage(node)) return compute(id, {&use, 1});
-    if (!is_weight(use)) group.split |= splits(id);
     group.members.insert(id);
     ++group.size;
     group.stages[id].index = use.access.index;
     if (node.is<prim::Contract>()) return add_contraction(id, use);
+    if (const std::optional<int> axis = ordered_axis(node)) return add_ordered(id, use, *axis);
     group.domain.keep_parallel(index_slots(flatten(use.access.index, node.type.shape)));
     const Index index = reduced_index(node, use.access.index, bind_position(id, group));
-    uses_[node.operands.front()].push_back({use.group, {index}, /*inside_stage=*/true, use.role});
+    uses_[node.operands.front()].push_back({use.group, {index}, use.role});
+  }
+
+  void add_ordered(NodeId id, const Use& use, int axis) {
+    Group& group = plan_.groups[use.group];
+    group.form = form::Ordered();
+    Index index = use.access.index;
+    const Expr along = std::exchange(index[axis], 0);
+    group.domain.keep_parallel(group.domain.slots_in(index));
+    // A sort reads a whole row before it gives the first rank.
+    if (graph_[id].is<prim::Scan>()) group.stages[id].position = {along};
+    index[axis] = graph_[id].is<prim::Scan>() ? along : bind_position(id, group).front();
+    uses_[graph_[id].operands.front()].push_back({use.group, {index}});
   }
 
   void add_contraction(NodeId id, const Use& use) {
     const Node& node = graph_[id];
     Group& group = plan_.groups[use.group];
-    ++group.contractions;
-    if (traits_[id].attends) {
-      // A softmax is computed once for each row, so the columns become inner.
-      const size_t row_axes = first_column_axis(graph_, node);
-      group.domain.keep_parallel(index_slots(flatten(std::span(use.access.index).first(row_axes),
-                                                     std::span(node.type.shape).first(row_axes))));
-      group.attends = true;
-      group.recomputes = traits_[node.operands.front()].is_transient;
+    if (traits_[id].chains) {
+      // The left factor is computed once for each row, so the columns become inner.
+      group.domain.keep_parallel(group.domain.slots_in(row_of(id, use.access.index)));
+      group.form = form::Chain{id};
+    } else if (!group.contracts()) {
+      group.form = form::Products();
     }
     const auto [left, right] =
         factor_indices(graph_, node, use.access.index, bind_position(id, group));
-    const Role left_role = traits_[id].attends ? Role::Weight : Role::Factor;
-    uses_[node.operands[0]].push_back({use.group, {left}, /*inside_stage=*/true, left_role});
-    uses_[node.operands[1]].push_back({use.group, {right}, /*inside_stage=*/true, Role::Factor});
+    uses_[node.operands[0]].push_back(
+        {use.group, {left}, traits_[id].chains ? Role::Weight : Role::Factor});
+    uses_[node.operands[1]].push_back({use.group, {right}, Role::Factor});
+    if (node.operands.size() > 2) uses_[node.operands[2]].push_back({use.group, {left}});
+    if (!statistics_.contains(id)) return;
+    for (const NodeId statistic : statistics_.at(id)) {
+      add_statistic(statistic, {use.group, {row_of(id, use.access.index)}});
+    }
+  }
+
+  /// Its softmax is computed at `home`.
+  void add_statistic(NodeId id, const Use& home) {
+    std::vector<Use> readers = take_uses(id);
+    std::erase_if(readers, [&](const Use& use) { return use.group == home.group; });
+    write_for(id, readers, home);
+    plan_.groups[home.group].members.insert(id);
   }
 
   /// Gives the stage `id` its inner axes. They are none that a contraction's result varies along.
@@ -395,9 +436,9 @@ class Sweep {
       group.members.insert(id);
       ++group.size;
       const auto need = [&](NodeId operand, Access access) {
-        uses_[operand].push_back({use.group, std::move(access), use.inside_stage, use.role});
+        uses_[operand].push_back({use.group, std::move(access), use.role});
       };
-      if (node.is<prim::Map>() || ordered_axis(node)) {
+      if (node.is<prim::Map>()) {
         for (const NodeId operand : node.operands) need(operand, use.access);
       } else if (node.is<prim::Reduce>()) {
         for (Access& access : unrolled_accesses(graph_, node, use.access)) {
@@ -432,14 +473,15 @@ class Sweep {
   }
 
   const Graph& graph_;
+  const Tuning& tuning_;
   const std::vector<Traits> traits_;
   const bool folds_;
   const std::vector<double> costs_;
-  const std::vector<bool> splits_;
   const std::vector<bool> staged_;
   const std::vector<bool> barriers_;
-  std::vector<std::vector<Use>> uses_;               ///< By node.
-  std::vector<std::vector<BufferId>> destinations_;  ///< By node.
+  std::vector<std::vector<Use>> uses_;                ///< By node.
+  std::vector<std::vector<BufferId>> destinations_;   ///< By node.
+  std::map<NodeId, std::vector<NodeId>> statistics_;  ///< By online softmax, which places them.
   /// For each loaded index, the sum of the axes that it varies along.
   std::vector<Expr> loaded_along_;
   Plan plan_;
@@ -447,11 +489,8 @@ class Sweep {
 
 }  // namespace
 
-Plan sweep(const Graph& graph, bool across_ops, std::span<const int> frozen,
-           std::span<const NodeId> apart) {
-  std::vector<Traits> traits = find_traits(graph, frozen);
-  for (const NodeId id : apart) traits[id].attends = false;
-  return Sweep(graph, across_ops, std::move(traits)).run();
+Plan sweep(const Graph& graph, const Tuning& tuning, bool across_ops, std::span<const int> frozen) {
+  return Sweep(graph, tuning, across_ops, frozen).run();
 }
 
 }  // namespace frit::impl::fusion

@@ -14,7 +14,8 @@ bool has_no_sizes(std::span<const Expr> exprs) {
 }
 
 bool is_constant(const Node& node, std::span<const Traits> known, std::span<const int> frozen) {
-  if (!has_no_sizes(node.type.shape) || node.is<prim::Scatter>()) return false;
+  if (!has_no_sizes(node.type.shape) || node.is<prim::Scatter>() || is_online_softmax(node))
+    return false;
   if (const auto* input = node.as<prim::Input>()) {
     return std::ranges::count(frozen, input->position) > 0;
   }
@@ -66,40 +67,12 @@ void mark_unpacking(const Graph& graph, std::vector<Traits>& traits) {
   }
 }
 
-/// If `id` repeats the maximum over one of its axes: that axis, and that maximum.
-std::optional<SoftmaxPart> repeated_maximum(const Graph& graph, NodeId id) {
-  const int64_t rank = std::ssize(graph[id].type.shape);
-  while (graph[id].is<prim::View>()) id = graph[id].operands.front();
-  const auto* reduce = graph[id].as<prim::Reduce>();
-  if (reduce == nullptr || reduce->reduction != Reduction::Max || reduce->axes.size() != 1 ||
-      reduce->axes.front() >= rank) {
-    return std::nullopt;
-  }
-  return SoftmaxPart{reduce->axes.front(), id};
-}
-
-std::optional<SoftmaxPart> softmax_part(const Graph& graph, const Node& node,
-                                        std::span<const Traits> known) {
-  std::optional<SoftmaxPart> inherited;
-  for (const NodeId operand : node.operands) {
-    if (!inherited) inherited = known[operand].softmax;
-  }
-  if (const auto* view = node.as<prim::View>(); view != nullptr && inherited) {
-    const AtomNode* coordinate = view->map[inherited->axis].as_atom();
-    if (coordinate == nullptr || coordinate->kind != AtomKind::Index) return std::nullopt;
-    return SoftmaxPart{coordinate->slot, inherited->maximum};
-  }
-  const auto* map = node.as<prim::Map>();
-  if (map == nullptr) return std::nullopt;
-  switch (map->op) {
-    case Op::Sub: return repeated_maximum(graph, node.operands.back());
-    case Op::Exp:
-    case Op::Mul:
-    case Op::Div:
-    case Op::Cast:
-    case Op::Select: return inherited;
-    default: return std::nullopt;
-  }
+bool follows_statistic(const Graph& graph, const Node& node, std::span<const Traits> known) {
+  if (!node.is<prim::Map>() && !node.is<prim::View>()) return node.is<prim::RowStatistic>();
+  return std::ranges::any_of(node.operands, [&](NodeId operand) {
+    return known[operand].follows_statistic &&
+           element_count(graph[operand].type.shape) == element_count(node.type.shape);
+  });
 }
 
 /// The sizes of a contraction, at their hints.
@@ -120,16 +93,9 @@ ProductSizes product_sizes(const Graph& graph, const Node& contract) {
 
 /// Whether the node is a contraction of which one task can take all the results of a row. That must
 /// leave enough tasks, and fit the cache.
-bool has_short_rows(const Graph& graph, const Node& node) {
-  constexpr double kMostColumns = 1024;
-  return node.is<prim::Contract>() && product_sizes(graph, node).columns <= kMostColumns;
-}
-
-bool attends(const Graph& graph, const Node& node, std::span<const Traits> known) {
-  if (!has_short_rows(graph, node)) return false;
-  const Traits& weights = known[node.operands.front()];
-  const auto first_depth_axis = static_cast<int>(first_column_axis(graph, node));
-  return weights.is_transient || (weights.softmax && weights.softmax->axis >= first_depth_axis);
+bool has_short_rows(const Graph& graph, const Tuning& tuning, const Node& node) {
+  return node.is<prim::Contract>() &&
+         product_sizes(graph, node).columns <= tuning.fusion.most_chained_columns;
 }
 
 /// Whether each element of the node comes from one element of each operand, and no two from one.
@@ -139,7 +105,7 @@ bool is_elementwise(const Graph& graph, const Node& node) {
 }
 
 /// By node: whether it only reaches the outputs as the left factor of contractions with short rows.
-std::vector<bool> find_weights(const Graph& graph) {
+std::vector<bool> find_weights(const Graph& graph, const Tuning& tuning) {
   enum class Need : uint8_t { None, Weights, Other };
   std::vector<Need> needs(graph.node_count());
   for (const GraphOutput& output : graph.outputs()) needs[output.node] = Need::Other;
@@ -150,7 +116,7 @@ std::vector<bool> find_weights(const Graph& graph) {
     is_weight[id] = needs[id] == Need::Weights;
     const bool passes_on = is_weight[id] && is_elementwise(graph, node);
     for (size_t position = 0; const NodeId operand : node.operands) {
-      const bool weighs = passes_on || (position++ == 0 && has_short_rows(graph, node));
+      const bool weighs = passes_on || (position++ == 0 && has_short_rows(graph, tuning, node));
       needs[operand] = std::max(needs[operand], weighs ? Need::Weights : Need::Other);
     }
   }
@@ -172,10 +138,11 @@ bool follows_large_product(const Graph& graph, const Node& node, std::span<const
 
 }  // namespace
 
-std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen) {
+std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
+                                std::span<const int> frozen) {
   std::vector<bool> is_output(graph.node_count());
   for (const GraphOutput& output : graph.outputs()) is_output[output.node] = true;
-  const std::vector<bool> is_weight = find_weights(graph);
+  const std::vector<bool> is_weight = find_weights(graph, tuning);
   std::vector<Traits> known;
   std::vector<Sources> sources;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
@@ -188,9 +155,11 @@ std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen)
         {.is_constant = !is_output[id] && is_constant(node, known, frozen),
          .follows_kernel = is_kernel || std::ranges::any_of(node.operands, follows_kernel),
          .source_bytes = total_bytes(sources.back()),
-         .softmax = softmax_part(graph, node, known),
-         .is_transient = is_weight[id] && follows_large_product(graph, node, known),
-         .attends = attends(graph, node, known)});
+         .follows_statistic = follows_statistic(graph, node, known),
+         .is_transient = tuning.fusion.recomputes_products && is_weight[id] &&
+                         follows_large_product(graph, node, known),
+         .chains = is_online_softmax(node) || (has_short_rows(graph, tuning, node) &&
+                                               known[node.operands.front()].is_transient)});
   }
   mark_unpacking(graph, known);
   return known;

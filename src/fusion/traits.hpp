@@ -1,19 +1,13 @@
 // What the sweep needs to know about each node's past.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "target/tuning.hpp"
 
 namespace frit::impl::fusion {
-
-/// Along `axis`, a node is `x - maximum`, its exponential, or a multiple of that.
-struct SoftmaxPart {
-  int axis = 0;
-  NodeId maximum = 0;
-};
 
 struct Traits {
   /// It is the same in every run, and no output.
@@ -24,17 +18,20 @@ struct Traits {
   double source_bytes = 0;
   /// It is part of a constant that is larger than its sources, such as dequantised weights.
   bool is_unpacked_later = false;
-  std::optional<SoftmaxPart> softmax;
+  /// It has one element for each row of an online softmax, and follows from its statistics.
+  bool follows_statistic = false;
   /// It is a contraction that is far larger than its factors, or follows from one element by
   /// element, and it only serves as weights. Each sum by it computes it anew, so it is never
   /// stored.
   bool is_transient = false;
-  /// It is a contraction by the weights of a softmax along their axis, or by transient ones.
-  bool attends = false;
+  /// It is a contraction that computes its left factor block by block: an online softmax, or a sum
+  /// by transient weights.
+  bool chains = false;
 };
 
 /// By node. `frozen` holds the positions of the inputs that count as constants.
-[[nodiscard]] std::vector<Traits> find_traits(const Graph& graph, std::span<const int> frozen);
+[[nodiscard]] std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
+                                              std::span<const int> frozen);
 
 [[nodiscard]] double estimated_bytes(const TensorType& type);
 

@@ -60,7 +60,8 @@ std::variant<NodeId, Node> fold(const Graph& graph, Node node) {
   if (node.is<prim::Contract>() && is_empty(graph[node.operands.front()].type)) {
     return filled(Scalar::from_bits(node.type.dtype, 0), node.type);
   }
-  if (const std::optional<int> axis = ordered_axis(node); axis && node.type.shape[*axis] == 1) {
+  if (const std::optional<int> axis = ordered_axis(node);
+      axis && graph[node.operands.front()].type.shape[*axis] == 1) {
     if (node.is<prim::Scan>()) return node.operands.front();
     return filled(Scalar::from_int(DType::I64, 0), node.type);
   }

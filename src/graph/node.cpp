@@ -24,8 +24,14 @@ std::string_view primitive_name(const Node& node) {
                         [](const prim::Scan&) -> Name { return "scan"; },
                         [](const prim::Sort&) -> Name { return "sort"; },
                         [](const prim::Contract&) -> Name { return "contract"; },
+                        [](const prim::RowStatistic&) -> Name { return "row_statistic"; },
                     },
                     node.primitive);
+}
+
+bool is_online_softmax(const Node& node) {
+  const auto* contract = node.as<prim::Contract>();
+  return contract != nullptr && contract->is_softmax;
 }
 
 std::optional<int> ordered_axis(const Node& node) {

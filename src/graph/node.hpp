@@ -113,6 +113,9 @@ struct Scan {
 /// order. Equal elements keep their order.
 struct Sort {
   int axis = 0;
+  /// Only the compiler sets it: the result holds just the ranks from this one on, as many as its
+  /// stated shape has.
+  std::optional<Expr> first_rank;
   bool operator==(const Sort&) const = default;
 };
 
@@ -121,14 +124,26 @@ struct Sort {
 struct Contract {
   int batch_axes = 0;
   int depth_axes = 0;
+  /// Only the compiler sets it, for an online softmax: a reduction whose state is a maximum, a sum
+  /// of weights, and these sums of products. The left operand then holds scores, of any float type,
+  /// and a score counts as the weight exp(score - the maximum of its row). The weights of a row of
+  /// minus infinities are 0. A third operand, if any, multiplies each weight in the products.
+  bool is_softmax = false;
   bool operator==(const Contract&) const = default;
+};
+
+/// The rest of the state of its operand, an online softmax: for each row, the `Max` of the scores
+/// or the `Sum` of the weights. Only the compiler adds it.
+struct RowStatistic {
+  Reduction reduction = Reduction::Max;
+  bool operator==(const RowStatistic&) const = default;
 };
 
 }  // namespace prim
 
 using Primitive = std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map,
                                prim::View, prim::Concat, prim::Gather, prim::Scatter, prim::Reduce,
-                               prim::Scan, prim::Sort, prim::Contract>;
+                               prim::Scan, prim::Sort, prim::Contract, prim::RowStatistic>;
 
 struct Node {
   Primitive primitive;
@@ -150,6 +165,8 @@ struct Node {
 
 /// "view", "gather" and so on; for a map or a reduction, the name of its op.
 [[nodiscard]] std::string_view primitive_name(const Node& node);
+
+[[nodiscard]] bool is_online_softmax(const Node& node);
 
 /// The axis of a scan or a sort.
 [[nodiscard]] std::optional<int> ordered_axis(const Node& node);

@@ -1,5 +1,6 @@
 #include "graph/rebuild.hpp"
 
+#include <numeric>
 #include <vector>
 
 #include "support/error.hpp"
@@ -22,6 +23,15 @@ void copy_outputs(const Graph& source, std::span<const NodeId> new_ids, Graph& r
 }  // namespace
 
 Graph rebuild(const Graph& source, const Rewrite& rewrite) {
+  std::vector<NodeId> order(source.node_count());
+  std::iota(order.begin(), order.end(), 0);
+  return rebuild(
+      source, order,
+      [&](Graph& result, NodeId old, std::span<const NodeId> operands,
+          std::span<const NodeId> /*new_ids*/) { return rewrite(result, old, operands); });
+}
+
+Graph rebuild(const Graph& source, std::span<const NodeId> order, const RewriteWithIds& rewrite) {
   Graph result;
   for (const SizeSymbol& symbol : source.sizes()) result.add_size(symbol);
   for (const auto& [nonnegative, message] : source.requirements()) {
@@ -29,16 +39,16 @@ Graph rebuild(const Graph& source, const Rewrite& rewrite) {
   }
   const std::vector<bool> live = source.live_nodes();
   std::vector<NodeId> new_ids(source.node_count());
-  for (NodeId id = 0; id < source.node_count(); ++id) {
+  for (const NodeId id : order) {
     const Node& node = source[id];
     result.set_label(source.label(id));
     if (const auto* input = node.as<prim::Input>()) {
       const NodeId declared = result.add_input(source.inputs()[input->position], node.type);
-      if (live[id]) new_ids[id] = rewrite(result, id, {&declared, 1}).value_or(declared);
+      if (live[id]) new_ids[id] = rewrite(result, id, {&declared, 1}, new_ids).value_or(declared);
     } else if (live[id]) {
       std::vector<NodeId> operands;
       for (const NodeId operand : node.operands) operands.push_back(new_ids[operand]);
-      const std::optional<NodeId> replaced = rewrite(result, id, operands);
+      const std::optional<NodeId> replaced = rewrite(result, id, operands, new_ids);
       new_ids[id] = replaced ? *replaced : result.add(node.primitive, operands, node.type);
     }
   }

@@ -20,4 +20,12 @@ using Rewrite = std::function<std::optional<NodeId>(Graph& result, NodeId old,
 /// already declared in `result`. What replaces an output must have its type.
 [[nodiscard]] Graph rebuild(const Graph& source, const Rewrite& rewrite);
 
+/// For a pass that looks further than a node's operands. `new_ids` is by node of the source.
+using RewriteWithIds = std::function<std::optional<NodeId>(
+    Graph& result, NodeId old, std::span<const NodeId> operands, std::span<const NodeId> new_ids)>;
+
+/// The same, in any `order` of all the nodes that keeps the inputs' and puts operands first.
+[[nodiscard]] Graph rebuild(const Graph& source, std::span<const NodeId> order,
+                            const RewriteWithIds& rewrite);
+
 }  // namespace frit::impl

@@ -139,18 +139,18 @@ class Verifier {
     check(keys.dtype == DType::I32 || keys.dtype == DType::I64, Status::InvalidDataType,
           "keys must be i32 or i64");
     check_axis(sort.axis, keys.shape);
-    require_nonnegative((int64_t{1} << 32) - keys.shape[sort.axis],
-                        "it sorts at most 2^32 elements");
-    return {DType::I64, keys.shape};
+    require_nonnegative((int64_t{1} << 32) - 1 - keys.shape[sort.axis],
+                        "it sorts fewer than 2^32 elements");
+    return {DType::I64, sort.first_rank ? stated_shape() : keys.shape};
   }
 
   TensorType operator()(const prim::Contract& contract) {
     const TensorType& left = operand(0);
     const TensorType& right = operand(1);
-    check(left.dtype == right.dtype, Status::InvalidDataType, "the types differ");
+    const auto [batch, depth, is_softmax] = contract;
+    check(left.dtype == right.dtype || is_softmax, Status::InvalidDataType, "the types differ");
     check(has_native_arithmetic(left.dtype) && left.dtype != DType::Bool, Status::InvalidDataType,
           "it is not defined for {}", left.dtype);
-    const auto [batch, depth] = contract;
     const int64_t rank = std::min(std::ssize(left.shape), std::ssize(right.shape));
     check(batch >= 0 && depth >= 0 && int64_t{batch} + depth <= rank, Status::InvalidShape,
           "there are no {} batch and {} depth axes", batch, depth);
@@ -162,7 +162,15 @@ class Verifier {
           "the depths differ");
     Shape shape(a.begin(), a.end() - depth);
     shape.insert(shape.end(), b.begin() + batch, b.end() - depth);
-    return {left.dtype, shape};
+    return {right.dtype, shape};
+  }
+
+  TensorType operator()(const prim::RowStatistic& /*statistic*/) {
+    const Node& softmax = graph_[node_.operands.front()];
+    invariant(is_online_softmax(softmax), "a statistic of no softmax");
+    TensorType rows = graph_[softmax.operands.front()].type;
+    rows.shape.resize(rows.shape.size() - softmax.as<prim::Contract>()->depth_axes);
+    return rows;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -109,7 +110,7 @@ std::vector<AxisSet> varying_axes(const Kernel& kernel) {
     AxisSet axes = axes_in(value.expr);
     for (const Expr& condition : value.conditions) axes |= axes_in(condition);
     for (const ValueId operand : value.operands) axes |= varying[operand];
-    if (value.reduces()) {
+    if (value.reduces() || value.sorts()) {
       axes = (axes - value.inner) | parallel;
     } else if (value.is<inst::Store>() || !value.inner.empty()) {
       axes |= value.inner | parallel;
@@ -127,7 +128,7 @@ bool scatters(const Kernel& kernel) {
 
 std::optional<ValueId> find_ordered(const Kernel& kernel) {
   for (ValueId id = 0; id < kernel.values.size(); ++id) {
-    if (kernel[id].is<inst::Scan>() || kernel[id].is<inst::Sort>()) return id;
+    if (kernel[id].is<inst::Scan>() || kernel[id].sorts()) return id;
   }
   return std::nullopt;
 }
@@ -206,6 +207,17 @@ bool needs_reduction(const Kernel& kernel, ValueId id) {
                              [&](ValueId part) { return kernel[part].reduces(); });
 }
 
+bool is_chained_dot(const Kernel& kernel, ValueId id) {
+  return kernel[id].is<inst::Dot>() &&
+         std::ranges::any_of(kernel[id].operands,
+                             [&](ValueId factor) { return needs_reduction(kernel, factor); });
+}
+
+bool has_chain(const Kernel& kernel) {
+  const auto ids = std::views::iota(ValueId{0}, static_cast<ValueId>(kernel.values.size()));
+  return std::ranges::any_of(ids, [&](ValueId id) { return is_chained_dot(kernel, id); });
+}
+
 std::span<const Expr> mask_conditions(const Kernel& kernel, ValueId id, double fill) {
   const Instruction& select = kernel[id];
   if (select.op() != Op::Select || !kernel[select.operands[2]].is_constant(fill)) return {};
@@ -226,6 +238,24 @@ Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids
   renumber(instruction.expr);
   std::ranges::for_each(instruction.conditions, renumber);
   return instruction;
+}
+
+Kernel with_axes(const Kernel& source, std::vector<Axis> axes,
+                 const std::function<int(int)>& axis_of) {
+  Kernel result{std::move(axes)};
+  const AxisSet parallel = result.parallel_axes();
+  const auto index_of = [&](int axis, const Expr& extent) {
+    return Expr::index(axis_of(axis), extent);
+  };
+  std::vector<ValueId> ids;
+  for (const Instruction& original : source.values) {
+    Instruction value = renumbered(original, ids, index_of);
+    value.inner = {};
+    for (const int axis : original.inner.list())
+      value.inner |= AxisSet::of(axis_of(axis)) - parallel;
+    ids.push_back(result.add(std::move(value)));
+  }
+  return result;
 }
 
 void rewrite_expressions(Kernel& kernel, const std::function<Expr(const Expr&)>& change) {

@@ -131,7 +131,7 @@ struct Kernel {
 /// Whether a store can hit one element from several points of its inner axes.
 [[nodiscard]] bool scatters(const Kernel& kernel);
 
-/// The kernel's scan or sort. It then has one stage, which stores along the same axes.
+/// The kernel's scan, sort or merge. It then has one stage, which stores.
 [[nodiscard]] std::optional<ValueId> find_ordered(const Kernel& kernel);
 
 /// The stages in an order that runs each after the reductions that it needs, and overwrites no
@@ -150,6 +150,10 @@ struct Kernel {
 /// Whether the value `id` is a reduction or a dot, or is computed from one.
 [[nodiscard]] bool needs_reduction(const Kernel& kernel, ValueId id);
 
+/// Whether the value `id` is a dot with such a factor, and whether any value is.
+[[nodiscard]] bool is_chained_dot(const Kernel& kernel, ValueId id);
+[[nodiscard]] bool has_chain(const Kernel& kernel);
+
 /// If the value `id` selects the constant `fill` wherever a test of the axes fails: that test's
 /// conditions. Otherwise none.
 [[nodiscard]] std::span<const Expr> mask_conditions(const Kernel& kernel, ValueId id, double fill);
@@ -158,6 +162,11 @@ struct Kernel {
 /// gives the expression for the index of each of that kernel's axes.
 [[nodiscard]] Instruction renumbered(Instruction instruction, std::span<const ValueId> new_ids,
                                      const IndexReplacer& axis_of = {});
+
+/// The instructions of `source` over other `axes`. `axis_of` gives the new number of each axis that
+/// they use. No instruction loops over one that has become parallel.
+[[nodiscard]] Kernel with_axes(const Kernel& source, std::vector<Axis> axes,
+                               const std::function<int(int)>& axis_of);
 
 /// Applies `change` to every expression of the instructions.
 void rewrite_expressions(Kernel& kernel, const std::function<Expr(const Expr&)>& change);

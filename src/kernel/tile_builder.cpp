@@ -99,6 +99,10 @@ ValueId Builder::dot(ValueId a, ValueId b, AxisSet axes) {
   return add({.kind = inst::Dot{}, .type = type_of(a), .operands = {a, b}, .inner = axes});
 }
 
+ValueId Builder::softmax_shift(ValueId maximum) {
+  return map(Op::Max, {maximum, constant(least_shift(type_of(maximum)))});
+}
+
 ValueId Builder::accumulate(const Instruction& root, ValueId total, ValueId first, ValueId last) {
   if (root.is<inst::Reduce>()) return map(info(root.reduction()).step.value(), {total, first});
   if (is_float(root.type)) return map(Op::MulAdd, {first, last, total});

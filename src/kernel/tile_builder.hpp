@@ -24,6 +24,8 @@ class Builder {
   ValueId cast(ValueId value, DType type);
   ValueId reduce(Reduction reduction, ValueId value, AxisSet axes, const Expr& position = 0);
   ValueId dot(ValueId a, ValueId b, AxisSet axes);
+  /// What an online softmax subtracts from scores with this `maximum`. See `Stream`.
+  ValueId softmax_shift(ValueId maximum);
   /// One step of the reduction or the dot `root`, with these in place of its first and last
   /// operand.
   ValueId accumulate(const Instruction& root, ValueId total, ValueId first, ValueId last);

@@ -65,16 +65,35 @@ struct Dot {
   auto operator<=>(const Dot&) const = default;
 };
 
-/// (value): gives its running reduction along `inner`, in row-major order.
+/// (value, carry?): gives the running reduction of the value along `inner`, in row-major order. The
+/// carry has the type of the totals, and stands for all that comes before.
 struct Scan {
   Reduction reduction = Reduction::Sum;
   auto operator<=>(const Scan&) const = default;
 };
 
-/// (key): gives the positions along `inner`, in the order of their keys.
+/// (key, position): orders the elements along `inner` by their keys, and equal keys by their
+/// positions, which ascend. Gives the position of the one with the rank `first + expr`, where
+/// `expr` lies below `count`. A rank past the last element has the greatest key and `kNoPosition`.
 struct Sort {
+  static constexpr int64_t kNoPosition = 0xFFFF'FFFF;
+
+  Expr first;
+  Expr count;
   int workspace = 0;  ///< On a GPU, the buffer for rows that shared memory cannot hold.
   auto operator<=>(const Sort&) const = default;
+};
+
+/// (key, position): a sort of a window of `inner` that holds two sorted runs, of which the first is
+/// `run` long. Gives the position with the rank `expr`, which steps by 1 along the stores' axis.
+struct Merge {
+  Expr run;
+  auto operator<=>(const Merge&) const = default;
+};
+
+/// (sort or merge): gives the key that goes with its position.
+struct SortedKey {
+  auto operator<=>(const SortedKey&) const = default;
 };
 
 /// (value, checks...): writes it at the offset `expr`, along `inner` in row-major order.
@@ -93,7 +112,8 @@ using ValueId = uint32_t;
 
 using InstructionKind =
     std::variant<inst::Constant, inst::Index, inst::Test, inst::Load, inst::Check, inst::After,
-                 inst::Map, inst::Reduce, inst::Dot, inst::Scan, inst::Sort, inst::Store>;
+                 inst::Map, inst::Reduce, inst::Dot, inst::Scan, inst::Sort, inst::Merge,
+                 inst::SortedKey, inst::Store>;
 
 /// What is particular to an instruction is in its `kind`. The other fields hold all that it refers
 /// to in its kernel (values, indices and axes), so that a pass can renumber any instruction.
@@ -129,6 +149,7 @@ struct Instruction {
   [[nodiscard]] Reduction reduction() const;
 
   [[nodiscard]] bool reduces() const { return is<inst::Reduce>() || is<inst::Dot>(); }
+  [[nodiscard]] bool sorts() const { return is<inst::Sort>() || is<inst::Merge>(); }
   [[nodiscard]] bool is_access() const { return is<inst::Load>() || is<inst::Store>(); }
   /// A load that needs no checked index.
   [[nodiscard]] bool is_direct_load() const { return is<inst::Load>() && operands.empty(); }

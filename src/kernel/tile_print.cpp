@@ -34,7 +34,15 @@ std::pair<std::string_view, std::string> words_of(ValueId id, const Instruction&
           [&](inst::Reduce it) { return Words{"reduce", by(it.reduction) + over}; },
           [&](inst::Dot it) { return Words{"dot", (it.in_pairs ? " in pairs" : "") + over}; },
           [&](inst::Scan it) { return Words{"scan", by(it.reduction) + over}; },
-          [&](const inst::Sort&) { return Words{"sort", over}; },
+          [&](const inst::Sort& it) {
+            return Words{"sort", fmt::format("{} at rank {} of {} from {}", over, value.expr,
+                                             it.count, it.first)};
+          },
+          [&](const inst::Merge& it) {
+            return Words{"merge",
+                         fmt::format("{} in runs of {} at rank {}", over, it.run, value.expr)};
+          },
+          [](inst::SortedKey) { return Words{"sorted_key", ""}; },
           [&](inst::Store it) {
             return Words{"store", " to" + element_of(it.buffer) +
                                       (it.combine ? by(*it.combine) : "") +

@@ -25,6 +25,10 @@ void verify_types(const Kernel& kernel, const Instruction& value) {
   std::vector<DType> types;
   for (const ValueId operand : value.operands) types.push_back(kernel[operand].type);
   const auto keeps_type = [&] { invariant(types.at(0) == value.type, "a value changes its type"); };
+  const auto sorts_keys = [&] {
+    invariant(value.type == DType::I64 && types.at(1) == DType::I64 && !value.inner.empty(),
+              "a sort is malformed");
+  };
   std::visit(
       Overloaded{
           [&](inst::Map map) {
@@ -44,7 +48,13 @@ void verify_types(const Kernel& kernel, const Instruction& value) {
                       "a dot is malformed");
           },
           [&](inst::Check) { invariant(types.at(0) == DType::I64, "an index is not i64"); },
-          [&](const inst::Sort&) { invariant(value.type == DType::I64, "a position is not i64"); },
+          [&](const inst::Sort&) { sorts_keys(); },
+          [&](const inst::Merge&) { sorts_keys(); },
+          [&](inst::SortedKey) {
+            const Instruction& sort = kernel[value.operands.at(0)];
+            invariant(sort.sorts() && value.type == kernel[sort.operands.front()].type,
+                      "a key is not that of a sort");
+          },
           [&](inst::Scan) { keeps_type(); },
           [&](inst::After) { keeps_type(); },
           [&](inst::Store) { keeps_type(); },

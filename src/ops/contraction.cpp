@@ -166,7 +166,6 @@ Attention attention(Value query, Value key, Value value, const AttentionOptions&
                                    Scalar::lowest(compute_type(query.dtype())), options);
   const Value result =
       matmul(masked_softmax(scores, -1), for_each_query_head(value, query), {}, query.dtype());
-  // It comes second, so that fusion leaves the reductions that it shares with the product.
   return {result, masked_logsumexp(scores, -1)};
 }
 

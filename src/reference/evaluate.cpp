@@ -199,6 +199,10 @@ struct NodeEvaluator {
     }
   }
 
+  void operator()(const prim::RowStatistic& /*statistic*/) const {
+    internal_error("the reference evaluates only a user's graph");
+  }
+
   /// Calls `visit` with the positions of each line of the result along `axis`.
   void for_each_line(int axis, const std::function<void(Coordinates)>& visit) const {
     const int64_t stride = product(std::span(result.shape()).subspan(axis + 1));

@@ -136,6 +136,9 @@ DType source_type(const Graph& graph, NodeId id) {
 /// How `node` sums, if it does. The totals of a contraction's blocks are no wider than its type.
 std::optional<Reduction> summing_reduction(const Node& node) {
   if (node.is<prim::Contract>()) return Reduction::FixedSum;
+  if (const auto* statistic = node.as<prim::RowStatistic>()) {
+    return is_sum(statistic->reduction) ? std::optional(Reduction::FixedSum) : std::nullopt;
+  }
   const auto* scan = node.as<prim::Scan>();
   if (scan != nullptr && is_sum(scan->reduction)) return scan->reduction;
   const auto* reduce = node.as<prim::Reduce>();

@@ -47,6 +47,11 @@ DType totals_type(Reduction reduction, DType element) {
   return state_type(reduction, element);
 }
 
+bool scans_alike_in_any_grouping(Reduction reduction, DType type) {
+  const bool rounds = is_float(type) && (is_sum(reduction) || reduction == Reduction::Product);
+  return !rounds || totals_type(reduction, type) != type;
+}
+
 Scalar identity(Reduction reduction, DType type) {
   if (reduction == Reduction::Min) return Scalar::highest(type);
   if (reduction == Reduction::Max) return Scalar::lowest(type);

@@ -49,6 +49,9 @@ struct ReductionInfo {
 [[nodiscard]] DType state_type(Reduction reduction, DType element);
 /// The type that a long reduction merges the states of its blocks in.
 [[nodiscard]] DType totals_type(Reduction reduction, DType element);
+/// Whether a scan over elements of `type` gives the same results, or all but the same, however its
+/// steps are grouped. If not, a running sum of positive numbers could fall where two groups meet.
+[[nodiscard]] bool scans_alike_in_any_grouping(Reduction reduction, DType type);
 /// The result over no elements, of the result type `type`.
 [[nodiscard]] Scalar identity(Reduction reduction, DType type);
 

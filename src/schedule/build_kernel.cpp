@@ -37,8 +37,11 @@ class KernelBuilder {
       const ValueId written = value(write.node, {index});
       ir_.store(result_.number_of(write.buffer), offset(write.buffer, index), written,
                 inner_axes(index));
+      const fusion::Buffer& buffer = plan_.buffers[write.buffer];
+      result_.overwrites_input |=
+          buffer.kind == fusion::Buffer::Kind::Output && graph_.outputs()[buffer.position].reuses;
     }
-    if (group_.scatter) build_scatter(*group_.scatter);
+    if (const fusion::Write* scatter = group_.scatter()) build_scatter(*scatter);
     tile::remove_dead_code(result_.kernel);
     return std::move(result_);
   }
@@ -86,7 +89,14 @@ class KernelBuilder {
                       node.type.dtype);
     }
     if (node.is<prim::Contract>()) return build_contraction(id);
-    if (ordered_axis(node)) return build_ordered(node, access);
+    if (const auto* statistic = node.as<prim::RowStatistic>()) {
+      const Softmax softmax = build_softmax(node.operands.front());
+      return statistic->reduction == Reduction::Max
+                 ? softmax.maximum
+                 : reduce_row(Reduction::Sum, softmax.weights, node.operands.front());
+    }
+    if (const auto* scan = node.as<prim::Scan>()) return build_scan(node, scan->reduction, access);
+    if (const auto* sort = node.as<prim::Sort>()) return build_sort(id, *sort, access);
     return build_choice(node, access);
   }
 
@@ -198,7 +208,7 @@ class KernelBuilder {
     const Node& node = graph_[id];
     const Reduction reduction = std::get<prim::Reduce>(node.primitive).reduction;
     const fusion::Stage& stage = group_.stages.at(id);
-    const Index position = compose(stage.position, axis_indices_);
+    const Index position = position_of(id);
     const Index index = fusion::reduced_index(node, compose(stage.index, axis_indices_), position);
     const ValueId element = widened_operand(node, {index});
     if (const tile::AxisSet axes = inner_axes(position); !axes.empty()) {
@@ -210,30 +220,62 @@ class KernelBuilder {
                                                      : element;
   }
 
-  ValueId build_ordered(const Node& node, const Access& access) {
-    const ValueId operand = value(node.operands.front(), access);
-    const tile::AxisSet axes = inner_axes(access.index);
-    const auto* scan = node.as<prim::Scan>();
-    if (scan == nullptr) {
-      return ir_.add({.kind = inst::Sort{}, .operands = {operand}, .inner = axes});
-    }
-    const DType type = state_type(scan->reduction, node.type.dtype);
-    const ValueId totals = ir_.add({.kind = inst::Scan{scan->reduction},
-                                    .type = type,
-                                    .operands = {ir_.cast(operand, type)},
-                                    .inner = axes});
+  ValueId build_scan(const Node& node, Reduction reduction, const Access& access) {
+    const DType type = state_type(reduction, node.type.dtype);
+    const ValueId totals =
+        ir_.add({.kind = inst::Scan{reduction},
+                 .type = type,
+                 .operands = {ir_.cast(value(node.operands.front(), access), type)},
+                 .inner = inner_axes(access.index)});
     return ir_.cast(totals, node.type.dtype);
+  }
+
+  ValueId build_sort(NodeId id, const prim::Sort& sort, const Access& access) {
+    const Node& node = graph_[id];
+    const Index position = position_of(id);
+    Index index = access.index;
+    index[sort.axis] = position.front();
+    return ir_.add(
+        {.kind = inst::Sort{sort.first_rank.value_or(0), node.type.shape[sort.axis]},
+         .operands = {value(node.operands.front(), {index}), ir_.index(position.front())},
+         .expr = access.index[sort.axis],
+         .inner = inner_axes(position)});
+  }
+
+  [[nodiscard]] Index position_of(NodeId stage) const {
+    return compose(group_.stages.at(stage).position, axis_indices_);
+  }
+
+  /// An operand of the contraction `id`, along its depth.
+  ValueId factor(NodeId id, size_t operand) {
+    const Index index = compose(group_.stages.at(id).index, axis_indices_);
+    const auto [left, right] = fusion::factor_indices(graph_, graph_[id], index, position_of(id));
+    return value(graph_[id].operands[operand], {operand == 1 ? right : left});
+  }
+
+  ValueId reduce_row(Reduction reduction, ValueId element, NodeId contraction) {
+    return ir_.reduce(reduction, element, inner_axes(position_of(contraction)));
+  }
+
+  struct Softmax {
+    ValueId maximum = 0;
+    ValueId weights = 0;
+  };
+
+  Softmax build_softmax(NodeId id) {
+    const ValueId scores = factor(id, 0);
+    const ValueId maximum = reduce_row(Reduction::Max, scores, id);
+    return {maximum, ir_.map(Op::Exp, {ir_.map(Op::Sub, {scores, ir_.softmax_shift(maximum)})})};
   }
 
   ValueId build_contraction(NodeId id) {
     const Node& node = graph_[id];
-    const fusion::Stage& stage = group_.stages.at(id);
-    const Index position = compose(stage.position, axis_indices_);
-    const auto [left, right] =
-        fusion::factor_indices(graph_, node, compose(stage.index, axis_indices_), position);
-    const ValueId a = value(node.operands[0], {left});
-    const ValueId b = value(node.operands[1], {right});
-    if (const tile::AxisSet axes = inner_axes(position); !axes.empty()) return ir_.dot(a, b, axes);
+    ValueId a = is_online_softmax(node) ? ir_.cast(build_softmax(id).weights, node.type.dtype)
+                                        : factor(id, 0);
+    if (node.operands.size() > 2) a = ir_.map(Op::Mul, {a, factor(id, 2)});
+    const ValueId b = factor(id, 1);
+    if (const tile::AxisSet axes = inner_axes(position_of(id)); !axes.empty())
+      return ir_.dot(a, b, axes);
     return ir_.map(Op::Add, {ir_.map(Op::Mul, {a, b}), zero(node.type.dtype)});  // Never -0.
   }
 

@@ -21,9 +21,15 @@ struct BoundKernel {
   tile::Kernel kernel;
   std::vector<fusion::BufferId> buffers;
   std::vector<CheckSite> checks;
+  /// A buffer that it writes is the memory of an input, so the order of its stores matters.
+  bool overwrites_input = false;
 
   /// The kernel's number for `buffer`, which is added if it is new.
   int number_of(fusion::BufferId buffer);
+  /// Another kernel with the same numbers.
+  [[nodiscard]] BoundKernel with(tile::Kernel other) const {
+    return {std::move(other), buffers, checks, overwrites_input};
+  }
 };
 
 /// Gives a new temporary of so many elements.

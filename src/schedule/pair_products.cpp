@@ -17,6 +17,12 @@ using tile::ValueId;
 
 constexpr int kHalfBits = 16;
 
+/// Which dots may run in pairs.
+struct Pairing {
+  bool int16 = false;  ///< Those of i32 whose factors fit 16 bits.
+  bool bf16 = false;   ///< Those of f32, whose factors are then rounded.
+};
+
 /// By value: how many bits of two's complement hold it, if it is an integer.
 std::vector<int> find_signed_bits(const Kernel& kernel) {
   constexpr int kAll = 65;
@@ -44,7 +50,9 @@ std::vector<int> find_signed_bits(const Kernel& kernel) {
 
 bool can_pair(const Kernel& kernel, const Instruction& dot, Pairing pairing) {
   if (!dot.is<inst::Dot>()) return false;
-  if (known_divisor(kernel.axes[dot.inner.last()].extent) % 2 != 0) return false;
+  const tile::Axis& depth = kernel.axes[dot.inner.last()];
+  const Expr begin = depth.window.value_or(tile::Range()).begin;
+  if (known_divisor(depth.extent) % 2 != 0 || known_divisor(begin) % 2 != 0) return false;
   const auto is_plain = [&](ValueId id) {
     return !kernel[id].reduces() && !kernel[id].is<inst::Check>();
   };
@@ -64,6 +72,15 @@ ValueId half_word(tile::Builder& ir, ValueId factor) {
   const bool was_narrow = value.op() == Op::Cast && ir.type_of(value.operands[0]) == DType::BF16;
   const ValueId narrow = was_narrow ? value.operands[0] : ir.cast(factor, DType::BF16);
   return ir.cast(ir.map(Op::Bitcast, {narrow}, DType::U16), DType::U32);
+}
+
+tile::Axis axis_of_pairs(tile::Axis depth) {
+  depth.extent = floor_div(depth.extent, 2);
+  if (depth.window) {
+    const Expr begin = floor_div(depth.window->begin, 2);
+    depth.window = {begin, begin + floor_div(depth.window->length(), 2)};
+  }
+  return depth;
 }
 
 /// The `dot` of `source`, over the axis `pairs` in place of the last of its depth.
@@ -88,7 +105,11 @@ ValueId paired(tile::Builder& ir, const Kernel& source, Instruction dot, int pai
 
 }  // namespace
 
-void pair_products(Kernel& kernel, Pairing pairing) {
+void pair_products(Kernel& kernel, const Target& target, FpmathMode fpmath) {
+  const Pairing pairing{
+      .int16 = target.has_int16_dot,
+      .bf16 = target.has_bf16_dot && permits_narrowing(fpmath, NarrowFormat::BF16)};
+  if (!kernel.has<inst::Dot>() || tile::has_chain(kernel)) return;
   std::map<int, int> halved;  // From an axis of the depth to that of its pairs.
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
                            std::span<const ValueId> /*new_ids*/) -> std::optional<ValueId> {
@@ -98,7 +119,7 @@ void pair_products(Kernel& kernel, Pairing pairing) {
     }
     const int depth = kernel[id].inner.last();
     const auto [entry, is_new] = halved.try_emplace(depth, std::ssize(axes));
-    if (is_new) axes.push_back({floor_div(axes[depth].extent, 2), /*parallel=*/false});
+    if (is_new) axes.push_back(axis_of_pairs(axes[depth]));
     return paired(ir, kernel, kernel[id], entry->second);
   };
   kernel = tile::rebuild(kernel, rewrite);

@@ -1,16 +1,14 @@
 #pragma once
 
 #include "kernel/tile.hpp"
+#include "scalar/modes.hpp"
+#include "target/target.hpp"
 
 namespace frit::impl::schedule {
 
-/// Which dots the device can run two products to a lane.
-struct Pairing {
-  bool int16 = false;  ///< Of integers that fit 16 bits.
-  bool bf16 = false;   ///< Of any f32, which is rounded to bf16.
-};
-
-/// Rewrites such dots of even depth to run `in_pairs`, over half the depth.
-void pair_products(tile::Kernel& kernel, Pairing pairing);
+/// Rewrites dots of even depth to run `in_pairs`, over half the depth, where the target has such an
+/// instruction: those of i32 whose factors fit 16 bits, and those of f32 that `fpmath` lets use
+/// bf16.
+void pair_products(tile::Kernel& kernel, const Target& target, FpmathMode fpmath);
 
 }  // namespace frit::impl::schedule

@@ -157,7 +157,7 @@ bool has_plain_stages(const Kernel& kernel) {
 }  // namespace
 
 void unroll_short_axes(Kernel& kernel, int lanes) {
-  if (!has_plain_stages(kernel)) return;
+  if (lanes == 0 || !has_plain_stages(kernel)) return;
   for (auto axis = static_cast<int>(kernel.axes.size()); axis-- > 0;) {
     if (gains_from_unrolling(kernel, axis, lanes) && can_unroll(kernel, axis)) {
       kernel = with_axis_unrolled(kernel, axis);
@@ -169,7 +169,8 @@ void merge_short_axis(Kernel& kernel, int lanes) {
   constexpr double kLongestRow = 2048;
   constexpr double kLeastReuse = 16;
   const int last = kernel.parallel_axes().size() - 1;
-  if (last < 1 || !has_plain_stages(kernel) || has_part_in_windows(kernel, last - 1)) return;
+  if (lanes == 0 || last < 1 || !has_plain_stages(kernel) || has_part_in_windows(kernel, last - 1))
+    return;
   const Expr extent = kernel.axes[last].extent;
   const Expr row = kernel.axes[last - 1].extent * extent;
   const int64_t length = extent.as_constant().value_or(0);

@@ -83,7 +83,7 @@ ValueId unrolled(tile::Builder& ir, const Kernel& source, const Instruction& roo
 }  // namespace
 
 void unroll_windows(Kernel& kernel) {
-  if (!kernel.reduces()) return;
+  if (!kernel.reduces() || tile::has_chain(kernel)) return;
   const std::vector<AxisSet> varying = tile::varying_axes(kernel);
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
                            std::span<const ValueId> /*new_ids*/) -> std::optional<ValueId> {

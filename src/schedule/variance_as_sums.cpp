@@ -74,7 +74,7 @@ void write_variance_as_sums(Kernel& kernel, int64_t cache_bytes) {
     const double length = estimate(tile::point_count(kernel, value.inner));
     return 2 * length * sizeof(double) <= static_cast<double>(cache_bytes);
   };
-  if (std::ranges::none_of(kernel.values, fits) || kernel.has<inst::Dot>()) return;
+  if (std::ranges::none_of(kernel.values, fits) || kernel.has_windows()) return;
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
                            std::span<const ValueId> new_ids) -> std::optional<ValueId> {
     if (!fits(kernel[id])) return std::nullopt;

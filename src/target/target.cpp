@@ -50,7 +50,6 @@ Target view_of_cpu(const Architecture& row) {
 }
 
 Target view_of_gpu(const Architecture& row) {
-  constexpr int kTypicalComputeUnits = 128;  // A device replaces it by its own number.
   return {.row = &row,
           .name = row.name(),
           .llvm_triple = row.llvm_triple(),
@@ -63,7 +62,8 @@ Target view_of_gpu(const Architecture& row) {
                      .matrix_instructions = keep_for_ever(matrix_instructions(row))},
           .has_fma = true,
           .has_f16_conversion = true,
-          .tuning = {.cores = kTypicalComputeUnits}};
+          .has_atomics = true,
+          .tuning = gpu_tuning()};
 }
 
 /// Of the CPUs, or of the GPUs.

@@ -37,12 +37,14 @@ struct Target {
   std::string_view llvm_cpu;
   std::string_view llvm_features;  ///< Beyond those of `llvm_cpu`, as in "+avx512vnni".
 
-  std::optional<Gpu> gpu;  ///< Of the fields below, a GPU has only the FMA, f16 and `tuning`.
+  std::optional<Gpu>
+      gpu;  ///< Of the fields below, a GPU has only the FMA, f16, atomics and `tuning`.
 
   int vector_bytes = 16;
   int vector_registers = 16;
   bool has_fma = false;
   bool has_f16_conversion = false;
+  bool has_atomics = false;  ///< Kernels may update memory atomically.
   /// One instruction sums two products of i16 in each i32 lane.
   bool has_int16_dot = false;
   /// One instruction adds four products of bytes to each i32 lane, at every vector width: unsigned
@@ -56,6 +58,9 @@ struct Target {
   int64_t cache_line_bytes = 64;
 
   Tuning tuning;
+
+  /// The f32 in one vector. A GPU's threads have no vectors.
+  [[nodiscard]] int float_lanes() const { return gpu ? 0 : vector_bytes / 4; }
 };
 
 [[nodiscard]] std::span<const Target> cpu_targets();

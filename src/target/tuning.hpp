@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 namespace frit::impl {
 
@@ -13,6 +14,50 @@ struct FusionTuning {
   double uncached_write_cost = 32;
   double launch_cost = 50'000;    ///< Of one more kernel.
   double cached_bytes = 8 << 20;  ///< A larger tensor has left the caches when it is read again.
+  /// A task of a chain of products takes all the columns of its rows, which must fit its cache.
+  double most_chained_columns = 1024;
+  /// Whether a large product is better computed anew in each sum by it than stored.
+  bool recomputes_products = true;
+};
+
+/// Work that has some independent tasks, each of which runs along a row.
+struct RowWork {
+  double tasks = 1;
+  double length = 1;    ///< Of the row.
+  double elements = 1;  ///< That a task reads, or as many as would take as long.
+};
+
+/// When one kind of kernel is cut along its rows into chunks, so that idle cores get tasks.
+struct SplitRule {
+  /// A split has to take so many elements off each task to repay another kernel.
+  double least_saving = 1 << 16;
+  double least_length = 64;      ///< Of a chunk. It keeps the partial results few.
+  double least_elements = 4096;  ///< Of a chunk.
+  double tasks_per_core = 1;     ///< That keep a core busy.
+  double surplus = 4;            ///< How many times that many a split aims for.
+
+  /// 1 for no split.
+  [[nodiscard]] int64_t chunks(const RowWork& work, int cores) const;
+};
+
+struct SplitTuning {
+  SplitRule reductions{.least_saving = 1 << 15};
+  /// A split of long reductions costs next to nothing. So it also serves `spare_cores`, in case a
+  /// saved executable meets a larger machine.
+  SplitRule long_reductions{
+      .least_saving = 120'000, .least_length = 512, .least_elements = 1 << 15, .surplus = 2};
+  int spare_cores = 48;
+  SplitRule products{.least_length = 512};
+  SplitRule streams{.least_length = 128};
+  SplitRule scans;
+  SplitRule sorts{.surplus = 1};
+  SplitRule selections{.surplus = 2};
+
+  double tile_side = 64;  ///< The rows, and the columns, that a task of a product should have.
+  double interleaved_rows = 1024;  ///< So many rows that alternate in memory make one task.
+  double longest_selection = std::numeric_limits<double>::infinity();  ///< In one task.
+  /// Whether a scan's own kernel regroups float operations, so that a split changes nothing more.
+  bool scans_regroup = false;
 };
 
 /// Costs are in vector instructions.
@@ -64,8 +109,20 @@ struct Tuning {
   double factor_reuse = 256;
 
   FusionTuning fusion;
+  SplitTuning split;
   SimdTuning simd;
   SimtTuning simt;
+
+  /// The chunks for `rows` reductions of `length` elements, each as costly as `weight` plain ones.
+  /// Rows are `interleaved` if neighbouring elements in memory belong to different ones.
+  [[nodiscard]] int64_t reduction_chunks(double rows, double length, bool interleaved,
+                                         double weight) const;
 };
+
+/// A split of stages that depend on each other takes more kernels, and more trips through memory.
+inline constexpr double kWeightOfDependentStages = 0.5;
+
+/// For a GPU with a typical number of cores. A device replaces that by its own.
+[[nodiscard]] Tuning gpu_tuning();
 
 }  // namespace frit::impl

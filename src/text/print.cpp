@@ -80,6 +80,9 @@ Words options_of(const Node& node, const StoreData& store) {
             return Words{fmt::format("batch={}", contract.batch_axes),
                          fmt::format("depth={}", contract.depth_axes)};
           },
+          [](const prim::RowStatistic&) -> Words {
+            internal_error("a rewritten graph has no text form");
+          },
       },
       node.primitive);
 }

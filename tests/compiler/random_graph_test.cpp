@@ -50,6 +50,7 @@ Target on_another_machine(Target target, Random& random) {
   if (random.one_in(4)) target.tuning.l2_bytes = 16 << 10;
   if (random.one_in(4)) target.tuning.l3_bytes = 16 << 10;
   if (random.one_in(2)) target.tuning.cores = random.one_of({1, 3, 16, 192});
+  if (random.one_in(2)) target.tuning = splitting_eagerly(target.tuning);
   return target;
 }
 
@@ -89,7 +90,8 @@ TEST_P(RandomGraph, AgreesWithTheReference) {
   std::vector<CompileOptions> options;
   Random random(GetParam());
   for (const Target& target : targets_of_each_width()) {
-    options.push_back({.target = on_another_machine(target, random)});
+    options.push_back({.target = on_another_machine(target, random),
+                       .candidate = random.one_of<size_t>({0, 0, 0, 1, 2})});
   }
   options[GetParam() / 3 % 3].frozen_inputs = inputs_to_freeze(subject.graph, GetParam());
   if (GetParam() % 4 == 0) options.push_back({.fuse = false});

@@ -109,13 +109,35 @@ std::vector<Trial> lengths() {
 }
 
 TEST(Attention, StreamsInEverySpelling) {
-  for (const std::string_view result : {
-           "output y = attention(q, k, v, causal=1, soft_cap=3)",
-           "output y = matmul(softmax(scores), v)",
-           "output y = matmul(softmax(scores, masked=1), v)",
-           R"(e = exp(sub(scores, amax(scores, axes=[2], keepdims=1)))
+  for (
+      const std::string_view result : {
+          "output y = attention(q, k, v, causal=1, soft_cap=3)",
+          "output y = matmul(softmax(scores), v)",
+          "output y = matmul(softmax(scores, masked=1), v)",
+          R"(e = exp(sub(scores, amax(scores, axes=[2], keepdims=1)))
               output y = matmul(div(e, sum(e, axes=[2], keepdims=1)), v))",
-       }) {
+          R"(e = exp(sub(scores, amax(scores, axes=[2], keepdims=1)))
+              output y = div(matmul(e, v), add(sum(e, axes=[2], keepdims=1), 1e-9)))",
+          R"(e = exp(mul(scores, 0.25))
+              output y = div(matmul(e, v), add(sum(e, axes=[2], keepdims=1), 1e-9)))",
+          "output y = matmul(exp(log_softmax(scores)), v)",
+          "output y = matmul(exp(sub(scores, logsumexp(scores, axes=[2], keepdims=1))), v)",
+          R"(output y = einsum(v, softmax(scores), equation="bkd,bqk->bdq"))",
+          R"(rows = reshape(softmax(reshape(scores, shape=[1, 2, queries, keys])), shape=[2, queries, keys])
+              output y = matmul(rows, v))",
+          // With dropout.
+          R"(input kept: bool[2, queries, keys]
+              output y = matmul(mul(softmax(scores), mul(cast(kept, dtype=f32), 1.25)), v))",
+          // With a sink for each head, in two ways.
+          R"(input sinks: f32[2, 1, 1]
+              all = concat(scores, broadcast(sinks, shape=[2, queries, 1]), axis=2)
+              weights = softmax(sub(all, amax(all, axes=[2], keepdims=1)))
+              output y = matmul(slice(weights, axis=2, stop=keys), v))",
+          R"(input sinks: f32[2, 1, 1]
+              m = max(amax(scores, axes=[2], keepdims=1), sinks)
+              e = exp(sub(scores, m))
+              output y = matmul(div(e, add(sum(e, axes=[2], keepdims=1), exp(sub(sinks, m)))), v))",
+      }) {
     const std::string graph = std::string(kHeads) + std::string(result);
     EXPECT_EQ(checked_kernel_count(graph, lengths()), 1) << result;
     EXPECT_THAT(kernels_of(graph), HasSubstr("streamed")) << result;
@@ -127,9 +149,30 @@ TEST(Attention, StillGivesWeightsThatAreAskedFor) {
     weights = softmax(scores)
     output w = weights
     output y = matmul(weights, v))";
-  // A GPU has no cache that could hold a row of weights, so its products have kernels of their own.
-  EXPECT_EQ(checked_kernel_count(graph, lengths()), tested_device().target().gpu ? 3 : 1);
+  EXPECT_EQ(checked_kernel_count(graph, lengths()), 3);
   EXPECT_THAT(kernels_of(graph), Not(HasSubstr("streamed")));
+}
+
+TEST(Attention, GivesItsStatisticsWhereverTheyAreAskedFor) {
+  const std::string statistics =
+      "m = amax(scores, axes=[2])\noutput first = logsumexp(scores, axes=[2])\n";
+  const std::string product = "output y = matmul(softmax(scores), abs(v))\n";
+  for (const std::string& body : {statistics + product, product + statistics}) {
+    const std::string graph = std::string(kHeads) + body + "output maxima = m";
+    EXPECT_EQ(checked_kernel_count(graph, lengths()), 1) << body;
+    EXPECT_THAT(kernels_of(graph), HasSubstr("streamed")) << body;
+  }
+}
+
+TEST(Attention, AMaskOnTheWeightsClearsAHiddenRowsNans) {
+  const Trial trial{.inputs = {{"seen", tensor_of(DType::Bool, {3, 2}, {1, 0, 0, 0, 1, 1})}}};
+  EXPECT_EQ(checked_kernel_count(R"(
+    input scores: f32[3, 2]
+    input seen: bool[3, 2]
+    input v: f32[2, 5]
+    output y = matmul(select(seen, softmax(select(seen, scores, -inf)), 0), v))",
+                                 {trial}),
+            2);  // One finds the rows of which the mask keeps nothing.
 }
 
 TEST(Attention, TakesKeysThatAreAllAlike) {
@@ -155,15 +198,16 @@ TEST(Attention, SkipsOnlyBlocksThatCannotCount) {
   const Trial trial{.inputs = {{"mask", tensor_of(DType::F32, {5, 1, kKeys}, mask)}}};
   for (const std::string_view queries : {"1", "20"}) {
     for (const int masked : {0, 1}) {
-      EXPECT_EQ(checked_kernel_count(fmt::format(R"(
+      EXPECT_EQ(
+          checked_kernel_count(fmt::format(R"(
         input q: f32[5, {}, 4]
         input k: f32[5, 4, 1100]
         input v: f32[5, 1100, 4]
         input mask: f32[5, 1, 1100]
         output y = matmul(softmax(add(matmul(q, k), mask), masked={}), abs(v)))",
-                                                 queries, masked),
-                                     {trial}),
-                tested_device().target().gpu ? 2 : 1);  // A GPU shares out so many keys.
+                                           queries, masked),
+                               {trial}),
+          tested_device().target().gpu && queries == "20" ? 2 : 1);  // A GPU splits so much work.
     }
   }
 }

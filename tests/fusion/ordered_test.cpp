@@ -52,6 +52,39 @@ TEST(Ordered, ScansInPlaceAndInAWiderType) {
   EXPECT_EQ(checked_kernel_count("input x: f64[5, 700]\noutput y = cummax(x, axis=1)"), 1);
 }
 
+TEST(Ordered, MapsFuseAfterAScanOrASort) {
+  for (const std::string_view result : {
+           "output y = div(cumsum(x, axis=1), add(abs(x), 1))",
+           "total = cumsum(abs(x), axis=0)\noutput y = total\noutput z = lt(total, 3)",
+           "output y = add(cumsum(abs(x), axis=1), x) reuses=x",
+           "values, positions = sort(x)\noutput y = exp(values)\noutput positions",
+       }) {
+    const Trial trial{.tolerances = {{"y", {.relative = 1e-5, .absolute = 1e-5}}}};
+    EXPECT_EQ(checked_kernel_count(fmt::format("input x: f32[37, 50]\n{}", result), {trial}), 1)
+        << result;
+  }
+}
+
+TEST(Ordered, SelectsAFewRanksAtAnyLength) {
+  for (const std::string_view type : {"f32", "i32", "i64"}) {  // The integers have many ties.
+    for (const std::string_view ranks : {"start=0, stop=5", "start=(n - 1)/2, stop=(n - 1)/2 + 1",
+                                         "start=3, stop=5", "start=n - 4", "start=n/3, stop=n/2"}) {
+      const std::string graph = fmt::format(R"(
+        size n min=8 hint=300
+        input x: {0}[3, n]
+        values, positions = sort(x)
+        output y = slice(values, axis=1, {1})
+        output at = slice(positions, axis=1, {1}))",
+                                            type, ranks);
+      std::vector<Trial> trials = rows_of_length({8, 33, 300, 2500});
+      trials.push_back({.sizes = {{"n", 700}}, .integers_below = 2});
+      EXPECT_EQ(checked_kernel_count(graph, trials), 1) << graph;
+      EXPECT_THAT(emit_listing(graph_of(graph), {}, Listing::Kernel), HasSubstr("selection"))
+          << graph;
+    }
+  }
+}
+
 TEST(Ordered, SortsRowsOfAnyLength) {
   for (const std::string_view type : {"f32", "i64"}) {
     EXPECT_EQ(checked_kernel_count(fmt::format(R"(

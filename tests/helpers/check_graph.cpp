@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <optional>
 #include <random>
@@ -146,6 +147,7 @@ Target target_of_width(int vector_bytes) {
   Target target = host_target();  // LLVM splits vectors that are wider than the registers.
   target.vector_bytes = vector_bytes;
   target.has_int16_dot = false;
+  target.tuning.cores = 2;  // The number of kernels depends on it.
   return target;
 }
 
@@ -154,11 +156,14 @@ std::vector<CompileOptions> for_tested_engine(const std::vector<CompileOptions>&
   const Target& tested = tested_device().target();
   if (!tested.gpu) return options;
   const auto fields = [](const CompileOptions& option) {
-    return std::tie(option.target.name, option.fuse, option.modes, option.frozen_inputs);
+    return std::tie(option.target.name, option.fuse, option.modes, option.frozen_inputs,
+                    option.target.tuning.split.reductions.least_saving);
   };
   std::vector<CompileOptions> distinct;
   for (CompileOptions option : options) {
+    const bool splits_eagerly = option.target.tuning.split.reductions.least_saving == 0;
     if (!option.target.gpu) option.target = tested;
+    if (splits_eagerly) option.target.tuning = splitting_eagerly(option.target.tuning);
     if (std::ranges::count(distinct, fields(option), fields) == 0) distinct.push_back(option);
   }
   return distinct;
@@ -168,6 +173,17 @@ std::vector<CompileOptions> for_tested_engine(const std::vector<CompileOptions>&
 
 std::vector<Target> targets_of_each_width() {
   return {target_of_width(16), target_of_width(32), target_of_width(64)};
+}
+
+Tuning splitting_eagerly(Tuning tuning) {
+  tuning.cores = 16;
+  SplitTuning& split = tuning.split;
+  for (SplitRule* rule : {&split.reductions, &split.products, &split.streams, &split.scans,
+                          &split.sorts, &split.selections}) {
+    if (std::isinf(rule->least_saving)) continue;  // The target cannot run such a split.
+    *rule = {.least_saving = 0, .least_length = 3, .least_elements = 1, .tasks_per_core = 8};
+  }
+  return tuning;
 }
 
 int checked_kernel_count(const Graph& graph, const std::vector<Trial>& trials,

@@ -29,6 +29,9 @@ struct Trial {
 /// Targets with vectors of 4, 8 and 16 floats, all of which run on this machine.
 [[nodiscard]] std::vector<Target> targets_of_each_width();
 
+/// `tuning` with many cores, and rules that cut even rows of a few elements into chunks.
+[[nodiscard]] Tuning splitting_eagerly(Tuning tuning);
+
 /// Compiles `graph` once for each of `options`, and runs every trial on each program, with the
 /// strides that the graph declares. A wrong result, a changed input, or a write outside an output's
 /// elements fails the current test. Gives the most kernels that a program launches. Where the

@@ -3,6 +3,10 @@
 #include <algorithm>
 
 #include "helpers/random_draft.hpp"
+#include "ops/contraction.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/reductions.hpp"
+#include "ops/views.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::testing {
@@ -47,6 +51,46 @@ Value sum_of(NodeId node, int64_t depth) {
 /// Any that leaves room for a window of `reach`.
 Expr padding_for(Draft& draft, const Expr& length, int64_t reach) {
   return std::max(draft.random().between(0, 2), ceil_div(reach - draft.least(length), 2));
+}
+
+/// Attention of the queries, keys and values in `operands`, in one of the ways that people spell
+/// it.
+NodeId attention_by_hand(Draft& draft, std::span<const NodeId> operands, const Shape& shape) {
+  using namespace ops;
+  using ops::Value;
+  Random& random = draft.random();
+  Graph& graph = draft.graph();
+  const auto rank = static_cast<int>(shape.size());
+  const auto transposed = [&](Value x) {
+    Axes order = axis_range(0, rank);
+    std::swap(order[rank - 1], order[rank - 2]);
+    return permute(x, order);
+  };
+  const auto by_row = [](Reduction reduction, Value x) {
+    return unsqueeze(reduce(reduction, x, {-1}), {-1});
+  };
+  const Value values(graph, operands[2]);
+  Value scores = matmul({graph, operands[0]}, transposed({graph, operands[1]})) * (1.0 / 256);
+  const bool has_sink = random.one_in(3);
+  if (has_sink) {
+    Shape column = shape;
+    column.back() = 1;
+    const Value sink(graph, new_factor(draft, scores.dtype(), column));
+    scores = {graph, graph.concat({scores.id(), (sink * 0.25).id()}, rank - 1)};
+  }
+  Value weights = exp(scores - by_row(Reduction::Max, scores));
+  const Value total = by_row(Reduction::Sum, weights);
+  const bool divides_first = !has_sink || random.one_in(2);
+  if (divides_first) weights = weights / total;
+  if (has_sink) weights = view(weights, shape, identity_index(shape));
+  if (random.one_in(3)) {
+    const Value kept(graph, operand_of_type(draft, {DType::Bool, shape}).node);
+    weights = random.one_in(2) ? select(kept, weights * 2, constant(weights, 0))
+                               : weights * cast(kept, weights.dtype());
+  }
+  const Value sums = random.one_in(4) ? transposed(matmul(transposed(values), transposed(weights)))
+                                      : matmul(weights, values);
+  return (divides_first ? sums : sums / total).id();
 }
 
 }  // namespace
@@ -129,6 +173,10 @@ std::optional<Value> random_attention(Draft& draft, const Value& x) {
   const DType type = random.one_in(4) ? DType::F64 : DType::F32;
   std::vector operands{factor(draft, x, type), new_factor(draft, type, keys),
                        draft.graph().map(Op::Abs, {new_factor(draft, type, values)})};
+  if (random.one_in(2) && draft.affordable(scores)) {
+    return Value{.node = attention_by_hand(draft, operands, scores),
+                 .error = kError * reference::epsilon(type)};
+  }
   const Shape mask(scores.begin() + random.below(std::ssize(scores)), scores.end());
   if (random.one_in(2) && draft.affordable(mask)) {
     operands.push_back(random.one_in(2) ? operand_of_type(draft, {DType::Bool, mask}).node

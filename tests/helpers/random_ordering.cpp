@@ -34,8 +34,19 @@ std::optional<Value> random_sort(Draft& draft, const Value& x) {
   const std::optional<int> axis = orderable_axis(draft, x);
   if (!axis) return std::nullopt;
   const Value keys = cast_to(draft, x, draft.random().one_of({DType::I32, DType::I64}));
-  return Value{draft.graph().add(prim::Sort{*axis}, {keys.node}),
-               static_cast<double>(draft.most(draft.shape(x)[*axis]))};
+  const Expr length = draft.shape(x)[*axis];
+  NodeId positions = draft.graph().add(prim::Sort{*axis}, {keys.node});
+  const int64_t shortest = draft.least(length);
+  if (shortest > 0 && draft.random().one_in(2)) {
+    // The first few ranks, the median, or some others.
+    Shape shape = draft.shape(x);
+    shape[*axis] = draft.random().between(1, std::min<int64_t>(shortest, 5));
+    Index index = identity_index(shape);
+    const Expr room = length - shape[*axis];
+    index[*axis] = index[*axis] + draft.random().one_of<Expr>({0, 0, floor_div(room, 2), room});
+    positions = draft.graph().view(positions, shape, {index});
+  }
+  return Value{positions, static_cast<double>(draft.most(length))};
 }
 
 }  // namespace frit::impl::testing

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <mutex>
 
 #include "accuracy/host_functions.hpp"
 #include "accuracy/op_kernel.hpp"

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "kernel/lane.hpp"
@@ -34,7 +33,6 @@ struct Packing {
 
 struct Lowered {
   lane::Function function;
-  std::string choices;                 ///< The plan, for people to read.
   Expr tasks;                          ///< On a GPU, the blocks.
   Expr scratch_bytes;                  ///< For each thread.
   Expr elements;                       ///< The points of the largest stage.

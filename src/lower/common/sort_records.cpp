@@ -1,6 +1,7 @@
 #include "lower/common/sort_records.hpp"
 
 #include "kernel/lane_operators.hpp"
+#include "kernel/tile_instruction.hpp"
 
 namespace frit::impl {
 
@@ -12,6 +13,15 @@ lane::Values make_record(lane::Value key, lane::Value position) {
   const lane::Value wide = cast(position, DType::I64);
   if (record_words(key.element()) == 2) return {key, wide};
   return {(cast(key, DType::I64) << 32) | wide};
+}
+
+lane::Values missing_record(lane::Builder& builder, DType key) {
+  return make_record(builder.constant(Scalar::highest(key)),
+                     builder.index(inst::Sort::kNoPosition));
+}
+
+lane::Value key_in(const lane::Values& record) {
+  return record.size() == 2 ? record.front() : cast(record.front() >> 32, DType::I32);
 }
 
 lane::Value position_in(const lane::Values& record) {

@@ -1,8 +1,9 @@
-#include "lower/simd/plan/plan.hpp"
-
+// The order in which a plan's choices are made.
 #include <algorithm>
+#include <set>
 
 #include "lower/simd/dot/plan_dots.hpp"
+#include "lower/simd/lower.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
 #include "lower/simd/plan/choose_loops.hpp"
 #include "lower/simd/plan/choose_memory.hpp"
@@ -89,22 +90,26 @@ void plan_stream(const CostModel& model, Plan& plan) {
       1);
 }
 
-}  // namespace
+/// Where a plan departs from the cost model, at the choices that the model is least sure of.
+struct Departure {
+  size_t dot_choice = 0;  ///< The rank of the dots' register tiles.
+  int most_copies = 4;    ///< Of the vectors in one step of other loops.
+};
 
-Plan make_plan(const CostModel& model) {
+Plan make_plan(const CostModel& model, Departure departure) {
   const Kernel& kernel = model.kernel();
   Plan plan;
   for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
     plan.stages.push_back({stage, kernel[stage.roots.front()].reduces()});
   }
   if (const std::optional<tile::Stream> stream = tile::find_stream(kernel)) plan.stream = {*stream};
-  plan_dots(model, plan);
+  plan_dots(model, departure.dot_choice, plan);
   if (plan.stream) plan_stream(model, plan);
 
   const bool dots_chose_tile = !plan.tile.empty();
   const AxisSet tiled = dots_chose_tile ? plan.looped : tileable_axes(kernel);
   choose_vector_axes(model, tiled, plan);
-  shape_loops(model, tiled, plan);
+  shape_loops(model, tiled, departure.most_copies, plan);
   if (!dots_chose_tile) choose_tile(model, plan);
   add_needed_loops(model, plan);
   choose_copies(model, plan);
@@ -112,6 +117,26 @@ Plan make_plan(const CostModel& model) {
   choose_streaming(model, plan);
   choose_prefetches(model, plan);
   return plan;
+}
+
+}  // namespace
+
+std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most) {
+  const CostModel model(job.kernel, job.target, job.buffers);
+  if (const std::optional<tile::ValueId> root = tile::find_ordered(job.kernel)) {
+    if (job.kernel[*root].is<inst::Merge>()) return {MergePlan()};
+    if (job.kernel[*root].is<inst::Scan>()) return {plan_scan(model, *root)};
+    return {plan_sort(model, *root)};
+  }
+  std::vector<AnyPlan> plans{make_plan(model, {})};
+  if (most == 1) return plans;
+  std::set<std::string> seen{to_string(std::get<Plan>(plans.front()))};
+  for (const Departure departure : {Departure{1, 4}, {0, 2}, {2, 4}, {0, 1}}) {
+    Plan plan = make_plan(model, departure);
+    if (plans.size() < most && seen.insert(to_string(plan)).second)
+      plans.emplace_back(std::move(plan));
+  }
+  return plans;
 }
 
 }  // namespace frit::impl::simd

@@ -5,6 +5,7 @@
 #include "lower/simd/any_stage.hpp"
 #include "lower/simd/dot/packing.hpp"
 #include "lower/simd/emit/ordered.hpp"
+#include "support/overloaded.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -31,14 +32,10 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
   lowered.nanoseconds_per_element = nanoseconds / most_points;
 }
 
-}  // namespace
-
-Lowered lower(const tile::Kernel& source, const Target& target,
-              std::span<const BufferTraits> buffers) {
-  if (const auto root = tile::find_ordered(source)) return lower_ordered(source, *root, target);
+Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
+  const auto& [source, target, buffers, fpmath] = job;
   const CostModel model(source, target, buffers);
-  const Plan plan = make_plan(model);
-  Lowered lowered{.choices = to_string(plan), .tasks = Task::count(source, plan)};
+  Lowered lowered{.tasks = Task::count(source, plan)};
   estimate_time(model, plan, lowered);
   tile::Kernel kernel = source;
   lowered.packings = pack_constants(kernel, plan, static_cast<int>(buffers.size()));
@@ -62,6 +59,16 @@ Lowered lower(const tile::Kernel& source, const Target& target,
   lowered.function.has_register_tiles = std::ranges::any_of(
       plan.stages, [](const StagePlan& stage) { return stage.dot.has_value(); });
   return lowered;
+}
+
+}  // namespace
+
+Lowered lower(const LoweringJob& job, const AnyPlan& plan) {
+  return std::visit(Overloaded{[&](const Plan& loops) { return lower_loops(job, loops); },
+                               [&](const ScanPlan& scan) { return lower_scan(job, scan); },
+                               [&](const SortPlan& sort) { return lower_sort(job, sort); },
+                               [&](const MergePlan& /*merge*/) { return lower_merge(job); }},
+                    plan);
 }
 
 }  // namespace frit::impl::simd

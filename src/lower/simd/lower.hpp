@@ -1,14 +1,18 @@
-// Distributes a tile kernel over a CPU's threads and vector lanes.
+// Distributes a tile kernel over a CPU's threads and vector lanes. See lower/lower.hpp.
 #pragma once
 
-#include <span>
+#include <variant>
+#include <vector>
 
-#include "lower/common/lowered.hpp"
-#include "target/target.hpp"
+#include "lower/common/job.hpp"
+#include "lower/simd/plan/ordered_plan.hpp"
+#include "lower/simd/plan/plan.hpp"
 
 namespace frit::impl::simd {
 
-[[nodiscard]] Lowered lower(const tile::Kernel& source, const Target& target,
-                            std::span<const BufferTraits> buffers);
+using AnyPlan = std::variant<Plan, ScanPlan, SortPlan, MergePlan>;
+
+[[nodiscard]] std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most);
+[[nodiscard]] Lowered lower(const LoweringJob& job, const AnyPlan& plan);
 
 }  // namespace frit::impl::simd

@@ -3,46 +3,38 @@
 #include <algorithm>
 
 #include "lower/simt/emit/forms.hpp"
-#include "lower/simt/matrix/attention_plan.hpp"
-#include "lower/simt/matrix/matmul_plan.hpp"
-#include "lower/simt/plan/rows_plan.hpp"
-#include "lower/simt/plan/transpose_plan.hpp"
+#include "support/overloaded.hpp"
 
 namespace frit::impl::simt {
-namespace {
 
-template <class Plan>
-Lowered lower_by(const Problem& problem, const Plan& plan,
-                 Lowered (*apply)(const Problem&, const Plan&)) {
-  Lowered lowered = apply(problem, plan);
-  lowered.choices = to_string(plan);
-  return lowered;
+std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most) {
+  const Problem problem(job);
+  if (const auto root = tile::find_ordered(job.kernel)) {
+    if (job.kernel[*root].is<inst::Scan>()) return {plan_scan(problem, *root)};
+    return {plan_sort(problem, *root)};
+  }
+  std::vector<AnyPlan> plans;
+  if (std::ranges::none_of(job.kernel.axes,
+                           [](const tile::Axis& axis) { return axis.extent == 0; })) {
+    if (auto attention = plan_attention(problem)) return {*std::move(attention)};
+    std::ranges::move(plan_matmul(problem, most), std::back_inserter(plans));
+    if (auto transpose = plan_transpose(problem)) plans.emplace_back(*std::move(transpose));
+  }
+  if (plans.size() < most) plans.emplace_back(plan_rows(problem));
+  return plans;
 }
 
-}  // namespace
-
-Lowered lower(const Problem& problem) {
-  if (const auto root = tile::find_ordered(problem.kernel)) {
-    const bool sorts = problem.kernel[*root].is<inst::Sort>();
-    return sorts ? lower_sort(problem, *root) : lower_scan(problem, *root);
-  }
-  const auto is_empty = [](const tile::Axis& axis) { return axis.extent == 0; };
-  if (std::ranges::none_of(problem.kernel.axes, is_empty)) {
-    if (const auto plan = plan_attention(problem)) return lower_by(problem, *plan, lower_attention);
-    if (const auto plan = plan_matmul(problem)) return lower_by(problem, *plan, lower_matmul);
-    if (const auto plan = plan_transpose(problem)) return lower_by(problem, *plan, lower_transpose);
-  }
-  return lower_by(problem, plan_rows(problem), lower_rows);
-}
-
-Outlook outlook(const Problem& problem) {
-  if (tile::find_stream(problem.kernel)) {
-    const std::optional<AttentionPlan> plan = plan_attention(problem);
-    if (!plan) return {};
-    return {.is_tiled_attention = true, .chunks = wanted_chunks(problem, *plan)};
-  }
-  if (const auto plan = plan_matmul(problem)) return {.chunks = wanted_chunks(problem, *plan)};
-  return {.chunks = wanted_chunks(problem, plan_rows(problem))};
+Lowered lower(const LoweringJob& job, const AnyPlan& plan) {
+  const Problem problem(job);
+  return std::visit(Overloaded{
+                        [&](const RowsPlan& rows) { return lower_rows(problem, rows); },
+                        [&](const TransposePlan& turn) { return lower_transpose(problem, turn); },
+                        [&](const MatmulPlan& matmul) { return lower_matmul(problem, matmul); },
+                        [&](const AttentionPlan& keys) { return lower_attention(problem, keys); },
+                        [&](const ScanPlan& scan) { return lower_scan(problem, scan); },
+                        [&](const SortPlan& sort) { return lower_sort(problem, sort); },
+                    },
+                    plan);
 }
 
 }  // namespace frit::impl::simt

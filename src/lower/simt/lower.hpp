@@ -1,19 +1,21 @@
-// Distributes a tile kernel over a GPU's blocks and threads.
+// Distributes a tile kernel over a GPU's blocks and threads. See lower/lower.hpp.
 #pragma once
 
-#include "lower/common/lowered.hpp"
-#include "lower/simt/plan/problem.hpp"
+#include <variant>
+#include <vector>
+
+#include "lower/simt/matrix/attention_plan.hpp"
+#include "lower/simt/matrix/matmul_plan.hpp"
+#include "lower/simt/plan/ordered_plan.hpp"
+#include "lower/simt/plan/rows_plan.hpp"
+#include "lower/simt/plan/transpose_plan.hpp"
 
 namespace frit::impl::simt {
 
-[[nodiscard]] Lowered lower(const Problem& problem);
+using AnyPlan =
+    std::variant<RowsPlan, TransposePlan, MatmulPlan, AttentionPlan, ScanPlan, SortPlan>;
 
-/// What the schedule needs to know of the form that a kernel would take.
-struct Outlook {
-  bool is_tiled_attention = false;
-  /// Into how many chunks its reductions should be split, to occupy the whole device.
-  int chunks = 1;
-};
-[[nodiscard]] Outlook outlook(const Problem& problem);
+[[nodiscard]] std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most);
+[[nodiscard]] Lowered lower(const LoweringJob& job, const AnyPlan& plan);
 
 }  // namespace frit::impl::simt

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "lower/simd/plan/choose_copies.hpp"
+#include "lower/simd/plan/choose_tile.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -31,7 +32,7 @@ class DotPlanner {
     DotPlan& plan = result_.stage.dot.emplace();
     plan.vector_factor = dot_.operands[vector_side];
     plan.scalar_factor = dot_.operands[1 - vector_side];
-    rows_ = (model.kernel().parallel_axes() | stage.stage.kept) - model.varying(plan.vector_factor);
+    rows_ = (tileable_axes(model.kernel()) | stage.stage.kept) - model.varying(plan.vector_factor);
     const AxisSet own_rows = rows_ & model.varying(plan.scalar_factor);
     if (!own_rows.empty()) plan.row_axis = own_rows.last();
   }
@@ -145,7 +146,8 @@ class DotPlanner {
     if (result_.sweeps) room = kSweptRows;
     const std::vector<int> axes = result_.stage.stage.inner.list();
     for (const int axis : std::views::reverse(axes)) {
-      const Expr& extent = model_.kernel().axes[axis].extent;
+      const tile::Axis& depth = model_.kernel().axes[axis];
+      const Expr extent = depth.visited_length();
       const auto most = static_cast<double>(extent.bounds().max);
       if (most <= room) {
         room /= most;
@@ -197,7 +199,8 @@ class DotPlanner {
     }
     const double padded = std::ceil(length(column()) / static_cast<double>(panel_width())) *
                           static_cast<double>(panel_width());
-    const double elements = model_.points(model_.varying(id)) / length(column()) * padded;
+    const double elements = estimate(tile::point_count(model_.kernel(), model_.varying(id))) /
+                            length(column()) * padded;
     const std::optional<int64_t> now = model_.constant_elements(load.buffer());
     return now && elements <= (kMostGrowth * static_cast<double>(*now)) + kSlackElements;
   }
@@ -274,21 +277,21 @@ double usual_cost(const CostModel& model, const StagePlan& stage) {
 
 }  // namespace
 
-std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
-                                    AxisSet columns) {
-  std::optional<DotChoice> best;
+std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage, AxisSet columns,
+                                    size_t rank) {
+  std::vector<DotChoice> choices;
   for (const int side : {1, 0}) {
     for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
       for (const int vectors : {8, 4, 3, 2, 1}) {
-        std::optional<DotChoice> candidate = DotPlanner(model, stage, side, column, vectors).run();
-        if (candidate &&
-            (!best || usual_cost(model, candidate->stage) < usual_cost(model, best->stage))) {
-          best = std::move(candidate);
-        }
+        std::optional<DotChoice> choice = DotPlanner(model, stage, side, column, vectors).run();
+        if (choice) choices.push_back(*std::move(choice));
       }
     }
   }
-  return best;
+  if (choices.empty()) return std::nullopt;
+  std::ranges::stable_sort(
+      choices, {}, [&](const DotChoice& choice) { return usual_cost(model, choice.stage); });
+  return std::move(choices[std::min(rank, choices.size() - 1)]);
 }
 
 int64_t balanced(double length, double most, int64_t multiple) {

@@ -18,7 +18,7 @@ struct DotChoice {
 /// The cheapest way to run the dot of `stage` with vectors along one of `columns`. There is none if
 /// no factor has one of those axes to itself.
 [[nodiscard]] std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
-                                                  tile::AxisSet columns);
+                                                  tile::AxisSet columns, size_t rank);
 
 /// Cuts `length` into equal parts of at most about `most`, and gives their length. If there are
 /// several, it is rounded up to `multiple`.

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "lower/simd/dot/choose_registers.hpp"
+#include "lower/simd/plan/choose_tile.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -58,7 +59,7 @@ class TileChooser {
     tile[column] = round_up(
         balanced(model_.planned_length(column), panels * static_cast<double>(width), width), width);
     const std::vector<int> axes =
-        (kernel.parallel_axes() - model_.varying(plan_.vector_factor)).list();
+        (tileable_axes(kernel) - model_.varying(plan_.vector_factor)).list();
     for (const int axis : std::views::reverse(axes)) {
       const int64_t strip = axis == plan_.row_axis ? plan_.rows : 1;
       const double length = model_.planned_length(axis);
@@ -180,7 +181,7 @@ void fit_tile(const CostModel& model, const StagePlan& stage, Plan& plan) {
 /// The parallel axis with the most rows of weights that share the other factor of a total.
 AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
   const tile::Kernel& kernel = model.kernel();
-  AxisSet queries = kernel.parallel_axes();
+  AxisSet queries = tileable_axes(kernel);
   if (stream.maximum) queries = queries & model.varying(kernel[*stream.maximum].operands.front());
   for (const ValueId total : stream.totals) {
     for (const ValueId factor : kernel[total].operands) {
@@ -195,9 +196,8 @@ AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
 
 }  // namespace
 
-void plan_dots(const CostModel& model, Plan& plan) {
+void plan_dots(const CostModel& model, size_t rank, Plan& plan) {
   const tile::Kernel& kernel = model.kernel();
-  if (kernel.has_windows()) return;
   std::optional<DotChoice> first;
   int dots = 0;
   for (StagePlan& stage : plan.stages) {
@@ -205,7 +205,7 @@ void plan_dots(const CostModel& model, Plan& plan) {
     // With a query in each lane, attention copies neither keys nor values, and no lanes meet.
     const AxisSet columns = plan.stream ? query_axis(model, plan.stream->parts)
                                         : kernel.parallel_axes() | stage.stage.kept;
-    std::optional<DotChoice> best = choose_dot(model, stage, columns);
+    std::optional<DotChoice> best = choose_dot(model, stage, columns, plan.stream ? 0 : rank);
     if (!best || (!plan.stream && !best->sweeps && !beats_plain_loops(model, *best))) continue;
     stage = best->stage;
     if (dots++ == 0) first = std::move(best);

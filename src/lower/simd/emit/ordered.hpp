@@ -1,13 +1,13 @@
-// Kernels that scan or sort their rows. A task takes one row, or a vector of neighbouring ones.
+// Kernels that scan, sort or merge, each built by a file of its own.
 #pragma once
 
-#include "lower/common/lowered.hpp"
-#include "target/target.hpp"
+#include "lower/common/job.hpp"
+#include "lower/simd/plan/ordered_plan.hpp"
 
 namespace frit::impl::simd {
 
-/// `root` is the kernel's scan or sort.
-[[nodiscard]] Lowered lower_ordered(const tile::Kernel& kernel, tile::ValueId root,
-                                    const Target& target);
+[[nodiscard]] Lowered lower_scan(const LoweringJob& job, const ScanPlan& plan);
+[[nodiscard]] Lowered lower_sort(const LoweringJob& job, const SortPlan& plan);
+[[nodiscard]] Lowered lower_merge(const LoweringJob& job);
 
 }  // namespace frit::impl::simd

@@ -12,6 +12,9 @@ void prefetch(const StagePlan& stage, const Point& point);
 [[nodiscard]] lane::Value add_product(const tile::Instruction& dot, lane::Value sum, lane::Value a,
                                       lane::Value b);
 
+/// Performs the stores of `plan` at `point`.
+void store_all(Point& point, const StagePlan& plan);
+
 // Each builds one part of a task.
 /// The copy is only made if none of the axes `needed_along` is empty.
 void lower_copy(Task& task, const Copy& copy, tile::AxisSet needed_along = {});

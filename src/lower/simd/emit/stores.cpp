@@ -72,6 +72,18 @@ Value can_stream(const Point& point, const Run& run) {
                                     std::min(bytes, point.context().target.cache_line_bytes));
 }
 
+/// The lines that two rows share are written through the cache, and would hold up the streams.
+void prefetch_row_ends(const Point& point, const StagePlan& stage, int row_axis) {
+  constexpr int64_t kRowsAhead = 3;
+  for (const ValueId id : stage.stage.roots) {
+    const Location here = point.location(id);
+    const Expr step = coefficient_of(here.offset, row_axis).value_or(0);
+    point.builder().prefetch({here.base, point.scalar(here.offset + (step * kRowsAhead))});
+  }
+}
+
+}  // namespace
+
 void store_all(Point& point, const StagePlan& plan) {
   lane::Builder& builder = point.builder();
   // Every load comes before the first store, which may overwrite an input.
@@ -94,18 +106,6 @@ void store_all(Point& point, const StagePlan& plan) {
     for (const auto& [place, value] : all) builder.store(place.address, value, place.mask);
   });
 }
-
-/// The lines that two rows share are written through the cache, and would hold up the streams.
-void prefetch_row_ends(const Point& point, const StagePlan& stage, int row_axis) {
-  constexpr int64_t kRowsAhead = 3;
-  for (const ValueId id : stage.stage.roots) {
-    const Location here = point.location(id);
-    const Expr step = coefficient_of(here.offset, row_axis).value_or(0);
-    point.builder().prefetch({here.base, point.scalar(here.offset + (step * kRowsAhead))});
-  }
-}
-
-}  // namespace
 
 void lower_stores(Task& task, const StagePlan& stage) {
   const Loops loops = task.loops_for(stage);

@@ -59,10 +59,14 @@ bool is_worth_keeping(const CostModel& model, const Plan& plan, const StagePlan&
   return bytes <= static_cast<double>(target.tuning.l2_bytes) / 2 && work >= kWorkInSecondLevel;
 }
 
-/// Whether `id` is a factor of the dot of `stage`, which would otherwise copy it.
+/// Whether `id` is a factor of the dot of `stage`, which would otherwise copy it, or is the weights
+/// that such a factor scales.
 bool is_factor(const Kernel& kernel, const StagePlan& stage, ValueId id) {
   const tile::Instruction& root = kernel[stage.stage.roots.front()];
-  return root.is<inst::Dot>() && std::ranges::count(root.operands, id) > 0 &&
+  const auto is_or_scales = [&](ValueId factor) {
+    return factor == id || (kernel[factor].op() == Op::Mul && kernel[factor].operands[0] == id);
+  };
+  return root.is<inst::Dot>() && std::ranges::any_of(root.operands, is_or_scales) &&
          kernel[id].is<inst::Map>();
 }
 

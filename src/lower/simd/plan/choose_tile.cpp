@@ -16,8 +16,8 @@ using tile::ValueId;
 /// reread.
 int64_t sweep_width(const CostModel& model, const Plan& plan, const StagePlan& stage) {
   constexpr double kWidest = 1024;
-  constexpr double kEnoughTasks = 16;
-  double width = std::min(kWidest, model.points(model.kernel().parallel_axes()) / kEnoughTasks);
+  const double enough_tasks = std::max(16.0, 2.0 * model.tuning().cores);
+  double width = std::min(kWidest, model.points(model.kernel().parallel_axes()) / enough_tasks);
   const auto loops_over_rows = [](const StagePlan& other) { return !other.stage.inner.empty(); };
   if (std::ranges::count_if(plan.stages, loops_over_rows) > 1) {
     const double column_bytes = model.points(stage.stage.inner) * sizeof(float);

@@ -185,7 +185,8 @@ double CostModel::transposing_cost(int from, int lanes) const {
 double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> axis) const {
   constexpr double kLoopOverhead = 4;
   constexpr double kSharingRows = 16;
-  const AxisSet domain = kernel_.parallel_axes() | stage.axes();
+  // Each chunk reads elements of its own, so chunks share nothing.
+  const AxisSet domain = (kernel_.parallel_axes() - tile::window_pickers(kernel_)) | stage.axes();
   const std::vector<ValueId> values = tile::cone(kernel_, stage.roots);
   if (!axis) return work(values, std::nullopt) + 1;
 

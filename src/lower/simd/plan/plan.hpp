@@ -114,7 +114,6 @@ struct Plan {
   }
 };
 
-[[nodiscard]] Plan make_plan(const CostModel& model);
 [[nodiscard]] std::string to_string(const Plan& plan);
 
 }  // namespace frit::impl::simd

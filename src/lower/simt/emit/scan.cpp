@@ -13,41 +13,12 @@ using lane::Value;
 using lane::Values;
 using tile::ValueId;
 
-struct ScanPlan {
-  std::vector<int> rows;
-  int threads = kUsualThreads;
-  Team team;
-  int width = 1;  ///< The neighbours of one member.
-};
-
-ScanPlan plan_scan(const Problem& problem, ValueId root) {
-  const std::vector<ValueId> values = problem.all_values();
-  const tile::AxisSet parallel = problem.kernel.parallel_axes();
-  const tile::AxisSet inner = problem.kernel[root].inner;
-  const Grain across = find_grain(problem, values, parallel);
-  const bool is_along = find_grain(problem, values, inner).bytes >= across.bytes;
-  const double length = problem.points(inner);
-  constexpr double kMostCostOfWide = 100;
-  ScanPlan plan{.rows = parallel.ending_with(across.axis)};
-  plan.width = power_of_two_above(length, 1, problem.cost(values) <= kMostCostOfWide ? 8 : 4);
-
-  // A larger team needs barriers, or takes fewer neighbouring rows, so only idle cores get one.
-  const double wanted = 1.0 * problem.tuning.cores * kUsualThreads / problem.points(parallel);
-  const int usual = is_along ? problem.gpu.wave_size : 1;
-  const int most =
-      power_of_two_above(wanted, usual, kMostTeamSize / (is_along ? 1 : kThreadsPerLine));
-  const int size = power_of_two_above(length / plan.width, 1, most);
-  plan.threads = std::max(kUsualThreads, is_along ? size : size * kThreadsPerLine);
-  plan.team = {size, is_along ? 1 : plan.threads / size};
-  return plan;
-}
-
 class ScanLowering {
  public:
-  ScanLowering(const Problem& problem, ValueId root)
-      : plan_(plan_scan(problem, root)),
-        root_(root),
-        scan_(problem.kernel[root]),
+  ScanLowering(const Problem& problem, const ScanPlan& plan)
+      : plan_(plan),
+        root_(tile::find_ordered(problem.kernel).value()),
+        scan_(problem.kernel[root_]),
         rows_(problem.kernel, plan_.rows),
         inner_(problem.kernel, scan_.inner.list()),
         thread_(problem, plan_.threads, ceil_div(rows_.size(), teams())),
@@ -65,12 +36,10 @@ class ScanLowering {
       append_run(thread_.indices(), inner_, row, first, plan_.width, points);
       return run_step(points, before);
     };
-    thread_.indices().loop(steps, combiner_.widen(combiner_.identity()), scan_step);
-    Lowered lowered = std::move(thread_).finish();
-    lowered.choices =
-        fmt::format("  scan: {} threads in teams of {}, {} apart, {} for each thread\n",
-                    plan_.threads, team.size, team.stride, plan_.width);
-    return lowered;
+    const Values carry = scan_.operands.size() > 1 ? thread_.values(scan_.operands[1], {&row, 1})
+                                                   : combiner_.widen(combiner_.identity());
+    thread_.indices().loop(steps, carry, scan_step);
+    return std::move(thread_).finish();
   }
 
  private:
@@ -78,7 +47,7 @@ class ScanLowering {
 
   /// Points past the end of the row come after all others, so they change no result.
   Values run_step(const Points& points, const Values& before) {
-    thread_.fetch(scan_.operands, points);
+    thread_.fetch({scan_.operands.data(), 1}, points);
     Values results = thread_.values(scan_.operands.front(), points);
     for (size_t number = 1; number < results.size(); ++number) {
       results[number] = combiner_.merge({results[number - 1]}, {results[number]}).front();
@@ -92,7 +61,7 @@ class ScanLowering {
     return combiner_.merge(before, combiner_.widen({scanned.total}));
   }
 
-  ScanPlan plan_;
+  const ScanPlan& plan_;
   ValueId root_;
   const tile::Instruction& scan_;
   Space rows_;
@@ -103,8 +72,8 @@ class ScanLowering {
 
 }  // namespace
 
-Lowered lower_scan(const Problem& problem, ValueId root) {
-  return ScanLowering(problem, root).run();
+Lowered lower_scan(const Problem& problem, const ScanPlan& plan) {
+  return ScanLowering(problem, plan).run();
 }
 
 }  // namespace frit::impl::simt

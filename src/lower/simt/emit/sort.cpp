@@ -15,42 +15,31 @@ using lane::Value;
 using lane::Values;
 using tile::ValueId;
 
-constexpr int64_t kSharedWords = 4096;
-
-int words_of_record(const tile::Kernel& kernel, ValueId root) {
-  return record_words(kernel[kernel[root].operands.front()].type);
-}
-
 class SortLowering {
  public:
-  SortLowering(const Problem& problem, ValueId root)
-      : root_(root),
-        sort_(problem.kernel[root]),
-        words_(words_of_record(problem.kernel, root)),
+  SortLowering(const Problem& problem, const SortPlan& plan)
+      : root_(tile::find_ordered(problem.kernel).value()),
+        sort_(problem.kernel[root_]),
+        key_type_(problem.kernel[sort_.operands.front()].type),
+        words_(record_words(key_type_)),
         rows_(problem.kernel, problem.kernel.parallel_axes().list()),
         inner_(problem.kernel, sort_.inner.list()),
         length_(inner_.size()),
-        thread_(problem,
-                power_of_two_above(problem.points(sort_.inner) / 2, problem.gpu.wave_size,
-                                   kMaxBlockThreads / 2),
-                rows_.size()),
+        thread_(problem, plan.threads, rows_.size()),
         indices_(thread_.indices()),
         builder_(thread_.builder()) {}
 
   Lowered run() && {
     const int64_t fitting = kSharedWords / words_;
     indices_.when(Conditions{fitting - length_}, [&] {
-      const int64_t capacity = std::min(length_.bounds().max, fitting);
+      const int64_t capacity = std::clamp<int64_t>(length_.bounds().max, 1, fitting);
       Region shared = thread_.shared().allocate(DType::I64, capacity * words_);
       sort_in(shared, 0, capacity);
     });
     indices_.when(Conditions{length_ - fitting - 1}, [&] {
       sort_in(thread_.buffer(root_), thread_.block() * length_ * words_, length_.bounds().max);
     });
-    const int threads = thread_.threads();
-    Lowered lowered = std::move(thread_).finish();
-    lowered.choices = fmt::format("  sort: {} threads for each row\n", threads);
-    return lowered;
+    return std::move(thread_).finish();
   }
 
  private:
@@ -58,9 +47,14 @@ class SortLowering {
   void sort_in(Region& region, const Expr& start, int64_t most) {
     region_ = &region;
     start_ = start;
-    for_each_place([&](const Expr& place, const Point& point) {
-      const Value key = thread_.values(sort_.operands.front(), {&point, 1}).front();
-      store(place, make_record(key, indices_.evaluate(place)));
+    for_each_place(inner_, [&](const Expr& place, const Point& point) {
+      const auto operand = [&](size_t number) {
+        return thread_.values(sort_.operands[number], {&point, 1}).front();
+      };
+      // The window of the last chunk may end early.
+      store(place,
+            select_each(indices_.holds(point.conditions), make_record(operand(0), operand(1)),
+                        missing_record(builder_, key_type_)));
     });
     builder_.barrier();
     const Value length = cast(indices_.evaluate(length_), DType::I64);
@@ -72,10 +66,23 @@ class SortLowering {
         builder_.barrier();
       });
     });
-    for_each_place([&](const Expr& place, const Point& point) {
-      thread_.define(root_, {&point, 1}, {position_in(load(place))});
-      thread_.store(thread_.problem().stages.front().roots, {&point, 1});
+    const tile::Stage& stores = thread_.problem().stages.front();
+    for_each_place(Space(thread_.kernel(), stores.inner.list()), [&](const Expr& /*place*/,
+                                                                     const Point& point) {
+      const Values record =
+          record_of_rank(thread_.at(sort_.as<inst::Sort>().first + sort_.expr, point), length);
+      thread_.define(root_, {&point, 1}, {position_in(record)});
+      if (const std::optional<ValueId> key = thread_.kernel().find<inst::SortedKey>()) {
+        thread_.define(*key, {&point, 1}, {key_in(record)});
+      }
+      thread_.store(stores.roots, {&point, 1});
     });
+  }
+
+  Values record_of_rank(const Expr& rank, Value length) {
+    const Value place = cast(indices_.evaluate(rank), DType::I64);
+    return builder_.when((place >= 0) & (place < length), missing_record(builder_, key_type_),
+                         [&] { return load(indices_.bind(place, length_)); });
   }
 
   /// Shares out the numbers below `count` among the threads.
@@ -85,11 +92,12 @@ class SortLowering {
     builder_.repeat(range, body);
   }
 
-  void for_each_place(const std::function<void(const Expr& place, const Point& point)>& body) {
+  void for_each_place(const Space& space,
+                      const std::function<void(const Expr& place, const Point& point)>& body) {
     const Point row = rows_.at(indices_, thread_.origin(), thread_.block());
-    share_out(cast(indices_.evaluate(length_), DType::I64), [&](Value number) {
-      const Expr place = indices_.bind(number, length_);
-      body(place, inner_.at(indices_, row, place));
+    share_out(cast(indices_.evaluate(space.size()), DType::I64), [&](Value number) {
+      const Expr place = indices_.bind(number, space.size());
+      body(place, space.at(indices_, row, place));
     });
   }
 
@@ -123,6 +131,7 @@ class SortLowering {
 
   ValueId root_;
   const tile::Instruction& sort_;
+  DType key_type_;
   int words_;
   Space rows_;
   Space inner_;
@@ -136,14 +145,8 @@ class SortLowering {
 
 }  // namespace
 
-Lowered lower_sort(const Problem& problem, ValueId root) {
-  return SortLowering(problem, root).run();
-}
-
-Expr sort_workspace(const tile::Kernel& kernel, ValueId root) {
-  const Expr words = tile::point_count(kernel, kernel[root].inner) * words_of_record(kernel, root);
-  if (words.bounds().max <= kSharedWords) return 0;
-  return words * tile::point_count(kernel, kernel.parallel_axes());
+Lowered lower_sort(const Problem& problem, const SortPlan& plan) {
+  return SortLowering(problem, plan).run();
 }
 
 }  // namespace frit::impl::simt

@@ -205,15 +205,6 @@ std::optional<AttentionPlan> plan_attention(const Problem& problem) {
   return roles ? AttentionPlanner(problem, *stream, *roles).run() : std::nullopt;
 }
 
-int wanted_chunks(const Problem& problem, const AttentionPlan& plan) {
-  constexpr double kLeastKeys = 256;
-  const double blocks =
-      problem.points(plan.batch) * plan.rows.tiles(problem) * plan.columns.tiles(problem);
-  const double idle = problem.tuning.cores / blocks;
-  const double most = problem.points(plan.keys.axes) / kLeastKeys;
-  return idle < 2 ? 1 : static_cast<int>(std::min(2 * idle, most));
-}
-
 std::string to_string(const AttentionPlan& plan) {
   std::string text =
       fmt::format("  attention: {} queries for {} waves, {} keys in {} stages, {} columns\n",

@@ -40,7 +40,6 @@ struct AttentionPlan {
 inline constexpr int kDepthStages = 2;
 
 [[nodiscard]] std::optional<AttentionPlan> plan_attention(const Problem& problem);
-[[nodiscard]] int wanted_chunks(const Problem& problem, const AttentionPlan& plan);
 [[nodiscard]] std::string to_string(const AttentionPlan& plan);
 
 [[nodiscard]] Lowered lower_attention(const Problem& problem, const AttentionPlan& plan);

@@ -75,7 +75,7 @@ class MatmulPlanner {
     outline_.columns.axes = in_memory_order(problem, sides[kRight], partition.columns);
   }
 
-  [[nodiscard]] std::optional<MatmulPlan> run() const {
+  [[nodiscard]] std::vector<MatmulPlan> run(size_t most) const {
     std::multimap<double, MatmulPlan> candidates;
     for (int rows = kLargestSide; rows >= unit().rows(); rows /= 2) {
       for (int columns = kLargestSide; columns >= unit().columns(); columns /= 2) {
@@ -85,10 +85,12 @@ class MatmulPlanner {
         if (share_among_waves(plan)) candidates.emplace(estimated_time(plan), plan);
       }
     }
+    std::vector<MatmulPlan> fitting;
     for (auto& [time, plan] : candidates) {
-      if (plan_loops(plan) && plan_epilogue(plan)) return std::move(plan);
+      if (fitting.size() < most && plan_loops(plan) && plan_epilogue(plan))
+        fitting.push_back(std::move(plan));
     }
-    return std::nullopt;
+    return fitting;
   }
 
  private:
@@ -238,30 +240,9 @@ class MatmulPlanner {
 
 }  // namespace
 
-std::optional<MatmulPlan> plan_matmul(const Problem& problem) {
+std::vector<MatmulPlan> plan_matmul(const Problem& problem, size_t most) {
   const std::optional<Partition> partition = find_partition(problem);
-  return partition ? MatmulPlanner(problem, *partition).run() : std::nullopt;
-}
-
-int wanted_chunks(const Problem& problem, const MatmulPlan& plan) {
-  // What keeps one core busy: its units need waves, and its share of memory loads on the way.
-  constexpr double kBusyWaves = 4;
-  constexpr double kBusyBytes = 24 << 10;
-  constexpr double kLeastDepth = 256;
-  const DepthLoop& loop = plan.loops.front();
-  double bytes = 0;
-  for (const TilePlan& tile : loop.tiles) {
-    const double elements =
-        std::min(1.0 * tile.outer.tile, problem.points(tile.outer.axes)) * loop.depth.tile;
-    bytes += elements * tile.source_bits / 8 * (tile.buffers(loop.stages) - 1);
-  }
-  const double wanted_blocks =
-      problem.tuning.cores * std::max({kBusyWaves / (plan.row_waves * plan.column_waves),
-                                       kBusyBytes / std::max(bytes, 1.0), 1.0});
-  const double idle = wanted_blocks / blocks_of(problem, plan);
-  const double most =
-      problem.points(loop.depth.axes) / std::max(kLeastDepth, 2.0 * loop.depth.tile);
-  return idle < 2 ? 1 : static_cast<int>(std::min(idle, most));
+  return partition ? MatmulPlanner(problem, *partition).run(most) : std::vector<MatmulPlan>();
 }
 
 std::string to_string(const MatmulPlan& plan) {

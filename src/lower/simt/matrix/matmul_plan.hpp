@@ -42,8 +42,8 @@ struct MatmulPlan {
   [[nodiscard]] const Unit& unit() const { return loops.front().products.front().unit; }
 };
 
-[[nodiscard]] std::optional<MatmulPlan> plan_matmul(const Problem& problem);
-[[nodiscard]] int wanted_chunks(const Problem& problem, const MatmulPlan& plan);
+/// Up to `most`, the best first, or none if the kernel does not have this form.
+[[nodiscard]] std::vector<MatmulPlan> plan_matmul(const Problem& problem, size_t most);
 [[nodiscard]] std::string to_string(const MatmulPlan& plan);
 
 [[nodiscard]] Lowered lower_matmul(const Problem& problem, const MatmulPlan& plan);

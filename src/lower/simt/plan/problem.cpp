@@ -58,14 +58,13 @@ Grain grain_along(const Problem& problem, std::span<const ValueId> values, int a
 
 }  // namespace
 
-Problem::Problem(const tile::Kernel& kernel, const Target& target,
-                 std::span<const BufferTraits> buffers, FpmathMode fpmath)
-    : kernel(kernel),
-      target(target),
+Problem::Problem(const LoweringJob& job)
+    : kernel(job.kernel),
+      target(job.target),
       gpu(target.gpu.value()),
       tuning(target.tuning),
-      buffers(buffers),
-      fpmath(fpmath),
+      buffers(job.buffers),
+      fpmath(job.fpmath),
       varying(tile::varying_axes(kernel)),
       stages(tile::ordered_stages(kernel)) {}
 

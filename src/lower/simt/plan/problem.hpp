@@ -4,10 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernel/tile.hpp"
-#include "lower/common/lowered.hpp"
-#include "scalar/modes.hpp"
-#include "target/target.hpp"
+#include "lower/common/job.hpp"
 
 namespace frit::impl::simt {
 
@@ -15,8 +12,7 @@ namespace frit::impl::simt {
 inline constexpr int kMaxWidth = 32;
 
 struct Problem {
-  Problem(const tile::Kernel& kernel, const Target& target, std::span<const BufferTraits> buffers,
-          FpmathMode fpmath);
+  explicit Problem(const LoweringJob& job);
 
   /// The estimated number of points that one task visits along `axes`.
   [[nodiscard]] double points(std::span<const int> axes) const;

@@ -218,19 +218,6 @@ RowsPlan plan_rows(const Problem& problem) {
   return RowsPlanner(problem).run();
 }
 
-int wanted_chunks(const Problem& problem, const RowsPlan& plan) {
-  // A second launch takes about as long as a thread does for this many elements.
-  constexpr double kLeastElements = 64;
-  constexpr double kElementsPerChunk = 32;
-  if (plan.inner.size() != 1 || plan.is_serial) return 1;
-  const double rows = problem.points(problem.kernel.parallel_axes());
-  const double threads = std::ceil(rows / plan.rows.width / plan.teams()) * plan.threads;
-  const double each = problem.points(plan.inner.begin()->first) * plan.rows.width / plan.team.size;
-  const double idle = busy_threads(problem) / threads;
-  if (idle < 2 || each < kLeastElements) return 1;
-  return static_cast<int>(std::min(4 * idle, each / kElementsPerChunk));
-}
-
 std::string to_string(const RowsPlan& plan) {
   std::string text =
       fmt::format("  rows: {} threads in teams of {}, {} apart\n  parallel {}\n", plan.threads,

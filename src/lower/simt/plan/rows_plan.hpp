@@ -34,8 +34,6 @@ struct RowsPlan {
 };
 
 [[nodiscard]] RowsPlan plan_rows(const Problem& problem);
-/// Into how many chunks the rows should be cut, to occupy the whole device.
-[[nodiscard]] int wanted_chunks(const Problem& problem, const RowsPlan& plan);
 [[nodiscard]] std::string to_string(const RowsPlan& plan);
 
 }  // namespace frit::impl::simt

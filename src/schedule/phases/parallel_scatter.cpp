@@ -1,4 +1,4 @@
-#include "schedule/parallel_scatter.hpp"
+#include "schedule/phases/parallel_scatter.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -82,7 +82,7 @@ class LastUpdates {
 
   /// With min, the entries get a number that no update is below. With max, they get the last.
   [[nodiscard]] BoundKernel claim(Op op) const {
-    BoundKernel phase{{}, whole_.buffers, whole_.checks};
+    BoundKernel phase = whole_.with({});
     tile::Builder ir(phase.kernel);
     // If an axis that the indices ignore is empty, there are no updates, and perhaps no indices.
     const Expr others = tile::point_count(source_, source_.parallel_axes() - own_axes_);
@@ -96,7 +96,7 @@ class LastUpdates {
   }
 
   [[nodiscard]] BoundKernel apply() const {
-    BoundKernel phase{{}, whole_.buffers, whole_.checks};
+    BoundKernel phase = whole_.with({});
     tile::Builder ir(phase.kernel);
     const Update update = locate(source_.parallel_axes() | store_.inner, ir);
     std::vector<Expr> has_entries;
@@ -126,9 +126,10 @@ class LastUpdates {
 
 }  // namespace
 
-std::vector<BoundKernel> parallelize_scatter(BoundKernel whole, const AddTemporary& add_temporary) {
+std::vector<BoundKernel> parallelize_scatter(BoundKernel whole, const Target& target,
+                                             const AddTemporary& add_temporary) {
   Kernel& kernel = whole.kernel;
-  if (!tile::scatters(kernel) || kernel.reduces()) return {std::move(whole)};
+  if (!target.has_atomics || !tile::scatters(kernel) || kernel.reduces()) return {std::move(whole)};
   Instruction& store = kernel.values[kernel.find<inst::Store>().value()];
   if (!store.combine() && estimate(tile::point_count(kernel, store.inner)) >= kLeastUpdates) {
     return LastUpdates(whole, store, add_temporary).run();

@@ -1,10 +1,9 @@
-#include "schedule/split_reduction.hpp"
+#include "schedule/phases/split_reduction.hpp"
 
 #include <algorithm>
 
-#include "fusion/heuristics.hpp"
 #include "kernel/tile_builder.hpp"
-#include "schedule/stream_softmax.hpp"
+#include "schedule/phases/chunks.hpp"
 #include "symbolic/shape.hpp"
 
 namespace frit::impl::schedule {
@@ -14,12 +13,6 @@ using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
 using tile::ValueId;
-
-struct Chunking {
-  int axis = 0;  ///< The inner axis that is cut.
-  int64_t count = 0;
-  Expr length;
-};
 
 /// Those that the reductions remove, or in a stream those that the totals do.
 AxisSet split_axes(const Kernel& kernel) {
@@ -37,52 +30,16 @@ AxisSet kept_axes(const Kernel& kernel) {
   return kept - kernel.parallel_axes();
 }
 
-/// The last inner axis, if it is short and memory continues along the last parallel one, as with
-/// the channels of one group in a channels-last image.
-AxisSet interleaved_axis(const Kernel& kernel) {
-  const int row = kernel.parallel_axes().size() - 1;
-  const auto last = static_cast<int>(kernel.axes.size()) - 1;
-  if (row < 0 || last < row + 2) return {};
-  const Expr& extent = kernel.axes[last].extent;
-  const bool interleaves = std::ranges::any_of(kernel.values, [&](const Instruction& value) {
-    return value.is<inst::Load>() && coefficient_of(value.expr, last) == Expr(1) &&
-           coefficient_of(value.expr, row) == extent;
-  });
-  return interleaves && estimate(extent) <= fusion::kLongestShortRun ? AxisSet::of(last)
-                                                                     : AxisSet();
-}
-
-double chunks_for_cpus(const Kernel& kernel, AxisSet spread) {
-  constexpr double kMostChunks = 64;
-  constexpr double kLeastElements = 1 << 15;
-  constexpr double kLeastRowLength = 512;  // Keeps the partial results small beside the input.
-  const AxisSet parallel = kernel.parallel_axes() | spread;
-  double rows = 1;
-  double length = 1;
-  for (int axis = 0; axis < std::ssize(kernel.axes); ++axis) {
-    (parallel.contains(axis) ? rows : length) *= estimate(kernel.axes[axis].extent);
-  }
-  return std::clamp(std::min(rows * length / kLeastElements, length / kLeastRowLength), 2.0,
-                    kMostChunks);
-}
-
-Chunking choose_chunks(const Kernel& kernel, double wanted, AxisSet spread) {
+/// The outermost axis that is long enough, or else the longest.
+int choose_cut(const Kernel& kernel, int64_t wanted, AxisSet spread) {
   const auto extent = [&](int axis) { return estimate(kernel.axes[axis].extent); };
-  // The outermost axis that is long enough, or else the longest.
   const std::vector<int> axes = (split_axes(kernel) - spread).list();
   int chosen = axes.front();
   for (const int axis : axes) {
-    if (extent(chosen) < wanted && extent(axis) > extent(chosen)) chosen = axis;
+    if (extent(chosen) < static_cast<double>(wanted) && extent(axis) > extent(chosen))
+      chosen = axis;
   }
-  const auto count = static_cast<int64_t>(std::clamp(extent(chosen), 2.0, wanted));
-  constexpr int64_t kWholeVectors = 64;
-  const int64_t unit = extent(chosen) >= 4 * wanted * kWholeVectors ? kWholeVectors : 1;
-  return {chosen, count, ceil_div(kernel.axes[chosen].extent, count * unit) * unit};
-}
-
-tile::Range window(const Kernel& whole, const Chunking& chunking, const Expr& chunk) {
-  const Expr& extent = whole.axes[chunking.axis].extent;
-  return {chunk * chunking.length, min((chunk + 1) * chunking.length, extent)};
+  return chosen;
 }
 
 /// Copies the instructions of `source` into `target`, asking `replace` for the value of each
@@ -167,18 +124,16 @@ ValueId combine(tile::Builder& ir, Reduction reduction, std::span<const ValueId>
 
 /// What the totals of a chunk are scaled by, given the chunk's maximum and that of all.
 ValueId chunk_weight(tile::Builder& ir, ValueId own, ValueId overall) {
-  return ir.map(Op::Exp, {ir.map(Op::Sub, {softmax_shift(ir, own), softmax_shift(ir, overall)})});
+  return ir.map(Op::Exp, {ir.map(Op::Sub, {ir.softmax_shift(own), ir.softmax_shift(overall)})});
 }
 
 class Splitter {
  public:
-  /// Each coordinate of `spread`, which is the last axis or none, has partial results of its own.
-  Splitter(const BoundKernel& whole, double chunks, AxisSet spread,
-           const AddTemporary& add_temporary)
+  Splitter(const BoundKernel& whole, int64_t chunks, const AddTemporary& add_temporary)
       : whole_(whole),
         add_temporary_(add_temporary),
-        spread_(spread),
-        chunking_(choose_chunks(whole.kernel, chunks, spread)),
+        spread_(interleaved_axis(whole.kernel)),
+        chunking_(chunks_along(whole.kernel, choose_cut(whole.kernel, chunks, spread_), chunks)),
         varying_(tile::varying_axes(whole.kernel)),
         stream_(tile::find_stream(whole.kernel)),
         result_axes_((whole.kernel.parallel_axes() | kept_axes(whole.kernel)).list()) {}
@@ -196,7 +151,7 @@ class Splitter {
 
   /// Axes: the chunk, then those of the whole, with the spread one as the last that is parallel.
   BoundKernel first_phase() {
-    BoundKernel phase{{{{chunking_.count}}}, whole_.buffers, whole_.checks};
+    BoundKernel phase = whole_.with({{{chunking_.count}}});
     Kernel& kernel = phase.kernel;
     const int parallel = whole_.kernel.parallel_axes().size();
     const auto axis_of = [&](int axis) {
@@ -210,7 +165,7 @@ class Splitter {
       ++axis;
     }
     const int cut = axis_of(chunking_.axis);
-    kernel.axes[cut].window = window(whole_.kernel, chunking_, kernel.index(0));
+    kernel.axes[cut].window = chunking_.window(whole_.kernel, kernel.index(0));
     tile::Builder ir(kernel);
     const auto store_partials = [&](ValueId id, const Instruction& reduce) {
       if (!reduce.inner.contains(cut)) return ir.add(reduce);
@@ -234,7 +189,7 @@ class Splitter {
 
   /// Axes: those of the results, all parallel, then the chunk and the spread one.
   BoundKernel second_phase() {
-    BoundKernel phase{{}, whole_.buffers, whole_.checks};
+    BoundKernel phase = whole_.with({});
     Kernel& kernel = phase.kernel;
     for (const int axis : result_axes_) kernel.axes.push_back({whole_.kernel.axes[axis].extent});
     const auto chunk = static_cast<int>(kernel.axes.size());
@@ -284,7 +239,7 @@ class Splitter {
 
   [[nodiscard]] Expr elements_in(const Expr& chunk) const {
     const AxisSet others = split_axes(whole_.kernel) - AxisSet::of(chunking_.axis) - spread_;
-    return max(window(whole_.kernel, chunking_, chunk).length(), 0) *
+    return max(chunking_.window(whole_.kernel, chunk).length(), 0) *
            tile::point_count(whole_.kernel, others);
   }
 
@@ -319,17 +274,22 @@ bool can_split(const Kernel& kernel) {
   return !tile::scatters(kernel) && kernel.reduces();
 }
 
-std::vector<BoundKernel> split_reduction(const BoundKernel& whole, double chunks,
-                                         const AddTemporary& add_temporary) {
-  if (!whole.kernel.reduces()) return {whole};
-  return Splitter(whole, chunks, {}, add_temporary).run();
+AxisSet interleaved_axis(const Kernel& kernel) {
+  constexpr double kLongestShortRun = 64;  // Too short to be read on its own.
+  const int row = kernel.parallel_axes().size() - 1;
+  const auto last = static_cast<int>(kernel.axes.size()) - 1;
+  if (row < 0 || last < row + 2 || kernel.has<inst::Dot>()) return {};
+  const Expr& extent = kernel.axes[last].extent;
+  const bool interleaves = std::ranges::any_of(kernel.values, [&](const Instruction& value) {
+    return value.is<inst::Load>() && coefficient_of(value.expr, last) == Expr(1) &&
+           coefficient_of(value.expr, row) == extent;
+  });
+  return interleaves && estimate(extent) <= kLongestShortRun ? AxisSet::of(last) : AxisSet();
 }
 
-std::vector<BoundKernel> split_for_cpus(const BoundKernel& whole,
-                                        const AddTemporary& add_temporary) {
-  if (!whole.kernel.reduces()) return {whole};
-  const AxisSet spread = whole.kernel.has<inst::Dot>() ? AxisSet() : interleaved_axis(whole.kernel);
-  return Splitter(whole, chunks_for_cpus(whole.kernel, spread), spread, add_temporary).run();
+std::vector<BoundKernel> split_reduction(const BoundKernel& whole, int64_t chunks,
+                                         const AddTemporary& add_temporary) {
+  return Splitter(whole, chunks, add_temporary).run();
 }
 
 }  // namespace frit::impl::schedule

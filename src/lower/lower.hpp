@@ -1,0 +1,32 @@
+// From the tile IR to the lane IR, in two steps. A plan holds every choice, as plain data that can
+// be printed, encoded and passed back in. Lowering by it chooses nothing more.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lower/simd/lower.hpp"
+#include "lower/simt/lower.hpp"
+
+namespace frit::impl {
+
+using KernelPlan = std::variant<simd::AnyPlan, simt::AnyPlan>;
+
+/// From 1 to `most` different plans, the best by the cost model first. All give the same results,
+/// up to the order of a sum.
+[[nodiscard]] std::vector<KernelPlan> candidates(const LoweringJob& job, size_t most);
+
+/// Whether the target can run a kernel that has a chain of dots, without computing the inner ones
+/// again for each result of the outer.
+[[nodiscard]] bool runs_chain(const LoweringJob& job);
+
+/// How many i64 the `workspace` of the kernel's sort must hold, if it has one that uses it.
+[[nodiscard]] std::optional<Expr> sort_workspace(const tile::Kernel& kernel, const Target& target);
+
+/// `plan` is one of the job's candidates. The function has been verified.
+[[nodiscard]] Lowered lower(const LoweringJob& job, const KernelPlan& plan);
+
+[[nodiscard]] std::string describe(const KernelPlan& plan);
+
+}  // namespace frit::impl

@@ -1,0 +1,240 @@
+#include "rewrite/attention/online_softmax.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "graph/rebuild.hpp"
+#include "ops/creation.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/reductions.hpp"
+#include "ops/views.hpp"
+#include "rewrite/attention/match.hpp"
+#include "rewrite/attention/rows.hpp"
+#include "symbolic/bounds.hpp"
+
+namespace frit::impl {
+namespace attention {
+namespace {
+
+using ops::Value;
+
+/// Writes one match in the new graph.
+class Writer {
+ public:
+  Writer(const Graph& source, const Match& match, Graph& result, std::span<const NodeId> new_ids)
+      : source_(source),
+        match_(match),
+        result_(result),
+        new_ids_(new_ids),
+        contraction_(source[match.contraction]),
+        weights_(source[contraction_.operands[match.side]].type.shape),
+        rows_(weights_.begin(), weights_.end() - 1),
+        own_rows_(source[match.scores].type.shape),
+        own_index_(row_index(own_rows_, match.axis)) {
+    own_rows_.erase(own_rows_.begin() + match.axis);
+    Index index = row_index(weights_, static_cast<int>(rows_.size()));
+    for (const NodeId id : match.path) {
+      indices_[id] = index;
+      if (const auto* view = source[id].as<prim::View>()) index = compose(view->map, index);
+    }
+  }
+
+  /// What replaces one of the match's reductions.
+  [[nodiscard]] Value reduction(NodeId id) const {
+    const Node& node = source_[id];
+    const Reduction kind = std::get<prim::Reduce>(node.primitive).reduction;
+    const Value value = kind == Reduction::Max ? at_maximum(node.operands.front())
+                                               : total_of(node.operands.front());
+    return unless_empty(ops::cast(value, node.type.dtype), identity(kind, node.type.dtype));
+  }
+
+  /// What replaces its contraction.
+  [[nodiscard]] Value contraction() const {
+    Value sums = online_softmax();
+    const Shape shape = sums.shape();
+    const auto over_columns = [&](Value row) { return ops::broadcast_from(row, shape, 0); };
+    const NodeId exponential = match_.path.back();
+    Index in_scores = indices_.at(exponential);
+    in_scores.erase(in_scores.begin() + match_.axis);
+    const Value peak =
+        ops::view(exp(at_maximum(source_[exponential].operands.front())), rows_, in_scores);
+    sums = sums * over_columns(ops::cast(peak, sums.dtype()));
+    for (const NodeId id : std::views::reverse(match_.path)) {
+      if (id == exponential || !match_.steps.contains(id) || !match_.steps.at(id).is_uniform)
+        continue;
+      sums = scaled(sums, match_.steps.at(id),
+                    [&](Value x) { return over_columns(per_row(x, indices_.at(id), rows_)); });
+    }
+    // A row's NaN must not show where a mask has replaced every one of its weights.
+    if (const std::optional<Value> kept = kept_weights()) {
+      sums = select(over_columns(reduce(Reduction::Max, *kept, {-1})), sums, constant(sums, 0));
+    }
+    sums = unless_empty(sums, Scalar::from_int(sums.dtype(), 0));
+    return match_.side == 0 ? sums : permute(sums, columns_first(sums.rank()));
+  }
+
+ private:
+  [[nodiscard]] Value value_of(NodeId old) const { return {result_, new_ids_[old]}; }
+  [[nodiscard]] Op op_of(const Step& step) const {
+    return std::get<prim::Map>(source_[step.node].primitive).op;
+  }
+
+  /// `old`, which has the shape of `on_path`, as the contraction's operand would see it.
+  [[nodiscard]] Value like_weights(NodeId old, NodeId on_path) const {
+    Index map = indices_.at(on_path);
+    for (Expr& coordinate : map) {
+      coordinate = replace_index(coordinate, kAlongRow, identity_index(weights_).back());
+    }
+    return ops::view(value_of(old), weights_, map);
+  }
+
+  /// The masks on the path, which are true where a weight stays.
+  [[nodiscard]] std::optional<Value> kept_weights() const {
+    std::optional<Value> kept;
+    for (const auto& [id, step] : match_.steps) {
+      if (step.is_uniform || op_of(step) != Op::Select) continue;
+      const Value condition = like_weights(source_[id].operands.front(), id);
+      const Value stays = step.through == 1 ? condition : ops::map(Op::Not, {condition});
+      kept = kept ? *kept & stays : stays;
+    }
+    return kept;
+  }
+
+  /// All that the path multiplies single weights by.
+  [[nodiscard]] std::optional<Value> multipliers() const {
+    const DType type = contraction_.type.dtype;
+    std::optional<Value> product;
+    if (const std::optional<Value> kept = kept_weights()) product = cast(*kept, type);
+    for (const NodeId id : std::views::reverse(match_.path)) {
+      const auto found = match_.steps.find(id);
+      if (found == match_.steps.end() || found->second.is_uniform ||
+          op_of(found->second) != Op::Mul)
+        continue;
+      const Value factor =
+          cast(like_weights(source_[id].operands[1 - found->second.through], id), type);
+      product = product ? *product * factor : factor;
+    }
+    return product;
+  }
+
+  /// The graph gives the same node each time.
+  [[nodiscard]] Value online_softmax() const {
+    const std::string label = result_.current_label();
+    result_.set_label(source_.label(match_.contraction));
+    std::vector<NodeId> operands{widen(like_weights(match_.scores, match_.path.back())).id(),
+                                 new_ids_[contraction_.operands[1 - match_.side]]};
+    if (const std::optional<Value> factors = multipliers()) operands.push_back(factors->id());
+    prim::Contract online = std::get<prim::Contract>(contraction_.primitive);
+    online.is_softmax = true;
+    const NodeId id = result_.add(online, operands);
+    result_.set_label(label);
+    return {result_, id};
+  }
+
+  /// For each row of the scores.
+  [[nodiscard]] Value statistic(Reduction kind) const {
+    const Value in_rows(result_, result_.add(prim::RowStatistic{kind}, {online_softmax().id()}));
+    return reshape(permute(in_rows, match_.row_order), own_rows_);
+  }
+
+  /// The shifted scores `id` at the maximum of each row, which is their maximum too.
+  [[nodiscard]] Value at_maximum(NodeId id) const {
+    if (id == match_.scores) return statistic(Reduction::Max);
+    const Node& node = source_[id];
+    const Value before = at_maximum(node.operands.front());
+    if (op_of(match_.steps.at(id)) == Op::Cast) return before;
+    return before - widen(per_row(value_of(node.operands[1]), own_index_, own_rows_));
+  }
+
+  /// The sum of the weights `id` in each row.
+  [[nodiscard]] Value total_of(NodeId id) const {
+    const Step& step = match_.steps.at(id);
+    const NodeId before = source_[id].operands[step.through];
+    if (op_of(step) == Op::Exp) return statistic(Reduction::Sum) * exp(at_maximum(before));
+    return scaled(total_of(before), step,
+                  [&](Value x) { return per_row(x, own_index_, own_rows_); });
+  }
+
+  /// Applies a uniform step to a sum of weights. `place` gives its operands the shape of `sums`.
+  [[nodiscard]] Value scaled(Value sums, const Step& step,
+                             const std::function<Value(Value)>& place) const {
+    if (op_of(step) == Op::Cast) return sums;
+    std::vector<Value> operands;
+    for (const NodeId old : source_[step.node].operands) {
+      const bool is_through = operands.size() == step.through;
+      const Value operand = is_through ? sums : place(value_of(old));
+      operands.push_back(operand.dtype() == DType::Bool ? operand : cast(operand, sums.dtype()));
+    }
+    return ops::map(op_of(step), operands);
+  }
+
+  /// The formulas give NaN for a row without scores.
+  [[nodiscard]] Value unless_empty(Value value, Scalar otherwise) const {
+    if (provably_lt(0, weights_.back())) return value;
+    const Value length = ops::full(result_, weights_.back(), DType::I64, {});
+    return select(0 < length, value, ops::full(result_, otherwise, {}));
+  }
+
+  [[nodiscard]] ops::Axes columns_first(int rank) const {
+    ops::Axes order = ops::axis_range(0, rank);
+    const int batch = std::get<prim::Contract>(contraction_.primitive).batch_axes;
+    std::rotate(order.begin() + batch, order.begin() + std::ssize(rows_), order.end());
+    return order;
+  }
+
+  const Graph& source_;
+  const Match& match_;
+  Graph& result_;
+  std::span<const NodeId> new_ids_;
+  const Node& contraction_;
+  Shape weights_;   ///< Of the contraction's operand.
+  Shape rows_;      ///< The same, without the depth.
+  Shape own_rows_;  ///< Of the scores, without their axis.
+  Index own_index_;
+  std::map<NodeId, Index>
+      indices_;  ///< Where a row of the contraction lies in each node of the path.
+};
+
+/// The inputs first, and each match's late operands before its reductions.
+std::vector<NodeId> order_for(const Graph& graph, const std::map<NodeId, const Match*>& replaced) {
+  std::vector<NodeId> order;
+  std::vector<bool> is_placed(graph.node_count());
+  const auto place = [&](NodeId id) {
+    if (!is_placed[id]) order.push_back(id);
+    is_placed[id] = true;
+  };
+  for (const GraphInput& input : graph.inputs()) place(input.node);
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    if (replaced.contains(id)) std::ranges::for_each(replaced.at(id)->late_operands, place);
+    place(id);
+  }
+  return order;
+}
+
+}  // namespace
+}  // namespace attention
+
+Graph make_softmax_online(Graph graph, const Tuning& tuning) {
+  using attention::Match;
+  const std::vector<Match> matches =
+      attention::find_matches(graph, tuning.fusion.most_chained_columns);
+  if (matches.empty()) return graph;
+  std::map<NodeId, const Match*> replaced;
+  for (const Match& match : matches) {
+    replaced[match.contraction] = &match;
+    for (const NodeId id : match.reductions) replaced[id] = &match;
+  }
+  const auto rewrite = [&](Graph& result, NodeId id, std::span<const NodeId> /*operands*/,
+                           std::span<const NodeId> new_ids) -> std::optional<NodeId> {
+    if (!replaced.contains(id)) return std::nullopt;
+    const attention::Writer writer(graph, *replaced.at(id), result, new_ids);
+    return (graph[id].is<prim::Reduce>() ? writer.reduction(id) : writer.contraction()).id();
+  };
+  Graph result = rebuild(graph, attention::order_for(graph, replaced), rewrite);
+  // The new views read nothing that the old ones did not, even where that is harder to prove.
+  result.truncate_requirements(graph.requirements().size());
+  return result;
+}
+
+}  // namespace frit::impl

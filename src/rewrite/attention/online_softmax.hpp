@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graph/graph.hpp"
+#include "target/tuning.hpp"
+
+namespace frit::impl {
+
+/// Turns attention into one reduction, an online softmax (see `prim::Contract`), which is what
+/// flash attention computes. Whatever scales a whole row of weights, such as the division of a
+/// softmax, moves behind it. No later pass looks for a softmax.
+[[nodiscard]] Graph make_softmax_online(Graph graph, const Tuning& tuning);
+
+}  // namespace frit::impl
