@@ -28,7 +28,7 @@ macro(frit_need group debian_package kind name)
   endif()
 endmacro()
 
-frit_need(build g++ PACKAGE Threads)
+find_package(Threads REQUIRED)
 frit_need(build libxxhash-dev HEADER XXHASH_INCLUDE_DIR xxhash.h)
 
 if(FRIT_BUILD_COMPILER)

@@ -39,6 +39,8 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
   if (!root.reduces() || !info(root.reduction()).step || varying[id] != kernel.parallel_axes()) {
     return false;
   }
+  const auto is_cut = [&](int axis) { return kernel.axes[axis].window.has_value(); };
+  if (std::ranges::any_of(root.inner.list(), is_cut)) return false;
   // Such a store may update what the window reads, and would run before the copies of the window.
   const auto stores_along = [&](const Instruction& value) {
     return value.is<inst::Store>() && value.inner.intersects(root.inner);

@@ -229,7 +229,7 @@ TEST(Refusals, NameTheOpAndTheReason) {
     input x: f32[1000000]
     total = sum(x)
     output total)"),
-              ElementsAre(HasSubstr("total: it has too few results to share among threads")));
+              ElementsAre(HasSubstr("total: it has too few rows to share among threads")));
 }
 
 TEST(Limits, ALongChainOfGathersStillFuses) {

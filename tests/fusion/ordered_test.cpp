@@ -40,7 +40,7 @@ TEST(Ordered, ScansAlongEitherAxisWithThePrologueFused) {
       output y = cumsum(exp(x), axis={}))",
                                                axis == 0 ? "n, 19" : "3, n", axis),
                                    rows_of_length({0, 1, 9, 4500})),
-              1);
+              tested_device().target().gpu && axis == 0 ? 3 : 1);  // A GPU splits the columns.
   }
 }
 

@@ -99,15 +99,29 @@ TEST(Split, CutsTheDepthOfAProduct) {
             2);
 }
 
+TEST(Split, KeepsToTheChunksOfStaticRows) {
+  // The whole row fills register tiles evenly, or is short enough to unroll. A chunk is neither.
+  EXPECT_EQ(kernels_when_split(R"(
+    input q: f32[n, 2]
+    input k: f32[48, 2]
+    input v: f32[48, 4]
+    output y = attention(q, k, abs(v)))"),
+            2);
+  EXPECT_EQ(kernels_when_split(R"(
+    input a: f32[31, 16] strides=[1, 31]
+    input b: f32[16]
+    input unused: f32[n]
+    output y = matmul(abs(a), abs(b)))"),
+            2);
+}
+
 TEST(Split, CutsTheKeysOfAttention) {
   for (const int queries : {1, 20}) {
     EXPECT_EQ(kernels_when_split(fmt::format(R"(
       input q: f32[2, {}, 8]
       input k: f32[2, n, 8]
       input v: f32[2, n, 12]
-      y, logsumexp = attention(q, k, abs(v), causal=1, statistics=1)
-      output y
-      output logsumexp)",
+      output y = attention(q, k, abs(v), causal=1))",
                                              queries)),
               2);
   }

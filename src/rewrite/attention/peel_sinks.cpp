@@ -48,7 +48,12 @@ class SinkPeeler {
     // A sum of narrow floats would round once more.
     const std::optional<Op> step = info(reduce->reduction).step;
     if (!step || (step != Op::Max && !has_native_arithmetic(node.type.dtype))) return std::nullopt;
-    return result.map(*step, {result.add(*reduce, {parts[0]}), result.add(*reduce, {parts[1]})});
+    const auto reduced = [&](NodeId part) {
+      const bool is_single = result[part].type.shape[reduce->axes.front()] == 1;
+      return is_single ? ops::reshape({result, part}, node.type.shape).id()
+                       : result.add(*reduce, {part});
+    };
+    return result.map(*step, {reduced(parts[0]), reduced(parts[1])});
   }
 
  private:

@@ -10,8 +10,10 @@ namespace frit::impl::schedule {
 
 Chunking chunks_along(const tile::Kernel& kernel, int axis, int64_t wanted) {
   constexpr int64_t kWholeVectors = 64;
+  constexpr double kLongestRow = 1e12;  // Whatever the hint says, offsets must not overflow.
   const Expr& extent = kernel.axes[axis].extent;
-  int64_t length = ceil_div(static_cast<int64_t>(kernel.axes[axis].estimated_length()), wanted);
+  const double row = std::min(kernel.axes[axis].estimated_length(), kLongestRow);
+  int64_t length = ceil_div(static_cast<int64_t>(row), wanted);
   for (int64_t unit = kWholeVectors; unit > 1; unit /= 2) {
     if (length >= 4 * unit) length = round_up(length, unit);
   }

@@ -35,11 +35,15 @@ def kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> list[Te
 
 @decomposition(aten.median.dim)
 def median(x: Tensor, dim: int, keepdim: bool = False) -> list[Tensor]:
-    """NaNs sort last, and the first of them wins."""
-    values, _ = rows = _sorted_rows(x, dim)
-    numbers = (~values.isnan()).sum(dim, keepdim=True)
-    length = values.shape[dim]
-    return _pick(x, rows, torch.where(numbers < length, numbers, (length - 1) // 2), dim, keepdim)
+    """The first NaN wins. Reading one rank alone lets the sort select."""
+    rows = torch.atleast_1d(x)
+    position = kthvalue(rows, (rows.shape[dim] + 1) // 2, dim, keepdim=True)[1]
+    if x.is_floating_point():
+        is_nan = rows.isnan()
+        first_nan = is_nan.to(torch.uint8).argmax(dim, keepdim=True)
+        position = torch.where(is_nan.any(dim, keepdim=True), first_nan, position)
+    picked = [rows.gather(dim, position), position]
+    return picked if keepdim and x.dim() else [each.squeeze(dim) for each in picked]
 
 
 @decomposition(aten.nanmedian.dim)

@@ -16,13 +16,13 @@ using lane::Values;
 using tile::AxisSet;
 
 /// The heights of the strips that cover any range that an axis is cut into, tallest first.
-std::set<int, std::greater<>> strip_heights(const Expr& extent, int64_t longest, int tallest) {
+std::set<int, std::greater<>> strip_heights(const tile::Axis& axis, int64_t longest, int tallest) {
   std::set<int, std::greater<>> heights;
   const auto cover = [&](int64_t length) {
     if (length >= tallest) heights.insert(tallest);
     if (length % tallest != 0) heights.insert(static_cast<int>(length % tallest));
   };
-  if (const std::optional<int64_t> whole = extent.as_constant()) {
+  if (const std::optional<int64_t> whole = axis.extent.as_constant(); whole && !axis.window) {
     cover(std::min(*whole, longest));
     cover(*whole % longest);
     return heights;
@@ -99,7 +99,7 @@ class DotStage {
     const Value end = line.scalar(line.range(axis).end);
     Value begin = line.scalar(line.range(axis).begin);
     for (const int height :
-         strip_heights(context_.kernel.axes[axis].extent, task_.longest(axis), plan_.rows)) {
+         strip_heights(context_.kernel.axes[axis], task_.longest(axis), plan_.rows)) {
       const Value covered = end - cast(cast(end - begin, DType::U64) % height, DType::I64);
       fetched =
           builder_.loop({begin, covered, height}, fetched, [&](Value row, const Values& carried) {
