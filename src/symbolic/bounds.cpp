@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -66,11 +67,11 @@ std::optional<Expr> product_bound(std::span<const Atom> factors, Side side) {
 /// The terms of an expression that share their varying factors, as `scale` times those factors.
 struct Scaled {
   std::vector<Atom> factors;
-  Expr scale;
+  std::vector<Term> scale;
 };
 
 std::vector<Scaled> group_by_varying_factors(const Expr& expr) {
-  std::vector<Scaled> groups{{{}, expr.constant_term()}};
+  std::vector<Scaled> groups{{{}, {{expr.constant_term(), {}}}}};
   for (const Term& term : expr.terms()) {
     std::vector<Atom> varying;
     Term fixed{term.coefficient, {}};
@@ -82,21 +83,22 @@ std::vector<Scaled> group_by_varying_factors(const Expr& expr) {
                                 [](const Atom& a, const Atom& b) { return compare(a, b) == 0; });
     });
     if (group == groups.end()) {
-      groups.push_back({std::move(varying), Expr(fixed)});
+      groups.push_back({std::move(varying), {std::move(fixed)}});
     } else {
-      group->scale = group->scale + Expr(fixed);
+      group->scale.push_back(std::move(fixed));
     }
   }
   return groups;
 }
 
-std::optional<Expr> scaled_bound(const Scaled& term, Side side) {
+std::optional<Expr> scaled_bound(Scaled term, Side side) {
+  const Expr scale(0, std::move(term.scale));
   const auto at = [&](Side end) {
     const auto limit = product_bound(term.factors, end);
-    return limit ? std::optional(term.scale * *limit) : std::nullopt;
+    return limit ? std::optional(scale * *limit) : std::nullopt;
   };
-  if (term.factors.empty() || provably_nonnegative(term.scale)) return at(side);
-  if (provably_nonnegative(-term.scale)) return at(opposite(side));
+  if (term.factors.empty() || provably_nonnegative(scale)) return at(side);
+  if (provably_nonnegative(-scale)) return at(opposite(side));
   const auto first = at(Side::Lower);
   const auto last = at(Side::Upper);
   if (!first || !last) return std::nullopt;
@@ -139,8 +141,8 @@ std::optional<Expr> bound(const Expr& expr, Side side) {
     return bound_as_one_quotient(expr, *opposed, side);
   }
   Expr total = 0;
-  for (const Scaled& term : group_by_varying_factors(expr)) {
-    const auto limit = scaled_bound(term, side);
+  for (Scaled& term : group_by_varying_factors(expr)) {
+    const auto limit = scaled_bound(std::move(term), side);
     if (!limit) return std::nullopt;
     total = total + *limit;
   }
@@ -150,18 +152,27 @@ std::optional<Expr> bound(const Expr& expr, Side side) {
 /// Writes each size as its minimum plus a surplus. If no coefficient is negative then, nor is
 /// `expr`. This proves n*m - n >= 0 for m >= 1, which intervals cannot.
 bool nonnegative_above_minima(const Expr& expr) {
-  Expr shifted = expr.constant_term();
+  constexpr int64_t kLargestShift = 1 << 10;  // Keeps the coefficients from overflowing.
+  int64_t constant = expr.constant_term();
+  std::vector<Term> terms;
+  for (const Term& term : expr.terms()) {
+    // A term of the highest degree keeps its coefficient, and those come first.
+    if (term.coefficient < 0 && term.factors.size() == expr.terms().front().factors.size()) {
+      return false;
+    }
+  }
   for (const Term& term : expr.terms()) {
     Expr product = term.coefficient;
     for (const Atom& factor : term.factors) {
       const int64_t least = factor->bounds.min;
-      constexpr int64_t kLargestShift = 1 << 10;  // Keeps the coefficients from overflowing.
       if (least < -kLargestShift) return false;
       // Here the atom stands for its own surplus.
       product = product * (Expr(factor) + std::min(least, kLargestShift));
     }
-    shifted = shifted + product;
+    constant = checked_add(constant, product.constant_term());
+    terms.insert(terms.end(), product.terms().begin(), product.terms().end());
   }
+  const Expr shifted(constant, std::move(terms));
   return shifted.constant_term() >= 0 && std::ranges::all_of(shifted.terms(), [](const Term& term) {
            return term.coefficient > 0;
          });

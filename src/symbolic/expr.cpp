@@ -32,13 +32,18 @@ std::strong_ordering compare_terms(const Term& a, const Term& b) {
   return order != 0 ? order : a.coefficient <=> b.coefficient;
 }
 
+bool comes_before(const Term& a, const Term& b) {
+  return compare_factors(a, b) < 0;
+}
+
 /// Sorts the terms, adds up like ones, and drops those that cancel.
 std::vector<Term> collect(std::vector<Term> terms) {
   for (Term& term : terms) {
     std::ranges::sort(term.factors, [](const Atom& a, const Atom& b) { return compare(a, b) < 0; });
   }
-  std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
+  if (!std::ranges::is_sorted(terms, comes_before)) std::ranges::sort(terms, comes_before);
   std::vector<Term> collected;
+  collected.reserve(terms.size());
   for (Term& term : terms) {
     if (!collected.empty() && compare_factors(collected.back(), term) == 0) {
       collected.back().coefficient = checked_add(collected.back().coefficient, term.coefficient);
@@ -206,8 +211,9 @@ Expr operator+(const Expr& a, const Expr& b) {
     sum.constant_ = constant;
     return sum;
   }
-  std::vector<Term> terms(a.terms().begin(), a.terms().end());
-  terms.insert(terms.end(), b.terms().begin(), b.terms().end());
+  std::vector<Term> terms;
+  terms.reserve(a.terms().size() + b.terms().size());
+  std::ranges::merge(a.terms(), b.terms(), std::back_inserter(terms), comes_before);
   return {constant, std::move(terms)};
 }
 
@@ -229,6 +235,7 @@ Expr operator*(const Expr& a, const Expr& b) {
   require_simple((a.complexity() * std::ssize(right_terms)) +
                  (b.complexity() * std::ssize(left_terms)));
   std::vector<Term> products;
+  products.reserve(left_terms.size() * right_terms.size());
   for (const Term& left : left_terms) {
     for (const Term& right : right_terms) {
       Term& product = products.emplace_back(left);

@@ -164,6 +164,7 @@ TEST_F(Command, BenchCountsTheWorkAtTheGivenSizes) {
   const nlohmann::json kernels = nlohmann::json::parse(out)["kernels"];
   for (const nlohmann::json& kernel : kernels) {
     work[kernel["ops"].back()] = {kernel["bytes"], kernel["flops"]};
+    EXPECT_GE(kernel["tasks"], 1);
   }
   const decltype(work) expected{{"product\n", {4 * (320 + 512 + 160), 2 * 10 * 32 * 16}},
                                 {"shifted", {4 * (7 + 7), 2 * 7}}};

@@ -121,7 +121,7 @@ WRITES = [
 ROUNDED = [
     "({a} / 8).softmax({d})",
     "({a} / 8).log_softmax({d})",
-    "({a} / 8).tanh() + ({b} / 8).sigmoid()",
+    "({a} / 8).tanh() + ({b} / 8).to(({a} / 8).dtype).sigmoid()",
     "F.gelu({a} / 8)",
     "F.layer_norm({a}, {a}.shape[-1:], eps=1.0)",
     "F.rms_norm({a}, {a}.shape[-1:], eps=1.0)",

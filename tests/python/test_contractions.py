@@ -57,6 +57,18 @@ def capped(q, k, v, mask):
     return (5 * (q @ k.mT / 5).tanh()).masked_fill(mask < 0, -math.inf).softmax(-1) @ v
 
 
+def divided_after(q, k, v, mask):
+    scores = q @ k.mT / 4 + mask
+    weights = (scores - scores.amax(-1, keepdim=True)).exp()
+    return weights @ v / weights.sum(-1, keepdim=True)
+
+
+def with_sinks(q, k, v, mask):
+    scores = q @ k.mT / 4 + mask
+    joined = torch.cat([scores, q[:, :, :1, :1].expand(-1, -1, q.shape[2], 1)], -1)
+    return (joined - joined.amax(-1, keepdim=True)).softmax(-1)[..., :-1] @ v
+
+
 ATTENTIONS = {
     "plain": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v),
     "causal": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v, is_causal=True),
@@ -68,6 +80,8 @@ ATTENTIONS = {
     "narrow values": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v[..., :5], mask),
     "written out": written_out,
     "capped": capped,
+    "divided after": divided_after,
+    "sinks": with_sinks,
 }
 
 
@@ -84,6 +98,17 @@ def attention_call(queries, keys, dtype=torch.float32):
 def test_attention_is_one_kernel_for_every_length(name, kernels):
     calls = attention_call(70, 230), attention_call(3, 9)
     check(ATTENTIONS[name], *calls, dynamic=True, close=True)
+    assert kernels() == [1]
+
+
+def test_attention_with_dropout_is_one_kernel(kernels):
+    """With the identity for values, the result shows each weight."""
+    q, k, _, _ = attention_call(70, 90)
+    v = torch.eye(90).expand(2, 4, 90, 90).contiguous()
+    dropped = compiled(lambda q, k, v: F.dropout((q @ k.mT / 4).softmax(-1), 0.25) @ v)(q, k, v)
+    kept = dropped != 0
+    torch.testing.assert_close(dropped, (q @ k.mT / 4).softmax(-1) * kept / 0.75)
+    assert kept.float().mean() == pytest.approx(0.75, abs=0.01)
     assert kernels() == [1]
 
 
@@ -127,6 +152,10 @@ def test_random_convolutions(seed, kernels):
 
     check(function, (x, weight, small(groups * outputs)))
     assert kernels() in ([[1], [2]] if transposed else [[1]])
+
+
+def test_a_convolution_without_input_channels():
+    check(F.conv1d, (small(2, 0, 5), small(3, 0, 2), small(3)))
 
 
 def test_pooling():

@@ -86,7 +86,9 @@ def convolution(
     transposed: bool,
     output_padding: Sizes,
     groups: Size,
-) -> Value:
+) -> Value | int:
+    if statically_known_true(call.result.numel() == 0):  # As for an input without channels.
+        return 0
     operands = x, weight, *([bias] if bias else [])
     settings = {"stride": stride, "dilation": dilation, "before": padding, "groups": groups}
     if not transposed:
