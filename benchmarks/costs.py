@@ -171,8 +171,32 @@ def calling(_: str) -> None:
     print_ratios(("frit", "onnxruntime"), {"one call": row})
 
 
+def streams(_: str) -> None:
+    """A chain of 200 kernels, from its submission to the end of the wait."""
+    engine = frit.Engine("cpu")
+    rows = {}
+    for height in (4, 64, 1024):
+        graph = frit.Graph()
+        value = graph.input("x", "f32", [height, 64])
+        weight = graph.constant(np.eye(64, dtype=np.float32))
+        for _kernel in range(200):
+            value = graph.apply("tanh", graph.apply("matmul", value, weight))
+        graph.output("y", value)
+        submit = partial(submit_and_wait, frit.Executable(graph), np.ones((height, 64), np.float32))
+        orders = frit.Stream.Flags.out_of_order, frit.Stream.Flags.in_order
+        rows[f"{height} rows"] = ratio_of(
+            *(partial(submit, frit.Stream(engine, f)) for f in orders)
+        )
+    print_ratios(("out of order", "in order"), rows)
+
+
+def submit_and_wait(executable: frit.Executable, x: np.ndarray, stream: frit.Stream) -> None:
+    executable.submit(stream, [x])
+    stream.wait()
+
+
 # A fork comes first, while the process has no threads.
-PARTS = {part.__name__: part for part in (scaling, calling, compiling, symbolic)}
+PARTS = {part.__name__: part for part in (scaling, calling, streams, compiling, symbolic)}
 
 
 def main() -> int:

@@ -55,7 +55,7 @@ def test_the_top_of_a_long_axis_is_that_of_a_stable_sort(largest, dtype, kernels
     expected = x.sort(dim=1, descending=largest, stable=True)
     torch.testing.assert_close(values, expected.values[:, :7], rtol=0, atol=0, equal_nan=True)
     assert torch.equal(positions, expected.indices[:, :7])
-    assert kernels() == [4]
+    assert kernels() == [1]
 
 
 def test_integers_are_exact_where_floats_would_round():

@@ -15,8 +15,8 @@ struct DotChoice {
   bool sweeps = false;  ///< It reads the vector factor in long runs, a few rows of it at a time.
 };
 
-/// The cheapest way to run the dot of `stage` with vectors along one of `columns`. There is none if
-/// no factor has one of those axes to itself.
+/// A way to run the dot of `stage` with vectors along one of `columns`: the cheapest for `rank` 0,
+/// the next for 1, and so on up to the last. There is none if no factor has such an axis to itself.
 [[nodiscard]] std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
                                                   tile::AxisSet columns, size_t rank);
 
