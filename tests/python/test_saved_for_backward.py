@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from frit._torch import joint
 from harness import apply, check_training, compiled, leaf
 
 
@@ -15,7 +16,7 @@ def with_budget(budget):
     return torch._functorch.config.patch(activation_memory_budget=budget)
 
 
-# Buffers
+# Writes between the two passes
 
 
 def normalise(x, variance):
@@ -30,17 +31,70 @@ def test_a_gradient_sees_a_buffer_as_it_was_before_its_update(budget, dynamic):
         check_training(normalise, (leaf(16, 4), torch.full((5,), 9.0)), dynamic=dynamic)
 
 
-def test_a_buffer_may_change_between_the_passes_if_eager_does_not_save_it():
-    def scale(x, variance):
-        return x * torch.rsqrt(variance + 1e-5)
+def step_fused(weight):
+    weight.grad = torch.ones_like(weight)
+    torch.optim.SGD([weight], lr=0.5, fused=True).step()
 
-    gradients = []
-    for function in (scale, compiled(scale)):
-        x, variance = torch.ones(16, 4, requires_grad=True), torch.full((4,), 9.0)
-        y = function(x, variance)
-        variance.mul_(2)
+
+def check_write_between_passes(function, write, kind=nn.Parameter, dynamic=False):
+    """`write` takes the function's second argument, and its results."""
+    gradients, start = [], torch.rand(2, 6) + 1
+    for each in (function, compiled(function, dynamic)):
+        x, w = start[0].clone().requires_grad_(), kind(start[1].clone())
+        *others, y = each(x, w)
+        write(w, *others)
         gradients += torch.autograd.grad(y.sum(), x)
     torch.testing.assert_close(*gradients)
+
+
+UNSAVED = {
+    "pointwise": lambda x, w: [x * (1 + w)],
+    "view": lambda x, w: [x[1:] * torch.rsqrt(w[:-1] + 1e-5)],
+    "outer": lambda x, w: [(x[:, None] - w).square()],
+}
+WRITES = {
+    "fused step": (step_fused, nn.Parameter),
+    "data": (lambda w: w.data.clamp_(-0.1, 0.1), nn.Parameter),
+    "buffer": (lambda w: w.mul_(2), torch.clone),
+    "activation": (lambda w: w.mul_(2), lambda w: w.requires_grad_() * 1),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("name", UNSAVED)
+def test_an_input_may_change_between_the_passes_if_eager_does_not_save_it(name, write):
+    check_write_between_passes(UNSAVED[name], *WRITES[write])
+
+
+@pytest.mark.parametrize(("budget", "dynamic"), [(0.0, False), (0.3, False), (1.0, True)])
+def test_a_parameter_may_change_under_any_budget_and_with_dynamic_sizes(budget, dynamic):
+    with with_budget(budget):
+        check_write_between_passes(UNSAVED["pointwise"], step_fused, dynamic=dynamic)
+
+
+@pytest.mark.parametrize("use", [lambda h: F.silu(h * 3), lambda h: (h[:, None] - h).square()])
+def test_a_result_may_change_between_the_passes_if_eager_does_not_save_it(use):
+    check_write_between_passes(lambda x, w: (h := x.cumsum(0), use(h)), lambda w, h: h.mul_(2))
+
+
+def test_a_residual_may_be_added_in_place():
+    def gradient(branch):
+        h = x * 2
+        h += branch(h)
+        return torch.autograd.grad(h.sum(), x)
+
+    x, branch = leaf(6), lambda h: F.silu(h * 3)
+    torch.testing.assert_close(gradient(compiled(branch)), gradient(branch))
+
+
+@pytest.mark.parametrize("is_narrow", [False, True])
+def test_an_ordinary_step_copies_nothing_for_its_backward_pass(is_narrow, monkeypatch):
+    monkeypatch.setattr(joint, "_add_copy", lambda _, node: pytest.fail(f"{node} is copied"))
+    layer = nn.TransformerEncoderLayer(16, 2, 32, dropout=0.0, batch_first=True)
+    gain, bias = leaf(16), leaf(16)
+    with torch.autocast("cpu", enabled=is_narrow):
+        y = compiled(lambda x: F.gelu(layer(x) * (1 + gain) + bias))(leaf(2, 5, 16))
+    assert y.requires_grad
 
 
 def test_overwriting_what_eager_saves_is_an_error():

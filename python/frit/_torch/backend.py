@@ -52,12 +52,6 @@ def _is_weight(argument: Any) -> bool:
     return isinstance(argument, torch.nn.Parameter) or bool(get_static_address_type(argument))
 
 
-def _is_buffer(argument: Any) -> bool:
-    """In the wide sense of any tensor that is no parameter and has no gradient."""
-    is_plain = isinstance(argument, torch.Tensor) and not isinstance(argument, torch.nn.Parameter)
-    return is_plain and argument.layout == torch.strided and not argument.requires_grad
-
-
 def _is_misaligned_weight(argument: Any) -> bool:
     """Such a weight would be copied at each call. A safetensors file can hold one."""
     is_plain = type(argument) in (torch.Tensor, torch.nn.Parameter)
@@ -84,15 +78,12 @@ class _Compiler:
         self._forward = fx.Graph()
 
     def compile(self, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
-        # The backward graph's compiler outlives this call, and must not keep the inputs alive.
-        buffers = {position for position, each in enumerate(inputs) if _is_buffer(each)}
-        split = functools.partial(split_joint_graph, buffers=buffers)
         # No decompositions are given: an op stays whole unless Frit can run all of its parts.
         trace_and_compile = aot_autograd(
             fw_compiler=self._compile_forward,
             bw_compiler=self._compile_backward,
             inference_compiler=self._compile_inference,
-            partition_fn=split,
+            partition_fn=split_joint_graph,
             keep_inference_input_mutations=True,
         )
         substitute_functions(module)

@@ -5,7 +5,7 @@ may choose to repeat what does not give the same values twice. This module corre
 """
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -15,31 +15,34 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition, m
 from torch.utils.checkpoint import CheckpointPolicy
 
 from frit._torch import nodes
-from frit._torch.inputs import argument_position, mutated_inputs
+from frit._torch.inputs import mutated_inputs
+from frit._torch.sizes import hint_of
 from frit._torch.statistics import widen_statistics
+from frit._torch.translate import tensors_in
 
 aten = torch.ops.aten
 
 
 def split_joint_graph(
-    module: fx.GraphModule,
-    inputs: Sequence[Any],
-    *,
-    buffers: Collection[int],
-    num_fwd_outputs: int,
-    **settings: Any,
+    module: fx.GraphModule, inputs: Sequence[Any], *, num_fwd_outputs: int, **settings: Any
 ) -> tuple[fx.GraphModule, fx.GraphModule]:
-    """`buffers` are the positions of those among the arguments of Dynamo's graph."""
     widen_statistics(module.graph)
     for node in filter(_is_random, module.graph.nodes):
         for kept in (node, *nodes.picks(node)):
             kept.meta["recompute"] = CheckpointPolicy.MUST_SAVE
-    unstable = _unstable_inputs(module.graph, buffers)
+    visible = _visible_tensors(module.graph, num_fwd_outputs)
+    # Other code may write to these between the two passes, and eager's gradients would not change.
+    unsaved = {node for node in visible.values() if not _is_saved_in_eager(node)}
+    for node in unsaved:
+        _ban_recomputation_from(node)
+    unstable = unsaved.union(mutated_inputs(module.graph))
+    places = [place for place, node in visible.items() if node in unstable]
     forward, backward = min_cut_rematerialization_partition(
         module, inputs, num_fwd_outputs=num_fwd_outputs, **settings
     )
     _save_random_numbers(forward.graph, backward.graph, num_fwd_outputs)
-    _save_copies(forward.graph, unstable, num_fwd_outputs)
+    visible = _visible_tensors(forward.graph, num_fwd_outputs)
+    _save_copies(forward.graph, {visible[at] for at in places if at in visible}, num_fwd_outputs)
     forward.recompile()
     backward.recompile()
     return forward, backward
@@ -81,30 +84,51 @@ def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: in
         backward.eliminate_dead_code(lambda node: node not in repeated and node.is_impure())
 
 
-def _unstable_inputs(joint: fx.Graph, buffers: Collection[int]) -> set[str]:
-    """The names of the inputs that may have other values by the time of the backward pass.
+def _visible_tensors(graph: fx.Graph, result_count: int) -> dict[str | int, fx.Node]:
+    """Those whose memory the caller can reach: the inputs by name, and the results by position.
 
-    Besides those that the graph mutates, these are the buffers that eager mode does not save. Code
-    after a graph break, or the next forward pass, may update them.
+    The joint graph and its forward graph agree on these keys.
     """
-    given = (
-        node for node in joint.find_nodes(op="placeholder") if argument_position(node) in buffers
-    )
-    unsaved = [node for node in given if not _is_saved_in_eager(node)]
-    return {node.name for node in (*mutated_inputs(joint), *unsaved)}
+    inputs = {node.name: node for node in graph.find_nodes(op="placeholder")}
+    results = enumerate(graph.output_node().args[0][:result_count])
+    return {
+        place: nodes.base(node)
+        for place, node in (*inputs.items(), *results)
+        if isinstance(node, fx.Node)
+        and getattr(nodes.example(node), "layout", None) == torch.strided
+    }
+
+
+def _readers(node: fx.Node) -> Iterator[fx.Node]:
+    """The ops that need the elements of `node`, directly or through views."""
+    for user in node.users:
+        if nodes.is_view(user):
+            yield from _readers(user)
+        elif user.op != "output" and not nodes.reads_only_layout(user):
+            yield user
 
 
 def _is_saved_in_eager(node: fx.Node) -> bool:
-    return any(
-        nodes.is_backward(user)
-        or must_recompute(user)
-        or (nodes.is_view(user) and _is_saved_in_eager(user))
-        for user in node.users
-    )
+    return any(nodes.is_backward(reader) or must_recompute(reader) for reader in _readers(node))
 
 
-def _save_copies(forward: fx.Graph, unstable: Collection[str], result_count: int) -> None:
-    """In place of the `unstable` inputs and their views, saves copies from before any update."""
+def _ban_recomputation_from(node: fx.Node) -> None:
+    """The partitioner then saves what is computed from `node`, or something later still.
+
+    An op that outgrows its operands, as `a[:, None] - b` does, is spared. Copying those is cheaper.
+    """
+    for reader in _readers(node):
+        operands = [nodes.base(used) for used in reader.all_input_nodes]
+        if _element_count([reader]) <= _element_count(operands):
+            reader.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+
+
+def _element_count(of: Sequence[fx.Node]) -> int:
+    return sum(hint_of(tensor.numel()) for tensor in tensors_in(list(map(nodes.example, of))))
+
+
+def _save_copies(forward: fx.Graph, unstable: Collection[fx.Node], result_count: int) -> None:
+    """In place of the `unstable` tensors and their views, saves copies from before any update."""
     output = forward.output_node()
     first_update = next(node for node in forward.nodes if nodes.mutates(node) or node is output)
     copies: dict[fx.Node, fx.Node] = {}
@@ -117,14 +141,13 @@ def _save_copies(forward: fx.Graph, unstable: Collection[str], result_count: int
             with forward.inserting_before(output):
                 copies[node] = forward.node_copy(node, lambda used: viewed.get(used, used))
         else:
-            with forward.inserting_before(first_update):
+            with forward.inserting_before(max(first_update, node.next)):
                 copies[node] = _add_copy(forward, node)
         return copies[node]
 
     results = list(output.args[0])
     saved = [
-        copy_of(node) if nodes.base(node).name in unstable else node
-        for node in results[result_count:]
+        copy_of(node) if nodes.base(node) in unstable else node for node in results[result_count:]
     ]
     output.args = ((*results[:result_count], *saved),)
 

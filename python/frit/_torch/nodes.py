@@ -72,10 +72,14 @@ def is_number(node: fx.Node) -> bool:
     return isinstance(example(node), torch.SymInt | torch.SymFloat | torch.SymBool)
 
 
+def reads_only_layout(node: fx.Node) -> bool:
+    return getattr(node.target, "overloadpacket", node.target) in _SIZE_QUERIES
+
+
 def is_size_query(node: fx.Node) -> bool:
     """Whether the node reads a tensor's layout, and the symbols alone give the answer."""
     return (
-        getattr(node.target, "overloadpacket", node.target) in _SIZE_QUERIES
+        reads_only_layout(node)
         and not has_free_unbacked_symbols(example(node))
         and source(node).op != "placeholder"
     )
