@@ -175,6 +175,19 @@ def test_a_numpy_array_from_before_may_write_at_any_time(owner):
         array[17, 5] += 1
 
 
+@pytest.mark.parametrize("is_early", [True, False])
+@pytest.mark.parametrize("lent", [lambda m: m[0].weight.detach(), lambda m: m[1].running_mean])
+def test_a_dlpack_view_may_write_at_any_time(lent, is_early):
+    model = linear_and_norm()
+    candidate = compiled(model, freeze=True)
+    if not is_early:
+        check_frozen(candidate, model)
+    view = torch.from_dlpack(lent(model))
+    for _ in range(3):
+        check_frozen(candidate, model)
+        view.add_(1)
+
+
 def test_a_later_graph_does_not_hide_a_change_from_an_earlier_one():
     model = linear_and_norm()
     candidate = compiled(model, freeze=True)

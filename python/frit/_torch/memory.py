@@ -28,9 +28,15 @@ def plain_parts(argument: Any) -> list[torch.Tensor]:
 
 
 def is_only_user(tensor: torch.Tensor) -> bool:
-    """Whether no other tensor has its storage. The storage's Python object holds a reference."""
+    """Whether no other tensor has its storage, and no DLPack capsule or graph has the tensor.
+
+    The Python object of a storage or a tensor holds one reference, and so does a view to its base.
+    """
+    base = tensor._base
+    if tensor._use_count() > 1 or (base is not None and base._use_count() > 2):
+        return False
     return bool(
-        torch._C._storage_Use_Count(tensor.untyped_storage()._cdata) <= 2 + tensor._is_view()
+        torch._C._storage_Use_Count(tensor.untyped_storage()._cdata) <= 2 + (base is not None)
     )
 
 

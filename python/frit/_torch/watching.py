@@ -39,8 +39,8 @@ class _Watcher:
         place = address_of(weight) - weight.storage_offset() * weight.itemsize, storage.nbytes()
         if known and _is_marked(weight) and known.fingerprint[0] == place:
             return known
-        # NumPy makes a storage of fixed size, and a view that it still holds could write unseen.
-        if not (storage.resizable() or is_only_user(weight)) or not _mark(weight):
+        # Another user may have lent the address to NumPy or through DLPack, which write unseen.
+        if not is_only_user(weight) or not _mark(weight):
             return None
         current = Contents(place, _checksum(weight))
         if known and known.fingerprint == current.fingerprint:
