@@ -4,7 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from harness import apply, check, check_training, leaf
+from harness import apply, check, check_training, compiled, leaf
+
+aten = torch.ops.aten
 
 MODES = {
     1: ["nearest", "nearest-exact", "linear"],
@@ -31,6 +33,32 @@ def test_a_scale_with_which_a_size_stays_or_doubles(shape, scales):
     check_training(resize, (leaf(*shape),))
 
 
+SPELLINGS = {
+    "overload": lambda x: aten.upsample_bilinear2d.vec(x, None, False, [1.2, 1.5]),
+    "packet": lambda x: aten.upsample_bicubic2d(x, None, False, [1.2, 1.5]),
+    "binding": lambda x: torch._C._nn.upsample_bilinear2d(x, None, False, [1.2, 1.5]),
+    "keywords": lambda x: torch._C._nn.upsample_nearest2d(
+        input=x, output_size=None, scale_factors=[1.2, 2.1]
+    ),
+    "one axis": lambda x: aten._upsample_nearest_exact1d.vec(x[0], None, [1.15]),
+    "three axes": lambda x: aten.upsample_trilinear3d.vec(x[None], None, False, [1.3, 1.2, 1.5]),
+    "separate scales": lambda x: aten.upsample_bilinear2d.default(x, [4, 9], False, 1.2, 1.5),
+    "one scale": lambda x: aten.upsample_bilinear2d.default(x, [4, 9], False, scales_h=1.2),
+    "other sizes": lambda x: aten.upsample_bilinear2d.default(x, [4, 9], False, 3.0, 1.5),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_size_that_stays_in_any_spelling(name):
+    check_training(SPELLINGS[name], (leaf(1, 2, 4, 6),))
+
+
+def test_a_size_that_stays_in_an_exported_module():
+    module, x = torch.nn.Upsample(scale_factor=(1.2, 1.5), mode="bilinear"), torch.randn(1, 1, 4, 6)
+    exported = torch.export.export(module, (x,)).module()
+    torch.testing.assert_close(compiled(exported)(x), module(x))
+
+
 def test_a_size_that_stays_in_channels_last_and_with_antialiasing():
     def resize(x):
         settings = [{}, {"mode": "bilinear"}, {"mode": "bicubic", "antialias": True}]
@@ -44,10 +72,15 @@ def test_a_dynamic_size_that_stays_in_some_calls():
     check_training(apply, *[(module, leaf(1, 2, n)) for n in (30, 7, 5, 12)], dynamic=True)
 
 
-def test_other_scales_fuse(kernels):
-    def resize(x):
-        return F.interpolate(x * 2, scale_factor=(1, 1.5)) + 1
-
+@pytest.mark.parametrize(
+    "resize",
+    [
+        lambda x: F.interpolate(x * 2, scale_factor=(1, 1.5)) + 1,
+        lambda x: aten.upsample_nearest2d.vec(x * 2, None, [1.0, 1.5]) + 1,
+        lambda x: aten.upsample_nearest2d.default(x * 2, [4, 9]) + 1,
+    ],
+)
+def test_other_scales_fuse(resize, kernels):
     check(resize, (torch.randn(1, 1, 4, 6),))
     assert kernels() == [1]
 

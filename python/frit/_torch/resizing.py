@@ -21,6 +21,12 @@ _KERNELS = {
     ("bilinear", True): "_upsample_bilinear{}d_aa",
     ("bicubic", True): "_upsample_bicubic{}d_aa",
 }
+KERNEL_NAMES = [
+    name
+    for pattern in _KERNELS.values()
+    for name in map(pattern.format, (1, 2, 3))
+    if hasattr(torch.ops.aten, name)
+]
 
 
 def correct_interpolation(
@@ -41,8 +47,41 @@ def correct_interpolation(
     corners = None if mode.startswith("nearest") else bool(align_corners)
     if kernel is None or not _departs_from_formula(input, traced, scales, corners):
         return traced
-    x = input.to(traced.dtype)  # Autocast may have widened it.
-    settings = kernel.format(rank), scales and list(map(float, scales)), corners
+    return _as_in_eager(kernel.format(rank), input, traced, scales, corners)
+
+
+def correct_upsample_bilinear(traced: Tensor, input: Tensor, *_: Any, **__: Any) -> Tensor:
+    return correct_interpolation(traced, input, mode="bilinear", align_corners=True)
+
+
+def correct_kernel(kernel: str, traced: Tensor, /, *args: Any, **kwargs: Any) -> Tensor:
+    """For one of `KERNEL_NAMES`, in any overload. Takes its result, and then its arguments."""
+    parameters = getattr(torch.ops.aten, kernel).default._schema.arguments
+    names = [parameter.name for parameter in parameters]
+    given = dict(zip(names, args, strict=False)) | kwargs
+    x, corners = given.get("input", given.get("self")), given.get("align_corners")
+    # One overload takes a list of scales. The other takes each by itself, or 0 for none.
+    separate = [given.get(name) or 0.0 for name in names if name.startswith("scales")]
+    scales = separate[0] if isinstance(separate[0], Sequence) else separate
+    scales = given.get("scale_factors") or scales
+    # That one also takes sizes, which need not agree with the scales as the formula expects.
+    axes = zip(x.shape[2:], traced.shape[2:], scales, strict=True)
+    agree = all(not scale or new == torch.sym_int(old * scale) for old, new, scale in axes)
+    if agree and not _departs_from_formula(x, traced, scales, corners):
+        return traced
+    result = _as_in_eager(kernel, x, traced, scales, corners)
+    return traced.copy_(result) if "out" in kwargs else result
+
+
+def _as_in_eager(
+    kernel: str,
+    x: Tensor,
+    traced: Tensor,
+    scales: Sequence[float] | None,
+    align_corners: bool | None,
+) -> Tensor:
+    x = x.to(traced.dtype)  # Autocast may have widened it.
+    settings = kernel, scales and list(map(float, scales)), align_corners
     return torch.ops.frit.resize(x, traced.shape, *settings)  # type: ignore[no-any-return]
 
 

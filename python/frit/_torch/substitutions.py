@@ -1,5 +1,6 @@
 """Stand-ins for the functions whose traced form differs from what eager's kernels do."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +10,12 @@ from torch import Tensor, fx
 from torch._prims_common import is_contiguous_or_false, suggest_memory_format
 
 from frit._torch.inputs import dynamo_example
-from frit._torch.resizing import correct_interpolation
+from frit._torch.resizing import (
+    KERNEL_NAMES,
+    correct_interpolation,
+    correct_kernel,
+    correct_upsample_bilinear,
+)
 from frit._torch.sizes import Size
 
 # It takes the traced result, and then the function's own arguments.
@@ -42,14 +48,26 @@ def _stand_in(function: Callable[..., Tensor], correction: Correction) -> Callab
     return corrected
 
 
+def _in_every_spelling(name: str, correction: Correction) -> dict[Any, Correction]:
+    """For an ATen op, its overloads as in an exported graph, and its bindings in Python."""
+    op = getattr(torch.ops.aten, name)
+    overloads = [getattr(op, overload) for overload in op.overloads()]
+    bindings = [getattr(home, name) for home in (torch, torch._C._nn) if hasattr(home, name)]
+    return dict.fromkeys([op, *overloads, *bindings], correction)
+
+
 _CORRECTIONS: dict[Callable[..., Tensor], Correction] = {
     F.batch_norm: _correct_batch_norm,
     F.interpolate: correct_interpolation,
     F.pad: _correct_pad,
-    torch._C._nn.pad: _correct_pad,
     F.upsample: correct_interpolation,
+    F.upsample_bilinear: correct_upsample_bilinear,
     F.upsample_nearest: correct_interpolation,
+    **_in_every_spelling("batch_norm", _correct_batch_norm),
+    **_in_every_spelling("pad", _correct_pad),
 }
+for _kernel in KERNEL_NAMES:
+    _CORRECTIONS |= _in_every_spelling(_kernel, functools.partial(correct_kernel, _kernel))
 _STAND_INS = {function: _stand_in(function, each) for function, each in _CORRECTIONS.items()}
 
 
