@@ -80,6 +80,30 @@ def test_a_bad_number_or_type(name):
     assert_both_refuse(BY_NUMBER[name], compiled(BY_NUMBER[name], fallback=True), ROWS)
 
 
+# Each function, numbers that it takes, and numbers that it refuses.
+BY_DYNAMIC_NUMBER = {
+    "power": (lambda x, n: x.long() ** n, [2, 3, 0], [-1, -5]),
+    "masked_fill": (lambda x, n: x.byte().masked_fill(x > 3, n), [2, 255, -255], [256, 300, -256]),
+    "f16": (lambda x, n: x.half().masked_fill(x > 3, n), [2, -65504], [65505, -(10**9)]),
+    "full": (lambda x, n: torch.full(x.shape, n, dtype=torch.int8), [2, 127, -128], [128, -129]),
+    "fill": (lambda x, n: x.half().fill_(n * 0.5), [2, 131008], [131009, -(10**9)]),
+    "float": (lambda x, n: x.half().masked_fill(x > 3, n), [2.0, 3.0, -math.inf], [-1e9]),
+    "clamp": (lambda x, n: x.short().clamp(n, n + 3), [2, 5, -9], [40000]),
+    "pad": (lambda x, n: F.pad(x.char(), (1, 1), value=n), [2, -128], [300]),
+}
+
+
+@pytest.mark.filterwarnings("ignore:frit")
+@pytest.mark.parametrize("name", BY_DYNAMIC_NUMBER)
+def test_a_bad_number_that_is_dynamic(name):
+    function, good, bad = BY_DYNAMIC_NUMBER[name]
+    candidate = compiled(function, dynamic=True, fallback=name == "float")
+    for number in good:
+        assert torch.equal(candidate(ROWS, number), function(ROWS, number))
+    for number in bad:
+        assert_both_refuse(function, candidate, ROWS, number)
+
+
 def test_a_dynamic_divisor_of_zero():
     def divide(x, n):
         return x // n

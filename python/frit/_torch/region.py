@@ -19,7 +19,7 @@ from frit._torch.options import Options
 from frit._torch.origins import Origin, origin_of
 from frit._torch.pinning import PinnedRegion, find_pins, with_sizes
 from frit._torch.placement import Placement
-from frit._torch.probing import require_accepted
+from frit._torch.probing import find_refused_values, without_refused_values
 from frit._torch.translate import require_supported, tensors_in, translate
 
 log = logging.getLogger("frit")
@@ -168,8 +168,9 @@ class Region:
         args, kwargs = self._arguments_of(node)
         if node.target is operator.getitem:
             return operator.getitem(*args)
-        require_accepted(node.target, args, kwargs)
-        return translate(self._builder, node.target, args, kwargs, nodes.example(node))
+        refused = find_refused_values(node.target, args, kwargs)
+        result = translate(self._builder, node.target, args, kwargs, nodes.example(node))
+        return without_refused_values(self._builder, result, refused)
 
 
 class _Complaining:
