@@ -5,8 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from frit import _native
+from frit._errors import Error
+from frit._exchange import is_on_gpu, numpy_from_dlpack
 from frit._graph import Graph
+from frit._mappings import file_mappings
 from frit._options import Options, native_options
 from frit._tensor import borrow
 
@@ -26,7 +31,20 @@ def save(
     settings = native_options(**options)
     for name, array in (frozen or {}).items():
         settings.freeze(name, borrow(array, f"input {name!r}"))
+    if frozen and Path(path).is_file():
+        _require_not_mapped(path, frozen)
     _native.Executable.save(graph._handle, os.fsencode(path), settings)
+
+
+def _require_not_mapped(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
+    """The file that an array is mapped from is an input, which no output may replace."""
+    existing = (each for each in file_mappings() if os.path.exists(each.path))
+    spans = [each.addresses for each in existing if os.path.samefile(each.path, path)]
+    for name, array in arrays.items():
+        if spans and not is_on_gpu(array):
+            elements = array if isinstance(array, np.ndarray) else numpy_from_dlpack(array)
+            if any(elements.ctypes.data in span for span in spans):
+                raise Error(f"cannot write {os.fspath(path)}: it would replace the input {name!r}")
 
 
 def is_saved(path: str | os.PathLike[str]) -> bool:

@@ -301,6 +301,21 @@ def test_saving_keeps_a_file_private_and_never_replaces_the_source(tmp_path):
     assert source.read_text() == text
 
 
+@pytest.mark.parametrize("output", ["x weights.npy", "link"])
+@pytest.mark.parametrize("lend", [lambda x: x, np.asarray, torch.from_numpy])
+def test_saving_never_replaces_the_file_of_a_frozen_input(lend, output, tmp_path):
+    graph = frit.Graph.parse("frit 1\ninput x: f32[3]\noutput y = neg(x)")
+    np.save(source := tmp_path / "x weights.npy", np.float32([1, 2, 3, 4]))
+    (tmp_path / "link").symlink_to(source)
+    (other := tmp_path / "other").touch()
+    frozen = {"x": lend(np.load(source, mmap_mode="c")[1:])}
+    with pytest.raises(frit.Error, match="it would replace the input 'x'"):
+        frit.save(graph, tmp_path / output, frozen=frozen)
+    assert np.load(source).tolist() == [1, 2, 3, 4]
+    frit.save(graph, other, frozen=frozen)
+    assert other.stat().st_size > 0
+
+
 def test_the_log_has_a_line_for_each_compilation(monkeypatch, capfd):
     graph = frit.Graph.parse("frit 1\ninput x: f32[3]\noutput y = neg(x)")
     frit.Executable(graph)

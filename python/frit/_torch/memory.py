@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
+from frit._mappings import file_mappings
+
 
 def _address_from_storage(tensor: torch.Tensor) -> int:
     return int(torch._C._data_address(tensor) + tensor.storage_offset() * tensor.itemsize)
@@ -55,10 +57,5 @@ def move_out_of_files(weights: Iterable[torch.Tensor]) -> None:
 
 def _private_file_mappings() -> list[int]:
     """The addresses at which each begins and ends, in ascending order."""
-    try:
-        with open("/proc/self/maps", "rb") as listing:
-            rows = [line.split() for line in listing]
-    except OSError:
-        return []
-    spans = [span for span, access, _, _, inode, *_ in rows if b"p" in access and inode != b"0"]
-    return [int(edge, 16) for span in spans for edge in span.split(b"-")]
+    spans = [mapping.addresses for mapping in file_mappings() if mapping.is_private]
+    return [edge for span in spans for edge in (span.start, span.stop)]
