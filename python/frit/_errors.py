@@ -1,6 +1,7 @@
 """`frit.Error`, its statuses and its kinds."""
 
 import enum
+from contextvars import ContextVar
 
 
 class Status(enum.IntEnum):
@@ -25,6 +26,12 @@ class Error(RuntimeError):
     def __init__(self, message: str = "", status: Status = Status.invalid_arguments) -> None:
         super().__init__(message)
         self.status = status
+        if (recorded := RECORDED_ERRORS.get()) is not None:
+            recorded.append(self)
+
+
+# While it holds a list, each new `Error` is added to it, so that no `except` clause can hide one.
+RECORDED_ERRORS: ContextVar[list[Error] | None] = ContextVar("frit.errors", default=None)
 
 
 class OverlapError(Error):

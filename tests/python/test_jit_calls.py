@@ -1,6 +1,7 @@
 """What `frit.jit` takes, when it compiles, how much it fuses, and what it refuses."""
 
 import collections
+import logging
 import math
 import subprocess
 import sys
@@ -256,9 +257,35 @@ def test_writes_that_cannot_be_honoured_are_refused():
         frit.jit(lambda state: state.update(x=state["x"] + 1))({"x": X})
 
 
+@pytest.mark.parametrize(
+    "refused", [lambda x: np.sort(x), lambda x: x if x[0, 0] else -x, lambda x: x * float(x[0, 1])]
+)
+def test_an_except_clause_does_not_hide_a_refusal(refused):
+    def function(x):
+        try:
+            return refused(x)
+        except Exception:
+            return x * 0
+
+    with pytest.raises(frit.Error, match=r"frit\.jit cannot"):
+        frit.jit(function)(X)
+
+
+def test_an_except_clause_catches_what_numpy_raises_too():
+    def function(x):
+        try:
+            np.broadcast_to(x, (2, 4, 6))[...] = 0
+        except ValueError:
+            return x + 1
+
+    assert_array_equal(frit.jit(function)(X), X + 1)
+
+
 def test_a_traced_array_cannot_outlive_its_trace():
     leaked = []
-    frit.jit(lambda x: leaked.append(x))(X)
+    log = logging.Logger("leak")  # What a logger does is not followed.
+    log.addFilter(lambda record: leaked.append(record.msg))
+    frit.jit(lambda x: log.error(x))(X)
     for use in (lambda: leaked[0] + 1, lambda: frit.jit(lambda x: x + leaked[0])(X)):
         with pytest.raises(frit.Error, match="outside the call"):
             use()

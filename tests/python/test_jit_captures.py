@@ -394,3 +394,176 @@ def test_other_threads_never_see_a_stand_in():
     log.addFilter(lambda record: str(Peek()))
     jit(lambda x: (log.error(""), x + weights))(X)
     assert seen == [np.ndarray]
+
+
+def test_a_method_of_a_named_tuple_that_is_an_argument(monkeypatch):
+    class Pair(collections.namedtuple("Pair", "first second")):
+        @property
+        def gain(self):
+            return RATE
+
+        def total(self):
+            return self.first * self.gain + self.second * TABLE
+
+    total, pair = jit(lambda pairs: pairs[0].total()), Pair(X, 2)
+    for name, value in ("RATE", 1.0), ("RATE", 3.0), ("TABLE", TABLE + 1):
+        monkeypatch.setitem(globals(), name, value)
+        assert_array_equal(total([pair]), pair.total())
+
+
+def test_objects_and_functions_as_the_keys_of_an_argument(monkeypatch):
+    @dataclasses.dataclass(unsafe_hash=True)
+    class Parameter:
+        value: np.ndarray = dataclasses.field(compare=False)
+
+    def total(gradients):
+        return sum(parameter.value * g + f(g) for (parameter, f), g in gradients.items())
+
+    compiled, first, equal = jit(total), Parameter(whole(4)), Parameter(whole(4) + 200)
+    for parameter in (first, first, equal, first):
+        assert_array_equal(compiled({(parameter, scaled): X}), total({(parameter, scaled): X}))
+        first.value += 1
+    monkeypatch.setitem(globals(), "RATE", 3.0)
+    assert_array_equal(compiled({(first, scaled): X}), total({(first, scaled): X}))
+
+
+def test_a_key_of_an_argument_may_be_updated():
+    @jit
+    def descend(gradients):
+        for layer, gradient in gradients.items():
+            layer.weight -= gradient
+
+    layer = Layer()
+    for _ in range(3):
+        descend({layer: X})
+    assert_array_equal(layer.weight, Layer().weight - 3 * X)
+
+
+def test_attributes_of_the_jitted_function(in_numpy):
+    @jit
+    def step(x):
+        step.count += 1
+        return x * step.count + step.shift
+
+    step.count = 0
+    for count in range(1, 5):
+        step.shift = whole(4)
+        assert_array_equal(step(X), X * count + step.shift)
+        assert step.count == count
+    assert in_numpy() == 0
+
+
+@pytest.mark.parametrize("wrap", [jit, functools.partial, np.errstate(all="ignore")])
+def test_attributes_of_a_wrapper(wrap):
+    wrapper = wrap(lambda x: x)
+    wrapper.gain, wrapper.__shift__ = 1, 0
+    check_changes(
+        lambda x: wrapper(x) * wrapper.gain + wrapper.__shift__,
+        lambda: setattr(wrapper, "gain", 2),
+        lambda: setattr(wrapper, "__shift__", 5),
+    )
+
+
+def test_a_constructor_that_is_called_by_name(monkeypatch):
+    class State:
+        def __init__(self):
+            self.rate = RATE
+
+        def reset(self):
+            self.__init__()
+
+    state = State()
+    restart = jit(lambda x: (state.reset(), x * state.rate)[1])
+    for rate in (1.0, 3.0, 3.0, 4.0):
+        monkeypatch.setitem(globals(), "RATE", rate)
+        state.rate = 0.0
+        assert_array_equal(restart(X), X * rate)
+        assert state.rate == rate
+
+
+class Up:
+    def move(self, x):
+        return x + 1
+
+
+class Down:
+    def move(self, x):
+        return x - 1
+
+
+def test_an_object_may_be_given_another_class():
+    mover = Up()
+    check_changes(lambda x: mover.move(x), lambda: setattr(mover, "__class__", Down))
+
+
+def test_a_function_may_give_an_object_another_class():
+    def make():
+        mover = Up()
+
+        def turn(x):
+            mover.__class__ = Down if isinstance(mover, Up) else Up
+            return mover.move(x)
+
+        return turn, lambda: isinstance(mover, Up)
+
+    check_stateful(make)
+
+
+def test_each_call_appends_to_a_list_and_one_trace_serves_all(capsys, in_numpy):
+    history = ["start"]
+
+    @jit
+    def record(x):
+        print("traced")
+        history.append(x.sum())
+        history.append({"row": x[0] + 1, "note": "done"})
+
+    expected = ["start"]
+    for x in (X, X + 1, X * 2):
+        record(x)
+        expected += [x.sum(), {"row": x[0] + 1, "note": "done"}]
+    np.testing.assert_equal(history, expected)
+    assert capsys.readouterr().out.count("traced") == 1 and in_numpy() == 0
+
+
+@pytest.mark.parametrize("way", ["also read", "through a class", "as text", "beside an obstacle"])
+def test_other_ways_to_append_to_a_list(way):
+    def make():
+        history, counter = [], itertools.count()
+
+        def append(x):
+            history.append(x.sum())
+
+        class Recorder:
+            def append(self, x):
+                append(x)
+
+        recorder = Recorder()
+        functions = {
+            "also read": lambda x: (append(x), x * len(history)),
+            "through a class": lambda x: recorder.append(x),
+            "as text": lambda x: history.append(f"sum {x.sum()}, or {x.mean():.2f}"),
+            "beside an obstacle": lambda x: history.append(x.sum() + next(counter)),
+        }
+        return functions[way], lambda: history
+
+    check_stateful(make)
+
+
+def test_the_text_of_an_array_that_is_stored():
+    def make():
+        history = []
+        return lambda x: history.append(str(x.sum())), lambda: history
+
+    check_stateful(make)
+
+
+def test_an_except_clause_does_not_hide_that_numpy_needs_captured_elements():
+    def function(x):
+        try:
+            return x * np.linalg.inv(matrix)[0, 0]
+        except Exception:
+            return x * 0
+
+    matrix = np.eye(2) * 2
+    check_changes(function, lambda: matrix.fill(0), lambda: np.fill_diagonal(matrix, 4))

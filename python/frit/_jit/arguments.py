@@ -24,6 +24,7 @@ _SETTINGS = (
     *(types.NoneType, types.EllipsisType, bool, str, bytes, range, enum.Enum, np.dtype, type),
     *(types.FunctionType, types.BuiltinFunctionType, types.ModuleType, np.ufunc, type(np.sum)),
 )
+_ONLY_STR = frozenset({str})
 
 
 def is_setting(value: object) -> bool:
@@ -139,7 +140,8 @@ class Arguments:
                 key.append(kind)
                 leaves.append(value)
             elif kind is dict:
-                key.append((kind, *value, *map(type, value)))
+                has_names = _ONLY_STR.issuperset(map(type, value))
+                key.append((kind, *(value if has_names else map(_identify_key, value))))
                 self._add(value.values())
             elif is_sequence(kind):
                 key.append((kind, len(value)))
@@ -166,6 +168,18 @@ class Arguments:
             self.copied[len(self.leaves)] = array
             array = array.astype(array.dtype.newbyteorder("="))
         self._add([array])
+
+
+def _identify_key(key: Any) -> object:
+    """Tells apart the keys of dicts that are equal but not the same, such as 1 and 1.0."""
+    kind = type(key)
+    if is_sequence(kind):
+        return kind, *map(_identify_key, key)
+    if kind is types.MethodType:
+        return kind, id(key.__func__), id(key.__self__)
+    if isinstance(key, float | complex | np.inexact):
+        return kind, repr(key)
+    return kind, key, id(key) if is_object(key) else None
 
 
 def _can_be_read_in_place(array: NDArray[Any]) -> bool:

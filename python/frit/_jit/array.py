@@ -30,6 +30,9 @@ class View(NamedTuple):
     write: Callable[["Array"], "Array"] | None
 
 
+TRACED_MARK = "<traced "  # Begins the text of an array that has no elements yet.
+
+
 class Array(NDArrayOperatorsMixin):
     """A tensor in the graph being traced. Writing to it gives it a new `handle`.
 
@@ -132,7 +135,10 @@ class Array(NDArrayOperatorsMixin):
     # Python's protocols
 
     def __repr__(self) -> str:
-        return f"<traced {self.dtype}{list(self.shape)}>"
+        return f"{TRACED_MARK}{self.dtype}{list(self.shape)}>"
+
+    def __format__(self, specification: str) -> str:
+        return self.item() if specification else repr(self)
 
     def __len__(self) -> int:
         if self.ndim == 0:

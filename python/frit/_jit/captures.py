@@ -39,6 +39,9 @@ MISSING = object()  # What a place holds that is empty.
 _MAX_READS = 5000
 _MAX_SEPARATE_ITEMS = 32
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
+_CONSTRUCTING = _CONSTRUCTORS | {ANY_USE}  # The uses of a class that may run its constructor.
+# `Shadows` does not see an assignment to these attributes of a copy.
+_NOT_COPIED_BACK = ("__class__", "__dict__", "__code__", "__defaults__", "__kwdefaults__")
 # A dataclass has these methods, which mention its class.
 _ONLY_COMPARE_CLASSES = (
     "__eq__",
@@ -87,26 +90,32 @@ class Captures:
     such as through a class. Any other object is *private*, so a trace can work on a copy of it.
     """
 
-    def __init__(self, roots: Iterable[Any]) -> None:
+    def __init__(self, roots: Iterable[Any], exposed_roots: Iterable[Any] = ()) -> None:
         self.obstacle: str | None = None
         self.identities: list[tuple[Read, Any]] = []  # Each place, with what it holds.
         self.arrays: dict[int, Captured] = {}  # By identity, as is `objects`.
         self.numbers: dict[Place, Captured] = {}  # Those in private places.
         self.objects: dict[int, Any] = {}
+        self.logs: set[int] = set()  # Lists that some variable only appends to, by identity.
         self._exposed: set[int] = set()
         self._namespaces: list[_Namespace] = []
         self._classes: set[type] = set()
         self._constructed: set[type] = set()
         self._attributes: set[str] = set()
         self._stored: set[str] = set()
-        self._exposed_names: set[str] = set()
+        self._stored_by_constructors: set[str] = set()
+        self._exposed_names = set(_NOT_COPIED_BACK)
         self._constructs_any_class = False  # As `type(self)()` does.
+        self._reinitialises = False  # As `self.__init__()` does, outside a constructor.
         self._has_exposed_containers = False
         self.has_containers = False
         self.asks_for_types = False  # Unlike `isinstance`, `type` tells a stand-in apart.
         self._home: str | None = None  # The package of the function, even if it is installed.
-        self._pending = [(root, False) for root in reversed(list(roots))]
+        self._pending = [(root, True) for root in exposed_roots]
+        self._pending += [(root, False) for root in reversed(list(roots))]
         self._search()
+        if self._reinitialises:
+            self._stored |= self._stored_by_constructors
 
     def is_private(self, value: object) -> bool:
         return id(value) in self.objects and id(value) not in self._exposed
@@ -171,15 +180,18 @@ class Captures:
     ) -> None:
         """`uses` are those of a variable, as `Names` has them."""
         value = read()
-        if type(value) is list and uses == {"append"}:
-            return  # The function only logs to it, which is a side effect like printing.
+        if type(value) is list and uses == {"append"} and not is_exposed:
+            self.identities.append((read, value))  # Its items are not read, so they may change.
+            self.logs.add(id(value))
+            self.has_containers = True
+            return
         if type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:
             self.arrays.setdefault(id(value), Captured(value, [])).reads.append(read)
         elif place is not None and not is_exposed and _can_be_input(value):
             self.numbers[place] = Captured(value, [read])
         else:
             self.identities.append((read, value))
-        if issubclass(type(value), type) and uses is not None and ANY_USE not in uses:
+        if issubclass(type(value), type) and uses is not None and uses.isdisjoint(_CONSTRUCTING):
             self._visit_class(value)
         else:
             self._pending.append((value, is_exposed))
@@ -219,10 +231,11 @@ class Captures:
             return name in self._attributes or (self._is_reflective and not is_internal)
         if name in _CONSTRUCTORS:
             is_class = isinstance(owner, type)
-            return is_class and (owner in self._constructed or self._constructs_any_class)
+            is_any_called = self._constructs_any_class or self._reinitialises
+            return is_class and (owner in self._constructed or is_any_called)
         # Python calls special methods without their names.
         is_method = callable(value) or type(value) in _WRAPPED
-        return (
+        return name in self._attributes or (
             is_method
             and type(owner) is not types.FunctionType
             and not name.startswith(_NEVER_CALLED)
@@ -252,6 +265,8 @@ class Captures:
         elif kind in _WRAPPED:
             self._constructs_any_class |= kind is classmethod
             self._pending += [(getattr(value, name), is_exposed) for name in _WRAPPED[kind]]
+            if kind is partial:
+                self._namespaces.append(_Namespace(value, vars(value), is_exposed))
         elif issubclass(kind, type):
             self._constructed.update(value.__mro__)
             self._visit_class(value)
@@ -290,10 +305,13 @@ class Captures:
     def _visit_function(self, function: types.FunctionType, is_exposed: bool) -> None:
         code = function.__code__
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        is_library = self._is_library(_module_of(function))
+        if not is_library or "__wrapped__" in vars(function):  # The user may give it attributes.
+            self._namespaces.append(_Namespace(function, vars(function), is_exposed))
         if (source := jitted_source(function)) is not None:
             self._pending.append((source, is_exposed))
             return
-        if self._is_library(_module_of(function)):
+        if is_library:
             self._use_library(_module_of(function), code.co_name)
             for cell in cells.values():  # A decorator keeps the user's function there.
                 self._follow(partial(contents_of, cell), True)
@@ -303,13 +321,16 @@ class Captures:
         if code.co_name not in _ONLY_COMPARE_CLASSES:
             self.asks_for_types |= "type" in names.globals
             self._constructs_any_class |= self.asks_for_types or "__class__" in names.attributes
-        if code.co_name not in _CONSTRUCTORS:  # Those write to an object that is new.
+        if code.co_name in _CONSTRUCTORS:  # Those usually write to an object that is new.
+            self._stored_by_constructors |= names.stored
+        else:
             self._stored |= names.stored
+            self._reinitialises |= not names.attributes.isdisjoint(_CONSTRUCTORS - {"__new__"})
+            self._constructs_any_class |= "__new__" in names.attributes
         self.identities.append((partial(getattr, function, "__code__"), code))
         for name in ("__defaults__", "__kwdefaults__"):
             if getattr(function, name) is not None:
                 self._follow(partial(getattr, function, name), is_exposed)
-        self._namespaces.append(_Namespace(function, vars(function), is_exposed))
         for name, cell in cells.items():
             read = partial(contents_of, cell)
             self._follow_name(cell, name, read, is_exposed, names.cells[name])
@@ -341,6 +362,8 @@ class Captures:
             self._block(f"an object of type {kind.__name__}")
             return
         self._visit_class(kind)
+        if kind not in bases:  # `__class__` may be assigned.
+            self.identities.append((partial(type, value), kind))
         if isinstance(value, libraries.CONTAINERS):
             self._visit_items(value, is_exposed)
         if isinstance(value, enum.Enum):

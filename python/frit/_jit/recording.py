@@ -11,7 +11,7 @@ from frit._dtypes import elements_per_item
 from frit._errors import Error
 from frit._jit import rules  # noqa: F401 (importing the rules fills their table)
 from frit._jit.arguments import Arguments, is_object, is_setting
-from frit._jit.array import Array
+from frit._jit.array import TRACED_MARK, Array
 from frit._jit.build import convert
 from frit._jit.captures import MISSING, Captures, Place
 from frit._jit.errors import NeedsValuesError
@@ -21,7 +21,7 @@ from frit._jit.masked import Masked
 from frit._jit.number import Number, is_number
 from frit._jit.results import ArrayResults, Fetch
 from frit._jit.shadows import Shadows
-from frit._jit.trace import ACTIVE, History, Trace
+from frit._jit.trace import History, Trace
 from frit._jit.trees import leaves_of, map_leaves
 
 
@@ -50,8 +50,7 @@ class Recording:
         self._stand_ins: list[Any] = []
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
-        token = ACTIVE.set(self.trace)
-        try:
+        with self.trace.activated():
             for slot in range(len(self.arguments.leaves)):
                 self._stand_ins.append(self._stand_in(slot))
             shadows = self._shadows()
@@ -66,8 +65,6 @@ class Recording:
                 raise Error("frit.jit cannot trace a change to a list or dict that is an argument")
             self._add_updates()
             self._add_results(results, shadows)
-        finally:
-            ACTIVE.reset(token)
 
     def _stand_in(self, slot: int) -> Any:
         if slot in self.twins:
@@ -103,6 +100,9 @@ class Recording:
         for value in leaves_of(stored, is_captured):
             if not (value is MISSING or is_captured(value) or _can_be_stored(value)):
                 raise NeedsValuesError(f"frit.jit cannot store a new {type(value).__name__}")
+        for value in leaves_of([results, stored], is_captured):
+            if type(value) is str and TRACED_MARK in value:
+                raise NeedsValuesError(f"frit.jit cannot keep the text {value!r}")
         traced = [x for x in leaves_of([results, stored], is_captured) if type(x) is Array]
         slots = {id(self._stand_ins[slot]): slot for slot in self.trace.leaf_slots.values()}
         arrays = ArrayResults(self.trace, self.arguments, slots, traced)

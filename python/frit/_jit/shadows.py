@@ -35,6 +35,7 @@ class Shadows:
         # An obstacle may lead to the real objects, which must then be the only ones.
         has_state = bool(stand_ins) or captures.may_be_changed or captures.has_containers
         self._is_needed = has_state and captures.obstacle is None
+        self._logs = captures.logs - captures.objects.keys()  # Nothing else reads these lists.
         self._copies = dict(stand_ins)  # By the identity of the real object, or a number's place.
         self._reals: dict[int, Any] = {}  # By the identity of the copy.
         self._watchers: list[Callable[[], Iterator[Effect]]] = []
@@ -43,6 +44,8 @@ class Shadows:
         """What the trace uses for `real`, which may be `real` itself."""
         if id(real) in self._copies:
             return self._copies[id(real)]
+        if self._is_needed and id(real) in self._logs:
+            return self._log(real)
         is_copied = self._is_needed and self._captures.is_private(real)
         return self._copy(real) if is_copied and id(real) not in self._captures.arrays else real
 
@@ -75,7 +78,9 @@ class Shadows:
             return self._note(real, kind(self.of(real.__func__), self.of(real.__self__)))
         if kind is partial:
             arguments, keywords = self.of(real.args), self.of(real.keywords)
-            return self._note(real, partial(self.of(real.func), *arguments, **keywords))
+            copy = self._note(real, partial(self.of(real.func), *arguments, **keywords))
+            self._fill(vars(real), vars(copy))
+            return copy
         if kind is list:
             return self._list(real)
         if is_sequence(kind):
@@ -88,7 +93,9 @@ class Shadows:
         def call(*args: Any, **kwargs: Any) -> Any:
             return self.of(source)(*args, **kwargs)
 
-        return self._note(real, functools.update_wrapper(call, real))
+        self._note(real, functools.update_wrapper(call, real))
+        self._fill(vars(real), vars(call))
+        return call
 
     def _function(self, real: types.FunctionType) -> Any:
         namespace = vars(self._module(real.__globals__))
@@ -167,6 +174,12 @@ class Shadows:
 
         self._watchers.append(changes)
         return copy
+
+    def _log(self, real: list[Any]) -> Any:
+        """It starts empty, so that one trace serves however long the real list has grown."""
+        appended = self._note(real, [])
+        self._watchers.append(lambda: iter([(real.extend, list(appended))] if appended else []))
+        return appended
 
     def _dict(self, real: dict[Any, Any]) -> Any:
         copy = self._note(real, type(real)())

@@ -1,7 +1,8 @@
 """The record of one run of a function."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from frit import _native
 from frit._dtypes import FRIT_DTYPES, NumPyType, elements_per_item
-from frit._errors import Error
+from frit._errors import RECORDED_ERRORS, Error
+from frit._jit.errors import ReadOnlyError
 from frit._jit.gpu import GpuArray
 from frit._jit.tape import Tape
 from frit._native import Dim, dtype
@@ -49,9 +51,33 @@ class Trace:
         self.leaf_slots: dict[_native.Value, int] = {}  # Of the arrays, as the call gives them.
         # What has been computed, so that the same expression gives the same objects again.
         self.known: dict[object, list[_native.Value]] = {}
+        self._errors: list[Error] = []
         self._history = history
         self._label = ""
         self._constant_counts: Counter[tuple[str, NumPyType]] = Counter()
+
+    @contextmanager
+    def activated(self) -> Iterator[None]:
+        """Ends with Frit's first refusal, even if the traced code has caught it.
+
+        NumPy would not have raised it, so whatever that code did next is wrong.
+        """
+        active, recorded = ACTIVE.set(self), RECORDED_ERRORS.set(self._errors)
+        try:
+            yield
+        except Exception:
+            self._raise_first_refusal()
+            raise
+        else:
+            self._raise_first_refusal()
+        finally:
+            ACTIVE.reset(active)
+            RECORDED_ERRORS.reset(recorded)
+
+    def _raise_first_refusal(self) -> None:
+        for error in self._errors:
+            if not isinstance(error, ReadOnlyError):  # NumPy raises that too.
+                raise error
 
     def set_label(self, label: str) -> None:
         self._label = label

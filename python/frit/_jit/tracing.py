@@ -23,7 +23,7 @@ from frit._jit.guard import Guard
 from frit._jit.program import Compiler, Program
 from frit._jit.recording import Recording
 from frit._jit.trace import History
-from frit._jit.trees import leaves_of
+from frit._jit.trees import containers_of, leaves_of
 
 
 class Prepared(NamedTuple):
@@ -48,7 +48,11 @@ def prepare(
     With `merges_twins`, arrays that are the same memory get one stand-in.
     """
     given = [x for x in leaves_of((args, kwargs)) if is_setting(x) or is_object(x)]
-    captures = Captures([function, *given])
+    containers = list(containers_of((args, kwargs)))
+    # A trace is given the real keys of a dict, and the real class of a named tuple.
+    keys = [key for each in containers if type(each) is dict for key in each]
+    classes = dict.fromkeys(map(type, containers)).keys() - {dict, list, tuple}
+    captures = Captures([function, *given], [*keys, *classes])
     numbers = [place for place in captures.numbers if place in changing]
 
     def fall_back(reason: str, is_reusable: bool = True) -> Prepared:
@@ -88,9 +92,7 @@ def prepare(
                 raise  # Running it again would repeat what it has changed.
             if arrays or numbers:
                 continue
-            # NumPy wraps the error of an assignment to one element in one of its own.
-            needs_values = NeedsValuesError in (type(error), type(error.__cause__))
-            if needs_values and (captures.arrays or captures.may_be_changed):
+            if isinstance(error, NeedsValuesError) and (captures.arrays or captures.may_be_changed):
                 return fall_back(str(error))
             raise
     is_reusable = captures.obstacle is None and guard.inputs() is not None

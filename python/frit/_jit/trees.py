@@ -1,6 +1,6 @@
 """Nested tuples, lists and dicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -24,3 +24,11 @@ def leaves_of(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> list[A
     leaves: list[Any] = []
     map_leaves(leaves.append, tree, is_leaf)
     return leaves
+
+
+def containers_of(tree: Any) -> Iterator[Any]:
+    """Those that `map_leaves` takes apart."""
+    if type(tree) is dict or is_sequence(type(tree)):
+        yield tree
+        for item in tree.values() if type(tree) is dict else tree:
+            yield from containers_of(item)
