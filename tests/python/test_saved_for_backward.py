@@ -56,6 +56,7 @@ WRITES = {
     "fused step": (step_fused, nn.Parameter),
     "data": (lambda w: w.data.clamp_(-0.1, 0.1), nn.Parameter),
     "buffer": (lambda w: w.mul_(2), torch.clone),
+    "expanded": (lambda w: w[:1].mul_(2), lambda w: w[2:3].expand(6)),
     "activation": (lambda w: w.mul_(2), lambda w: w.requires_grad_() * 1),
 }
 

@@ -48,6 +48,11 @@ def split_joint_graph(
     return forward, backward
 
 
+def _outputs(graph: fx.Graph) -> list[Any]:
+    outputs: Any = graph.output_node().args[0]
+    return list(outputs)
+
+
 def _is_random(node: fx.Node) -> bool:
     """Attention is tagged as random even where it has no dropout."""
     if torch.Tag.nondeterministic_seeded not in getattr(node.target, "tags", ()):
@@ -71,7 +76,7 @@ def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: in
                 with forward.inserting_after(saved):
                     saved = forward.call_function(operator.getitem, (saved, used.args[1]))
                 saved.meta = dict(used.meta)
-            results = list(output.args[0])
+            results = _outputs(forward)
             output.args = ((*results[:result_count], saved, *results[result_count:]),)
             notes = output.meta["desc"] = list(output.meta["desc"])
             notes.insert(result_count, SavedForBackwardsAOTOutput(0))
@@ -90,7 +95,7 @@ def _visible_tensors(graph: fx.Graph, result_count: int) -> dict[str | int, fx.N
     The joint graph and its forward graph agree on these keys.
     """
     inputs = {node.name: node for node in graph.find_nodes(op="placeholder")}
-    results = enumerate(graph.output_node().args[0][:result_count])
+    results = enumerate(_outputs(graph)[:result_count])
     return {
         place: nodes.base(node)
         for place, node in (*inputs.items(), *results)
@@ -145,7 +150,7 @@ def _save_copies(forward: fx.Graph, unstable: Collection[fx.Node], result_count:
                 copies[node] = _add_copy(forward, node)
         return copies[node]
 
-    results = list(output.args[0])
+    results = _outputs(forward)
     saved = [
         copy_of(node) if nodes.base(node) in unstable else node for node in results[result_count:]
     ]
@@ -155,6 +160,29 @@ def _save_copies(forward: fx.Graph, unstable: Collection[fx.Node], result_count:
 def _add_copy(graph: fx.Graph, node: fx.Node) -> fx.Node:
     """Unlike `clone`, it has the same strides, which the backward graph counts on."""
     example = nodes.example(node)
-    copy = graph.call_function(aten.copy.default, (node, node))
+    if _may_repeat_elements(example):
+        copy = graph.call_function(torch.ops.frit.copy_span.default, (node,))
+    else:
+        copy = graph.call_function(aten.copy.default, (node, node))
     copy.meta["val"] = nodes.retyped(example, example.dtype)
+    return copy
+
+
+def _may_repeat_elements(tensor: torch.Tensor) -> bool:
+    """As an expanded tensor does. No kernel can write a copy with such strides."""
+    extent = 1
+    axes = zip(map(hint_of, tensor.stride()), map(hint_of, tensor.shape), strict=True)
+    for stride, size in sorted(axes):
+        if size > 1 and stride < extent:
+            return True
+        extent += stride * (size - 1)
+    return False
+
+
+@torch.library.custom_op("frit::copy_span", mutates_args=())
+def _copy_span(x: torch.Tensor) -> torch.Tensor:
+    """Copies all the memory from the first element to the last."""
+    copy = x.new_empty_strided(x.shape, x.stride())
+    span = [copy.untyped_storage().nbytes() // x.itemsize], [1]
+    copy.as_strided(*span).copy_(x.as_strided(*span))
     return copy
