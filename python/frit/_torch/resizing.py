@@ -59,7 +59,7 @@ def correct_kernel(kernel: str, traced: Tensor, /, *args: Any, **kwargs: Any) ->
     parameters = getattr(torch.ops.aten, kernel).default._schema.arguments
     names = [parameter.name for parameter in parameters]
     given = dict(zip(names, args, strict=False)) | kwargs
-    x, corners = given.get("input", given.get("self")), given.get("align_corners")
+    x, corners = given["self" if "self" in given else "input"], given.get("align_corners")
     # One overload takes a list of scales. The other takes each by itself, or 0 for none.
     separate = [given.get(name) or 0.0 for name in names if name.startswith("scales")]
     scales = separate[0] if isinstance(separate[0], Sequence) else separate

@@ -42,7 +42,9 @@ def _correct_pad(
 
 def _stand_in(function: Callable[..., Tensor], correction: Correction) -> Callable[..., Tensor]:
     def corrected(*args: Any, **kwargs: Any) -> Tensor:
-        return correction(function(*args, **kwargs), *args, **kwargs)
+        # Some of ATen's overloads say `self` where the other spellings say `input`.
+        named = {"input" if name == "self" else name: value for name, value in kwargs.items()}
+        return correction(function(*args, **kwargs), *args, **named)
 
     corrected.__name__ = function.__name__
     return corrected
