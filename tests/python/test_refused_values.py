@@ -1,6 +1,7 @@
 """Arguments that eager mode refuses, and that a compiled function must therefore refuse too."""
 
 import math
+import operator
 
 import pytest
 import torch
@@ -102,6 +103,31 @@ def test_a_bad_number_that_is_dynamic(name):
         assert torch.equal(candidate(ROWS, number), function(ROWS, number))
     for number in bad:
         assert_both_refuse(function, candidate, ROWS, number)
+
+
+OVERLAPPING = {
+    "method": lambda x: x.add_(x.T),
+    "operator": lambda x: operator.imul(x, x[0]),
+    "copy": lambda x: x[1:].copy_(x[:-1]),
+    "assignment": lambda x: operator.setitem(x, slice(1, None), x[:-1]),
+}
+
+
+@pytest.mark.filterwarnings("ignore:frit")
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("name", OVERLAPPING)
+def test_a_write_that_partly_overlaps_what_it_reads(name, dynamic):
+    assert_both_refuse(OVERLAPPING[name], compiled(OVERLAPPING[name], dynamic), torch.ones(3, 3))
+
+
+@pytest.mark.filterwarnings("error:frit")
+def test_a_write_may_read_its_own_target_or_other_elements():
+    def write(x):
+        x[1] += x[0]
+        x[2:] = x[:2]
+        return x.mul_(x)
+
+    check(write, (ROWS,))
 
 
 def test_a_dynamic_divisor_of_zero():
