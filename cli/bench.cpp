@@ -23,6 +23,7 @@ struct KernelRow {
   int64_t tasks = 0;
   std::optional<double> bytes;
   std::optional<double> flops;
+  std::optional<double> integer_ops;
   std::vector<std::string> ops;
 };
 
@@ -64,6 +65,7 @@ void add_work(std::vector<KernelRow>& rows, const BenchJson& explained) {
   for (size_t kernel = 0; kernel < rows.size(); ++kernel) {
     rows[kernel].bytes = explained[kernel].at("bytes");
     rows[kernel].flops = explained[kernel].at("flops");
+    rows[kernel].integer_ops = explained[kernel].at("integer_ops");
     rows[kernel].ops = explained[kernel].at("ops");
   }
 }
@@ -106,16 +108,16 @@ std::string summary_of(std::span<const std::string> ops) {
 }
 
 void print_table(const Benchmark& result) {
-  static constexpr std::string_view kRow = "{:<10} {:>10} {:>6} {:>8} {:>8}  {}\n";
+  static constexpr std::string_view kRow = "{:<10} {:>10} {:>6} {:>8} {:>8} {:>8}  {}\n";
   for (const named_size& size : result.sizes) fmt::print("size {} = {}\n", size.name, size.value);
   double total = 0;
   for (const KernelRow& row : result.kernels) total += row.seconds;
-  fmt::print(kRow, "kernel", "time", "share", "GB/s", "GFLOP/s", "computes");
+  fmt::print(kRow, "kernel", "time", "share", "GB/s", "GFLOP/s", "GIOP/s", "computes");
   for (const KernelRow& row : result.kernels) {
     fmt::print(kRow, row.name, as_time(row.seconds),
                fmt::format("{:.1f}%", total > 0 ? 100 * row.seconds / total : 0),
                as_rate(row.bytes, row.seconds), as_rate(row.flops, row.seconds),
-               summary_of(row.ops));
+               as_rate(row.integer_ops, row.seconds), summary_of(row.ops));
   }
   fmt::print("{:<10} {:>10}  for {}, the median of {}\n", "a run",
              as_time(median(result.run_seconds)), counted(std::ssize(result.kernels), "kernel"),
@@ -126,7 +128,10 @@ BenchJson describe_work(const KernelRow& row) {
   const auto or_null = [](std::optional<double> amount) {
     return amount ? BenchJson(*amount) : BenchJson();
   };
-  return {{"bytes", or_null(row.bytes)}, {"flops", or_null(row.flops)}, {"ops", row.ops}};
+  return {{"bytes", or_null(row.bytes)},
+          {"flops", or_null(row.flops)},
+          {"integer_ops", or_null(row.integer_ops)},
+          {"ops", row.ops}};
 }
 
 std::string text_of(const BenchJson& document, int indent) {

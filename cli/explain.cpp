@@ -52,6 +52,7 @@ void print_text(const nlohmann::json& explanation) {
     fmt::print("{}: {}\n", kernel.at("name").get<std::string>(),
                kernel.at("domain").get<std::string>());
     print_row("computes", kernel.at("ops"));
+    print_row("with", kernel.at("products"));
     print_row("reads", sources);
     print_row("writes", kernel.at("outputs"));
     print_row("moves", {as_bytes(kernel.at("bytes"))});

@@ -36,7 +36,9 @@ std::string kernel_entry(const Explanation::Kernel& kernel) {
                        {"reads_from", array_of(kernel.reads_from, position)},
                        {"outputs", array_of(kernel.outputs, json::text)},
                        {"bytes", json::number(kernel.bytes)},
-                       {"flops", json::number(kernel.flops)}});
+                       {"flops", json::number(kernel.flops)},
+                       {"integer_ops", json::number(kernel.integer_ops)},
+                       {"products", array_of(kernel.products, json::text)}});
 }
 
 std::string refusal_entry(const Explanation::Refusal& refusal) {

@@ -2,8 +2,9 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "codegen/dot_pairs.hpp"
+#include "codegen/dot_words.hpp"
 #include "codegen/platform.hpp"
+#include "codegen/tile_registers.hpp"
 #include "codegen/translate_op.hpp"
 #include "support/error.hpp"
 
@@ -33,6 +34,7 @@ class CpuPlatform final : public Platform {
   void finish() override {
     // Streaming stores are weakly ordered, so another thread could miss them without this.
     if (streams_) ir().CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
+    if (uses_tiles_) release_tiles(ir());
   }
 
   Value* translate(const Instruction& instruction, Operands operands) override {
@@ -43,7 +45,19 @@ class CpuPlatform final : public Platform {
       case Opcode::Buffer: return entry(Parameter::Buffers, ir().getPtrTy(), instruction);
       case Opcode::Scratch: return ir().CreatePtrAdd(parameter(Parameter::Scratch), operands[0]);
       case Opcode::FaultRecord: return parameter(Parameter::Fault);
-      case Opcode::DotPairs: return translate_dot_pairs(ir(), target(), operands);
+      case Opcode::DotWords:
+        return translate_dot_words(ir(), target(), lane::word_factors_of(instruction), operands);
+      case Opcode::ShapeTiles:
+      case Opcode::ClearTile:
+      case Opcode::TileProduct:
+        uses_tiles_ = true;
+        translate_tile_instruction(ir(), instruction);
+        return nullptr;
+      case Opcode::LoadTile:
+      case Opcode::StoreTile:
+        translate_tile_access(ir(), instruction, address(access_at(instruction, operands)),
+                              operands[2]);
+        return nullptr;
       case Opcode::IsAligned: return is_aligned(access_at(instruction, operands));
       case Opcode::Prefetch: return prefetch(access_at(instruction, operands));
       default: internal_error("a CPU kernel has an instruction of a GPU");
@@ -173,6 +187,7 @@ class CpuPlatform final : public Platform {
   }
 
   bool streams_ = false;
+  bool uses_tiles_ = false;
   Value* unknown_zero_ = nullptr;
 };
 

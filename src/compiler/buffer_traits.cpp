@@ -54,7 +54,8 @@ std::vector<BufferTraits> buffer_traits(const Graph& graph, const fusion::Plan& 
     if (target.gpu) {
       own = gpu_traits(graph, buffer, updated);
     } else if (buffer.is_constant && !group.prepares) {
-      own.constant_elements = element_count(buffer.type.shape).as_constant();
+      own.constant_bits =
+          (element_count(buffer.type.shape) * bit_width(buffer.type.dtype)).as_constant();
     }
   }
   return traits;

@@ -44,8 +44,10 @@ struct Explanation {
     std::vector<int> reads_from;   ///< Earlier kernels.
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
-    double bytes = 0;  ///< Read and written.
-    double flops = 0;  ///< Ops on floats. A math function is one, and a product of a dot two.
+    double bytes = 0;        ///< Read and written.
+    double flops = 0;        ///< Ops on floats. A math function is one, and a product of a dot two.
+    double integer_ops = 0;  ///< The same for integers, apart from those of addresses.
+    std::vector<std::string> products;  ///< The instruction of each dot.
   };
   /// Why the result of `op`, which kernel `producer` computes, goes through memory.
   struct Refusal {

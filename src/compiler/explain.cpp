@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "compiler/compile.hpp"
 #include "compiler/pipeline.hpp"
@@ -43,26 +44,38 @@ double count_at(const Shape& shape, std::span<const int64_t> sizes) {
 }
 
 /// For each point that it visits.
-int flops_of(const tile::Instruction& instruction) {
-  if (!is_float(instruction.type)) return 0;
-  if (instruction.is<inst::Dot>()) return instruction.as<inst::Dot>().in_pairs ? 4 : 2;
+int ops_of(const tile::Instruction& instruction) {
+  if (const auto* dot = std::get_if<inst::Dot>(&instruction.kind)) {
+    return 2 * (dot->words ? dot->words->per_word() : 1);
+  }
   if (instruction.is<inst::Reduce>()) return 1;
   const std::optional<Op> op = instruction.op();
   if (!op || info(*op).result == Result::Chosen || op == Op::Select) return 0;
   return op == Op::MulAdd ? 2 : 1;
 }
 
-double count_flops(const tile::Kernel& kernel, std::span<const int64_t> sizes) {
+/// Of the types that `counts` accepts. Putting words together is no part of what the graph asks
+/// for.
+double count_ops(const tile::Kernel& kernel, std::span<const int64_t> sizes,
+                 bool (*counts)(DType)) {
   const std::vector<tile::AxisSet> varying = tile::varying_axes(kernel);
-  double flops = 0;
+  std::set<tile::ValueId> of_words;
+  for (const tile::Instruction& value : kernel.values) {
+    if (!value.is<inst::Dot>() || !value.as<inst::Dot>().words) continue;
+    for (const tile::ValueId id : tile::cone(kernel, value.operands)) {
+      if (kernel[id].type == DType::U32) of_words.insert(id);
+    }
+  }
+  double ops = 0;
   for (tile::ValueId id = 0; id < varying.size(); ++id) {
+    if (!counts(kernel[id].type) || of_words.contains(id)) continue;
     Shape lengths;
     for (const int axis : (varying[id] | kernel[id].inner).list()) {
       lengths.push_back(kernel.axes[axis].visited_length());
     }
-    flops += flops_of(kernel[id]) * count_at(lengths, sizes);
+    ops += ops_of(kernel[id]) * count_at(lengths, sizes);
   }
-  return flops;
+  return ops;
 }
 
 /// The bytes that a kernel reads from, or writes to, each buffer. No element counts twice.
@@ -115,7 +128,8 @@ Explanation describe(const Graph& graph, const Schedule& schedule, std::span<con
     const auto number = static_cast<int>(explanation.kernels.size());
     Explanation::Kernel kernel{name, describe_domain(bound.kernel),
                                op_names(graph, plan.groups[group])};
-    kernel.flops = count_flops(bound.kernel, sizes);
+    kernel.flops = count_ops(bound.kernel, sizes, is_float);
+    kernel.integer_ops = count_ops(bound.kernel, sizes, is_integer);
     for (const auto& [id, bytes] : traffic<inst::Load>(plan, bound, sizes)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
@@ -150,12 +164,23 @@ Explanation describe(const Graph& graph, const Schedule& schedule, std::span<con
   return explanation;
 }
 
+std::vector<std::string> products_of(const ScheduledKernel& kernel, const CompileOptions& options) {
+  if (!kernel.bound.kernel.has<inst::Dot>()) return {};
+  const LoweringJob job{kernel.bound.kernel, options.target, kernel.buffers, options.modes.fpmath};
+  return product_instructions(job, candidates(job, options.candidate + 1).back());
+}
+
 }  // namespace
 
 Explanation explain(const Graph& source, const CompileOptions& options,
                     std::span<const int64_t> sizes) {
   const Graph graph = prepare(source, options);
-  Explanation explanation = describe(graph, make_schedule(graph, options), sizes);
+  const Schedule schedule = make_schedule(graph, options);
+  Explanation explanation = describe(graph, schedule, sizes);
+  for (auto described = explanation.kernels.begin();
+       const ScheduledKernel& kernel : schedule.kernels) {
+    if (!kernel.prepares) (described++)->products = products_of(kernel, options);
+  }
   explanation.modes = options.modes;
   explanation.accumulators = accumulators_of(graph);
   const CompileOptions unfused{.target = options.target, .fuse = false, .modes = options.modes};

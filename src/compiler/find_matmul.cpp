@@ -63,7 +63,7 @@ std::optional<PlainMatmul> find_plain_matmul(const tile::Kernel& kernel, FpmathM
   const tile::Instruction* store = only_plain_store(kernel);
   if (store == nullptr) return std::nullopt;
   const tile::Instruction& dot = before_cast(kernel, store->operands.front());
-  if (!dot.is<inst::Dot>() || dot.as<inst::Dot>().in_pairs || dot.inner.size() != 1)
+  if (!dot.is<inst::Dot>() || dot.as<inst::Dot>().words || dot.inner.size() != 1)
     return std::nullopt;
   const int depth = dot.inner.first();
   if (!dot.conditions.empty() || kernel.axes[depth].window) return std::nullopt;

@@ -14,12 +14,14 @@
 #include "rewrite/check_frozen_inputs.hpp"
 #include "rewrite/check_types.hpp"
 #include "rewrite/narrow_updates.hpp"
+#include "rewrite/products/bf16_products.hpp"
+#include "rewrite/products/integer_products.hpp"
 #include "rewrite/select_ranks.hpp"
 #include "rewrite/split_concats.hpp"
 #include "rewrite/types/legalize.hpp"
 #include "rewrite/wide_scatters.hpp"
 #include "schedule/arrange_axes.hpp"
-#include "schedule/pair_products.hpp"
+#include "schedule/pack_words.hpp"
 #include "schedule/phases/parallel_scatter.hpp"
 #include "schedule/phases/split.hpp"
 #include "schedule/short_axes.hpp"
@@ -37,9 +39,12 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
   graph = widen_scatters(std::move(graph));
   graph = narrow_updates(std::move(graph));
   graph = choose_accumulators(std::move(graph), options.modes.accumulation);
+  graph = multiply_in_integers(std::move(graph), options.target, options.frozen_inputs);
   graph = select_ranks(std::move(graph));
   if (options.fuse)
     graph = make_softmax_online(peel_sinks(std::move(graph)), options.target.tuning);
+  graph = round_factors_to_bf16(std::move(graph), options.target, options.modes.fpmath,
+                                options.frozen_inputs);
   return split_concats(std::move(graph));
 }
 
@@ -59,7 +64,7 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
     kernels.replace_each(schedule::split_into_phases, target.tuning);
     kernels.change_each(schedule::write_variance_as_sums, target.tuning.l2_bytes);
     kernels.change_each(schedule::unroll_windows);
-    kernels.change_each(schedule::pair_products, target, options.modes.fpmath);
+    kernels.change_each(schedule::pack_words, target);
     kernels.change_each(schedule::merge_short_axis, target.float_lanes());
     kernels.change_each(schedule::unroll_short_axes, target.float_lanes());
     std::move(kernels).finish();

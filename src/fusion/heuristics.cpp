@@ -105,6 +105,12 @@ double factor_evaluation_count(const Tuning& tuning, const Domain& domain,
   return own_points * std::ceil(other_points / tuning.factor_reuse);
 }
 
+bool is_widening_cast(const Graph& graph, const Node& node) {
+  const auto* map = node.as<prim::Map>();
+  return map != nullptr && map->op == Op::Cast &&
+         bit_width(graph[node.operands.front()].type.dtype) < bit_width(node.type.dtype);
+}
+
 bool widens_factor(const Node& node, const Traits& traits, double cost) {
   const auto* map = node.as<prim::Map>();
   if (map != nullptr && map->op == Op::Cast && has_native_arithmetic(node.type.dtype)) return true;

@@ -35,6 +35,9 @@ inline constexpr int kMaxInlinedConcatParts = 8;
 [[nodiscard]] double factor_evaluation_count(const Tuning& tuning, const Domain& domain,
                                              std::span<const int> slots);
 
+/// Its operand is the better one to fold or to store.
+[[nodiscard]] bool is_widening_cast(const Graph& graph, const Node& node);
+
 /// Whether a factor is best computed inside its contraction however often that repeats it, because
 /// what it comes from is smaller: a cast, or weights that are dequantised.
 [[nodiscard]] bool widens_factor(const Node& node, const Traits& traits, double cost);

@@ -180,7 +180,8 @@ class Sweep {
 
   /// Whether the node is a constant that some group would otherwise compute in every run.
   [[nodiscard]] bool needs_folding(NodeId id, std::span<const Use> uses) const {
-    return folds_ && is_worth_folding(graph_[id], traits_[id], /*is_stored=*/false) &&
+    return folds_ && !is_widening_cast(graph_, graph_[id]) &&
+           is_worth_folding(graph_[id], traits_[id], /*is_stored=*/false) &&
            preparing_count(uses) < uses.size();
   }
 

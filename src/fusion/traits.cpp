@@ -3,29 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "fusion/access.hpp"
-#include "symbolic/bounds.hpp"
+#include "graph/constants.hpp"
+#include "graph/product_sizes.hpp"
 
 namespace frit::impl::fusion {
 namespace {
-
-bool has_no_sizes(std::span<const Expr> exprs) {
-  return std::ranges::none_of(exprs, has_sizes);
-}
-
-bool is_constant(const Node& node, std::span<const Traits> known, std::span<const int> frozen) {
-  if (!has_no_sizes(node.type.shape) || node.is<prim::Scatter>() || is_online_softmax(node))
-    return false;
-  if (const auto* input = node.as<prim::Input>()) {
-    return std::ranges::count(frozen, input->position) > 0;
-  }
-  if (const auto* iota = node.as<prim::Iota>()) return has_no_sizes({&iota->value, 1});
-  if (!std::ranges::all_of(node.operands, [&](NodeId id) { return known[id].is_constant; })) {
-    return false;
-  }
-  const auto* view = node.as<prim::View>();
-  return view == nullptr || (has_no_sizes(view->map) && has_no_sizes(view->conditions));
-}
 
 /// The bytes that a node needs of each input and constant. Many of those count as one.
 using Sources = std::map<NodeId, double>;
@@ -75,22 +57,6 @@ bool follows_statistic(const Graph& graph, const Node& node, std::span<const Tra
   });
 }
 
-/// The sizes of a contraction, at their hints.
-struct ProductSizes {
-  double rows = 1;
-  double columns = 1;
-  double depth = 1;
-};
-
-ProductSizes product_sizes(const Graph& graph, const Node& contract) {
-  const std::span<const Expr> shape = contract.type.shape;
-  const size_t first_column = first_column_axis(graph, contract);
-  const int first_row = std::get<prim::Contract>(contract.primitive).batch_axes;
-  return {estimate(element_count(shape.first(first_column).subspan(first_row))),
-          estimate(element_count(shape.subspan(first_column))),
-          estimate(element_count(reduced_extents(graph, contract)))};
-}
-
 /// Whether the node is a contraction of which one task can take all the results of a row. That must
 /// leave enough tasks, and fit the cache.
 bool has_short_rows(const Graph& graph, const Tuning& tuning, const Node& node) {
@@ -132,16 +98,17 @@ bool follows_large_product(const Graph& graph, const Node& node, std::span<const
     const auto is_transient = [&](NodeId operand) { return known[operand].is_transient; };
     return std::ranges::any_of(node.operands, is_transient);
   }
-  const auto [rows, columns, depth] = product_sizes(graph, node);
-  return std::min(rows, columns) >= std::max(kLeastGrowth * depth, kLeastSide);
+  const auto [batch, rows, columns, depth] = product_sizes(graph, node);
+  // A chain could not use the integer units.
+  return is_float(node.type.dtype) &&
+         std::min(rows, columns) >= std::max(kLeastGrowth * depth, kLeastSide);
 }
 
 }  // namespace
 
 std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
                                 std::span<const int> frozen) {
-  std::vector<bool> is_output(graph.node_count());
-  for (const GraphOutput& output : graph.outputs()) is_output[output.node] = true;
+  const std::vector<bool> is_constant = find_constants(graph, frozen);
   const std::vector<bool> is_weight = find_weights(graph, tuning);
   std::vector<Traits> known;
   std::vector<Sources> sources;
@@ -152,7 +119,7 @@ std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
     const auto follows_kernel = [&](NodeId operand) { return known[operand].follows_kernel; };
     sources.push_back(sources_of(graph, id, sources));
     known.push_back(
-        {.is_constant = !is_output[id] && is_constant(node, known, frozen),
+        {.is_constant = is_constant[id],
          .follows_kernel = is_kernel || std::ranges::any_of(node.operands, follows_kernel),
          .source_bytes = total_bytes(sources.back()),
          .follows_statistic = follows_statistic(graph, node, known),

@@ -41,10 +41,19 @@ MatrixInstruction matrix_instruction_of(const Instruction& product) {
   return {static_cast<MatrixFamily>(size(0)), size(1), size(2), size(3), type(4), type(5), type(6)};
 }
 
+std::vector<int64_t> to_data(WordFactors factors) {
+  return {static_cast<int64_t>(factors.a), static_cast<int64_t>(factors.b)};
+}
+
+WordFactors word_factors_of(const Instruction& product) {
+  return {static_cast<DType>(product.data.at(0)), static_cast<DType>(product.data.at(1))};
+}
+
 bool has_effect(Opcode opcode) {
   using enum Opcode;
-  constexpr std::array kEffects{Store,  StreamStore, Prefetch,     Barrier,
-                                Atomic, CopyAsync,   CommitCopies, AwaitCopies};
+  constexpr std::array kEffects{Store,     StreamStore,  Prefetch,    Barrier,    Atomic,
+                                CopyAsync, CommitCopies, AwaitCopies, ShapeTiles, ClearTile,
+                                LoadTile,  StoreTile,    TileProduct};
   return std::ranges::find(kEffects, opcode) != kEffects.end();
 }
 

@@ -40,7 +40,7 @@ struct Type {
   ROW(Map,         "map")          /* a native op, lane by lane */                                 \
   ROW(Extremum,    "extremum")     /* (a, b): min or max of floats. NaN wins, and -0 < +0 */       \
   ROW(Estimate,    "estimate")     /* (f32); immediate: which Estimated function */                \
-  ROW(DotPairs,    "dot_pairs")    /* (sum, a, b): adds the products of i16 or bf16 halves */      \
+  ROW(DotWords,    "dot_words")    /* (sum, u32, u32): adds their products. See `word_factors_of` */\
   ROW(Splat,       "splat")                                                                        \
   ROW(LaneIds,     "lane_ids")     /* 0, 1, 2, ... */                                              \
   ROW(Vector,      "vector")       /* (a scalar for each lane...) */                               \
@@ -56,6 +56,16 @@ struct Type {
   ROW(If,          "if")           /* (condition, the results if it is false...) */                \
   ROW(Argument,    "argument")     /* of a loop's block: the counter, then the carried values */   \
   ROW(Result,      "result")       /* (loop or if); immediate: which of its results */
+
+// Some CPUs have eight tile registers, each a matrix of 32-bit words. They are no values: these
+// instructions name them by number, and keep their order. The immediate is the register that is
+// written or stored. In memory, a tile's rows lie `pitch` elements apart.
+#define FRIT_LANE_TILE_OPCODES(ROW)                                                                \
+  ROW(ShapeTiles,  "shape_tiles")  /* data: the rows and the columns of each register in turn */   \
+  ROW(ClearTile,   "clear_tile")                                                                   \
+  ROW(LoadTile,    "load_tile")    /* (base, offset, pitch) */                                     \
+  ROW(StoreTile,   "store_tile")   /* (base, offset, pitch) */                                     \
+  ROW(TileProduct, "tile_product") /* data: the factors' types, and then their registers */
 
 // A GPU kernel has these instead of tasks, scratch memory, streaming stores and prefetches. It is the
 // code of one thread, and computes on scalars. Its loads and stores have a scalar offset and no
@@ -89,7 +99,7 @@ struct Type {
 
 enum class Opcode : uint8_t {
 #define FRIT_ROW(id, text) id,
-  FRIT_LANE_OPCODES(FRIT_ROW) FRIT_LANE_GPU_OPCODES(FRIT_ROW)
+  FRIT_LANE_OPCODES(FRIT_ROW) FRIT_LANE_TILE_OPCODES(FRIT_ROW) FRIT_LANE_GPU_OPCODES(FRIT_ROW)
 #undef FRIT_ROW
 };
 
@@ -144,6 +154,10 @@ struct Function {
 /// The `data` of a MatrixProduct, and back.
 [[nodiscard]] std::vector<int64_t> to_data(const MatrixInstruction& instruction);
 [[nodiscard]] MatrixInstruction matrix_instruction_of(const Instruction& product);
+
+/// The start of the `data` of a DotWords or a TileProduct, and back.
+[[nodiscard]] std::vector<int64_t> to_data(WordFactors factors);
+[[nodiscard]] WordFactors word_factors_of(const Instruction& product);
 
 /// Whether an instruction matters even though nothing uses its result. Loops and ifs aside.
 [[nodiscard]] bool has_effect(Opcode opcode);

@@ -231,10 +231,11 @@ Value Builder::estimate(Estimated function, Value value) {
                .immediate = static_cast<int64_t>(function)});
 }
 
-Value Builder::dot_pairs(Value sum, Value a, Value b) {
-  return pure({.opcode = Opcode::DotPairs,
+Value Builder::dot_words(WordFactors factors, Value sum, Value a, Value b) {
+  return pure({.opcode = Opcode::DotWords,
                .type = sum.type(),
-               .operands = {sum.id, splat(a, sum.lanes()).id, splat(b, sum.lanes()).id}});
+               .operands = {sum.id, splat(a, sum.lanes()).id, splat(b, sum.lanes()).id},
+               .data = to_data(factors)});
 }
 
 Value Builder::splat(Value value, int lanes) {
@@ -320,6 +321,33 @@ Value Builder::is_aligned(Address address, int64_t bytes) {
 
 void Builder::prefetch(Address address) {
   append({.opcode = Opcode::Prefetch, .operands = {address.base.id, address.offset.id}});
+}
+
+void Builder::shape_tiles(std::vector<int64_t> rows_and_columns) {
+  append({.opcode = Opcode::ShapeTiles, .data = std::move(rows_and_columns)});
+}
+
+void Builder::clear_tile(int tile) {
+  append({.opcode = Opcode::ClearTile, .immediate = tile});
+}
+
+void Builder::load_tile(int tile, Address first, int64_t pitch) {
+  append({.opcode = Opcode::LoadTile,
+          .operands = {first.base.id, first.offset.id, index(pitch).id},
+          .immediate = tile});
+}
+
+void Builder::store_tile(int tile, Address first, int64_t pitch) {
+  append({.opcode = Opcode::StoreTile,
+          .operands = {first.base.id, first.offset.id, index(pitch).id},
+          .immediate = tile});
+}
+
+void Builder::tile_product(WordFactors factors, int sum, int a, int b) {
+  std::vector<int64_t> data = to_data(factors);
+  data.push_back(a);
+  data.push_back(b);
+  append({.opcode = Opcode::TileProduct, .immediate = sum, .data = std::move(data)});
 }
 
 Value Builder::thread_index() {

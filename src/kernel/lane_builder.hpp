@@ -75,8 +75,8 @@ class Builder {
   Value bitcast(Value value, DType element);
   Value extremum(Op op, Value a, Value b);
   Value estimate(Estimated function, Value value);
-  /// All are i32, or all f32, and `sum` has the most lanes.
-  Value dot_pairs(Value sum, Value a, Value b);
+  /// `sum` has the most lanes.
+  Value dot_words(WordFactors factors, Value sum, Value a, Value b);
 
   Value splat(Value value, int lanes);
   Value lane_ids(Type type);
@@ -93,6 +93,13 @@ class Builder {
   void stream_store(Address address, Value value);
   Value is_aligned(Address address, int64_t bytes);
   void prefetch(Address address);
+
+  // See FRIT_LANE_TILE_OPCODES.
+  void shape_tiles(std::vector<int64_t> rows_and_columns);
+  void clear_tile(int tile);
+  void load_tile(int tile, Address first, int64_t pitch);
+  void store_tile(int tile, Address first, int64_t pitch);
+  void tile_product(WordFactors factors, int sum, int a, int b);
 
   // For GPU kernels. See FRIT_LANE_GPU_OPCODES.
   Value thread_index();

@@ -8,15 +8,17 @@ namespace {
 
 std::string_view opcode_name(Opcode opcode) {
 #define FRIT_ROW(id, text) std::string_view(text),
-  static constexpr std::array kNames{FRIT_LANE_OPCODES(FRIT_ROW) FRIT_LANE_GPU_OPCODES(FRIT_ROW)};
+  static constexpr std::array kNames{FRIT_LANE_OPCODES(FRIT_ROW) FRIT_LANE_TILE_OPCODES(FRIT_ROW)
+                                         FRIT_LANE_GPU_OPCODES(FRIT_ROW)};
 #undef FRIT_ROW
   return kNames.at(static_cast<size_t>(opcode));
 }
 
 bool has_immediate(Opcode opcode) {
   using enum Opcode;
-  constexpr std::array kOpcodes{Size,     Buffer,    Result,      IsAligned,    HostScalar,
-                                Exchange, CopyAsync, AwaitCopies, LoadMatrices, Estimate};
+  constexpr std::array kOpcodes{Size,      Buffer,    Result,      IsAligned,    HostScalar,
+                                Exchange,  CopyAsync, AwaitCopies, LoadMatrices, Estimate,
+                                ClearTile, LoadTile,  StoreTile,   TileProduct};
   return std::ranges::find(kOpcodes, opcode) != kOpcodes.end();
 }
 

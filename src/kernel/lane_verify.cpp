@@ -41,6 +41,7 @@ class Verifier {
       case Opcode::Atomic:
       case Opcode::StreamStore: verify_access(instruction, type_of(operands.at(2)), 3); break;
       case Opcode::Shuffle: verify_shuffle(instruction); break;
+      case Opcode::DotWords: verify_dot(instruction); break;
       case Opcode::MatrixProduct: verify_product(instruction); break;
       case Opcode::Loop:
         invariant(type_of(operands.at(0)) == type_of(operands.at(1)),
@@ -96,6 +97,13 @@ class Verifier {
     const auto exists = [&](int64_t lane) { return lane >= 0 && lane < int64_t{2} * source.lanes; };
     invariant(std::ranges::all_of(shuffle.data, exists),
               "a shuffle names a lane that is not there");
+  }
+
+  void verify_dot(const Instruction& dot) const {
+    const Type words{DType::U32, dot.type.lanes};
+    invariant(dot.type.element == word_factors_of(dot).sum() &&
+                  type_of(dot.operands.at(1)) == words && type_of(dot.operands.at(2)) == words,
+              "a dot of words has the wrong types");
   }
 
   void verify_product(const Instruction& product) const {

@@ -28,6 +28,12 @@ Expr Axis::visited_length() const {
                 : extent;
 }
 
+std::optional<int64_t> Axis::fixed_length() const {
+  const std::optional<int64_t> whole = extent.as_constant();
+  const std::optional<int64_t> length = visited_length().as_constant();
+  return whole && length > 0 && *whole % *length == 0 ? length : std::nullopt;
+}
+
 double Axis::estimated_length() const {
   return std::max(estimate(visited_length()), 1.0);
 }

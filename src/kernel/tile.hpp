@@ -38,7 +38,9 @@ struct Axis {
 
   /// The most coordinates that one point of the other axes visits.
   [[nodiscard]] Expr visited_length() const;
-  /// The same at the sizes' hints, and at least 1.
+  /// The number that every point visits, if that is one constant.
+  [[nodiscard]] std::optional<int64_t> fixed_length() const;
+  /// The most, at the sizes' hints, and at least 1.
   [[nodiscard]] double estimated_length() const;
   /// Whether it can be empty while the kernel runs. Loads that ignore it may then be invalid.
   [[nodiscard]] bool may_be_empty() const;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernel/axis_set.hpp"
+#include "scalar/matrix.hpp"
 #include "scalar/reduction.hpp"
 #include "symbolic/expr.hpp"
 
@@ -58,8 +59,8 @@ struct Reduce {
 
 /// (a, b): sums their products along `inner`.
 struct Dot {
-  /// The bits of each element are two i16, or two bf16, and both of their products count.
-  bool in_pairs = false;
+  /// With these, the operands are u32 words of narrow factors, and all of their products count.
+  std::optional<WordFactors> words;
   /// Of a total of a `Stream`: a narrow float that its result is rounded to before it is stored.
   std::optional<DType> rounded_to;
   auto operator<=>(const Dot&) const = default;

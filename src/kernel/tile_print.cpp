@@ -32,7 +32,11 @@ std::pair<std::string_view, std::string> words_of(ValueId id, const Instruction&
           [](inst::After) { return Words{"after", ""}; },
           [](inst::Map it) { return Words{to_string(it.op), ""}; },
           [&](inst::Reduce it) { return Words{"reduce", by(it.reduction) + over}; },
-          [&](inst::Dot it) { return Words{"dot", (it.in_pairs ? " in pairs" : "") + over}; },
+          [&](inst::Dot it) {
+            if (!it.words) return Words{"dot", over};
+            return Words{"dot",
+                         fmt::format(" in words of {} by {}{}", it.words->a, it.words->b, over)};
+          },
           [&](inst::Scan it) { return Words{"scan", by(it.reduction) + over}; },
           [&](const inst::Sort& it) {
             return Words{"sort", fmt::format("{} at rank {} of {} from {}", over, value.expr,

@@ -42,9 +42,11 @@ void verify_types(const Kernel& kernel, const Instruction& value) {
             invariant(value.type == (gives_position(reduce.reduction) ? DType::I64 : types[0]),
                       "a reduction has the wrong type");
           },
-          [&](inst::Dot) {
-            invariant(types == std::vector{value.type, value.type} && !value.inner.empty() &&
-                          has_native_arithmetic(value.type),
+          [&](inst::Dot dot) {
+            const DType factor = dot.words ? DType::U32 : value.type;
+            invariant(types == std::vector{factor, factor} && !value.inner.empty() &&
+                          (dot.words ? dot.words->sum() == value.type
+                                     : has_native_arithmetic(value.type)),
                       "a dot is malformed");
           },
           [&](inst::Check) { invariant(types.at(0) == DType::I64, "an index is not i64"); },

@@ -1,8 +1,47 @@
 #include "lower/lower.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "support/overloaded.hpp"
 
 namespace frit::impl {
+namespace {
+
+/// By dot: the instruction that a plan gives it, where that is more than a multiply-add.
+using Instructions = std::map<tile::ValueId, std::string>;
+
+Instructions instructions_of(const LoweringJob& job, const simd::AnyPlan& plan) {
+  const auto* loops = std::get_if<simd::Plan>(&plan);
+  Instructions found;
+  for (const simd::StagePlan& stage :
+       loops != nullptr ? loops->stages : std::vector<simd::StagePlan>()) {
+    const tile::ValueId root = stage.stage.roots.front();
+    const auto* dot = std::get_if<inst::Dot>(&job.kernel[root].kind);
+    if (dot == nullptr || !dot->words) continue;
+    const DotInstruction* instruction = stage.dot && stage.dot->tiles
+                                            ? job.target.find_tile_dot(stage.dot->tiles->factors)
+                                            : job.target.find_vector_dot(*dot->words);
+    if (instruction != nullptr) found[root] = instruction->name;
+  }
+  return found;
+}
+
+Instructions instructions_of(const LoweringJob& /*job*/, const simt::AnyPlan& plan) {
+  Instructions found;
+  const auto add = [&](const simt::Product& product) {
+    found[product.dot] = to_string(product.unit);
+  };
+  if (const auto* matmul = std::get_if<simt::MatmulPlan>(&plan)) {
+    for (const simt::DepthLoop& loop : matmul->loops) std::ranges::for_each(loop.products, add);
+  } else if (const auto* attention = std::get_if<simt::AttentionPlan>(&plan)) {
+    std::ranges::for_each(attention->scores, add, &simt::ScoresPlan::product);
+    add(attention->total);
+  }
+  return found;
+}
+
+}  // namespace
 
 std::vector<KernelPlan> candidates(const LoweringJob& job, size_t most) {
   const auto widened = [](auto plans) {
@@ -30,6 +69,18 @@ Lowered lower(const LoweringJob& job, const KernelPlan& plan) {
                  plan);
   lane::verify(lowered.function);
   return lowered;
+}
+
+std::vector<std::string> product_instructions(const LoweringJob& job, const KernelPlan& plan) {
+  const Instructions chosen =
+      std::visit([&](const auto& own) { return instructions_of(job, own); }, plan);
+  std::vector<std::string> names;
+  for (tile::ValueId id = 0; id < job.kernel.values.size(); ++id) {
+    if (!job.kernel[id].is<inst::Dot>()) continue;
+    names.push_back(chosen.contains(id) ? chosen.at(id)
+                                        : fmt::format("multiply-adds of {}", job.kernel[id].type));
+  }
+  return names;
 }
 
 std::string describe(const KernelPlan& plan) {

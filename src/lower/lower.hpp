@@ -28,5 +28,8 @@ using KernelPlan = std::variant<simd::AnyPlan, simt::AnyPlan>;
 [[nodiscard]] Lowered lower(const LoweringJob& job, const KernelPlan& plan);
 
 [[nodiscard]] std::string describe(const KernelPlan& plan);
+/// For each dot of the job's kernel, the instruction that `plan` multiplies with.
+[[nodiscard]] std::vector<std::string> product_instructions(const LoweringJob& job,
+                                                            const KernelPlan& plan);
 
 }  // namespace frit::impl

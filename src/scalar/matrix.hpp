@@ -1,8 +1,9 @@
-// The instructions of GPUs' matrix units.
+// The instructions of matrix units: a GPU's, which a whole wave runs, and a CPU's.
 #pragma once
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "scalar/dtype.hpp"
 
@@ -43,5 +44,30 @@ struct MatrixInstruction {
   return fmt::format("{}x{}x{} of {} by {} into {}", instruction.m, instruction.n, instruction.k,
                      instruction.a, instruction.b, instruction.sum);
 }
+
+/// The types of a product's two factors, where each is held in words of 32 bits. A word has
+/// neighbours along the depth, the first in its low bits. Both types have the same width.
+struct WordFactors {
+  DType a = DType::U8;
+  DType b = DType::I8;
+
+  [[nodiscard]] int per_word() const { return 32 / bit_width(a); }
+  [[nodiscard]] DType sum() const { return is_float(a) ? DType::F32 : DType::I32; }
+  [[nodiscard]] WordFactors swapped() const { return {b, a}; }
+
+  auto operator<=>(const WordFactors&) const = default;
+};
+
+/// A CPU's instruction that adds all the products in a pair of words to a sum. Integers are summed
+/// exactly, modulo 2^32. Subnormal floats may count as zero.
+struct DotInstruction {
+  std::string_view name;
+  WordFactors factors;
+  /// For one vector of sums and one word of the depth, where a multiply-add of f32 costs 1.
+  double cost = 1;
+  /// If it is 0, each lane of a vector has a sum and a pair of words. Otherwise the instruction
+  /// multiplies matrices in tile registers, of up to so many rows, columns and words of depth.
+  int tile_side = 0;
+};
 
 }  // namespace frit::impl

@@ -66,7 +66,7 @@ bool is_innermost_of_records(const Kernel& kernel, const Instruction& access, in
 bool can_unroll(const Kernel& kernel, int axis) {
   const auto has_steps = [&](const Instruction& value) {
     if (value.is<inst::Dot>())
-      return value.inner == AxisSet::of(axis) && !value.as<inst::Dot>().in_pairs;
+      return value.inner == AxisSet::of(axis) && !value.as<inst::Dot>().words;
     return !value.reduces() || !value.inner.contains(axis) || info(value.reduction()).step;
   };
   return !has_part_in_windows(kernel, axis) && std::ranges::all_of(kernel.values, has_steps);

@@ -17,11 +17,14 @@ namespace {
 using enum Capability;
 
 std::string llvm_features_of(const Architecture& row) {
-  constexpr std::array<std::pair<Capability, std::string_view>, 5> kFeatures{{
+  constexpr std::array<std::pair<Capability, std::string_view>, 8> kFeatures{{
       {HasAVXVNNI, "+avxvnni"},
       {HasAVX512VNNI, "+avx512vnni"},
       {HasAVX512BF16, "+avx512bf16"},
+      {HasAMX, "+amx-tile,+amx-int8,+amx-bf16"},
       {HasDotProd, "+dotprod"},
+      {HasI8MM, "+i8mm"},
+      {HasBFDot, "+bf16"},
       {HasXnack, "+xnack"},
   }};
   std::vector<std::string> features;

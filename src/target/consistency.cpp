@@ -53,6 +53,8 @@ constexpr std::array kDependencies{
     std::pair{HasNEON, HasF16Conversion},
     std::pair{HasAVX512VNNI, HasAVX512},
     std::pair{HasAVX512BF16, HasAVX512},
+    std::pair{HasAMX, HasAVX512VNNI},
+    std::pair{HasAMX, HasAVX512BF16},
     std::pair{HasMFMA_fp8, HasMFMA},
     std::pair{HasMFMA_f64, HasMFMA},
     std::pair{HasWMMA_F16_ACC, HasWMMA},

@@ -9,6 +9,7 @@
 #include <functional>
 #include <utility>
 
+#include "support/os/processors.hpp"
 #include "target/consistency.hpp"
 #include "target/host_processor.hpp"
 
@@ -19,7 +20,8 @@ using enum Capability;
 
 /// The capabilities that let LLVM use instructions.
 constexpr std::array kExtensions{HasSSE42,      HasAVX2,       HasAVX512, HasAVXVNNI,
-                                 HasAVX512VNNI, HasAVX512BF16, HasNEON,   HasDotProd};
+                                 HasAVX512VNNI, HasAVX512BF16, HasAMX,    HasNEON,
+                                 HasDotProd,    HasI8MM,       HasBFDot};
 
 bool host_has(Capability extension) {
   switch (extension) {
@@ -30,9 +32,14 @@ bool host_has(Capability extension) {
     case HasAVXVNNI: return __builtin_cpu_supports("avxvnni") != 0;
     case HasAVX512VNNI: return __builtin_cpu_supports("avx512vnni") != 0;
     case HasAVX512BF16: return __builtin_cpu_supports("avx512bf16") != 0;
+    case HasAMX:
+      return __builtin_cpu_supports("amx-int8") != 0 && __builtin_cpu_supports("amx-bf16") != 0 &&
+             may_use_tile_registers();
 #elif defined(__aarch64__)
     case HasNEON: return true;
     case HasDotProd: return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+    case HasI8MM: return (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
+    case HasBFDot: return (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
 #endif
     default: return false;
   }

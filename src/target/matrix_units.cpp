@@ -89,4 +89,31 @@ std::vector<MatrixInstruction> matrix_instructions(const Architecture& row) {
   return row.has(HasWMMA) ? wmma(row).finish() : mma_sync(row).finish();
 }
 
+std::vector<DotInstruction> dot_instructions(const Architecture& row) {
+  constexpr int kAmxSide = 16;
+  // At its peak a tile takes an eighth of the time, but loading the tiles takes longer than that.
+  constexpr double kAmxCost = 0.2;
+  const int64_t width = row.get(VectorBytes);
+  const bool has_vnni = row.has(HasAVX512VNNI) || (row.has(HasAVXVNNI) && width <= 32);
+  const bool has_tiles = row.has(HasAMX) && width == 4 * kAmxSide;
+  std::vector<DotInstruction> instructions;
+  const auto add = [&](bool is_there, const DotInstruction& instruction) {
+    if (is_there) instructions.push_back(instruction);
+  };
+  add(has_vnni, {"vpdpbusd", {U8, I8}});
+  add(has_vnni, {"vpdpwssd", {I16, I16}});
+  // It needs an addition too. Bytes are widened for it, because `vpmaddubsw` saturates.
+  add(!has_vnni && row.has(HasSSE42), {"vpmaddwd", {I16, I16}, 2});
+  // On the processors that have tiles, it takes longer than the two multiply-adds that it replaces.
+  add(row.has(HasAVX512BF16) && !row.has(HasAMX), {"vdpbf16ps", {BF16, BF16}});
+  add(has_tiles, {"tdpbusd", {U8, I8}, kAmxCost, kAmxSide});
+  add(has_tiles, {"tdpbsud", {I8, U8}, kAmxCost, kAmxSide});
+  add(has_tiles, {"tdpbf16ps", {BF16, BF16}, kAmxCost, kAmxSide});
+  add(row.has(HasDotProd), {"sdot", {I8, I8}});
+  add(row.has(HasDotProd), {"udot", {U8, U8}});
+  add(row.has(HasI8MM), {"usdot", {U8, I8}});
+  add(row.has(HasBFDot), {"bfdot", {BF16, BF16}});
+  return instructions;
+}
+
 }  // namespace frit::impl

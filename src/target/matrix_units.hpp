@@ -11,4 +11,7 @@ namespace frit::impl {
 /// lists the deepest first.
 [[nodiscard]] std::vector<MatrixInstruction> matrix_instructions(const Architecture& row);
 
+/// Those of a CPU.
+[[nodiscard]] std::vector<DotInstruction> dot_instructions(const Architecture& row);
+
 }  // namespace frit::impl

@@ -49,8 +49,12 @@ void add_cpus(Rows& rows) {
   x86("avx512_vnni", avx512.with({HasAVX512VNNI}));
   x86("avx512_bf16", avx512.with({HasAVX512VNNI, HasAVX512BF16}));
   x86("avx512_avxvnni", avx512.with({HasAVX512VNNI, HasAVX512BF16, HasAVXVNNI}));
+  x86("avx512_amx",
+      avx512.with({HasAVX512VNNI, HasAVX512BF16, HasAVXVNNI, HasAMX}, {{L2CacheBytes, 2 << 20}}));
   add(rows, "neon", "AArch64", InstructionSet::AArch64, neon);
   add(rows, "neon_dotprod", "AArch64", InstructionSet::AArch64, neon.with({HasDotProd}));
+  add(rows, "neon_bf16", "AArch64", InstructionSet::AArch64,
+      neon.with({HasDotProd, HasI8MM, HasBFDot}));
 }
 
 struct AmdProcessor {

@@ -26,7 +26,6 @@ std::span<const T> keep_for_ever(const std::vector<T>& items) {
 
 Target view_of_cpu(const Architecture& row) {
   const auto integer = [&](Capability capability) { return static_cast<int>(row.get(capability)); };
-  const bool has_narrow_vnni = row.has(HasAVXVNNI) && row.get(VectorBytes) <= 32;
   return {.row = &row,
           .name = row.name(),
           .llvm_triple = row.llvm_triple(),
@@ -36,9 +35,7 @@ Target view_of_cpu(const Architecture& row) {
           .vector_registers = integer(VectorRegisters),
           .has_fma = row.has(HasFMA),
           .has_f16_conversion = row.has(HasF16Conversion),
-          .has_int16_dot = row.has(HasSSE42),
-          .has_int8_dot = has_narrow_vnni || row.has(HasAVX512VNNI) || row.has(HasDotProd),
-          .has_bf16_dot = row.has(HasAVX512BF16),
+          .dot_instructions = keep_for_ever(dot_instructions(row)),
           .masked_access_bits =
               row.has(MaskedAccessBits) ? std::optional(integer(MaskedAccessBits)) : std::nullopt,
           .cache_line_bytes = row.get(CacheLineBytes),
@@ -77,6 +74,25 @@ std::span<const Target> views_of(std::span<const Architecture> rows, bool of_cpu
 }
 
 }  // namespace
+
+double Target::multiply_add_cost(DType type) const {
+  if (is_float(type)) return has_fma ? 1 : 2;
+  return bit_width(type) == 64 ? 4 : 3;
+}
+
+const DotInstruction* Target::find_vector_dot(WordFactors factors) const {
+  const auto found = std::ranges::find_if(dot_instructions, [&](const DotInstruction& each) {
+    return each.tile_side == 0 && (each.factors == factors || each.factors == factors.swapped());
+  });
+  return found == dot_instructions.end() ? nullptr : &*found;
+}
+
+const DotInstruction* Target::find_tile_dot(WordFactors factors) const {
+  const auto found = std::ranges::find_if(dot_instructions, [&](const DotInstruction& each) {
+    return each.tile_side > 0 && each.factors == factors;
+  });
+  return found == dot_instructions.end() ? nullptr : &*found;
+}
 
 std::span<const Target> cpu_targets() {
   static const auto kTargets = views_of(database_in_use().rows(), /*of_cpus=*/true);

@@ -45,13 +45,7 @@ struct Target {
   bool has_fma = false;
   bool has_f16_conversion = false;
   bool has_atomics = false;  ///< Kernels may update memory atomically.
-  /// One instruction sums two products of i16 in each i32 lane.
-  bool has_int16_dot = false;
-  /// One instruction adds four products of bytes to each i32 lane, at every vector width: unsigned
-  /// by signed bytes on x86-64 (VNNI), and bytes of equal signedness on AArch64.
-  bool has_int8_dot = false;
-  /// One instruction adds two products of bf16 to each f32 lane. It flushes subnormals to zero.
-  bool has_bf16_dot = false;
+  std::span<const DotInstruction> dot_instructions;
   /// The narrowest elements, in bits, that one instruction can load or store under a mask.
   std::optional<int> masked_access_bits;
 
@@ -61,6 +55,12 @@ struct Target {
 
   /// The f32 in one vector. A GPU's threads have no vectors.
   [[nodiscard]] int float_lanes() const { return gpu ? 0 : vector_bytes / 4; }
+  /// Of one vector with no dot instruction, in the units of `DotInstruction::cost`.
+  [[nodiscard]] double multiply_add_cost(DType type) const;
+  /// The instruction on vectors that takes `factors` in either order, or null.
+  [[nodiscard]] const DotInstruction* find_vector_dot(WordFactors factors) const;
+  /// The one on tile registers that takes them in this order, or null.
+  [[nodiscard]] const DotInstruction* find_tile_dot(WordFactors factors) const;
 };
 
 [[nodiscard]] std::span<const Target> cpu_targets();

@@ -175,6 +175,33 @@ TEST(Attention, AMaskOnTheWeightsClearsAHiddenRowsNans) {
             2);  // One finds the rows of which the mask keeps nothing.
 }
 
+TEST(Attention, AMaskOnTheWeightsHidesTheirInfiniteFactors) {
+  const Trial trial{.inputs = {{"seen", tensor_of(DType::Bool, {2, 2}, {1, 0, 1, 1})},
+                               {"decay", tensor_of(DType::F32, {2, 2}, {1, INFINITY, 0.5, 1})}}};
+  EXPECT_EQ(checked_kernel_count(R"(
+    input scores: f32[2, 2]
+    input decay: f32[2, 2]
+    input seen: bool[2, 2]
+    input v: f32[2, 5]
+    output y = matmul(select(seen, mul(softmax(scores), decay), 0), v))",
+                                 {trial}),
+            2);
+}
+
+TEST(Attention, OverflowsOnlyWhereUnshiftedWeightsDo) {
+  for (const auto& [type, score] : {std::pair{DType::F32, 86.0}, {DType::F64, 100.0}}) {
+    const Trial trial{.inputs = {{"scores", tensor_of(type, {2, 2}, {score, score - 1, 0, score})},
+                                 {"v", tensor_of(DType::F32, {2, 2}, {100, 200, 300, 400})}}};
+    const std::string graph = fmt::format(R"(
+      input scores: {}[2, 2]
+      input v: f32[2, 2]
+      e = exp(scores)
+      output y = matmul(cast(div(e, sum(e, axes=[-1], keepdims=true)), dtype=f32), v))",
+                                          type);
+    EXPECT_EQ(checked_kernel_count(graph, {trial}), 1) << graph;
+  }
+}
+
 TEST(Attention, TakesKeysThatAreAllAlike) {
   EXPECT_EQ(checked_kernel_count(R"(
     input q: f32[20, 8]

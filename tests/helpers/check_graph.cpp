@@ -146,7 +146,7 @@ Target target_of_width(int vector_bytes) {
   }
   Target target = host_target();  // LLVM splits vectors that are wider than the registers.
   target.vector_bytes = vector_bytes;
-  target.has_int16_dot = false;
+  target.dot_instructions = {};
   target.tuning.cores = 2;  // The number of kernels depends on it.
   return target;
 }

@@ -110,43 +110,6 @@ TEST(Dot, WidensQuantizedWeightsInRegisters) {
   }
 }
 
-TEST(Dot, MultipliesBytesInPairs) {
-  const std::string graph = linear(20, "u8", "i8", "i32");
-  for (const std::vector<int>& frozen : {std::vector<int>{}, {1}}) {
-    EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{.integers_below = 256}},
-                                   with_small_caches(frozen)),
-              1);
-  }
-  const auto assembly = [&](std::string_view target) {
-    return listing(graph, {.target = find_target(target)}, Listing::Assembly);
-  };
-  EXPECT_THAT(assembly("avx2"), HasSubstr("vpmaddwd"));
-  EXPECT_THAT(assembly("avx2_vnni"), HasSubstr("vpdpwssd"));
-  EXPECT_THAT(assembly("avx512_vnni"), HasSubstr("vpdpwssd"));
-  EXPECT_THAT(listing(linear(20, "u16", "i8", "i32"), {}), Not(HasSubstr("in pairs")));
-}
-
-TEST(Dot, NarrowsToBf16OnlyWhereTheModePermits) {
-  const auto assembly = [](FpmathMode mode) {
-    return listing(linear(20, "f32", "f32", "f32"),
-                   {.target = find_target("avx512_bf16"), .modes = {mode}}, Listing::Assembly);
-  };
-  for (const FpmathMode mode : all_fpmath_modes()) {
-    const bool narrows = mode == FpmathMode::BF16 || mode == FpmathMode::Any;
-    EXPECT_EQ(assembly(mode).find("vdpbf16ps") != std::string::npos, narrows) << to_string(mode);
-  }
-  // No instruction takes vectors this long, so the pairs run on any machine.
-  CompileOptions options{.modes = {FpmathMode::BF16}};
-  options.target.has_bf16_dot = true;
-  options.target.vector_bytes = 128;
-  const std::string graph = R"(
-    input x: bf16[20, 64]
-    input w: bf16[64, 64]
-    output y = matmul(x, w, dtype=f32))";
-  EXPECT_THAT(listing(graph, options), HasSubstr("in pairs"));
-  EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{}}, {options}), 1);
-}
-
 TEST(Dot, SumsInTheAccumulatorThatTheModeNames) {
   const auto kernel = [](std::string_view type, AccumulationMode mode) {
     return listing(linear(20, type, type, type), {.modes = {.accumulation = mode}});

@@ -3,7 +3,7 @@
 
 #include "kernel/tile_builder.hpp"
 #include "schedule/arrange_axes.hpp"
-#include "schedule/pair_products.hpp"
+#include "schedule/pack_words.hpp"
 #include "schedule/phases/parallel_scatter.hpp"
 #include "schedule/phases/separate_stages.hpp"
 #include "schedule/short_axes.hpp"
@@ -123,15 +123,17 @@ TEST_F(Pass, AShortInnermostAxisIsWrittenOutWhereThereAreVectors) {
   EXPECT_EQ(kernel.axes.size(), 1);
 }
 
-TEST_F(Pass, ProductsArePairedOnlyWithTheInstructionAndThePermission) {
+TEST_F(Pass, FactorsArePackedOnlyWithTheInstruction) {
   kernel.axes = {{20}, {30}, {64, kInner}};
-  ir.store(2, (30 * i(0)) + i(1),
-           ir.dot(load(0, (64 * i(0)) + i(2)), load(1, (64 * i(1)) + i(2)), AxisSet::of(2)), {});
-  pair_products(kernel, find_target("avx512_bf16"), FpmathMode::Strict);
-  pair_products(kernel, find_target("avx512"), FpmathMode::Any);
-  EXPECT_THAT(verified_text(), Not(HasSubstr("in pairs")));
-  pair_products(kernel, find_target("avx512_bf16"), FpmathMode::Any);
-  EXPECT_THAT(verified_text(), HasSubstr("in pairs over i3"));
+  const auto factor = [&](int buffer) {
+    return ir.cast(ir.load(buffer, DType::BF16, (64 * i(buffer)) + i(2)), DType::F32);
+  };
+  ir.store(2, (30 * i(0)) + i(1), ir.dot(factor(0), factor(1), AxisSet::of(2)), {});
+  pack_words(kernel, find_target("avx512"));
+  EXPECT_THAT(verified_text(), Not(HasSubstr("in words")));
+  pack_words(kernel, find_target("avx512_bf16"));
+  EXPECT_THAT(verified_text(), HasSubstr("in words of bf16 by bf16 over i3"));
+  EXPECT_THAT(verified_text(), HasSubstr("load buffer0[32*i0 + i3] : u32"));
 }
 
 TEST_F(Pass, AScatterIsSharedOutOnlyWhereThereAreAtomics) {

@@ -152,5 +152,20 @@ TEST(Split, SelectsInEachChunkAndThenAmongThem) {
   }
 }
 
+TEST(Split, SelectsMoreRanksThanAChunkHas) {
+  const Graph graph = graph_of(R"(
+    size k min=1 max=200 hint=2
+    input x: i32[200]
+    input like: f32[k]
+    values, at = top_k(x, k=k, smallest=1)
+    output at)");
+  std::vector<double> keys(200, INT32_MAX);
+  keys[150] = 0;
+  const Trial trial{.sizes = {{"k", 120}}, .inputs = {{"x", tensor_of(DType::I32, {200}, keys)}}};
+  CompileOptions options;
+  options.target.tuning = splitting_eagerly(options.target.tuning);
+  EXPECT_EQ(checked_kernel_count(graph, {trial}, {options}), 2);
+}
+
 }  // namespace
 }  // namespace frit::impl::testing

@@ -11,8 +11,8 @@
 namespace frit::impl {
 
 struct BufferTraits {
-  /// Its elements, if it is the same in every run, and so can be laid out ahead.
-  std::optional<int64_t> constant_elements;
+  /// Its size, if it is the same in every run, and so can be laid out ahead.
+  std::optional<int64_t> constant_bits;
 
   // Only GPU kernels depend on these.
   bool is_scalar = false;   ///< The kernel gets its value, not its address.

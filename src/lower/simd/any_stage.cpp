@@ -12,7 +12,7 @@ void lower_stage(Task& task, const StagePlan& stage) {
   const std::map<tile::ValueId, Location> before = saved;
   for (const Copy& copy : stage.staged) lower_copy(task, copy, stage.stage.axes());
   if (stage.dot) {
-    lower_dot(task, stage);
+    (stage.dot->tiles ? lower_dot_in_tiles : lower_dot_in_vectors)(task, stage);
   } else if (stage.joins_rows) {
     lower_joined_rows(task, stage);
   } else {

@@ -54,17 +54,11 @@ class Writer {
     Value sums = online_softmax();
     const Shape shape = sums.shape();
     const auto over_columns = [&](Value row) { return ops::broadcast_from(row, shape, 0); };
-    const NodeId exponential = match_.path.back();
-    Index in_scores = indices_.at(exponential);
-    in_scores.erase(in_scores.begin() + match_.axis);
-    const Value peak =
-        ops::view(exp(at_maximum(source_[exponential].operands.front())), rows_, in_scores);
-    sums = sums * over_columns(ops::cast(peak, sums.dtype()));
-    for (const NodeId id : std::views::reverse(match_.path)) {
-      if (id == exponential || !match_.steps.contains(id) || !match_.steps.at(id).is_uniform)
-        continue;
-      sums = scaled(sums, match_.steps.at(id),
-                    [&](Value x) { return over_columns(per_row(x, indices_.at(id), rows_)); });
+    sums = sums * over_columns(ops::cast(scale_of_rows(), sums.dtype()));
+    // A product with 0 would not hide a NaN.
+    for (const Step& step : steps_after_exponential()) {
+      if (!step.is_uniform || op_of(step) != Op::Select) continue;
+      sums = scaled(sums, step, [&](Value x) { return over_columns(in_rows(x, step)); });
     }
     // A row's NaN must not show where a mask has replaced every one of its weights.
     if (const std::optional<Value> kept = kept_weights()) {
@@ -89,31 +83,66 @@ class Writer {
     return ops::view(value_of(old), weights_, map);
   }
 
-  /// The masks on the path, which are true where a weight stays.
+  /// In the order in which they apply.
+  [[nodiscard]] std::vector<Step> steps_after_exponential() const {
+    std::vector<Step> steps;
+    for (const NodeId id : std::views::reverse(match_.path) | std::views::drop(1)) {
+      if (match_.steps.contains(id)) steps.push_back(match_.steps.at(id));
+    }
+    return steps;
+  }
+
+  /// An operand of a uniform step, for each row of the contraction.
+  [[nodiscard]] Value in_rows(Value operand, const Step& step) const {
+    return per_row(operand, indices_.at(step.node), rows_);
+  }
+
+  /// What the uniform steps make of the greatest weight of each row. It goes the way of that
+  /// weight, in the same types, so it overflows only where the weight would.
+  [[nodiscard]] Value scale_of_rows() const {
+    const NodeId exponential = match_.path.back();
+    Index in_scores = indices_.at(exponential);
+    in_scores.erase(in_scores.begin() + match_.axis);
+    Value scale =
+        ops::view(exp(at_maximum(source_[exponential].operands.front())), rows_, in_scores);
+    for (const Step& step : steps_after_exponential()) {
+      if (!step.is_uniform) continue;
+      scale = cast(scale, compute_type(source_[step.node].type.dtype));
+      scale = scaled(scale, step, [&](Value x) { return in_rows(x, step); });
+    }
+    return scale;
+  }
+
+  /// Where a select on the path lets a weight stay.
+  [[nodiscard]] Value mask_of(const Step& step) const {
+    const Value condition = like_weights(source_[step.node].operands.front(), step.node);
+    return step.through == 1 ? condition : ops::map(Op::Not, {condition});
+  }
+
+  /// Where all of those masks do.
   [[nodiscard]] std::optional<Value> kept_weights() const {
     std::optional<Value> kept;
-    for (const auto& [id, step] : match_.steps) {
+    for (const Step& step : steps_after_exponential()) {
       if (step.is_uniform || op_of(step) != Op::Select) continue;
-      const Value condition = like_weights(source_[id].operands.front(), id);
-      const Value stays = step.through == 1 ? condition : ops::map(Op::Not, {condition});
-      kept = kept ? *kept & stays : stays;
+      kept = kept ? *kept & mask_of(step) : mask_of(step);
     }
     return kept;
   }
 
-  /// All that the path multiplies single weights by.
+  /// All that the path multiplies single weights by. A mask hides the factors before it.
   [[nodiscard]] std::optional<Value> multipliers() const {
     const DType type = contraction_.type.dtype;
     std::optional<Value> product;
-    if (const std::optional<Value> kept = kept_weights()) product = cast(*kept, type);
-    for (const NodeId id : std::views::reverse(match_.path)) {
-      const auto found = match_.steps.find(id);
-      if (found == match_.steps.end() || found->second.is_uniform ||
-          op_of(found->second) != Op::Mul)
-        continue;
-      const Value factor =
-          cast(like_weights(source_[id].operands[1 - found->second.through], id), type);
-      product = product ? *product * factor : factor;
+    for (const Step& step : steps_after_exponential()) {
+      if (step.is_uniform) continue;
+      if (op_of(step) == Op::Select) {
+        product = product ? select(mask_of(step), *product, constant(*product, 0))
+                          : cast(mask_of(step), type);
+      } else if (op_of(step) == Op::Mul) {
+        const NodeId operand = source_[step.node].operands[1 - step.through];
+        const Value factor = cast(like_weights(operand, step.node), type);
+        product = product ? *product * factor : factor;
+      }
     }
     return product;
   }
@@ -134,8 +163,8 @@ class Writer {
 
   /// For each row of the scores.
   [[nodiscard]] Value statistic(Reduction kind) const {
-    const Value in_rows(result_, result_.add(prim::RowStatistic{kind}, {online_softmax().id()}));
-    return reshape(permute(in_rows, match_.row_order), own_rows_);
+    const Value by_row(result_, result_.add(prim::RowStatistic{kind}, {online_softmax().id()}));
+    return reshape(permute(by_row, match_.row_order), own_rows_);
   }
 
   /// The shifted scores `id` at the maximum of each row, which is their maximum too.

@@ -121,9 +121,11 @@ std::vector<BoundKernel> split_scan(const BoundKernel& whole, ValueId root, int6
 std::vector<BoundKernel> split_selection(const BoundKernel& whole, ValueId root, int64_t chunks,
                                          const AddTemporary& add_temporary) {
   const auto& sort = whole.kernel[root].as<inst::Sort>();
-  const Expr kept = sort.first + sort.count;
   const int cut = whole.kernel[root].inner.first();
   const Chunking chunking = chunks_along(whole.kernel, cut, chunks);
+  // Only the last chunk may lack some of these ranks. What stands in for those has the greatest
+  // key, and would win a tie with any element after it.
+  const Expr kept = min(sort.first + sort.count, chunking.length);
   const SortedRuns candidates(whole.kernel, root, chunking.count * kept, add_temporary);
 
   BoundKernel first = whole;

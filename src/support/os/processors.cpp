@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -81,6 +82,17 @@ int usable_processors() {
 
 bool is_forked_child() {
   return has_forked;
+}
+
+bool may_use_tile_registers() {
+#if defined(__x86_64__)
+  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM, which older headers lack.
+  constexpr int kTileData = 18;
+  static const bool kIsGranted = syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  return kIsGranted;
+#else
+  return false;
+#endif
 }
 
 }  // namespace frit::impl

@@ -17,4 +17,8 @@ namespace frit::impl {
 /// parent's libraries had started.
 [[nodiscard]] bool is_forked_child();
 
+/// Asks the system to let all the threads of this process use the tile registers of x86-64, and
+/// says whether it does. Their state makes the frame of a signal 8 KiB larger.
+[[nodiscard]] bool may_use_tile_registers();
+
 }  // namespace frit::impl

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "lower/simd/dot/choose_tile_registers.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
-#include "lower/simd/plan/choose_tile.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -23,38 +23,28 @@ class DotPlanner {
       : model_(model),
         dot_(model.first_root(stage.stage)),
         is_streamed_(tile::find_stream(model.kernel())),
-        result_{stage} {
-    result_.stage.vector_axis = column;
-    result_.stage.copies = vectors;
-    result_.stage.lanes =
-        std::min(static_cast<int>(model.target().vector_bytes / byte_size(dot_.type)),
-                 model.lanes({}, column));
-    DotPlan& plan = result_.stage.dot.emplace();
-    plan.vector_factor = dot_.operands[vector_side];
-    plan.scalar_factor = dot_.operands[1 - vector_side];
-    rows_ = (tileable_axes(model.kernel()) | stage.stage.kept) - model.varying(plan.vector_factor);
-    const AxisSet own_rows = rows_ & model.varying(plan.scalar_factor);
-    if (!own_rows.empty()) plan.row_axis = own_rows.last();
-  }
+        result_(start_choice(model, stage, vector_side, column, vectors)),
+        rows_(row_axes(model, result_)) {}
 
   std::optional<DotChoice> run() && {
     if (!can_fill_vectors()) return std::nullopt;
     choose_rows();
     choose_scalar_source();
-    choose_vector_source();
+    choose_vector_source(model_, result_.stage.stage.inner, result_);
+    // A single strip would read its copy only once.
+    if (row_count() <= plan().rows && plan().vector_copy && plan().vector_copy->from == column()) {
+      plan().vector_copy.reset();
+    }
     result_.sweeps = should_sweep();
     choose_depth_blocks();
     choose_packed_width();
-    result_.stage.cost +=
-        (result_.scalar_cost / std::min(length(column()), model_.tuning().factor_reuse)) +
-        (result_.vector_cost / std::min(row_count(), model_.tuning().factor_reuse)) +
-        cost_of_turning_result();
+    add_cost_of_copies(model_, result_);
     return std::move(result_);
   }
 
  private:
-  DotPlan& plan() { return result_.stage.dot.value(); }
-  [[nodiscard]] int column() const { return result_.stage.vector_axis.value(); }
+  DotPlan& plan() { return result_.dot(); }
+  [[nodiscard]] int column() const { return result_.column(); }
   [[nodiscard]] double length(int axis) const { return model_.planned_length(axis); }
   [[nodiscard]] int64_t panel_width() const { return result_.stage.width(); }
 
@@ -120,8 +110,8 @@ class DotPlanner {
   [[nodiscard]] bool should_sweep() const {
     constexpr double kFewRows = 32;
     constexpr double kWideRow = 512;
-    const DotPlan& dot = result_.stage.dot.value();
-    if (row_count() > kFewRows || length(column()) < kWideRow || !dot.packed_loads.empty()) {
+    const DotPlan& dot = result_.dot();
+    if (row_count() > kFewRows || length(column()) < kWideRow || !dot.packed.empty()) {
       return false;
     }
     return std::ranges::any_of(model_.computed_for(dot.vector_factor), [&](ValueId id) {
@@ -164,7 +154,7 @@ class DotPlanner {
   /// Whether the tiles can broadcast the scalar factor from where it is. Reading it across its
   /// rows only pays if that is not repeated for panel after panel.
   [[nodiscard]] bool has_scalars_in_place() const {
-    const DotPlan& dot = result_.stage.dot.value();
+    const DotPlan& dot = result_.dot();
     const Instruction& factor = model_.kernel()[dot.scalar_factor];
     if (factor.reduces()) return true;
     if (!factor.is_direct_load() || !factor.conditions.empty()) {
@@ -186,55 +176,10 @@ class DotPlanner {
     }
   }
 
-  /// Whether `id` loads a constant that takes little more room in panels than it does now.
-  [[nodiscard]] bool can_pack(ValueId id) const {
-    constexpr double kMostGrowth = 1.125;
-    constexpr double kSlackElements = 4096;
-    const Instruction& load = model_.kernel()[id];
-    if (!load.is_direct_load() || !model_.is_static(id)) {
-      return false;
-    }
-    if (!model_.varying(id).contains(column()) || panel_width() * bit_width(load.type) % 8 != 0) {
-      return false;
-    }
-    const double padded = std::ceil(length(column()) / static_cast<double>(panel_width())) *
-                          static_cast<double>(panel_width());
-    const double elements = estimate(tile::point_count(model_.kernel(), model_.varying(id))) /
-                            length(column()) * padded;
-    const std::optional<int64_t> now = model_.constant_elements(load.buffer());
-    return now && elements <= (kMostGrowth * static_cast<double>(*now)) + kSlackElements;
-  }
-
-  void choose_vector_source() {
-    const ValueId factor = plan().vector_factor;
-    const int lanes = result_.stage.lanes;
-    double in_place = 0;
-    for (const ValueId id : model_.computed_for(factor)) {
-      if (can_pack(id)) plan().packed_loads.push_back(id);
-      in_place += can_pack(id) ? 1 : model_.vector_work({&id, 1}, column(), lanes);
-    }
-    const bool is_ready =
-        model_.kernel()[factor].reduces() || std::ranges::count(plan().packed_loads, factor) > 0;
-    if (is_ready) return;
-    PricedCopy cheapest =
-        cheapest_copy(model_, factor, result_.stage.stage.inner | AxisSet::of(column()), column())
-            .value();
-    if (const double straight = (in_place + 1) / lanes; straight <= cheapest.cost) {
-      cheapest = {{factor, column(), column(), lanes, result_.stage.copies}, straight};
-    } else {
-      plan().packed_loads.clear();
-    }
-    result_.vector_cost = cheapest.cost;
-    // A single strip would read its copy only once.
-    const bool is_single_strip = row_count() <= plan().rows;
-    if (!is_single_strip || cheapest.copy.from != column()) plan().vector_copy = cheapest.copy;
-  }
-
   /// A single strip waits for memory, so each cache line of its step gets a stream of its own.
   void choose_packed_width() {
-    plan().packed_width = panel_width();
     if (row_count() > plan().rows || plan().vector_copy) return;
-    for (const ValueId id : plan().packed_loads) {
+    for (const ValueId id : plan().packed) {
       const int64_t per_line =
           8 * model_.target().cache_line_bytes / bit_width(model_.kernel()[id].type);
       const bool divides = per_line % result_.stage.lanes == 0 && panel_width() % per_line == 0;
@@ -242,16 +187,6 @@ class DotPlanner {
         plan().packed_width = per_line;
       }
     }
-  }
-
-  /// A result that no store writes along the columns is transposed first.
-  [[nodiscard]] double cost_of_turning_result() const {
-    constexpr double kTurning = 0.75;
-    const tile::Kernel& kernel = model_.kernel();
-    for (ValueId id = 0; id < kernel.values.size(); ++id) {
-      if (kernel[id].is<inst::Store>() && model_.stride(id, column()) == Expr(1)) return 0;
-    }
-    return kTurning / model_.points(result_.stage.stage.inner);
   }
 
   const CostModel& model_;
@@ -286,6 +221,8 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
         std::optional<DotChoice> choice = DotPlanner(model, stage, side, column, vectors).run();
         if (choice) choices.push_back(*std::move(choice));
       }
+      std::optional<DotChoice> in_tiles = choose_tile_registers(model, stage, side, column);
+      if (in_tiles) choices.push_back(*std::move(in_tiles));
     }
   }
   if (choices.empty()) return std::nullopt;

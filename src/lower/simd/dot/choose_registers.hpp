@@ -3,17 +3,9 @@
 
 #include <optional>
 
-#include "lower/simd/plan/cost.hpp"
-#include "lower/simd/plan/plan.hpp"
+#include "lower/simd/dot/choice.hpp"
 
 namespace frit::impl::simd {
-
-struct DotChoice {
-  StagePlan stage;         ///< Its cost counts the copies too.
-  double scalar_cost = 0;  ///< Of copying one element of each factor.
-  double vector_cost = 0;
-  bool sweeps = false;  ///< It reads the vector factor in long runs, a few rows of it at a time.
-};
 
 /// A way to run the dot of `stage` with vectors along one of `columns`: the cheapest for `rank` 0,
 /// the next for 1, and so on up to the last. There is none if no factor has such an axis to itself.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/dot/dot_loops.hpp"
 #include "lower/simd/emit/stages.hpp"
 
 namespace frit::impl::simd {
@@ -13,7 +14,6 @@ namespace {
 
 using lane::Value;
 using lane::Values;
-using tile::AxisSet;
 
 /// The heights of the strips that cover any range that an axis is cut into, tallest first.
 std::set<int, std::greater<>> strip_heights(const tile::Axis& axis, int64_t longest, int tallest) {
@@ -40,11 +40,7 @@ class DotStage {
         builder_(context_.builder),
         dot_(context_.kernel[stage.stage.roots.front()]),
         column_(stage.vector_axis.value()),
-        outside_(task.point()) {
-    const AxisSet spanned = task.looped() | stage.stage.kept;
-    rows_ = spanned - context_.varying[plan_.vector_factor];
-    batch_ = spanned - rows_ - AxisSet::of(column_);
-  }
+        outer_(task, stage) {}
 
   void run() {
     const Loops plain(stage_, {});
@@ -52,10 +48,10 @@ class DotStage {
     result_ = task_.allocate(dot_.type, axes);
     if (task_.may_be_empty(stage_.stage.inner)) task_.fill(result_, plain, axes, zero());
 
-    std::vector<DotPlan::Block> blocks;
-    for (const int axis : batch_.list()) blocks.push_back({axis, 1});
-    blocks.insert(blocks.end(), plan_.depth_blocks.begin(), plan_.depth_blocks.end());
-    task_.unless_empty(stage_.stage.axes(), [&] { over_blocks(blocks); });
+    outer_.over_blocks([&] {
+      if (plan_.scalar_copy) lower_copy(task_, *plan_.scalar_copy);
+      outer_.over_panels([&] { multiply_panel(); });
+    });
     context_.in_scratch.emplace(stage_.stage.roots.front(), result_);
   }
 
@@ -64,32 +60,17 @@ class DotStage {
 
   [[nodiscard]] bool has_streams() const { return plan_.packed_width < stage_.width(); }
 
-  void over_blocks(std::span<const DotPlan::Block> blocks) {
-    if (!blocks.empty()) {
-      task_.over_blocks(blocks[0].axis, blocks[0].length, [&] { over_blocks(blocks.subspan(1)); });
-      return;
-    }
-    if (plan_.scalar_copy) lower_copy(task_, *plan_.scalar_copy);
-    task_.over_blocks(column_, stage_.width(), [&] { multiply_panel(); });
-  }
-
   void multiply_panel() {
-    Point& point = task_.point();
-    if (!plan_.packed_loads.empty() && !has_streams()) {
-      point.confine_to_block(column_, stage_.width());
-    }
     if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
     const Loops loops = has_streams() ? Loops(stage_, {}) : task_.loops_for(stage_);
-    std::vector<int> outer = batch_.list();
+    std::vector<int> outer = outer_.batch().list();
     outer.push_back(column_);
-    for (const int axis : rows_.list()) {
+    for (const int axis : outer_.rows().list()) {
       if (axis != plan_.row_axis) outer.push_back(axis);
     }
-    const Value next_panel =
-        plan_.prefetch ? find_next_panel(plan_.prefetch->load) : builder_.index(0);
-    loops.over_axes(point, outer, {next_panel}, [&](Point& line, const Values& fetched) {
-      return multiply_strips(line, loops, fetched);
-    });
+    loops.over_axes(
+        task_.point(), outer, {outer_.next_panel()},
+        [&](Point& line, const Values& fetched) { return multiply_strips(line, loops, fetched); });
   }
 
   /// `fetched` holds the byte up to which the next panel has been prefetched.
@@ -116,7 +97,7 @@ class DotStage {
   Values multiply_tile(Point& corner, const Loops& loops, int height, Value fetched) const {
     const std::vector<int> depth = stage_.stage.inner.list();
     const auto run_chunk = [&](Point& chunk, Values carried) {
-      if (plan_.prefetch) carried.back() = prefetch_panel(carried.back());
+      carried.back() = outer_.prefetch_panel(carried.back());
       if (plan_.prefetches_rows && height == plan_.rows) prefetch_rows(chunk, depth.back());
       const Value lines = carried.back();
       carried.pop_back();
@@ -158,10 +139,12 @@ class DotStage {
   void add_products(Point& step, int height, Values& sums) const {
     if (plan_.prefetches_depth) prefetch_next_block(step);
     const Values vectors = has_streams() ? read_streams(step) : vector_factors(step);
+    const bool is_scalar_first = plan_.scalar_factor == dot_.operands.front();
     for (int row = 0; row < height; ++row) {
       const Value scalar = scalar_factor(step, row);
       for (size_t position = row * vectors.size(); const Value vector : vectors) {
-        sums[position] = add_product(dot_, sums[position], scalar, vector);
+        sums[position] = is_scalar_first ? add_product(dot_, sums[position], scalar, vector)
+                                         : add_product(dot_, sums[position], vector, scalar);
         ++position;
       }
     }
@@ -190,7 +173,7 @@ class DotStage {
       stream.bind(column_, step.scalar(begin));
       stream.vectorise({column_, all.count, copies, all.mask_of(first + copies - 1)});
       std::ranges::copy(vector_factors(stream), std::back_inserter(vectors));
-      for (const tile::ValueId id : plan_.packed_loads) {
+      for (const tile::ValueId id : plan_.packed) {
         if (!context_.varying[id].includes(stage_.stage.inner)) continue;
         Location ahead = stream.location(id);
         ahead.offset = ahead.offset + (kLinesAhead * plan_.packed_width);
@@ -218,11 +201,7 @@ class DotStage {
     const auto place_of = [&](int position) {
       return plan_.row_axis ? result_.shifted(*plan_.row_axis, position / vectors) : result_;
     };
-    Expr progress = 0;
-    for (const DotPlan::Block& block : plan_.depth_blocks) {
-      progress = progress + corner.range(block.axis).begin - outside_.range(block.axis).begin;
-    }
-    sums = builder_.when(corner.scalar(progress) > 0, sums, [&] {
+    sums = builder_.when(outer_.follows_a_block(corner), sums, [&] {
       Values totals;
       for (int position = 0; const Value sum : sums) {
         totals.push_back(
@@ -235,44 +214,6 @@ class DotStage {
       corner.store(place_of(position), position % vectors, sum);
       ++position;
     }
-  }
-
-  /// The byte of the packed `load` at which the panel after this one starts. After a tile's last
-  /// panel comes its first in the next block, and after the last block the next tile.
-  [[nodiscard]] Value find_next_panel(tile::ValueId load) const {
-    Point corner = task_.point();
-    for (const int axis : (batch_ | stage_.stage.inner | AxisSet::of(column_)).list()) {
-      corner.bind(axis, corner.scalar(corner.range(axis).begin));
-    }
-    // All of these count steps, each of which reads one width of a panel.
-    Expr depth = 1;
-    Expr done = 0;
-    Expr block = 1;
-    for (const int axis : stage_.stage.inner.list()) {
-      depth = depth * context_.kernel.axes[axis].extent;
-      done = (done * context_.kernel.axes[axis].extent) + corner.range(axis).begin;
-      block = block * corner.range(axis).length();
-    }
-    const tile::Range& tile = outside_.range(column_);
-    const Expr earlier_panels = floor_div(corner.range(column_).begin - tile.begin, stage_.width());
-    const Value is_last_panel = corner.scalar(tile.end - corner.range(column_).end) <= 0;
-    const Value is_last_block = corner.scalar(depth - done - block) <= 0;
-    const Value after_tile = select(is_last_block, corner.scalar(depth - done),
-                                    corner.scalar(block - (earlier_panels * depth)));
-    const Value steps = select(is_last_panel, after_tile, corner.scalar(depth));
-    const Value element = corner.scalar(corner.location(load).offset) + (steps * stage_.width());
-    return (element * bit_width(context_.kernel[load].type)) >> 3;
-  }
-
-  /// Gives the offset of the byte after those that it asks for.
-  [[nodiscard]] Value prefetch_panel(Value byte) const {
-    const auto& [load, lines] = plan_.prefetch.value();
-    const Value bytes = builder_.buffer(context_.kernel[load].buffer(), DType::U8);
-    const int64_t line_bytes = context_.target.cache_line_bytes;
-    for (int64_t line = 0; line < lines; ++line) {
-      builder_.prefetch({bytes, byte + (line * line_bytes)});
-    }
-    return byte + (lines * line_bytes);
   }
 
   /// The first panel of a block would wait for each strip's rows to come from further away.
@@ -304,15 +245,13 @@ class DotStage {
   lane::Builder& builder_;
   const tile::Instruction& dot_;
   int column_;
-  Point outside_;  ///< Outside all of the stage's loops.
-  AxisSet rows_;   ///< The task's axes that share a panel.
-  AxisSet batch_;  ///< Its other axes, apart from the columns.
+  DotLoops outer_;
   Location result_;
 };
 
 }  // namespace
 
-void lower_dot(Task& task, const StagePlan& stage) {
+void lower_dot_in_vectors(Task& task, const StagePlan& stage) {
   DotStage(task, stage).run();
 }
 

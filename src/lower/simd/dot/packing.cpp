@@ -52,39 +52,45 @@ Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::AxisS
   return panels;
 }
 
-/// The element of `load` at the place `index` in its panels. It is zero past the last column.
-tile::ValueId load_element(tile::Builder& ir, const Panels& panels, const tile::Instruction& load,
-                           DType type, const Index& index) {
-  const auto in_panels = [&](const Expr& expr) {
-    return replace_indices(expr, [&](int axis, const Expr& /*extent*/) {
-      return substitute_indices(panels.original.at(axis), index);
-    });
+/// The value `root` of `source` at the place `index` in its panels. Its loads read buffer 0, and
+/// nothing past the last column. With `load_type`, they read that in place of their own.
+tile::ValueId element_at(tile::Builder& ir, const Panels& panels, const tile::Kernel& source,
+                         tile::ValueId root, const Index& index,
+                         std::optional<DType> load_type = {}) {
+  const auto axis_of = [&](int axis, const Expr& /*extent*/) {
+    return substitute_indices(panels.original.at(axis), index);
   };
-  std::vector<Expr> conditions;
-  for (const Expr& condition : load.conditions) conditions.push_back(in_panels(condition));
-  if (in_panels(panels.is_inside).bounds().min < 0) {
-    conditions.push_back(in_panels(panels.is_inside));
+  const Expr is_inside = replace_indices(panels.is_inside, axis_of);
+  std::vector<tile::ValueId> copies(root + 1);
+  for (const tile::ValueId id : tile::cone(source, {&root, 1})) {
+    tile::Instruction copy = tile::renumbered(source[id], copies, axis_of);
+    if (copy.is<inst::Load>()) {
+      copy.as<inst::Load>().buffer = 0;
+      copy.type = load_type.value_or(copy.type);
+      if (is_inside.bounds().min < 0) copy.conditions.push_back(is_inside);
+    }
+    copies[id] = ir.add(std::move(copy));
   }
-  return ir.load(0, type, in_panels(load.expr), conditions);
+  return copies[root];
 }
 
 /// The elements of a packed type are moved as unsigned integers, and stored by whole bytes.
-tile::Kernel packing_kernel(const Panels& panels, const tile::Instruction& load) {
-  const int bits = bit_width(load.type);
-  const int per_store = is_packed(load.type) ? 8 / bits : 1;
+tile::Kernel packing_kernel(const Panels& panels, const tile::Kernel& source, tile::ValueId root) {
+  const int bits = bit_width(source[root].type);
+  const int per_store = is_packed(source[root].type) ? 8 / bits : 1;
   Shape shape = panels.shape;
   shape.back() = floor_div(shape.back(), per_store);
   tile::Kernel kernel;
   for (const Expr& extent : shape) kernel.axes.push_back({extent});
   tile::Builder ir(kernel);
 
-  const auto element = [&](int place, DType type) {
+  const auto element = [&](int place, std::optional<DType> type) {
     Index index = identity_index(shape);
     index.back() = (index.back() * per_store) + place;
-    return load_element(ir, panels, load, type, index);
+    return element_at(ir, panels, source, root, index, type);
   };
   const auto number = [&](int value) { return ir.constant(Scalar::from_int(DType::U8, value)); };
-  tile::ValueId stored = per_store == 1 ? element(0, load.type) : number(0);
+  tile::ValueId stored = per_store == 1 ? element(0, std::nullopt) : number(0);
   for (int place = 0; per_store > 1 && place < per_store; ++place) {
     const tile::ValueId field =
         ir.cast(element(place, integer_type(bits, TypeKind::Unsigned)), DType::U8);
@@ -96,28 +102,39 @@ tile::Kernel packing_kernel(const Panels& panels, const tile::Instruction& load)
   return kernel;
 }
 
+/// The buffers that are loaded from, for the values `roots`.
+std::set<int> buffers_read(const tile::Kernel& kernel, std::span<const tile::ValueId> roots) {
+  std::set<int> buffers;
+  for (const tile::ValueId id : tile::cone(kernel, roots)) {
+    if (kernel[id].is<inst::Load>()) buffers.insert(kernel[id].buffer());
+  }
+  return buffers;
+}
+
 }  // namespace
 
 std::vector<Packing> pack_constants(tile::Kernel& kernel, const Plan& plan, int buffer_count) {
-  const std::vector<tile::AxisSet> varying = tile::varying_axes(kernel);
+  const tile::Kernel source = kernel;
+  const std::vector<tile::AxisSet> varying = tile::varying_axes(source);
+  std::vector<tile::ValueId> roots;
+  for (const StagePlan& stage : plan.stages)
+    std::ranges::copy(stage.stage.roots, std::back_inserter(roots));
   std::vector<Packing> packings;
   std::set<tile::ValueId> done;
   for (const StagePlan& stage : plan.stages) {
     if (!stage.dot) continue;
-    for (const tile::ValueId id : stage.dot->packed_loads) {
-      tile::Instruction& load = kernel.values[id];
+    for (const tile::ValueId id : stage.dot->packed) {
       if (!done.insert(id).second) continue;
-      const auto readers =
-          std::ranges::count_if(kernel.values, [&](const tile::Instruction& other) {
-            return other.is<inst::Load>() && other.buffer() == load.buffer();
-          });
-      const Panels panels = panels_of(kernel, stage, varying[id]);
-      packings.push_back({packing_kernel(panels, load), load.buffer(),
-                          readers == 1 ? load.buffer() : buffer_count++, load.type,
+      const Panels panels = panels_of(source, stage, varying[id]);
+      const int constant = *buffers_read(source, {&id, 1}).begin();
+      tile::Instruction& load = kernel.values[id];
+      load = {.kind = inst::Load{buffer_count},
+              .type = load.type,
+              .expr = offset_of(panels.index, panels.strides)};
+      load.as<inst::Load>().buffer =
+          buffers_read(kernel, roots).contains(constant) ? buffer_count++ : constant;
+      packings.push_back({packing_kernel(panels, source, id), constant, load.buffer(), load.type,
                           (panels.shape.front() * panels.strides.front()).constant_term()});
-      load.as<inst::Load>().buffer = packings.back().destination;
-      load.expr = offset_of(panels.index, panels.strides);
-      load.conditions.clear();
     }
   }
   return packings;

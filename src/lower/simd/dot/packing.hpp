@@ -9,8 +9,9 @@
 
 namespace frit::impl::simd {
 
-/// Makes the packed loads of `plan` read panels, and gives the packing of each. Panels take the
-/// number of their constant if nothing else reads that, and otherwise one from `buffer_count` on.
+/// Makes the packed values of `plan` loads from panels, and gives the packing of each. Panels take
+/// the number of their constant if nothing else reads that, and otherwise one from `buffer_count`
+/// on.
 [[nodiscard]] std::vector<Packing> pack_constants(tile::Kernel& kernel, const Plan& plan,
                                                   int buffer_count);
 

@@ -108,7 +108,9 @@ class TileChooser {
         plan_.scalar_copy ? dot_.scalar_cost + rates.fetch_cost : rates.prefetch_cost * passes;
     const double each_column =
         plan_.vector_copy ? dot_.vector_cost + (1.5 * rates.fetch_cost) : 2 * rates.prefetch_cost;
-    const double step = (rows * columns / dot_.stage.lanes) + (rows * each_row) +
+    const double side = plan_.tiles ? plan_.tiles->side : 1;
+    const double products = std::ceil(rows / side) * side * columns / dot_.stage.lanes;
+    const double step = (products * dot_.product_cost) + (rows * each_row) +
                         (columns * each_column) + (dot_.sweeps ? rates.run_start_cost : 0);
     return std::ceil(tasks / model_.tuning().cores) * ((depth_ * step) + rates.task_cost);
   }
@@ -145,12 +147,16 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
   constexpr double kLongestChunk = 32;
   DotPlan& dot = stage.dot.value();
   const auto is_panel = [&](ValueId id) { return model.varying(id).includes(stage.stage.inner); };
-  const auto load = std::ranges::find_if(dot.packed_loads, is_panel);
-  if (load == dot.packed_loads.end() || dot.packed_width < stage.width()) return;
+  const auto load = std::ranges::find_if(dot.packed, is_panel);
+  if (load == dot.packed.end() || dot.packed_width < stage.width()) return;
   double strips = 1;
   for (const int axis : (plan.looped - model.varying(dot.vector_factor)).list()) {
     const double length = plan.covered(model, axis);
-    strips *= axis == dot.row_axis ? std::ceil(length / dot.rows) : length;
+    strips *= axis == dot.row_axis && !dot.tiles ? std::ceil(length / dot.rows) : length;
+  }
+  if (dot.tiles) {
+    strips = std::ceil(strips / dot.rows);
+    dot.chunk = dot.tiles->step_words;
   }
   const auto step_bytes = static_cast<double>(byte_size(model.kernel()[*load].type, stage.width()));
   const double lines_per_step =
@@ -159,8 +165,8 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
     const double wanted = std::clamp(kLinesAtOnce / lines_per_step, 1.0, kLongestChunk);
     dot.chunk = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted)));
   }
-  const double steps =
-      std::min(static_cast<double>(dot.chunk), model.length(stage.stage.inner.last()));
+  const auto chunk = static_cast<double>(dot.chunk);
+  const double steps = dot.tiles ? chunk : std::min(chunk, model.length(stage.stage.inner.last()));
   dot.prefetch = {*load, static_cast<int64_t>(std::ceil(lines_per_step * steps))};
 }
 

@@ -50,38 +50,45 @@ void copy_squares(Point& plane, const Copy& copy, const Loops& loops, const Loca
   });
 }
 
+/// The axes that a copy loops over, from the outermost on.
+std::vector<int> axes_of(Task& task, const Copy& copy) {
+  const Context& context = task.point().context();
+  const AxisSet bound = context.kernel.parallel_axes() - task.looped();
+  return ((context.varying[copy.value] - bound) | AxisSet::of(copy.to)).ending_with(copy.to);
+}
+
 }  // namespace
 
-void lower_copy(Task& task, const Copy& copy, AxisSet needed_along) {
-  Context& context = task.point().context();
-  if (context.in_scratch.contains(copy.value) && !context.kernel[copy.value].reduces()) return;
+void copy_into(Task& task, const Copy& copy, const Location& saved) {
+  const Context& context = task.point().context();
   const AxisSet inner = context.varying[copy.value] - context.kernel.parallel_axes();
-  const AxisSet axes = (context.varying[copy.value] & task.looped()) | inner;
-  const AxisSet square = AxisSet::of(copy.from) | AxisSet::of(copy.to);
-  std::vector<int> layout = (axes - AxisSet::of(copy.to)).list();
-  layout.push_back(copy.to);
-  const bool transposes = copy.from != copy.to;
-  const Location saved =
-      task.allocate(lane_type(context.kernel[copy.value].type), layout, square, copy.lanes);
-
   const StagePlan plan{.stage = {inner, {copy.value}},
                        .vector_axis = copy.from,
                        .lanes = copy.lanes,
                        .copies = copy.vectors,
                        .masks_are_cheap = context.target.masked_access_bits == 8};
   const Loops loops = task.loops_for(plan);
-  task.unless_empty(needed_along, [&] {
-    if (transposes) {
-      loops.for_each(task.point(), (axes - square).list(),
-                     [&](Point& plane) { copy_squares(plane, copy, loops, saved); });
-      return;
+  std::vector<int> axes = axes_of(task, copy);
+  if (copy.from != copy.to) {
+    std::erase_if(axes, [&](int axis) { return axis == copy.from || axis == copy.to; });
+    loops.for_each(task.point(), axes,
+                   [&](Point& plane) { copy_squares(plane, copy, loops, saved); });
+    return;
+  }
+  loops.for_each(task.point(), axes, [&](Point& point) {
+    for (int vector = 0; vector < point.lanes().copies; ++vector) {
+      point.store(saved, vector, point.value(copy.value, vector));
     }
-    loops.for_each(task.point(), layout, [&](Point& point) {
-      for (int vector = 0; vector < point.lanes().copies; ++vector) {
-        point.store(saved, vector, point.value(copy.value, vector));
-      }
-    });
   });
+}
+
+void lower_copy(Task& task, const Copy& copy, AxisSet needed_along) {
+  Context& context = task.point().context();
+  if (context.in_scratch.contains(copy.value) && !context.kernel[copy.value].reduces()) return;
+  const Location saved =
+      task.allocate(lane_type(context.kernel[copy.value].type), axes_of(task, copy),
+                    AxisSet::of(copy.from) | AxisSet::of(copy.to), copy.lanes);
+  task.unless_empty(needed_along, [&] { copy_into(task, copy, saved); });
   context.in_scratch.insert_or_assign(copy.value, saved);
 }
 

@@ -6,7 +6,8 @@ namespace frit::impl::simd {
 
 lane::Value add_product(const tile::Instruction& dot, lane::Value sum, lane::Value a,
                         lane::Value b) {
-  if (dot.as<inst::Dot>().in_pairs) return sum.builder->dot_pairs(sum, a, b);
+  if (const auto& words = dot.as<inst::Dot>().words)
+    return sum.builder->dot_words(*words, sum, a, b);
   return is_float(dot.type) ? mul_add(a, b, sum) : sum + (a * b);
 }
 

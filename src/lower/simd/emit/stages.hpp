@@ -8,12 +8,17 @@ namespace frit::impl::simd {
 /// Issues the prefetches of `stage` for the vectors at `point`.
 void prefetch(const StagePlan& stage, const Point& point);
 
-/// `sum` with the product of two factors of `dot` added.
+/// `sum` with the product added of the two factors of `dot`, in the order of its operands.
 [[nodiscard]] lane::Value add_product(const tile::Instruction& dot, lane::Value sum, lane::Value a,
                                       lane::Value b);
 
 /// Performs the stores of `plan` at `point`.
 void store_all(Point& point, const StagePlan& plan);
+
+/// Writes the value of `copy` to `saved`, in ascending order of the other axes. A transposing copy
+/// writes whole squares, and so up to `copy.lanes - 1` coordinates past the end of both of its
+/// axes.
+void copy_into(Task& task, const Copy& copy, const Location& saved);
 
 // Each builds one part of a task.
 /// The copy is only made if none of the axes `needed_along` is empty.

@@ -23,9 +23,10 @@ Values States::Entry::in(const Values& states) const {
 States::States(Context& context, std::span<const tile::ValueId> roots) : roots_(roots) {
   for (const tile::ValueId root : roots) {
     const tile::Instruction& reduce = context.kernel[root];
-    combiners_.emplace_back(context.builder, reduce.reduction(),
-                            context.kernel[reduce.operands.front()].type,
-                            math::index_type(reduce.expr), context.features);
+    combiners_.emplace_back(
+        context.builder, reduce.reduction(),
+        reduce.is<inst::Dot>() ? reduce.type : context.kernel[reduce.operands.front()].type,
+        math::index_type(reduce.expr), context.features);
     size_ += combiners_.back().state_size();
   }
 }

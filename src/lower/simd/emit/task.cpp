@@ -76,11 +76,16 @@ Location Task::allocate(DType type, std::span<const int> axes, tile::AxisSet pad
     }
     elements = elements * next_multiple(length, padded.contains(axis) ? padding : 1);
   }
+  return {reserve(type, elements), offset};
+}
+
+lane::Value Task::reserve(DType type, const Expr& elements) {
+  const Context& context = point().context();
   const lane::Value base = context.builder.scratch(point().scalar(scope_.used_bytes), type);
   const Expr bytes = next_multiple(elements * byte_size(type), context.target.cache_line_bytes);
   scope_.used_bytes = scope_.used_bytes + bytes;
   scratch_bytes_ = max(scratch_bytes_, scope_.used_bytes);
-  return {base, offset};
+  return base;
 }
 
 void Task::fill(const Location& location, const Loops& loops, std::span<const int> axes,

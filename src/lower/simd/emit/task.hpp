@@ -26,6 +26,8 @@ class Task {
   /// `padded` have room for a multiple of `padding`.
   Location allocate(DType type, std::span<const int> axes, tile::AxisSet padded = {},
                     int64_t padding = 1);
+  /// Scratch memory that starts a cache line, for a layout of the caller's own.
+  lane::Value reserve(DType type, const Expr& elements);
   void fill(const Location& location, const Loops& loops, std::span<const int> axes,
             lane::Value value) const;
   [[nodiscard]] const Expr& scratch_bytes() const { return scratch_bytes_; }

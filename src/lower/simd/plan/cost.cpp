@@ -150,9 +150,11 @@ double CostModel::work(std::span<const ValueId> values, std::optional<int> axis)
 }
 
 double CostModel::product_cost(const Instruction& dot) const {
-  if (is_float(dot.type)) return target_.has_fma ? 1 : 2;
-  if (dot.as<inst::Dot>().in_pairs) return target_.has_int8_dot ? 1 : 2;
-  return bit_width(dot.type) == 64 ? 4 : 3;
+  const std::optional<WordFactors>& words = dot.as<inst::Dot>().words;
+  if (!words) return target_.multiply_add_cost(dot.type);
+  const DotInstruction* instruction = target_.find_vector_dot(*words);
+  return instruction != nullptr ? instruction->cost
+                                : words->per_word() * target_.multiply_add_cost(dot.type);
 }
 
 double CostModel::vector_work(std::span<const ValueId> values, int axis, int lanes) const {

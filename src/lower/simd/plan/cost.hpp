@@ -30,8 +30,8 @@ class CostModel {
   [[nodiscard]] int64_t per_line(DType type) const {
     return target_.cache_line_bytes / byte_size(type);
   }
-  [[nodiscard]] std::optional<int64_t> constant_elements(int buffer) const {
-    return buffers_[buffer].constant_elements;
+  [[nodiscard]] std::optional<int64_t> constant_bits(int buffer) const {
+    return buffers_[buffer].constant_bits;
   }
   /// Whether an access and the axes that it varies along are free of sizes.
   [[nodiscard]] bool is_static(tile::ValueId access) const;

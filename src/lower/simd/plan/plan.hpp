@@ -40,6 +40,16 @@ struct DotPlan {
     int64_t lines = 0;
   };
 
+  /// The products run in tile registers. The scalar factor is always copied, with all of a task's
+  /// row axes as one, and all the axes of a block's depth as one.
+  struct TileRegisters {
+    WordFactors factors;      ///< The scalar one first.
+    int side = 0;             ///< The rows, and the columns, of a tile.
+    int64_t block_words = 0;  ///< The depth of a block.
+    int64_t step_words = 0;   ///< That of one instruction, which divides it.
+  };
+
+  std::optional<TileRegisters> tiles;
   tile::ValueId vector_factor = 0;
   tile::ValueId scalar_factor = 0;
   std::optional<int> row_axis;
@@ -47,8 +57,9 @@ struct DotPlan {
   std::vector<Block> depth_blocks;  ///< Outermost first.
   std::optional<Copy> scalar_copy;  ///< For each block.
   std::optional<Copy> vector_copy;  ///< For each panel of a block.
-  /// The loads of constants in the vector factor, which are laid out in panels ahead of all runs.
-  std::vector<tile::ValueId> packed_loads;
+  /// The constants in the vector factor that are laid out in panels ahead of all runs, and loaded
+  /// from there.
+  std::vector<tile::ValueId> packed;
   /// The columns that lie side by side there. If they are fewer than a tile's, each step reads
   /// from several streams, which memory serves faster than one.
   int64_t packed_width = 0;

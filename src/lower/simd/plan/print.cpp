@@ -15,12 +15,15 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   const DotPlan& dot = stage.dot.value();
   std::vector<std::string> lines{fmt::format("vectors of %{}", dot.vector_factor)};
   if (dot.row_axis) lines.front() += fmt::format(" by {} rows along i{}", dot.rows, *dot.row_axis);
+  if (dot.tiles) {
+    lines.push_back(fmt::format("in tile registers, {} words at a time", dot.tiles->step_words));
+  }
   for (const auto& [axis, length] : dot.depth_blocks) {
     lines.push_back(fmt::format("block i{} by {}", axis, length));
   }
   if (dot.scalar_copy) lines.push_back(copy_text(*dot.scalar_copy));
   if (dot.vector_copy) lines.push_back(copy_text(*dot.vector_copy));
-  for (const tile::ValueId id : dot.packed_loads) lines.push_back(fmt::format("pack %{} once", id));
+  for (const tile::ValueId id : dot.packed) lines.push_back(fmt::format("pack %{} once", id));
   if (dot.prefetch) {
     lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));
   }

@@ -1,0 +1,116 @@
+#include "lower/simd/dot/choose_tile_registers.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "lower/simd/plan/choose_copies.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using tile::AxisSet;
+using tile::ValueId;
+
+int64_t greatest_divisor_up_to(int64_t number, int64_t most) {
+  int64_t divisor = std::clamp<int64_t>(most, 1, number);
+  while (number % divisor != 0) --divisor;
+  return divisor;
+}
+
+/// Blocks are all equally deep, since the registers' shapes are set once. Inner axes are taken
+/// whole while a panel fits its share of the cache, the next is cut, and the rest run one at a
+/// time.
+void choose_depth_blocks(const CostModel& model, DotChoice& choice) {
+  DotPlan& plan = choice.dot();
+  DotPlan::TileRegisters& tiles = plan.tiles.value();
+  const int64_t side = tiles.side;
+  int64_t room = model.tuning().l2_bytes / 8 / byte_size(DType::U32, choice.stage.width());
+  tiles.block_words = 1;
+  const std::vector<int> axes = choice.stage.stage.inner.list();
+  for (const int axis : std::views::reverse(axes)) {
+    const int64_t length = model.kernel().axes[axis].fixed_length().value();
+    const bool has_whole_steps = length % side == 0 && room >= side;
+    const int64_t block = has_whole_steps
+                              ? side * greatest_divisor_up_to(length / side, room / side)
+                              : greatest_divisor_up_to(length, room);
+    if (block < length) plan.depth_blocks.insert(plan.depth_blocks.begin(), {axis, block});
+    tiles.block_words *= block;
+    room = block < length ? 0 : room / block;
+  }
+  tiles.step_words = greatest_divisor_up_to(tiles.block_words, side);
+}
+
+/// For each product of words, with the parts of the tiles that stay empty.
+double cost_of_products(const CostModel& model, const DotChoice& choice) {
+  constexpr double kWithoutReuse =
+      1.4;  // One tile of rows or columns takes more loads for each product.
+  const DotPlan::TileRegisters& tiles = choice.dot().tiles.value();
+  const double side = tiles.side;
+  double rows = 1;
+  for (const int axis : row_axes(model, choice).list()) rows *= model.planned_length(axis);
+  const auto waste = [&](double length, double unit) {
+    return std::ceil(length / unit) * unit / length * (length <= side ? kWithoutReuse : 1);
+  };
+  const double products = choice.product_cost * side / static_cast<double>(tiles.step_words);
+  const double storing = 2 / static_cast<double>(tiles.block_words);
+  return (products + storing) / side * waste(rows, side) *
+         waste(model.planned_length(choice.column()), static_cast<double>(choice.stage.width()));
+}
+
+/// Another dot could lay the factor out in panels of its own.
+bool serves_other_dots(const CostModel& model, ValueId dot, ValueId factor) {
+  const tile::Kernel& kernel = model.kernel();
+  for (ValueId id = 0; id < kernel.values.size(); ++id) {
+    if (id == dot || !kernel[id].is<inst::Dot>()) continue;
+    if (std::ranges::count(tile::cone(kernel, kernel[id].operands), factor) > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<DotChoice> choose_tile_registers(const CostModel& model, const StagePlan& stage,
+                                               int vector_side, int column) {
+  const std::optional<WordFactors> words = model.first_root(stage.stage).as<inst::Dot>().words;
+  if (!words || !stage.stage.kept.empty()) return std::nullopt;
+  const DotInstruction* instruction =
+      model.target().find_tile_dot(vector_side == 1 ? *words : words->swapped());
+  if (instruction == nullptr) return std::nullopt;
+  const int side = instruction->tile_side;
+  DotChoice choice =
+      start_choice(model, stage, vector_side, column, model.planned_length(column) > side ? 2 : 1);
+  DotPlan& plan = choice.dot();
+  const AxisSet depth = stage.stage.inner;
+  const auto is_static = [&](int axis) {
+    return model.kernel().axes[axis].fixed_length().has_value();
+  };
+  if (!plan.row_axis || !std::ranges::all_of(depth.list(), is_static) ||
+      !model.varying(plan.scalar_factor).includes(row_axes(model, choice) | depth) ||
+      !model.varying(plan.vector_factor).includes(depth)) {
+    return std::nullopt;
+  }
+  choice.stage.lanes = side;
+  plan.packed_width = choice.stage.width();
+  plan.tiles = {instruction->factors, side};
+  plan.rows = 2 * side;
+  choose_depth_blocks(model, choice);
+
+  const AxisSet fastest = AxisSet::of(depth.last());
+  const PricedCopy rows =
+      cheapest_copy(model, plan.scalar_factor, fastest | AxisSet::of(*plan.row_axis), depth.last())
+          .value();
+  plan.scalar_copy = rows.copy;
+  choice.scalar_cost = rows.cost;
+  choose_vector_source(model, fastest, choice);
+  if (!plan.vector_copy &&
+      serves_other_dots(model, stage.stage.roots.front(), plan.vector_factor)) {
+    plan.vector_copy = {plan.vector_factor, column, column, side, choice.stage.copies};
+  }
+  choice.product_cost = instruction->cost;
+  choice.stage.cost = cost_of_products(model, choice);
+  add_cost_of_copies(model, choice);
+  return choice;
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,31 @@
+#include "helpers/matrix_units.hpp"
+
+#include <algorithm>
+
+namespace frit::impl::testing {
+
+std::vector<CompileOptions> with_each_matrix_unit(const std::vector<int>& frozen, MathModes modes) {
+  std::vector<CompileOptions> options;
+  for (const Target& row : cpu_targets()) {
+    Target target = runs_on_host(row) ? row : host_target();
+    if (!runs_on_host(row)) {
+      const auto uses_tiles = [](const DotInstruction& each) { return each.tile_side > 0; };
+      if (std::ranges::any_of(row.dot_instructions, uses_tiles)) continue;
+      target.dot_instructions = row.dot_instructions;
+      if (row.llvm_triple == target.llvm_triple)
+        target.vector_bytes = 128;  // No instruction is so wide.
+    }
+    const auto is_alike = [&](const CompileOptions& other) {
+      return other.target.vector_bytes == target.vector_bytes &&
+             std::ranges::equal(other.target.dot_instructions, target.dot_instructions, {},
+                                &DotInstruction::name, &DotInstruction::name);
+    };
+    if (std::ranges::any_of(options, is_alike)) continue;
+    target.tuning.cores = 2;  // The number of kernels depends on it.
+    target.tuning.l2_bytes = 64 << 10;
+    options.push_back({.target = target, .modes = modes, .frozen_inputs = frozen});
+  }
+  return options;
+}
+
+}  // namespace frit::impl::testing

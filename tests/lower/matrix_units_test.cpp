@@ -1,0 +1,139 @@
+// The dot instructions of CPUs: that each is emitted, and that the words it is given are right.
+#include "helpers/matrix_units.hpp"
+
+#include <gmock/gmock.h>
+
+#include "helpers/check_graph.hpp"
+#include "helpers/graphs.hpp"
+
+namespace frit::impl::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+struct Linear {
+  std::string_view x;
+  std::string_view w;
+  int rows = 40;
+  int columns = 70;
+  int depth = 160;
+  bool is_transposed = true;
+
+  [[nodiscard]] Graph graph() const {
+    return graph_of(fmt::format(
+        "input x: {}[{}, {}]\ninput w: {}[{}, {}]\noutput y = matmul(x, permute(w, axes=[{}]), "
+        "dtype={})",
+        x, rows, depth, w, is_transposed ? columns : depth, is_transposed ? depth : columns,
+        is_transposed ? "1, 0" : "0, 1", x.find('f') == std::string_view::npos ? "i32" : "f32"));
+  }
+};
+
+TEST(MatrixUnits, EachRowEmitsAndNamesItsInstruction) {
+  const std::vector<std::tuple<std::string_view, Linear, std::string>> cases{
+      {"sse4", {"u8", "i8"}, "vpmaddwd"},          {"avx2", {"u8", "i8"}, "vpmaddwd"},
+      {"avx2_vnni", {"u8", "i8"}, "vpdpbusd"},     {"avx2_vnni", {"i16", "i8"}, "vpdpwssd"},
+      {"avx512_vnni", {"i8", "u8"}, "vpdpbusd"},   {"avx512_vnni", {"i8", "i8"}, "vpdpbusd"},
+      {"avx512_vnni", {"u8", "u8"}, "vpdpbusd"},   {"avx512_bf16", {"bf16", "bf16"}, "vdpbf16ps"},
+      {"avx512_amx", {"u8", "i8"}, "tdpbusd"},     {"avx512_amx", {"i8", "u8"}, "tdpbsud"},
+      {"avx512_amx", {"u8", "i8", 1}, "vpdpbusd"}, {"avx512_amx", {"bf16", "bf16"}, "tdpbf16ps"},
+      {"neon_dotprod", {"i8", "i8"}, "sdot"},      {"neon_dotprod", {"u8", "u8"}, "udot"},
+      {"neon_dotprod", {"u8", "i8"}, "sdot"},      {"neon_bf16", {"u8", "i8"}, "usdot"},
+      {"neon_bf16", {"bf16", "bf16"}, "bfdot"}};
+  for (const auto& [target, linear, instruction] : cases) {
+    SCOPED_TRACE(fmt::format("{} by {} on {}", linear.x, linear.w, target));
+    const CompileOptions options{.target = find_target(target), .frozen_inputs = {1}};
+    // Without AVX, the same instruction has no "v".
+    EXPECT_THAT(emit_listing(linear.graph(), options, Listing::Assembly),
+                HasSubstr(target == "sse4" ? instruction.substr(1) : instruction));
+    EXPECT_THAT(explain(linear.graph(), options).kernels.back().products, ElementsAre(instruction));
+  }
+}
+
+TEST(MatrixUnits, TakeOnlyFactorsThatFitThem) {
+  for (const Linear& linear :
+       {Linear{"u16", "i8"}, {"i32", "i8"}, {"f32", "bf16"}, {"f16", "f16"}}) {
+    EXPECT_THAT(
+        emit_listing(linear.graph(), {.target = find_target("avx512_amx")}, Listing::Kernel),
+        Not(HasSubstr("in words")))
+        << linear.x;
+  }
+}
+
+TEST(MatrixUnits, CountTwoOpsForEachProduct) {
+  const CompileOptions options{.target = find_target("avx512_amx")};
+  EXPECT_EQ(explain(Linear{"u8", "i8"}.graph(), options).kernels.at(0).integer_ops,
+            2 * 40 * 70 * 160);
+  EXPECT_EQ(explain(Linear{"bf16", "bf16"}.graph(), options).kernels.at(0).flops,
+            2 * 40 * 70 * 160);
+}
+
+TEST(MatrixUnits, MultiplyAtAnySizeAndInEitherLayout) {
+  for (const auto& [x, w] : {std::pair{"u8", "i8"}, {"bf16", "bf16"}}) {
+    for (const Linear& linear :
+         {Linear{x, w, 70, 50, 640}, {x, w, 17, 33, 101, false}, {x, w, 1, 130, 24}}) {
+      SCOPED_TRACE(fmt::format("{} rows of {}", linear.rows, x));
+      for (const std::vector<int>& frozen : {std::vector<int>{}, {1}}) {
+        // Where the unit's bytes have other signs, one more kernel sums the weights.
+        const int kernels = checked_kernel_count(linear.graph(), {Trial{.integers_below = 256}},
+                                                 with_each_matrix_unit(frozen));
+        EXPECT_EQ(kernels, linear.x == "u8" && frozen.empty() ? 2 : 1);
+      }
+    }
+  }
+}
+
+TEST(MatrixUnits, TakeSymbolicSizes) {
+  const Graph graph = graph_of(R"(
+    size m hint=40
+    size n hint=50
+    size k hint=64
+    input x: bf16[2, m, 96]
+    input w: bf16[2, 96, n]
+    input a: bf16[m, k]
+    input b: bf16[n, k]
+    output y = matmul(x, w, dtype=f32)
+    output z = matmul(a, permute(b, axes=[1, 0]), dtype=f32))");
+  std::vector<Trial> trials;
+  for (const int size : {0, 1, 33, 130})
+    trials.push_back({.sizes = {{"m", size}, {"n", 47}, {"k", 3 + size}}});
+  trials.push_back({.sizes = {{"m", 5}, {"n", 3}, {"k", 0}}});
+  EXPECT_EQ(checked_kernel_count(graph, trials, with_each_matrix_unit()), 2);
+}
+
+TEST(MatrixUnits, RoundF32OnlyWhereTheModePermitsAndItPays) {
+  const auto is_narrow = [](const Linear& linear, FpmathMode mode, const std::vector<int>& frozen) {
+    const CompileOptions options{
+        .target = find_target("avx512_bf16"), .modes = {mode}, .frozen_inputs = frozen};
+    return explain(linear.graph(), options).kernels.back().products.at(0) == "vdpbf16ps";
+  };
+  for (const FpmathMode mode : all_fpmath_modes()) {
+    EXPECT_EQ(is_narrow({"f32", "f32"}, mode, {}),
+              mode == FpmathMode::BF16 || mode == FpmathMode::Any)
+        << to_string(mode);
+  }
+  // One row does not repay rounding the weights in each run.
+  EXPECT_FALSE(is_narrow({"f32", "f32", 1}, FpmathMode::BF16, {}));
+  EXPECT_TRUE(is_narrow({"f32", "f32", 1}, FpmathMode::BF16, {1}));
+}
+
+TEST(MatrixUnits, KeepActivationsNarrowBetweenRoundedProducts) {
+  const Graph graph = graph_of(R"(
+    input x: i8[1, 16, 9, 9]
+    input u: i8[32, 16, 3, 3]
+    input v: i8[24, 32, 1, 1]
+    hidden = min(conv(cast(x, dtype=f32), mul(cast(u, dtype=f32), 0.5), before=1, after=1), 100)
+    output y = conv(hidden, cast(v, dtype=f32)))");
+  const MathModes modes{FpmathMode::BF16};
+  const CompileOptions options{
+      .target = find_target("avx512_bf16"), .modes = modes, .frozen_inputs = {1, 2}};
+  EXPECT_THAT(emit_listing(graph, options, Listing::Kernel),
+              ::testing::ContainsRegex("store [^:]*: bf16"));
+  // Halves of up to 100 lose nothing in bf16.
+  EXPECT_EQ(checked_kernel_count(graph, {Trial{}}, {with_each_matrix_unit({1, 2}, modes).back()}),
+            2);
+}
+
+}  // namespace
+}  // namespace frit::impl::testing
