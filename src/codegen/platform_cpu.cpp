@@ -1,6 +1,9 @@
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
+
+#include <map>
 
 #include "codegen/dot_words.hpp"
 #include "codegen/platform.hpp"
@@ -54,6 +57,7 @@ class CpuPlatform final : public Platform {
         translate_tile_instruction(ir(), instruction);
         return nullptr;
       case Opcode::LoadTile:
+      case Opcode::StreamTile:
       case Opcode::StoreTile:
         translate_tile_access(ir(), instruction, address(access_at(instruction, operands)),
                               operands[2]);
@@ -74,6 +78,13 @@ class CpuPlatform final : public Platform {
     if (pointer->getType()->isVectorTy()) {
       return ir().CreateMaskedGather(vector, pointer, alignment, mask, zero);
     }
+    // A load whose lanes are all off may point far outside its buffer. If that page is not
+    // resident, the processor takes hundreds of cycles to find that it need not fault. So it reads
+    // zeros instead.
+    if (const SplitMask parts = split_mask(access.mask); parts.all_lanes != nullptr) {
+      pointer = ir().CreateSelect(parts.all_lanes, pointer, zeros(moved_bytes(access)));
+      mask = parts.by_lane;
+    }
     if (mask == nullptr) return ir().CreateAlignedLoad(type, pointer, alignment);
     // Without mask registers, LLVM 22 loads a whole vector once it finds that its lanes are all
     // off.
@@ -81,8 +92,7 @@ class CpuPlatform final : public Platform {
     if (target().masked_access_bits == 32 && bits >= 32 && !llvm::isa<llvm::Constant>(mask)) {
       mask = mix_with_unknown(mask, bits);
     }
-    Value* loaded = ir().CreateMaskedLoad(vector, pointer, alignment, mask, zero);
-    return type == vector ? loaded : ir().CreateExtractElement(loaded, uint64_t{0});
+    return ir().CreateMaskedLoad(vector, pointer, alignment, mask, zero);
   }
 
   void store(const MemoryAccess& access, Value* value) override {
@@ -130,6 +140,43 @@ class CpuPlatform final : public Platform {
       rest = inner;
     }
     return ir().CreateGEP(element, ir().CreateGEP(element, pointer, rest), displacement);
+  }
+
+  /// A lane is on where both parts are. Either may be null.
+  struct SplitMask {
+    Value* all_lanes = nullptr;
+    Value* by_lane = nullptr;
+  };
+
+  SplitMask split_mask(Value* mask) {
+    using namespace llvm::PatternMatch;
+    if (mask == nullptr || !mask->getType()->isVectorTy()) return {.all_lanes = mask};
+    if (Value* uniform = llvm::getSplatValue(mask)) return {.all_lanes = uniform};
+    Value* left = nullptr;
+    Value* right = nullptr;
+    if (!match(mask, m_And(m_Value(left), m_Value(right)))) return {.by_lane = mask};
+    const SplitMask a = split_mask(left);
+    const SplitMask b = split_mask(right);
+    if (a.all_lanes == nullptr && b.all_lanes == nullptr) return {.by_lane = mask};
+    const auto both = [&](Value* one, Value* other) {
+      if (one == nullptr || other == nullptr) return one == nullptr ? other : one;
+      return ir().CreateAnd(one, other);
+    };
+    return {both(a.all_lanes, b.all_lanes), both(a.by_lane, b.by_lane)};
+  }
+
+  /// The address of so many constant bytes that are 0.
+  Value* zeros(int64_t bytes) {
+    llvm::GlobalVariable*& variable = zeros_[bytes];
+    if (variable == nullptr) {
+      auto* type = llvm::ArrayType::get(ir().getInt8Ty(), bytes);
+      // The module owns the variable.
+      variable = new llvm::GlobalVariable(module(), type, /*isConstant=*/true,
+                                          llvm::GlobalValue::PrivateLinkage,
+                                          llvm::Constant::getNullValue(type), "zeros");
+      variable->setAlignment(llvm::Align(target().cache_line_bytes));
+    }
+    return variable;
   }
 
   Value* parameter(Parameter which) { return argument(static_cast<size_t>(which)); }
@@ -186,6 +233,7 @@ class CpuPlatform final : public Platform {
                                 {address(access), for_reading, second_level, data_cache});
   }
 
+  std::map<int64_t, llvm::GlobalVariable*> zeros_;  ///< By length.
   bool streams_ = false;
   bool uses_tiles_ = false;
   Value* unknown_zero_ = nullptr;

@@ -56,10 +56,11 @@ void translate_tile_instruction(llvm::IRBuilder<>& ir, const lane::Instruction& 
 
 void translate_tile_access(llvm::IRBuilder<>& ir, const lane::Instruction& instruction,
                            llvm::Value* first, llvm::Value* pitch) {
-  const bool loads = instruction.opcode == Opcode::LoadTile;
+  intrinsic::ID id = intrinsic::x86_tileloadd64;
+  if (instruction.opcode == Opcode::StreamTile) id = intrinsic::x86_tileloaddt164;
+  if (instruction.opcode == Opcode::StoreTile) id = intrinsic::x86_tilestored64;
   ir.CreateIntrinsic(
-      loads ? intrinsic::x86_tileloadd64 : intrinsic::x86_tilestored64,
-      {ir.getInt8(instruction.immediate), first, ir.CreateMul(pitch, ir.getInt64(kWordBytes))});
+      id, {ir.getInt8(instruction.immediate), first, ir.CreateMul(pitch, ir.getInt64(kWordBytes))});
 }
 
 void release_tiles(llvm::IRBuilder<>& ir) {

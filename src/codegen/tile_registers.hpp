@@ -9,7 +9,8 @@ namespace frit::impl {
 
 /// A `ShapeTiles`, a `ClearTile` or a `TileProduct`.
 void translate_tile_instruction(llvm::IRBuilder<>& ir, const lane::Instruction& instruction);
-/// A `LoadTile` or a `StoreTile`, whose rows start at `first` and lie `pitch` words apart.
+/// A `LoadTile`, a `StreamTile` or a `StoreTile`, whose rows start at `first` and lie `pitch` words
+/// apart.
 void translate_tile_access(llvm::IRBuilder<>& ir, const lane::Instruction& instruction,
                            llvm::Value* first, llvm::Value* pitch);
 /// Until the registers are released, the system has to save them whenever it switches threads.

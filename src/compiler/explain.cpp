@@ -46,7 +46,7 @@ double count_at(const Shape& shape, std::span<const int64_t> sizes) {
 /// For each point that it visits.
 int ops_of(const tile::Instruction& instruction) {
   if (const auto* dot = std::get_if<inst::Dot>(&instruction.kind)) {
-    return 2 * (dot->words ? dot->words->per_word() : 1);
+    return 2 * (dot->words && !dot->has_one_product_per_word ? dot->words->per_word() : 1);
   }
   if (instruction.is<inst::Reduce>()) return 1;
   const std::optional<Op> op = instruction.op();

@@ -111,9 +111,13 @@ bool is_widening_cast(const Graph& graph, const Node& node) {
          bit_width(graph[node.operands.front()].type.dtype) < bit_width(node.type.dtype);
 }
 
-bool widens_factor(const Node& node, const Traits& traits, double cost) {
+bool is_narrowing_cast(const Graph& graph, const Node& node) {
   const auto* map = node.as<prim::Map>();
-  if (map != nullptr && map->op == Op::Cast && has_native_arithmetic(node.type.dtype)) return true;
+  return map != nullptr && map->op == Op::Cast &&
+         bit_width(graph[node.operands.front()].type.dtype) > bit_width(node.type.dtype);
+}
+
+bool widens_factor(const Node& node, const Traits& traits, double cost) {
   return grows_cheaply(node, traits, cost, 1);
 }
 

@@ -37,9 +37,11 @@ inline constexpr int kMaxInlinedConcatParts = 8;
 
 /// Its operand is the better one to fold or to store.
 [[nodiscard]] bool is_widening_cast(const Graph& graph, const Node& node);
+/// It is better to store than its operand is to read again and again.
+[[nodiscard]] bool is_narrowing_cast(const Graph& graph, const Node& node);
 
 /// Whether a factor is best computed inside its contraction however often that repeats it, because
-/// what it comes from is smaller: a cast, or weights that are dequantised.
+/// what it comes from is smaller, as with weights that are dequantised.
 [[nodiscard]] bool widens_factor(const Node& node, const Traits& traits, double cost);
 
 /// Whether a mask or a bias is best computed inside each attention that uses it, because storing

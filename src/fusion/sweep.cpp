@@ -191,6 +191,8 @@ class Sweep {
     if (traits_[id].follows_statistic && uses.front().group == uses.back().group &&
         costs_[id] < kMaxGroupSize)
       return true;
+    const bool is_read_again = uses.size() > 1 || is_factor(uses.front());
+    if (is_read_again && is_widening_cast(graph_, graph_[id])) return true;
     if (std::ranges::any_of(uses, is_factor)) {
       if (widens_factor(graph_[id], traits_[id], costs_[id])) return true;
       // The kernel before it computes it for less, on results that are still in the cache.
@@ -213,6 +215,11 @@ class Sweep {
       const double count = evaluation_count(domain, varying_slots(use));
       // A guarded access runs over a larger tensor, but is only evaluated inside this one.
       demand.evaluations += use.access.guards.empty() ? count : std::min(count, demand.elements);
+    }
+    const bool has_many_readers = demand.evaluations > 2 * demand.elements;
+    if (has_many_readers && is_narrowing_cast(graph_, graph_[id]) &&
+        (traits_[id].follows_kernel || std::ranges::any_of(uses, is_factor))) {
+      return false;
     }
     return prefers_recomputing(tuning_, costs_[id], demand);
   }

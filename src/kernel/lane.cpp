@@ -53,7 +53,7 @@ bool has_effect(Opcode opcode) {
   using enum Opcode;
   constexpr std::array kEffects{Store,     StreamStore,  Prefetch,    Barrier,    Atomic,
                                 CopyAsync, CommitCopies, AwaitCopies, ShapeTiles, ClearTile,
-                                LoadTile,  StoreTile,    TileProduct};
+                                LoadTile,  StreamTile,   StoreTile,   TileProduct};
   return std::ranges::find(kEffects, opcode) != kEffects.end();
 }
 

@@ -64,6 +64,7 @@ struct Type {
   ROW(ShapeTiles,  "shape_tiles")  /* data: the rows and the columns of each register in turn */   \
   ROW(ClearTile,   "clear_tile")                                                                   \
   ROW(LoadTile,    "load_tile")    /* (base, offset, pitch) */                                     \
+  ROW(StreamTile,  "stream_tile")  /* a load of what the first-level cache need not keep */        \
   ROW(StoreTile,   "store_tile")   /* (base, offset, pitch) */                                     \
   ROW(TileProduct, "tile_product") /* data: the factors' types, and then their registers */
 

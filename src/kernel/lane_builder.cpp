@@ -331,14 +331,8 @@ void Builder::clear_tile(int tile) {
   append({.opcode = Opcode::ClearTile, .immediate = tile});
 }
 
-void Builder::load_tile(int tile, Address first, int64_t pitch) {
-  append({.opcode = Opcode::LoadTile,
-          .operands = {first.base.id, first.offset.id, index(pitch).id},
-          .immediate = tile});
-}
-
-void Builder::store_tile(int tile, Address first, int64_t pitch) {
-  append({.opcode = Opcode::StoreTile,
+void Builder::move_tile(Opcode opcode, int tile, Address first, int64_t pitch) {
+  append({.opcode = opcode,
           .operands = {first.base.id, first.offset.id, index(pitch).id},
           .immediate = tile});
 }

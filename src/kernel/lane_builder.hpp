@@ -97,8 +97,8 @@ class Builder {
   // See FRIT_LANE_TILE_OPCODES.
   void shape_tiles(std::vector<int64_t> rows_and_columns);
   void clear_tile(int tile);
-  void load_tile(int tile, Address first, int64_t pitch);
-  void store_tile(int tile, Address first, int64_t pitch);
+  /// A LoadTile, a StreamTile or a StoreTile.
+  void move_tile(Opcode opcode, int tile, Address first, int64_t pitch);
   void tile_product(WordFactors factors, int sum, int a, int b);
 
   // For GPU kernels. See FRIT_LANE_GPU_OPCODES.

@@ -18,7 +18,7 @@ bool has_immediate(Opcode opcode) {
   using enum Opcode;
   constexpr std::array kOpcodes{Size,      Buffer,    Result,      IsAligned,    HostScalar,
                                 Exchange,  CopyAsync, AwaitCopies, LoadMatrices, Estimate,
-                                ClearTile, LoadTile,  StoreTile,   TileProduct};
+                                ClearTile, LoadTile,  StreamTile,  StoreTile,    TileProduct};
   return std::ranges::find(kOpcodes, opcode) != kOpcodes.end();
 }
 

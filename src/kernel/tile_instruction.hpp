@@ -61,6 +61,7 @@ struct Reduce {
 struct Dot {
   /// With these, the operands are u32 words of narrow factors, and all of their products count.
   std::optional<WordFactors> words;
+  bool has_one_product_per_word = false;  ///< The other fields of the first operand are 0.
   /// Of a total of a `Stream`: a narrow float that its result is rounded to before it is stored.
   std::optional<DType> rounded_to;
   auto operator<=>(const Dot&) const = default;

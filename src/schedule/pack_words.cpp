@@ -243,6 +243,26 @@ std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instructio
   return best;
 }
 
+/// An integer below 2^15 is a word as it is, with zeros in its upper half. One instruction on such
+/// words replaces a multiplication and an addition, also where no neighbours can be packed.
+std::optional<ValueId> with_one_product_per_word(tile::Builder& ir, const Kernel& source,
+                                                 ValueId id, std::span<const ValueId> new_ids,
+                                                 const Target& target) {
+  constexpr WordFactors kHalves{DType::I16, DType::I16};
+  const Instruction& original = source[id];
+  if (original.type != DType::I32 || target.find_vector_dot(kHalves) == nullptr)
+    return std::nullopt;
+  const std::vector<Interval> ranges = find_ranges(source);
+  const auto fits = [&](ValueId factor) { return is_within(ranges[factor], range_of(DType::I16)); };
+  if (!std::ranges::all_of(original.operands, fits) || ranges[original.operands.front()].min < 0) {
+    return std::nullopt;
+  }
+  Instruction dot = tile::renumbered(original, new_ids);
+  dot.kind = inst::Dot{.words = kHalves, .has_one_product_per_word = true};
+  for (ValueId& factor : dot.operands) factor = ir.map(Op::Bitcast, {factor}, DType::U32);
+  return ir.add(std::move(dot));
+}
+
 tile::Axis axis_of_words(tile::Axis depth, int per_word) {
   const bool is_whole = known_divisor(depth.extent) % per_word == 0;
   const auto words_in = [&](const Expr& length) {
@@ -264,11 +284,11 @@ void pack_words(Kernel& kernel, const Target& target) {
   std::map<std::pair<int, int>, int>
       word_axes;  // By an axis of the depth, and the factors in a word.
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
-                           std::span<const ValueId> /*new_ids*/) -> std::optional<ValueId> {
+                           std::span<const ValueId> new_ids) -> std::optional<ValueId> {
     std::vector<tile::Axis>& axes = ir.kernel().axes;
     if (!kernel[id].is<inst::Dot>() || std::ssize(axes) >= AxisSet::kCapacity) return std::nullopt;
     const std::optional<WordFactors> factors = choose_factors(kernel, kernel[id], target);
-    if (!factors) return std::nullopt;
+    if (!factors) return with_one_product_per_word(ir, kernel, id, new_ids, target);
     Instruction dot = kernel[id];
     const int depth = packed_axis(kernel, dot);
     const auto [entry, is_new] =

@@ -28,6 +28,16 @@ bool has_near_neighbours(const Kernel& kernel, const Instruction& load) {
   });
 }
 
+/// Whether `load` is contiguous along one of `channels`. Register tiles then take a vector of
+/// those.
+bool lies_along(const Kernel& kernel, const Instruction& load, AxisSet channels) {
+  constexpr double kLeastChannels = 8;
+  return std::ranges::any_of(channels.list(), [&](int axis) {
+    return tile::constant_step(load.expr, axis) == 1 &&
+           kernel.axes[axis].estimated_length() >= kLeastChannels;
+  });
+}
+
 bool slides_along_memory(const Instruction& root, const Instruction& load) {
   return std::ranges::any_of(root.inner.list(), [&](int axis) {
     return std::abs(estimate(coefficient_of(load.expr, axis).value_or(1))) <= kWidestStride;
@@ -60,6 +70,8 @@ bool is_small_window(const Kernel& kernel, std::span<const AxisSet> varying, Val
     if (value.reduces() || value.is<inst::Check>()) return false;
     if (!value.is<inst::Load>() || !varying[part].includes(left | right)) continue;
     if (!has_near_neighbours(kernel, value)) return false;
+    if (root.is<inst::Dot>() && left != right && lies_along(kernel, value, left & right))
+      return false;
     if (taps > kMostTapsAcrossChannels && !slides_along_memory(root, value)) return false;
     is_window |= !value.conditions.empty();
   }

@@ -18,8 +18,9 @@ using enum Capability;
 
 std::string llvm_features_of(const Architecture& row) {
   constexpr std::array<std::pair<Capability, std::string_view>, 8> kFeatures{{
-      {HasAVXVNNI, "+avxvnni"},
-      {HasAVX512VNNI, "+avx512vnni"},
+      // Without "fast-dpwssd", LLVM splits that instruction in two.
+      {HasAVXVNNI, "+avxvnni,+fast-dpwssd"},
+      {HasAVX512VNNI, "+avx512vnni,+fast-dpwssd"},
       {HasAVX512BF16, "+avx512bf16"},
       {HasAMX, "+amx-tile,+amx-int8,+amx-bf16"},
       {HasDotProd, "+dotprod"},

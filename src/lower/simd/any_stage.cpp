@@ -11,7 +11,9 @@ void lower_stage(Task& task, const StagePlan& stage) {
   std::map<tile::ValueId, Location>& saved = task.point().context().in_scratch;
   const std::map<tile::ValueId, Location> before = saved;
   for (const Copy& copy : stage.staged) lower_copy(task, copy, stage.stage.axes());
-  if (stage.dot) {
+  if (stage.dot && stage.dot->window) {
+    lower_dot_of_windows(task, stage);
+  } else if (stage.dot) {
     (stage.dot->tiles ? lower_dot_in_tiles : lower_dot_in_vectors)(task, stage);
   } else if (stage.joins_rows) {
     lower_joined_rows(task, stage);

@@ -185,6 +185,21 @@ std::optional<Dequantized> Dequantized::viewed(const ViewStep& step) const {
   return result;
 }
 
+std::optional<double> uniform_number(Value x) {
+  const auto scalar_of = [](const auto& self, Value value) -> std::optional<Scalar> {
+    const Value source = parameter_of(value).source;
+    if (op_of(source) == Op::Cast) {
+      const std::optional<Scalar> narrow = self(self, operand_of(source));
+      return narrow ? std::optional(narrow->cast(source.dtype())) : std::nullopt;
+    }
+    const auto* constant = source.graph()[source.id()].as<prim::Constant>();
+    if (constant == nullptr || element_count(source.shape()) != 1) return source.uniform_value();
+    return Scalar::load(source.dtype(), constant->data->data());
+  };
+  const std::optional<Scalar> scalar = scalar_of(scalar_of, x);
+  return scalar ? std::optional(scalar->to_double()) : std::nullopt;
+}
+
 std::optional<Dequantized> find_dequantized(Value x) {
   constexpr int kMostScales = 3;
   return match(x, kMostScales);

@@ -42,6 +42,9 @@ struct Dequantized {
   [[nodiscard]] std::optional<Dequantized> viewed(const ViewStep& step) const;
 };
 
+/// The one number that all the elements of `x` are, if that is known.
+[[nodiscard]] std::optional<double> uniform_number(ops::Value x);
+
 /// `x` is an i32, an f32 or an f64.
 [[nodiscard]] std::optional<Dequantized> find_dequantized(ops::Value x);
 

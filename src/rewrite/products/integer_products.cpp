@@ -18,6 +18,7 @@
 #include "ops/reductions.hpp"
 #include "ops/views.hpp"
 #include "rewrite/products/dequantized.hpp"
+#include "rewrite/products/requantize.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl {
@@ -202,6 +203,32 @@ Value scaled(const Product& product, Value sums) {
   return sums;
 }
 
+/// What replaces the contraction `sums`, if both of its factors are dequantised bytes.
+std::optional<Value> in_integers(Value sums, const Target& target,
+                                 std::array<bool, 2> is_constant) {
+  const DType type = sums.dtype();
+  if (type != DType::I32 && !is_float(type)) return std::nullopt;
+  const std::optional<Dequantized> left = find_dequantized(operand_of(sums, 0));
+  const std::optional<Dequantized> right =
+      left ? find_dequantized(operand_of(sums, 1)) : std::nullopt;
+  if (!left || !right) return std::nullopt;
+  Product product{std::get<prim::Contract>(sums.graph()[sums.id()].primitive), {*left, *right}};
+  if (product.axes.depth_axes == 0 || has_parameters_along_depth(product, 0) ||
+      has_parameters_along_depth(product, 1)) {
+    return std::nullopt;
+  }
+  const bool is_depthwise = product_sizes(sums.graph(), sums.graph()[sums.id()]).is_depthwise();
+  if (!is_depthwise) {
+    product = with_native_types(product, target, is_constant);
+  } else if (is_constant[1]) {
+    product.factors[0] =
+        product.factors[0].with_type(DType::U8);  // It then widens to a word for free.
+  }
+  if (type == DType::I32) return wrapped_sums(product, is_depthwise);
+  const std::optional<Value> exact = exact_sums(product, is_depthwise);
+  return exact ? std::optional(scaled(product, cast(*exact, type))) : std::nullopt;
+}
+
 }  // namespace
 }  // namespace products
 
@@ -216,28 +243,31 @@ Graph multiply_in_integers(Graph graph, const Target& target, std::span<const in
   if (!has_bytes || !contracts) return graph;
 
   const std::vector<bool> is_constant = find_constants(graph, frozen);
+  // By node: whether it follows from a float sum that is now taken in integers, with no rounding to
+  // an integer in between. The graph leaves the last place of such a value open.
+  std::vector<bool> is_inexact(graph.node_count());
   const auto rewrite = [&](Graph& result, NodeId id,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
     const Node& node = graph[id];
-    const DType type = node.type.dtype;
-    if (!node.is<prim::Contract>() || (type != DType::I32 && !is_float(type))) return std::nullopt;
-    const std::optional<Dequantized> left = find_dequantized({result, operands[0]});
-    const std::optional<Dequantized> right =
-        left ? find_dequantized({result, operands[1]}) : std::nullopt;
-    if (!left || !right) return std::nullopt;
-    Product product{std::get<prim::Contract>(node.primitive), {*left, *right}};
-    if (product.axes.depth_axes == 0 || has_parameters_along_depth(product, 0) ||
-        has_parameters_along_depth(product, 1)) {
-      return std::nullopt;
+    if (node.operands.empty()) return std::nullopt;
+    const ops::Value copy(
+        result, result.add(node.primitive, {operands.begin(), operands.end()}, node.type));
+    const bool has_inexact_operand =
+        std::ranges::any_of(node.operands, [&](NodeId operand) { return is_inexact[operand]; });
+    std::optional<ops::Value> better;
+    if (node.is<prim::Contract>() && result[copy.id()].is<prim::Contract>()) {
+      better =
+          in_integers(copy, target, {is_constant[node.operands[0]], is_constant[node.operands[1]]});
+      is_inexact[id] = better && is_float(node.type.dtype);
+    } else if (op_of(copy) == Op::Round) {
+      if (has_inexact_operand) better = round_product_by_reciprocal(copy);
+    } else {
+      better = node.is<prim::Reduce>() ? take_maximum_of_integers(copy)
+                                       : round_to_bytes_by_addition(copy);
+      is_inexact[id] = has_inexact_operand && is_float(node.type.dtype) &&
+                       (node.is<prim::Map>() || node.is<prim::View>());
     }
-    const bool is_depthwise = product_sizes(graph, node).is_depthwise();
-    if (!is_depthwise) {
-      product = with_native_types(product, target,
-                                  {is_constant[node.operands[0]], is_constant[node.operands[1]]});
-    }
-    if (type == DType::I32) return wrapped_sums(product, is_depthwise).id();
-    const std::optional<ops::Value> sums = exact_sums(product, is_depthwise);
-    return sums ? std::optional(scaled(product, cast(*sums, type)).id()) : std::nullopt;
+    return better.value_or(copy).id();
   };
   Graph result = rebuild(graph, rewrite);
   // The new views read nothing that the old ones did not, even where that is harder to prove.

@@ -5,7 +5,9 @@
 #include <ranges>
 
 #include "lower/simd/dot/choose_tile_registers.hpp"
+#include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
+#include "lower/simd/plan/choose_tile.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -202,6 +204,11 @@ AxisSet own_axes(const CostModel& model, const tile::Stage& stage, int side) {
   return model.varying(factors[side]) - model.varying(factors[1 - side]) - stage.inner;
 }
 
+AxisSet shared_axes(const CostModel& model, const tile::Stage& stage) {
+  const std::vector<ValueId>& factors = model.first_root(stage).operands;
+  return model.varying(factors[0]) & model.varying(factors[1]) & tileable_axes(model.kernel());
+}
+
 /// What ranks the choices. Each is planned for a long symbolic axis, but vectors along one that is
 /// usually shorter than a vector, such as a batch, would be mostly empty.
 double usual_cost(const CostModel& model, const StagePlan& stage) {
@@ -223,6 +230,11 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
       }
       std::optional<DotChoice> in_tiles = choose_tile_registers(model, stage, side, column);
       if (in_tiles) choices.push_back(*std::move(in_tiles));
+    }
+    if (tile::find_stream(model.kernel())) continue;
+    for (const int column : (shared_axes(model, stage.stage) & columns).list()) {
+      std::optional<DotChoice> window = choose_window(model, stage, side, column);
+      if (window) choices.push_back(*std::move(window));
     }
   }
   if (choices.empty()) return std::nullopt;

@@ -8,7 +8,7 @@
 namespace frit::impl::simd {
 
 /// A way to run the dot of `stage` with vectors along one of `columns`: the cheapest for `rank` 0,
-/// the next for 1, and so on up to the last. There is none if no factor has such an axis to itself.
+/// the next for 1, and so on up to the last. There may be none.
 [[nodiscard]] std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
                                                   tile::AxisSet columns, size_t rank);
 

@@ -19,13 +19,13 @@ int64_t greatest_divisor_up_to(int64_t number, int64_t most) {
 }
 
 /// Blocks are all equally deep, since the registers' shapes are set once. Inner axes are taken
-/// whole while a panel fits its share of the cache, the next is cut, and the rest run one at a
+/// whole while a panel fits the first-level cache, the next is cut, and the rest run one at a
 /// time.
 void choose_depth_blocks(const CostModel& model, DotChoice& choice) {
   DotPlan& plan = choice.dot();
   DotPlan::TileRegisters& tiles = plan.tiles.value();
   const int64_t side = tiles.side;
-  int64_t room = model.tuning().l2_bytes / 8 / byte_size(DType::U32, choice.stage.width());
+  int64_t room = 2 * model.tuning().l1_bytes / 3 / byte_size(DType::U32, choice.stage.width());
   tiles.block_words = 1;
   const std::vector<int> axes = choice.stage.stage.inner.list();
   for (const int axis : std::views::reverse(axes)) {

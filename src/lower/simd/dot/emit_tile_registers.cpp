@@ -12,6 +12,7 @@
 namespace frit::impl::simd {
 namespace {
 
+using lane::Opcode;
 using lane::Value;
 using lane::Values;
 
@@ -170,8 +171,9 @@ class TileStage {
     };
     const Value continues = outer_.follows_a_block(task_.point());
     builder_.only_if(continues, [&] {
-      for_each_sum(
-          [&](int tile, lane::Address sums) { builder_.load_tile(tile, sums, sum_pitch_); });
+      for_each_sum([&](int tile, lane::Address sums) {
+        builder_.move_tile(Opcode::LoadTile, tile, sums, sum_pitch_);
+      });
     });
     builder_.only_if(~continues, [&] {
       for_each_sum([&](int tile, lane::Address /*sums*/) { builder_.clear_tile(tile); });
@@ -183,20 +185,21 @@ class TileStage {
                    {corners.panel.base, corners.panel.offset + (word * stage_.width())}, height);
       return Values{outer_.prefetch_panel(carried.front())};
     });
-    for_each_sum(
-        [&](int tile, lane::Address sums) { builder_.store_tile(tile, sums, sum_pitch_); });
+    for_each_sum([&](int tile, lane::Address sums) {
+      builder_.move_tile(Opcode::StoreTile, tile, sums, sum_pitch_);
+    });
     return fetched;
   }
 
   /// Each factor is loaded just before its first product, since a load waits for the last product
-  /// that read its register.
+  /// that read its register. The rows pass the panel by in the cache.
   void add_products(lane::Address rows, lane::Address columns, int height) const {
     for (int down = 0; down < height; ++down) {
-      builder_.load_tile(row_register(down), {rows.base, rows.offset + (down * side_ * row_pitch_)},
-                         row_pitch_);
+      builder_.move_tile(Opcode::StreamTile, row_register(down),
+                         {rows.base, rows.offset + (down * side_ * row_pitch_)}, row_pitch_);
       for (int across = 0; across < stage_.copies; ++across) {
         if (down == 0) {
-          builder_.load_tile(column_register(across),
+          builder_.move_tile(Opcode::LoadTile, column_register(across),
                              {columns.base, columns.offset + (across * side_)}, stage_.width());
         }
         builder_.tile_product(tiles_.factors, sum_register(down, across), row_register(down),

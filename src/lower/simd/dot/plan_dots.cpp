@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "lower/simd/dot/choose_registers.hpp"
+#include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
 #include "support/arithmetic.hpp"
 
@@ -217,13 +218,17 @@ void plan_dots(const CostModel& model, size_t rank, Plan& plan) {
     if (dots++ == 0) first = std::move(best);
   }
   if (!first) return;
-  plan.tile = plan.stream ? std::vector<int64_t>(kernel.axes.size(), 1)
-                          : TileChooser(model, *first, dots).best();
+  if (plan.stream) {
+    plan.tile.assign(kernel.axes.size(), 1);
+  } else {
+    plan.tile = first->dot().window ? tile_of_windows(model, *first)
+                                    : TileChooser(model, *first, dots).best();
+  }
   for (const StagePlan& stage : plan.stages) {
     if (stage.dot) fit_tile(model, stage, plan);
   }
   for (StagePlan& stage : plan.stages) {
-    if (!stage.dot) continue;
+    if (!stage.dot || stage.dot->window) continue;
     choose_scalar_prefetch(model, plan, stage);
     choose_panel_prefetch(model, plan, stage);
   }

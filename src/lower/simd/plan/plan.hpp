@@ -49,7 +49,18 @@ struct DotPlan {
     int64_t step_words = 0;   ///< That of one instruction, which divides it.
   };
 
+  /// Both factors vary along the columns, as in a depthwise convolution, so the "scalar" one is
+  /// loaded in vectors too. The last axis of the depth is unrolled if there are `taps`. That factor
+  /// is then the same wherever `row * row_step + tap * tap_step` is, and is loaded once for all
+  /// those products.
+  struct Window {
+    int taps = 0;
+    int64_t row_step = 1;
+    int64_t tap_step = 0;
+  };
+
   std::optional<TileRegisters> tiles;
+  std::optional<Window> window;
   tile::ValueId vector_factor = 0;
   tile::ValueId scalar_factor = 0;
   std::optional<int> row_axis;

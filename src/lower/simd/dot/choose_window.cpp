@@ -1,0 +1,126 @@
+#include "lower/simd/dot/choose_window.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "lower/simd/dot/choose_registers.hpp"
+#include "support/arithmetic.hpp"
+
+namespace frit::impl::simd {
+namespace {
+
+using tile::ValueId;
+
+/// How `factor` moves with a row and with a tap, if all of its addresses and conditions move in one
+/// proportion.
+std::optional<DotPlan::Window> find_steps(const CostModel& model, ValueId factor, int row,
+                                          int tap) {
+  std::optional<DotPlan::Window> steps;
+  for (const ValueId id : model.computed_for(factor)) {
+    std::vector<Expr> exprs = model.kernel()[id].conditions;
+    exprs.push_back(model.kernel()[id].expr);
+    for (const Expr& expr : exprs) {
+      const std::optional<int64_t> by_row =
+          coefficient_of(expr, row).value_or(model.kernel().index(row)).as_constant();
+      const std::optional<int64_t> by_tap =
+          coefficient_of(expr, tap).value_or(model.kernel().index(tap)).as_constant();
+      if (!by_row || !by_tap) return std::nullopt;
+      if (*by_row == 0 && *by_tap == 0) continue;
+      const int64_t common = std::gcd(*by_row, *by_tap);
+      if (!steps) steps = {.row_step = *by_row / common, .tap_step = *by_tap / common};
+      if (Expr(*by_row) * steps->tap_step != Expr(*by_tap) * steps->row_step) return std::nullopt;
+    }
+  }
+  return steps;
+}
+
+/// For each product.
+double cost_of_sliding(const CostModel& model, const DotChoice& choice) {
+  const DotPlan& plan = choice.dot();
+  const DotPlan::Window& window = plan.window.value();
+  const int taps = std::max(window.taps, 1);
+  std::set<int64_t> loads;
+  for (int row = 0; row < plan.rows; ++row) {
+    for (int tap = 0; tap < taps; ++tap)
+      loads.insert((row * window.row_step) + (tap * window.tap_step));
+  }
+  const int lanes = choice.stage.lanes;
+  const double each_load =
+      model.vector_work(model.computed_for(plan.scalar_factor), choice.column(), lanes);
+  const double products = plan.rows * taps;
+  const double step = (products * model.product_cost(model.first_root(choice.stage.stage))) +
+                      (each_load * static_cast<double>(loads.size()) / 2) + taps;
+  const double columns = model.planned_length(choice.column());
+  return step / products * std::ceil(columns / lanes) / columns;
+}
+
+}  // namespace
+
+std::optional<DotChoice> choose_window(const CostModel& model, const StagePlan& stage,
+                                       int weight_side, int column) {
+  constexpr double kMostDepth = 1024;  // It is summed in one go, and so must be short.
+  constexpr int kMostRows = 14;
+  const tile::Kernel& kernel = model.kernel();
+  DotChoice choice = start_choice(model, stage, weight_side, column, 1);
+  DotPlan& plan = choice.dot();
+  const tile::AxisSet depth = stage.stage.inner;
+  const auto is_static = [&](int axis) {
+    return !kernel.axes[axis].window && kernel.axes[axis].fixed_length();
+  };
+  const auto is_plain = [&](ValueId id) {
+    return !kernel[id].reduces() && !kernel[id].is<inst::Check>();
+  };
+  if (!plan.row_axis || !stage.stage.kept.empty() ||
+      !std::ranges::all_of(depth.list(), is_static) || model.points(depth) > kMostDepth ||
+      !std::ranges::all_of(tile::cone(kernel, model.first_root(stage.stage).operands), is_plain)) {
+    return std::nullopt;
+  }
+  // The registers hold the sums, the weights of the unrolled taps, and what is being loaded.
+  const int registers = model.target().vector_registers - 2;
+  const auto taps = static_cast<int>(model.length(depth.last()));
+  plan.window = taps <= registers / 2
+                    ? find_steps(model, plan.scalar_factor, *plan.row_axis, depth.last())
+                    : std::nullopt;
+  if (plan.window) {
+    plan.window->taps = taps;
+  } else {
+    plan.window.emplace();
+  }
+  const int most_rows = std::min(registers - std::max(plan.window->taps, 1), kMostRows);
+  plan.rows = static_cast<int>(balanced(model.planned_length(*plan.row_axis), most_rows, 1));
+  choose_vector_source(model, depth, choice);
+  choice.stage.cost = cost_of_sliding(model, choice);
+  add_cost_of_copies(model, choice);
+  return choice;
+}
+
+std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& choice) {
+  constexpr double kLongestRow = 256;
+  constexpr double kLeastColumns = 64;  // They fill a line of the cache, even as bytes.
+  const DotPlan& plan = choice.dot();
+  const int row_axis = plan.row_axis.value();
+  const int64_t width = choice.stage.width();
+  std::vector<int64_t> tile(model.kernel().axes.size(), 1);
+  // The emitter decides the conditions at the ends of a row that it has whole.
+  const Expr& row = model.kernel().axes[row_axis].extent;
+  tile[row_axis] = row.is_constant() ? balanced(model.length(row_axis), kLongestRow, plan.rows)
+                                     : round_up(static_cast<int64_t>(kLongestRow), plan.rows);
+  // The sums stay in the first-level cache, unless more rows have to share a copy of the weights.
+  const double rows = std::min(model.planned_length(row_axis), kLongestRow);
+  const double sums = static_cast<double>(model.tuning().l1_bytes) / 8;
+  const double columns =
+      std::max(sums / std::max(rows, choice.vector_cost * kLongestRow), kLeastColumns);
+  tile[choice.column()] =
+      round_up(balanced(model.planned_length(choice.column()), columns, width), width);
+  const tile::AxisSet outer = row_axes(model, choice) - tile::AxisSet::of(row_axis);
+  if (!outer.empty()) {
+    const double wanted = std::max(sums / static_cast<double>(tile[choice.column()]),
+                                   std::min(choice.vector_cost, 1.0) * kLongestRow);
+    tile[outer.last()] = balanced(model.planned_length(outer.last()), wanted / rows, 1);
+  }
+  return tile;
+}
+
+}  // namespace frit::impl::simd

@@ -1,0 +1,19 @@
+// Dots whose factors share the axis of the vectors: depthwise convolutions of channels-last images.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lower/simd/dot/choice.hpp"
+
+namespace frit::impl::simd {
+
+/// The dot of `stage` as a `DotPlan::Window` along `column`, if its depth is short and static, and
+/// the operand that is not `weight_side` has rows.
+[[nodiscard]] std::optional<DotChoice> choose_window(const CostModel& model, const StagePlan& stage,
+                                                     int weight_side, int column);
+
+/// By axis: the coordinates that a task of such a dot takes.
+[[nodiscard]] std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& choice);
+
+}  // namespace frit::impl::simd
