@@ -48,7 +48,8 @@ class Stream:
     ) -> None:
         if native is not None and (executor is not None or threads is not None):
             raise Error(
-                "a stream takes an 'executor' or 'threads' on the CPU, or a 'native' stream on a GPU"
+                "a stream takes an 'executor' or 'threads' on the CPU, "
+                "or a 'native' stream on a GPU"
             )
         if threads is None:
             threads = 0 if executor is None else len(os.sched_getaffinity(0))

@@ -73,7 +73,8 @@ def test_an_integer_exponent_stays_exact(check):
 def test_a_reshape_trades_related_sizes(check):
     """The shift of relative-position attention reads [n, n + 1] as [n + 1, n]."""
     graph = """(float[n, n] x) => (y) {
-        wide = Pad(x, pads)  size = Shape(x)  shape = Add(size, extra)  y = Reshape(wide, shape) }"""
+        wide = Pad(x, pads)  size = Shape(x)  shape = Add(size, extra)
+        y = Reshape(wide, shape) }"""
     program = check(graph, floats(5, 5), floats(8, 8), pads=[0, 1, 0, 0], extra=[1, 0])
     assert program.kernel_count == 1
 
@@ -134,7 +135,8 @@ def test_softmax_before_opset_13(check):
 
 def test_a_window_larger_than_its_input(check):
     window = "kernel_shape = [3, 2], strides = [3, 2]"
-    graph = f"(float[1, 1, h, 4] x) => (y, z) {{ y = AveragePool<{window}>(x)  z = MaxPool<{window}>(x) }}"
+    graph = f"""(float[1, 1, h, 4] x) => (y, z) {{
+        y = AveragePool<{window}>(x)  z = MaxPool<{window}>(x) }}"""
     check(graph, floats(1, 1, 6, 4), floats(1, 1, 2, 4))
 
 

@@ -145,7 +145,8 @@ DAEMONS = {
     "executor": """
 from concurrent.futures import ThreadPoolExecutor
 engine = frit.Engine("cpu", allocator=bytearray)
-stream = frit.Stream(engine, frit.Stream.Flags.out_of_order, executor=ThreadPoolExecutor(2), threads=3)
+executor = ThreadPoolExecutor(2)
+stream = frit.Stream(engine, frit.Stream.Flags.out_of_order, executor=executor, threads=3)
 graph = frit.Graph.parse("frit 1\\ninput x: f32[1000, 1000]\\noutput y = tanh(x)")
 program = frit.Executable(graph, engine)
 work = lambda: program.submit(stream, [x]).done.wait()""",

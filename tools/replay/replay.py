@@ -72,7 +72,7 @@ def build(version: str, folder: Path) -> Frit:
 
 
 def differences(before: Listing, after: Listing, shows_text: bool) -> list[str]:
-    """A kernel that only has another number, since an earlier one came or went, is no difference."""
+    """A kernel that is only renumbered, since an earlier one came or went, is no difference."""
     lines = [] if len(before) == len(after) else [f"{len(before)} kernels became {len(after)}"]
     for kernel, parts in after.items():
         old = before.get(kernel, {})
@@ -81,8 +81,8 @@ def differences(before: Listing, after: Listing, shows_text: bool) -> list[str]:
         changed = [part for part in parts if parts[part] != old.get(part)]
         lines.append(f"{kernel}: {', '.join(changed)}")
         if shows_text:
-            texts = (each.get(changed[0], "").splitlines() for each in (old, parts))
-            lines += [f"  {line}" for line in difflib.unified_diff(*texts, n=1, lineterm="")][2:]
+            was, now = (each.get(changed[0], "").splitlines() for each in (old, parts))
+            lines += [f"  {line}" for line in difflib.unified_diff(was, now, n=1, lineterm="")][2:]
     return lines
 
 

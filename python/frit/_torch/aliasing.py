@@ -26,7 +26,7 @@ Function = Callable[..., Any]
 OVERLAP = "a mutated argument overlaps another, or did when the function was compiled"
 
 # The steps that NumPy may spend on proving that two interleaved tensors have no element in common.
-_SEARCH_BUDGET = 1 << 16
+_SEARCH_BUDGET: Any = 1 << 16  # NumPy's annotations allow only its two named budgets.
 
 
 def guard_against_overlap(

@@ -116,7 +116,8 @@ class Builder:
         of that read, which is the complaint.
         """
         (table,) = self.apply("full", value=1, shape=[1], dtype=torch.bool)
-        position = self.convert(*self.apply("not", condition), torch.int32)
+        (is_broken,) = self.apply("not", condition)
+        position = self.convert(is_broken, torch.int32)
         label = f"{self._label}: {complaint}"
         self.complaints[label] = self._label
         self.graph.set_label(label)

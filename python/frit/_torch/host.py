@@ -68,7 +68,7 @@ class Host:
         for node in self._module.graph.find_nodes(op="get_attr"):
             attributes[node.target] = operator.attrgetter(node.target)(self._module)
         module = fx.GraphModule(attributes, self._graph)
-        boxed(type(module).forward)  # type: ignore[arg-type]
+        boxed(type(module).forward)
         return module.forward
 
     def _argument(self, argument: fx.Node | sympy.Basic | Seed) -> Any:

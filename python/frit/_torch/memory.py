@@ -11,7 +11,8 @@ from frit._mappings import file_mappings
 
 
 def _address_from_storage(tensor: torch.Tensor) -> int:
-    return int(torch._C._data_address(tensor) + tensor.storage_offset() * tensor.itemsize)
+    start = torch._C._data_address(tensor)  # type: ignore[attr-defined]
+    return int(start + tensor.storage_offset() * tensor.itemsize)
 
 
 # Unlike `data_ptr`, this does not count as a write. Older versions of PyTorch lack the quick way.

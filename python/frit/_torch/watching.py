@@ -36,7 +36,7 @@ class _Watcher:
         """The same object as before unless the weight has changed. None if it cannot be watched."""
         storage = weight.untyped_storage()
         known = self._contents.get(storage)
-        place = address_of(weight) - weight.storage_offset() * weight.itemsize, storage.nbytes()
+        place = address_of(weight) - _byte_offset(weight), storage.nbytes()
         if known and _is_marked(weight) and known.fingerprint[0] == place:
             return known
         # Another user may have lent the address to NumPy or through DLPack, which write unseen.
@@ -90,9 +90,13 @@ class Watch:
         return changed
 
 
+def _byte_offset(weight: torch.Tensor) -> int:
+    return int(weight.storage_offset()) * weight.itemsize
+
+
 def unwatched_view(weight: torch.Tensor) -> torch.Tensor:
     """The same elements in a storage that owns nothing. Reading them leaves the mark alone."""
-    size = weight.untyped_storage().nbytes() - weight.storage_offset() * weight.itemsize
+    size = weight.untyped_storage().nbytes() - _byte_offset(weight)
     storage = torch._C._construct_storage_from_data_pointer(address_of(weight), weight.device, size)
     empty = torch.empty(0, dtype=weight.dtype, device=weight.device)
     return empty.set_(storage, 0, weight.shape, weight.stride())
