@@ -2,11 +2,12 @@
 
 import math
 
+import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 
-from harness import apply, check, check_training, leaf
+from harness import apply, check, check_training, compiled, leaf
 
 
 def test_a_gradient_penalty_through_torch_func():
@@ -17,6 +18,21 @@ def test_a_gradient_penalty_through_torch_func():
         return torch.func.grad(critic)(x).square().sum()
 
     check_training(penalty, (torch.randn(1, 2, 4, 4), leaf(3, 2, 3, 3)), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("windows", "sums"),
+    [
+        (lambda x: x.unfold(0, 3, 1), [0, 1 + 3, 2 + 4 + 6, 5 + 7, 8]),
+        (lambda x: x.unfold(0, 2, 1).unfold(0, 2, 2), [0, 1 + 2, 3 + 4, 5 + 6, 7]),
+        (lambda x: x.as_strided((2, 2), (1, 1)), [0, 1 + 2, 3, 0, 0]),
+    ],
+)
+def test_each_of_the_returned_windows_that_overlap_has_its_own_gradient(windows, sums):
+    x = leaf(5)
+    result = compiled(lambda x: windows(x + 1))(x)
+    result.backward(torch.arange(float(result.numel())).view(result.shape))
+    assert x.grad.tolist() == sums
 
 
 def test_ties():

@@ -19,7 +19,9 @@ from frit._torch.aliasing import OVERLAP, guard_against_overlap, has_overlap
 from frit._torch.fallbacks import Announcer, Fallback
 from frit._torch.freezing import find_weights
 from frit._torch.host import Boxed, boxed
+from frit._torch.inputs import dynamo_example
 from frit._torch.joint import split_joint_graph
+from frit._torch.layouts import is_plain, may_repeat_elements
 from frit._torch.memory import address_of, move_out_of_files
 from frit._torch.mistracing import eagerly, find_mistake
 from frit._torch.options import Options
@@ -60,11 +62,17 @@ def _is_misaligned_weight(argument: Any) -> bool:
     return bool(address_of(argument) % argument.itemsize)
 
 
-def _tracing_settings() -> dict[str, Any]:
+def _tracing_settings(graph: fx.Graph) -> dict[str, Any]:
     """Those of AOTAutograd's settings whose defaults depart from eager mode."""
-    # `backward()` is called outside autocast, where each gradient has its forward op's type.
-    is_default = aot_config.backward_pass_autocast == "same_as_forward"
-    return {"backward_pass_autocast": "off"} if is_default else {}
+    settings: dict[str, Any] = {}
+    if aot_config.backward_pass_autocast == "same_as_forward":
+        # `backward()` is called outside autocast, where each gradient has its forward op's type.
+        settings["backward_pass_autocast"] = "off"
+    results = filter(is_plain, map(dynamo_example, graph.output_node().all_input_nodes))
+    if any(result.requires_grad and may_repeat_elements(result) for result in results):
+        # A gradient that is copied into such a result's strides would overwrite parts of itself.
+        settings["guess_tangent_strides_as_outputs"] = False
+    return settings
 
 
 class _Compiler:
@@ -88,7 +96,7 @@ class _Compiler:
         )
         substitute_functions(module)
         try:
-            with aot_config.patch(_tracing_settings()):
+            with aot_config.patch(_tracing_settings(module.graph)):
                 compiled = trace_and_compile(module, inputs)
         except (RestartAnalysis, SkipFrame):
             raise  # Dynamo steers itself with these.

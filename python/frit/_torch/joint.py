@@ -16,6 +16,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from frit._torch import nodes
 from frit._torch.inputs import mutated_inputs
+from frit._torch.layouts import may_repeat_elements
 from frit._torch.sizes import hint_of
 from frit._torch.statistics import widen_statistics
 from frit._torch.translate import tensors_in
@@ -160,23 +161,12 @@ def _save_copies(forward: fx.Graph, unstable: Collection[fx.Node], result_count:
 def _add_copy(graph: fx.Graph, node: fx.Node) -> fx.Node:
     """Unlike `clone`, it has the same strides, which the backward graph counts on."""
     example = nodes.example(node)
-    if _may_repeat_elements(example):
+    if may_repeat_elements(example):
         copy = graph.call_function(torch.ops.frit.copy_span.default, (node,))
     else:
         copy = graph.call_function(aten.copy.default, (node, node))
     copy.meta["val"] = nodes.retyped(example, example.dtype)
     return copy
-
-
-def _may_repeat_elements(tensor: torch.Tensor) -> bool:
-    """As an expanded tensor does. No kernel can write a copy with such strides."""
-    extent = 1
-    axes = zip(map(hint_of, tensor.stride()), map(hint_of, tensor.shape), strict=True)
-    for stride, size in sorted(axes):
-        if size > 1 and stride < extent:
-            return True
-        extent += stride * (size - 1)
-    return False
 
 
 @torch.library.custom_op("frit::copy_span", mutates_args=())
