@@ -1,5 +1,7 @@
 """Arguments that the function changes."""
 
+import operator
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -119,6 +121,12 @@ def test_a_write_through_windows_leaves_what_lies_between_them():
         lambda x: x.scatter_(0, torch.tensor([[1, 0, 3]]), 7.0),
         lambda x: x.masked_fill_(x > 0, 2),
         lambda x: x.tril_(),
+        lambda x: operator.setitem(x, x > 0, 0),
+        lambda x: operator.setitem(x, (slice(None), x[0] > 0), 0),
+        lambda x: operator.setitem(x, [True, False, True, True, False], 0),
+        lambda x: x.__setitem__(x > 0, 0),
+        lambda x: torch.ops.aten.cumsum_.default(x, 1),
+        lambda x: torch.ops.aten.tril_(self=x),
     ],
 )
 def test_a_write_keeps_the_strides_of_its_target(write):
@@ -128,3 +136,58 @@ def test_a_write_keeps_the_strides_of_its_target(write):
         return y, y * 2, y.flatten()
 
     check(program, (torch.randn(3, 5).T,))
+
+
+def test_a_tensor_given_as_out_keeps_its_strides():
+    def program(x):
+        total, values, places = torch.empty(5, 3), torch.empty(5, 3), torch.empty(5, 3).long()
+        torch.add(x, 1, out=total).mul_(2)
+        torch.max(x[None], 0, out=(values, places)).values.add_(1)
+        return total, total.flatten(), values, places
+
+    check(program, (whole(3, 5).T,))
+
+
+COPIES_OF_A_TENSOR_WITH_GAPS = {
+    "contiguous": lambda x: x.contiguous(),
+    "of a view": lambda x: x[1:].contiguous(),
+    "flatten": lambda x: x.flatten(),
+    "by keyword": lambda x: torch.reshape(input=x, shape=(-1,)),
+    "overload": lambda x: torch.ops.aten.ravel.default(x),
+}
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("name", COPIES_OF_A_TENSOR_WITH_GAPS)
+def test_a_copy_of_an_argument_with_gaps_does_not_see_a_later_write(name, dynamic):
+    def program(x):
+        before = COPIES_OF_A_TENSOR_WITH_GAPS[name](x)
+        x.mul_(2)
+        between = COPIES_OF_A_TENSOR_WITH_GAPS[name](x)
+        x.add_(1)
+        return before, between
+
+    check(program, (whole(4, 7)[:, 1:-1],), dynamic=dynamic)
+    found = []
+    for function in (program, compiled(program, dynamic)):
+        weight = torch.arange(28.0).view(4, 7).requires_grad_()
+        base = weight.clone()
+        before, between = function(base[:, 1:-1])
+        (before * between).sum().backward()
+        found.append((before, between, base, weight.grad))
+    torch.testing.assert_close(*found, rtol=0, atol=0)
+
+
+def test_a_view_that_only_the_gaps_of_an_argument_allow():
+    def program(x):
+        x.mul_(2)
+        return x[:, ::3].flatten().add_(1) * 2
+
+    with pytest.warns(UserWarning, match="a view needs the gaps of a mutated argument$"):
+        check(program, (whole(5, 6)[:, :4],))
+
+
+@pytest.mark.parametrize("part", [lambda x: x[:, 1:-1], lambda x: x[1:]], ids=["gaps", "offset"])
+def test_as_strided_reads_the_storage_of_a_mutated_argument(part):
+    with pytest.warns(UserWarning, match="as_strided is applied to a mutated argument"):
+        check(lambda x: x.add_(1).as_strided((2, 2), (7, 1), 8) * 2, (part(whole(4, 7)),))

@@ -23,7 +23,7 @@ from frit._torch.inputs import dynamo_example
 from frit._torch.joint import split_joint_graph
 from frit._torch.layouts import is_plain, may_repeat_elements
 from frit._torch.memory import address_of, move_out_of_files
-from frit._torch.mistracing import eagerly, find_mistake
+from frit._torch.mistracing import MistracingError, eagerly, find_mistake
 from frit._torch.options import Options
 from frit._torch.origins import origins_in
 from frit._torch.partition import Partition
@@ -100,6 +100,8 @@ class _Compiler:
                 compiled = trace_and_compile(module, inputs)
         except (RestartAnalysis, SkipFrame):
             raise  # Dynamo steers itself with these.
+        except MistracingError as error:
+            return eagerly(module, str(error).splitlines()[0])  # FX appends the node's text.
         except Exception as error:
             if not self._forward.nodes and has_overlap(inputs):
                 return eagerly(module, OVERLAP)  # AOTAutograd cannot merge every such pair.

@@ -7,9 +7,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, fx
-from torch._prims_common import is_contiguous_or_false, suggest_memory_format
+from torch._prims_common import suggest_memory_format
 
-from frit._torch.inputs import dynamo_example
 from frit._torch.resizing import (
     KERNEL_NAMES,
     correct_interpolation,
@@ -17,12 +16,10 @@ from frit._torch.resizing import (
     correct_upsample_bilinear,
 )
 from frit._torch.sizes import Size
+from frit._torch.written_layouts import keep_written_layouts
 
 # It takes the traced result, and then the function's own arguments.
 Correction = Callable[..., Tensor]
-
-# Such writes follow their target's order of axes, or change no element.
-_KEEP_STRIDES = {torch.Tag.pointwise, torch.Tag.nondeterministic_seeded, torch.Tag.inplace_view}
 
 
 def _correct_batch_norm(traced: Tensor, input: Tensor, *_: Any, **__: Any) -> Tensor:
@@ -73,29 +70,6 @@ for _kernel in KERNEL_NAMES:
 _STAND_INS = {function: _stand_in(function, each) for function, each in _CORRECTIONS.items()}
 
 
-def _write_keeping_strides(target: Tensor, method: str, /, *args: Any, **kwargs: Any) -> Tensor:
-    """Tracing turns a write into the op that makes a new tensor, and gives the target its strides.
-
-    That of `copy_` keeps the old ones, as every write does in eager mode.
-    """
-    return target.copy_(getattr(target.clone(), method)(*args, **kwargs))
-
-
-def _would_change_strides(node: fx.Node) -> bool:
-    """Whether `node` writes to a tensor that is not row-major, and may leave it otherwise."""
-    name = str(node.target)
-    if node.op != "call_method" or not name.endswith("_") or name.endswith("__"):
-        return False
-    target = dynamo_example(node.args[0]) if isinstance(node.args[0], fx.Node) else None
-    if type(target) is not torch._subclasses.FakeTensor or target.layout != torch.strided:
-        return False
-    if not hasattr(torch.ops.aten, name[:-1]) or name in ("copy_", "fill_", "zero_"):
-        return False
-    writes = getattr(torch.ops.aten, name)
-    tags = {tag for overload in writes.overloads() for tag in getattr(writes, overload).tags}
-    return not tags & _KEEP_STRIDES and not is_contiguous_or_false(target)
-
-
 def substitute_functions(module: fx.GraphModule) -> None:
     """Changes one of Dynamo's graphs, and the graphs within it."""
     for part in module.modules():
@@ -104,7 +78,5 @@ def substitute_functions(module: fx.GraphModule) -> None:
         for node in part.graph.nodes:
             if node.op == "call_function" and node.target in _STAND_INS:
                 node.target = _STAND_INS[node.target]
-            elif _would_change_strides(node):
-                node.args = node.args[0], node.target, *node.args[1:]
-                node.op, node.target = "call_function", _write_keeping_strides
+        keep_written_layouts(part.graph)
         part.recompile()
