@@ -116,6 +116,26 @@ def test_a_returned_view_of_an_argument_that_overlaps_a_written_one():
         check(first_row, (x, x[1:]))
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_returned_view_follows_its_own_argument_when_two_share_a_storage(dynamic):
+    def views(a, b, c):
+        a.add_(1)
+        return b[2], b.view_as(a), a[1:], c.add_(b).chunk(2)[1]
+
+    base = whole(30)
+    together, moved = (base[:4], base[10:14], base[20:24]), (base[20:24], base[:4], base[5:9])
+    check(views, together, moved, (whole(4), whole(4), whole(4)), dynamic=dynamic)
+
+
+def test_a_returned_view_that_could_be_of_either_argument():
+    def second_of_both(a, b):
+        return torch.broadcast_tensors(a.add_(1), b)[1]
+
+    base = whole(12)
+    with pytest.warns(UserWarning, match="a result may view either"):
+        check(second_of_both, (base[:4], base[8:9]), (whole(4), whole(1)))
+
+
 @pytest.mark.filterwarnings("ignore:frit. PyTorch runs a call")
 @pytest.mark.parametrize("starts", [(None, 2, 6), (2, 1, None), (6, 3)], ids=str)
 def test_overlaps_in_training(starts):

@@ -12,8 +12,12 @@ import sympy
 import torch
 from torch import fx
 
+from frit._torch import calls
 from frit._torch.host import python_function
 from frit._torch.inputs import argument_position, dynamo_example, mutated_inputs
+from frit._torch.layouts import is_plain
+from frit._torch.mistracing import eagerly
+from frit._torch.translate import tensors_in
 
 Function = Callable[..., Any]
 
@@ -27,10 +31,15 @@ def with_returned_views(compiled: Function, original: fx.GraphModule, traced: fx
         for position, argument in enumerate(arguments)
         if isinstance(argument, torch.SymInt) and argument.node.expr.is_Symbol
     }
+    viewed = _viewed_arguments(original.graph) if mutated else {}
     views = {}
-    for place, result in enumerate(map(dynamo_example, original.graph.output_node().args[0])):
-        for position in mutated:
-            if position is not None and _is_view_of(result, arguments[position]):
+    results: Any = original.graph.output_node().args[0]
+    for place, node in enumerate(results):
+        result, positions = dynamo_example(node), viewed.get(node, set())
+        for position in positions & mutated:
+            if len(positions) > 1:
+                return eagerly(original, "a result may view either of two parts of one tensor")
+            if _is_view_of(result, arguments[position]):
                 layout = _layout(result, arguments[position])
                 if layout.free_symbols <= symbols.keys():
                     views[place] = _View(position, layout, symbols, result.requires_grad)
@@ -44,6 +53,32 @@ def with_returned_views(compiled: Function, original: fx.GraphModule, traced: fx
         return results
 
     return run
+
+
+def _viewed_arguments(graph: fx.Graph) -> dict[fx.Node, set[int]]:
+    """For each node, the positions of the arguments that it may be a view of.
+
+    The storage alone does not tell: arguments that share one now may not do so in a later call.
+    """
+    viewed = {node: {at} for at, node in enumerate(graph.find_nodes(op="placeholder"))}
+    for node in graph.nodes:
+        if node not in viewed:
+            viewed[node] = {at for source in _sources(node) for at in viewed[source]}
+    return viewed
+
+
+def _sources(node: fx.Node) -> list[fx.Node]:
+    """The operands that `node` may be a view of."""
+    storages = _storages(node)
+    sharing = [used for used in node.all_input_nodes if storages & _storages(used)]
+    # A write gives its target itself, and an op such as `view_as` views its first operand.
+    targets = [used for used in sharing if dynamo_example(used) is dynamo_example(node)]
+    is_of_one_tensor = calls.op_name(node) and is_plain(dynamo_example(node))
+    return targets or (sharing[:1] if is_of_one_tensor else sharing)
+
+
+def _storages(node: fx.Node) -> set[torch.UntypedStorage]:
+    return {each.untyped_storage() for each in tensors_in(dynamo_example(node)) if is_plain(each)}
 
 
 def _is_view_of(result: Any, argument: Any) -> bool:
