@@ -1,5 +1,6 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -62,6 +63,7 @@ class CpuPlatform final : public Platform {
         translate_tile_access(ir(), instruction, address(access_at(instruction, operands)),
                               operands[2]);
         return nullptr;
+      case Opcode::Lookup: return lookup(operands[0], operands[1]);
       case Opcode::IsAligned: return is_aligned(access_at(instruction, operands));
       case Opcode::Prefetch: return prefetch(access_at(instruction, operands));
       default: internal_error("a CPU kernel has an instruction of a GPU");
@@ -217,6 +219,12 @@ class CpuPlatform final : public Platform {
     Value* zeros = ir().CreateVectorSplat(lanes->getElementCount(),
                                           ir().CreateTrunc(unknown_zero_, ir().getIntNTy(bits)));
     return ir().CreateIsNeg(ir().CreateOr(ir().CreateSExt(mask, zeros->getType()), zeros));
+  }
+
+  Value* lookup(Value* table, Value* indices) {
+    Value* found = ir().CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_si_512,
+                                        {ir().CreateBitCast(table, indices->getType()), indices});
+    return ir().CreateBitCast(found, table->getType());
   }
 
   Value* is_aligned(const MemoryAccess& access) {

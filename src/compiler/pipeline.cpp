@@ -39,7 +39,8 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
   graph = widen_scatters(std::move(graph));
   graph = narrow_updates(std::move(graph));
   graph = choose_accumulators(std::move(graph), options.modes.accumulation);
-  graph = multiply_in_integers(std::move(graph), options.target, options.frozen_inputs);
+  graph = multiply_in_integers(std::move(graph), options.target, options.modes.accumulation,
+                               options.frozen_inputs);
   graph = select_ranks(std::move(graph));
   if (options.fuse)
     graph = make_softmax_online(peel_sinks(std::move(graph)), options.target.tuning);

@@ -111,10 +111,16 @@ bool is_widening_cast(const Graph& graph, const Node& node) {
          bit_width(graph[node.operands.front()].type.dtype) < bit_width(node.type.dtype);
 }
 
-bool is_narrowing_cast(const Graph& graph, const Node& node) {
+bool is_better_stored_narrow(const Graph& graph, const Node& node, const Traits& traits,
+                             const Demand& demand) {
   const auto* map = node.as<prim::Map>();
-  return map != nullptr && map->op == Op::Cast &&
-         bit_width(graph[node.operands.front()].type.dtype) > bit_width(node.type.dtype);
+  const DType type = node.type.dtype;
+  if (map == nullptr || map->op != Op::Cast ||
+      bit_width(graph[node.operands.front()].type.dtype) <= bit_width(type)) {
+    return false;
+  }
+  if (traits.follows_kernel && (type == DType::U8 || type == DType::I8)) return true;
+  return (traits.follows_kernel || demand.is_factor) && demand.evaluations > 2 * demand.elements;
 }
 
 bool widens_factor(const Node& node, const Traits& traits, double cost) {

@@ -37,8 +37,6 @@ inline constexpr int kMaxInlinedConcatParts = 8;
 
 /// Its operand is the better one to fold or to store.
 [[nodiscard]] bool is_widening_cast(const Graph& graph, const Node& node);
-/// It is better to store than its operand is to read again and again.
-[[nodiscard]] bool is_narrowing_cast(const Graph& graph, const Node& node);
 
 /// Whether a factor is best computed inside its contraction however often that repeats it, because
 /// what it comes from is smaller, as with weights that are dequantised.
@@ -55,6 +53,7 @@ struct Demand {
   double elements = 0;     ///< Of the node.
   double evaluations = 0;  ///< By all its consumers together.
   int accesses = 0;
+  bool is_factor = false;
   bool replaces_uncached_source = false;
 };
 
@@ -62,6 +61,11 @@ struct Demand {
 /// Storing it then costs a trip to memory and saves none.
 [[nodiscard]] bool replaces_uncached_source(const Tuning& tuning, const Node& node,
                                             const Traits& traits);
+
+/// Whether the node is a cast whose narrow result should be stored, since its consumers would
+/// otherwise read a wider tensor: quantised activations, and whatever is read many times.
+[[nodiscard]] bool is_better_stored_narrow(const Graph& graph, const Node& node,
+                                           const Traits& traits, const Demand& demand);
 
 /// Whether computing a node wherever it is needed beats a write, the rereads and a launch.
 [[nodiscard]] bool prefers_recomputing(const Tuning& tuning, double cost, const Demand& demand);

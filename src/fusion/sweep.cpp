@@ -205,6 +205,7 @@ class Sweep {
     Demand demand{
         .elements = estimate(element_count(graph_[id].type.shape)),
         .accesses = static_cast<int>(uses.size()),
+        .is_factor = std::ranges::any_of(uses, is_factor),
         .replaces_uncached_source = replaces_uncached_source(tuning_, graph_[id], traits_[id])};
     for (const Use& use : uses) {
       const Domain& domain = plan_.groups[use.group].domain;
@@ -216,11 +217,7 @@ class Sweep {
       // A guarded access runs over a larger tensor, but is only evaluated inside this one.
       demand.evaluations += use.access.guards.empty() ? count : std::min(count, demand.elements);
     }
-    const bool has_many_readers = demand.evaluations > 2 * demand.elements;
-    if (has_many_readers && is_narrowing_cast(graph_, graph_[id]) &&
-        (traits_[id].follows_kernel || std::ranges::any_of(uses, is_factor))) {
-      return false;
-    }
+    if (is_better_stored_narrow(graph_, graph_[id], traits_[id], demand)) return false;
     return prefers_recomputing(tuning_, costs_[id], demand);
   }
 

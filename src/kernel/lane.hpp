@@ -46,6 +46,7 @@ struct Type {
   ROW(Vector,      "vector")       /* (a scalar for each lane...) */                               \
   ROW(Repack,      "repack")       /* the same bits in other lanes, the first in the low bits */   \
   ROW(Shuffle,     "shuffle")      /* (a, b); data: lanes of a followed by b. One gives a scalar */\
+  ROW(Lookup,      "lookup")       /* (table, indices): its lane at each index, modulo its length */\
   ROW(Any,         "any")          /* whether any lane is true */                                  \
   ROW(Load,        "load")         /* (base, offset, mask?) */                                     \
   ROW(Store,       "store")        /* (base, offset, value, mask?) */                              \

@@ -257,6 +257,10 @@ Value Builder::shuffle(Value a, Value b, std::vector<int64_t> lanes) {
                .data = std::move(lanes)});
 }
 
+Value Builder::lookup(Value table, Value indices) {
+  return pure({.opcode = Opcode::Lookup, .type = table.type(), .operands = {table.id, indices.id}});
+}
+
 Value Builder::any(Value condition) {
   if (condition.lanes() == 1) return condition;
   const Instruction& definition = (*this)[condition];

@@ -81,6 +81,8 @@ class Builder {
   Value splat(Value value, int lanes);
   Value lane_ids(Type type);
   Value shuffle(Value a, Value b, std::vector<int64_t> lanes);
+  /// Of 32-bit lanes, for a target that `has_lookup`. Both are whole vectors.
+  Value lookup(Value table, Value indices);
   Value any(Value condition);
   /// One scalar stands for itself, here and in the next two.
   Value vector(std::span<const Value> scalars);

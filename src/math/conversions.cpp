@@ -143,7 +143,10 @@ Value narrow_bits(Value x, const NarrowLayout& layout) {
 }
 
 Value narrow(Value x, DType type, Features features) {
-  if (converts_natively(type, features)) return cast(x, type);
+  constexpr int kLeastLanes = 4;
+  const bool may_flush =
+      type == DType::BF16 && features.flushing_bf16_rounding && x.lanes() >= kLeastLanes;
+  if (converts_natively(type, features) || may_flush) return cast(x, type);
   if (info(type).specials == Specials::PowerOfTwo) return narrow_to_power_of_two(x, type);
   const NarrowLayout layout(type);
   return bitcast(cast(narrow_bits(x, layout), layout.storage), type);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "scalar/modes.hpp"
 #include "target/target.hpp"
 
 namespace frit::impl::math {
@@ -9,16 +10,21 @@ struct Features {
   bool fma = false;  ///< `mul_add` rounds once.
   bool f16_conversion = false;
   bool bf16_conversion = false;
+  bool flushing_bf16_rounding =
+      false;               ///< Vectors are rounded natively, and lose their subnormals.
   bool extremum = false;   ///< `lane::Opcode::Extremum` is no dearer than its expansion.
   bool estimates = false;  ///< `lane::Opcode::Estimate` is one instruction.
 };
 
-[[nodiscard]] inline Features features_of(const Target& target) {
+[[nodiscard]] inline Features features_of(const Target& target,
+                                          FpmathMode fpmath = FpmathMode::Strict) {
   // For a GPU that lacks the casts or the extremum, LLVM writes as good an expansion as ours.
   const bool is_gpu = target.gpu.has_value();
   return {.fma = target.has_fma,
           .f16_conversion = target.has_f16_conversion,
           .bf16_conversion = is_gpu,
+          .flushing_bf16_rounding =
+              target.has_bf16_rounding && permits_narrowing(fpmath, NarrowFormat::BF16),
           .extremum = is_gpu,
           .estimates = is_gpu};
 }

@@ -41,7 +41,9 @@ Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
   lowered.packings = pack_constants(kernel, plan, static_cast<int>(buffers.size()));
 
   lane::Builder builder;
-  const math::Features features = math::features_of(target);
+  // Products flush subnormals anyway, so the roundings around them may too.
+  const math::Features features =
+      math::features_of(target, kernel.has<inst::Dot>() ? fpmath : FpmathMode::Strict);
   Context context{kernel, target, tile::varying_axes(kernel), features, builder};
   const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};
   builder.repeat(tasks, [&](lane::Value number) {

@@ -232,7 +232,8 @@ std::optional<Value> in_integers(Value sums, const Target& target,
 }  // namespace
 }  // namespace products
 
-Graph multiply_in_integers(Graph graph, const Target& target, std::span<const int> frozen) {
+Graph multiply_in_integers(Graph graph, const Target& target, AccumulationMode mode,
+                           std::span<const int> frozen) {
   using namespace products;
   bool has_bytes = false;
   bool contracts = false;
@@ -240,7 +241,7 @@ Graph multiply_in_integers(Graph graph, const Target& target, std::span<const in
     has_bytes |= graph[id].type.dtype == DType::U8 || graph[id].type.dtype == DType::I8;
     contracts |= graph[id].is<prim::Contract>();
   }
-  if (!has_bytes || !contracts) return graph;
+  if (!has_bytes || !contracts || mode == AccumulationMode::F32) return graph;
 
   const std::vector<bool> is_constant = find_constants(graph, frozen);
   // By node: whether it follows from a float sum that is now taken in integers, with no rounding to

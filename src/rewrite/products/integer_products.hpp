@@ -3,6 +3,7 @@
 #include <span>
 
 #include "graph/graph.hpp"
+#include "scalar/modes.hpp"
 #include "target/target.hpp"
 
 namespace frit::impl {
@@ -11,7 +12,7 @@ namespace frit::impl {
 /// the depth, into an exact sum of products of the bytes themselves, which is scaled afterwards.
 /// The bytes get the signs that the target's matrix units take, and what lies between such products
 /// gets the forms of requantize.hpp. `frozen` inputs count as constants.
-[[nodiscard]] Graph multiply_in_integers(Graph graph, const Target& target,
+[[nodiscard]] Graph multiply_in_integers(Graph graph, const Target& target, AccumulationMode mode,
                                          std::span<const int> frozen);
 
 }  // namespace frit::impl

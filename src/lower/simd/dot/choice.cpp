@@ -111,6 +111,14 @@ void choose_vector_source(const CostModel& model, tile::AxisSet other_axes, DotC
   plan.vector_copy = cheapest.copy;
 }
 
+bool serves_other_dots(const CostModel& model, const DotChoice& choice, ValueId id) {
+  const tile::Kernel& kernel = model.kernel();
+  return std::ranges::any_of(kernel.values, [&](const Instruction& other) {
+    return other.is<inst::Dot>() && &other != &model.first_root(choice.stage.stage) &&
+           std::ranges::count(tile::cone(kernel, other.operands), id) > 0;
+  });
+}
+
 void add_cost_of_copies(const CostModel& model, DotChoice& choice) {
   const double reuse = model.tuning().factor_reuse;
   double rows = 1;

@@ -30,6 +30,10 @@ struct DotChoice {
 /// copy, which is made along the columns or along one of `other_axes`.
 void choose_vector_source(const CostModel& model, tile::AxisSet other_axes, DotChoice& choice);
 
+/// Whether another dot needs the value `id` too, and so could lay it out in panels of its own.
+[[nodiscard]] bool serves_other_dots(const CostModel& model, const DotChoice& choice,
+                                     tile::ValueId id);
+
 /// Adds to the cost of the products that of copying the factors, and of turning the result.
 void add_cost_of_copies(const CostModel& model, DotChoice& choice);
 

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "lower/simd/dot/choose_tile_registers.hpp"
+#include "lower/simd/dot/choose_unpacking.hpp"
 #include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
@@ -40,6 +41,7 @@ class DotPlanner {
     result_.sweeps = should_sweep();
     choose_depth_blocks();
     choose_packed_width();
+    choose_unpacking(model_, result_);
     add_cost_of_copies(model_, result_);
     return std::move(result_);
   }

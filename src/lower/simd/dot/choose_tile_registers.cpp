@@ -10,7 +10,6 @@ namespace frit::impl::simd {
 namespace {
 
 using tile::AxisSet;
-using tile::ValueId;
 
 int64_t greatest_divisor_up_to(int64_t number, int64_t most) {
   int64_t divisor = std::clamp<int64_t>(most, 1, number);
@@ -58,16 +57,6 @@ double cost_of_products(const CostModel& model, const DotChoice& choice) {
          waste(model.planned_length(choice.column()), static_cast<double>(choice.stage.width()));
 }
 
-/// Another dot could lay the factor out in panels of its own.
-bool serves_other_dots(const CostModel& model, ValueId dot, ValueId factor) {
-  const tile::Kernel& kernel = model.kernel();
-  for (ValueId id = 0; id < kernel.values.size(); ++id) {
-    if (id == dot || !kernel[id].is<inst::Dot>()) continue;
-    if (std::ranges::count(tile::cone(kernel, kernel[id].operands), factor) > 0) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 std::optional<DotChoice> choose_tile_registers(const CostModel& model, const StagePlan& stage,
@@ -103,8 +92,7 @@ std::optional<DotChoice> choose_tile_registers(const CostModel& model, const Sta
   plan.scalar_copy = rows.copy;
   choice.scalar_cost = rows.cost;
   choose_vector_source(model, fastest, choice);
-  if (!plan.vector_copy &&
-      serves_other_dots(model, stage.stage.roots.front(), plan.vector_factor)) {
+  if (!plan.vector_copy && serves_other_dots(model, choice, plan.vector_factor)) {
     plan.vector_copy = {plan.vector_factor, column, column, side, choice.stage.copies};
   }
   choice.product_cost = instruction->cost;

@@ -7,6 +7,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/dot/dot_loops.hpp"
+#include "lower/simd/dot/vector_factor.hpp"
 #include "lower/simd/emit/stages.hpp"
 
 namespace frit::impl::simd {
@@ -40,6 +41,7 @@ class DotStage {
         builder_(context_.builder),
         dot_(context_.kernel[stage.stage.roots.front()]),
         column_(stage.vector_axis.value()),
+        weights_(stage),
         outer_(task, stage) {}
 
   void run() {
@@ -58,11 +60,9 @@ class DotStage {
  private:
   [[nodiscard]] Value zero() const { return builder_.zero(dot_.type); }
 
-  [[nodiscard]] bool has_streams() const { return plan_.packed_width < stage_.width(); }
-
   void multiply_panel() {
     if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
-    const Loops loops = has_streams() ? Loops(stage_, {}) : task_.loops_for(stage_);
+    const Loops loops = weights_.has_streams() ? Loops(stage_, {}) : task_.loops_for(stage_);
     std::vector<int> outer = outer_.batch().list();
     outer.push_back(column_);
     for (const int axis : outer_.rows().list()) {
@@ -101,15 +101,28 @@ class DotStage {
       if (plan_.prefetches_rows && height == plan_.rows) prefetch_rows(chunk, depth.back());
       const Value lines = carried.back();
       carried.pop_back();
-      carried = run_steps(chunk, loops, height, std::move(carried));
+      carried = plan_.fields ? run_words(chunk, height, carried)
+                             : run_steps(chunk, loops, height, carried);
       carried.push_back(lines);
       return carried;
     };
-    const auto run_line = [&](Point& line, const Values& carried) {
+    const auto run_chunks = [&](Point& line, const Values& carried) {
       return Loops::over_blocks(line, depth.back(), plan_.chunk > 0 ? plan_.chunk : kUnboundedAbove,
                                 carried, run_chunk);
     };
     Values carried(height * corner.lanes().copies, builder_.splat(zero(), stage_.lanes));
+    const auto run_line = [&, zeros = carried](Point& line, Values totals) {
+      if (!plan_.block_scale) return run_chunks(line, totals);
+      Values sums = zeros;
+      sums.push_back(totals.back());
+      sums = run_chunks(line, sums);
+      const Values scales = weights_.scales(line);
+      for (size_t position = 0; position < zeros.size(); ++position) {
+        sums[position] =
+            mul_add(sums[position], scales[position % scales.size()], totals[position]);
+      }
+      return sums;
+    };
     carried.push_back(fetched);
     carried = loops.over_axes(corner, std::span(depth).first(depth.size() - 1), carried, run_line);
     save(corner, {carried.begin(), carried.end() - 1});
@@ -136,9 +149,28 @@ class DotStage {
     return sums;
   }
 
+  /// The same for `DotPlan::Fields`, a word at a time.
+  Values run_words(Point& line, int height, const Values& initial) const {
+    const int axis = stage_.stage.inner.last();
+    const int per_word = 32 / bit_width(context_.kernel[plan_.fields.value().load].type);
+    const lane::LoopRange words{line.scalar(line.range(axis).begin),
+                                line.scalar(line.range(axis).end), per_word};
+    return builder_.loop(words, initial, [&](Value first, Values sums) {
+      for (int field = 0; field < per_word; ++field) {
+        Point step = line;
+        step.bind(axis, first + field);
+        add_products(step, weights_.in_fields(line, first, field), height, sums);
+      }
+      return sums;
+    });
+  }
+
   void add_products(Point& step, int height, Values& sums) const {
     if (plan_.prefetches_depth) prefetch_next_block(step);
-    const Values vectors = has_streams() ? read_streams(step) : vector_factors(step);
+    add_products(step, weights_.at(step), height, sums);
+  }
+
+  void add_products(Point& step, const Values& vectors, int height, Values& sums) const {
     const bool is_scalar_first = plan_.scalar_factor == dot_.operands.front();
     for (int row = 0; row < height; ++row) {
       const Value scalar = scalar_factor(step, row);
@@ -148,41 +180,6 @@ class DotStage {
         ++position;
       }
     }
-  }
-
-  [[nodiscard]] Values vector_factors(Point& step) const {
-    Values vectors;
-    for (int copy = 0; copy < step.lanes().copies; ++copy) {
-      vectors.push_back(step.value(plan_.vector_factor, copy));
-    }
-    return vectors;
-  }
-
-  /// The same, where a step takes one cache line from each of several panels.
-  [[nodiscard]] Values read_streams(const Point& step) const {
-    constexpr int64_t kLinesAhead = 16;
-    const Lanes& all = step.lanes();
-    const auto per_stream = static_cast<int>(plan_.packed_width / all.count);
-    Values vectors;
-    for (int first = 0; first < all.copies; first += per_stream) {
-      const int copies = std::min(per_stream, all.copies - first);
-      const Expr begin = step.range(column_).begin + (int64_t{first} * all.count);
-      Point stream = step;
-      stream.set_range(column_, {begin, step.range(column_).end});
-      stream.confine_to_block(column_, plan_.packed_width);
-      stream.bind(column_, step.scalar(begin));
-      stream.vectorise({column_, all.count, copies, all.mask_of(first + copies - 1)});
-      std::ranges::copy(vector_factors(stream), std::back_inserter(vectors));
-      for (const tile::ValueId id : plan_.packed) {
-        if (!context_.varying[id].includes(stage_.stage.inner)) continue;
-        Location ahead = stream.location(id);
-        ahead.offset = ahead.offset + (kLinesAhead * plan_.packed_width);
-        if (const auto address = stream.contiguous(ahead, 0)) {
-          builder_.prefetch(*address);
-        }
-      }
-    }
-    return vectors;
   }
 
   [[nodiscard]] Value scalar_factor(Point& step, int row) const {
@@ -245,6 +242,7 @@ class DotStage {
   lane::Builder& builder_;
   const tile::Instruction& dot_;
   int column_;
+  VectorFactor weights_;
   DotLoops outer_;
   Location result_;
 };

@@ -10,7 +10,8 @@
 namespace frit::impl::simd {
 namespace {
 
-/// A tensor as [batch..., panels, depth..., width].
+/// A tensor as [batch..., panels, depth..., width], or for `DotPlan::Fields` as
+/// [batch..., panels, depth in words..., width, the fields of a word].
 struct Panels {
   Shape shape;
   Strides strides;
@@ -19,7 +20,8 @@ struct Panels {
   Expr is_inside;                ///< In that kernel: not negative up to the last column.
 };
 
-Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::AxisSet varying) {
+Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::ValueId id,
+                 tile::AxisSet varying) {
   const int column = stage.vector_axis.value();
   const int64_t width = stage.dot->packed_width;
   Panels panels;
@@ -36,16 +38,28 @@ Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::AxisS
   add_axes(varying - stage.stage.inner - tile::AxisSet::of(column));
   const Expr panel =
       add_axis(ceil_div(kernel.axes[column].extent, width), floor_div(kernel.index(column), width));
-  add_axes(varying & stage.stage.inner);
+  const int last = stage.stage.inner.last();
+  const bool has_fields = stage.dot->fields && stage.dot->fields->load == id;
+  const int per_word = has_fields ? 32 / bit_width(kernel[id].type) : 1;
+  add_axes(varying &
+           (has_fields ? stage.stage.inner - tile::AxisSet::of(last) : stage.stage.inner));
+  if (has_fields) {
+    panels.original[last] = per_word * add_axis(floor_div(kernel.axes[last].extent, per_word),
+                                                floor_div(kernel.index(last), per_word));
+  }
   panels.original[column] =
       (panel * width) + add_axis(width, floor_mod(kernel.index(column), width));
+  if (has_fields) {
+    panels.original[last] =
+        panels.original[last] + add_axis(per_word, floor_mod(kernel.index(last), per_word));
+  }
   panels.strides = contiguous_strides(panels.shape);
   if (width < stage.width() && (varying - stage.stage.inner).size() == 1) {
     // Streams that lie a power of two apart would fight for the same sets of the caches.
     constexpr int64_t kGapInSteps = 9;
-    const int64_t steps = panels.strides.front().constant_term() / width;
+    const int64_t steps = panels.strides.front().constant_term() / (width * per_word);
     if (steps % 64 == 0 && steps >= 64 * kGapInSteps) {
-      panels.strides.front() = (steps + kGapInSteps) * width;
+      panels.strides.front() = (steps + kGapInSteps) * width * per_word;
     }
   }
   panels.is_inside = kernel.axes[column].extent - 1 - kernel.index(column);
@@ -125,7 +139,7 @@ std::vector<Packing> pack_constants(tile::Kernel& kernel, const Plan& plan, int 
     if (!stage.dot) continue;
     for (const tile::ValueId id : stage.dot->packed) {
       if (!done.insert(id).second) continue;
-      const Panels panels = panels_of(source, stage, varying[id]);
+      const Panels panels = panels_of(source, stage, id, varying[id]);
       const int constant = *buffers_read(source, {&id, 1}).begin();
       tile::Instruction& load = kernel.values[id];
       load = {.kind = inst::Load{buffer_count},

@@ -20,7 +20,15 @@ using tile::ValueId;
 
 /// Whether `candidate` beats summing its products as any other reduction.
 bool beats_plain_loops(const CostModel& model, const DotChoice& candidate) {
+  // With more rows and columns than this, plain loops would read one factor again and again.
+  constexpr double kFewLines = 4;
   const tile::Stage& stage = candidate.stage.stage;
+  const double rows = model.points(row_axes(model, candidate));
+  if (!candidate.dot().window && std::min(rows, model.length(candidate.column())) > kFewLines &&
+      model.bytes(candidate.dot().vector_factor) + model.bytes(candidate.dot().scalar_factor) >
+          static_cast<double>(model.tuning().l2_bytes)) {
+    return true;
+  }
   return std::ranges::all_of((model.kernel().parallel_axes() | stage.axes()).list(), [&](int axis) {
     return candidate.stage.cost < model.cost_per_element(stage, axis);
   });
@@ -149,7 +157,7 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
   DotPlan& dot = stage.dot.value();
   const auto is_panel = [&](ValueId id) { return model.varying(id).includes(stage.stage.inner); };
   const auto load = std::ranges::find_if(dot.packed, is_panel);
-  if (load == dot.packed.end() || dot.packed_width < stage.width()) return;
+  if (load == dot.packed.end() || dot.packed_width < stage.width() || dot.fields) return;
   double strips = 1;
   for (const int axis : (plan.looped - model.varying(dot.vector_factor)).list()) {
     const double length = plan.covered(model, axis);

@@ -59,6 +59,24 @@ struct DotPlan {
     int64_t tap_step = 0;
   };
 
+  /// The vector factor is unpacked from `load`, whose type is narrower than a byte. Each lane's
+  /// word in its panels holds neighbours along the depth, so one vector serves several steps, with
+  /// no shuffle.
+  struct Fields {
+    tile::ValueId load = 0;
+    /// A value that follows from the load alone, and is looked up in a table of its few results.
+    std::optional<tile::ValueId> level;
+  };
+
+  /// The vector factor is `unscaled * scale`, and the scale stays the same along the last axis of
+  /// the depth. It is applied to the sums over that axis.
+  struct BlockScale {
+    tile::ValueId unscaled = 0;
+    tile::ValueId scale = 0;
+  };
+
+  std::optional<Fields> fields;
+  std::optional<BlockScale> block_scale;
   std::optional<TileRegisters> tiles;
   std::optional<Window> window;
   tile::ValueId vector_factor = 0;

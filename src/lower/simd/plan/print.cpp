@@ -18,6 +18,12 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   if (dot.window)
     lines.push_back(
         fmt::format("slide a window, {} taps at a time", std::max(dot.window->taps, 1)));
+  if (dot.fields)
+    lines.push_back(fmt::format("take %{} from words along the depth", dot.fields->load));
+  if (dot.fields && dot.fields->level)
+    lines.push_back(fmt::format("look %{} up", *dot.fields->level));
+  if (dot.block_scale)
+    lines.push_back(fmt::format("scale each block by %{}", dot.block_scale->scale));
   if (dot.tiles) {
     lines.push_back(fmt::format("in tile registers, {} words at a time", dot.tiles->step_words));
   }
