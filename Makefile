@@ -7,7 +7,7 @@
 #   make tsan       the stream tests under ThreadSanitizer
 #   make sanitize   the C++ tests under AddressSanitizer and UBSan
 #   make fuzz       fuzz each reader of files for ten minutes
-#   make aarch64    build frit::runtime for AArch64, and run a saved executable on it under qemu
+#   make aarch64    build frit::runtime for AArch64, and run saved executables on it under qemu
 #   make bench      race the other compilers on BENCH_GROUPS, and print the tables of the docs
 #   make replay     list the kernels that differ from those of the commit BASE
 #   make gpu-check  pack the tests and the race for a machine with a GPU; see docs/gpus.md
@@ -99,11 +99,15 @@ aarch64: command
 	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
 	  -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ $(CMAKE_ARGS)
 	cmake --build $(CROSS)
-	aarch64-linux-gnu-gcc -O2 -Iinclude tests/api/runtime_alone.c -o $(CROSS)/runtime_alone \
-	  -L$(CROSS) -lfrit_runtime -lm -Wl,-rpath,'$$ORIGIN'
-	FRIT_CACHE_MEGABYTES=0 $(BUILD)/frit compile tests/api/runtime_alone.frit --target neon \
-	  -o $(CROSS)/saved.fritx
-	qemu-aarch64 -L /usr/aarch64-linux-gnu $(CROSS)/runtime_alone $(CROSS)/saved.fritx
+	for program in runtime_alone matrix_units_alone; do \
+	  aarch64-linux-gnu-gcc -O2 -Iinclude tests/api/$$program.c -o $(CROSS)/$$program \
+	    -L$(CROSS) -lfrit_runtime -lm -Wl,-rpath,'$$ORIGIN' || exit; \
+	  for target in neon neon_dotprod neon_bf16; do \
+	    FRIT_CACHE_MEGABYTES=0 $(BUILD)/frit compile tests/api/$$program.frit --target $$target \
+	      -o $(CROSS)/saved.fritx && \
+	    qemu-aarch64 -L /usr/aarch64-linux-gnu $(CROSS)/$$program $(CROSS)/saved.fritx || exit; \
+	  done; \
+	done
 
 bench: python-package $(VENV)/group-bench
 	mkdir -p $(BUILD)/bench

@@ -43,6 +43,12 @@ double recompute_cost(const Tuning& tuning, const Graph& graph, const Node& node
   return tuning.fusion.read_cost;
 }
 
+bool is_narrowing_cast(const Graph& graph, const Node& node) {
+  const auto* map = node.as<prim::Map>();
+  return map != nullptr && map->op == Op::Cast &&
+         bit_width(graph[node.operands.front()].type.dtype) > bit_width(node.type.dtype);
+}
+
 /// Whether a node is cheap, and computed from less than `share` of its own bytes.
 bool grows_cheaply(const Node& node, const Traits& traits, double cost, double share) {
   constexpr double kMostCost = 60;
@@ -111,16 +117,18 @@ bool is_widening_cast(const Graph& graph, const Node& node) {
          bit_width(graph[node.operands.front()].type.dtype) < bit_width(node.type.dtype);
 }
 
+bool requantizes(const Graph& graph, const Node& node, const Traits& traits) {
+  const DType type = node.type.dtype;
+  return traits.is_epilogue && (type == DType::U8 || type == DType::I8) &&
+         is_narrowing_cast(graph, node);
+}
+
 bool is_better_stored_narrow(const Graph& graph, const Node& node, const Traits& traits,
                              const Demand& demand) {
-  const auto* map = node.as<prim::Map>();
-  const DType type = node.type.dtype;
-  if (map == nullptr || map->op != Op::Cast ||
-      bit_width(graph[node.operands.front()].type.dtype) <= bit_width(type)) {
-    return false;
-  }
-  if (traits.follows_kernel && (type == DType::U8 || type == DType::I8)) return true;
-  return (traits.follows_kernel || demand.is_factor) && demand.evaluations > 2 * demand.elements;
+  const bool has_many_readers = demand.evaluations > 2 * demand.elements;
+  return requantizes(graph, node, traits) ||
+         (has_many_readers && (traits.follows_kernel || demand.is_factor) &&
+          is_narrowing_cast(graph, node));
 }
 
 bool widens_factor(const Node& node, const Traits& traits, double cost) {

@@ -62,6 +62,10 @@ struct Demand {
 [[nodiscard]] bool replaces_uncached_source(const Tuning& tuning, const Node& node,
                                             const Traits& traits);
 
+/// Whether the node turns the results of a contraction into bytes. It belongs in the kernel of that
+/// contraction, which would otherwise store its wide sums.
+[[nodiscard]] bool requantizes(const Graph& graph, const Node& node, const Traits& traits);
+
 /// Whether the node is a cast whose narrow result should be stored, since its consumers would
 /// otherwise read a wider tensor: quantised activations, and whatever is read many times.
 [[nodiscard]] bool is_better_stored_narrow(const Graph& graph, const Node& node,

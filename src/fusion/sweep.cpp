@@ -263,6 +263,8 @@ class Sweep {
     if (uses.size() > 1 && uses[uses.size() - 2].group == use.group) return Refusal::Reread;
     if (is_factor(use)) return Refusal::Factor;
     if (!group.prepares && preparing_count(uses) > 0) return Refusal::Constant;
+    const bool takes_contractions = group.stages.empty() || group.is<form::Products>();
+    if (!takes_contractions && requantizes(graph_, node, traits_[id])) return Refusal::OwnTiles;
     if (!is_stage(node)) return obstacle_to_write(group, node, use.access);
     if (!serves_statistics(id, use)) return Refusal::Statistics;
     return obstacle_to_stage(graph_, tuning_, group, node, use.access,

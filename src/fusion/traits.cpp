@@ -117,10 +117,14 @@ std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
     const bool is_kernel = node.is<prim::Reduce>() || node.is<prim::Contract>() ||
                            node.is<prim::Scatter>() || ordered_axis(node);
     const auto follows_kernel = [&](NodeId operand) { return known[operand].follows_kernel; };
+    const auto is_epilogue = [&](NodeId operand) { return known[operand].is_epilogue; };
     sources.push_back(sources_of(graph, id, sources));
     known.push_back(
         {.is_constant = is_constant[id],
          .follows_kernel = is_kernel || std::ranges::any_of(node.operands, follows_kernel),
+         .is_epilogue =
+             node.is<prim::Contract>() ||
+             (std::ranges::any_of(node.operands, is_epilogue) && is_elementwise(graph, node)),
          .source_bytes = total_bytes(sources.back()),
          .follows_statistic = follows_statistic(graph, node, known),
          .is_transient = tuning.fusion.recomputes_products && is_weight[id] &&

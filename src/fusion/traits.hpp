@@ -14,6 +14,8 @@ struct Traits {
   bool is_constant = false;
   /// It depends on a reduction, a contraction or a scatter, so some kernel runs before it anyway.
   bool follows_kernel = false;
+  /// It is a contraction, or follows from one element by element.
+  bool is_epilogue = false;
   /// The bytes of inputs and constants that it is computed from, at the sizes' hints.
   double source_bytes = 0;
   /// It is part of a constant that is larger than its sources, such as dequantised weights.

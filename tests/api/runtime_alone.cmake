@@ -1,6 +1,8 @@
 # Tests of frit::runtime, in programs that have nothing else of Frit.
-add_executable(runtime_alone api/runtime_alone.c)
-target_link_libraries(runtime_alone PRIVATE frit::runtime m)
+foreach(program runtime_alone matrix_units_alone)
+  add_executable(${program} api/${program}.c)
+  target_link_libraries(${program} PRIVATE frit::runtime m)
+endforeach()
 
 # Saves `graph` for `target`, and gives it to `program`, which has to print `expected`.
 function(frit_add_runtime_test name graph target program expected)
@@ -13,6 +15,8 @@ set(graph ${CMAKE_CURRENT_SOURCE_DIR}/api/runtime_alone.frit)
 frit_add_runtime_test(runtime_alone ${graph} host $<TARGET_FILE:runtime_alone> "^0 of 53053 ")
 frit_add_runtime_test(runtime_refuses ${graph} sm_90 $<TARGET_FILE:runtime_alone>
                       "is for sm_90 .* lacks ComputeCapability 90.* has no compiler")
+frit_add_runtime_test(matrix_units_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/matrix_units_alone.frit host
+                      $<TARGET_FILE:matrix_units_alone> "^0 of 7844 ")
 frit_add_runtime_test(installed_runtime ${PROJECT_SOURCE_DIR}/examples/attention_weights.frit host
                       ${package}/examples/run_saved "^1 0 0.5 0.5\n")
 set_tests_properties(installed_runtime PROPERTIES FIXTURES_REQUIRED examples)

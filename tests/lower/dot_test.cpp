@@ -110,6 +110,55 @@ TEST(Dot, WidensQuantizedWeightsInRegisters) {
   }
 }
 
+TEST(Dot, UnpacksWordsAlongTheDepthForFewRows) {
+  for (const std::string_view type : {"i4", "u4", "u2", "f4e2m1fn"}) {
+    for (const std::string_view zero_point : {"", ", zeros"}) {
+      const std::string graph = fmt::format(R"(
+        input x: f32[{}, 192]
+        input w: {}[150, 192]
+        input scales: f16[150, 6]
+        input zeros: u8[150, 6]
+        real = dequantize(w, scales{}, block=32, dtype=f32)
+        output y = matmul(x, permute(real, axes=[1, 0])))",
+                                            zero_point.empty() ? 1 : 3, type, zero_point);
+      EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{.integers_below = 16}},
+                                     with_small_caches({1, 2, 3})),
+                1)
+          << graph;
+      EXPECT_THAT(listing(graph, {.target = find_target("avx512"), .frozen_inputs = {1, 2, 3}}),
+                  AllOf(HasSubstr("from words along the depth"), HasSubstr("look %"),
+                        HasSubstr("scale each block")));
+    }
+  }
+}
+
+TEST(Dot, SlidesDepthwiseWindowsAlongRowsOfChannels) {
+  for (const auto& [width, window, sliding] : {std::tuple{"45", "5, 5", "before=2, after=2"},
+                                               {"7", "7, 7", "before=3, after=3"},
+                                               {"31", "3, 3", "before=1, after=1, stride=2"},
+                                               {"n", "3, 3", "before=2, after=2, dilation=2"},
+                                               {"40", "1, 31", "before=[0, 15], after=[0, 15]"}}) {
+    const std::string graph = fmt::format(R"(
+      size n min=1 hint=20
+      input x: f32[2, 6, {}, 44]
+      input like: f32[n]
+      input w: f32[44, 1, {}]
+      y = conv(permute(x, axes=[0, 3, 1, 2]), w, {}, groups=44)
+      output z = permute(y, axes=[0, 2, 3, 1]))",
+                                          width, window, sliding);
+    for (const std::vector<int>& frozen : {std::vector<int>{}, {2}}) {
+      EXPECT_EQ(
+          checked_kernel_count(graph_of(graph), {{.sizes = {{"n", 1}}}, {.sizes = {{"n", 33}}}},
+                               with_small_caches(frozen)),
+          1)
+          << graph;
+    }
+    EXPECT_THAT(listing(graph, {.target = find_target("avx512"), .frozen_inputs = {2}}),
+                AllOf(HasSubstr("slide a window"), HasSubstr("pack %")))
+        << graph;
+  }
+}
+
 TEST(Dot, SumsInTheAccumulatorThatTheModeNames) {
   const auto kernel = [](std::string_view type, AccumulationMode mode) {
     return listing(linear(20, type, type, type), {.modes = {.accumulation = mode}});

@@ -2,6 +2,7 @@
 // the results have to be equal.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <cstdlib>
 
 #include "helpers/check_graph.hpp"
@@ -145,6 +146,23 @@ TEST(IntegerProducts, KeepActivationsInBytesThroughAResidualAddAndAPool) {
   // The image twice, and the weights with their sums. Floats between the layers would take more.
   EXPECT_LE(explanation.kernels.at(0).bytes, (2 * 2048) + 9216 + (4 * 32));
   EXPECT_LE(explanation.kernels.at(1).bytes, 2048 + 512);
+}
+
+TEST(IntegerProducts, QuantiseTiesAndExtremesExactly) {
+  const std::vector<double> values{0.5,   1.5,  2.5,  -0.5,     -1.5,      -0.0, 126.5,
+                                   254.5, -300, 1e30, INFINITY, -INFINITY, NAN};
+  for (const auto& [type, zero_point] : {std::pair{"u8", 0}, {"u8", 101}, {"i8", -7}}) {
+    const Graph graph = graph_of(fmt::format(R"(
+      input x: f32[13]
+      input w: i8[13, 2]
+      one = full(shape=[], dtype=f32, value=1)
+      q = quantize(x, one, full(shape=[], dtype={0}, value={1}), dtype={0})
+      output q
+      output y = matmul(q, w, dtype=i32))",
+                                             type, zero_point));
+    checked_kernel_count(graph, {{.inputs = {{"x", tensor_of(DType::F32, {13}, values)}}}});
+    EXPECT_THAT(emit_listing(graph, {}, Listing::Kernel), Not(HasSubstr("= round")));
+  }
 }
 
 TEST(IntegerProducts, LeaveWhatIsNoProductOfIntegers) {
