@@ -115,9 +115,9 @@ TEST(Dot, UnpacksWordsAlongTheDepthForFewRows) {
     for (const std::string_view zero_point : {"", ", zeros"}) {
       const std::string graph = fmt::format(R"(
         input x: f32[{}, 192]
-        input w: {}[150, 192]
-        input scales: f16[150, 6]
-        input zeros: u8[150, 6]
+        input w: {}[500, 192]
+        input scales: f16[500, 6]
+        input zeros: u8[500, 6]
         real = dequantize(w, scales{}, block=32, dtype=f32)
         output y = matmul(x, permute(real, axes=[1, 0])))",
                                             zero_point.empty() ? 1 : 3, type, zero_point);
