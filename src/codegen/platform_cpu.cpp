@@ -38,7 +38,7 @@ class CpuPlatform final : public Platform {
   void finish() override {
     // Streaming stores are weakly ordered, so another thread could miss them without this.
     if (streams_) ir().CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
-    if (uses_tiles_) release_tiles(ir());
+    if (uses_tiles_) preserve_tile_shapes(ir());
   }
 
   Value* translate(const Instruction& instruction, Operands operands) override {

@@ -14,12 +14,13 @@ using lane::Opcode;
 namespace intrinsic = llvm::Intrinsic;
 
 constexpr int kWordBytes = 4;
+constexpr size_t kConfigurationBytes = 64;
 
 /// The operand of `ldtilecfg`: a palette, then each register's bytes in a row, and then its rows.
 llvm::Value* configuration(llvm::IRBuilder<>& ir, std::span<const int64_t> rows_and_columns) {
   constexpr size_t kFirstRowBytes = 16;
   constexpr size_t kFirstRowCount = 48;
-  std::array<uint8_t, 64> bytes{1};
+  std::array<uint8_t, kConfigurationBytes> bytes{1};
   for (size_t tile = 0; 2 * tile < rows_and_columns.size(); ++tile) {
     bytes.at(kFirstRowCount + tile) = rows_and_columns[2 * tile];
     bytes.at(kFirstRowBytes + (2 * tile)) = kWordBytes * rows_and_columns[(2 * tile) + 1];
@@ -63,8 +64,13 @@ void translate_tile_access(llvm::IRBuilder<>& ir, const lane::Instruction& instr
       id, {ir.getInt8(instruction.immediate), first, ir.CreateMul(pitch, ir.getInt64(kWordBytes))});
 }
 
-void release_tiles(llvm::IRBuilder<>& ir) {
-  ir.CreateIntrinsic(intrinsic::x86_tilerelease, llvm::ArrayRef<llvm::Value*>());
+void preserve_tile_shapes(llvm::IRBuilder<>& ir) {
+  llvm::BasicBlock& entry = ir.GetInsertBlock()->getParent()->getEntryBlock();
+  llvm::IRBuilder<> at_entry(&entry, entry.begin());
+  llvm::Value* saved =
+      at_entry.CreateAlloca(llvm::ArrayType::get(ir.getInt8Ty(), kConfigurationBytes));
+  at_entry.CreateIntrinsic(intrinsic::x86_sttilecfg, {saved});
+  ir.CreateIntrinsic(intrinsic::x86_ldtilecfg, {saved});
 }
 
 }  // namespace frit::impl

@@ -13,7 +13,9 @@ void translate_tile_instruction(llvm::IRBuilder<>& ir, const lane::Instruction& 
 /// apart.
 void translate_tile_access(llvm::IRBuilder<>& ir, const lane::Instruction& instruction,
                            llvm::Value* first, llvm::Value* pitch);
-/// Until the registers are released, the system has to save them whenever it switches threads.
-void release_tiles(llvm::IRBuilder<>& ir);
+/// Saves the thread's shapes of the registers at the start of the kernel, and restores them here.
+/// Other libraries set theirs only once. If there were none, that releases the registers, so the
+/// system need not save them when it switches threads.
+void preserve_tile_shapes(llvm::IRBuilder<>& ir);
 
 }  // namespace frit::impl

@@ -186,17 +186,21 @@ bool would_use_words_once(const Kernel& kernel, const Instruction& dot) {
   });
 }
 
-/// Tiles need a static depth, and some rows and columns to fill them with.
-bool suits_tiles(const Kernel& kernel, const Instruction& dot) {
-  constexpr double kLeastSide = 3;
+/// The rows or the columns of a dot, whichever are fewer. So many products share each word of the
+/// larger factor.
+double reuse_of(const Kernel& kernel, const Instruction& dot) {
   const std::vector<AxisSet> varying = tile::varying_axes(kernel);
   const auto side = [&](ValueId own, ValueId other) {
     return estimate(tile::point_count(kernel, varying[own] - varying[other] - dot.inner));
   };
+  return std::min(side(dot.operands[0], dot.operands[1]), side(dot.operands[1], dot.operands[0]));
+}
+
+/// Tiles need a static depth, and some rows and columns to fill them with.
+bool suits_tiles(const Kernel& kernel, const Instruction& dot) {
+  constexpr double kLeastSide = 3;
   const auto is_static = [&](int axis) { return kernel.axes[axis].fixed_length().has_value(); };
-  return std::ranges::all_of(dot.inner.list(), is_static) &&
-         std::min(side(dot.operands[0], dot.operands[1]), side(dot.operands[1], dot.operands[0])) >=
-             kLeastSide;
+  return std::ranges::all_of(dot.inner.list(), is_static) && reuse_of(kernel, dot) >= kLeastSide;
 }
 
 /// The axis of the depth that words run along: the fastest in memory, unless it is far shorter than
@@ -212,6 +216,7 @@ int packed_axis(const Kernel& kernel, const Instruction& dot) {
 /// The types in which the factors of `dot` are cheapest to multiply, if that beats leaving it.
 std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instruction& dot,
                                           const Target& target) {
+  constexpr double kRaggedCost = 8;
   const auto is_plain = [&](ValueId id) {
     return !kernel[id].reduces() && !kernel[id].is<inst::Check>();
   };
@@ -232,7 +237,10 @@ std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instructio
   for (const DotInstruction& instruction : target.dot_instructions) {
     if (instruction.tile_side > 0 && !suits_tiles(kernel, dot)) continue;
     for (const WordFactors factors : {instruction.factors, instruction.factors.swapped()}) {
-      const double cost = instruction.cost * std::ceil(length / factors.per_word());
+      // Where the depth may end inside a word, each factor is loaded under a condition of its own.
+      const bool is_ragged = known_divisor(depth.extent) % factors.per_word() != 0;
+      const double cost = (instruction.cost * std::ceil(length / factors.per_word())) +
+                          (is_ragged ? kRaggedCost * length / reuse_of(kernel, dot) : 0);
       if (cost < least && factors.sum() == dot.type && first_divisor % factors.per_word() == 0 &&
           fits(dot.operands[0], factors.a) && fits(dot.operands[1], factors.b)) {
         best = factors;

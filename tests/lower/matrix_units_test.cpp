@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+
 #include "helpers/check_graph.hpp"
 #include "helpers/graphs.hpp"
 
@@ -59,6 +61,19 @@ TEST(MatrixUnits, TakeOnlyFactorsThatFitThem) {
         Not(HasSubstr("in words")))
         << linear.x;
   }
+}
+
+TEST(MatrixUnits, LeaveTheShapesOfTheCallersTilesAlone) {
+  const Target& target = find_target("avx512_amx");
+  if (!runs_on_host(target)) GTEST_SKIP() << "this processor has no AMX";
+  std::array<uint8_t, 64> before{1};
+  before[16] = 8;  // The first register has 3 rows of 8 bytes.
+  before[48] = 3;
+  std::array<uint8_t, 64> after{};
+  __asm__ volatile("ldtilecfg %0" ::"m"(before));
+  checked_kernel_count(Linear{"u8", "i8"}.graph(), {Trial{}}, {{.target = target}});
+  __asm__ volatile("sttilecfg %0\ntilerelease" : "=m"(after));
+  EXPECT_EQ(after, before);
 }
 
 TEST(MatrixUnits, CountTwoOpsForEachProduct) {
