@@ -20,7 +20,7 @@ VENV ?= .venv
 JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
 BASE ?= HEAD
-BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode
+BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode quantised llama
 
 # The packages of one group in cmake/Dependencies.cmake.
 needed_by = $(sort $(shell sed -n 's/^ *frit_need.$(1) \([^ ]*\) .*/\1/p' cmake/Dependencies.cmake))
@@ -109,13 +109,18 @@ aarch64: command
 	  done; \
 	done
 
-bench: python-package $(VENV)/group-bench
+# Each of these groups has a script of its own, which prints its own table.
+PEER_GROUPS := quantised llama
+bench: python-package $(VENV)/group-bench $(VENV)/openvino-ready
 	mkdir -p $(BUILD)/bench
-	for group in $(BENCH_GROUPS); do \
+	for group in $(filter-out $(PEER_GROUPS),$(BENCH_GROUPS)); do \
 	  $(VENV)/bin/python benchmarks/race.py $$group --json $(BUILD)/bench/$$group.json $(BENCH_ARGS) \
 	    || exit; \
 	done
 	$(VENV)/bin/python benchmarks/report.py $(BUILD)/bench
+	for group in $(filter $(PEER_GROUPS),$(BENCH_GROUPS)); do \
+	  $(VENV)/bin/python benchmarks/$${group}_race.py --folder $(BUILD)/peers $(PEER_ARGS) || exit; \
+	done
 
 # The corpus is kept, so that both sides of every comparison compile the same graphs.
 CORPUS := $(BUILD)/replay/corpus
@@ -159,6 +164,11 @@ python-package: build-packages $(VENV)/group-dev
 # An empty file records that a dependency group of pyproject.toml is installed.
 $(VENV)/group-%: pyproject.toml | $(VENV)/pip-ready
 	$(PIP) install --no-compile --group $*
+	touch $@
+
+# --no-deps leaves out OpenVINO's telemetry package, which reports each import.
+$(VENV)/openvino-ready: | $(VENV)/pip-ready
+	$(PIP) install --no-compile --no-deps openvino
 	touch $@
 
 # Older versions of pip do not know groups.

@@ -100,8 +100,8 @@ def load_ort(path: str) -> Model:
     return lambda inputs: session.run(None, inputs)[0]
 
 
-def load_frit(path: str) -> Model:
-    program = frit.load(path)
+def load_frit(path: str, fpmath: str | None = None) -> Model:
+    program = frit.load(path, fpmath=fpmath)
     return lambda inputs: program(**inputs)
 
 

@@ -138,6 +138,8 @@ def main() -> None:
     parser.add_argument("--gflops", type=float, default=210, help="of all cores, in f32")
     args = parser.parse_args()
     groups = read_results(args.folder)
+    if not groups:  # Only races that print their own tables have run.
+        return
     print_table(groups, args)
     print_wide_table(groups)
     (args.folder / "race.svg").write_text(chart(groups))
