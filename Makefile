@@ -166,6 +166,9 @@ $(VENV)/group-%: pyproject.toml | $(VENV)/pip-ready
 	$(PIP) install --no-compile --group $*
 	touch $@
 
+# Without these, GCC 12 drops the stores that set up llama.cpp's AMX registers, and it crashes.
+$(VENV)/group-bench: export CXXFLAGS += -fno-tree-dse -fno-dse
+
 # --no-deps leaves out OpenVINO's telemetry package, which reports each import.
 $(VENV)/openvino-ready: | $(VENV)/pip-ready
 	$(PIP) install --no-compile --no-deps openvino
