@@ -39,11 +39,11 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
   graph = widen_scatters(std::move(graph));
   graph = narrow_updates(std::move(graph));
   graph = choose_accumulators(std::move(graph), options.modes.accumulation);
-  graph = multiply_in_integers(std::move(graph), options.target, options.modes.accumulation,
-                               options.frozen_inputs);
   graph = select_ranks(std::move(graph));
   if (options.fuse)
     graph = make_softmax_online(peel_sinks(std::move(graph)), options.target.tuning);
+  graph = multiply_in_integers(std::move(graph), options.target, options.modes.accumulation,
+                               options.frozen_inputs);
   graph = round_factors_to_bf16(std::move(graph), options.target, options.modes.fpmath,
                                 options.frozen_inputs);
   return split_concats(std::move(graph));

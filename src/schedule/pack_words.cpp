@@ -295,6 +295,8 @@ void pack_words(Kernel& kernel, const Target& target) {
                            std::span<const ValueId> new_ids) -> std::optional<ValueId> {
     std::vector<tile::Axis>& axes = ir.kernel().axes;
     if (!kernel[id].is<inst::Dot>() || std::ssize(axes) >= AxisSet::kCapacity) return std::nullopt;
+    if (estimate(tile::point_count(kernel, kernel[id].inner)) < kLeastNarrowDepth)
+      return std::nullopt;
     const std::optional<WordFactors> factors = choose_factors(kernel, kernel[id], target);
     if (!factors) return with_one_product_per_word(ir, kernel, id, new_ids, target);
     Instruction dot = kernel[id];

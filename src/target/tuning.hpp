@@ -122,6 +122,9 @@ struct Tuning {
 /// A split of stages that depend on each other takes more kernels, and more trips through memory.
 inline constexpr double kWeightOfDependentStages = 0.5;
 
+/// A product that is less deep gains nothing from narrow factors.
+inline constexpr double kLeastNarrowDepth = 8;
+
 /// For a GPU with a typical number of cores. A device replaces that by its own.
 [[nodiscard]] Tuning gpu_tuning();
 

@@ -188,6 +188,19 @@ TEST(Attention, AMaskOnTheWeightsHidesTheirInfiniteFactors) {
             2);
 }
 
+TEST(Attention, AMaskOnARowHidesNoNanThatComesAfterIt) {
+  const Trial trial{.inputs = {{"seen", tensor_of(DType::Bool, {2, 1}, {0, 1})},
+                               {"gain", tensor_of(DType::F32, {2, 1}, {NAN, 2})}}};
+  EXPECT_EQ(checked_kernel_count(R"(
+    input scores: f32[2, 3]
+    input gain: f32[2, 1]
+    input seen: bool[2, 1]
+    input v: f32[3, 5]
+    output y = matmul(mul(select(seen, softmax(scores), 0), gain), v))",
+                                 {trial}),
+            1);
+}
+
 TEST(Attention, OverflowsOnlyWhereUnshiftedWeightsDo) {
   for (const auto& [type, score] : {std::pair{DType::F32, 86.0}, {DType::F64, 100.0}}) {
     const Trial trial{.inputs = {{"scores", tensor_of(type, {2, 2}, {score, score - 1, 0, score})},

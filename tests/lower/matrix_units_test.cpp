@@ -86,8 +86,10 @@ TEST(MatrixUnits, CountTwoOpsForEachProduct) {
 
 TEST(MatrixUnits, MultiplyAtAnySizeAndInEitherLayout) {
   for (const auto& [x, w] : {std::pair{"u8", "i8"}, {"bf16", "bf16"}}) {
-    for (const Linear& linear :
-         {Linear{x, w, 70, 50, 640}, {x, w, 17, 33, 101, false}, {x, w, 1, 130, 24}}) {
+    for (const Linear& linear : {Linear{x, w, 70, 50, 640},
+                                 {x, w, 17, 33, 101, false},
+                                 {x, w, 1, 130, 24},
+                                 {x, w, 8, 112, 192}}) {
       SCOPED_TRACE(fmt::format("{} rows of {}", linear.rows, x));
       for (const std::vector<int>& frozen : {std::vector<int>{}, {1}}) {
         // Where the unit's bytes have other signs, one more kernel sums the weights.

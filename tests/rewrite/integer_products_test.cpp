@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "compiler/pipeline.hpp"
+#include "graph/product_sizes.hpp"
 #include "helpers/check_graph.hpp"
 #include "helpers/graphs.hpp"
 #include "helpers/matrix_units.hpp"
@@ -95,7 +97,13 @@ TEST_P(RandomQuantised, EqualsTheReference) {
   CompileOptions host = units.front();
   host.target = host_target();
   checked_kernel_count(graph, {exactly()}, {host, units[GetParam() % units.size()]});
-  EXPECT_THAT(products_on("avx2", graph), Not(::testing::Contains("multiply-adds of f32")));
+  const Graph prepared = prepare(graph, host);
+  const std::vector<bool> is_live = prepared.live_nodes();
+  for (NodeId id = 0; id < prepared.node_count(); ++id) {
+    if (!is_live[id] || !prepared[id].is<prim::Contract>()) continue;
+    EXPECT_EQ(prepared[id].type.dtype == DType::I32,
+              product_sizes(prepared, prepared[id]).depth >= kLeastNarrowDepth);
+  }
 }
 
 int graph_count() {
@@ -184,6 +192,30 @@ TEST(IntegerProducts, LeaveWhatIsNoProductOfIntegers) {
     EXPECT_THAT(products_on("avx512_vnni", graph), ElementsAre("multiply-adds of f32")) << factor;
     EXPECT_EQ(checked_kernel_count(graph, {Trial{.integers_below = 256}}), 1) << factor;
   }
+}
+
+TEST(IntegerProducts, LetScalesCancel) {
+  const Trial trial{.inputs = {{"rows", tensor_of(DType::F32, {2}, {1e-35, 2e-35})},
+                               {"columns", tensor_of(DType::F32, {2}, {1e35, 1e34})}},
+                    .integers_below = 100};
+  checked_kernel_count(R"(
+    input x: u8[2, 64]
+    input w: i8[64, 2]
+    input rows: f32[2]
+    input columns: f32[2]
+    output y = matmul(dequantize(x, rows, axis=0), dequantize(w, columns, axis=1)))",
+                       {trial});
+}
+
+TEST(IntegerProducts, LeaveTheScoresOfAttentionInItsKernel) {
+  EXPECT_EQ(checked_kernel_count(R"(
+    size d min=1 hint=32
+    input q: i8[40, d]
+    input k: i8[50, d]
+    input v: i8[50, 16]
+    scale = full(shape=[], dtype=f32, value=0.25)
+    output y = attention(dequantize(q, scale), dequantize(k, scale), dequantize(v, scale)))"),
+            1);
 }
 
 TEST(IntegerProducts, UseAGpusIntegerUnits) {

@@ -54,12 +54,12 @@ class Writer {
     Value sums = online_softmax();
     const Shape shape = sums.shape();
     const auto over_columns = [&](Value row) { return ops::broadcast_from(row, shape, 0); };
-    sums = sums * over_columns(ops::cast(scale_of_rows(), sums.dtype()));
     // A product with 0 would not hide a NaN.
     for (const Step& step : steps_after_exponential()) {
       if (!step.is_uniform || op_of(step) != Op::Select) continue;
       sums = scaled(sums, step, [&](Value x) { return over_columns(in_rows(x, step)); });
     }
+    sums = sums * over_columns(ops::cast(scale_of_rows(), sums.dtype()));
     // A row's NaN must not show where a mask has replaced every one of its weights.
     if (const std::optional<Value> kept = kept_weights()) {
       sums = select(over_columns(reduce(Reduction::Max, *kept, {-1})), sums, constant(sums, 0));

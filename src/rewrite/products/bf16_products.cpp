@@ -6,24 +6,13 @@
 #include "graph/product_sizes.hpp"
 #include "graph/rebuild.hpp"
 #include "ops/elementwise.hpp"
+#include "rewrite/products/chained.hpp"
 #include "rewrite/products/viewed.hpp"
 
 namespace frit::impl {
 namespace {
 
 using ops::Value;
-
-/// By node: whether it is computed block by block, as the scores of an online softmax are.
-std::vector<bool> find_scores(const Graph& graph) {
-  std::vector<bool> is_score(graph.node_count());
-  for (NodeId id = graph.node_count(); id-- > 0;) {
-    const Node& node = graph[id];
-    if (is_online_softmax(node)) is_score[node.operands.front()] = true;
-    if (!is_score[id] || !(node.is<prim::Map>() || node.is<prim::View>())) continue;
-    for (const NodeId operand : node.operands) is_score[operand] = true;
-  }
-  return is_score;
-}
 
 /// Whether rounding the factor `id` costs a run nothing: it is bf16 already, or a constant that is
 /// stored as it is, and so becomes smaller.
@@ -51,26 +40,25 @@ Graph round_factors_to_bf16(Graph graph, const Target& target, FpmathMode fpmath
                             std::span<const int> frozen) {
   // So many rows or columns repay rounding each element of the other factor.
   constexpr double kManyLines = 16;
-  constexpr double kLeastDepth = 8;
   const WordFactors bf16{DType::BF16, DType::BF16};
   const bool has_unit =
       target.find_vector_dot(bf16) != nullptr || target.find_tile_dot(bf16) != nullptr;
   if (!has_unit || !permits_narrowing(fpmath, NarrowFormat::BF16)) return graph;
 
   const std::vector<bool> is_constant = find_constants(graph, frozen);
-  const std::vector<bool> is_score = find_scores(graph);
+  const std::vector<bool> is_chained = products::find_chained(graph);
   const auto gains = [&](const Node& node) {
     const ProductSizes sizes = product_sizes(graph, node);
     const NodeId larger = node.operands[sizes.rows > sizes.columns ? 0 : 1];
-    return !sizes.is_depthwise() && sizes.depth >= kLeastDepth &&
+    return !sizes.is_depthwise() && sizes.depth >= kLeastNarrowDepth &&
            (std::min(sizes.rows, sizes.columns) >= kManyLines ||
             rounds_for_free(graph, larger, is_constant));
   };
   const auto rewrite = [&](Graph& result, NodeId id,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
     const Node& node = graph[id];
-    if (!node.is<prim::Contract>() || node.type.dtype != DType::F32 || is_online_softmax(node) ||
-        is_score[id] || !gains(node)) {
+    if (!node.is<prim::Contract>() || node.type.dtype != DType::F32 || is_chained[id] ||
+        !gains(node)) {
       return std::nullopt;
     }
     return result.add(node.primitive,

@@ -17,6 +17,7 @@
 #include "ops/elementwise.hpp"
 #include "ops/reductions.hpp"
 #include "ops/views.hpp"
+#include "rewrite/products/chained.hpp"
 #include "rewrite/products/dequantized.hpp"
 #include "rewrite/products/requantize.hpp"
 #include "symbolic/bounds.hpp"
@@ -199,25 +200,30 @@ Value scaled(const Product& product, Value sums) {
   }
   if (common && scales.empty()) return sums * *common;
   if (common) scales.front().second.source = scales.front().second.source * *common;
-  for (const auto& [side, scale] : scales) sums = sums * product.in_result(side, scale);
-  return sums;
+  // Scales that cancel must meet before either meets the sums.
+  std::optional<Value> all;
+  for (const auto& [side, scale] : scales) {
+    all = all ? *all * product.in_result(side, scale) : product.in_result(side, scale);
+  }
+  return all ? sums * *all : sums;
 }
 
 /// What replaces the contraction `sums`, if both of its factors are dequantised bytes.
 std::optional<Value> in_integers(Value sums, const Target& target,
                                  std::array<bool, 2> is_constant) {
   const DType type = sums.dtype();
-  if (type != DType::I32 && !is_float(type)) return std::nullopt;
+  const ProductSizes sizes = product_sizes(sums.graph(), sums.graph()[sums.id()]);
+  if ((type != DType::I32 && !is_float(type)) || sizes.depth < kLeastNarrowDepth)
+    return std::nullopt;
   const std::optional<Dequantized> left = find_dequantized(operand_of(sums, 0));
   const std::optional<Dequantized> right =
       left ? find_dequantized(operand_of(sums, 1)) : std::nullopt;
   if (!left || !right) return std::nullopt;
   Product product{std::get<prim::Contract>(sums.graph()[sums.id()].primitive), {*left, *right}};
-  if (product.axes.depth_axes == 0 || has_parameters_along_depth(product, 0) ||
-      has_parameters_along_depth(product, 1)) {
+  if (has_parameters_along_depth(product, 0) || has_parameters_along_depth(product, 1)) {
     return std::nullopt;
   }
-  const bool is_depthwise = product_sizes(sums.graph(), sums.graph()[sums.id()]).is_depthwise();
+  const bool is_depthwise = sizes.is_depthwise();
   if (!is_depthwise) {
     product = with_native_types(product, target, is_constant);
   } else if (is_constant[1]) {
@@ -244,6 +250,7 @@ Graph multiply_in_integers(Graph graph, const Target& target, AccumulationMode m
   if (!has_bytes || !contracts || mode == AccumulationMode::F32) return graph;
 
   const std::vector<bool> is_constant = find_constants(graph, frozen);
+  const std::vector<bool> is_chained = find_chained(graph);
   // By node: whether it follows from a float sum that is now taken in integers, with no rounding to
   // an integer in between. The graph leaves the last place of such a value open.
   std::vector<bool> is_inexact(graph.node_count());
@@ -256,7 +263,7 @@ Graph multiply_in_integers(Graph graph, const Target& target, AccumulationMode m
     const bool has_inexact_operand =
         std::ranges::any_of(node.operands, [&](NodeId operand) { return is_inexact[operand]; });
     std::optional<ops::Value> better;
-    if (node.is<prim::Contract>() && result[copy.id()].is<prim::Contract>()) {
+    if (node.is<prim::Contract>() && !is_chained[id] && result[copy.id()].is<prim::Contract>()) {
       better =
           in_integers(copy, target, {is_constant[node.operands[0]], is_constant[node.operands[1]]});
       is_inexact[id] = better && is_float(node.type.dtype);

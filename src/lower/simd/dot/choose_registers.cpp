@@ -180,16 +180,20 @@ class DotPlanner {
     }
   }
 
-  /// A single strip waits for memory, so each cache line of its step gets a stream of its own.
+  /// A single strip waits for memory, so its step reads from several streams, and at most a cache
+  /// line from each.
   void choose_packed_width() {
+    constexpr int64_t kLeastStreams = 4;
     if (row_count() > plan().rows || plan().vector_copy) return;
     for (const ValueId id : plan().packed) {
       const int64_t per_line =
           8 * model_.target().cache_line_bytes / bit_width(model_.kernel()[id].type);
-      const bool divides = per_line % result_.stage.lanes == 0 && panel_width() % per_line == 0;
-      if (divides && model_.varying(id).includes(result_.stage.stage.inner)) {
-        plan().packed_width = per_line;
-      }
+      const int64_t width =
+          std::min(per_line, std::max<int64_t>(panel_width() / kLeastStreams, result_.stage.lanes));
+      const bool divides = width % result_.stage.lanes == 0 && panel_width() % width == 0 &&
+                           width * bit_width(model_.kernel()[id].type) % 8 == 0;
+      if (divides && model_.varying(id).includes(result_.stage.stage.inner))
+        plan().packed_width = width;
     }
   }
 

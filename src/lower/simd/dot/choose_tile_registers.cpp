@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "lower/simd/plan/choose_copies.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -57,6 +58,22 @@ double cost_of_products(const CostModel& model, const DotChoice& choice) {
          waste(model.planned_length(choice.column()), static_cast<double>(choice.stage.width()));
 }
 
+/// Whether the scalar factor is a plain matrix of whole tiles, which too few panels read to repay a
+/// copy.
+bool has_rows_in_place(const CostModel& model, const DotChoice& choice) {
+  constexpr double kMostPanels = 2;
+  const DotPlan& plan = choice.dot();
+  const tile::Instruction& load = model.kernel()[plan.scalar_factor];
+  const AxisSet depth = choice.stage.stage.inner;
+  const int row_axis = plan.row_axis.value();
+  return load.is_direct_load() && load.conditions.empty() && depth.size() == 1 &&
+         row_axes(model, choice).size() == 1 && tile::constant_step(load.expr, depth.last()) == 1 &&
+         tile::constant_step(load.expr, row_axis) > 0 &&
+         known_divisor(model.kernel().axes[row_axis].extent) % plan.tiles.value().side == 0 &&
+         model.planned_length(choice.column()) <=
+             kMostPanels * static_cast<double>(choice.stage.width());
+}
+
 }  // namespace
 
 std::optional<DotChoice> choose_tile_registers(const CostModel& model, const StagePlan& stage,
@@ -86,11 +103,13 @@ std::optional<DotChoice> choose_tile_registers(const CostModel& model, const Sta
   choose_depth_blocks(model, choice);
 
   const AxisSet fastest = AxisSet::of(depth.last());
-  const PricedCopy rows =
-      cheapest_copy(model, plan.scalar_factor, fastest | AxisSet::of(*plan.row_axis), depth.last())
-          .value();
-  plan.scalar_copy = rows.copy;
-  choice.scalar_cost = rows.cost;
+  if (!has_rows_in_place(model, choice)) {
+    const PricedCopy rows = cheapest_copy(model, plan.scalar_factor,
+                                          fastest | AxisSet::of(*plan.row_axis), depth.last())
+                                .value();
+    plan.scalar_copy = rows.copy;
+    choice.scalar_cost = rows.cost;
+  }
   choose_vector_source(model, fastest, choice);
   if (!plan.vector_copy && serves_other_dots(model, choice, plan.vector_factor)) {
     plan.vector_copy = {plan.vector_factor, column, column, side, choice.stage.copies};

@@ -48,8 +48,7 @@ class TileStage {
         column_(stage.vector_axis.value()),
         outer_(task, stage),
         rows_(flattened(outer_.rows())),
-        // A transposing copy writes up to a tile past the end of a row.
-        row_pitch_(pitch_for(tiles_.block_words + side_ - 1)),
+        row_pitch_(find_row_pitch()),
         sum_pitch_(pitch_for(round_up(flattened(tile::AxisSet::of(column_)).most, stage.width()))) {
   }
 
@@ -61,7 +60,7 @@ class TileStage {
              (batch.position * plane) + (rows_.position * sum_pitch_) + within(column_)};
     shape_registers();
     outer_.over_blocks([&] {
-      const Value rows = copy_rows();
+      const Location rows = find_rows();
       outer_.over_panels([&] { multiply_panel(rows); });
     });
     context_.in_scratch.emplace(dot, sums_);
@@ -111,12 +110,19 @@ class TileStage {
     builder_.shape_tiles(std::move(shapes));
   }
 
-  [[nodiscard]] Value copy_rows() const {
-    const Value base =
-        task_.reserve(DType::U32, (round_up(rows_.most, side_) + side_) * row_pitch_);
-    copy_into(task_, plan_.scalar_copy.value(),
-              {base, (rows_.position * row_pitch_) + depth_position()});
-    return base;
+  [[nodiscard]] int64_t find_row_pitch() const {
+    // A transposing copy writes up to a tile past the end of a row.
+    if (plan_.scalar_copy) return pitch_for(tiles_.block_words + side_ - 1);
+    return tile::constant_step(context_.kernel[plan_.scalar_factor].expr, plan_.row_axis.value());
+  }
+
+  [[nodiscard]] Location find_rows() const {
+    if (!plan_.scalar_copy) return task_.point().location(plan_.scalar_factor);
+    const Location rows{
+        task_.reserve(DType::U32, (round_up(rows_.most, side_) + side_) * row_pitch_),
+        (rows_.position * row_pitch_) + depth_position()};
+    copy_into(task_, *plan_.scalar_copy, rows);
+    return rows;
   }
 
   [[nodiscard]] Location find_panel() const {
@@ -134,13 +140,13 @@ class TileStage {
     lane::Address sums;
   };
 
-  void multiply_panel(Value rows) const {
+  void multiply_panel(const Location& rows) const {
     const Location panel = find_panel();
     Point corner = task_.point();
     for (const int axis : (task_.looped() | stage_.stage.inner).list()) {
       corner.bind(axis, corner.scalar(corner.range(axis).begin));
     }
-    const Corners corners{{rows, builder_.index(0)},
+    const Corners corners{{rows.base, corner.scalar(rows.offset)},
                           {panel.base, corner.scalar(panel.offset)},
                           {sums_.base, corner.scalar(sums_.offset)}};
     const int64_t strip = int64_t{kMostTiles} * side_;
@@ -181,7 +187,7 @@ class TileStage {
     const lane::LoopRange steps{builder_.index(0), builder_.index(tiles_.block_words),
                                 tiles_.step_words};
     fetched = builder_.loop(steps, fetched, [&](Value word, const Values& carried) {
-      add_products({corners.rows.base, (row * row_pitch_) + word},
+      add_products({corners.rows.base, corners.rows.offset + (row * row_pitch_) + word},
                    {corners.panel.base, corners.panel.offset + (word * stage_.width())}, height);
       return Values{outer_.prefetch_panel(carried.front())};
     });
@@ -218,7 +224,7 @@ class TileStage {
   int column_;
   DotLoops outer_;
   FlatAxes rows_;
-  int64_t row_pitch_;  ///< In words, of the copy of the scalar factor.
+  int64_t row_pitch_;  ///< In words, of the scalar factor or its copy.
   int64_t sum_pitch_;
   Location sums_;
 };

@@ -20,15 +20,17 @@ using tile::ValueId;
 
 /// Whether `candidate` beats summing its products as any other reduction.
 bool beats_plain_loops(const CostModel& model, const DotChoice& candidate) {
-  // With more rows and columns than this, plain loops would read one factor again and again.
+  // The costs leave memory out. Plain loops read a large factor as one stream, and with more than a
+  // few rows and columns they read it again and again.
   constexpr double kFewLines = 4;
   const tile::Stage& stage = candidate.stage.stage;
-  const double rows = model.points(row_axes(model, candidate));
-  if (!candidate.dot().window && std::min(rows, model.length(candidate.column())) > kFewLines &&
-      model.bytes(candidate.dot().vector_factor) + model.bytes(candidate.dot().scalar_factor) >
-          static_cast<double>(model.tuning().l2_bytes)) {
+  const DotPlan& dot = candidate.dot();
+  const double lines =
+      std::min(model.points(row_axes(model, candidate)), model.length(candidate.column()));
+  const bool is_large = model.bytes(dot.vector_factor) + model.bytes(dot.scalar_factor) >
+                        static_cast<double>(model.tuning().l2_bytes);
+  if (is_large && !dot.window && (lines > kFewLines || dot.packed_width < candidate.stage.width()))
     return true;
-  }
   return std::ranges::all_of((model.kernel().parallel_axes() | stage.axes()).list(), [&](int axis) {
     return candidate.stage.cost < model.cost_per_element(stage, axis);
   });
@@ -142,7 +144,7 @@ void choose_scalar_prefetch(const CostModel& model, const Plan& plan, StagePlan&
   // Keys and values are far away only for the first tile of queries that reads them.
   const bool is_reread = plan.stream && model.length(stage.vector_axis.value()) >
                                             2 * static_cast<double>(stage.width());
-  if (!is_large || is_reread || dot.scalar_copy) return;
+  if (!is_large || is_reread || dot.scalar_copy || dot.tiles) return;
   const int depth = stage.stage.inner.last();
   dot.prefetches_depth = plan.stream && plan.stream->parts.axis == depth;
   dot.prefetches_rows = dot.row_axis && coefficient_of(scalar.expr, depth) == Expr(1);
@@ -185,6 +187,10 @@ void fit_tile(const CostModel& model, const StagePlan& stage, Plan& plan) {
   const int column = stage.vector_axis.value();
   plan.tile[column] = std::lcm(plan.tile[column], stage.width());
   AxisSet axes = AxisSet::of(column);
+  if (dot.tiles && !dot.scalar_copy) {  // A tile that reads rows in place must not pass the last.
+    const int rows = dot.row_axis.value();
+    plan.tile[rows] = round_up(plan.tile[rows], dot.tiles->side);
+  }
   if (dot.row_axis) axes |= AxisSet::of(*dot.row_axis);
   if (dot.scalar_copy) axes |= AxisSet::of(dot.scalar_copy->from);
   for (int axis = 0; axis < std::ssize(plan.tile); ++axis) {

@@ -61,7 +61,8 @@ Values VectorFactor::at(Point& step) const {
     for (const tile::ValueId id : plan_.packed) {
       if (!step.context().varying[id].includes(stage_.stage.inner)) continue;
       Location ahead = stream.location(id);
-      ahead.offset = ahead.offset + (kLinesAhead * plan_.packed_width);
+      ahead.offset = ahead.offset + (kLinesAhead * 8 * step.context().target.cache_line_bytes /
+                                     bit_width(step.context().kernel[id].type));
       if (const auto address = stream.contiguous(ahead, 0)) step.builder().prefetch(*address);
     }
   }

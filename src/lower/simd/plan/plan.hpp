@@ -40,7 +40,7 @@ struct DotPlan {
     int64_t lines = 0;
   };
 
-  /// The products run in tile registers. The scalar factor is always copied, with all of a task's
+  /// The products run in tile registers. A copy of the scalar factor has all of a task's
   /// row axes as one, and all the axes of a block's depth as one.
   struct TileRegisters {
     WordFactors factors;      ///< The scalar one first.
