@@ -25,7 +25,7 @@ std::vector<double> task_counts(std::string_view statements, int cores) {
 
 /// Checks a graph along a row of `n`, which is split for 200 and run at other lengths too.
 int kernels_when_split(std::string_view statements, int64_t least = 0,
-                       std::vector<int> frozen = {}) {
+                       const std::vector<int>& frozen = {}) {
   std::vector<Trial> trials;
   for (const int64_t length : {least, least + 1, least + 37, int64_t{200}, int64_t{1031}}) {
     trials.push_back({.sizes = {{"n", length}}, .integers_below = 40});

@@ -43,7 +43,7 @@ std::optional<int> contiguous_axis(const tile::Kernel& kernel) {
       elements[axis] += estimate(tile::point_count(kernel, axes));
     }
   }
-  const auto most = std::max_element(elements.rbegin(), elements.rend());
+  const auto most = std::ranges::max_element(elements.rbegin(), elements.rend());
   if (most == elements.rend() || *most == 0) return std::nullopt;
   return static_cast<int>(elements.rend() - most) - 1;
 }

@@ -12,8 +12,8 @@
 namespace frit::impl {
 
 OpenFile::OpenFile(const std::filesystem::path& path, int flags, mode_t permissions,
-                   std::filesystem::path name)
-    : path_(name.empty() ? path : std::move(name)),
+                   const std::filesystem::path& name)
+    : path_(name.empty() ? path : name),
       writes_((flags & O_ACCMODE) != O_RDONLY),
       descriptor_(open(path.c_str(), flags | O_CLOEXEC, permissions)) {
   if (descriptor_ < 0) fail_with_errno();

@@ -15,7 +15,7 @@ class OpenFile {
  public:
   /// `flags` and `permissions` are those of open(2). Errors call the file `name`, if that is given.
   OpenFile(const std::filesystem::path& path, int flags, mode_t permissions = 0,
-           std::filesystem::path name = {});
+           const std::filesystem::path& name = {});
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
   ~OpenFile();

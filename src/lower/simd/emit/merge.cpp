@@ -67,7 +67,7 @@ Lowered lower_merge(const LoweringJob& job) {
   OrderedRows rows(job, 1);
   const tile::Instruction& merge = rows.root();
   const int axis = rows.stored_axes().front();
-  return std::move(rows).finish(kNanosecondsPerElement, [&](Point& row) {
+  return rows.build(kNanosecondsPerElement, [&](Point& row) {
     const tile::Range ranks = row.range(axis);
     rows.builder().only_if(row.scalar(ranks.length()) > 0, [&] {
       const RunPair runs(row, merge);

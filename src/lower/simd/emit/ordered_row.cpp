@@ -26,8 +26,8 @@ void OrderedRows::store(Point& point, lane::Value result, std::optional<lane::Va
   store_all(point, stores_);
 }
 
-Lowered OrderedRows::finish(double nanoseconds_per_element,
-                            const std::function<void(Point& row)>& body) && {
+Lowered OrderedRows::build(double nanoseconds_per_element,
+                           const std::function<void(Point& row)>& body) {
   const lane::LoopRange tasks{builder_.first_task(), builder_.end_task(), 1, /*guards_loads=*/true};
   builder_.repeat(tasks, [&](lane::Value task) {
     Point row = row_of(task);

@@ -25,9 +25,9 @@ class OrderedRows {
   /// Performs the stores at `point`, where the root gives `result`, and a sort or a merge `key`.
   void store(Point& point, lane::Value result, std::optional<lane::Value> key = {}) const;
 
-  /// Builds the function, in which each task runs `body` on its row.
-  [[nodiscard]] Lowered finish(double nanoseconds_per_element,
-                               const std::function<void(Point& row)>& body) &&;
+  /// Builds the function, in which each task runs `body` on its row. It can be called once.
+  [[nodiscard]] Lowered build(double nanoseconds_per_element,
+                              const std::function<void(Point& row)>& body);
 
  private:
   Point row_of(lane::Value task);

@@ -18,7 +18,7 @@ Lowered lower_scan(const LoweringJob& job, const ScanPlan& plan) {
   StagePlan loops{.stage = {scan.inner}, .lanes = plan.lanes};
   if (plan.lanes > 1) loops.vector_axis = scan.inner.last();
 
-  return std::move(rows).finish(kNanosecondsPerStep / plan.lanes, [&](Point& row) {
+  return rows.build(kNanosecondsPerStep / plan.lanes, [&](Point& row) {
     const int width = plan.rows * plan.lanes;
     const lane::Value nothing = builder.splat(combiner.widen(combiner.identity()).front(), width);
     const auto step = [&](Point& point, const Values& before) {
@@ -26,7 +26,7 @@ Lowered lower_scan(const LoweringJob& job, const ScanPlan& plan) {
       for (int distance = 1; distance < plan.lanes; distance *= 2) {
         totals = combiner.merge({shifted_up(totals.front(), nothing, distance)}, totals);
       }
-      const Values running = combiner.merge(before, totals);
+      Values running = combiner.merge(before, totals);
       rows.store(point, combiner.finish(running));
       if (plan.lanes == 1) return running;
       return combiner.merge(before, {builder.element(totals.front(), plan.lanes - 1)});

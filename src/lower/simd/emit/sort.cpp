@@ -102,8 +102,7 @@ class SortLowering {
       const Expr keys = (capacity_ * Selection::kRoomForEachKey) + Selection::spare_room(lanes_);
       scratch_bytes = scratch_bytes + (keys * byte_size(key_type_));
     }
-    Lowered lowered =
-        std::move(rows_).finish(kNanosecondsPerStep * steps, [&](Point& row) { sort_row(row); });
+    Lowered lowered = rows_.build(kNanosecondsPerStep * steps, [&](Point& row) { sort_row(row); });
     lowered.scratch_bytes = scratch_bytes;
     return lowered;
   }
