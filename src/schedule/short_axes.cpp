@@ -75,7 +75,7 @@ bool can_unroll(const Kernel& kernel, int axis) {
 bool gains_from_unrolling(const Kernel& kernel, int axis, int lanes) {
   constexpr int64_t kAlwaysShort = 4;
   constexpr int64_t kMostWork = 640;
-  constexpr double kManyPoints = 4096;  // Fewer do not repay compiling many copies.
+  constexpr double kManyPoints = 16384;  // Fewer do not repay compiling many copies.
   const int64_t extent = kernel.axes[axis].extent.as_constant().value_or(0);
   if (extent == 0 || extent > std::max<int64_t>(lanes, kAlwaysShort)) return false;
   const std::vector<AxisSet> varying = tile::varying_axes(kernel);
