@@ -9,6 +9,7 @@
 #include "fusion/sweep.hpp"
 #include "graph/inspect.hpp"
 #include "rewrite/accumulators.hpp"
+#include "rewrite/attention/nan_rows.hpp"
 #include "rewrite/attention/online_softmax.hpp"
 #include "rewrite/attention/peel_sinks.hpp"
 #include "rewrite/check_frozen_inputs.hpp"
@@ -40,8 +41,10 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
   graph = narrow_updates(std::move(graph));
   graph = choose_accumulators(std::move(graph), options.modes.accumulation);
   graph = select_ranks(std::move(graph));
-  if (options.fuse)
-    graph = make_softmax_online(peel_sinks(std::move(graph)), options.target.tuning);
+  if (options.fuse) {
+    graph = peel_sinks(find_nans_by_row(std::move(graph)));
+    graph = make_softmax_online(std::move(graph), options.target.tuning);
+  }
   graph = multiply_in_integers(std::move(graph), options.target, options.modes.accumulation,
                                options.frozen_inputs);
   graph = round_factors_to_bf16(std::move(graph), options.target, options.modes.fpmath,

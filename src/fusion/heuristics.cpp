@@ -44,8 +44,7 @@ double recompute_cost(const Tuning& tuning, const Graph& graph, const Node& node
 }
 
 bool is_narrowing_cast(const Graph& graph, const Node& node) {
-  const auto* map = node.as<prim::Map>();
-  return map != nullptr && map->op == Op::Cast &&
+  return node.op() == Op::Cast &&
          bit_width(graph[node.operands.front()].type.dtype) > bit_width(node.type.dtype);
 }
 
@@ -112,8 +111,7 @@ double factor_evaluation_count(const Tuning& tuning, const Domain& domain,
 }
 
 bool is_widening_cast(const Graph& graph, const Node& node) {
-  const auto* map = node.as<prim::Map>();
-  return map != nullptr && map->op == Op::Cast &&
+  return node.op() == Op::Cast &&
          bit_width(graph[node.operands.front()].type.dtype) < bit_width(node.type.dtype);
 }
 
@@ -125,7 +123,9 @@ bool requantizes(const Graph& graph, const Node& node, const Traits& traits) {
 
 bool is_better_stored_narrow(const Graph& graph, const Node& node, const Traits& traits,
                              const Demand& demand) {
-  const bool has_many_readers = demand.evaluations > 2 * demand.elements;
+  constexpr double kFewElements = 16;  // They cost nothing to read, however wide they are.
+  const bool has_many_readers =
+      demand.elements > kFewElements && demand.evaluations > 2 * demand.elements;
   return requantizes(graph, node, traits) ||
          (has_many_readers && (traits.follows_kernel || demand.is_factor) &&
           is_narrowing_cast(graph, node));

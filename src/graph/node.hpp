@@ -159,6 +159,11 @@ struct Node {
   [[nodiscard]] bool is() const {
     return std::holds_alternative<P>(primitive);
   }
+  /// Nothing unless it is a map.
+  [[nodiscard]] std::optional<Op> op() const {
+    const auto* map = as<prim::Map>();
+    return map != nullptr ? std::optional(map->op) : std::nullopt;
+  }
 
   bool operator==(const Node&) const = default;
 };

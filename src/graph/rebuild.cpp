@@ -23,12 +23,15 @@ void copy_outputs(const Graph& source, std::span<const NodeId> new_ids, Graph& r
 }  // namespace
 
 Graph rebuild(const Graph& source, const Rewrite& rewrite) {
+  return rebuild(
+      source, [&](Graph& result, NodeId old, std::span<const NodeId> operands,
+                  std::span<const NodeId> /*new_ids*/) { return rewrite(result, old, operands); });
+}
+
+Graph rebuild(const Graph& source, const RewriteWithIds& rewrite) {
   std::vector<NodeId> order(source.node_count());
   std::iota(order.begin(), order.end(), 0);
-  return rebuild(
-      source, order,
-      [&](Graph& result, NodeId old, std::span<const NodeId> operands,
-          std::span<const NodeId> /*new_ids*/) { return rewrite(result, old, operands); });
+  return rebuild(source, order, rewrite);
 }
 
 Graph rebuild(const Graph& source, std::span<const NodeId> order, const RewriteWithIds& rewrite) {

@@ -24,6 +24,8 @@ using Rewrite = std::function<std::optional<NodeId>(Graph& result, NodeId old,
 using RewriteWithIds = std::function<std::optional<NodeId>(
     Graph& result, NodeId old, std::span<const NodeId> operands, std::span<const NodeId> new_ids)>;
 
+[[nodiscard]] Graph rebuild(const Graph& source, const RewriteWithIds& rewrite);
+
 /// The same, in any `order` of all the nodes that keeps the inputs' and puts operands first.
 [[nodiscard]] Graph rebuild(const Graph& source, std::span<const NodeId> order,
                             const RewriteWithIds& rewrite);

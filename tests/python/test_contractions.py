@@ -38,7 +38,8 @@ def test_scaled_sums_ignore_a_bias_that_counts_for_nothing():
 def test_int8_sums_in_int32(kernels):
     a, b = (torch.randint(-128, 128, shape, dtype=torch.int8) for shape in ((33, 200), (200, 72)))
     check(lambda a, b: torch._int_mm(a, b) + 1, (a, b))
-    assert kernels() == [1]
+    # An instruction that wants one factor unsigned needs the sums of the other's rows too.
+    assert kernels() in ([1], [2])
 
 
 def test_one_compilation_serves_all_sizes(kernels):
@@ -51,6 +52,11 @@ def test_one_compilation_serves_all_sizes(kernels):
 
 def written_out(q, k, v, mask):
     return (q @ k.mT / 4 + mask).softmax(-1) @ v
+
+
+def without_nans(q, k, v, mask):
+    weights = (q @ k.mT / 4 + mask).softmax(-1)
+    return weights.masked_fill(weights.isnan(), 0) @ v
 
 
 def capped(q, k, v, mask):
@@ -79,6 +85,7 @@ ATTENTIONS = {
     ),
     "narrow values": lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v[..., :5], mask),
     "written out": written_out,
+    "without NaNs": without_nans,
     "capped": capped,
     "divided after": divided_after,
     "sinks": with_sinks,
@@ -223,3 +230,16 @@ def test_a_long_mask_that_two_attentions_share_is_not_stored(kernels):
     inputs = (*torch.randn(3, 1, 4, 1100, 16).unbind(), torch.arange(1100) % 7 != 3)
     torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
     assert kernels() == [2]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_softmax_has_nans_in_whole_rows(axis, dtype):
+    scores = torch.randn(6, 6).to(dtype)
+    scores[0, 1], scores[2, 3], scores[4], scores[5, 5] = math.nan, math.inf, -math.inf, -math.inf
+
+    def nans(x):
+        unshifted = x.exp()
+        return x.softmax(axis).T.isnan(), (unshifted / unshifted.sum(axis, keepdim=True)).isnan()
+
+    check(nans, (scores,))

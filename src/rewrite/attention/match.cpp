@@ -37,17 +37,6 @@ std::set<NodeId> ancestors_from(const Graph& graph, std::vector<NodeId> roots, N
   return found;
 }
 
-std::optional<Op> op_of(const Node& node) {
-  const auto* map = node.as<prim::Map>();
-  return map != nullptr ? std::optional(map->op) : std::nullopt;
-}
-
-bool is_float_cast(const Graph& graph, const Node& node) {
-  const auto is_plain_float = [](DType type) { return is_float(type) && has_arithmetic(type); };
-  return op_of(node) == Op::Cast && is_plain_float(node.type.dtype) &&
-         is_plain_float(graph[node.operands.front()].type.dtype);
-}
-
 bool is_zero(const Node& node) {
   const auto* fill = node.as<prim::Fill>();
   return fill != nullptr && fill->value.to_double() == 0;
@@ -55,9 +44,9 @@ bool is_zero(const Node& node) {
 
 /// The operands of `node` that it is a multiple of.
 std::vector<size_t> scaled_operands(const Graph& graph, const Node& node) {
-  if (is_float_cast(graph, node) || op_of(node) == Op::Div) return {0};
-  if (op_of(node) == Op::Mul) return {0, 1};
-  if (op_of(node) != Op::Select) return {};
+  if (is_float_cast(graph, node) || node.op() == Op::Div) return {0};
+  if (node.op() == Op::Mul) return {0, 1};
+  if (node.op() != Op::Select) return {};
   if (is_zero(graph[node.operands[2]])) return {1};
   return is_zero(graph[node.operands[1]]) ? std::vector<size_t>{2} : std::vector<size_t>();
 }
@@ -127,7 +116,7 @@ class Matcher {
     const Node& node = graph_[id];
     if (--budget_ < 0) return false;
     match_.path.push_back(id);
-    if (op_of(node) == Op::Exp && take_rows(node.type.shape, index)) return true;
+    if (node.op() == Op::Exp && take_rows(node.type.shape, index)) return true;
     const auto* view = node.as<prim::View>();
     if (view != nullptr && !view->fill &&
         trace_back(node.operands.front(), compose(view->map, index))) {
@@ -135,7 +124,7 @@ class Matcher {
     }
     for (const size_t through : scaled_operands(graph_, node)) {
       const bool is_uniform = others_are_uniform(node, through, index);
-      if ((!is_uniform && op_of(node) == Op::Div) || !trace_back(node.operands[through], index)) {
+      if ((!is_uniform && node.op() == Op::Div) || !trace_back(node.operands[through], index)) {
         continue;
       }
       match_.steps[id] = {id, through, is_uniform};
@@ -160,7 +149,7 @@ class Matcher {
   /// Whether `node` subtracts from `scores` a value for each row that comes from those scores. Any
   /// other value may be so large that the rounding of the difference matters.
   [[nodiscard]] bool shifts(const Node& node, NodeId scores) const {
-    return op_of(node) == Op::Sub && others_are_uniform(node, 0, own_index_) &&
+    return node.op() == Op::Sub && others_are_uniform(node, 0, own_index_) &&
            ancestors_from(graph_, {node.operands[1]}, scores).contains(scores);
   }
 
@@ -174,9 +163,9 @@ class Matcher {
     NodeId id = match_.scores = graph_[match_.path.back()].operands.front();
     for (int step = 0; step < kMostSteps; ++step) {
       const Node& node = graph_[id];
-      if (!keeps_precision(node) && op_of(node) != Op::Sub) return;
+      if (!keeps_precision(node) && node.op() != Op::Sub) return;
       id = node.operands.front();
-      if (op_of(node) != Op::Sub) continue;
+      if (node.op() != Op::Sub) continue;
       if (!shifts(node, id)) return;
       match_.scores = id;
     }
@@ -193,7 +182,7 @@ class Matcher {
         if (fits && reduce->axes == std::vector{match_.axis}) match_.reductions.push_back(user);
       } else if (const std::optional<size_t> through = step_through(node, id, is_weight)) {
         match_.steps.try_emplace(user, Step{user, *through});
-        follow_users(user, is_weight || op_of(node) == Op::Exp, depth + 1);
+        follow_users(user, is_weight || node.op() == Op::Exp, depth + 1);
       } else {
         followed_.erase(user);  // It may be a step from another of its operands.
       }
@@ -204,7 +193,7 @@ class Matcher {
                                                    bool is_weight) const {
     if (!is_weight) {
       const bool is_step =
-          op_of(node) == Op::Exp || keeps_precision(node) || shifts(node, match_.scores);
+          node.op() == Op::Exp || keeps_precision(node) || shifts(node, match_.scores);
       return is_step && node.operands.front() == from ? std::optional<size_t>(0) : std::nullopt;
     }
     for (const size_t through : scaled_operands(graph_, node)) {

@@ -57,4 +57,10 @@ ops::Value per_row(ops::Value x, const Index& index, const Shape& rows) {
   return {graph, graph.add(node.primitive, operands, {node.type.dtype, rows})};
 }
 
+bool is_float_cast(const Graph& graph, const Node& node) {
+  const auto is_plain_float = [](DType type) { return is_float(type) && has_arithmetic(type); };
+  return node.op() == Op::Cast && is_plain_float(node.type.dtype) &&
+         is_plain_float(graph[node.operands.front()].type.dtype);
+}
+
 }  // namespace frit::impl::attention

@@ -18,4 +18,7 @@ inline constexpr int kAlongRow = kMaxRank;
 /// Those elements of a uniform `x`, one for each of `rows`.
 [[nodiscard]] ops::Value per_row(ops::Value x, const Index& index, const Shape& rows);
 
+/// Whether `node` casts between floats that have arithmetic, which changes only the precision.
+[[nodiscard]] bool is_float_cast(const Graph& graph, const Node& node);
+
 }  // namespace frit::impl::attention

@@ -19,9 +19,7 @@ using ops::Value;
 bool rounds_for_free(const Graph& graph, NodeId id, const std::vector<bool>& is_constant) {
   while (graph[id].is<prim::View>()) id = graph[id].operands.front();
   if (graph[id].operands.empty()) return is_constant[id];
-  const auto* map = graph[id].as<prim::Map>();
-  return map != nullptr && map->op == Op::Cast &&
-         graph[graph[id].operands.front()].type.dtype == DType::BF16;
+  return graph[id].op() == Op::Cast && graph[graph[id].operands.front()].type.dtype == DType::BF16;
 }
 
 Value rounded(Value factor) {

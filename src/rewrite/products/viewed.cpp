@@ -29,8 +29,7 @@ Value apply(const ViewStep& step, Value x) {
 }
 
 std::optional<Op> op_of(Value x) {
-  const auto* map = x.graph()[x.id()].as<prim::Map>();
-  return map != nullptr ? std::optional(map->op) : std::nullopt;
+  return x.graph()[x.id()].op();
 }
 
 Value operand_of(Value x, size_t position) {
