@@ -1,6 +1,7 @@
 #include "fusion/domain.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "support/error.hpp"
@@ -29,6 +30,25 @@ std::vector<int> Domain::slots_in(std::span<const Expr> index) const {
     for (const int slot : index_slots(refresh(coordinate))) found.insert(slot);
   }
   return {found.begin(), found.end()};
+}
+
+bool Domain::has_overlapping_windows(std::span<const Expr> index) const {
+  for (const Expr& stale : index) {
+    const Expr coordinate = refresh(stale);
+    const auto step = [&](const Axis& axis) {
+      return std::abs(estimate(coefficient_of(coordinate, axis.slot).value_or(0)));
+    };
+    const auto lies_within = [&](const Axis& a, const Axis& b) {
+      return step(a) < step(b) * estimate(b.extent);
+    };
+    for (const Axis& place : axes_) {
+      for (const Axis& tap : axes_) {
+        if (place.parallel && !tap.parallel && lies_within(place, tap) && lies_within(tap, place))
+          return true;
+      }
+    }
+  }
+  return false;
 }
 
 Expr Domain::add_axis(const Expr& extent, bool parallel) {

@@ -34,6 +34,10 @@ class Domain {
   /// The slots that `index` varies along now, ascending.
   [[nodiscard]] std::vector<int> slots_in(std::span<const Expr> index) const;
 
+  /// Whether `index` reaches the same elements from neighbouring parallel points, as the windows of
+  /// a pool do.
+  [[nodiscard]] bool has_overlapping_windows(std::span<const Expr> index) const;
+
   /// The index of a new innermost axis. An extent of 1 needs none.
   Expr add_axis(const Expr& extent, bool parallel);
   /// Makes every axis inner, apart from `slots`.

@@ -124,8 +124,8 @@ bool requantizes(const Graph& graph, const Node& node, const Traits& traits) {
 bool is_better_stored_narrow(const Graph& graph, const Node& node, const Traits& traits,
                              const Demand& demand) {
   constexpr double kFewElements = 16;  // They cost nothing to read, however wide they are.
-  const bool has_many_readers =
-      demand.elements > kFewElements && demand.evaluations > 2 * demand.elements;
+  const bool has_many_readers = demand.elements > kFewElements &&
+                                (demand.is_in_windows || demand.evaluations > 2 * demand.elements);
   return requantizes(graph, node, traits) ||
          (has_many_readers && (traits.follows_kernel || demand.is_factor) &&
           is_narrowing_cast(graph, node));

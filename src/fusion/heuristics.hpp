@@ -54,6 +54,7 @@ struct Demand {
   double evaluations = 0;  ///< By all its consumers together.
   int accesses = 0;
   bool is_factor = false;
+  bool is_in_windows = false;  ///< That overlap, as those of a pool do.
   bool replaces_uncached_source = false;
 };
 

@@ -213,6 +213,7 @@ class Sweep {
         demand.evaluations += factor_evaluation_count(tuning_, domain, varying_slots(use));
         continue;
       }
+      demand.is_in_windows |= domain.has_overlapping_windows(use.access.index);
       const double count = evaluation_count(domain, varying_slots(use));
       // A guarded access runs over a larger tensor, but is only evaluated inside this one.
       demand.evaluations += use.access.guards.empty() ? count : std::min(count, demand.elements);

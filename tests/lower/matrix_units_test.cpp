@@ -152,5 +152,32 @@ TEST(MatrixUnits, KeepActivationsNarrowBetweenRoundedProducts) {
             2);
 }
 
+TEST(MatrixUnits, KeepPoolsDepthwiseLayersAndSkipConnectionsNarrow) {
+  // Small integers lose nothing in bf16.
+  const Graph graph = graph_of(R"(
+    input x: bool[1, 16, 9, 9]
+    input u: bool[32, 16, 1, 1]
+    input d: bool[32, 1, 3, 3]
+    input v: bool[32, 32, 1, 1]
+    input w: bool[16, 32, 1, 1]
+    first = conv(cast(x, dtype=f32), cast(u, dtype=f32))
+    pooled = max_pool(first, size=[3, 3], stride=1, before=1, after=1)
+    spread = conv(pooled, cast(d, dtype=f32), before=1, after=1, groups=32)
+    joined = min(add(conv(spread, cast(v, dtype=f32)), spread), 250)
+    output y = conv(joined, cast(w, dtype=f32)))");
+  const MathModes modes{FpmathMode::BF16};
+  const std::vector frozen{1, 2, 3, 4};
+  const CompileOptions options{
+      .target = find_target("avx512_bf16"), .modes = modes, .frozen_inputs = frozen};
+  const std::vector<Explanation::Kernel> kernels = explain(graph, options).kernels;
+  ASSERT_EQ(kernels.size(), 5);
+  constexpr double kWideActivation = 32 * 9 * 9 * 4;
+  // Each of these two reads one activation and writes one.
+  EXPECT_LT(kernels[1].bytes, 1.25 * kWideActivation);
+  EXPECT_LT(kernels[2].bytes, 1.25 * kWideActivation);
+  EXPECT_EQ(checked_kernel_count(graph, {Trial{}}, {with_each_matrix_unit(frozen, modes).back()}),
+            5);
+}
+
 }  // namespace
 }  // namespace frit::impl::testing

@@ -1,6 +1,7 @@
 #include "rewrite/products/bf16_products.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "graph/constants.hpp"
 #include "graph/product_sizes.hpp"
@@ -14,13 +15,118 @@ namespace {
 
 using ops::Value;
 
-/// Whether rounding the factor `id` costs a run nothing: it is bf16 already, or a constant that is
-/// stored as it is, and so becomes smaller.
-bool rounds_for_free(const Graph& graph, NodeId id, const std::vector<bool>& is_constant) {
+NodeId source_of(const Graph& graph, NodeId id) {
   while (graph[id].is<prim::View>()) id = graph[id].operands.front();
-  if (graph[id].operands.empty()) return is_constant[id];
-  return graph[id].op() == Op::Cast && graph[graph[id].operands.front()].type.dtype == DType::BF16;
+  return id;
 }
+
+bool is_maximum(const Node& node) {
+  const auto* reduce = node.as<prim::Reduce>();
+  return reduce != nullptr && reduce->reduction == Reduction::Max;
+}
+
+/// By node: whether it follows from contractions by maps and max pools alone. The kernel that
+/// computes such a value can store it narrow for nothing. What follows a sum, as the result of a
+/// norm does, is none.
+std::vector<bool> find_activations(const Graph& graph) {
+  enum class Origin : uint8_t { Elsewhere, Contraction, Reduction };
+  std::vector<Origin> origins;
+  std::vector<bool> is_activation;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const Node& node = graph[id];
+    Origin origin = node.is<prim::Contract>() ? Origin::Contraction : Origin::Elsewhere;
+    if (node.is<prim::Map>() || node.is<prim::View>() || is_maximum(node)) {
+      for (const NodeId operand : node.operands) origin = std::max(origin, origins[operand]);
+    } else if (node.is<prim::Reduce>()) {
+      origin = Origin::Reduction;
+    }
+    origins.push_back(origin);
+    is_activation.push_back(origin == Origin::Contraction && node.type.dtype == DType::F32);
+  }
+  return is_activation;
+}
+
+/// Chooses the operands to round.
+class Roundings {
+ public:
+  Roundings(const Graph& graph, std::span<const int> frozen)
+      : graph_(graph),
+        is_constant_(find_constants(graph, frozen)),
+        is_chained_(products::find_chained(graph)),
+        is_activation_(find_activations(graph)),
+        is_stored_narrow_(graph.node_count()) {
+    // Backwards, since a pool rounds its windows only if its own result is rounded.
+    for (NodeId id = graph.node_count(); id-- > 0;) {
+      if (graph[id].type.dtype != DType::F32 || is_chained_[id]) continue;
+      if (graph[id].is<prim::Contract>()) choose_factors(id);
+      if (is_maximum(graph[id]) && is_stored_narrow_[id]) round_windows(id, 0);
+    }
+    for (NodeId id = 0; id < graph.node_count(); ++id) choose_residual(id);
+  }
+
+  [[nodiscard]] bool rounds(NodeId id, size_t position) const {
+    return operands_.contains({id, position});
+  }
+
+ private:
+  void round(NodeId id, size_t position) {
+    operands_.emplace(id, position);
+    const NodeId source = source_of(graph_, graph_[id].operands[position]);
+    is_stored_narrow_[source] = is_activation_[source];
+  }
+
+  /// Windows that overlap are computed from memory, and a narrow image halves that traffic.
+  void round_windows(NodeId id, size_t position) {
+    const NodeId windows = graph_[id].operands[position];
+    const auto count = [&](NodeId each) {
+      return estimate(element_count(graph_[each].type.shape));
+    };
+    if (is_activation_[windows] && count(windows) > 2 * count(source_of(graph_, windows))) {
+      round(id, position);
+    }
+  }
+
+  /// Whether rounding the factor `id` costs a run nothing: it is bf16 already, or a constant that
+  /// is stored as it is, and so becomes smaller.
+  [[nodiscard]] bool rounds_for_free(NodeId id) const {
+    id = source_of(graph_, id);
+    const Node& source = graph_[id];
+    if (source.operands.empty()) return is_constant_[id];
+    return source.op() == Op::Cast && graph_[source.operands.front()].type.dtype == DType::BF16;
+  }
+
+  void choose_factors(NodeId id) {
+    // So many rows or columns repay rounding each element of the other factor.
+    constexpr double kManyLines = 16;
+    const ProductSizes sizes = product_sizes(graph_, graph_[id]);
+    const size_t larger = sizes.rows > sizes.columns ? 0 : 1;
+    if (sizes.is_depthwise()) return round_windows(id, larger);
+    if (sizes.depth >= kLeastNarrowDepth && (std::min(sizes.rows, sizes.columns) >= kManyLines ||
+                                             rounds_for_free(graph_[id].operands[larger]))) {
+      round(id, 0);
+      round(id, 1);
+    }
+  }
+
+  /// A skip connection takes the narrow activation too, so that no wide one has to be stored.
+  void choose_residual(NodeId id) {
+    const Node& node = graph_[id];
+    if (node.op() != Op::Add || !is_activation_[id] || is_chained_[id]) return;
+    for (const size_t position : {0, 1}) {
+      if (is_stored_narrow_[source_of(graph_, node.operands[position])] &&
+          is_activation_[node.operands[1 - position]]) {
+        round(id, position);
+      }
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<bool> is_constant_;
+  std::vector<bool> is_chained_;
+  std::vector<bool> is_activation_;
+  std::vector<bool> is_stored_narrow_;
+  std::set<std::pair<NodeId, size_t>> operands_;  ///< Each with its position.
+};
 
 Value rounded(Value factor) {
   const products::Viewed viewed = products::peel_views(factor);
@@ -36,31 +142,21 @@ Value rounded(Value factor) {
 
 Graph round_factors_to_bf16(Graph graph, const Target& target, FpmathMode fpmath,
                             std::span<const int> frozen) {
-  // So many rows or columns repay rounding each element of the other factor.
-  constexpr double kManyLines = 16;
   const WordFactors bf16{DType::BF16, DType::BF16};
   const bool has_unit =
       target.find_vector_dot(bf16) != nullptr || target.find_tile_dot(bf16) != nullptr;
   if (!has_unit || !permits_narrowing(fpmath, NarrowFormat::BF16)) return graph;
 
-  const std::vector<bool> is_constant = find_constants(graph, frozen);
-  const std::vector<bool> is_chained = products::find_chained(graph);
-  const auto gains = [&](const Node& node) {
-    const ProductSizes sizes = product_sizes(graph, node);
-    const NodeId larger = node.operands[sizes.rows > sizes.columns ? 0 : 1];
-    return !sizes.is_depthwise() && sizes.depth >= kLeastNarrowDepth &&
-           (std::min(sizes.rows, sizes.columns) >= kManyLines ||
-            rounds_for_free(graph, larger, is_constant));
-  };
+  const Roundings roundings(graph, frozen);
   const auto rewrite = [&](Graph& result, NodeId id,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
-    const Node& node = graph[id];
-    if (!node.is<prim::Contract>() || node.type.dtype != DType::F32 || is_chained[id] ||
-        !gains(node)) {
-      return std::nullopt;
+    if (!roundings.rounds(id, 0) && !roundings.rounds(id, 1)) return std::nullopt;
+    std::vector<NodeId> changed;
+    for (const NodeId operand : operands) {
+      const bool rounds = roundings.rounds(id, changed.size());
+      changed.push_back(rounds ? rounded({result, operand}).id() : operand);
     }
-    return result.add(node.primitive,
-                      {rounded({result, operands[0]}).id(), rounded({result, operands[1]}).id()});
+    return result.add(graph[id].primitive, changed, graph[id].type);
   };
   Graph result = rebuild(graph, rewrite);
   result.truncate_requirements(graph.requirements().size());
