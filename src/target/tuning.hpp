@@ -79,6 +79,7 @@ struct SimdTuning {
 
   double prefetched_bytes = 2048;               ///< How far ahead of a loop memory is asked for.
   double prefetched_bytes_of_products = 16384;  ///< They do next to nothing with each line.
+  double prefetched_bytes_of_panels = 4096;     ///< Of packed weights that few rows read.
   /// The most of the shared cache that one result counts on. A large machine has other users too.
   double most_cached_bytes = 16 << 20;
 

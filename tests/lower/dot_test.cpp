@@ -70,7 +70,7 @@ TEST(Dot, TransposesWeightsUnlessTheyAreFrozenOrTheRowsAreFew) {
   EXPECT_THAT(plan(50, {}), AllOf(HasSubstr("transpose %"), Not(HasSubstr("pack %"))));
   EXPECT_THAT(plan(50, {1}), AllOf(HasSubstr("pack %"), Not(HasSubstr("transpose %"))));
   EXPECT_THAT(plan(1, {}), Not(HasSubstr("vectors of")));
-  EXPECT_THAT(plan(1, {1}), AllOf(HasSubstr("pack %"), HasSubstr("streams")));
+  EXPECT_THAT(plan(1, {1}), AllOf(HasSubstr("pack %"), HasSubstr("ahead")));
 }
 
 TEST(Dot, FillsItsVectorsAndCoresWithABatchOfOne) {

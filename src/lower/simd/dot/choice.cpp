@@ -72,7 +72,6 @@ DotChoice start_choice(const CostModel& model, const StagePlan& stage, int vecto
   DotPlan& plan = choice.stage.dot.emplace();
   plan.vector_factor = dot.operands[vector_side];
   plan.scalar_factor = dot.operands[1 - vector_side];
-  plan.packed_width = choice.stage.width();
   const tile::AxisSet own_rows = row_axes(model, choice) & model.varying(plan.scalar_factor);
   if (!own_rows.empty()) plan.row_axis = own_rows.last();
   return choice;

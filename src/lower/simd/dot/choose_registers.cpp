@@ -40,9 +40,10 @@ class DotPlanner {
     }
     result_.sweeps = should_sweep();
     choose_depth_blocks();
-    choose_packed_width();
+    choose_streamed_loads();
     choose_unpacking(model_, result_);
     add_cost_of_copies(model_, result_);
+    if (!plan().streamed.empty()) result_.stage.cost *= imbalance();
     return std::move(result_);
   }
 
@@ -180,21 +181,31 @@ class DotPlanner {
     }
   }
 
-  /// A single strip waits for memory, so its step reads from several streams, and at most a cache
-  /// line from each.
-  void choose_packed_width() {
-    constexpr int64_t kLeastStreams = 4;
+  void choose_streamed_loads() {
+    constexpr double kShareOfScales = 0.25;  // They are read more slowly.
     if (row_count() > plan().rows || plan().vector_copy) return;
     for (const ValueId id : plan().packed) {
-      const int64_t per_line =
-          8 * model_.target().cache_line_bytes / bit_width(model_.kernel()[id].type);
-      const int64_t width =
-          std::min(per_line, std::max<int64_t>(panel_width() / kLeastStreams, result_.stage.lanes));
-      const bool divides = width % result_.stage.lanes == 0 && panel_width() % width == 0 &&
-                           width * bit_width(model_.kernel()[id].type) % 8 == 0;
-      if (divides && model_.varying(id).includes(result_.stage.stage.inner))
-        plan().packed_width = width;
+      const AxisSet depth = result_.stage.stage.inner;
+      if (!model_.varying(id).intersects(depth)) continue;
+      const double bytes = model_.tuning().simd.prefetched_bytes_of_panels *
+                           (model_.varying(id).includes(depth) ? 1 : kShareOfScales);
+      const auto elements = static_cast<int64_t>(8 * bytes) / bit_width(model_.kernel()[id].type);
+      plan().streamed.push_back({id, elements});
     }
+  }
+
+  /// With a single strip, a task is a panel. This is the share of the busiest core over a fair one.
+  [[nodiscard]] double imbalance() const {
+    // A small factor does not repay a second thread.
+    if (model_.bytes(result_.dot().vector_factor) <=
+        static_cast<double>(model_.tuning().l2_bytes) / 4)
+      return 1;
+    const AxisSet parallel = model_.kernel().parallel_axes();
+    const double batch = model_.points(parallel - rows_ - AxisSet::of(column()));
+    const auto width = static_cast<double>(panel_width());
+    const double cores = model_.tuning().cores;
+    const double rounds = std::ceil(batch * std::ceil(length(column()) / width) / cores);
+    return rounds * std::min(width, length(column())) * cores / (batch * length(column()));
   }
 
   const CostModel& model_;
@@ -230,7 +241,7 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
   std::vector<DotChoice> choices;
   for (const int side : {1, 0}) {
     for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
-      for (const int vectors : {8, 4, 3, 2, 1}) {
+      for (const int vectors : {8, 6, 4, 3, 2, 1}) {
         std::optional<DotChoice> choice = DotPlanner(model, stage, side, column, vectors).run();
         if (choice) choices.push_back(*std::move(choice));
       }

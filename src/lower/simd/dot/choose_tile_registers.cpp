@@ -97,7 +97,6 @@ std::optional<DotChoice> choose_tile_registers(const CostModel& model, const Sta
     return std::nullopt;
   }
   choice.stage.lanes = side;
-  plan.packed_width = choice.stage.width();
   plan.tiles = {instruction->factors, side};
   plan.rows = 2 * side;
   choose_depth_blocks(model, choice);

@@ -76,10 +76,7 @@ void choose_unpacking(const CostModel& model, DotChoice& choice) {
   if (plan.vector_copy || plan.packed.empty() || plan.packed.back() == plan.vector_factor) return;
   plan.block_scale = find_block_scale(model, choice);
   plan.fields = find_fields(model, choice);
-  if (!plan.fields) return;
-  // A step of each vector is a line of the cache, or a good part of one.
-  plan.packed_width = choice.stage.lanes;
-  choice.vector_cost /= 2;  // Its loads and shuffles are gone.
+  if (plan.fields) choice.vector_cost /= 2;  // Its loads and shuffles are gone.
 }
 
 }  // namespace frit::impl::simd

@@ -34,9 +34,7 @@ void DotLoops::over_blocks(std::span<const DotPlan::Block> blocks,
 
 void DotLoops::over_panels(const std::function<void()>& body) const {
   task_.over_blocks(column_, stage_.width(), [&] {
-    if (!plan_.packed.empty() && plan_.packed_width == stage_.width()) {
-      task_.point().confine_to_block(column_, stage_.width());
-    }
+    if (!plan_.packed.empty()) task_.point().confine_to_block(column_, stage_.width());
     body();
   });
 }

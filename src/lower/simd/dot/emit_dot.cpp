@@ -62,7 +62,7 @@ class DotStage {
 
   void multiply_panel() {
     if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
-    const Loops loops = weights_.has_streams() ? Loops(stage_, {}) : task_.loops_for(stage_);
+    const Loops loops = task_.loops_for(stage_);
     std::vector<int> outer = outer_.batch().list();
     outer.push_back(column_);
     for (const int axis : outer_.rows().list()) {

@@ -23,7 +23,7 @@ struct Panels {
 Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::ValueId id,
                  tile::AxisSet varying) {
   const int column = stage.vector_axis.value();
-  const int64_t width = stage.dot->packed_width;
+  const int64_t width = stage.width();
   Panels panels;
   const auto add_axis = [&](const Expr& extent, const Expr& coordinate) {
     panels.shape.push_back(extent);
@@ -54,14 +54,6 @@ Panels panels_of(const tile::Kernel& kernel, const StagePlan& stage, tile::Value
         panels.original[last] + add_axis(per_word, floor_mod(kernel.index(last), per_word));
   }
   panels.strides = contiguous_strides(panels.shape);
-  if (width < stage.width() && (varying - stage.stage.inner).size() == 1) {
-    // Streams that lie a power of two apart would fight for the same sets of the caches.
-    constexpr int64_t kGapInSteps = 9;
-    const int64_t steps = panels.strides.front().constant_term() / (width * per_word);
-    if (steps % 64 == 0 && steps >= 64 * kGapInSteps) {
-      panels.strides.front() = (steps + kGapInSteps) * width * per_word;
-    }
-  }
   panels.is_inside = kernel.axes[column].extent - 1 - kernel.index(column);
   return panels;
 }

@@ -29,8 +29,7 @@ bool beats_plain_loops(const CostModel& model, const DotChoice& candidate) {
       std::min(model.points(row_axes(model, candidate)), model.length(candidate.column()));
   const bool is_large = model.bytes(dot.vector_factor) + model.bytes(dot.scalar_factor) >
                         static_cast<double>(model.tuning().l2_bytes);
-  if (is_large && !dot.window && (lines > kFewLines || dot.packed_width < candidate.stage.width()))
-    return true;
+  if (is_large && !dot.window && (lines > kFewLines || !dot.streamed.empty())) return true;
   return std::ranges::all_of((model.kernel().parallel_axes() | stage.axes()).list(), [&](int axis) {
     return candidate.stage.cost < model.cost_per_element(stage, axis);
   });
@@ -53,7 +52,7 @@ class TileChooser {
     std::vector<int64_t> best = tile_for(1, 1);
     for (const double rows : {8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512}) {
       for (const double panels : {1, 2, 3, 4, 6, 8, 16, 32}) {
-        if (panels > 1 && plan_.packed_width < dot_.stage.width()) continue;
+        if (panels > 1 && !plan_.streamed.empty()) continue;
         std::vector<int64_t> tile = tile_for(rows, panels);
         if (rating(tile) < rating(best)) best = std::move(tile);
       }
@@ -159,7 +158,7 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
   DotPlan& dot = stage.dot.value();
   const auto is_panel = [&](ValueId id) { return model.varying(id).includes(stage.stage.inner); };
   const auto load = std::ranges::find_if(dot.packed, is_panel);
-  if (load == dot.packed.end() || dot.packed_width < stage.width() || dot.fields) return;
+  if (load == dot.packed.end() || !dot.streamed.empty()) return;
   double strips = 1;
   for (const int axis : (plan.looped - model.varying(dot.vector_factor)).list()) {
     const double length = plan.covered(model, axis);

@@ -1,7 +1,5 @@
 #include "lower/simd/dot/vector_factor.hpp"
 
-#include <algorithm>
-
 #include "kernel/lane_operators.hpp"
 #include "lower/common/packed.hpp"
 
@@ -11,16 +9,17 @@ namespace {
 using lane::Value;
 using lane::Values;
 
-constexpr int64_t kLinesAhead = 16;
-
-void append_copies(Point& point, tile::ValueId id, Values& vectors) {
+Values all_copies(Point& point, tile::ValueId id) {
+  Values vectors;
   for (int copy = 0; copy < point.lanes().copies; ++copy) vectors.push_back(point.value(id, copy));
+  return vectors;
 }
 
 /// What `fields.level` is for each value of the load's bits, from lane 0 on.
 Value table_of_levels(Point point, const DotPlan::Fields& fields) {
   lane::Builder& builder = point.builder();
   const Value codes = builder.lane_ids({DType::U32, point.lanes().count});
+  point.vectorise({point.lanes().axis, point.lanes().count});
   point.define(fields.load,
                {extract_packed(codes, builder.index(0), point.context().kernel[fields.load].type)});
   return builder.splat(point.value(fields.level.value(), 0), point.lanes().count);
@@ -32,41 +31,29 @@ tile::ValueId VectorFactor::unscaled() const {
   return plan_.block_scale ? plan_.block_scale->unscaled : plan_.vector_factor;
 }
 
-std::vector<Point> VectorFactor::streams(const Point& point) const {
-  if (!has_streams()) return {point};
-  const int column = stage_.vector_axis.value();
-  const Lanes& all = point.lanes();
-  const auto per_stream = static_cast<int>(plan_.packed_width / all.count);
-  std::vector<Point> found;
-  for (int first = 0; first < all.copies; first += per_stream) {
-    const int copies = std::min(per_stream, all.copies - first);
-    const Expr begin = point.range(column).begin + (int64_t{first} * all.count);
-    Point& stream = found.emplace_back(point);
-    stream.set_range(column, {begin, point.range(column).end});
-    stream.confine_to_block(column, plan_.packed_width);
-    stream.bind(column, point.scalar(begin));
-    stream.vectorise({column, all.count, copies, all.mask_of(first + copies - 1)});
+void VectorFactor::prefetch(const Point& point, bool are_scales) const {
+  const Context& context = point.context();
+  const int64_t line_bits = 8 * context.target.cache_line_bytes;
+  for (const auto& [id, distance] : plan_.streamed) {
+    const bool is_scale =
+        plan_.block_scale && !context.varying[id].contains(stage_.stage.inner.last());
+    if (is_scale != are_scales) continue;
+    const DType type = context.kernel[id].type;
+    const int bits = bit_width(type);
+    const int per_word = plan_.fields && plan_.fields->load == id ? 32 / bits : 1;
+    const int64_t elements = int64_t{per_word} * point.lanes().copies * stage_.lanes;
+    const Location here = point.location(id);
+    const Value first = point.scalar(here.offset + distance);
+    const Value unit = here.packed ? unit_offset(first, type, DType::U8) : first;
+    for (int64_t bit = 0; bit < elements * bits; bit += line_bits) {
+      point.builder().prefetch({here.base, unit + (bit / bit_width(here.base.element()))});
+    }
   }
-  return found;
 }
 
 Values VectorFactor::at(Point& step) const {
-  Values vectors;
-  if (!has_streams()) {
-    append_copies(step, unscaled(), vectors);
-    return vectors;
-  }
-  for (Point& stream : streams(step)) {
-    append_copies(stream, unscaled(), vectors);
-    for (const tile::ValueId id : plan_.packed) {
-      if (!step.context().varying[id].includes(stage_.stage.inner)) continue;
-      Location ahead = stream.location(id);
-      ahead.offset = ahead.offset + (kLinesAhead * 8 * step.context().target.cache_line_bytes /
-                                     bit_width(step.context().kernel[id].type));
-      if (const auto address = stream.contiguous(ahead, 0)) step.builder().prefetch(*address);
-    }
-  }
-  return vectors;
+  prefetch(step, /*are_scales=*/false);
+  return all_copies(step, unscaled());
 }
 
 Values VectorFactor::in_fields(const Point& line, Value first, int field) const {
@@ -74,31 +61,31 @@ Values VectorFactor::in_fields(const Point& line, Value first, int field) const 
   const tile::Instruction& load = line.context().kernel[fields.load];
   const int bits = bit_width(load.type);
   lane::Builder& builder = line.builder();
-  Values vectors;
-  for (Point& stream : streams(line)) {
-    stream.bind(stage_.stage.inner.last(), first);
+  Point step = line;
+  step.bind(stage_.stage.inner.last(), first);
+  if (field == 0) prefetch(step, /*are_scales=*/false);
+  const Value start = step.scalar(floor_div(step.location(fields.load).offset, 32 / bits));
+  step.bind(stage_.stage.inner.last(), first + field);
+  Values codes;
+  Values levels;
+  for (int copy = 0; copy < line.lanes().copies; ++copy) {
     // Panels are padded to whole vectors, so no load needs a mask. All fields share this one.
-    const lane::Address address{
-        builder.buffer(load.buffer(), DType::U32),
-        stream.scalar(floor_div(stream.location(fields.load).offset, 32 / bits))};
-    const Value words = builder.load(address, stage_.lanes, lane::Memory::Stable);
-    if (field == 0) builder.prefetch({address.base, address.offset + (kLinesAhead * stage_.lanes)});
-    stream.bind(stage_.stage.inner.last(), first + field);
+    const Value words =
+        builder.load({builder.buffer(load.buffer(), DType::U32), start + (copy * stage_.lanes)},
+                     stage_.lanes, lane::Memory::Stable);
+    codes.push_back(extract_packed(words, builder.index(field), load.type));
     if (fields.level) {
-      stream.define(*fields.level,
-                    {builder.lookup(table_of_levels(stream, fields), words >> (field * bits))});
+      levels.push_back(builder.lookup(table_of_levels(step, fields), words >> (field * bits)));
     }
-    stream.define(fields.load, {extract_packed(words, builder.index(field), load.type)});
-    append_copies(stream, unscaled(), vectors);
   }
-  return vectors;
+  step.define(fields.load, codes);
+  if (fields.level) step.define(*fields.level, levels);
+  return all_copies(step, unscaled());
 }
 
-Values VectorFactor::scales(const Point& line) const {
-  Values vectors;
-  for (Point& stream : streams(line))
-    append_copies(stream, plan_.block_scale.value().scale, vectors);
-  return vectors;
+Values VectorFactor::scales(Point& line) const {
+  prefetch(line, /*are_scales=*/true);
+  return all_copies(line, plan_.block_scale.value().scale);
 }
 
 }  // namespace frit::impl::simd

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "lower/simd/emit/point.hpp"
 #include "lower/simd/plan/plan.hpp"
 
@@ -13,18 +11,15 @@ class VectorFactor {
  public:
   explicit VectorFactor(const StagePlan& stage) : stage_(stage), plan_(stage.dot.value()) {}
 
-  /// Whether a step takes a cache line from each of several panels.
-  [[nodiscard]] bool has_streams() const { return plan_.packed_width < stage_.width(); }
-
   [[nodiscard]] lane::Values at(Point& step) const;
   /// At `field` of the words that start at the coordinate `first` along the last axis of the depth.
   [[nodiscard]] lane::Values in_fields(const Point& line, lane::Value first, int field) const;
-  [[nodiscard]] lane::Values scales(const Point& line) const;
+  [[nodiscard]] lane::Values scales(Point& line) const;
 
  private:
   [[nodiscard]] tile::ValueId unscaled() const;
-  /// `point` in each of the panels that it reads.
-  [[nodiscard]] std::vector<Point> streams(const Point& point) const;
+  /// Asks for the streamed loads that vary along the last axis of the depth, or for the others.
+  void prefetch(const Point& point, bool are_scales) const;
 
   const StagePlan& stage_;
   const DotPlan& plan_;

@@ -89,9 +89,9 @@ struct DotPlan {
   /// The constants in the vector factor that are laid out in panels ahead of all runs, and loaded
   /// from there.
   std::vector<tile::ValueId> packed;
-  /// The columns that lie side by side there. If they are fewer than a tile's, each step reads
-  /// from several streams, which memory serves faster than one.
-  int64_t packed_width = 0;
+  /// A single strip reads each panel once, and so waits for memory. It asks the cache for these
+  /// packed loads, further along their panels.
+  std::vector<Prefetch> streamed;
   int64_t chunk = 0;  ///< How many steps of a tile lie between prefetches, if there are any.
   std::optional<PanelPrefetch> prefetch;
   bool prefetches_rows = false;   ///< Those of the next strip.

@@ -36,8 +36,8 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   if (dot.prefetch) {
     lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));
   }
-  if (const int64_t streams = stage.width() / dot.packed_width; streams > 1) {
-    lines.push_back(fmt::format("read {} streams", streams));
+  for (const auto& [load, distance] : dot.streamed) {
+    lines.push_back(fmt::format("prefetch %{} {} ahead", load, distance));
   }
   if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
   if (dot.prefetches_depth) lines.emplace_back("prefetch the next block");
