@@ -70,6 +70,8 @@ struct SimdTuning {
   double prefetch_cost = 0.15;    ///< The same while products run.
   double run_start_cost = 200;    ///< Until the hardware prefetches a new run of memory.
   double task_cost = 500;
+  /// Cores never run at quite the same speed, so the others wait for about this much of a task.
+  double last_task_share = 0.1;
 
   // The points of a task.
   double short_task = 1024;   ///< So many hide the cost of starting it.

@@ -122,7 +122,8 @@ class TileChooser {
     const double products = std::ceil(rows / side) * side * columns / dot_.stage.lanes;
     const double step = (products * dot_.product_cost) + (rows * each_row) +
                         (columns * each_column) + (dot_.sweeps ? rates.run_start_cost : 0);
-    return std::ceil(tasks / model_.tuning().cores) * ((depth_ * step) + rates.task_cost);
+    const double rounds = std::ceil(tasks / model_.tuning().cores) + rates.last_task_share;
+    return rounds * ((depth_ * step) + rates.task_cost);
   }
 
   const CostModel& model_;
