@@ -73,6 +73,39 @@ TEST(Dot, TransposesWeightsUnlessTheyAreFrozenOrTheRowsAreFew) {
   EXPECT_THAT(plan(1, {1}), AllOf(HasSubstr("pack %"), HasSubstr("ahead")));
 }
 
+TEST(Dot, CopiesWhatOverlappingWindowsShareOnce) {
+  const std::vector<std::array<std::string_view, 4>> cases{
+      {"f32", "f32", "11, width, 8", "conv(permute(x, axes=[0, 3, 1, 2]), w, before=2, after=1"},
+      {"bf16", "bf16", "8, 11, 21", "conv(x, w, stride=2, before=1, after=3, dtype=f32"},
+      {"u8", "i8", "8, 11, 21", "conv(x, w, dilation=2, before=[3, 0], after=[0, 3], dtype=i32"},
+      {"f32", "f32", "8, 11, 21",
+       "conv_transpose(x, permute(w, axes=[1, 0, 2, 3]), before=1, after=1"}};
+  for (const auto& [x, w, shape, call] : cases) {
+    const std::string graph = fmt::format(R"(
+      size width min=9 hint=21
+      input like: bool[width]
+      input x: {}[2, {}]
+      input w: {}[64, 8, 3, 5]
+      output y = {}))",
+                                          x, shape, w, call);
+    SCOPED_TRACE(graph);
+    EXPECT_THAT(listing(graph, {.target = find_target("avx512_bf16"), .frozen_inputs = {2}}),
+                HasSubstr("joined to"));
+    const std::vector<Trial> trials{{.sizes = {{"width", 9}}}, {.sizes = {{"width", 70}}}};
+    EXPECT_EQ(checked_kernel_count(graph_of(graph), trials, with_small_caches({2})), 1);
+  }
+}
+
+TEST(Dot, TransposesTheWindowsAndChannelsOfWeightsAsOneRun) {
+  const std::string_view graph = R"(
+    input x: f32[1, 70, 7, 7]
+    input w: f32[50, 70, 3, 3]
+    output y = conv(x, w, before=1, after=1))";
+  EXPECT_THAT(listing(graph, {.target = find_target("avx512")}),
+              ::testing::ContainsRegex("squares of 16, .* steps of 3, .* steps of 9"));
+  EXPECT_EQ(checked_kernel_count(graph_of(graph), {Trial{}}, with_small_caches({})), 1);
+}
+
 TEST(Dot, FillsItsVectorsAndCoresWithABatchOfOne) {
   const Graph graph = graph_of(R"(
     size batch hint=1

@@ -11,6 +11,7 @@ struct DotChoice {
   double product_cost = 1;  ///< Of one vector of products, beside which copies are weighed.
   double scalar_cost = 0;   ///< Of copying one element of each factor.
   double vector_cost = 0;
+  double copied_share = 1;  ///< Of the scalar factor, whose windows may overlap.
   bool sweeps = false;  ///< It reads the vector factor in long runs, a few rows of it at a time.
 
   [[nodiscard]] DotPlan& dot() { return stage.dot.value(); }

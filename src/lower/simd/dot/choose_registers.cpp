@@ -9,6 +9,7 @@
 #include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
+#include "lower/simd/plan/joined_axes.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -38,8 +39,10 @@ class DotPlanner {
     if (row_count() <= plan().rows && plan().vector_copy && plan().vector_copy->from == column()) {
       plan().vector_copy.reset();
     }
+    join_short_axes();
     result_.sweeps = should_sweep();
     choose_depth_blocks();
+    choose_scalar_source();  // A block that cuts the windows leaves them less to share.
     choose_streamed_loads();
     choose_unpacking(model_, result_);
     add_cost_of_copies(model_, result_);
@@ -125,6 +128,13 @@ class DotPlanner {
     });
   }
 
+  [[nodiscard]] bool is_joined_window(int axis) const {
+    const std::optional<Copy>& copy = result_.dot().scalar_copy;
+    return copy && std::ranges::any_of(copy->joins, [&](const Copy::Join& join) {
+             return join.unit == axis || join.other == axis;
+           });
+  }
+
   /// A panel of one block stays in the cache for all the strips. Inner axes are taken whole while
   /// they fit, the next is cut, and the rest run one coordinate at a time.
   void choose_depth_blocks() {
@@ -137,9 +147,14 @@ class DotPlanner {
     }
     const auto panel_bytes = static_cast<double>(model_.tuning().l2_bytes) / 8;
     double room = panel_bytes / static_cast<double>(byte_size(dot_.type, panel_width()));
-    if (plan().scalar_copy) room /= 2;  // Its block has to stay in the cache too.
+    // The block of a copy has to stay in the cache too.
+    if (plan().scalar_copy && plan().scalar_copy->joins.empty()) room /= 2;
     if (result_.sweeps) room = kSweptRows;
-    const std::vector<int> axes = result_.stage.stage.inner.list();
+    std::vector<int> axes = result_.stage.stage.inner.list();
+    // Packed panels lie in the order of the axes. Otherwise, joined axes gain from staying whole.
+    if (plan().packed.empty()) {
+      std::ranges::stable_partition(axes, [&](int axis) { return !is_joined_window(axis); });
+    }
     for (const int axis : std::views::reverse(axes)) {
       const tile::Axis& depth = model_.kernel().axes[axis];
       const Expr extent = depth.visited_length();
@@ -149,8 +164,10 @@ class DotPlanner {
         continue;
       }
       const int64_t multiple = room >= 4 * kWholeVectors ? kWholeVectors : 1;
-      const int64_t block = extent.is_constant() ? balanced(most, room, multiple)
-                                                 : round_up(std::max<int64_t>(room, 1), multiple);
+      int64_t block = extent.is_constant() ? balanced(most, room, multiple)
+                                           : round_up(std::max<int64_t>(room, 1), multiple);
+      // The prefetch of the next panel takes that to be as long as this one.
+      while (most < kWholeVectors && static_cast<int64_t>(most) % block != 0) --block;
       plan().depth_blocks.insert(plan().depth_blocks.begin(), {axis, block});
       room = 0;
     }
@@ -172,13 +189,32 @@ class DotPlanner {
            coefficient_of(factor.expr, result_.stage.stage.inner.last()) == Expr(1);
   }
 
+  [[nodiscard]] AxisSet whole_depth_axes() const {
+    AxisSet axes = result_.stage.stage.inner;
+    for (const DotPlan::Block& block : result_.dot().depth_blocks)
+      axes = axes - AxisSet::of(block.axis);
+    return axes;
+  }
+
   void choose_scalar_source() {
     if (has_scalars_in_place()) return;
     const AxisSet axes = rows_ | result_.stage.stage.inner;
     if (const auto cheapest = cheapest_copy(model_, plan().scalar_factor, axes, std::nullopt)) {
       plan().scalar_copy = cheapest->copy;
-      result_.scalar_cost = cheapest->cost;
+      if (!is_streamed_) {
+        result_.copied_share = join_windows(model_, rows_, whole_depth_axes(), *plan().scalar_copy);
+      }
+      result_.scalar_cost = cheapest->cost * result_.copied_share;
     }
+  }
+
+  void join_short_axes() {
+    if (!plan().vector_copy || !plan().packed.empty() || is_streamed_) return;
+    const std::optional<PricedCopy> joined =
+        copy_from_joined_axes(model_, plan().vector_factor, result_.stage.stage.inner, column());
+    if (!joined || joined->cost >= result_.vector_cost) return;
+    plan().vector_copy = joined->copy;
+    result_.vector_cost = joined->cost;
   }
 
   void choose_streamed_loads() {

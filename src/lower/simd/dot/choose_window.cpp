@@ -2,39 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "lower/simd/dot/choose_registers.hpp"
+#include "lower/simd/plan/joined_axes.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
 namespace {
 
 using tile::ValueId;
-
-/// How `factor` moves with a row and with a tap, if all of its addresses and conditions move in one
-/// proportion.
-std::optional<DotPlan::Window> find_steps(const CostModel& model, ValueId factor, int row,
-                                          int tap) {
-  std::optional<DotPlan::Window> steps;
-  for (const ValueId id : model.computed_for(factor)) {
-    std::vector<Expr> exprs = model.kernel()[id].conditions;
-    exprs.push_back(model.kernel()[id].expr);
-    for (const Expr& expr : exprs) {
-      const std::optional<int64_t> by_row =
-          coefficient_of(expr, row).value_or(model.kernel().index(row)).as_constant();
-      const std::optional<int64_t> by_tap =
-          coefficient_of(expr, tap).value_or(model.kernel().index(tap)).as_constant();
-      if (!by_row || !by_tap) return std::nullopt;
-      if (*by_row == 0 && *by_tap == 0) continue;
-      const int64_t common = std::gcd(*by_row, *by_tap);
-      if (!steps) steps = {.row_step = *by_row / common, .tap_step = *by_tap / common};
-      if (Expr(*by_row) * steps->tap_step != Expr(*by_tap) * steps->row_step) return std::nullopt;
-    }
-  }
-  return steps;
-}
 
 /// For each product.
 double cost_of_sliding(const CostModel& model, const DotChoice& choice) {
@@ -80,14 +57,10 @@ std::optional<DotChoice> choose_window(const CostModel& model, const StagePlan& 
   // The registers hold the sums, the weights of the unrolled taps, and what is being loaded.
   const int registers = model.target().vector_registers - 2;
   const auto taps = static_cast<int>(model.length(depth.last()));
-  plan.window = taps <= registers / 2
-                    ? find_steps(model, plan.scalar_factor, *plan.row_axis, depth.last())
-                    : std::nullopt;
-  if (plan.window) {
-    plan.window->taps = taps;
-  } else {
-    plan.window.emplace();
-  }
+  const std::optional<Proportion> steps =
+      find_proportion(model, plan.scalar_factor, *plan.row_axis, depth.last());
+  plan.window = steps && taps <= registers / 2 ? DotPlan::Window{taps, steps->first, steps->second}
+                                               : DotPlan::Window();
   const int most_rows = std::min(registers - std::max(plan.window->taps, 1), kMostRows);
   plan.rows = static_cast<int>(balanced(model.planned_length(*plan.row_axis), most_rows, 1));
   choose_vector_source(model, depth, choice);

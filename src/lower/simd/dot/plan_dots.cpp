@@ -108,14 +108,15 @@ class TileChooser {
       }
     }
     const auto width = static_cast<double>(dot_.stage.width());
-    const double copied = plan_.scalar_copy ? most_rows * block_ : 0;
+    const double copied = plan_.scalar_copy ? most_rows * block_ * dot_.copied_share : 0;
     const double held = (most_rows * dots_ * columns) + (2 * block_ * width);
     const double room = 0.75 * static_cast<double>(model_.tuning().l2_bytes) /
                         static_cast<double>(model_.target().vector_bytes) * dot_.stage.lanes;
     if (held + copied > room && rows > plan_.rows) return INFINITY;
     const double passes = held + (rows * block_) > room ? columns / width : 1 / dots_;
-    const double each_row =
-        plan_.scalar_copy ? dot_.scalar_cost + rates.fetch_cost : rates.prefetch_cost * passes;
+    const double each_row = plan_.scalar_copy
+                                ? dot_.scalar_cost + (rates.fetch_cost * dot_.copied_share)
+                                : rates.prefetch_cost * passes;
     const double each_column =
         plan_.vector_copy ? dot_.vector_cost + (1.5 * rates.fetch_cost) : 2 * rates.prefetch_cost;
     const double side = plan_.tiles ? plan_.tiles->side : 1;

@@ -50,11 +50,39 @@ void copy_squares(Point& plane, const Copy& copy, const Loops& loops, const Loca
   });
 }
 
+/// The axes that have one coordinate in a task.
+AxisSet bound_axes(Task& task) {
+  return task.point().context().kernel.parallel_axes() - task.looped();
+}
+
+/// Those of the copy's joins that the task has loops for.
+std::vector<Copy::Join> joins_of(Task& task, const Copy& copy) {
+  std::vector<Copy::Join> joins = copy.joins;
+  std::erase_if(joins, [&](const Copy::Join& join) {
+    return bound_axes(task).intersects(AxisSet::of(join.unit) | AxisSet::of(join.other));
+  });
+  return joins;
+}
+
 /// The axes that a copy loops over, from the outermost on.
 std::vector<int> axes_of(Task& task, const Copy& copy) {
-  const Context& context = task.point().context();
-  const AxisSet bound = context.kernel.parallel_axes() - task.looped();
-  return ((context.varying[copy.value] - bound) | AxisSet::of(copy.to)).ending_with(copy.to);
+  AxisSet axes = task.point().context().varying[copy.value] - bound_axes(task);
+  for (const Copy::Join& join : joins_of(task, copy)) axes = axes - AxisSet::of(join.other);
+  return (axes | AxisSet::of(copy.to)).ending_with(copy.to);
+}
+
+/// Outside the loops of a copy. The unit of a join runs past its own end, but only to where some
+/// other pair of coordinates would lead, or between two such places. So what the kernel's
+/// expressions assume of their indices still holds.
+Point start_of_copy(Task& task, const Copy& copy) {
+  Point start = task.point();
+  for (const Copy::Join& join : joins_of(task, copy)) {
+    const tile::Range unit = start.range(join.unit);
+    const Expr further = std::abs(join.step) * (start.range(join.other).length() - 1);
+    start.bind(join.other, start.scalar(task.start_of(join)));
+    start.set_range(join.unit, {unit.begin, unit.end + further});
+  }
+  return start;
 }
 
 }  // namespace
@@ -69,13 +97,13 @@ void copy_into(Task& task, const Copy& copy, const Location& saved) {
                        .masks_are_cheap = context.target.masked_access_bits == 8};
   const Loops loops = task.loops_for(plan);
   std::vector<int> axes = axes_of(task, copy);
+  Point start = start_of_copy(task, copy);
   if (copy.from != copy.to) {
     std::erase_if(axes, [&](int axis) { return axis == copy.from || axis == copy.to; });
-    loops.for_each(task.point(), axes,
-                   [&](Point& plane) { copy_squares(plane, copy, loops, saved); });
+    loops.for_each(start, axes, [&](Point& plane) { copy_squares(plane, copy, loops, saved); });
     return;
   }
-  loops.for_each(task.point(), axes, [&](Point& point) {
+  loops.for_each(start, axes, [&](Point& point) {
     for (int vector = 0; vector < point.lanes().copies; ++vector) {
       point.store(saved, vector, point.value(copy.value, vector));
     }
@@ -85,9 +113,9 @@ void copy_into(Task& task, const Copy& copy, const Location& saved) {
 void lower_copy(Task& task, const Copy& copy, AxisSet needed_along) {
   Context& context = task.point().context();
   if (context.in_scratch.contains(copy.value) && !context.kernel[copy.value].reduces()) return;
-  const Location saved =
-      task.allocate(lane_type(context.kernel[copy.value].type), axes_of(task, copy),
-                    AxisSet::of(copy.from) | AxisSet::of(copy.to), copy.lanes);
+  const Location saved = task.allocate(
+      lane_type(context.kernel[copy.value].type), axes_of(task, copy),
+      AxisSet::of(copy.from) | AxisSet::of(copy.to), copy.lanes, joins_of(task, copy));
   task.unless_empty(needed_along, [&] { copy_into(task, copy, saved); });
   context.in_scratch.insert_or_assign(copy.value, saved);
 }

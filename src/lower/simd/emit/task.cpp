@@ -1,6 +1,7 @@
 #include "lower/simd/emit/task.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <ranges>
 
 #include "kernel/lane_operators.hpp"
@@ -58,25 +59,38 @@ bool Task::may_be_empty(tile::AxisSet axes) const {
 }
 
 Location Task::allocate(DType type, std::span<const int> axes, tile::AxisSet padded,
-                        int64_t padding) {
-  const Context& context = point().context();
-  const bool is_bounded = std::ranges::all_of(axes, [&](int axis) {
-    return longest(axis) != kUnboundedAbove ||
-           context.kernel.axes[axis].visited_length().is_constant();
-  });
+                        int64_t padding, std::span<const Copy::Join> joins) {
+  const tile::Kernel& kernel = point().context().kernel;
+  const auto is_bounded = [&](int axis) {
+    return longest(axis) != kUnboundedAbove || kernel.axes[axis].visited_length().is_constant();
+  };
+  // Constant strides need no register.
+  const bool is_static = std::ranges::all_of(axes, is_bounded) &&
+                         std::ranges::all_of(joins, is_bounded, &Copy::Join::other);
+  const auto room_along = [&](int axis) -> Expr {
+    const Expr length = kernel.axes[axis].visited_length();
+    if (is_static) return std::min(length.bounds().max, longest(axis));
+    return longest(axis) != kUnboundedAbove ? min(length, longest(axis)) : length;
+  };
   Expr offset = 0;
   Expr elements = 1;
   for (const int axis : std::views::reverse(axes)) {
-    offset = offset + (context.kernel.index(axis) - point().range(axis).begin) * elements;
-    Expr length = context.kernel.axes[axis].visited_length();
-    if (is_bounded) {
-      length = std::min(length.bounds().max, longest(axis));  // Constant strides need no register.
-    } else if (longest(axis) != kUnboundedAbove) {
-      length = min(length, longest(axis));
+    Expr position = kernel.index(axis) - point().range(axis).begin;
+    Expr length = room_along(axis);
+    for (const Copy::Join& join : joins) {
+      if (join.unit != axis) continue;
+      position = position + (join.step * (kernel.index(join.other) - start_of(join)));
+      length = length + (std::abs(join.step) * max(room_along(join.other) - 1, 0));
     }
+    offset = offset + (position * elements);
     elements = elements * next_multiple(length, padded.contains(axis) ? padding : 1);
   }
   return {reserve(type, elements), offset};
+}
+
+Expr Task::start_of(const Copy::Join& join) const {
+  const tile::Range& range = scope_.point.range(join.other);
+  return join.step > 0 ? range.begin : range.end - 1;
 }
 
 lane::Value Task::reserve(DType type, const Expr& elements) {

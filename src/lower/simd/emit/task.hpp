@@ -23,9 +23,12 @@ class Task {
   [[nodiscard]] bool may_be_empty(tile::AxisSet axes) const;
 
   /// Scratch memory with an element for each point of the tile's `axes`, outermost first. Those in
-  /// `padded` have room for a multiple of `padding`.
+  /// `padded` have room for a multiple of `padding`. An axis that is the unit of `joins` serves
+  /// their other axes too.
   Location allocate(DType type, std::span<const int> axes, tile::AxisSet padded = {},
-                    int64_t padding = 1);
+                    int64_t padding = 1, std::span<const Copy::Join> joins = {});
+  /// The coordinate of `join.other` from which a loop along the unit reaches all the others.
+  [[nodiscard]] Expr start_of(const Copy::Join& join) const;
   /// Scratch memory that starts a cache line, for a layout of the caller's own.
   lane::Value reserve(DType type, const Expr& elements);
   void fill(const Location& location, const Loops& loops, std::span<const int> axes,

@@ -13,19 +13,6 @@ using tile::ValueId;
 /// Above this much work for each vector, a copy is neither unrolled nor made in squares.
 constexpr double kLightWork = 24;
 
-PricedCopy priced(const CostModel& model, std::span<const ValueId> values, Copy copy) {
-  constexpr double kLoopOverhead = 2;
-  constexpr int kMostVectors = 4;
-  const double vectors = std::ceil(model.length(copy.from) / copy.lanes);
-  double per_vector = model.vector_work(values, copy.from, copy.lanes) + 1;
-  if (copy.from != copy.to) {
-    per_vector += 2 * std::log2(copy.lanes);
-  } else if (model.work(values, copy.from) <= kLightWork) {
-    while (copy.vectors < kMostVectors && 2 * copy.vectors <= vectors) copy.vectors *= 2;
-  }
-  return {copy, ((per_vector * vectors) + kLoopOverhead) / model.length(copy.from)};
-}
-
 void copy_costly_factors(const CostModel& model, const Plan& plan, StagePlan& stage) {
   constexpr double kCostlyWork = 6;
   const tile::Kernel& kernel = model.kernel();
@@ -117,18 +104,32 @@ Copy transposing_copy(const CostModel& model, ValueId value, int from, int to) {
   return {value, from, to, std::min({most, model.lanes({}, from), model.lanes({}, to)})};
 }
 
+std::optional<PricedCopy> priced(const CostModel& model, Copy copy, double length) {
+  constexpr double kLoopOverhead = 2;
+  constexpr int kMostVectors = 4;
+  const std::vector<ValueId> values = model.computed_for(copy.value);
+  const bool is_light = model.work(values, copy.from) <= kLightWork;
+  const double vectors = std::ceil(length / copy.lanes);
+  double per_vector = model.vector_work(values, copy.from, copy.lanes) + 1;
+  if (copy.from != copy.to) {
+    if (!is_light) return std::nullopt;
+    per_vector += 2 * std::log2(copy.lanes);
+  } else if (is_light) {
+    while (copy.vectors < kMostVectors && 2 * copy.vectors <= vectors) copy.vectors *= 2;
+  }
+  return PricedCopy{std::move(copy), ((per_vector * vectors) + kLoopOverhead) / length};
+}
+
 std::optional<PricedCopy> cheapest_copy(const CostModel& model, ValueId value, AxisSet axes,
                                         std::optional<int> to) {
   const std::vector<ValueId> values = model.computed_for(value);
   std::optional<PricedCopy> best;
   for (const int from : (axes & model.varying(value)).list()) {
-    const bool transposes = to.value_or(from) != from;
-    if (transposes && model.work(values, from) > kLightWork) continue;
-    const PricedCopy candidate =
-        priced(model, values,
-               transposes ? transposing_copy(model, value, from, *to)
-                          : Copy{value, from, from, model.lanes(values, from)});
-    if (!best || candidate.cost <= best->cost) best = candidate;
+    const Copy copy = to.value_or(from) != from
+                          ? transposing_copy(model, value, from, *to)
+                          : Copy{value, from, from, model.lanes(values, from)};
+    const std::optional<PricedCopy> candidate = priced(model, copy, model.length(from));
+    if (candidate && (!best || candidate->cost <= best->cost)) best = candidate;
   }
   return best;
 }

@@ -13,6 +13,10 @@ struct PricedCopy {
   double cost = 0;  ///< For each element.
 };
 
+/// `copy` with its unrolling, if its loop along `from` is `length` long. Nothing if its value is
+/// too costly to transpose.
+[[nodiscard]] std::optional<PricedCopy> priced(const CostModel& model, Copy copy, double length);
+
 /// The cheapest way to compute `value` along one of `axes`, so that it ends up contiguous along
 /// `to`, or along any. There is none if it varies along none of them.
 [[nodiscard]] std::optional<PricedCopy> cheapest_copy(const CostModel& model, tile::ValueId value,

@@ -14,11 +14,20 @@ namespace frit::impl::simd {
 
 /// A value that is computed ahead for the whole tile, into scratch memory.
 struct Copy {
+  /// The value depends on two axes only through `unit + step * other`. One longer loop along `unit`
+  /// then covers both, and computes what overlapping windows share only once.
+  struct Join {
+    int unit = 0;
+    int other = 0;
+    int64_t step = 1;
+  };
+
   tile::ValueId value = 0;
   int from = 0;  ///< The axis that it is computed along.
   int to = 0;    ///< The one that it ends up contiguous along. If they differ, squares are turned.
   int lanes = 1;
   int vectors = 1;  ///< In one step of the loop.
+  std::vector<Join> joins;
 };
 
 /// Asks the cache for what `load` will read `distance` elements further on.

@@ -6,9 +6,14 @@ namespace frit::impl::simd {
 namespace {
 
 std::string copy_text(const Copy& copy) {
-  if (copy.from == copy.to) return fmt::format("copy %{} along i{}", copy.value, copy.to);
-  return fmt::format("transpose %{} from i{} to i{} in squares of {}", copy.value, copy.from,
-                     copy.to, copy.lanes);
+  std::string text = copy.from == copy.to
+                         ? fmt::format("copy %{} along i{}", copy.value, copy.to)
+                         : fmt::format("transpose %{} from i{} to i{} in squares of {}", copy.value,
+                                       copy.from, copy.to, copy.lanes);
+  for (const auto& [unit, other, step] : copy.joins) {
+    text += fmt::format(", i{} joined to i{} in steps of {}", other, unit, step);
+  }
+  return text;
 }
 
 std::vector<std::string> dot_lines(const StagePlan& stage) {
