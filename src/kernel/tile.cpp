@@ -213,6 +213,17 @@ bool needs_reduction(const Kernel& kernel, ValueId id) {
                              [&](ValueId part) { return kernel[part].reduces(); });
 }
 
+bool is_widened_from(const Kernel& kernel, ValueId id, DType type) {
+  const Instruction& value = kernel[id];
+  const auto operand = [&](size_t position) {
+    return is_widened_from(kernel, value.operands[position], type);
+  };
+  if (value.type == type || value.is_constant(0)) return true;
+  if (!is_float(value.type)) return false;
+  if (value.op() == Op::Cast) return bit_width(value.type) >= 32 && operand(0);
+  return value.op() == Op::Select && operand(1) && operand(2);
+}
+
 bool is_chained_dot(const Kernel& kernel, ValueId id) {
   return kernel[id].is<inst::Dot>() &&
          std::ranges::any_of(kernel[id].operands,

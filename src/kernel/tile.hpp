@@ -149,6 +149,9 @@ struct Kernel {
 [[nodiscard]] std::vector<ValueId> cone(const Kernel& kernel, std::span<const ValueId> roots,
                                         const std::function<bool(ValueId)>& is_boundary = {});
 
+/// Whether all that the float `id` can be is a number of the narrow `type`.
+[[nodiscard]] bool is_widened_from(const Kernel& kernel, ValueId id, DType type);
+
 /// Whether the value `id` is a reduction or a dot, or is computed from one.
 [[nodiscard]] bool needs_reduction(const Kernel& kernel, ValueId id);
 

@@ -18,10 +18,13 @@ Instructions instructions_of(const LoweringJob& job, const simd::AnyPlan& plan) 
        loops != nullptr ? loops->stages : std::vector<simd::StagePlan>()) {
     const tile::ValueId root = stage.stage.roots.front();
     const auto* dot = std::get_if<inst::Dot>(&job.kernel[root].kind);
-    if (dot == nullptr || !dot->words) continue;
+    if (dot == nullptr) continue;
+    const std::optional<WordFactors> words =
+        stage.dot && stage.dot->pairs ? simd::DotPlan::Pairs::kFactors : dot->words;
+    if (!words) continue;
     const DotInstruction* instruction = stage.dot && stage.dot->tiles
                                             ? job.target.find_tile_dot(stage.dot->tiles->factors)
-                                            : job.target.find_vector_dot(*dot->words);
+                                            : job.target.find_vector_dot(*words);
     if (instruction != nullptr) found[root] = instruction->name;
   }
   return found;

@@ -188,7 +188,11 @@ AttentionGradients attention_gradients(Value gradient, Value query, Value key, V
   }
 
   // Hiding comes last, where the products see which blocks they can skip.
-  const auto seen = [&](Value x) { return up_to_query(x, Scalar::from_int(type, 0), options); };
+  const auto seen = [&](Value x) {
+    // As in PyTorch, the factors of bf16 products are bf16. In f16 small ones would vanish.
+    if (query.dtype() == DType::BF16) x = cast(cast(x, DType::BF16), type);
+    return up_to_query(x, Scalar::from_int(type, 0), options);
+  };
   const auto gradient_of = [&](Value operand, Value left, Value right) {
     return summed_over_copies(matmul(left, right, {}, type), operand);
   };

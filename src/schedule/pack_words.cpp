@@ -53,18 +53,6 @@ std::vector<Interval> find_ranges(const Kernel& kernel) {
   return ranges;
 }
 
-/// Whether all that the float `id` can be is a number of the narrow `type`.
-bool is_widened_from(const Kernel& kernel, ValueId id, DType type) {
-  const Instruction& value = kernel[id];
-  const auto operand = [&](size_t position) {
-    return is_widened_from(kernel, value.operands[position], type);
-  };
-  if (value.type == type || value.is_constant(0)) return true;
-  if (!is_float(value.type)) return false;
-  if (value.op() == Op::Cast) return bit_width(value.type) >= 32 && operand(0);
-  return value.op() == Op::Select && operand(1) && operand(2);
-}
-
 /// Writes the words of one factor, whose fields have the type `field`.
 class WordBuilder {
  public:
@@ -196,11 +184,12 @@ double reuse_of(const Kernel& kernel, const Instruction& dot) {
   return std::min(side(dot.operands[0], dot.operands[1]), side(dot.operands[1], dot.operands[0]));
 }
 
-/// Tiles need a static depth, and some rows and columns to fill them with.
+/// Tiles need a static depth, and some rows and columns to fill them with. No chain runs in them.
 bool suits_tiles(const Kernel& kernel, const Instruction& dot) {
   constexpr double kLeastSide = 3;
   const auto is_static = [&](int axis) { return kernel.axes[axis].fixed_length().has_value(); };
-  return std::ranges::all_of(dot.inner.list(), is_static) && reuse_of(kernel, dot) >= kLeastSide;
+  return !tile::has_chain(kernel) && std::ranges::all_of(dot.inner.list(), is_static) &&
+         reuse_of(kernel, dot) >= kLeastSide;
 }
 
 /// The axis of the depth that words run along: the fastest in memory, unless it is far shorter than
@@ -226,7 +215,7 @@ std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instructio
   }
   const std::vector<Interval> ranges = find_ranges(kernel);
   const auto fits = [&](ValueId id, DType type) {
-    return is_float(type) ? is_widened_from(kernel, id, type)
+    return is_float(type) ? tile::is_widened_from(kernel, id, type)
                           : is_within(ranges[id], range_of(type));
   };
   const tile::Axis& depth = kernel.axes[packed_axis(kernel, dot)];
@@ -287,16 +276,19 @@ tile::Axis axis_of_words(tile::Axis depth, int per_word) {
 }  // namespace
 
 void pack_words(Kernel& kernel, const Target& target) {
-  if (target.dot_instructions.empty() || !kernel.has<inst::Dot>() || tile::has_chain(kernel))
-    return;
+  if (target.dot_instructions.empty() || !kernel.has<inst::Dot>()) return;
+  // The totals of a stream keep their axis, which the other stages share.
+  const AxisSet streamed = tile::find_stream(kernel).value_or(tile::Stream()).summed;
   std::map<std::pair<int, int>, int>
       word_axes;  // By an axis of the depth, and the factors in a word.
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
                            std::span<const ValueId> new_ids) -> std::optional<ValueId> {
     std::vector<tile::Axis>& axes = ir.kernel().axes;
     if (!kernel[id].is<inst::Dot>() || std::ssize(axes) >= AxisSet::kCapacity) return std::nullopt;
-    if (estimate(tile::point_count(kernel, kernel[id].inner)) < kLeastNarrowDepth)
+    if (kernel[id].inner.intersects(streamed) ||
+        estimate(tile::point_count(kernel, kernel[id].inner)) < kLeastNarrowDepth) {
       return std::nullopt;
+    }
     const std::optional<WordFactors> factors = choose_factors(kernel, kernel[id], target);
     if (!factors) return with_one_product_per_word(ir, kernel, id, new_ids, target);
     Instruction dot = kernel[id];

@@ -119,6 +119,48 @@ TEST(MatrixUnits, TakeSymbolicSizes) {
   EXPECT_EQ(checked_kernel_count(graph, trials, with_each_matrix_unit()), 2);
 }
 
+TEST(MatrixUnits, MultiplyAttentionAndItsGradientsInBf16) {
+  const Graph graph = graph_of(R"(
+    size n hint=150
+    input q: bf16[2, 37, 32]
+    input k: bf16[2, n, 32]
+    input v: bf16[2, n, 24]
+    output y = attention(q, k, v, causal=1))");
+  const CompileOptions options{.target = find_target("avx512_bf16")};
+  EXPECT_THAT(explain(graph, options).kernels.at(0).products,
+              ElementsAre("vdpbf16ps", "vdpbf16ps"));
+  std::vector<Trial> trials;
+  for (const int keys : {0, 1, 36, 145}) trials.push_back({.sizes = {{"n", keys}}});
+  EXPECT_EQ(checked_kernel_count(graph, trials, with_each_matrix_unit()), 1);
+
+  const Graph gradients = graph_of(R"(
+    input q: bf16[2, 301, 16]
+    input k: bf16[2, 303, 16]
+    input v: bf16[2, 303, 16]
+    input g: bf16[2, 301, 16]
+    y, rows = attention(q, k, v, statistics=1)
+    a, b, c = attention_gradients(g, q, k, v, y, rows)
+    output by_q = a
+    output by_k = b
+    output by_v = c)");
+  const std::vector<Explanation::Kernel> kernels = explain(gradients, options).kernels;
+  ASSERT_EQ(kernels.size(), 4);
+  EXPECT_EQ(kernels[2].products, std::vector<std::string>(3, "vdpbf16ps"));
+  EXPECT_EQ(kernels[3].products, std::vector<std::string>(4, "vdpbf16ps"));
+  EXPECT_EQ(checked_kernel_count(gradients, {Trial{}}, {with_each_matrix_unit().back()}), 4);
+}
+
+TEST(MatrixUnits, RoundNoWeightsOfAnUnroundedAttention) {
+  const Graph graph = graph_of(R"(
+    input q: bf16[20, 16]
+    input k: bf16[16, 41]
+    input v: bf16[41, 16]
+    output y = matmul(softmax(matmul(q, k, dtype=f32)), cast(v, dtype=f32)))");
+  EXPECT_THAT(explain(graph, {.target = find_target("avx512_bf16")}).kernels.at(0).products,
+              ElementsAre("vdpbf16ps", "multiply-adds of f32"));
+  EXPECT_EQ(checked_kernel_count(graph, {Trial{}}, with_each_matrix_unit()), 1);
+}
+
 TEST(MatrixUnits, RoundF32OnlyWhereTheModePermitsAndItPays) {
   const auto is_narrow = [](const Linear& linear, FpmathMode mode, const std::vector<int>& frozen) {
     const CompileOptions options{

@@ -122,7 +122,7 @@ Plan make_plan(const CostModel& model, Departure departure) {
 }  // namespace
 
 std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most) {
-  const CostModel model(job.kernel, job.target, job.buffers);
+  const CostModel model(job);
   if (const std::optional<tile::ValueId> root = tile::find_ordered(job.kernel)) {
     if (job.kernel[*root].is<inst::Merge>()) return {MergePlan()};
     if (job.kernel[*root].is<inst::Scan>()) return {plan_scan(model, *root)};

@@ -34,7 +34,7 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
 
 Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
   const auto& [source, target, buffers, fpmath] = job;
-  const CostModel model(source, target, buffers);
+  const CostModel model(job);
   Lowered lowered{.tasks = Task::count(source, plan)};
   estimate_time(model, plan, lowered);
   tile::Kernel kernel = source;

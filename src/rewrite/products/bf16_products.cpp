@@ -49,7 +49,7 @@ std::vector<bool> find_activations(const Graph& graph) {
 /// Chooses the operands to round.
 class Roundings {
  public:
-  Roundings(const Graph& graph, std::span<const int> frozen)
+  Roundings(const Graph& graph, std::span<const int> frozen, bool rounds_for_scores)
       : graph_(graph),
         is_constant_(find_constants(graph, frozen)),
         is_chained_(products::find_chained(graph)),
@@ -57,7 +57,9 @@ class Roundings {
         is_stored_narrow_(graph.node_count()) {
     // Backwards, since a pool rounds its windows only if its own result is rounded.
     for (NodeId id = graph.node_count(); id-- > 0;) {
-      if (graph[id].type.dtype != DType::F32 || is_chained_[id]) continue;
+      // The kernel of an online softmax rounds its own factors.
+      const bool stays = is_chained_[id] && (!rounds_for_scores || is_online_softmax(graph[id]));
+      if (graph[id].type.dtype != DType::F32 || stays) continue;
       if (graph[id].is<prim::Contract>()) choose_factors(id);
       if (is_maximum(graph[id]) && is_stored_narrow_[id]) round_windows(id, 0);
     }
@@ -147,7 +149,7 @@ Graph round_factors_to_bf16(Graph graph, const Target& target, FpmathMode fpmath
       target.find_vector_dot(bf16) != nullptr || target.find_tile_dot(bf16) != nullptr;
   if (!has_unit || !permits_narrowing(fpmath, NarrowFormat::BF16)) return graph;
 
-  const Roundings roundings(graph, frozen);
+  const Roundings roundings(graph, frozen, target.find_vector_dot(bf16) != nullptr);
   const auto rewrite = [&](Graph& result, NodeId id,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
     if (!roundings.rounds(id, 0) && !roundings.rounds(id, 1)) return std::nullopt;

@@ -7,6 +7,7 @@
 #include "lower/simd/dot/choose_tile_registers.hpp"
 #include "lower/simd/dot/choose_unpacking.hpp"
 #include "lower/simd/dot/choose_window.hpp"
+#include "lower/simd/dot/pairs.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
 #include "lower/simd/plan/joined_axes.hpp"
@@ -45,6 +46,7 @@ class DotPlanner {
     choose_scalar_source();  // A block that cuts the windows leaves them less to share.
     choose_streamed_loads();
     choose_unpacking(model_, result_);
+    choose_pairs(model_, result_);
     add_cost_of_copies(model_, result_);
     if (!plan().streamed.empty()) result_.stage.cost *= imbalance();
     return std::move(result_);

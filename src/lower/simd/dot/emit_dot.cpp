@@ -7,6 +7,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/dot/dot_loops.hpp"
+#include "lower/simd/dot/pairs.hpp"
 #include "lower/simd/dot/vector_factor.hpp"
 #include "lower/simd/emit/stages.hpp"
 
@@ -52,6 +53,7 @@ class DotStage {
 
     outer_.over_blocks([&] {
       if (plan_.scalar_copy) lower_copy(task_, *plan_.scalar_copy);
+      if (plan_.pairs) scalar_pairs_ = copy_pairs(task_, plan_.pairs->scalars, depth_axis());
       outer_.over_panels([&] { multiply_panel(); });
     });
     context_.in_scratch.emplace(stage_.stage.roots.front(), result_);
@@ -59,9 +61,11 @@ class DotStage {
 
  private:
   [[nodiscard]] Value zero() const { return builder_.zero(dot_.type); }
+  [[nodiscard]] int depth_axis() const { return stage_.stage.inner.last(); }
 
   void multiply_panel() {
     if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
+    if (plan_.pairs) vector_pairs_ = copy_pairs(task_, plan_.pairs->vectors, depth_axis());
     const Loops loops = task_.loops_for(stage_);
     std::vector<int> outer = outer_.batch().list();
     outer.push_back(column_);
@@ -133,7 +137,8 @@ class DotStage {
   /// the conditions on it.
   Values run_steps(Point& line, const Loops& loops, int height, Values sums) const {
     constexpr int64_t kMostUnrolled = 4;
-    const int axis = stage_.stage.inner.last();
+    if (plan_.pairs) return run_pairs(line, height, sums);
+    const int axis = depth_axis();
     const tile::Range& range = line.range(axis);
     if (range.begin != 0 || range.end.as_constant().value_or(kUnboundedAbove) > kMostUnrolled) {
       return loops.over_axes(line, {&axis, 1}, sums, [&](Point& step, Values carried) {
@@ -151,7 +156,7 @@ class DotStage {
 
   /// The same for `DotPlan::Fields`, a word at a time.
   Values run_words(Point& line, int height, const Values& initial) const {
-    const int axis = stage_.stage.inner.last();
+    const int axis = depth_axis();
     const int per_word = 32 / bit_width(context_.kernel[plan_.fields.value().load].type);
     const lane::LoopRange words{line.scalar(line.range(axis).begin),
                                 line.scalar(line.range(axis).end), per_word};
@@ -160,6 +165,26 @@ class DotStage {
         Point step = line;
         step.bind(axis, first + field);
         add_products(step, weights_.in_fields(line, first, field), height, sums);
+      }
+      return sums;
+    });
+  }
+
+  /// The same for `DotPlan::Pairs`.
+  Values run_pairs(Point& line, int height, const Values& initial) const {
+    const tile::Range& range = line.range(depth_axis());
+    const lane::LoopRange pairs{line.scalar(range.begin), line.scalar(range.end), 2};
+    return builder_.loop(pairs, initial, [&](Value first, Values sums) {
+      Point step = line;
+      step.bind(depth_axis(), first);
+      const int vectors = step.lanes().copies;
+      for (int position = 0; position < height * vectors; ++position) {
+        const Expr offset =
+            plan_.row_axis ? below(scalar_pairs_.offset, position / vectors) : scalar_pairs_.offset;
+        sums[position] =
+            builder_.dot_words(DotPlan::Pairs::kFactors, sums[position],
+                               step.load({scalar_pairs_.base, offset}, 0, lane::Memory::Stable),
+                               step.load(vector_pairs_, position % vectors, lane::Memory::Stable));
       }
       return sums;
     });
@@ -224,7 +249,7 @@ class DotStage {
   }
 
   void prefetch_next_block(const Point& step) const {
-    const int axis = stage_.stage.inner.last();
+    const int axis = depth_axis();
     const Location here = step.location(plan_.scalar_factor);
     const Expr ahead = context_.kernel.index(axis) + task_.longest(axis);
     builder_.prefetch({here.base, step.scalar(replace_index(here.offset, axis, ahead))});
@@ -245,6 +270,8 @@ class DotStage {
   VectorFactor weights_;
   DotLoops outer_;
   Location result_;
+  Location scalar_pairs_;
+  Location vector_pairs_;
 };
 
 }  // namespace

@@ -145,7 +145,7 @@ void choose_scalar_prefetch(const CostModel& model, const Plan& plan, StagePlan&
   // Keys and values are far away only for the first tile of queries that reads them.
   const bool is_reread = plan.stream && model.length(stage.vector_axis.value()) >
                                             2 * static_cast<double>(stage.width());
-  if (!is_large || is_reread || dot.scalar_copy || dot.tiles) return;
+  if (!is_large || is_reread || dot.scalar_copy || dot.tiles || dot.pairs) return;
   const int depth = stage.stage.inner.last();
   dot.prefetches_depth = plan.stream && plan.stream->parts.axis == depth;
   dot.prefetches_rows = dot.row_axis && coefficient_of(scalar.expr, depth) == Expr(1);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernel/tile.hpp"
+#include "lower/common/job.hpp"
 #include "lower/common/lowered.hpp"
 #include "target/target.hpp"
 
@@ -16,11 +17,16 @@ inline constexpr int64_t kMaxShuffledStride = 4;
 
 class CostModel {
  public:
-  CostModel(const tile::Kernel& kernel, const Target& target, std::span<const BufferTraits> buffers)
-      : kernel_(kernel), target_(target), buffers_(buffers), varying_(tile::varying_axes(kernel)) {}
+  explicit CostModel(const LoweringJob& job)
+      : kernel_(job.kernel),
+        target_(job.target),
+        buffers_(job.buffers),
+        fpmath_(job.fpmath),
+        varying_(tile::varying_axes(job.kernel)) {}
 
   [[nodiscard]] const tile::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] FpmathMode fpmath() const { return fpmath_; }
   [[nodiscard]] const Tuning& tuning() const { return target_.tuning; }
   [[nodiscard]] tile::AxisSet varying(tile::ValueId id) const { return varying_[id]; }
   [[nodiscard]] const tile::Instruction& first_root(const tile::Stage& stage) const {
@@ -76,6 +82,7 @@ class CostModel {
   const tile::Kernel& kernel_;
   const Target& target_;
   std::span<const BufferTraits> buffers_;
+  FpmathMode fpmath_;
   std::vector<tile::AxisSet> varying_;
 };
 

@@ -84,6 +84,16 @@ struct DotPlan {
     tile::ValueId scale = 0;
   };
 
+  /// Both factors of a stream's total are copied as words, which hold two neighbours along the last
+  /// axis of the depth in bf16. `pack_words` cannot do that, since other stages share that axis.
+  struct Pairs {
+    static constexpr WordFactors kFactors{DType::BF16, DType::BF16};
+
+    Copy scalars;
+    Copy vectors;
+  };
+
+  std::optional<Pairs> pairs;
   std::optional<Fields> fields;
   std::optional<BlockScale> block_scale;
   std::optional<TileRegisters> tiles;

@@ -35,6 +35,11 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   for (const auto& [axis, length] : dot.depth_blocks) {
     lines.push_back(fmt::format("block i{} by {}", axis, length));
   }
+  if (dot.pairs) {
+    for (const Copy& copy : {dot.pairs->scalars, dot.pairs->vectors}) {
+      lines.push_back(copy_text(copy) + ", in pairs of bf16");
+    }
+  }
   if (dot.scalar_copy) lines.push_back(copy_text(*dot.scalar_copy));
   if (dot.vector_copy) lines.push_back(copy_text(*dot.vector_copy));
   for (const tile::ValueId id : dot.packed) lines.push_back(fmt::format("pack %{} once", id));
