@@ -68,7 +68,10 @@ double count_ops(const tile::Kernel& kernel, std::span<const int64_t> sizes,
   }
   double ops = 0;
   for (tile::ValueId id = 0; id < varying.size(); ++id) {
-    if (!counts(kernel[id].type) || of_words.contains(id)) continue;
+    const auto* dot = std::get_if<inst::Dot>(&kernel[id].kind);
+    if (!counts(dot != nullptr ? dot->sum_type(kernel[id].type) : kernel[id].type) ||
+        of_words.contains(id))
+      continue;
     Shape lengths;
     for (const int axis : (varying[id] | kernel[id].inner).list()) {
       lengths.push_back(kernel.axes[axis].visited_length());

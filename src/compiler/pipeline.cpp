@@ -22,13 +22,14 @@
 #include "rewrite/types/legalize.hpp"
 #include "rewrite/wide_scatters.hpp"
 #include "schedule/arrange_axes.hpp"
-#include "schedule/pack_words.hpp"
 #include "schedule/phases/parallel_scatter.hpp"
 #include "schedule/phases/split.hpp"
 #include "schedule/short_axes.hpp"
 #include "schedule/stream_chains.hpp"
 #include "schedule/unroll_windows.hpp"
 #include "schedule/variance_as_sums.hpp"
+#include "schedule/words/integer_blocks.hpp"
+#include "schedule/words/pack_words.hpp"
 
 namespace frit::impl {
 
@@ -68,6 +69,7 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
     kernels.replace_each(schedule::split_into_phases, target.tuning);
     kernels.change_each(schedule::write_variance_as_sums, target.tuning.l2_bytes);
     kernels.change_each(schedule::unroll_windows);
+    kernels.change_each(schedule::sum_blocks_in_integers, target, options.modes.accumulation);
     kernels.change_each(schedule::pack_words, target);
     kernels.change_each(schedule::merge_short_axis, target.float_lanes());
     kernels.change_each(schedule::unroll_short_axes, target.float_lanes());

@@ -193,8 +193,18 @@ class Sweep {
       return true;
     const bool is_read_again = uses.size() > 1 || is_factor(uses.front());
     if (is_read_again && is_widening_cast(graph_, graph_[id])) return true;
+    // Such a product may multiply the bytes themselves.
+    const auto has_many_rows = [&](const Use& use) {
+      const Domain& domain = plan_.groups[use.group].domain;
+      double rows = 1;
+      for (const int slot : varying_slots(use)) {
+        if (domain.axis(slot).parallel) rows *= estimate(domain.axis(slot).extent);
+      }
+      return is_factor(use) && rows >= kLeastRowsForIntegerBlocks;
+    };
     if (std::ranges::any_of(uses, is_factor)) {
       if (widens_factor(graph_[id], traits_[id], costs_[id])) return true;
+      if (traits_[id].dequantizes && std::ranges::all_of(uses, has_many_rows)) return true;
       // The kernel before it computes it for less, on results that are still in the cache.
       if (traits_[id].follows_kernel) return false;
     }

@@ -70,6 +70,21 @@ bool is_elementwise(const Graph& graph, const Node& node) {
   return element_count(node.type.shape) == element_count(graph[node.operands.front()].type.shape);
 }
 
+bool dequantizes(const Graph& graph, const Node& node, std::span<const Traits> known) {
+  if (node.op() == Op::Cast) {
+    const DType source = graph[node.operands.front()].type.dtype;
+    return (source == DType::U8 || source == DType::I8) && node.type.dtype == DType::F32;
+  }
+  if (node.op() != Op::Sub && node.op() != Op::Mul && !node.is<prim::View>()) return false;
+  const auto is_parameter = [&](NodeId id) {
+    return graph[id].is<prim::Fill>() ||
+           (graph[id].is<prim::View>() && !is_elementwise(graph, graph[id]));
+  };
+  return std::ranges::any_of(node.operands, [&](NodeId id) { return known[id].dequantizes; }) &&
+         std::ranges::all_of(node.operands,
+                             [&](NodeId id) { return known[id].dequantizes || is_parameter(id); });
+}
+
 /// By node: whether it only reaches the outputs as the left factor of contractions with short rows.
 std::vector<bool> find_weights(const Graph& graph, const Tuning& tuning) {
   enum class Need : uint8_t { None, Weights, Other };
@@ -125,6 +140,7 @@ std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
          .is_epilogue =
              node.is<prim::Contract>() ||
              (std::ranges::any_of(node.operands, is_epilogue) && is_elementwise(graph, node)),
+         .dequantizes = dequantizes(graph, node, known),
          .source_bytes = total_bytes(sources.back()),
          .follows_statistic = follows_statistic(graph, node, known),
          .is_transient = tuning.fusion.recomputes_products && is_weight[id] &&

@@ -16,6 +16,8 @@ struct Traits {
   bool follows_kernel = false;
   /// It is a contraction, or follows from one element by element.
   bool is_epilogue = false;
+  /// It follows from bytes by a widening cast, and then by ops with parameters that are broadcast.
+  bool dequantizes = false;
   /// The bytes of inputs and constants that it is computed from, at the sizes' hints.
   double source_bytes = 0;
   /// It is part of a constant that is larger than its sources, such as dequantised weights.

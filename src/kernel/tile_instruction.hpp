@@ -57,13 +57,23 @@ struct Reduce {
   auto operator<=>(const Reduce&) const = default;
 };
 
-/// (a, b): sums their products along `inner`.
+/// (a, b), and with `scales_blocks` (zero point of a, scale of a, scale of b): sums the products of
+/// a and b along `inner`.
 struct Dot {
+  static constexpr size_t kZeroPoint = 2;
+  static constexpr size_t kScales = 3;
+
   /// With these, the operands are u32 words of narrow factors, and all of their products count.
   std::optional<WordFactors> words;
   bool has_one_product_per_word = false;  ///< The other fields of the first operand are 0.
   /// Of a total of a `Stream`: a narrow float that its result is rounded to before it is stored.
   std::optional<DType> rounded_to;
+  /// The products of `a - zero point` and `b` are summed in i32 along the last axis, along which
+  /// the three other operands stay the same. Each such sum is scaled, and those are added in f32.
+  bool scales_blocks = false;
+
+  /// What the products are added to, in a dot of `type`.
+  [[nodiscard]] DType sum_type(DType type) const { return scales_blocks ? DType::I32 : type; }
   auto operator<=>(const Dot&) const = default;
 };
 

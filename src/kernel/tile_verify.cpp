@@ -43,10 +43,11 @@ void verify_types(const Kernel& kernel, const Instruction& value) {
                       "a reduction has the wrong type");
           },
           [&](inst::Dot dot) {
-            const DType factor = dot.words ? DType::U32 : value.type;
-            invariant(types == std::vector{factor, factor} && !value.inner.empty() &&
-                          (dot.words ? dot.words->sum() == value.type
-                                     : has_native_arithmetic(value.type)),
+            const DType sum = dot.sum_type(value.type);
+            std::vector wanted(2, dot.words ? DType::U32 : sum);
+            if (dot.scales_blocks) wanted.insert(wanted.end(), {sum, value.type, value.type});
+            invariant(types == wanted && !value.inner.empty() &&
+                          (dot.words ? dot.words->sum() == sum : has_native_arithmetic(sum)),
                       "a dot is malformed");
           },
           [&](inst::Check) { invariant(types.at(0) == DType::I64, "an index is not i64"); },

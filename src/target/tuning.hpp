@@ -128,6 +128,9 @@ inline constexpr double kWeightOfDependentStages = 0.5;
 /// A product that is less deep gains nothing from narrow factors.
 inline constexpr double kLeastNarrowDepth = 8;
 
+/// Fewer rows wait for weights in blocks, which unpack to floats faster than to bytes.
+inline constexpr double kLeastRowsForIntegerBlocks = 8;
+
 /// For a GPU with a typical number of cores. A device replaces that by its own.
 [[nodiscard]] Tuning gpu_tuning();
 

@@ -161,6 +161,67 @@ TEST(MatrixUnits, RoundNoWeightsOfAnUnroundedAttention) {
   EXPECT_EQ(checked_kernel_count(graph, {Trial{}}, with_each_matrix_unit()), 1);
 }
 
+struct InBlocks {
+  std::string_view x;
+  std::string_view w;
+  std::string_view x_zero_point;
+  std::string_view w_zero_point;
+  int x_block = 32;
+  int w_block = 32;
+  std::string_view product = "matmul(a, permute(b, axes=[1, 0]))";
+
+  [[nodiscard]] Graph graph() const {
+    return graph_of(fmt::format(R"(
+      size rows hint=40
+      input w: {1}[70, 768]
+      input w_scale: f16[70, {5}]
+      input w_zero: {1}[70, {5}]
+      input x: {0}[rows, 768]
+      input x_scale: f32[rows, {4}]
+      input x_zero: {0}[rows, {4}]
+      a = dequantize(x, exp(x_scale){2}, block={6})
+      b = dequantize(w, w_scale{3}, block={7}, dtype=f32)
+      output y = {8})",
+                                x, w, x_zero_point, w_zero_point, 768 / x_block, 768 / w_block,
+                                x_block, w_block, product));
+  }
+};
+
+TEST(MatrixUnits, SumEachBlockOfQuantizedFactorsInIntegers) {
+  std::vector<Trial> trials;
+  for (const int rows : {0, 1, 29})
+    trials.push_back({.sizes = {{"rows", rows}}, .integers_below = 256});
+  for (const InBlocks& blocks :
+       {InBlocks{"i8", "i4"},
+        {"u8", "u4", ", x_zero", ", w_zero", 768, 128},
+        {"i8", "i8", ", x_zero", "", 16, 64},
+        {"u8", "i4", "", "", 768, 768, "matmul(b, permute(a, axes=[1, 0]))"}}) {
+    SCOPED_TRACE(fmt::format("{} by {}", blocks.x, blocks.w));
+    const Graph graph = blocks.graph();
+    for (const auto& [target, instruction] :
+         {std::pair{"avx512_vnni", "vpdpbusd"}, {"neon_dotprod", "sdot"}}) {
+      EXPECT_THAT(explain(graph, {.target = find_target(target)}).kernels.at(0).products,
+                  ElementsAre(instruction));
+    }
+    EXPECT_EQ(checked_kernel_count(graph, trials, with_each_matrix_unit({0, 1, 2})), 1);
+    EXPECT_EQ(checked_kernel_count(graph, trials, {with_each_matrix_unit().back()}), 1);
+  }
+}
+
+TEST(MatrixUnits, TakeActivationsThatTheGraphRoundsInBlocks) {
+  const Graph graph = graph_of(R"(
+    input w: i4[70, 256]
+    input w_scale: f16[70, 8]
+    input x: f32[24, 256]
+    scale = div(amax(abs(reshape(x, shape=[24, 8, 32])), axes=[-1]), 127)
+    a = dequantize(quantize(x, scale, block=32, dtype=i8), scale, block=32)
+    output y = matmul(a, permute(dequantize(w, w_scale, block=32, dtype=f32), axes=[1, 0])))");
+  EXPECT_THAT(explain(graph, {.target = find_target("avx512_vnni")}).kernels.back().products,
+              ElementsAre("vpdpbusd"));
+  EXPECT_EQ(
+      checked_kernel_count(graph, {Trial{.integers_below = 16}}, with_each_matrix_unit({0, 1})), 2);
+}
+
 TEST(MatrixUnits, RoundF32OnlyWhereTheModePermitsAndItPays) {
   const auto is_narrow = [](const Linear& linear, FpmathMode mode, const std::vector<int>& frozen) {
     const CompileOptions options{

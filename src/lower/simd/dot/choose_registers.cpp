@@ -36,8 +36,10 @@ class DotPlanner {
     choose_rows();
     choose_scalar_source();
     choose_vector_source(model_, result_.stage.stage.inner, result_);
+    choose_scale_copy();
     // A single strip would read its copy only once.
-    if (row_count() <= plan().rows && plan().vector_copy && plan().vector_copy->from == column()) {
+    if (!scales_blocks() && row_count() <= plan().rows && plan().vector_copy &&
+        plan().vector_copy->from == column()) {
       plan().vector_copy.reset();
     }
     join_short_axes();
@@ -57,6 +59,8 @@ class DotPlanner {
   [[nodiscard]] int column() const { return result_.column(); }
   [[nodiscard]] double length(int axis) const { return model_.planned_length(axis); }
   [[nodiscard]] int64_t panel_width() const { return result_.stage.width(); }
+
+  [[nodiscard]] bool scales_blocks() const { return dot_.as<inst::Dot>().scales_blocks; }
 
   [[nodiscard]] double row_count() const {
     double count = 1;
@@ -92,7 +96,8 @@ class DotPlanner {
     constexpr int kMostRows = 12;  // Each may take a register for its address.
     const int registers =
         model_.target().vector_registers - (model_.product_cost(dot_) > 1 ? 2 : 1);
-    return std::clamp((registers / result_.stage.copies) - 1, 1, kMostRows);
+    const int per_sum = scales_blocks() ? 2 : 1;  // Of the block, and of all blocks so far.
+    return std::clamp(((registers / result_.stage.copies) - 1) / per_sum, 1, kMostRows);
   }
 
   [[nodiscard]] bool can_fill_vectors() const {
@@ -210,6 +215,14 @@ class DotPlanner {
     }
   }
 
+  void choose_scale_copy() {
+    if (!scales_blocks()) return;
+    const ValueId scales = dot_.operands[inst::Dot::kScales + 1];
+    if (!model_.varying(scales).contains(column())) return;
+    const AxisSet axes = result_.stage.stage.inner | AxisSet::of(column());
+    plan().scale_copy = cheapest_copy(model_, scales, axes, column()).value().copy;
+  }
+
   void join_short_axes() {
     if (!plan().vector_copy || !plan().packed.empty() || is_streamed_) return;
     const std::optional<PricedCopy> joined =
@@ -277,7 +290,8 @@ double usual_cost(const CostModel& model, const StagePlan& stage) {
 std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage, AxisSet columns,
                                     size_t rank) {
   std::vector<DotChoice> choices;
-  for (const int side : {1, 0}) {
+  const bool scales_blocks = model.first_root(stage.stage).as<inst::Dot>().scales_blocks;
+  for (const int side : scales_blocks ? std::vector{1} : std::vector{1, 0}) {
     for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
       for (const int vectors : {8, 6, 4, 3, 2, 1}) {
         std::optional<DotChoice> choice = DotPlanner(model, stage, side, column, vectors).run();
@@ -286,7 +300,7 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
       std::optional<DotChoice> in_tiles = choose_tile_registers(model, stage, side, column);
       if (in_tiles) choices.push_back(*std::move(in_tiles));
     }
-    if (tile::find_stream(model.kernel())) continue;
+    if (scales_blocks || tile::find_stream(model.kernel())) continue;
     for (const int column : (shared_axes(model, stage.stage) & columns).list()) {
       std::optional<DotChoice> window = choose_window(model, stage, side, column);
       if (window) choices.push_back(*std::move(window));

@@ -78,8 +78,9 @@ bool has_rows_in_place(const CostModel& model, const DotChoice& choice) {
 
 std::optional<DotChoice> choose_tile_registers(const CostModel& model, const StagePlan& stage,
                                                int vector_side, int column) {
-  const std::optional<WordFactors> words = model.first_root(stage.stage).as<inst::Dot>().words;
-  if (!words || !stage.stage.kept.empty()) return std::nullopt;
+  const auto& dot = model.first_root(stage.stage).as<inst::Dot>();
+  const std::optional<WordFactors> words = dot.words;
+  if (!words || dot.scales_blocks || !stage.stage.kept.empty()) return std::nullopt;
   const DotInstruction* instruction =
       model.target().find_tile_dot(vector_side == 1 ? *words : words->swapped());
   if (instruction == nullptr) return std::nullopt;

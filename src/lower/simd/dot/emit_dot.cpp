@@ -7,6 +7,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/dot/dot_loops.hpp"
+#include "lower/simd/dot/integer_blocks.hpp"
 #include "lower/simd/dot/pairs.hpp"
 #include "lower/simd/dot/vector_factor.hpp"
 #include "lower/simd/emit/stages.hpp"
@@ -66,6 +67,7 @@ class DotStage {
   void multiply_panel() {
     if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
     if (plan_.pairs) vector_pairs_ = copy_pairs(task_, plan_.pairs->vectors, depth_axis());
+    if (dot_.as<inst::Dot>().scales_blocks) integer_blocks_.emplace(task_, stage_);
     const Loops loops = task_.loops_for(stage_);
     std::vector<int> outer = outer_.batch().list();
     outer.push_back(column_);
@@ -116,16 +118,18 @@ class DotStage {
     };
     Values carried(height * corner.lanes().copies, builder_.splat(zero(), stage_.lanes));
     const auto run_line = [&, zeros = carried](Point& line, Values totals) {
-      if (!plan_.block_scale) return run_chunks(line, totals);
-      Values sums = zeros;
+      if (!plan_.block_scale && !integer_blocks_) return run_chunks(line, totals);
+      Values sums = integer_blocks_ ? integer_blocks_->first_sums(line, height) : zeros;
       sums.push_back(totals.back());
       sums = run_chunks(line, sums);
+      totals.back() = sums.back();
+      if (integer_blocks_) return integer_blocks_->add_scaled(line, height, sums, totals);
       const Values scales = weights_.scales(line);
       for (size_t position = 0; position < zeros.size(); ++position) {
-        sums[position] =
+        totals[position] =
             mul_add(sums[position], scales[position % scales.size()], totals[position]);
       }
-      return sums;
+      return totals;
     };
     carried.push_back(fetched);
     carried = loops.over_axes(corner, std::span(depth).first(depth.size() - 1), carried, run_line);
@@ -270,6 +274,7 @@ class DotStage {
   VectorFactor weights_;
   DotLoops outer_;
   Location result_;
+  std::optional<IntegerBlocks> integer_blocks_;
   Location scalar_pairs_;
   Location vector_pairs_;
 };

@@ -10,6 +10,7 @@
 #include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
 #include "support/arithmetic.hpp"
+#include "support/error.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -24,6 +25,7 @@ bool beats_plain_loops(const CostModel& model, const DotChoice& candidate) {
   // few rows and columns they read it again and again.
   constexpr double kFewLines = 4;
   const tile::Stage& stage = candidate.stage.stage;
+  if (model.first_root(stage).as<inst::Dot>().scales_blocks) return true;  // Only tiles can.
   const DotPlan& dot = candidate.dot();
   const double lines =
       std::min(model.points(row_axes(model, candidate)), model.length(candidate.column()));
@@ -228,6 +230,8 @@ void plan_dots(const CostModel& model, size_t rank, Plan& plan) {
     const AxisSet columns = plan.stream ? query_axis(model, plan.stream->parts)
                                         : kernel.parallel_axes() | stage.stage.kept;
     std::optional<DotChoice> best = choose_dot(model, stage, columns, plan.stream ? 0 : rank);
+    invariant(best || !model.first_root(stage.stage).as<inst::Dot>().scales_blocks,
+              "a dot in blocks has no columns");
     if (!best || (!plan.stream && !best->sweeps && !beats_plain_loops(model, *best))) continue;
     stage = best->stage;
     if (dots++ == 0) first = std::move(best);

@@ -52,6 +52,12 @@ void Point::bind(int slot, Value value) {
   if (slot >= 0 && slot < tile::AxisSet::kCapacity) bound_ |= tile::AxisSet::of(slot);
 }
 
+void Point::advance(int axis, int64_t steps) {
+  bind(axis, indices_.at(axis) + steps);
+  std::erase_if(values_,
+                [&](const auto& entry) { return context_->varying[entry.first].contains(axis); });
+}
+
 Value Point::scalar(const Expr& expr) const {
   return math::evaluate(builder(), expr, DType::I64, [&](int slot) {
     const auto bound = indices_.find(slot);

@@ -70,6 +70,8 @@ class Point {
 
   /// Gives the index `slot` a value. For the vector axis it is that of the first lane.
   void bind(int slot, lane::Value value);
+  /// Moves along an `axis` that is bound already, and forgets the values that vary along it.
+  void advance(int axis, int64_t steps);
   /// A slot for the counter of a loop that starts here. No enclosing loop has it.
   [[nodiscard]] int new_slot() const {
     return tile::kFirstFreeSlot + static_cast<int>(indices_.size());

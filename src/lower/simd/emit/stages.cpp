@@ -8,7 +8,7 @@ lane::Value add_product(const tile::Instruction& dot, lane::Value sum, lane::Val
                         lane::Value b) {
   if (const auto& words = dot.as<inst::Dot>().words)
     return sum.builder->dot_words(*words, sum, a, b);
-  return is_float(dot.type) ? mul_add(a, b, sum) : sum + (a * b);
+  return is_float(sum.element()) ? mul_add(a, b, sum) : sum + (a * b);
 }
 
 void prefetch(const StagePlan& stage, const Point& point) {

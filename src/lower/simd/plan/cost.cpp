@@ -151,10 +151,10 @@ double CostModel::work(std::span<const ValueId> values, std::optional<int> axis)
 
 double CostModel::product_cost(const Instruction& dot) const {
   const std::optional<WordFactors>& words = dot.as<inst::Dot>().words;
-  if (!words) return target_.multiply_add_cost(dot.type);
+  const double plain = target_.multiply_add_cost(dot.as<inst::Dot>().sum_type(dot.type));
+  if (!words) return plain;
   const DotInstruction* instruction = target_.find_vector_dot(*words);
-  return instruction != nullptr ? instruction->cost
-                                : words->per_word() * target_.multiply_add_cost(dot.type);
+  return instruction != nullptr ? instruction->cost : words->per_word() * plain;
 }
 
 double CostModel::vector_work(std::span<const ValueId> values, int axis, int lanes) const {

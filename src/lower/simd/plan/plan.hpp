@@ -105,6 +105,7 @@ struct DotPlan {
   std::vector<Block> depth_blocks;  ///< Outermost first.
   std::optional<Copy> scalar_copy;  ///< For each block.
   std::optional<Copy> vector_copy;  ///< For each panel of a block.
+  std::optional<Copy> scale_copy;   ///< The same for its scales, of a dot that scales blocks.
   /// The constants in the vector factor that are laid out in panels ahead of all runs, and loaded
   /// from there.
   std::vector<tile::ValueId> packed;

@@ -42,6 +42,7 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   }
   if (dot.scalar_copy) lines.push_back(copy_text(*dot.scalar_copy));
   if (dot.vector_copy) lines.push_back(copy_text(*dot.vector_copy));
+  if (dot.scale_copy) lines.push_back(copy_text(*dot.scale_copy));
   for (const tile::ValueId id : dot.packed) lines.push_back(fmt::format("pack %{} once", id));
   if (dot.prefetch) {
     lines.push_back(fmt::format("prefetch the next panel of %{}", dot.prefetch->load));

@@ -1,4 +1,4 @@
-#include "schedule/pack_words.hpp"
+#include "schedule/words/pack_words.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "kernel/tile_builder.hpp"
+#include "schedule/words/factors.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl::schedule {
@@ -15,43 +16,6 @@ using tile::AxisSet;
 using tile::Instruction;
 using tile::Kernel;
 using tile::ValueId;
-
-constexpr Interval kAnyNumber{kUnboundedBelow, kUnboundedAbove};
-
-Interval range_of(DType type) {
-  if (!is_integer(type) || bit_width(type) > 32) return kAnyNumber;
-  return {Scalar::lowest(type).to_int(), Scalar::highest(type).to_int()};
-}
-
-bool is_within(Interval inner, Interval outer) {
-  return outer.min <= inner.min && inner.max <= outer.max;
-}
-
-/// By value: what it lies within, if it is an integer.
-std::vector<Interval> find_ranges(const Kernel& kernel) {
-  std::vector<Interval> ranges;
-  for (const Instruction& value : kernel.values) {
-    const auto operand = [&](size_t position) { return ranges[value.operands[position]]; };
-    Interval range = kAnyNumber;
-    if (value.is<inst::Constant>() && is_integer(value.type) && bit_width(value.type) <= 32) {
-      const int64_t number = value.as<inst::Constant>().value.to_int();
-      range = {number, number};
-    } else if (value.op() == Op::Cast) {
-      range = operand(0);
-    } else if (value.op() == Op::Add) {
-      range = operand(0) + operand(1);
-    } else if (value.op() == Op::Sub) {
-      range = operand(0) + (operand(1) * Interval{-1, -1});
-    } else if (value.op() == Op::Select) {
-      range = {std::min(operand(1).min, operand(2).min), std::max(operand(1).max, operand(2).max)};
-    }
-    const bool stays = is_integer(value.type) && is_within(range, range_of(value.type)) &&
-                       is_within(range, range_of(DType::I32)) &&
-                       (range.min >= 0 || is_signed_integer(value.type));
-    ranges.push_back(stays ? range : range_of(value.type));
-  }
-  return ranges;
-}
 
 /// Writes the words of one factor, whose fields have the type `field`.
 class WordBuilder {
@@ -174,22 +138,13 @@ bool would_use_words_once(const Kernel& kernel, const Instruction& dot) {
   });
 }
 
-/// The rows or the columns of a dot, whichever are fewer. So many products share each word of the
-/// larger factor.
-double reuse_of(const Kernel& kernel, const Instruction& dot) {
-  const std::vector<AxisSet> varying = tile::varying_axes(kernel);
-  const auto side = [&](ValueId own, ValueId other) {
-    return estimate(tile::point_count(kernel, varying[own] - varying[other] - dot.inner));
-  };
-  return std::min(side(dot.operands[0], dot.operands[1]), side(dot.operands[1], dot.operands[0]));
-}
-
-/// Tiles need a static depth, and some rows and columns to fill them with. No chain runs in them.
+/// Tiles need a static depth, and some rows and columns to fill them with. They hold plain sums
+/// alone.
 bool suits_tiles(const Kernel& kernel, const Instruction& dot) {
   constexpr double kLeastSide = 3;
   const auto is_static = [&](int axis) { return kernel.axes[axis].fixed_length().has_value(); };
-  return !tile::has_chain(kernel) && std::ranges::all_of(dot.inner.list(), is_static) &&
-         reuse_of(kernel, dot) >= kLeastSide;
+  return !tile::has_chain(kernel) && !dot.as<inst::Dot>().scales_blocks &&
+         std::ranges::all_of(dot.inner.list(), is_static) && reuse_of(kernel, dot) >= kLeastSide;
 }
 
 /// The axis of the depth that words run along: the fastest in memory, unless it is far shorter than
@@ -206,13 +161,8 @@ int packed_axis(const Kernel& kernel, const Instruction& dot) {
 std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instruction& dot,
                                           const Target& target) {
   constexpr double kRaggedCost = 8;
-  const auto is_plain = [&](ValueId id) {
-    return !kernel[id].reduces() && !kernel[id].is<inst::Check>();
-  };
-  if (!std::ranges::all_of(tile::cone(kernel, dot.operands), is_plain) ||
-      would_use_words_once(kernel, dot)) {
-    return std::nullopt;
-  }
+  if (!has_plain_factors(kernel, dot) || would_use_words_once(kernel, dot)) return std::nullopt;
+  const DType sum = dot.as<inst::Dot>().sum_type(dot.type);
   const std::vector<Interval> ranges = find_ranges(kernel);
   const auto fits = [&](ValueId id, DType type) {
     return is_float(type) ? tile::is_widened_from(kernel, id, type)
@@ -222,7 +172,7 @@ std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instructio
   const int64_t first_divisor = known_divisor(depth.window.value_or(tile::Range()).begin);
   const double length = depth.estimated_length();
   std::optional<WordFactors> best;
-  double least = length * target.multiply_add_cost(dot.type);
+  double least = length * target.multiply_add_cost(sum);
   for (const DotInstruction& instruction : target.dot_instructions) {
     if (instruction.tile_side > 0 && !suits_tiles(kernel, dot)) continue;
     for (const WordFactors factors : {instruction.factors, instruction.factors.swapped()}) {
@@ -230,7 +180,7 @@ std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instructio
       const bool is_ragged = known_divisor(depth.extent) % factors.per_word() != 0;
       const double cost = (instruction.cost * std::ceil(length / factors.per_word())) +
                           (is_ragged ? kRaggedCost * length / reuse_of(kernel, dot) : 0);
-      if (cost < least && factors.sum() == dot.type && first_divisor % factors.per_word() == 0 &&
+      if (cost < least && factors.sum() == sum && first_divisor % factors.per_word() == 0 &&
           fits(dot.operands[0], factors.a) && fits(dot.operands[1], factors.b)) {
         best = factors;
         least = cost;
@@ -299,8 +249,9 @@ void pack_words(Kernel& kernel, const Target& target) {
     const int words = entry->second;
     dot.as<inst::Dot>().words = factors;
     dot.inner = (dot.inner - AxisSet::of(depth)) | AxisSet::of(words);
-    dot.operands = {WordBuilder(ir, kernel, depth, words, factors->a).word_of(dot.operands[0]),
-                    WordBuilder(ir, kernel, depth, words, factors->b).word_of(dot.operands[1])};
+    for (ValueId& operand : std::span(dot.operands).subspan(2)) operand = new_ids[operand];
+    dot.operands[0] = WordBuilder(ir, kernel, depth, words, factors->a).word_of(dot.operands[0]);
+    dot.operands[1] = WordBuilder(ir, kernel, depth, words, factors->b).word_of(dot.operands[1]);
     return ir.add(std::move(dot));
   };
   kernel = tile::rebuild(kernel, rewrite);
