@@ -208,6 +208,15 @@ TEST(MatrixUnits, SumEachBlockOfQuantizedFactorsInIntegers) {
   }
 }
 
+TEST(MatrixUnits, SumBlocksOfWiderWeightsInHalves) {
+  const Graph graph = InBlocks{"i8", "i8", ", x_zero", ", w_zero"}.graph();
+  EXPECT_THAT(explain(graph, {.target = find_target("avx512_vnni")}).kernels.at(0).products,
+              ElementsAre("vpdpwssd"));
+  EXPECT_EQ(
+      checked_kernel_count(graph, {Trial{.integers_below = 256}}, with_each_matrix_unit({0, 1, 2})),
+      1);
+}
+
 TEST(MatrixUnits, TakeActivationsThatTheGraphRoundsInBlocks) {
   const Graph graph = graph_of(R"(
     input w: i4[70, 256]

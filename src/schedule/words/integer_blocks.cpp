@@ -81,20 +81,26 @@ class BlockMatcher {
   std::vector<Interval> ranges_;
 };
 
-/// The bytes that the target multiplies by signed ones, if `codes` can become those.
-std::optional<DType> choose_bytes(const Target& target, Interval codes) {
-  std::optional<DType> found;
+/// The type in which the target multiplies the bytes `codes` by `weights` faster than floats. It
+/// holds the codes, or holds them once their top bit is flipped.
+std::optional<DType> choose_code_type(const Target& target, Interval codes, Interval weights) {
   const auto fits = [&](DType type) { return is_within(codes, range_of(type)); };
   if (!fits(DType::U8) && !fits(DType::I8)) return std::nullopt;
-  for (const DType type : {DType::U8, DType::I8}) {
-    if (target.find_vector_dot({type, DType::I8}) != nullptr && (!found || fits(type)))
-      found = type;
+  const DType own = fits(DType::U8) ? DType::U8 : DType::I8;
+  const DType flipped = own == DType::U8 ? DType::I8 : DType::U8;
+  for (const WordFactors factors :
+       {WordFactors{own, DType::I8}, {flipped, DType::I8}, {DType::I16, DType::I16}}) {
+    const DotInstruction* instruction = target.find_vector_dot(factors);
+    if (instruction != nullptr && is_within(weights, range_of(factors.b)) &&
+        instruction->cost < factors.per_word() * target.multiply_add_cost(DType::F32)) {
+      return factors.a;
+    }
   }
-  return found;
+  return std::nullopt;
 }
 
 ValueId integer_dot(tile::Builder& ir, const Instruction& dot, const ScaledCodes& activations,
-                    const ScaledCodes& weights, DType bytes, std::span<const ValueId> new_ids) {
+                    const ScaledCodes& weights, DType code_type, std::span<const ValueId> new_ids) {
   constexpr int kTopBit = 0x80;
   const auto integer = [&](std::optional<ValueId> real) {
     if (!real) return ir.number(DType::I32, 0);
@@ -103,11 +109,11 @@ ValueId integer_dot(tile::Builder& ir, const Instruction& dot, const ScaledCodes
   };
   ValueId a = integer(activations.code);
   ValueId zero_point = integer(activations.zero_point);
-  if (!is_within(activations.codes, range_of(bytes))) {
+  if (!is_within(activations.codes, range_of(code_type))) {
     const ValueId flipped = ir.map(Op::Xor, {ir.cast(a, DType::U8), ir.number(DType::U8, kTopBit)});
-    a = ir.cast(ir.cast(flipped, bytes), DType::I32);
+    a = ir.cast(ir.cast(flipped, code_type), DType::I32);
     zero_point = ir.map(
-        Op::Add, {zero_point, ir.number(DType::I32, bytes == DType::U8 ? kTopBit : -kTopBit)});
+        Op::Add, {zero_point, ir.number(DType::I32, code_type == DType::U8 ? kTopBit : -kTopBit)});
   }
   ValueId b = integer(weights.code);
   if (weights.zero_point) b = ir.map(Op::Sub, {b, integer(weights.zero_point)});
@@ -141,14 +147,12 @@ void sum_blocks_in_integers(Kernel& kernel, const Target& target, AccumulationMo
     std::optional<ScaledCodes> weights = matcher.match(dot.operands[1]);
     if (!activations || !weights) return std::nullopt;
     if (activations->greatest() < weights->greatest()) std::swap(activations, weights);
-    const std::optional<DType> bytes = choose_bytes(target, activations->codes);
+    const std::optional<DType> code_type =
+        choose_code_type(target, activations->codes, weights->differences());
     const Interval greatest_sum = kernel.axes[dot.inner.last()].extent.bounds() *
                                   activations->differences() * weights->differences();
-    if (!bytes || !is_within(weights->differences(), range_of(DType::I8)) ||
-        !is_within(greatest_sum, range_of(DType::I32))) {
-      return std::nullopt;
-    }
-    return integer_dot(ir, dot, *activations, *weights, *bytes, new_ids);
+    if (!code_type || !is_within(greatest_sum, range_of(DType::I32))) return std::nullopt;
+    return integer_dot(ir, dot, *activations, *weights, *code_type, new_ids);
   };
   kernel = tile::rebuild(kernel, rewrite);
 }
