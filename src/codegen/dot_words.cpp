@@ -47,6 +47,10 @@ constexpr std::array kSpellings{
     Spelling{"udot", llvm::Triple::aarch64, {intrinsic::aarch64_neon_udot}},
     Spelling{"usdot", llvm::Triple::aarch64, {intrinsic::aarch64_neon_usdot}},
     Spelling{"bfdot", llvm::Triple::aarch64, {intrinsic::aarch64_neon_bfdot}},
+    Spelling{"smmla", llvm::Triple::aarch64, {intrinsic::aarch64_neon_smmla}},
+    Spelling{"ummla", llvm::Triple::aarch64, {intrinsic::aarch64_neon_ummla}},
+    Spelling{"usmmla", llvm::Triple::aarch64, {intrinsic::aarch64_neon_usmmla}},
+    Spelling{"bfmmla", llvm::Triple::aarch64, {intrinsic::aarch64_neon_bfmmla}},
 };
 
 /// The factor number `place` of each of `words`, in the type of the sums.
@@ -78,17 +82,16 @@ intrinsic::ID find_intrinsic(const DotInstruction& instruction, const llvm::Modu
   return exists ? spelling->by_width[width] : intrinsic::not_intrinsic;
 }
 
-}  // namespace
-
-Value* translate_dot_words(Ir& ir, const Target& target, WordFactors factors, ValueSpan operands) {
+/// Null if the target does not have `instruction` for such vectors.
+Value* call(Ir& ir, const Target& target, const DotInstruction* instruction, WordFactors factors,
+            ValueSpan operands) {
   llvm::Module* module = ir.GetInsertBlock()->getModule();
   Value* sum = operands[0];
   const uint64_t bytes = sum->getType()->getPrimitiveSizeInBits() / 8;
-  const DotInstruction* instruction = target.find_vector_dot(factors);
   const intrinsic::ID id = instruction != nullptr && std::cmp_less_equal(bytes, target.vector_bytes)
                                ? find_intrinsic(*instruction, *module, bytes)
                                : intrinsic::not_intrinsic;
-  if (id == intrinsic::not_intrinsic) return emulate(ir, factors, operands);
+  if (id == intrinsic::not_intrinsic) return nullptr;
 
   llvm::SmallVector<llvm::Type*, 2> overloads;
   if (intrinsic::isOverloaded(id)) {
@@ -103,6 +106,35 @@ Value* translate_dot_words(Ir& ir, const Target& target, WordFactors factors, Va
   const bool takes_sum = function->arg_size() == 3;
   return takes_sum ? ir.CreateCall(function, {sum, a, b})
                    : ir.CreateAdd(sum, ir.CreateCall(function, {a, b}));
+}
+
+}  // namespace
+
+Value* translate_dot_words(Ir& ir, const Target& target, WordFactors factors, ValueSpan operands) {
+  Value* native = call(ir, target, target.find_vector_dot(factors), factors, operands);
+  return native != nullptr ? native : emulate(ir, factors, operands);
+}
+
+Value* translate_dot_squares(Ir& ir, const Target& target, WordFactors factors,
+                             ValueSpan operands) {
+  if (Value* native = call(ir, target, target.find_square_dot(factors), factors, operands))
+    return native;
+  Value* sums = operands[0];
+  const auto lanes =
+      static_cast<int>(llvm::cast<llvm::FixedVectorType>(sums->getType())->getNumElements());
+  for (const int word : {0, 1}) {
+    llvm::SmallVector<int> of_rows;
+    llvm::SmallVector<int> of_columns;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const int square = lane / 4 * 4;
+      of_rows.push_back(square + (lane / 2 % 2 * 2) + word);
+      of_columns.push_back(square + (lane % 2 * 2) + word);
+    }
+    sums = emulate(ir, factors,
+                   {sums, ir.CreateShuffleVector(operands[1], of_rows),
+                    ir.CreateShuffleVector(operands[2], of_columns)});
+  }
+  return sums;
 }
 
 }  // namespace frit::impl

@@ -11,5 +11,9 @@ namespace frit::impl {
 [[nodiscard]] llvm::Value* translate_dot_words(llvm::IRBuilder<>& ir, const Target& target,
                                                WordFactors factors,
                                                llvm::ArrayRef<llvm::Value*> operands);
+/// The same for `lane::Opcode::DotSquares`.
+[[nodiscard]] llvm::Value* translate_dot_squares(llvm::IRBuilder<>& ir, const Target& target,
+                                                 WordFactors factors,
+                                                 llvm::ArrayRef<llvm::Value*> operands);
 
 }  // namespace frit::impl

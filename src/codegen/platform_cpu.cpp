@@ -51,6 +51,8 @@ class CpuPlatform final : public Platform {
       case Opcode::FaultRecord: return parameter(Parameter::Fault);
       case Opcode::DotWords:
         return translate_dot_words(ir(), target(), lane::word_factors_of(instruction), operands);
+      case Opcode::DotSquares:
+        return translate_dot_squares(ir(), target(), lane::word_factors_of(instruction), operands);
       case Opcode::ShapeTiles:
       case Opcode::ClearTile:
       case Opcode::TileProduct:

@@ -41,6 +41,7 @@ struct Type {
   ROW(Extremum,    "extremum")     /* (a, b): min or max of floats. NaN wins, and -0 < +0 */       \
   ROW(Estimate,    "estimate")     /* (f32); immediate: which Estimated function */                \
   ROW(DotWords,    "dot_words")    /* (sum, u32, u32): adds their products. See `word_factors_of` */\
+  ROW(DotSquares,  "dot_squares")  /* The same, for a `DotInstruction` that `takes_squares`      */\
   ROW(Splat,       "splat")                                                                        \
   ROW(LaneIds,     "lane_ids")     /* 0, 1, 2, ... */                                              \
   ROW(Vector,      "vector")       /* (a scalar for each lane...) */                               \
@@ -157,7 +158,7 @@ struct Function {
 [[nodiscard]] std::vector<int64_t> to_data(const MatrixInstruction& instruction);
 [[nodiscard]] MatrixInstruction matrix_instruction_of(const Instruction& product);
 
-/// The start of the `data` of a DotWords or a TileProduct, and back.
+/// The start of the `data` of a DotWords, a DotSquares or a TileProduct, and back.
 [[nodiscard]] std::vector<int64_t> to_data(WordFactors factors);
 [[nodiscard]] WordFactors word_factors_of(const Instruction& product);
 

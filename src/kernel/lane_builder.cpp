@@ -238,6 +238,13 @@ Value Builder::dot_words(WordFactors factors, Value sum, Value a, Value b) {
                .data = to_data(factors)});
 }
 
+Value Builder::dot_squares(WordFactors factors, Value sums, Value rows, Value columns) {
+  return pure({.opcode = Opcode::DotSquares,
+               .type = sums.type(),
+               .operands = {sums.id, rows.id, columns.id},
+               .data = to_data(factors)});
+}
+
 Value Builder::splat(Value value, int lanes) {
   if (value.lanes() == lanes) return value;
   invariant(value.lanes() == 1, "vectors of different lengths meet");

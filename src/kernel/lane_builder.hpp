@@ -77,6 +77,7 @@ class Builder {
   Value estimate(Estimated function, Value value);
   /// `sum` has the most lanes.
   Value dot_words(WordFactors factors, Value sum, Value a, Value b);
+  Value dot_squares(WordFactors factors, Value sums, Value rows, Value columns);
 
   Value splat(Value value, int lanes);
   Value lane_ids(Type type);

@@ -41,7 +41,8 @@ class Verifier {
       case Opcode::Atomic:
       case Opcode::StreamStore: verify_access(instruction, type_of(operands.at(2)), 3); break;
       case Opcode::Shuffle: verify_shuffle(instruction); break;
-      case Opcode::DotWords: verify_dot(instruction); break;
+      case Opcode::DotWords:
+      case Opcode::DotSquares: verify_dot(instruction); break;
       case Opcode::MatrixProduct: verify_product(instruction); break;
       case Opcode::Loop:
         invariant(type_of(operands.at(0)) == type_of(operands.at(1)),

@@ -11,6 +11,14 @@ namespace {
 /// By dot: the instruction that a plan gives it, where that is more than a multiply-add.
 using Instructions = std::map<tile::ValueId, std::string>;
 
+const DotInstruction* instruction_of(const Target& target, const inst::Dot& dot,
+                                     const simd::DotPlan& plan) {
+  if (plan.tiles) return target.find_tile_dot(plan.tiles->factors);
+  if (plan.squares) return target.find_square_dot(*plan.squares);
+  if (plan.pairs) return target.find_vector_dot(simd::DotPlan::Pairs::kFactors);
+  return dot.words ? target.find_vector_dot(*dot.words) : nullptr;
+}
+
 Instructions instructions_of(const LoweringJob& job, const simd::AnyPlan& plan) {
   const auto* loops = std::get_if<simd::Plan>(&plan);
   Instructions found;
@@ -19,12 +27,8 @@ Instructions instructions_of(const LoweringJob& job, const simd::AnyPlan& plan) 
     const tile::ValueId root = stage.stage.roots.front();
     const auto* dot = std::get_if<inst::Dot>(&job.kernel[root].kind);
     if (dot == nullptr) continue;
-    const std::optional<WordFactors> words =
-        stage.dot && stage.dot->pairs ? simd::DotPlan::Pairs::kFactors : dot->words;
-    if (!words) continue;
-    const DotInstruction* instruction = stage.dot && stage.dot->tiles
-                                            ? job.target.find_tile_dot(stage.dot->tiles->factors)
-                                            : job.target.find_vector_dot(*words);
+    const DotInstruction* instruction =
+        instruction_of(job.target, *dot, stage.dot.value_or(simd::DotPlan()));
     if (instruction != nullptr) found[root] = instruction->name;
   }
   return found;

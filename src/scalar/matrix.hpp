@@ -68,6 +68,9 @@ struct DotInstruction {
   /// If it is 0, each lane of a vector has a sum and a pair of words. Otherwise the instruction
   /// multiplies matrices in tile registers, of up to so many rows, columns and words of depth.
   int tile_side = 0;
+  /// Each four lanes hold 2 by 2 sums, and two words of each of two rows and of two columns. Its
+  /// target has an instruction on single words too, for the dots that this one does not suit.
+  bool takes_squares = false;
 };
 
 }  // namespace frit::impl

@@ -93,6 +93,8 @@ std::vector<DotInstruction> dot_instructions(const Architecture& row) {
   constexpr int kAmxSide = 16;
   // At its peak a tile takes an eighth of the time, but loading the tiles takes longer than that.
   constexpr double kAmxCost = 0.2;
+  // It does the work of two dot products, but its factors have to be interleaved.
+  constexpr double kSquaresCost = 0.7;
   const int64_t width = row.get(VectorBytes);
   const bool has_vnni = row.has(HasAVX512VNNI) || (row.has(HasAVXVNNI) && width <= 32);
   const bool has_tiles = row.has(HasAMX) && width == 4 * kAmxSide;
@@ -113,6 +115,14 @@ std::vector<DotInstruction> dot_instructions(const Architecture& row) {
   add(row.has(HasDotProd), {"udot", {U8, U8}});
   add(row.has(HasI8MM), {"usdot", {U8, I8}});
   add(row.has(HasBFDot), {"bfdot", {BF16, BF16}});
+  const auto add_squares = [&](Capability capability, std::string_view name, WordFactors factors) {
+    add(row.has(capability),
+        {.name = name, .factors = factors, .cost = kSquaresCost, .takes_squares = true});
+  };
+  add_squares(HasI8MM, "smmla", {I8, I8});
+  add_squares(HasI8MM, "ummla", {U8, U8});
+  add_squares(HasI8MM, "usmmla", {U8, I8});
+  add_squares(HasBFDot, "bfmmla", {BF16, BF16});
   return instructions;
 }
 

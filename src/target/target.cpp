@@ -84,7 +84,15 @@ double Target::multiply_add_cost(DType type) const {
 
 const DotInstruction* Target::find_vector_dot(WordFactors factors) const {
   const auto found = std::ranges::find_if(dot_instructions, [&](const DotInstruction& each) {
-    return each.tile_side == 0 && (each.factors == factors || each.factors == factors.swapped());
+    return each.tile_side == 0 && !each.takes_squares &&
+           (each.factors == factors || each.factors == factors.swapped());
+  });
+  return found == dot_instructions.end() ? nullptr : &*found;
+}
+
+const DotInstruction* Target::find_square_dot(WordFactors factors) const {
+  const auto found = std::ranges::find_if(dot_instructions, [&](const DotInstruction& each) {
+    return each.takes_squares && each.factors == factors;
   });
   return found == dot_instructions.end() ? nullptr : &*found;
 }

@@ -63,6 +63,8 @@ struct Target {
   [[nodiscard]] double multiply_add_cost(DType type) const;
   /// The instruction on vectors that takes `factors` in either order, or null.
   [[nodiscard]] const DotInstruction* find_vector_dot(WordFactors factors) const;
+  /// The one that takes them in squares, and in this order, or null.
+  [[nodiscard]] const DotInstruction* find_square_dot(WordFactors factors) const;
   /// The one on tile registers that takes them in this order, or null.
   [[nodiscard]] const DotInstruction* find_tile_dot(WordFactors factors) const;
 };

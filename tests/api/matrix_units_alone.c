@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { Rows = 37, Depth = 100, Columns = 53 };
-enum { Unsigned, Mixed, Signed, Narrow, Outputs };
+enum { Rows = 37, Depth = 104, Columns = 53 };
+enum { Unsigned, Mixed, Signed, Narrow, OddMixed, OddNarrow, Outputs };
+
+static const int depths[Outputs] = {Depth, Depth, Depth, Depth, 100, 102};
 
 static uint8_t a[Rows][Depth];
 static uint8_t b[Depth][Columns];
@@ -20,9 +22,10 @@ static void check(frit_status_t status) {
 
 static int32_t expected(int output, int row, int column) {
   int32_t sum = 0;
-  for (int k = 0; k < Depth; ++k) {
+  const int is_right_signed = output == Mixed || output == Signed || output == OddMixed;
+  for (int k = 0; k < depths[output]; ++k) {
     const int left = output == Signed ? (int8_t)a[row][k] : a[row][k];
-    sum += left * (output == Mixed || output == Signed ? (int8_t)b[k][column] : b[k][column]);
+    sum += left * (is_right_signed ? (int8_t)b[k][column] : b[k][column]);
   }
   return sum;
 }

@@ -41,8 +41,10 @@ TEST(MatrixUnits, EachRowEmitsAndNamesItsInstruction) {
       {"avx512_amx", {"u8", "i8"}, "tdpbusd"},     {"avx512_amx", {"i8", "u8"}, "tdpbsud"},
       {"avx512_amx", {"u8", "i8", 1}, "vpdpbusd"}, {"avx512_amx", {"bf16", "bf16"}, "tdpbf16ps"},
       {"neon_dotprod", {"i8", "i8"}, "sdot"},      {"neon_dotprod", {"u8", "u8"}, "udot"},
-      {"neon_dotprod", {"u8", "i8"}, "sdot"},      {"neon_bf16", {"u8", "i8"}, "usdot"},
-      {"neon_bf16", {"bf16", "bf16"}, "bfdot"}};
+      {"neon_dotprod", {"u8", "i8"}, "sdot"},      {"neon_bf16", {"u8", "i8", 1}, "usdot"},
+      {"neon_bf16", {"bf16", "bf16", 1}, "bfdot"}, {"neon_bf16", {"bf16", "bf16"}, "bfmmla"},
+      {"neon_bf16", {"i8", "i8"}, "smmla"},        {"neon_bf16", {"u8", "u8"}, "ummla"},
+      {"neon_bf16", {"u8", "i8"}, "usmmla"}};
   for (const auto& [target, linear, instruction] : cases) {
     SCOPED_TRACE(fmt::format("{} by {} on {}", linear.x, linear.w, target));
     const CompileOptions options{.target = find_target(target), .frozen_inputs = {1}};
@@ -51,6 +53,15 @@ TEST(MatrixUnits, EachRowEmitsAndNamesItsInstruction) {
                 HasSubstr(target == "sse4" ? instruction.substr(1) : instruction));
     EXPECT_THAT(explain(linear.graph(), options).kernels.back().products, ElementsAre(instruction));
   }
+}
+
+TEST(MatrixUnits, KeepSquaresInRegisters) {
+  const Graph graph = Linear{"i8", "i8", 120, 96, 256}.graph();
+  const std::string assembly = emit_listing(
+      graph, {.target = find_target("neon_bf16"), .frozen_inputs = {1}}, Listing::Assembly);
+  const size_t first = assembly.find("smmla");
+  ASSERT_NE(first, std::string::npos);
+  EXPECT_THAT(assembly.substr(first, assembly.find("\tb.", first) - first), Not(HasSubstr("[sp")));
 }
 
 TEST(MatrixUnits, TakeOnlyFactorsThatFitThem) {

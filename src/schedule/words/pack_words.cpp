@@ -174,7 +174,8 @@ std::optional<WordFactors> choose_factors(const Kernel& kernel, const Instructio
   std::optional<WordFactors> best;
   double least = length * target.multiply_add_cost(sum);
   for (const DotInstruction& instruction : target.dot_instructions) {
-    if (instruction.tile_side > 0 && !suits_tiles(kernel, dot)) continue;
+    if (instruction.takes_squares || (instruction.tile_side > 0 && !suits_tiles(kernel, dot)))
+      continue;
     for (const WordFactors factors : {instruction.factors, instruction.factors.swapped()}) {
       // Where the depth may end inside a word, each factor is loaded under a condition of its own.
       const bool is_ragged = known_divisor(depth.extent) % factors.per_word() != 0;

@@ -8,6 +8,7 @@
 #include "lower/simd/dot/choose_unpacking.hpp"
 #include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/dot/pairs.hpp"
+#include "lower/simd/dot/squares.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
 #include "lower/simd/plan/joined_axes.hpp"
@@ -49,6 +50,7 @@ class DotPlanner {
     choose_streamed_loads();
     choose_unpacking(model_, result_);
     choose_pairs(model_, result_);
+    choose_squares(model_, result_);
     add_cost_of_copies(model_, result_);
     if (!plan().streamed.empty()) result_.stage.cost *= imbalance();
     return std::move(result_);
@@ -61,6 +63,11 @@ class DotPlanner {
   [[nodiscard]] int64_t panel_width() const { return result_.stage.width(); }
 
   [[nodiscard]] bool scales_blocks() const { return dot_.as<inst::Dot>().scales_blocks; }
+
+  [[nodiscard]] bool could_take_squares() const {
+    return dot_.as<inst::Dot>().words && !scales_blocks() &&
+           std::ranges::any_of(model_.target().dot_instructions, &DotInstruction::takes_squares);
+  }
 
   [[nodiscard]] double row_count() const {
     double count = 1;
@@ -96,6 +103,10 @@ class DotPlanner {
     constexpr int kMostRows = 12;  // Each may take a register for its address.
     const int registers =
         model_.target().vector_registers - (model_.product_cost(dot_) > 1 ? 2 : 1);
+    if (could_take_squares()) {  // Two steps of the vectors, and a register for each two rows.
+      const int vectors = result_.stage.copies;
+      return std::clamp(2 * (registers - (2 * vectors)) / ((2 * vectors) + 1), 1, kMostRows);
+    }
     const int per_sum = scales_blocks() ? 2 : 1;  // Of the block, and of all blocks so far.
     return std::clamp(((registers / result_.stage.copies) - 1) / per_sum, 1, kMostRows);
   }
@@ -114,7 +125,7 @@ class DotPlanner {
     stage.cost = INFINITY;
     for (int rows = plan().row_axis ? most_rows() : 1; rows > 0; --rows) {
       const double cost = tile_cost(plan().row_axis, rows, stage.copies);
-      if (cost >= stage.cost) continue;
+      if (cost >= stage.cost || (could_take_squares() && rows > 1 && rows % 2 != 0)) continue;
       stage.cost = cost;
       plan().rows = rows;
     }

@@ -9,8 +9,10 @@
 #include "lower/simd/dot/dot_loops.hpp"
 #include "lower/simd/dot/integer_blocks.hpp"
 #include "lower/simd/dot/pairs.hpp"
+#include "lower/simd/dot/squares.hpp"
 #include "lower/simd/dot/vector_factor.hpp"
 #include "lower/simd/emit/stages.hpp"
+#include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -116,7 +118,9 @@ class DotStage {
       return Loops::over_blocks(line, depth.back(), plan_.chunk > 0 ? plan_.chunk : kUnboundedAbove,
                                 carried, run_chunk);
     };
-    Values carried(height * corner.lanes().copies, builder_.splat(zero(), stage_.lanes));
+    const int vectors = corner.lanes().copies;
+    Values carried(round_up(height, plan_.squares ? 2 : 1) * vectors,
+                   builder_.splat(zero(), stage_.lanes));
     const auto run_line = [&, zeros = carried](Point& line, Values totals) {
       if (!plan_.block_scale && !integer_blocks_) return run_chunks(line, totals);
       Values sums = integer_blocks_ ? integer_blocks_->first_sums(line, height) : zeros;
@@ -133,7 +137,9 @@ class DotStage {
     };
     carried.push_back(fetched);
     carried = loops.over_axes(corner, std::span(depth).first(depth.size() - 1), carried, run_line);
-    save(corner, {carried.begin(), carried.end() - 1});
+    Values sums(carried.begin(), carried.end() - 1);
+    if (plan_.squares) sums = rows_of_squares(sums, vectors);
+    save(corner, {sums.begin(), sums.begin() + (std::ptrdiff_t{height} * vectors)});
     return {carried.back()};
   }
 
@@ -142,6 +148,7 @@ class DotStage {
   Values run_steps(Point& line, const Loops& loops, int height, Values sums) const {
     constexpr int64_t kMostUnrolled = 4;
     if (plan_.pairs) return run_pairs(line, height, sums);
+    if (plan_.squares) return run_squares(line, height, sums);
     const int axis = depth_axis();
     const tile::Range& range = line.range(axis);
     if (range.begin != 0 || range.end.as_constant().value_or(kUnboundedAbove) > kMostUnrolled) {
@@ -194,6 +201,27 @@ class DotStage {
     });
   }
 
+  /// The same for `DotPlan::squares`. A strip of odd height repeats its last row.
+  Values run_squares(Point& line, int height, const Values& initial) const {
+    const tile::Range& range = line.range(depth_axis());
+    const lane::LoopRange twos{line.scalar(range.begin), line.scalar(range.end), 2};
+    return builder_.loop(twos, initial, [&](Value word, Values squares) {
+      Point first = line;
+      first.bind(depth_axis(), word);
+      Point second = line;
+      second.bind(depth_axis(), word + 1);
+      const Location scalars = place_of_scalars(first);
+      Values rows;
+      for (int row = 0; row < round_up(height, 2); ++row) {
+        const Value offset = first.scalar(below(scalars.offset, std::min(row, height - 1)));
+        rows.push_back(builder_.load({scalars.base, offset}, 2, lane::Memory::Stable));
+      }
+      const Values at_first = weights_.at(first);
+      add_to_squares(plan_.squares.value(), rows, at_first, weights_.at(second), squares);
+      return squares;
+    });
+  }
+
   void add_products(Point& step, int height, Values& sums) const {
     if (plan_.prefetches_depth) prefetch_next_block(step);
     add_products(step, weights_.at(step), height, sums);
@@ -211,13 +239,17 @@ class DotStage {
     }
   }
 
+  [[nodiscard]] Location place_of_scalars(const Point& step) const {
+    const auto saved = context_.in_scratch.find(plan_.scalar_factor);
+    return saved != context_.in_scratch.end() ? saved->second : step.location(plan_.scalar_factor);
+  }
+
   [[nodiscard]] Value scalar_factor(Point& step, int row) const {
     const tile::ValueId id = plan_.scalar_factor;
     if (!plan_.row_axis || !context_.varying[id].contains(*plan_.row_axis)) {
       return step.value(id, 0);
     }
-    const auto saved = context_.in_scratch.find(id);
-    const Location first = saved != context_.in_scratch.end() ? saved->second : step.location(id);
+    const Location first = place_of_scalars(step);
     return step.load({first.base, below(first.offset, row)}, 0, lane::Memory::Stable);
   }
 

@@ -176,7 +176,8 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
   const double lines_per_step =
       step_bytes / static_cast<double>(model.target().cache_line_bytes) / strips;
   if (dot.chunk == 0) {
-    const double wanted = std::clamp(kLinesAtOnce / lines_per_step, 1.0, kLongestChunk);
+    const double wanted =
+        std::clamp(kLinesAtOnce / lines_per_step, dot.squares ? 2.0 : 1.0, kLongestChunk);
     dot.chunk = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted)));
   }
   const auto chunk = static_cast<double>(dot.chunk);

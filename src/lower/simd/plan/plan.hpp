@@ -94,6 +94,9 @@ struct DotPlan {
   };
 
   std::optional<Pairs> pairs;
+  /// Each step takes two words, with the instruction that multiplies these factors in squares. The
+  /// scalar one comes first.
+  std::optional<WordFactors> squares;
   std::optional<Fields> fields;
   std::optional<BlockScale> block_scale;
   std::optional<TileRegisters> tiles;

@@ -35,6 +35,7 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   for (const auto& [axis, length] : dot.depth_blocks) {
     lines.push_back(fmt::format("block i{} by {}", axis, length));
   }
+  if (dot.squares) lines.emplace_back("in squares of two rows and two columns");
   if (dot.pairs) {
     for (const Copy& copy : {dot.pairs->scalars, dot.pairs->vectors}) {
       lines.push_back(copy_text(copy) + ", in pairs of bf16");
