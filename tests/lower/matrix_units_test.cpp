@@ -236,8 +236,10 @@ TEST(MatrixUnits, TakeActivationsThatTheGraphRoundsInBlocks) {
     scale = div(amax(abs(reshape(x, shape=[24, 8, 32])), axes=[-1]), 127)
     a = dequantize(quantize(x, scale, block=32, dtype=i8), scale, block=32)
     output y = matmul(a, permute(dequantize(w, w_scale, block=32, dtype=f32), axes=[1, 0])))");
-  EXPECT_THAT(explain(graph, {.target = find_target("avx512_vnni")}).kernels.back().products,
-              ElementsAre("vpdpbusd"));
+  for (const FpmathMode mode : {FpmathMode::Strict, FpmathMode::BF16}) {
+    const CompileOptions options{.target = find_target("avx512_bf16"), .modes = {mode}};
+    EXPECT_THAT(explain(graph, options).kernels.back().products, ElementsAre("vpdpbusd"));
+  }
   EXPECT_EQ(
       checked_kernel_count(graph, {Trial{.integers_below = 16}}, with_each_matrix_unit({0, 1})), 2);
 }

@@ -3,13 +3,13 @@
 
 #include "kernel/tile_builder.hpp"
 #include "schedule/arrange_axes.hpp"
-#include "schedule/pack_words.hpp"
 #include "schedule/phases/parallel_scatter.hpp"
 #include "schedule/phases/separate_stages.hpp"
 #include "schedule/short_axes.hpp"
 #include "schedule/stream_chains.hpp"
 #include "schedule/unroll_windows.hpp"
 #include "schedule/variance_as_sums.hpp"
+#include "schedule/words/pack_words.hpp"
 
 namespace frit::impl::schedule {
 namespace {

@@ -46,19 +46,32 @@ std::vector<bool> find_activations(const Graph& graph) {
   return is_activation;
 }
 
+/// Whether `id` is integers of up to 8 bits, perhaps less a zero point, times a scale.
+bool is_dequantized(const Graph& graph, NodeId id) {
+  const Node& product = graph[source_of(graph, id)];
+  return product.op() == Op::Mul && std::ranges::any_of(product.operands, [&](NodeId operand) {
+           const Node* codes = &graph[source_of(graph, operand)];
+           if (codes->op() == Op::Sub) codes = &graph[source_of(graph, codes->operands.front())];
+           if (codes->op() != Op::Cast) return false;
+           const DType type = graph[codes->operands.front()].type.dtype;
+           return is_integer(type) && bit_width(type) <= 8;
+         });
+}
+
 /// Chooses the operands to round.
 class Roundings {
  public:
-  Roundings(const Graph& graph, std::span<const int> frozen, bool rounds_for_scores)
+  Roundings(const Graph& graph, std::span<const int> frozen, bool has_tiles)
       : graph_(graph),
+        has_tiles_(has_tiles),
         is_constant_(find_constants(graph, frozen)),
         is_chained_(products::find_chained(graph)),
         is_activation_(find_activations(graph)),
         is_stored_narrow_(graph.node_count()) {
     // Backwards, since a pool rounds its windows only if its own result is rounded.
     for (NodeId id = graph.node_count(); id-- > 0;) {
-      // The kernel of an online softmax rounds its own factors.
-      const bool stays = is_chained_[id] && (!rounds_for_scores || is_online_softmax(graph[id]));
+      // No chain runs in tile registers, and an online softmax rounds its own factors.
+      const bool stays = is_chained_[id] && (has_tiles || is_online_softmax(graph[id]));
       if (graph[id].type.dtype != DType::F32 || stays) continue;
       if (graph[id].is<prim::Contract>()) choose_factors(id);
       if (is_maximum(graph[id]) && is_stored_narrow_[id]) round_windows(id, 0);
@@ -103,6 +116,9 @@ class Roundings {
     const ProductSizes sizes = product_sizes(graph_, graph_[id]);
     const size_t larger = sizes.rows > sizes.columns ? 0 : 1;
     if (sizes.is_depthwise()) return round_windows(id, larger);
+    // Blocks of integers are faster than bf16 in vectors.
+    const auto has_integers = [&](NodeId factor) { return is_dequantized(graph_, factor); };
+    if (!has_tiles_ && std::ranges::all_of(graph_[id].operands, has_integers)) return;
     if (sizes.depth >= kLeastNarrowDepth && (std::min(sizes.rows, sizes.columns) >= kManyLines ||
                                              rounds_for_free(graph_[id].operands[larger]))) {
       round(id, 0);
@@ -123,6 +139,7 @@ class Roundings {
   }
 
   const Graph& graph_;
+  bool has_tiles_;
   std::vector<bool> is_constant_;
   std::vector<bool> is_chained_;
   std::vector<bool> is_activation_;
@@ -149,7 +166,7 @@ Graph round_factors_to_bf16(Graph graph, const Target& target, FpmathMode fpmath
       target.find_vector_dot(bf16) != nullptr || target.find_tile_dot(bf16) != nullptr;
   if (!has_unit || !permits_narrowing(fpmath, NarrowFormat::BF16)) return graph;
 
-  const Roundings roundings(graph, frozen, target.find_vector_dot(bf16) != nullptr);
+  const Roundings roundings(graph, frozen, target.find_tile_dot(bf16) != nullptr);
   const auto rewrite = [&](Graph& result, NodeId id,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
     if (!roundings.rounds(id, 0) && !roundings.rounds(id, 1)) return std::nullopt;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
+#include "lower/simd/dot/choose_blocks.hpp"
 #include "lower/simd/dot/choose_tile_registers.hpp"
 #include "lower/simd/dot/choose_unpacking.hpp"
 #include "lower/simd/dot/choose_window.hpp"
@@ -12,7 +12,6 @@
 #include "lower/simd/plan/choose_copies.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
 #include "lower/simd/plan/joined_axes.hpp"
-#include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -45,7 +44,7 @@ class DotPlanner {
     }
     join_short_axes();
     result_.sweeps = should_sweep();
-    choose_depth_blocks();
+    choose_depth_blocks(model_, result_);
     choose_scalar_source();  // A block that cuts the windows leaves them less to share.
     choose_streamed_loads();
     choose_unpacking(model_, result_);
@@ -144,51 +143,6 @@ class DotPlanner {
       return model_.kernel()[id].is<inst::Load>() && model_.stride(id, column()) == Expr(1) &&
              model_.bytes(id) > static_cast<double>(model_.tuning().l2_bytes);
     });
-  }
-
-  [[nodiscard]] bool is_joined_window(int axis) const {
-    const std::optional<Copy>& copy = result_.dot().scalar_copy;
-    return copy && std::ranges::any_of(copy->joins, [&](const Copy::Join& join) {
-             return join.unit == axis || join.other == axis;
-           });
-  }
-
-  /// A panel of one block stays in the cache for all the strips. Inner axes are taken whole while
-  /// they fit, the next is cut, and the rest run one coordinate at a time.
-  void choose_depth_blocks() {
-    constexpr int64_t kWholeVectors = 16;
-    constexpr double kSweptRows = 16;
-    // Scores need all their depth at once, as the blocks of a stream share one copy of the queries.
-    if (is_streamed_ &&
-        !result_.stage.stage.inner.contains(tile::find_stream(model_.kernel())->axis)) {
-      return;
-    }
-    const auto panel_bytes = static_cast<double>(model_.tuning().l2_bytes) / 8;
-    double room = panel_bytes / static_cast<double>(byte_size(dot_.type, panel_width()));
-    // The block of a copy has to stay in the cache too.
-    if (plan().scalar_copy && plan().scalar_copy->joins.empty()) room /= 2;
-    if (result_.sweeps) room = kSweptRows;
-    std::vector<int> axes = result_.stage.stage.inner.list();
-    // Packed panels lie in the order of the axes. Otherwise, joined axes gain from staying whole.
-    if (plan().packed.empty()) {
-      std::ranges::stable_partition(axes, [&](int axis) { return !is_joined_window(axis); });
-    }
-    for (const int axis : std::views::reverse(axes)) {
-      const tile::Axis& depth = model_.kernel().axes[axis];
-      const Expr extent = depth.visited_length();
-      const auto most = static_cast<double>(extent.bounds().max);
-      if (most <= room) {
-        room /= most;
-        continue;
-      }
-      const int64_t multiple = room >= 4 * kWholeVectors ? kWholeVectors : 1;
-      int64_t block = extent.is_constant() ? balanced(most, room, multiple)
-                                           : round_up(std::max<int64_t>(room, 1), multiple);
-      // The prefetch of the next panel takes that to be as long as this one.
-      while (most < kWholeVectors && static_cast<int64_t>(most) % block != 0) --block;
-      plan().depth_blocks.insert(plan().depth_blocks.begin(), {axis, block});
-      room = 0;
-    }
   }
 
   /// Whether the tiles can broadcast the scalar factor from where it is. Reading it across its
@@ -321,12 +275,6 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
   std::ranges::stable_sort(
       choices, {}, [&](const DotChoice& choice) { return usual_cost(model, choice.stage); });
   return std::move(choices[std::min(rank, choices.size() - 1)]);
-}
-
-int64_t balanced(double length, double most, int64_t multiple) {
-  const double parts = std::ceil(length / std::max(most, 1.0));
-  const auto part = static_cast<int64_t>(std::ceil(length / parts));
-  return parts > 1 ? round_up(part, multiple) : part;
 }
 
 }  // namespace frit::impl::simd

@@ -12,8 +12,4 @@ namespace frit::impl::simd {
 [[nodiscard]] std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& stage,
                                                   tile::AxisSet columns, size_t rank);
 
-/// Cuts `length` into equal parts of at most about `most`, and gives their length. If there are
-/// several, it is rounded up to `multiple`.
-[[nodiscard]] int64_t balanced(double length, double most, int64_t multiple);
-
 }  // namespace frit::impl::simd

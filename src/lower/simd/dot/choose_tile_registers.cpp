@@ -21,7 +21,7 @@ int64_t greatest_divisor_up_to(int64_t number, int64_t most) {
 /// Blocks are all equally deep, since the registers' shapes are set once. Inner axes are taken
 /// whole while a panel fits the first-level cache, the next is cut, and the rest run one at a
 /// time.
-void choose_depth_blocks(const CostModel& model, DotChoice& choice) {
+void choose_blocks_of_words(const CostModel& model, DotChoice& choice) {
   DotPlan& plan = choice.dot();
   DotPlan::TileRegisters& tiles = plan.tiles.value();
   const int64_t side = tiles.side;
@@ -100,7 +100,7 @@ std::optional<DotChoice> choose_tile_registers(const CostModel& model, const Sta
   choice.stage.lanes = side;
   plan.tiles = {instruction->factors, side};
   plan.rows = 2 * side;
-  choose_depth_blocks(model, choice);
+  choose_blocks_of_words(model, choice);
 
   const AxisSet fastest = AxisSet::of(depth.last());
   if (!has_rows_in_place(model, choice)) {

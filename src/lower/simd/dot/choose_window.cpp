@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "lower/simd/dot/choose_registers.hpp"
+#include "lower/simd/dot/choose_blocks.hpp"
 #include "lower/simd/plan/joined_axes.hpp"
 #include "support/arithmetic.hpp"
 

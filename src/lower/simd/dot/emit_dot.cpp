@@ -8,10 +8,9 @@
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/dot/dot_loops.hpp"
 #include "lower/simd/dot/integer_blocks.hpp"
-#include "lower/simd/dot/pairs.hpp"
 #include "lower/simd/dot/squares.hpp"
+#include "lower/simd/dot/tile_steps.hpp"
 #include "lower/simd/dot/vector_factor.hpp"
-#include "lower/simd/emit/stages.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -45,7 +44,7 @@ class DotStage {
         builder_(context_.builder),
         dot_(context_.kernel[stage.stage.roots.front()]),
         column_(stage.vector_axis.value()),
-        weights_(stage),
+        steps_(task, stage),
         outer_(task, stage) {}
 
   void run() {
@@ -55,8 +54,7 @@ class DotStage {
     if (task_.may_be_empty(stage_.stage.inner)) task_.fill(result_, plain, axes, zero());
 
     outer_.over_blocks([&] {
-      if (plan_.scalar_copy) lower_copy(task_, *plan_.scalar_copy);
-      if (plan_.pairs) scalar_pairs_ = copy_pairs(task_, plan_.pairs->scalars, depth_axis());
+      steps_.start_block();
       outer_.over_panels([&] { multiply_panel(); });
     });
     context_.in_scratch.emplace(stage_.stage.roots.front(), result_);
@@ -64,11 +62,9 @@ class DotStage {
 
  private:
   [[nodiscard]] Value zero() const { return builder_.zero(dot_.type); }
-  [[nodiscard]] int depth_axis() const { return stage_.stage.inner.last(); }
 
   void multiply_panel() {
-    if (plan_.vector_copy) lower_copy(task_, *plan_.vector_copy);
-    if (plan_.pairs) vector_pairs_ = copy_pairs(task_, plan_.pairs->vectors, depth_axis());
+    steps_.start_panel();
     if (dot_.as<inst::Dot>().scales_blocks) integer_blocks_.emplace(task_, stage_);
     const Loops loops = task_.loops_for(stage_);
     std::vector<int> outer = outer_.batch().list();
@@ -105,12 +101,9 @@ class DotStage {
   Values multiply_tile(Point& corner, const Loops& loops, int height, Value fetched) const {
     const std::vector<int> depth = stage_.stage.inner.list();
     const auto run_chunk = [&](Point& chunk, Values carried) {
-      carried.back() = outer_.prefetch_panel(carried.back());
-      if (plan_.prefetches_rows && height == plan_.rows) prefetch_rows(chunk, depth.back());
-      const Value lines = carried.back();
+      const Value lines = outer_.prefetch_panel(carried.back());
       carried.pop_back();
-      carried = plan_.fields ? run_words(chunk, height, carried)
-                             : run_steps(chunk, loops, height, carried);
+      carried = steps_.run(chunk, loops, height, carried);
       carried.push_back(lines);
       return carried;
     };
@@ -128,7 +121,7 @@ class DotStage {
       sums = run_chunks(line, sums);
       totals.back() = sums.back();
       if (integer_blocks_) return integer_blocks_->add_scaled(line, height, sums, totals);
-      const Values scales = weights_.scales(line);
+      const Values scales = VectorFactor(stage_).scales(line);
       for (size_t position = 0; position < zeros.size(); ++position) {
         totals[position] =
             mul_add(sums[position], scales[position % scales.size()], totals[position]);
@@ -141,116 +134,6 @@ class DotStage {
     if (plan_.squares) sums = rows_of_squares(sums, vectors);
     save(corner, {sums.begin(), sums.begin() + (std::ptrdiff_t{height} * vectors)});
     return {carried.back()};
-  }
-
-  /// Runs along the innermost axis of the depth. A very short one is unrolled, which also decides
-  /// the conditions on it.
-  Values run_steps(Point& line, const Loops& loops, int height, Values sums) const {
-    constexpr int64_t kMostUnrolled = 4;
-    if (plan_.pairs) return run_pairs(line, height, sums);
-    if (plan_.squares) return run_squares(line, height, sums);
-    const int axis = depth_axis();
-    const tile::Range& range = line.range(axis);
-    if (range.begin != 0 || range.end.as_constant().value_or(kUnboundedAbove) > kMostUnrolled) {
-      return loops.over_axes(line, {&axis, 1}, sums, [&](Point& step, Values carried) {
-        add_products(step, height, carried);
-        return carried;
-      });
-    }
-    for (int64_t coordinate = 0; coordinate < range.end.constant_term(); ++coordinate) {
-      Point step = line;
-      step.bind(axis, builder_.index(coordinate));
-      add_products(step, height, sums);
-    }
-    return sums;
-  }
-
-  /// The same for `DotPlan::Fields`, a word at a time.
-  Values run_words(Point& line, int height, const Values& initial) const {
-    const int axis = depth_axis();
-    const int per_word = 32 / bit_width(context_.kernel[plan_.fields.value().load].type);
-    const lane::LoopRange words{line.scalar(line.range(axis).begin),
-                                line.scalar(line.range(axis).end), per_word};
-    return builder_.loop(words, initial, [&](Value first, Values sums) {
-      for (int field = 0; field < per_word; ++field) {
-        Point step = line;
-        step.bind(axis, first + field);
-        add_products(step, weights_.in_fields(line, first, field), height, sums);
-      }
-      return sums;
-    });
-  }
-
-  /// The same for `DotPlan::Pairs`.
-  Values run_pairs(Point& line, int height, const Values& initial) const {
-    const tile::Range& range = line.range(depth_axis());
-    const lane::LoopRange pairs{line.scalar(range.begin), line.scalar(range.end), 2};
-    return builder_.loop(pairs, initial, [&](Value first, Values sums) {
-      Point step = line;
-      step.bind(depth_axis(), first);
-      const int vectors = step.lanes().copies;
-      for (int position = 0; position < height * vectors; ++position) {
-        const Expr offset =
-            plan_.row_axis ? below(scalar_pairs_.offset, position / vectors) : scalar_pairs_.offset;
-        sums[position] =
-            builder_.dot_words(DotPlan::Pairs::kFactors, sums[position],
-                               step.load({scalar_pairs_.base, offset}, 0, lane::Memory::Stable),
-                               step.load(vector_pairs_, position % vectors, lane::Memory::Stable));
-      }
-      return sums;
-    });
-  }
-
-  /// The same for `DotPlan::squares`. A strip of odd height repeats its last row.
-  Values run_squares(Point& line, int height, const Values& initial) const {
-    const tile::Range& range = line.range(depth_axis());
-    const lane::LoopRange twos{line.scalar(range.begin), line.scalar(range.end), 2};
-    return builder_.loop(twos, initial, [&](Value word, Values squares) {
-      Point first = line;
-      first.bind(depth_axis(), word);
-      Point second = line;
-      second.bind(depth_axis(), word + 1);
-      const Location scalars = place_of_scalars(first);
-      Values rows;
-      for (int row = 0; row < round_up(height, 2); ++row) {
-        const Value offset = first.scalar(below(scalars.offset, std::min(row, height - 1)));
-        rows.push_back(builder_.load({scalars.base, offset}, 2, lane::Memory::Stable));
-      }
-      const Values at_first = weights_.at(first);
-      add_to_squares(plan_.squares.value(), rows, at_first, weights_.at(second), squares);
-      return squares;
-    });
-  }
-
-  void add_products(Point& step, int height, Values& sums) const {
-    if (plan_.prefetches_depth) prefetch_next_block(step);
-    add_products(step, weights_.at(step), height, sums);
-  }
-
-  void add_products(Point& step, const Values& vectors, int height, Values& sums) const {
-    const bool is_scalar_first = plan_.scalar_factor == dot_.operands.front();
-    for (int row = 0; row < height; ++row) {
-      const Value scalar = scalar_factor(step, row);
-      for (size_t position = row * vectors.size(); const Value vector : vectors) {
-        sums[position] = is_scalar_first ? add_product(dot_, sums[position], scalar, vector)
-                                         : add_product(dot_, sums[position], vector, scalar);
-        ++position;
-      }
-    }
-  }
-
-  [[nodiscard]] Location place_of_scalars(const Point& step) const {
-    const auto saved = context_.in_scratch.find(plan_.scalar_factor);
-    return saved != context_.in_scratch.end() ? saved->second : step.location(plan_.scalar_factor);
-  }
-
-  [[nodiscard]] Value scalar_factor(Point& step, int row) const {
-    const tile::ValueId id = plan_.scalar_factor;
-    if (!plan_.row_axis || !context_.varying[id].contains(*plan_.row_axis)) {
-      return step.value(id, 0);
-    }
-    const Location first = place_of_scalars(step);
-    return step.load({first.base, below(first.offset, row)}, 0, lane::Memory::Stable);
   }
 
   /// Each block is summed from zero and then added to the earlier ones, which bounds the drift.
@@ -274,28 +157,6 @@ class DotStage {
     }
   }
 
-  /// The first panel of a block would wait for each strip's rows to come from further away.
-  void prefetch_rows(const Point& chunk, int depth_axis) const {
-    Point start = chunk;
-    start.bind(depth_axis, chunk.scalar(chunk.range(depth_axis).begin));
-    const Location first = start.location(plan_.scalar_factor);
-    for (int row = plan_.rows; row < 2 * plan_.rows; ++row) {
-      builder_.prefetch({first.base, start.scalar(below(first.offset, row))});
-    }
-  }
-
-  void prefetch_next_block(const Point& step) const {
-    const int axis = depth_axis();
-    const Location here = step.location(plan_.scalar_factor);
-    const Expr ahead = context_.kernel.index(axis) + task_.longest(axis);
-    builder_.prefetch({here.base, step.scalar(replace_index(here.offset, axis, ahead))});
-  }
-
-  [[nodiscard]] Expr below(const Expr& offset, int rows) const {
-    const int axis = plan_.row_axis.value();
-    return replace_index(offset, axis, context_.kernel.index(axis) + rows);
-  }
-
   Task& task_;
   const StagePlan& stage_;
   const DotPlan& plan_;
@@ -303,12 +164,10 @@ class DotStage {
   lane::Builder& builder_;
   const tile::Instruction& dot_;
   int column_;
-  VectorFactor weights_;
+  TileSteps steps_;
   DotLoops outer_;
   Location result_;
   std::optional<IntegerBlocks> integer_blocks_;
-  Location scalar_pairs_;
-  Location vector_pairs_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "lower/simd/dot/choose_blocks.hpp"
 #include "lower/simd/dot/choose_registers.hpp"
 #include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
