@@ -65,8 +65,9 @@ bool is_innermost_of_records(const Kernel& kernel, const Instruction& access, in
 
 bool can_unroll(const Kernel& kernel, int axis) {
   const auto has_steps = [&](const Instruction& value) {
-    if (value.is<inst::Dot>())
-      return value.inner == AxisSet::of(axis) && !value.as<inst::Dot>().words;
+    if (const auto* dot = std::get_if<inst::Dot>(&value.kind)) {
+      return value.inner == AxisSet::of(axis) && !dot->words && !dot->scales_blocks;
+    }
     return !value.reduces() || !value.inner.contains(axis) || info(value.reduction()).step;
   };
   return !has_part_in_windows(kernel, axis) && std::ranges::all_of(kernel.values, has_steps);

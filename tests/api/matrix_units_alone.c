@@ -8,7 +8,7 @@
 enum { Rows = 37, Depth = 104, Columns = 53 };
 enum { Unsigned, Mixed, Signed, Narrow, OddMixed, OddNarrow, Outputs };
 
-static const int depths[Outputs] = {Depth, Depth, Depth, Depth, 100, 102};
+static const int kDepths[Outputs] = {Depth, Depth, Depth, Depth, 100, 102};
 
 static uint8_t a[Rows][Depth];
 static uint8_t b[Depth][Columns];
@@ -23,7 +23,7 @@ static void check(frit_status_t status) {
 static int32_t expected(int output, int row, int column) {
   int32_t sum = 0;
   const int is_right_signed = output == Mixed || output == Signed || output == OddMixed;
-  for (int k = 0; k < depths[output]; ++k) {
+  for (int k = 0; k < kDepths[output]; ++k) {
     const int left = output == Signed ? (int8_t)a[row][k] : a[row][k];
     sum += left * (is_right_signed ? (int8_t)b[k][column] : b[k][column]);
   }

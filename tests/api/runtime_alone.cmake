@@ -16,7 +16,7 @@ frit_add_runtime_test(runtime_alone ${graph} host $<TARGET_FILE:runtime_alone> "
 frit_add_runtime_test(runtime_refuses ${graph} sm_90 $<TARGET_FILE:runtime_alone>
                       "is for sm_90 .* lacks ComputeCapability 90.* has no compiler")
 frit_add_runtime_test(matrix_units_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/matrix_units_alone.frit host
-                      $<TARGET_FILE:matrix_units_alone> "^0 of 7844 ")
+                      $<TARGET_FILE:matrix_units_alone> "^0 of 11766 ")
 frit_add_runtime_test(installed_runtime ${PROJECT_SOURCE_DIR}/examples/attention_weights.frit host
                       ${package}/examples/run_saved "^1 0 0.5 0.5\n")
 set_tests_properties(installed_runtime PROPERTIES FIXTURES_REQUIRED examples)

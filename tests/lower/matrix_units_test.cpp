@@ -277,6 +277,31 @@ TEST(MatrixUnits, KeepActivationsNarrowBetweenRoundedProducts) {
             2);
 }
 
+TEST(MatrixUnits, RoundNoPoolThatHasAnUnroundedReader) {
+  const Graph graph = graph_of(R"(
+    input x: f32[1, 16, 12, 12]
+    input u: f32[16, 16, 1, 1]
+    input v: f32[16, 16, 1, 1]
+    c = conv(x, u)
+    p = max_pool(c, size=[3, 3], stride=1, before=1, after=1)
+    output has_peaks = lt(0, sum(cast(eq(p, c), dtype=i32), axes=[0, 1, 2, 3]))
+    output is_finite = isfinite(conv(p, v)))");
+  EXPECT_LE(checked_kernel_count(graph, {Trial{}}, with_each_matrix_unit({}, {FpmathMode::BF16})),
+            4);
+}
+
+TEST(MatrixUnits, LetTheScalesOfBlocksCancel) {
+  const Graph graph = graph_of(R"(
+    input x: i8[16, 64]
+    input w: i8[16, 64]
+    input s: f32[16, 2]
+    a = dequantize(x, mul(add(s, 3), 1e-35), block=32)
+    b = dequantize(w, mul(add(s, 3), 1e35), block=32)
+    output y = matmul(a, permute(b, axes=[1, 0])))");
+  EXPECT_EQ(checked_kernel_count(graph, {Trial{.integers_below = 100}}, with_each_matrix_unit()),
+            1);
+}
+
 TEST(MatrixUnits, KeepPoolsDepthwiseLayersAndSkipConnectionsNarrow) {
   // Small integers lose nothing in bf16.
   const Graph graph = graph_of(R"(

@@ -49,13 +49,15 @@ std::vector<bool> find_activations(const Graph& graph) {
 /// Whether `id` is integers of up to 8 bits, perhaps less a zero point, times a scale.
 bool is_dequantized(const Graph& graph, NodeId id) {
   const Node& product = graph[source_of(graph, id)];
-  return product.op() == Op::Mul && std::ranges::any_of(product.operands, [&](NodeId operand) {
-           const Node* codes = &graph[source_of(graph, operand)];
-           if (codes->op() == Op::Sub) codes = &graph[source_of(graph, codes->operands.front())];
-           if (codes->op() != Op::Cast) return false;
-           const DType type = graph[codes->operands.front()].type.dtype;
-           return is_integer(type) && bit_width(type) <= 8;
-         });
+  const auto holds_codes = [&](NodeId operand) {
+    const Node* codes = &graph[source_of(graph, operand)];
+    while (codes->op() == Op::Sub ||
+           (codes->op() == Op::Cast && bit_width(codes->type.dtype) > 8)) {
+      codes = &graph[source_of(graph, codes->operands.front())];
+    }
+    return is_integer(codes->type.dtype) && bit_width(codes->type.dtype) <= 8;
+  };
+  return product.op() == Op::Mul && std::ranges::any_of(product.operands, holds_codes);
 }
 
 /// Chooses the operands to round.
@@ -66,17 +68,25 @@ class Roundings {
         has_tiles_(has_tiles),
         is_constant_(find_constants(graph, frozen)),
         is_chained_(products::find_chained(graph)),
-        is_activation_(find_activations(graph)),
-        is_stored_narrow_(graph.node_count()) {
-    // Backwards, since a pool rounds its windows only if its own result is rounded.
-    for (NodeId id = graph.node_count(); id-- > 0;) {
+        is_activation_(find_activations(graph)) {
+    const std::vector<bool> live = graph.live_nodes();
+    std::vector<std::vector<Operand>> readers(graph.node_count());  // By source, through views.
+    for (NodeId id = 0; id < graph.node_count(); ++id) {
+      const Node& node = graph[id];
+      if (!live[id] || node.is<prim::View>()) continue;
+      for (size_t position = 0; const NodeId operand : node.operands) {
+        readers[source_of(graph, operand)].emplace_back(id, position++);
+      }
       // No chain runs in tile registers, and an online softmax rounds its own factors.
-      const bool stays = is_chained_[id] && (has_tiles || is_online_softmax(graph[id]));
-      if (graph[id].type.dtype != DType::F32 || stays) continue;
-      if (graph[id].is<prim::Contract>()) choose_factors(id);
-      if (is_maximum(graph[id]) && is_stored_narrow_[id]) round_windows(id, 0);
+      const bool stays = is_chained_[id] && (has_tiles || is_online_softmax(node));
+      if (node.is<prim::Contract>() && node.type.dtype == DType::F32 && !stays) choose_factors(id);
     }
-    for (NodeId id = 0; id < graph.node_count(); ++id) choose_residual(id);
+    for (const GraphOutput& output : graph.outputs())
+      is_activation_[source_of(graph, output.node)] = false;
+    // Backwards, since a pool may become a rounded reader of what comes before it.
+    for (NodeId id = graph.node_count(); id-- > 0;) {
+      if (is_activation_[id]) drop_wide_copy(id, readers[id]);
+    }
   }
 
   [[nodiscard]] bool rounds(NodeId id, size_t position) const {
@@ -84,11 +94,7 @@ class Roundings {
   }
 
  private:
-  void round(NodeId id, size_t position) {
-    operands_.emplace(id, position);
-    const NodeId source = source_of(graph_, graph_[id].operands[position]);
-    is_stored_narrow_[source] = is_activation_[source];
-  }
+  using Operand = std::pair<NodeId, size_t>;  ///< A node, and a position among its operands.
 
   /// Windows that overlap are computed from memory, and a narrow image halves that traffic.
   void round_windows(NodeId id, size_t position) {
@@ -97,7 +103,7 @@ class Roundings {
       return estimate(element_count(graph_[each].type.shape));
     };
     if (is_activation_[windows] && count(windows) > 2 * count(source_of(graph_, windows))) {
-      round(id, position);
+      operands_.emplace(id, position);
     }
   }
 
@@ -121,21 +127,24 @@ class Roundings {
     if (!has_tiles_ && std::ranges::all_of(graph_[id].operands, has_integers)) return;
     if (sizes.depth >= kLeastNarrowDepth && (std::min(sizes.rows, sizes.columns) >= kManyLines ||
                                              rounds_for_free(graph_[id].operands[larger]))) {
-      round(id, 0);
-      round(id, 1);
+      operands_.insert({{id, 0}, {id, 1}});
     }
   }
 
-  /// A skip connection takes the narrow activation too, so that no wide one has to be stored.
-  void choose_residual(NodeId id) {
-    const Node& node = graph_[id];
-    if (node.op() != Op::Add || !is_activation_[id] || is_chained_[id]) return;
-    for (const size_t position : {0, 1}) {
-      if (is_stored_narrow_[source_of(graph_, node.operands[position])] &&
-          is_activation_[node.operands[1 - position]]) {
-        round(id, position);
-      }
-    }
+  /// If only skip connections would read the activation `id` unrounded, they take the narrow one
+  /// too. No reader can then tell whether a pool has rounded its result or its windows. Any other
+  /// reader might, as the gradient of a maximum does, which looks for it among its operand.
+  void drop_wide_copy(NodeId id, std::span<const Operand> readers) {
+    const auto is_rounded = [&](const Operand& reader) { return operands_.contains(reader); };
+    const auto may_round = [&](const Operand& reader) {
+      const Node& node = graph_[reader.first];
+      return is_rounded(reader) || (node.op() == Op::Add && !is_chained_[reader.first] &&
+                                    is_activation_[node.operands[1 - reader.second]]);
+    };
+    if (std::ranges::none_of(readers, is_rounded) || !std::ranges::all_of(readers, may_round))
+      return;
+    operands_.insert(readers.begin(), readers.end());
+    if (is_maximum(graph_[id])) round_windows(id, 0);
   }
 
   const Graph& graph_;
@@ -143,8 +152,7 @@ class Roundings {
   std::vector<bool> is_constant_;
   std::vector<bool> is_chained_;
   std::vector<bool> is_activation_;
-  std::vector<bool> is_stored_narrow_;
-  std::set<std::pair<NodeId, size_t>> operands_;  ///< Each with its position.
+  std::set<Operand> operands_;
 };
 
 Value rounded(Value factor) {

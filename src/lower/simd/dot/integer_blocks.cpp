@@ -76,8 +76,9 @@ Values IntegerBlocks::add_scaled(const Point& line, int height, const Values& su
     const Value of_row = at_row(line, row).value(dot_.operands[inst::Dot::kScales], 0);
     for (int copy = 0; copy < line.lanes().copies; ++copy, ++position) {
       const Value of_columns = columns.value(dot_.operands[inst::Dot::kScales + 1], copy);
+      // Scales that cancel must meet before either meets the sums.
       totals[position] =
-          mul_add(cast(sums[position], dot_.type) * of_columns, of_row, totals[position]);
+          mul_add(cast(sums[position], dot_.type), of_columns * of_row, totals[position]);
     }
   }
   return totals;
