@@ -44,7 +44,7 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
   graph = select_ranks(std::move(graph));
   if (options.fuse) {
     graph = peel_sinks(find_nans_by_row(std::move(graph)));
-    graph = make_softmax_online(std::move(graph), options.target.tuning);
+    graph = make_softmax_online(std::move(graph), options.target.tuning, options.frozen_inputs);
   }
   graph = multiply_in_integers(std::move(graph), options.target, options.modes.accumulation,
                                options.frozen_inputs);

@@ -35,7 +35,7 @@ Tuning gpu_tuning() {
       .least_saving = 1 << 14, .least_length = 256, .least_elements = 1, .surplus = 2};
   return {.cores = 128,
           .l2_bytes = 0,  // No thread can count on a cache to keep its row.
-          .fusion = {.recomputes_products = false},
+          .fusion = {.most_stored_keys_per_column = 0, .recomputes_products = false},
           .split = {.reductions = rows,
                     .spare_cores = 0,
                     .products = tiles,

@@ -16,6 +16,10 @@ struct FusionTuning {
   double cached_bytes = 8 << 20;  ///< A larger tensor has left the caches when it is read again.
   /// A task of a chain of products takes all the columns of its rows, which must fit its cache.
   double most_chained_columns = 1024;
+  /// A constant matrix after a softmax is a linear layer, which is faster on its packed weights
+  /// than streamed. That stores the softmax, so it may be only so many times as large as the
+  /// result.
+  double most_stored_keys_per_column = 8;
   /// Whether a large product is better computed anew in each sum by it than stored.
   bool recomputes_products = true;
 };

@@ -153,6 +153,26 @@ TEST(Attention, StillGivesWeightsThatAreAskedFor) {
   EXPECT_THAT(kernels_of(graph), Not(HasSubstr("streamed")));
 }
 
+TEST(Attention, LeavesALinearLayerAfterASoftmaxAlone) {
+  const CompileOptions frozen{.frozen_inputs = {1}};
+  const auto with_values = [](std::string_view shape) {
+    return fmt::format(R"(
+      input scores: f32[2, 20, 96]
+      input v: f32[{}]
+      output y = matmul(softmax(scores), v))",
+                       shape);
+  };
+  const bool streams_anyway = !tested_gpus({}).empty();
+  const std::string layer = with_values("96, 48");
+  EXPECT_EQ(checked_kernel_count(graph_of(layer), {Trial{}}, {frozen}), streams_anyway ? 1 : 2);
+  EXPECT_THAT(kernels_of(layer, frozen), Not(HasSubstr("streamed")));
+
+  // These are attention: the values change, belong to heads, or have far more keys than columns.
+  EXPECT_THAT(kernels_of(layer), HasSubstr("streamed"));
+  EXPECT_THAT(kernels_of(with_values("2, 96, 48"), frozen), HasSubstr("streamed"));
+  EXPECT_THAT(kernels_of(with_values("96, 8"), frozen), HasSubstr("streamed"));
+}
+
 TEST(Attention, GivesItsStatisticsWhereverTheyAreAskedFor) {
   const std::string statistics =
       "m = amax(scores, axes=[2])\noutput first = logsumexp(scores, axes=[2])\n";

@@ -254,24 +254,21 @@ class Matcher {
   int budget_ = kMostSteps;
 };
 
-bool could_stream(const Graph& graph, const Node& node, size_t side, double most_columns) {
+bool could_stream(const Node& node) {
   const auto* contract = node.as<prim::Contract>();
-  if (contract == nullptr || contract->depth_axes != 1 || !is_float(node.type.dtype)) return false;
-  const std::span<const Expr> values = graph[node.operands[1 - side]].type.shape;
-  return estimate(element_count(values.first(values.size() - 1).subspan(contract->batch_axes))) <=
-         most_columns;
+  return contract != nullptr && contract->depth_axes == 1 && is_float(node.type.dtype);
 }
 
 }  // namespace
 
-std::vector<Match> find_matches(const Graph& graph, double most_columns) {
+std::vector<Match> find_matches(const Graph& graph, const Filter& is_wanted) {
   const Users users = find_users(graph);
   std::vector<Match> matches;
   std::set<NodeId> taken;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     poll_interrupt();
     for (const size_t side : {0, 1}) {
-      if (users[id].empty() || !could_stream(graph, graph[id], side, most_columns)) continue;
+      if (users[id].empty() || !could_stream(graph[id]) || !is_wanted(graph[id], side)) continue;
       std::optional<Match> match = Matcher(graph, users, id, side).run();
       const auto is_taken = [&](NodeId reduction) { return taken.contains(reduction); };
       if (!match || std::ranges::any_of(match->reductions, is_taken)) continue;

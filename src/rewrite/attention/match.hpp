@@ -8,6 +8,7 @@
 // then multiplied or divided by a value for each row, such as their own total.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -42,8 +43,11 @@ struct Match {
   std::vector<NodeId> late_operands;
 };
 
-/// The contractions with up to `most_columns` whose weights nothing else needs, so that they never
-/// have to be stored. No node is part of two of them.
-[[nodiscard]] std::vector<Match> find_matches(const Graph& graph, double most_columns);
+/// Judges a contraction along one axis, given which of its operands would hold the weights.
+using Filter = std::function<bool(const Node& contraction, size_t side)>;
+
+/// The wanted contractions whose weights nothing else needs, so that they never have to be stored.
+/// No node is part of two of them.
+[[nodiscard]] std::vector<Match> find_matches(const Graph& graph, const Filter& is_wanted);
 
 }  // namespace frit::impl::attention

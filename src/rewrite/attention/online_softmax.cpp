@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "graph/constants.hpp"
 #include "graph/rebuild.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
@@ -244,10 +245,21 @@ std::vector<NodeId> order_for(const Graph& graph, const std::map<NodeId, const M
 }  // namespace
 }  // namespace attention
 
-Graph make_softmax_online(Graph graph, const Tuning& tuning) {
+Graph make_softmax_online(Graph graph, const Tuning& tuning, std::span<const int> frozen) {
   using attention::Match;
-  const std::vector<Match> matches =
-      attention::find_matches(graph, tuning.fusion.most_chained_columns);
+  const std::vector<bool> is_constant = find_constants(graph, frozen);
+  const auto streaming_pays = [&](const Node& contraction, size_t side) {
+    const NodeId values = contraction.operands[1 - side];
+    const std::span<const Expr> shape = graph[values].type.shape;
+    const size_t batch_axes = contraction.as<prim::Contract>()->batch_axes;
+    const double columns =
+        estimate(element_count(shape.first(shape.size() - 1).subspan(batch_axes)));
+    const bool is_linear_layer =
+        is_constant[values] && batch_axes == 0 &&
+        estimate(shape.back()) <= tuning.fusion.most_stored_keys_per_column * columns;
+    return columns <= tuning.fusion.most_chained_columns && !is_linear_layer;
+  };
+  const std::vector<Match> matches = attention::find_matches(graph, streaming_pays);
   if (matches.empty()) return graph;
   std::map<NodeId, const Match*> replaced;
   for (const Match& match : matches) {
