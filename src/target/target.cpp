@@ -75,6 +75,12 @@ std::span<const Target> views_of(std::span<const Architecture> rows, bool of_cpu
   return keep_for_ever(views);
 }
 
+template <class Predicate>
+const DotInstruction* find_dot(std::span<const DotInstruction> instructions, Predicate is_wanted) {
+  const auto found = std::ranges::find_if(instructions, is_wanted);
+  return found == instructions.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 double Target::multiply_add_cost(DType type) const {
@@ -83,25 +89,22 @@ double Target::multiply_add_cost(DType type) const {
 }
 
 const DotInstruction* Target::find_vector_dot(WordFactors factors) const {
-  const auto found = std::ranges::find_if(dot_instructions, [&](const DotInstruction& each) {
+  return find_dot(dot_instructions, [&](const DotInstruction& each) {
     return each.tile_side == 0 && !each.takes_squares &&
            (each.factors == factors || each.factors == factors.swapped());
   });
-  return found == dot_instructions.end() ? nullptr : &*found;
 }
 
 const DotInstruction* Target::find_square_dot(WordFactors factors) const {
-  const auto found = std::ranges::find_if(dot_instructions, [&](const DotInstruction& each) {
+  return find_dot(dot_instructions, [&](const DotInstruction& each) {
     return each.takes_squares && each.factors == factors;
   });
-  return found == dot_instructions.end() ? nullptr : &*found;
 }
 
 const DotInstruction* Target::find_tile_dot(WordFactors factors) const {
-  const auto found = std::ranges::find_if(dot_instructions, [&](const DotInstruction& each) {
+  return find_dot(dot_instructions, [&](const DotInstruction& each) {
     return each.tile_side > 0 && each.factors == factors;
   });
-  return found == dot_instructions.end() ? nullptr : &*found;
 }
 
 std::span<const Target> cpu_targets() {

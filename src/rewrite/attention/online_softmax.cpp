@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/constants.hpp"
+#include "graph/product_sizes.hpp"
 #include "graph/rebuild.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
@@ -249,14 +250,11 @@ Graph make_softmax_online(Graph graph, const Tuning& tuning, std::span<const int
   using attention::Match;
   const std::vector<bool> is_constant = find_constants(graph, frozen);
   const auto streaming_pays = [&](const Node& contraction, size_t side) {
-    const NodeId values = contraction.operands[1 - side];
-    const std::span<const Expr> shape = graph[values].type.shape;
-    const size_t batch_axes = contraction.as<prim::Contract>()->batch_axes;
-    const double columns =
-        estimate(element_count(shape.first(shape.size() - 1).subspan(batch_axes)));
-    const bool is_linear_layer =
-        is_constant[values] && batch_axes == 0 &&
-        estimate(shape.back()) <= tuning.fusion.most_stored_keys_per_column * columns;
+    const ProductSizes sizes = product_sizes(graph, contraction);
+    const double columns = side == 0 ? sizes.columns : sizes.rows;
+    const bool is_linear_layer = is_constant[contraction.operands[1 - side]] &&
+                                 contraction.as<prim::Contract>()->batch_axes == 0 &&
+                                 sizes.depth <= tuning.fusion.most_stored_keys_per_column * columns;
     return columns <= tuning.fusion.most_chained_columns && !is_linear_layer;
   };
   const std::vector<Match> matches = attention::find_matches(graph, streaming_pays);
