@@ -70,17 +70,40 @@ void add_work(std::vector<KernelRow>& rows, const BenchJson& explained) {
   }
 }
 
+/// Makes `options` say what `variant` was compiled for, and gives whether `program` differs in
+/// that.
+bool choose_size_class(const executable& program, const executable& variant,
+                       compile_options& options) {
+  bool differs = false;
+  for (size_t slot = 0; const frit_symbol_t& symbol : variant.symbols()) {
+    const frit_symbol_t& general = program.symbols()[slot++];
+    if (symbol.hint == general.hint && symbol.min == general.min && symbol.max == general.max)
+      continue;
+    (symbol.min == symbol.max ? options.dims : options.hints)[symbol.name] = symbol.hint;
+    differs = true;
+  }
+  options.size_classes = false;
+  return differs;
+}
+
 Benchmark measure(const BenchRequest& request, Source& source, const engine& owner,
-                  const executable& program) {
+                  executable program) {
   constexpr size_t kMostProfiledRuns = 100;
-  const executable::arguments arguments = make_arguments(request, source, program);
+  executable::arguments arguments = make_arguments(request, source, program);
+  const std::vector<named_size> shown = arguments.sizes;
   compile_options options = source.options_to_run();
-  if (owner.get_name() != "cpu") options.target = owner.get_architecture().name();
   const graph& meaning = source.get_graph();
+  stream queue(owner);
+  if (choose_size_class(program, program.variant(queue, arguments.inputs, shown), options)) {
+    // The kernels that are measured must be those that the same options explain.
+    std::erase_if(arguments.sizes,
+                  [&](named_size size) { return options.dims.contains(size.name); });
+    program = executable(owner, meaning, options);
+  }
+  if (owner.get_name() != "cpu") options.target = owner.get_architecture().name();
 
   const Progress progress("measuring");
-  stream queue(owner);
-  Benchmark result{arguments.sizes, time_runs(program, queue, arguments)};
+  Benchmark result{shown, time_runs(program, queue, arguments)};
   result.launches =
       profile(program, owner, arguments, std::min(result.run_seconds.size(), kMostProfiledRuns));
   result.kernels =

@@ -16,6 +16,8 @@ struct FileRequest {
   std::optional<std::string> accumulation;
   std::optional<std::string> target;
   std::map<std::string, std::string> input_files;
+  std::map<std::string, int64_t> fixed_sizes;
+  std::map<std::string, int64_t> hints;
 };
 
 /// And those that run it.

@@ -49,6 +49,12 @@ void add_assignments(CLI::App& command, const std::string& flag, const std::stri
       ->allow_extra_args(false);
 }
 
+void add_sizes(CLI::App& command, const std::string& flag, std::map<std::string, int64_t>& sizes,
+               const std::string& help) {
+  const auto convert = [flag](const std::string& text) { return to_integer<int64_t>(flag, text); };
+  add_assignments(command, flag, "NAME=SIZE", sizes, convert, help);
+}
+
 /// A command that compiles a graph.
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
                       FileRequest& request) {
@@ -66,6 +72,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
       .add_option("--accumulation", request.accumulation,
                   "What sums accumulate in: strict, relaxed, any, s32, f32 or f16")
       ->type_name("MODE");
+  add_sizes(command, "--fix", request.fixed_sizes, "Compile a symbolic size as this constant");
+  add_sizes(command, "--hint", request.hints, "Plan for this as the typical value of a size");
   return command;
 }
 
@@ -73,10 +81,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
 void add_trial_options(CLI::App& command, TrialRequest& request) {
   add_assignments(command, "--input", "NAME=FILE", request.input_files, std::identity(),
                   "Read an input from a .npy file; the others are random");
-  add_assignments(
-      command, "--dim", "NAME=SIZE", request.sizes,
-      [](const std::string& text) { return to_integer<int64_t>("--dim", text); },
-      "Set a symbolic size; the others follow from the files, or take their hints");
+  add_sizes(command, "--dim", request.sizes,
+            "Set a symbolic size; the others follow from the files, or take their hints");
   const auto set_seed = [&](const std::string& text) {
     request.seed = to_integer<uint64_t>("--seed", text);
   };

@@ -77,7 +77,11 @@ void run_command(const RunRequest& request) {
   }
 
   const executable::arguments arguments = make_arguments(request, source, program);
-  RunReport report = run_once(request, source, program, queue, arguments);
+  const executable variant = [&] {
+    const Progress progress("compiling");
+    return program.variant(queue, arguments.inputs, arguments.sizes);
+  }();
+  RunReport report = run_once(request, source, variant, queue, arguments);
   if (request.time) {
     compile_options options = source.options_to_run();
     options.fusion = false;
@@ -86,7 +90,8 @@ void run_command(const RunRequest& request) {
     report.timing = {.compile_seconds = compile_seconds,
                      .fused_seconds = median(time_runs(program, queue, arguments)),
                      .unfused_seconds = median(time_runs(unfused, queue, arguments)),
-                     .unfused_kernels = unfused.kernel_count()};
+                     .unfused_kernels =
+                         unfused.variant(queue, arguments.inputs, arguments.sizes).kernel_count()};
   }
 
   request.json ? print_json(report) : print_text(report);

@@ -23,15 +23,21 @@ bool is_saved_executable(const std::string& path) {
   return !start.empty() && kMagic.starts_with(start);
 }
 
-/// Nothing unless FILE is an ONNX model, and each of its inputs has a file.
-std::optional<onnx_model> model_with_all_inputs(const FileRequest& request) {
-  if (request.input_files.empty()) return std::nullopt;
+/// Nothing unless FILE is an ONNX model, and files are given for inputs. The optional inputs among
+/// those are open.
+std::optional<onnx_model> model_with_inputs(const FileRequest& request) {
+  std::error_code ignored;
+  if (request.input_files.empty() || !std::filesystem::is_regular_file(request.file, ignored)) {
+    return std::nullopt;
+  }
   try {
-    onnx_model model = onnx_model::load(request.file);
-    const auto has_file = [&](const std::string& name) {
-      return request.input_files.contains(name);
-    };
-    return std::ranges::all_of(model.input_names(), has_file) ? std::optional(model) : std::nullopt;
+    const onnx_model model = onnx_model::load(request.file);
+    const std::vector<std::string> required = model.input_names();
+    std::vector<std::string> others;
+    for (const auto& [name, path] : request.input_files) {
+      if (std::ranges::count(required, name) == 0) others.push_back(name);
+    }
+    return model.with_inputs(others);
   } catch (const error&) {
     return std::nullopt;
   }
@@ -48,19 +54,27 @@ Source::Source(const FileRequest& request)
     : request_(request), is_saved_(is_saved_executable(request.file)) {}
 
 graph Source::read_graph() {
+  const std::optional<onnx_model> model = model_with_inputs(request_);
+  if (!model) return graph::load(request_.file);
+  const std::vector<std::string> names = model->input_names();
+  const auto has_file = [&](const std::string& name) {
+    return request_.input_files.contains(name);
+  };
+  if (!std::ranges::all_of(names, has_file)) return model->to_graph();
+
+  const engine host("cpu");
+  std::vector<tensor> tensors;
+  for (const std::string& name : names) {
+    tensors.push_back(load_npy(request_.input_files.at(name), host, dtype::u8));
+  }
   try {
-    return graph::load(request_.file);
-  } catch (const error& failure) {
-    if (failure.status != frit_invalid_arguments) throw;
-    const std::optional<onnx_model> model = model_with_all_inputs(request_);
-    if (!model) throw;
-    const engine host("cpu");
-    examples_ = model->input_names();
-    std::vector<tensor> tensors;
-    for (const std::string& name : examples_) {
-      tensors.push_back(load_npy(request_.input_files.at(name), host, dtype::u8));
-    }
+    examples_ = names;
     return model->to_graph(tensors);
+  } catch (const error& failure) {
+    // A file of raw bytes only gets its type from the graph.
+    if (failure.status != frit_invalid_arguments) throw;
+    examples_.clear();
+    return model->to_graph();
   }
 }
 
@@ -91,6 +105,8 @@ compile_options Source::options() {
   }
   if (request_.accumulation) options.accumulation = parse_accumulation_mode(*request_.accumulation);
   if (request_.target) options.target = *request_.target;
+  options.dims = request_.fixed_sizes;
+  options.hints = request_.hints;
   return options;
 }
 
@@ -101,7 +117,8 @@ compile_options Source::options_to_run() {
 }
 
 executable Source::make_executable(const engine& owner) {
-  if (is_saved_ && !request_.fpmath && !request_.accumulation) {
+  const bool chooses_sizes = !request_.fixed_sizes.empty() || !request_.hints.empty();
+  if (is_saved_ && !request_.fpmath && !request_.accumulation && !chooses_sizes) {
     const Progress progress("loading");
     return load_executable(owner, request_.file);
   }

@@ -22,13 +22,13 @@ class Source {
   [[nodiscard]] compile_options options();
   /// The same, but for the engine's own target.
   [[nodiscard]] compile_options options_to_run();
-  /// The code of a saved executable is used, unless the command line names a mode.
+  /// The code of a saved executable is used, unless the command line names a mode or a size.
   [[nodiscard]] executable make_executable(const engine& owner);
 
   /// Refuses an `output` that is FILE or any other file that the command reads.
   void require_not_an_input(const std::string& output);
 
-  /// If the graph of an ONNX model depends on its inputs, their names. It may lack some of them.
+  /// If the graph of an ONNX model was made for its inputs, their names. It may lack some of them.
   [[nodiscard]] const std::vector<std::string>& examples() const { return examples_; }
 
  private:

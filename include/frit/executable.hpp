@@ -27,6 +27,9 @@ struct compile_options {
   accumulation_mode accumulation = accumulation_mode::strict;
   /// By name: the inputs that every run gives these tensors for, with their elements unchanged.
   std::map<std::string, tensor> frozen{};
+  std::map<std::string, int64_t> dims{};   ///< By name: symbols that become these constants.
+  std::map<std::string, int64_t> hints{};  ///< By name: the typical values to plan for.
+  bool size_classes = true;  ///< Off, a run far from the hints compiles no variant for its sizes.
 };
 
 enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
@@ -67,7 +70,20 @@ namespace detail {
   for (const auto& [name, weight] : options.frozen) {
     check(frit_options_freeze_input(converted.get(), detail::c_text(name), weight.get()));
   }
+  for (const auto& [name, size] : options.dims) {
+    check(frit_options_fix_size(converted.get(), detail::c_text(name), size));
+  }
+  for (const auto& [name, size] : options.hints) {
+    check(frit_options_hint_size(converted.get(), detail::c_text(name), size));
+  }
+  check(frit_options_set_size_classes(converted.get(), options.size_classes ? 1 : 0));
   return converted;
+}
+
+[[nodiscard]] inline std::vector<const char*> c_texts(list<std::string> texts) {
+  std::vector<const char*> pointers;
+  for (const std::string& text : texts) pointers.push_back(c_text(text));
+  return pointers;
 }
 
 /// The C handles of `tensors`, on the stack unless there are very many.
@@ -167,6 +183,30 @@ class executable : public handle<frit_executable_t> {
   }
   [[nodiscard]] std::span<const frit_parameter_t> outputs() const {
     return {signature().outputs, static_cast<size_t>(signature().output_count)};
+  }
+
+  /// The inputs of an ONNX model that have an initializer.
+  [[nodiscard]] std::vector<std::string> optional_inputs() const {
+    std::vector<std::string> names;
+    while (const auto* name = detail::query<const char*>(frit_executable_get_optional_input, get(),
+                                                         static_cast<int>(names.size()))) {
+      names.emplace_back(name);
+    }
+    return names;
+  }
+  /// An executable that takes these optional inputs too, after the others. `examples` serve as in
+  /// `onnx_model::compile`.
+  [[nodiscard]] executable with_inputs(list<std::string> names, list<tensor> examples = {}) const {
+    return executable(detail::create(frit_executable_with_inputs, get(), names.count(),
+                                     detail::c_texts(names).data(), examples.count(),
+                                     detail::c_tensors(examples).data()));
+  }
+
+  /// The executable that a run with these arguments would use. It is compiled now if need be.
+  [[nodiscard]] executable variant(const stream& queue, list<tensor> given,
+                                   list<named_size> sizes = {}) const {
+    return executable(detail::create(frit_executable_get_variant, get(), queue.get(), given.count(),
+                                     detail::c_tensors(given).data(), sizes.count(), sizes.data()));
   }
 
   /// Runs into new tensors from the engine's pool. That of an update shares its input's memory.

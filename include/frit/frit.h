@@ -547,19 +547,22 @@ FRIT_API frit_status_t frit_executable_get_workspace_size(frit_executable_t exec
                                                           int size_count, const frit_size_t* sizes,
                                                           int64_t* bytes);
 /** Writes, for each kernel in launch order, how many tasks it has for these inputs. On a CPU,
- *  threads share them, and on a GPU they are blocks. `data` is not looked at. */
+ *  threads share them, and on a GPU they are blocks. `data` is not looked at. Like the kernel
+ * count, it is about this executable and not about its variants. */
 FRIT_API frit_status_t frit_executable_get_task_counts(frit_executable_t executable,
                                                        int input_count, const frit_buffer_t* inputs,
                                                        int size_count, const frit_size_t* sizes,
                                                        int64_t* counts);
 /** Writes the shapes and the strides that the outputs have for these inputs, one output after
- *  another: each array holds as many entries as the outputs have axes. `data` is not looked at. */
+ *  another: each array holds as many entries as the outputs have axes. `data` is not looked at, so
+ *  a call whose graph depends on it, or has outputs of other ranks, is refused: ask its variant. */
 FRIT_API frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int input_count,
                                                      const frit_buffer_t* inputs, int size_count,
                                                      const frit_size_t* sizes, int64_t* shapes,
                                                      int64_t* strides);
 
 #include "frit/saved.h"
+#include "frit/variants.h"
 
 /* ---- Testing -------------------------------------------------------------------------------- */
 

@@ -22,6 +22,12 @@ FRIT_API frit_status_t frit_onnx_model_parse(frit_onnx_model_t* model, const voi
                                              size_t size);
 FRIT_API frit_status_t frit_onnx_model_destroy(frit_onnx_model_t model);
 
+/** A model in which the inputs `names`, which have an initializer, follow the others, and must be
+ *  given. Both models share their weights. */
+FRIT_API frit_status_t frit_onnx_model_with_inputs(frit_onnx_model_t* opened,
+                                                   frit_onnx_model_t model, int name_count,
+                                                   const char* const* names);
+
 /** An input that has an initializer is a constant, and does not count. */
 FRIT_API frit_status_t frit_onnx_model_get_input_count(frit_onnx_model_t model, int* count);
 /** The name lasts as long as the model. */

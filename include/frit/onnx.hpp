@@ -40,6 +40,21 @@ class onnx_model : public handle<frit_onnx_model_t> {
     return graph(detail::create(frit_graph_import_onnx, get(), examples.count(),
                                 detail::c_tensors(examples).data()));
   }
+
+  /// An executable that takes all the inputs and serves all calls. `examples` are only needed, and
+  /// used, if the model has no graph without them.
+  [[nodiscard]] executable compile(const engine& owner, list<tensor> examples = {},
+                                   const compile_options& options = {}) const {
+    return executable(detail::create(frit_executable_compile_onnx, owner.get(), get(),
+                                     examples.count(), detail::c_tensors(examples).data(),
+                                     detail::c_options(options).get()));
+  }
+
+  /// The model in which these inputs, which have an initializer, follow the others.
+  [[nodiscard]] onnx_model with_inputs(list<std::string> names) const {
+    return onnx_model(detail::create(frit_onnx_model_with_inputs, get(), names.count(),
+                                     detail::c_texts(names).data()));
+  }
 };
 
 }  // namespace frit

@@ -1,5 +1,6 @@
 """Compiling and running graphs. docs/graphs.md is the manual."""
 
+import copy
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, Unpack
@@ -42,9 +43,10 @@ class Submission(NamedTuple):
 class Executable:
     """A compiled graph. It serves every size that the graph allows, and many threads at once.
 
-    The options are `fpmath`, `accumulation`, `fusion` and `target`. An input is an array that has
-    `__dlpack__`, with the type that the graph declares; one of rank 0 may be a number. It is
-    copied only if it has other strides than the graph's, is misaligned, or must go to a GPU.
+    The options are `fpmath`, `accumulation`, `fusion`, `target`, `dims`, `hints` and
+    `size_classes`. An input is an array that has `__dlpack__`, with the type that the graph
+    declares; one of rank 0 may be a number. It is copied only if it has other strides than the
+    graph's, is misaligned, or must go to a GPU.
 
     `frozen` maps the names of inputs to arrays that every run will give for them, unchanged.
     Weights among them are packed now, and a call may leave them out.
@@ -102,6 +104,15 @@ class Executable:
         return self._inputs
 
     @property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self._inputs)
+
+    @property
+    def optional_inputs(self) -> tuple[str, ...]:
+        """The inputs of an ONNX model that have an initializer. A call may give them by name."""
+        return tuple(self._handle.optional_inputs)
+
+    @property
     def outputs(self) -> tuple[Parameter, ...]:
         return self._outputs
 
@@ -135,7 +146,11 @@ class Executable:
             raise Error(f"the call lacks the inputs {missing}")
         inputs += tuple(named.pop(name) for name in later)
         if unknown := [name for name in named if name not in self.symbols]:
-            raise Error(f"the call has {unknown}, which are neither open inputs nor symbols")
+            if not set(unknown) <= set(self.optional_inputs):
+                raise Error(f"the call has {unknown}, which are neither open inputs nor symbols")
+            names = sorted(unknown)
+            inputs += tuple(named.pop(name) for name in names)
+            return self._with_inputs(names, inputs)(*inputs, **named)
         given = [describable(x) if at in self._updated else x for at, x in enumerate(inputs)]
         outputs = self.submit(self._stream, self._reachable(given), sizes=named).outputs
         self._stream.wait()
@@ -187,12 +202,26 @@ class Executable:
                 array._written = done
         return Submission(tuple(arrays), done)
 
+    def variant(self, /, *inputs: Any, **sizes: int) -> Self:
+        """The executable that a call with these inputs runs. It is compiled now if need be."""
+        handles = self._borrow_inputs(self._reachable(inputs), self._stream)
+        return self._sibling(self._handle.variant(self._stream._handle, handles, sizes))
+
     def workspace_size(
         self, stream: Stream, inputs: Sequence[Any], *, sizes: Mapping[str, int] | None = None
     ) -> int:
         """The bytes of workspace that a run on `stream` needs for inputs like these."""
         handles = self._borrow_inputs(inputs, stream)
         return self._handle.workspace_size(stream._handle, handles, dict(sizes or {}))
+
+    def _with_inputs(self, names: Sequence[str], inputs: Sequence[Any]) -> Self:
+        """What takes the optional inputs `names` too, as the last of `inputs`."""
+        return self._sibling(self._handle.with_inputs(names, examples_of(inputs)))
+
+    def _sibling(self, handle: _native.Executable) -> Self:
+        sibling = copy.copy(self)
+        sibling._adopt(handle)
+        return sibling
 
     def _upload(self, handle: _native.Tensor) -> _native.Tensor:
         return handle.to(self._stream.engine._handle, self._stream._handle)
@@ -231,6 +260,12 @@ class Executable:
             inputs[each.updates] if array is None and each.updates is not None else array
             for each, array in zip(self._outputs, outputs, strict=True)
         ]
+
+
+def examples_of(inputs: Iterable[Any]) -> tuple[_native.Tensor, ...]:
+    """The inputs of a call, for an import that may have to look at them."""
+    arrays = (x if hasattr(x, "__dlpack__") else np.asarray(x) for x in inputs)
+    return tuple(borrow(array, f"input {position}") for position, array in enumerate(arrays))
 
 
 def _parameter(

@@ -18,15 +18,20 @@ def load(
 ) -> Executable | Model:
     """Compiles an ONNX model or a graph in the text form. The options are those of `Executable`.
 
-    A model whose graph depends on its inputs gives a `frit.onnx.Model`, with the same calls.
-    A saved executable is loaded with its own options, and takes none.
+    `dims` fixes dynamic sizes by name, and `hints` gives the typical values to plan for. A model
+    that has no graph without its inputs gives a `frit.onnx.Model`, with the same calls. A saved
+    executable keeps its own modes and target, and takes only the options about sizes.
     """
     settings = native_options(**options)  # A wrong option or engine is refused before any work.
     engine, file = to_engine(engine), os.fsencode(path)
     if is_saved(path):
+        if others := [name for name in options if name not in ("dims", "hints", "size_classes")]:
+            raise Error(f"{os.fspath(path)}: a saved executable takes no options: {others}")
         if options:
-            raise Error(f"{os.fspath(path)}: a saved executable takes no options: {[*options]}")
-        return Executable._around(_native.Executable.load(engine._handle, file), engine)
+            handle = _native.Executable.recompile(engine._handle, file, settings)
+        else:
+            handle = _native.Executable.load(engine._handle, file)
+        return Executable._around(handle, engine)
     try:
         handle = _native.Executable.compile_file(engine._handle, file, settings)
     except Error as error:

@@ -1,5 +1,7 @@
 """How to compile: the math modes and the other options. docs/modes.md is the manual."""
 
+import operator
+from collections.abc import Mapping
 from typing import TypedDict
 
 from frit import _native
@@ -12,6 +14,9 @@ class Options(TypedDict, total=False):
     accumulation: str
     fusion: bool
     target: str
+    dims: Mapping[str, int] | None
+    hints: Mapping[str, int] | None
+    size_classes: bool
 
 
 def native_options(
@@ -20,10 +25,19 @@ def native_options(
     accumulation: str = "strict",
     fusion: bool = True,
     target: str = "",
+    dims: Mapping[str, int] | None = None,
+    hints: Mapping[str, int] | None = None,
+    size_classes: bool = True,
 ) -> _native.Options:
     if fpmath is None:
         fpmath = get_default_fpmath_mode()
-    return _native.Options(target, fusion, fpmath, accumulation)
+    options = _native.Options(target, fusion, fpmath, accumulation)
+    for name, size in (dims or {}).items():
+        options.fix(name, operator.index(size))
+    for name, size in (hints or {}).items():
+        options.hint(name, operator.index(size))
+    options.size_classes = size_classes
+    return options
 
 
 def get_default_fpmath_mode() -> str:

@@ -1,5 +1,7 @@
 #include "executables.hpp"
 
+#include <nanobind/stl/vector.h>
+
 #include <cstdint>
 #include <span>
 #include <string>
@@ -52,7 +54,7 @@ nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& 
   }
   nb::object held = nb::make_tuple(nb::find(target), inputs, outputs, workspace);
   submission run = [&] {
-    const ReleasedGil released;
+    const InterruptibleCall released;  // It may compile a variant.
     return self.submit(target.queue, given, options);
   }();
   const nb::object done =
@@ -60,6 +62,38 @@ nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& 
   nb::list results;
   for (tensor& output : run.outputs) results.append(Tensor{std::move(output)});
   return nb::make_tuple(results, done);
+}
+
+executable variant_for(const executable& self, const Stream& target, const nb::tuple& inputs,
+                       const nb::dict& sizes) {
+  const std::vector<tensor> given = to_handles(inputs);
+  const std::vector<named_size> named = to_named(sizes);
+  const InterruptibleCall released;
+  return self.variant(target.queue, given, named);
+}
+
+executable with_inputs(const executable& self, const std::vector<std::string>& names,
+                       const nb::tuple& examples) {
+  const std::vector<tensor> given = to_handles(examples);
+  const InterruptibleCall released;
+  return self.with_inputs(names, given);
+}
+
+executable compile_onnx(const engine& owner, const onnx_model& model, const nb::tuple& examples,
+                        const compile_options& options) {
+  const std::vector<tensor> given = to_handles(examples);
+  const InterruptibleCall released;
+  return model.compile(owner, given, options);
+}
+
+/// Compiles the graph of a saved executable with its own options, but the sizes of `chosen`.
+executable recompile(const engine& owner, const std::string& path, const compile_options& chosen) {
+  auto [source, options] = load_saved_graph(path);
+  options.target.clear();
+  options.dims = chosen.dims;
+  options.hints = chosen.hints;
+  options.size_classes = chosen.size_classes;
+  return {owner, source, options};
 }
 
 nb::list describe(std::span<const frit_parameter_t> parameters) {
@@ -91,17 +125,23 @@ void bind_executables(nb::module_& module) {
            })
       .def_static("load", &load_executable, Interruptible())
       .def_static("compile_file", &executable::compile_file, Interruptible())
+      .def_static("recompile", &recompile, Interruptible())
+      .def_static("compile_onnx", &compile_onnx)
       .def_static("save", &save_executable, Interruptible())
       .def_prop_ro("kernel_count", &executable::kernel_count)
       .def_prop_ro("held_bytes", &executable::held_bytes)
       .def_prop_ro("symbols", &symbol_names)
       .def_prop_ro("inputs", [](const executable& self) { return describe(self.inputs()); })
       .def_prop_ro("outputs", [](const executable& self) { return describe(self.outputs()); })
+      .def_prop_ro("optional_inputs", &executable::optional_inputs)
+      .def("with_inputs", &with_inputs)
+      .def("variant", &variant_for)
       .def("submit", &submit, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none())
       .def("workspace_size", [](const executable& self, const Stream& target,
                                 const nb::tuple& inputs, const nb::dict& sizes) {
-        return self.workspace_size(target.queue, to_handles(inputs), to_named(sizes));
+        return variant_for(self, target, inputs, sizes)
+            .workspace_size(target.queue, to_handles(inputs), to_named(sizes));
       });
 }
 

@@ -122,6 +122,11 @@ void bind_options(nb::module_& module) {
              new (self) compile_options{target, fusion, parse_fpmath_mode(fpmath),
                                         parse_accumulation_mode(accumulation)};
            })
+      .def_rw("size_classes", &compile_options::size_classes)
+      .def("fix", [](compile_options& self, const std::string& name,
+                     int64_t size) { self.dims[name] = size; })
+      .def("hint", [](compile_options& self, const std::string& name,
+                      int64_t size) { self.hints[name] = size; })
       .def(
           "freeze",
           [](compile_options& self, const std::string& name, const Tensor& weight) {

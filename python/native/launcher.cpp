@@ -102,6 +102,7 @@ nb::object Launcher::try_run(nb::handle inputs) const {
   try {
     plan = plan_for(call);
   } catch (const error&) {
+    if (PyErr_Occurred() != nullptr) throw;  // A signal ended the compiling of a variant.
     return nb::none();
   }
   nb::list results = add_outputs(call, *plan);
@@ -165,9 +166,12 @@ std::shared_ptr<const Launcher::Plan> Launcher::plan_for(const Call& call) const
   for (const frit_parameter_t& output : outputs_) axis_count += output.rank;
   std::vector<int64_t> shapes(axis_count);
   std::vector<int64_t> strides(axis_count);
-  check(frit_executable_infer_outputs(executable_.get(), static_cast<int>(inputs_.size()),
-                                      call.buffers.data(), static_cast<int>(call.sizes.size()),
-                                      call.sizes.data(), shapes.data(), strides.data()));
+  {
+    const InterruptibleCall released;
+    check(frit_executable_infer_outputs(executable_.get(), static_cast<int>(inputs_.size()),
+                                        call.buffers.data(), static_cast<int>(call.sizes.size()),
+                                        call.sizes.data(), shapes.data(), strides.data()));
+  }
   const auto plan = std::make_shared<Plan>(call.key);
   size_t first_axis = 0;
   for (const frit_parameter_t& output : outputs_) {
@@ -188,10 +192,10 @@ void Launcher::launch(Call& call) const {
   if (!framework_.current_stream.is_none()) {
     const nb::object current = call_python(framework_.current_stream);
     const stream& queue = nb::cast<const Stream&>(current).queue;
-    const ReleasedGil released;
+    const InterruptibleCall released;
     return stage_and_submit(call, queue);
   }
-  const ReleasedGil released;
+  const InterruptibleCall released;
   if (!stages_) return submit(call, stream_);
   const std::scoped_lock lock(stream_mutex_);
   stage_and_submit(call, stream_);

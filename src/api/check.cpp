@@ -9,6 +9,7 @@
 #include "api/handles.hpp"
 #include "api/host_copy.hpp"
 #include "api/tensors.hpp"
+#include "api/variants.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "reference/compare.hpp"
 #include "reference/evaluate.hpp"
@@ -142,8 +143,9 @@ frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t g
   return guard([&] {
     const Executable& source = argument(executable, "executable").executable;
     const Signature& signature = source.program().signature;
-    const Graph& meaning = argument(graph, "graph").graph;
-    require(std::ranges::equal(meaning.sizes(), signature.sizes) &&
+    const Graph meaning = chosen_graph(argument(graph, "graph"), executable->choices);
+    require(std::ranges::equal(meaning.sizes(), signature.sizes, {}, &SizeSymbol::name,
+                               &SizeSymbol::name) &&
                 meaning.outputs().size() == signature.outputs.size(),
             Status::InvalidArguments, "the graph and the executable differ in symbols or outputs");
     const auto results = array_argument(comparisons, std::ssize(signature.outputs), "comparisons");

@@ -1,20 +1,18 @@
 // Options, and compiling graphs.
 #include "api/compile.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 
 #include "api/boundary.hpp"
-#include "api/devices.hpp"
 #include "api/explanation.hpp"
 #include "api/handles.hpp"
+#include "api/onnx.hpp"
 #include "api/pass_thread.hpp"
 #include "api/tensors.hpp"
-#include "graph/inspect.hpp"
+#include "api/variants.hpp"
 #include "support/disk_cache.hpp"
 #include "support/suggest.hpp"
 #include "target/architecture.hpp"
@@ -29,14 +27,6 @@ int input_position(const Graph& graph, std::string_view name) {
     names.push_back(input.name);
   }
   fail(Status::InvalidArguments, "there is no input '{}' to freeze{}", name, suggest(name, names));
-}
-
-/// In the order that `to_options` lists them.
-std::vector<TensorRef> frozen_tensors(const frit_options* options) {
-  std::vector<TensorRef> tensors;
-  if (options == nullptr) return tensors;
-  for (const auto& [name, tensor] : options->frozen) tensors.push_back(tensor.ref());
-  return tensors;
 }
 
 /// A value for each size of `graph`, by slot.
@@ -97,17 +87,6 @@ Program compile_with_cache(Graph graph, CompileOptions options) {
   return program;
 }
 
-namespace {
-
-Program compile_for(Device& device, Graph graph, const frit_options* options) {
-  const std::string_view wanted = fusion_device(graph);
-  require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
-          "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
-  CompileOptions chosen = to_options(options, graph, device.target());
-  return compile_with_cache(std::move(graph), std::move(chosen));
-}
-
-}  // namespace
 }  // namespace frit::impl::api
 
 using namespace frit::impl;
@@ -149,6 +128,22 @@ frit_status_t frit_options_freeze_input(frit_options_t options, const char* name
   });
 }
 
+frit_status_t frit_options_fix_size(frit_options_t options, const char* name, int64_t value) {
+  return guard([&] {
+    argument(options, "options").sizes.fixed[std::string(text_argument(name, "name"))] = value;
+  });
+}
+
+frit_status_t frit_options_hint_size(frit_options_t options, const char* name, int64_t value) {
+  return guard([&] {
+    argument(options, "options").sizes.hints[std::string(text_argument(name, "name"))] = value;
+  });
+}
+
+frit_status_t frit_options_set_size_classes(frit_options_t options, int enabled) {
+  return guard([&] { argument(options, "options").has_size_classes = enabled != 0; });
+}
+
 frit_status_t frit_options_destroy(frit_options_t options) {
   delete options;
   return frit_success;
@@ -158,7 +153,7 @@ frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options, frit_l
                               char** text) {
   return guard([&] {
     char*& result = argument(text, "text");
-    const Graph& source = argument(graph, "graph").graph;
+    const Graph source = chosen_graph(argument(graph, "graph"), choices_of(options));
     const CompileOptions chosen = to_options(options, source, host_target());
     result =
         new_text(on_pass_thread([=] { return emit_listing(source, chosen, to_listing(listing)); }));
@@ -169,7 +164,7 @@ frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t options, int
                                  const frit_size_t* sizes, char** json) {
   return guard([&] {
     char*& result = argument(json, "json");
-    const Graph& source = argument(graph, "graph").graph;
+    const Graph source = chosen_graph(argument(graph, "graph"), choices_of(options));
     const std::vector<int64_t> values = hints_but_for(source, sizes_argument(sizes, size_count));
     const CompileOptions chosen = to_options(options, source, host_target());
     result = new_text(to_json(on_pass_thread([=] { return explain(source, chosen, values); })));
@@ -181,8 +176,9 @@ frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_
   return guard([&] {
     frit_executable_t& result = argument(executable, "executable");
     Device& device = argument(engine, "engine").device;
-    result = new frit_executable(compile_for(device, argument(graph, "graph").graph, options),
-                                 device, frozen_tensors(options));
+    const frit_graph& given = argument(graph, "graph");
+    result = compile_with_variants(chosen_graph(given, choices_of(options)), source_of(given),
+                                   device, options);
   });
 }
 
@@ -191,10 +187,12 @@ frit_status_t frit_executable_compile_file(frit_executable_t* executable, frit_e
   return guard([&] {
     frit_executable_t& result = argument(executable, "executable");
     Device& device = argument(engine, "engine").device;
-    // The graph goes before the weights are packed.
-    Program program =
-        compile_for(device, load_graph(std::string(text_argument(path, "path"))).graph, options);
-    malloc_trim(0);  // So does what reading and compiling have freed.
-    result = new frit_executable(std::move(program), device, frozen_tensors(options));
+    const SizeChoices choices = choices_of(options);
+    auto [graph, files, source] = load_graph(std::string(text_argument(path, "path")), choices);
+    if (source == nullptr) {
+      source = std::make_shared<SingleGraph>([parsed = graph] { return parsed; });
+      graph = specialize(graph, choices);
+    }
+    result = compile_with_variants(std::move(graph), std::move(source), device, options);
   });
 }

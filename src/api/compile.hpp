@@ -1,21 +1,11 @@
 // What the C functions that compile have in common.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "api/handles.hpp"
 #include "compiler/compile.hpp"
 
 namespace frit::impl::api {
 
-struct LoadedGraph {
-  Graph graph;
-  std::vector<std::string> files;  ///< Absolute: the file itself, and those of its external data.
-};
-
-/// An ONNX model or the text form, whichever the file holds.
-[[nodiscard]] LoadedGraph load_graph(const std::string& path);
 /// `options` may be null. The frozen inputs are in the order of their names.
 [[nodiscard]] CompileOptions to_options(const frit_options* options, const Graph& graph,
                                         const Target& default_target);

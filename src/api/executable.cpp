@@ -29,8 +29,8 @@ std::vector<frit_parameter_t> to_parameters(std::span<const TensorSpec> specs,
 
 }  // namespace
 
-frit_executable::frit_executable(Program program, Device& device, std::span<const TensorRef> frozen)
-    : shared(std::make_shared<const Executable>(std::move(program), device, frozen)) {
+frit_executable::frit_executable(std::shared_ptr<const Executable> first)
+    : shared(std::move(first)) {
   const Signature& signature = executable.program().signature;
   for (const SizeSymbol& size : signature.sizes) {
     symbols.push_back({size.name.c_str(), size.min, size.max, size.divisor, size.hint});
@@ -61,7 +61,9 @@ frit_status_t frit_executable_get_kernel_count(frit_executable_t executable, int
 
 frit_status_t frit_executable_get_held_bytes(frit_executable_t executable, int64_t* bytes) {
   return guard([&] {
-    argument(bytes, "bytes") = argument(executable, "executable").executable.held_bytes();
+    const frit_executable& source = argument(executable, "executable");
+    argument(bytes, "bytes") = source.executable.held_bytes() +
+                               (source.selector == nullptr ? 0 : source.selector->held_bytes());
   });
 }
 
@@ -75,10 +77,21 @@ frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int in
                                             const frit_size_t* sizes, int64_t* shapes,
                                             int64_t* strides) {
   return guard([&] {
-    const Executable& source = argument(executable, "executable").executable;
-    const SizeValues values = source.binder().bind(buffers_argument(inputs, input_count, "inputs"),
-                                                   {}, sizes_argument(sizes, size_count));
-    const std::vector<TensorSpec>& specs = source.program().signature.outputs;
+    const frit_executable& handle = argument(executable, "executable");
+    const TensorRefs given = buffers_argument(inputs, input_count, "inputs");
+    const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
+    const std::shared_ptr<const Executable> source =
+        handle.selector == nullptr ? handle.shared
+                                   : handle.selector->select_general({given, named});
+    const SizeValues values = source->binder().bind(given, {}, named);
+    const std::vector<TensorSpec>& specs = source->program().signature.outputs;
+    const auto is_alike = [](const TensorSpec& a, const TensorSpec& b) {
+      return a.dtype == b.dtype && a.shape.size() == b.shape.size();
+    };
+    require(std::ranges::equal(specs, handle.executable.program().signature.outputs, is_alike),
+            Status::InvalidArguments,
+            "the outputs of this call have other ranks or types than the signature shows: ask the "
+            "executable for the call's variant first");
     int64_t axes = 0;
     for (const TensorSpec& spec : specs) axes += std::ssize(spec.shape);
     auto size = array_argument(shapes, axes, "shapes").begin();

@@ -1,6 +1,7 @@
 // What the opaque handles of the C API point to.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <map>
@@ -14,9 +15,14 @@
 #include "api/dims.hpp"
 #include "api/modes.hpp"
 #include "frit/frit.h"
-#include "graph/graph.hpp"
+#include "graph/source.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/stream.hpp"
+#include "runtime/variant_selector.hpp"
+
+namespace frit::impl {
+class Variants;
+}
 
 // NOLINTBEGIN(readability-identifier-naming): the C API names them.
 
@@ -49,6 +55,9 @@ struct frit_graph {
   uint32_t serial;  ///< The upper half of its values, which tells them from another graph's.
   std::vector<frit_value_t> last_results;
   std::vector<std::string> files;  ///< That it was read from, as absolute paths.
+  /// The model whose base graph it was imported as, if any, and its `extent_of` then.
+  std::shared_ptr<const frit::impl::GraphSource> origin;
+  std::array<size_t, 4> imported_extent{};
   // What inspection has handed out, which must last as long as the graph.
   std::map<std::vector<frit::impl::Expr>, frit::impl::api::Dims> dims;
   std::set<std::string> texts;
@@ -59,14 +68,19 @@ struct frit_options {
   bool fuse = true;
   frit::impl::MathModes modes = frit::impl::api::default_modes();
   std::map<std::string, frit::impl::Tensor> frozen;  ///< By the name of the input.
+  frit::impl::SizeChoices sizes;
+  bool has_size_classes = true;
 };
 
 struct frit_executable {
-  frit_executable(frit::impl::Program program, frit::impl::Device& device,
-                  std::span<const frit::impl::TensorRef> frozen);
+  explicit frit_executable(std::shared_ptr<const frit::impl::Executable> first);
 
   std::shared_ptr<const frit::impl::Executable> shared;  ///< With the runs that are queued.
   const frit::impl::Executable& executable = *shared;
+  std::shared_ptr<const frit::impl::Variants> variants;  ///< It may be null.
+  /// Those variants as frit::runtime knows them. Null if `executable` serves all calls.
+  const frit::impl::VariantSelector* selector = nullptr;
+  frit::impl::SizeChoices choices;  ///< That it was compiled with.
   // The signature as the C API shows it.
   std::vector<frit_symbol_t> symbols;
   std::vector<frit_parameter_t> inputs;
@@ -79,5 +93,11 @@ struct frit_executable {
 namespace frit::impl::api {
 
 [[nodiscard]] frit_graph_t new_graph(Graph graph);
+
+/// A graph only grows, so while these counts stay it computes the same.
+[[nodiscard]] inline std::array<size_t, 4> extent_of(const Graph& graph) {
+  return {graph.sizes().size(), graph.inputs().size(), graph.outputs().size(),
+          graph.requirements().size()};
+}
 
 }  // namespace frit::impl::api

@@ -32,4 +32,9 @@ reference::HostTensor dense_copy(const TensorRef& tensor) {
   return dense;
 }
 
+std::vector<std::byte> dense_bytes(const TensorRef& tensor) {
+  const reference::HostTensor dense = dense_copy(tensor);
+  return {dense.bytes().begin(), dense.bytes().end()};
+}
+
 }  // namespace frit::impl::api

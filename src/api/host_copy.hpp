@@ -2,6 +2,7 @@
 #pragma once
 
 #include <numeric>
+#include <vector>
 
 #include "reference/host_tensor.hpp"
 #include "runtime/tensor.hpp"
@@ -21,5 +22,6 @@ void for_each_element(const TensorRef& tensor, const Visit& visit) {
 /// A copy in the memory of `place`, which is either the host or `gpu`.
 [[nodiscard]] Tensor transfer(const TensorRef& tensor, Device& place, Device& gpu);
 [[nodiscard]] reference::HostTensor dense_copy(const TensorRef& tensor);
+[[nodiscard]] std::vector<std::byte> dense_bytes(const TensorRef& tensor);
 
 }  // namespace frit::impl::api

@@ -1,20 +1,22 @@
 // Graphs from files, and ONNX models.
+#include "api/onnx.hpp"
+
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 
 #include "api/boundary.hpp"
-#include "api/compile.hpp"
 #include "api/handles.hpp"
 #include "api/host_copy.hpp"
 #include "api/tensors.hpp"
 #include "onnx/files.hpp"
 #include "onnx/import.hpp"
 #include "onnx/read.hpp"
+#include "support/os/kept_file.hpp"
 #include "text/parse.hpp"
 
 struct frit_onnx_model {
-  frit::impl::onnx::ModelProto proto;
+  std::shared_ptr<const frit::impl::onnx::ModelProto> proto;
   std::string path;  ///< Empty if it was not read from a file.
 };
 
@@ -32,14 +34,51 @@ auto about_file(std::string_view path, const Work& work) {
   }
 }
 
-onnx::ModelProto supported_model(std::string_view contents, const std::string& path,
-                                 bool is_mapped) {
-  std::optional<std::filesystem::path> file;
-  if (!path.empty()) file = std::filesystem::absolute(path);
-  onnx::ModelProto model = onnx::read_model(contents, onnx::ModelFiles(file, is_mapped));
-  onnx::require_supported(model);
+using SharedModel = std::shared_ptr<const onnx::ModelProto>;
+
+onnx::ModelFiles files_of(const std::string& path, bool is_mapped) {
+  if (path.empty()) return {std::nullopt, is_mapped};
+  return {std::filesystem::absolute(path), is_mapped};
+}
+
+SharedModel supported_model(std::string_view contents, onnx::ModelFiles& files) {
+  const auto model = std::make_shared<const onnx::ModelProto>(onnx::read_model(contents, files));
+  onnx::require_supported(*model);
   return model;
 }
+
+/// The graphs of a model, which `read` gives anew for each.
+class ModelSource : public GraphSource {
+ public:
+  ModelSource(const onnx::ModelProto& model, std::string path, std::function<SharedModel()> read)
+      : path_(std::move(path)), read_(std::move(read)) {
+    for (const auto& input : model.graph.optional_inputs) optional_inputs_.push_back(input.name);
+  }
+
+  [[nodiscard]] Graph graph_for(std::span<const Example> call,
+                                const SizeChoices& choices) const override {
+    return about_file(path_, [&] { return onnx::import_variant(*read_(), call, choices); });
+  }
+  [[nodiscard]] bool follows_calls() const override { return true; }
+  [[nodiscard]] std::span<const std::string> optional_inputs() const override {
+    return optional_inputs_;
+  }
+
+  [[nodiscard]] std::shared_ptr<const GraphSource> with_inputs(
+      std::span<const std::string> names) const override {
+    const auto opened = std::make_shared<ModelSource>(*this);
+    opened->read_ = [read = read_, names = std::vector(names.begin(), names.end())] {
+      return std::make_shared<const onnx::ModelProto>(onnx::with_inputs(*read(), names));
+    };
+    for (const std::string& name : names) std::erase(opened->optional_inputs_, name);
+    return opened;
+  }
+
+ private:
+  std::string path_;
+  std::function<SharedModel()> read_;
+  std::vector<std::string> optional_inputs_;
+};
 
 SharedBytes read_pipe(const std::string& path) {
   std::ifstream pipe(path, std::ios::binary);
@@ -51,19 +90,20 @@ SharedBytes read_pipe(const std::string& path) {
 frit_graph_t new_loaded_graph(LoadedGraph loaded) {
   frit_graph_t handle = new_graph(std::move(loaded.graph));
   handle->files = std::move(loaded.files);
+  handle->origin = std::move(loaded.source);
+  handle->imported_extent = extent_of(handle->graph);
   return handle;
 }
 
-onnx::Example to_example(const TensorRef& tensor) {
+Example to_example(const TensorRef& tensor) {
   return {tensor.dtype, {tensor.shape.begin(), tensor.shape.end()}, [tensor] {
-            const reference::HostTensor dense = dense_copy(tensor);
-            return std::vector(dense.bytes().begin(), dense.bytes().end());
+            return dense_bytes(tensor);
           }};
 }
 
 }  // namespace
 
-LoadedGraph load_graph(const std::string& path) {
+LoadedGraph load_graph(const std::string& path, const SizeChoices& choices) {
   std::error_code ignored;
   const bool is_pipe = std::filesystem::is_fifo(path, ignored);
   const SharedBytes file = is_pipe ? read_pipe(path) : onnx::map_file(path);
@@ -72,9 +112,30 @@ LoadedGraph load_graph(const std::string& path) {
     if (!onnx::is_model_file(path, contents)) {
       return {text::parse(contents), {std::filesystem::absolute(path)}};
     }
-    const onnx::ModelProto model = supported_model(contents, path, /*is_mapped=*/!is_pipe);
-    return {onnx::import_model(model, {}), model.files};
+    const auto kept = std::make_shared<const KeptFile>(path, *file);
+    onnx::ModelFiles files = files_of(path, /*is_mapped=*/!is_pipe);
+    const SharedModel model = supported_model(contents, files);
+    // The copy of `files` keeps the external data mapped, so that may be deleted too.
+    const auto read = [kept, files] {
+      onnx::ModelFiles own = files;
+      return supported_model(as_text(*kept->read()), own);
+    };
+    return {onnx::import_variant(*model, {}, choices), model->files,
+            std::make_shared<ModelSource>(*model, path, read)};
   });
+}
+
+std::shared_ptr<const GraphSource> source_of(const frit_onnx_model& model) {
+  return std::make_shared<ModelSource>(*model.proto, model.path,
+                                       [proto = model.proto] { return proto; });
+}
+
+std::vector<std::string> names_argument(const char* const* names, int count) {
+  std::vector<std::string> given;
+  for (const char* name : array_argument(names, count, "names")) {
+    given.emplace_back(text_argument(name, "names"));
+  }
+  return given;
 }
 
 }  // namespace frit::impl::api
@@ -85,7 +146,7 @@ using namespace frit::impl::api;
 frit_status_t frit_graph_load(frit_graph_t* graph, const char* path) {
   return guard([&] {
     frit_graph_t& result = argument(graph, "graph");
-    result = new_loaded_graph(load_graph(std::string(text_argument(path, "path"))));
+    result = new_loaded_graph(load_graph(std::string(text_argument(path, "path")), {}));
   });
 }
 
@@ -101,9 +162,9 @@ frit_status_t frit_onnx_model_load(frit_onnx_model_t* model, const char* path) {
   return guard([&] {
     frit_onnx_model_t& result = argument(model, "model");
     const SharedBytes file = onnx::map_file(text_argument(path, "path"));
+    onnx::ModelFiles files = files_of(path, /*is_mapped=*/true);
     result = new frit_onnx_model{
-        about_file(path, [&] { return supported_model(as_text(*file), path, /*is_mapped=*/true); }),
-        path};
+        about_file(path, [&] { return supported_model(as_text(*file), files); }), path};
   });
 }
 
@@ -112,8 +173,18 @@ frit_status_t frit_onnx_model_parse(frit_onnx_model_t* model, const void* data, 
     frit_onnx_model_t& result = argument(model, "model");
     const auto bytes =
         array_argument(static_cast<const char*>(data), static_cast<int64_t>(size), "data");
-    result =
-        new frit_onnx_model{supported_model({bytes.data(), bytes.size()}, "", /*is_mapped=*/false)};
+    onnx::ModelFiles files = files_of("", /*is_mapped=*/false);
+    result = new frit_onnx_model{supported_model({bytes.data(), bytes.size()}, files)};
+  });
+}
+
+frit_status_t frit_onnx_model_with_inputs(frit_onnx_model_t* opened, frit_onnx_model_t model,
+                                          int name_count, const char* const* names) {
+  return guard([&] {
+    frit_onnx_model_t& result = argument(opened, "opened");
+    const frit_onnx_model& given = argument(model, "model");
+    onnx::ModelProto proto = onnx::with_inputs(*given.proto, names_argument(names, name_count));
+    result = new frit_onnx_model{std::make_shared<onnx::ModelProto>(std::move(proto)), given.path};
   });
 }
 
@@ -124,14 +195,15 @@ frit_status_t frit_onnx_model_destroy(frit_onnx_model_t model) {
 
 frit_status_t frit_onnx_model_get_input_count(frit_onnx_model_t model, int* count) {
   return guard([&] {
-    argument(count, "count") = static_cast<int>(argument(model, "model").proto.graph.inputs.size());
+    argument(count, "count") =
+        static_cast<int>(argument(model, "model").proto->graph.inputs.size());
   });
 }
 
 frit_status_t frit_onnx_model_get_input_name(frit_onnx_model_t model, int position,
                                              const char** name) {
   return guard([&] {
-    const auto& inputs = argument(model, "model").proto.graph.inputs;
+    const auto& inputs = argument(model, "model").proto->graph.inputs;
     require(position >= 0 && position < std::ssize(inputs), Status::InvalidArguments,
             "the model has no input {}", position);
     argument(name, "name") = inputs[position].name.c_str();
@@ -144,12 +216,12 @@ frit_status_t frit_graph_import_onnx(frit_graph_t* graph, frit_onnx_model_t mode
     frit_graph_t& result = argument(graph, "graph");
     const frit_onnx_model& source = argument(model, "model");
     const TensorRefs tensors = tensors_argument(examples, example_count, "examples");
-    std::vector<onnx::Example> given;
+    std::vector<Example> given;
     for (const TensorRef& tensor : std::span<const TensorRef>(tensors)) {
       given.push_back(to_example(tensor));
     }
     result = new_loaded_graph(
-        {about_file(source.path, [&] { return onnx::import_model(source.proto, given); }),
-         source.proto.files});
+        {about_file(source.path, [&] { return onnx::import_model(*source.proto, given); }),
+         source.proto->files, given.empty() ? source_of(source) : nullptr});
   });
 }

@@ -6,6 +6,7 @@
 #include "api/handles.hpp"
 #include "api/tensors.hpp"
 #include "runtime/arguments.hpp"
+#include "runtime/copy_elements.hpp"
 
 using namespace frit::impl;
 using namespace frit::impl::api;
@@ -22,6 +23,49 @@ const std::shared_ptr<const Executable>& executable_on(frit_executable_t handle,
   }
   return executable;
 }
+
+/// The elements of `input`, row-major, once the runs that may write it have ended.
+std::vector<std::byte> read_input(TensorRef input, frit_stream& stream,
+                                  std::span<const Event> after) {
+  require(input.data != nullptr || input.empty(), Status::InvalidArguments, "an input has no data");
+  for (const Event& event : after) event.wait_and_rethrow();
+  const std::vector<int64_t> strides = row_major_strides(input.shape);
+  TensorRef dense{.dtype = input.dtype, .shape = input.shape, .strides = strides};
+  std::vector<std::byte> bytes(byte_range(dense).end);
+  dense.data = bytes.data();
+  if (input.accelerator == nullptr) {
+    copy_elements(input, dense);
+  } else {
+    stream.stream.copy(Tensor(input), Tensor(dense));
+  }
+  return bytes;
+}
+
+/// The executable that serves a call on `stream`. That of a handle without variants is not copied.
+class Selected {
+ public:
+  /// `holder` is where the memory of the inputs is that do not say so themselves.
+  Selected(frit_executable_t handle, frit_stream_t stream, std::span<const TensorRef> inputs,
+           std::span<const NamedSize> named, std::span<const Event> after = {},
+           Accelerator* holder = nullptr)
+      : first_(executable_on(handle, stream)) {
+    if (handle->selector == nullptr) return;
+    const auto read = [&](TensorRef input) {
+      if (input.accelerator == nullptr) input.accelerator = holder;
+      return read_input(input, *stream, after);
+    };
+    const Call::Reader reader = std::cref(read);  // A reference needs no allocation.
+    variant_ = handle->selector->select({inputs, named, &reader});
+  }
+
+  [[nodiscard]] const std::shared_ptr<const Executable>& get() const {
+    return variant_ ? variant_ : first_;
+  }
+
+ private:
+  const std::shared_ptr<const Executable>& first_;
+  std::shared_ptr<const Executable> variant_;
+};
 
 std::vector<Event> events_argument(const frit_event_t* events, int count) {
   std::vector<Event> after;
@@ -85,10 +129,10 @@ Event submit_and_fill(Stream& stream, Run& run, const frit_run_t& given) {
 /// `after` and `workspace` stand for those fields of `given`.
 Event submit(frit_executable_t executable, frit_stream_t stream, const frit_run_t& given,
              std::span<const Event> after = {}, const TensorRef* workspace = nullptr) {
-  const std::shared_ptr<const Executable>& runnable = executable_on(executable, stream);
   const TensorRefs inputs = tensors_argument(given.inputs, given.input_count, "inputs");
   const InlineArray<NamedSize> named = sizes_argument(given.sizes, given.size_count);
-  Run run{.executable = runnable,
+  const Selected selected(executable, stream, inputs, named, after);
+  Run run{.executable = selected.get(),
           .inputs = inputs,
           .named = named,
           .workspace = workspace,
@@ -116,11 +160,14 @@ frit_status_t frit_executable_run_buffers(frit_executable_t executable, frit_str
                                           int output_count, const frit_buffer_t* outputs,
                                           int size_count, const frit_size_t* sizes) {
   return guard([&] {
-    const std::shared_ptr<const Executable>& runnable = executable_on(executable, stream);
-    stream->stream.submit({.executable = runnable,
-                           .inputs = buffers_argument(inputs, input_count, "inputs"),
+    const TensorRefs given = buffers_argument(inputs, input_count, "inputs");
+    const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
+    Accelerator* holder = argument(stream, "stream").engine->device.accelerator();
+    const Selected selected(executable, stream, given, named, {}, holder);
+    stream->stream.submit({.executable = selected.get(),
+                           .inputs = given,
                            .outputs = buffers_argument(outputs, output_count, "outputs"),
-                           .named = sizes_argument(sizes, size_count)});
+                           .named = named});
   });
 }
 
@@ -141,15 +188,33 @@ frit_status_t frit_executable_submit(frit_executable_t executable, frit_stream_t
   });
 }
 
+frit_status_t frit_executable_get_variant(frit_executable_t* variant, frit_executable_t executable,
+                                          frit_stream_t stream, int input_count,
+                                          const frit_tensor_t* inputs, int size_count,
+                                          const frit_size_t* sizes) {
+  return guard([&] {
+    frit_executable_t& result = argument(variant, "variant");
+    const TensorRefs given = tensors_argument(inputs, input_count, "inputs");
+    const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
+    const Selected selected(executable, stream, given, named);
+    std::ignore = selected.get()->binder().bind(given, {}, named);
+    auto handle = std::make_unique<frit_executable>(selected.get());
+    handle->choices = executable->choices;
+    result = handle.release();
+  });
+}
+
 frit_status_t frit_executable_get_workspace_size(frit_executable_t executable, frit_stream_t stream,
                                                  int input_count, const frit_buffer_t* inputs,
                                                  int size_count, const frit_size_t* sizes,
                                                  int64_t* bytes) {
   return guard([&] {
-    const Executable& source = *executable_on(executable, stream);
-    const SizeValues values = source.binder().bind(buffers_argument(inputs, input_count, "inputs"),
-                                                   {}, sizes_argument(sizes, size_count));
-    argument(bytes, "bytes") = source.workspace_size(values, stream->stream.context());
+    std::shared_ptr<const Executable> source = executable_on(executable, stream);
+    const TensorRefs given = buffers_argument(inputs, input_count, "inputs");
+    const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
+    if (executable->selector != nullptr) source = executable->selector->select({given, named});
+    const SizeValues values = source->binder().bind(given, {}, named);
+    argument(bytes, "bytes") = source->workspace_size(values, stream->stream.context());
   });
 }
 

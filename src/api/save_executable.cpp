@@ -7,7 +7,9 @@
 #include "api/compile.hpp"
 #include "api/freeze.hpp"
 #include "api/recompile.hpp"
+#include "api/variants.hpp"
 #include "saved/program_part.hpp"
+#include "support/os/kept_file.hpp"
 #include "support/os/replace_file.hpp"
 #include "text/parse.hpp"
 #include "text/print.hpp"
@@ -47,7 +49,30 @@ std::optional<Target> known_target(std::string_view name) {
   return std::nullopt;
 }
 
+/// The graph of a file with few weights is kept. Any other is read again for each variant.
+std::function<Graph()> graph_maker(const saved::Container& file,
+                                   std::shared_ptr<const OpenFile> opened) {
+  if (static_cast<size_t>(opened->status().st_size) <= KeptFile::kLargestCopy) {
+    return [file] { return saved_graph(file); };
+  }
+  return [opened = std::move(opened), checksum = file.file_checksum()] {
+    const saved::Container again = saved::Container::read(*opened);
+    require(again.file_checksum() == checksum, Status::InvalidGraph,
+            "the file has been written over since it was loaded");
+    return saved_graph(again);
+  };
+}
+
 }  // namespace
+
+frit_executable_t new_loaded_executable(Program program, Device& device, saved::Container file,
+                                        std::shared_ptr<const OpenFile> opened) {
+  const frit_options options = saved_options(file);
+  auto source = std::make_shared<SingleGraph>(graph_maker(file, std::move(opened)));
+  file = {};  // Each weight can then go once it is packed.
+  return with_variants(std::make_shared<const Executable>(std::move(program), device),
+                       std::move(source), &options);
+}
 
 Program recompile(const saved::Container& file, const Device& device, std::string_view reason) {
   try {
@@ -68,7 +93,7 @@ frit_status_t frit_graph_save_executable(frit_graph_t graph, frit_options_t opti
                                          const char* path) {
   return guard([&] {
     const std::string destination(text_argument(path, "path"));
-    const Graph& given = argument(graph, "graph").graph;
+    const Graph given = chosen_graph(argument(graph, "graph"), choices_of(options));
     require_not_an_input(destination, graph->files);
     CompileOptions chosen = to_options(options, given, host_target());
     const Graph source = chosen.frozen_inputs.empty() ? given : freeze(given, options->frozen);
@@ -84,7 +109,8 @@ frit_status_t frit_graph_save_executable(frit_graph_t graph, frit_options_t opti
 frit_status_t frit_graph_load_saved(frit_graph_t* graph, const char* path, frit_options_t options) {
   return guard([&] {
     frit_graph_t& result = argument(graph, "graph");
-    result = with_saved(std::string(text_argument(path, "path")), [&](const auto& file) {
+    const std::string name(text_argument(path, "path"));
+    result = with_saved(name, [&](const auto& file, const auto& /*opened*/) {
       Graph source = saved_graph(file);
       frit_options settings = saved_options(file);
       settings.target = known_target(saved::target_name(file));

@@ -27,6 +27,8 @@ void require_bounded_counts(const Graph& graph, Signature& signature) {
   }
 }
 
+}  // namespace
+
 Signature signature_of(const Graph& graph) {
   Signature signature{{graph.sizes().begin(), graph.sizes().end()},
                       {graph.requirements().begin(), graph.requirements().end()}};
@@ -43,8 +45,6 @@ Signature signature_of(const Graph& graph) {
   require_bounded_counts(graph, signature);
   return signature;
 }
-
-}  // namespace
 
 Program compile(const Graph& source, const CompileOptions& options) {
   const Graph graph = prepare(source, options);

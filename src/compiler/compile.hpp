@@ -27,6 +27,8 @@ struct CompileOptions {
   const DiskCache* cache = nullptr;  ///< Of compiled kernels, if any.
 };
 
+/// That of the graph's program, apart from the alignments that its kernels ask for.
+[[nodiscard]] Signature signature_of(const Graph& graph);
 [[nodiscard]] Program compile(const Graph& source, const CompileOptions& options);
 
 enum class Listing : uint8_t { Kernel, Llvm, Assembly };

@@ -175,6 +175,14 @@ void Graph::keep_requirements(std::vector<Requirement> requirements) {
   }
 }
 
+std::optional<int64_t> Graph::example_value(const Expr& expr) const {
+  bool is_known = true;
+  for_each_atom(expr, [&](const AtomNode& atom) {
+    is_known &= atom.kind != AtomKind::Size || atom.slot < std::ssize(example_);
+  });
+  return is_known ? std::optional(evaluate(expr, example_)) : std::nullopt;
+}
+
 NodeId Graph::fill(Scalar value, Shape shape) {
   return add(prim::Fill{value}, {}, {.shape = std::move(shape)});
 }

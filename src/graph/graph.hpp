@@ -55,6 +55,14 @@ class Graph {
   /// Forgets all but the first `count` requirements. No value that needs the others may be used.
   void truncate_requirements(size_t count) noexcept;
 
+  /// Says that the graph is being built for a call in which the first sizes have these `values`.
+  void set_example(std::vector<int64_t> values) { example_ = std::move(values); }
+  /// The value of `expr` in that call. Nothing if it has a size that the example lacks.
+  [[nodiscard]] std::optional<int64_t> example_value(const Expr& expr) const;
+  [[nodiscard]] bool is_required(const Expr& nonnegative) const {
+    return required_.contains(nonnegative);
+  }
+
   NodeId fill(Scalar value, Shape shape);
   NodeId constant(TensorType type, std::vector<std::byte> data);
   NodeId iota(Expr value, Shape shape);
@@ -115,6 +123,7 @@ class Graph {
   Positions output_positions_;
   std::vector<Requirement> requirements_;
   std::set<Expr> required_;
+  std::vector<int64_t> example_;  ///< By slot.
   std::string current_label_;
 };
 

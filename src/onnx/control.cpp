@@ -5,7 +5,9 @@ namespace {
 
 Values import_if(Use& use) {
   use.ignore({"then_branch", "else_branch"});
-  return use.inline_graph(use.number(use[0]).to_double() != 0 ? "then_branch" : "else_branch", {});
+  const std::optional<bool> condition = use.truth_of(use[0]);
+  if (!condition) throw Undecided{use[0].id()};
+  return use.inline_graph(*condition ? "then_branch" : "else_branch", {});
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
+#include "support/os/kept_file.hpp"
 #include "support/os/open_file.hpp"
 
 namespace frit::impl::onnx {
@@ -107,20 +108,14 @@ SharedBytes ModelFiles::copy(std::span<const std::byte> part) const {
   constexpr size_t kBytesAtOnce = 4 << 20;
   const size_t size = part.size();
   if (size < kLargeBytes) return share_copy(part);
-  // Unlike the heap, a mapping of its own goes back to the system when the weight is packed.
-  void* const start =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(start != MAP_FAILED, Status::OutOfMemory, "cannot allocate {} bytes", size);
-  const std::shared_ptr<void> mapping(start, [size](void* address) { munmap(address, size); });
-  madvise(start, size, MADV_HUGEPAGE);
-  const std::span copied(static_cast<std::byte*>(start), size);
+  const MappedMemory memory(size);  // It goes back to the system when the weight is packed.
   for (size_t done = 0; done < size; done += kBytesAtOnce) {
     poll_interrupt();
     const auto piece = part.subspan(done, std::min(kBytesAtOnce, size - done));
-    std::ranges::copy(piece, copied.subspan(done).begin());
+    std::ranges::copy(piece, memory.bytes.subspan(done).begin());
     if (is_mapped_) release_pages(piece);
   }
-  return share(copied, mapping);
+  return share(memory.bytes, memory.owner);
 }
 
 }  // namespace frit::impl::onnx

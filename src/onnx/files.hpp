@@ -19,7 +19,7 @@ namespace frit::impl::onnx {
 class ModelFiles {
  public:
   /// Without the absolute path of the `model`, all external data is refused. `is_mapped` says that
-  /// the model's own contents are from `map_file`.
+  /// the model's own contents are from `map_file` or a `KeptFile`, and may be released once read.
   ModelFiles(std::optional<std::filesystem::path> model, bool is_mapped)
       : model_(std::move(model)), is_mapped_(is_mapped) {}
 

@@ -1,35 +1,29 @@
 #include "onnx/import.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <exception>
 #include <map>
 #include <set>
 
+#include "onnx/input_sizes.hpp"
 #include "onnx/translate.hpp"
+#include "support/suggest.hpp"
 
 namespace frit::impl::onnx {
 namespace {
 
-// Typical values of a size without an example: a batch, and any other.
-constexpr int64_t kLeadingSizeHint = 1;
-constexpr int64_t kSizeHint = 128;
+struct Request {
+  const ModelProto& model;
+  std::span<const Example> examples;
+  const SizeChoices& choices;
+  bool is_variant = false;  ///< See `import_variant`.
+};
 
 /// What is taken from the examples.
 struct Fixed {
   std::set<std::string> inputs;
   bool sizes = false;
 };
-
-/// A name for a new size of `graph` that resembles `name`, which may be any text.
-std::string size_name(const Graph& graph, std::string name) {
-  const auto is_foreign = [](unsigned char c) { return c >= 128 || std::isalnum(c) == 0; };
-  std::ranges::replace_if(name, is_foreign, '_');
-  const bool is_index = name.find_first_not_of("0123456789", 1) == std::string::npos;
-  const bool is_reserved = name == "min" || name == "max" || (name.front() == 'i' && is_index);
-  if (is_reserved || std::isdigit(name.front()) != 0) name.insert(0, "_");
-  return graph.find_size(name) ? size_name(graph, fmt::format("{}_{}", name, graph.sizes().size()))
-                               : name;
-}
 
 /// A model may list an output again, where a graph needs another name: "y", "y_2" and so on.
 std::vector<std::string> output_names(const GraphProto& body) {
@@ -62,30 +56,40 @@ void check_example(const ValueInfoProto& input, DType type, const Example& examp
 /// One attempt at the import.
 class Attempt {
  public:
-  Attempt(const ModelProto& model, std::span<const Example> examples, const Fixed& fixed)
-      : model_(model), examples_(examples), fixed_(fixed) {}
+  Attempt(const Request& request, const Fixed& fixed)
+      : request_(request),
+        fixed_(fixed),
+        sizes_(request.model.graph, request.choices, takes(), graph) {}
 
-  void run() {
+  void run(Answers& answers) {
+    const ModelProto& model = request_.model;
+    const std::span<const Example> examples = request_.examples;
     Values inputs;
-    for (const ValueInfoProto& input : model_.graph.inputs) {
+    for (const ValueInfoProto& input : model.graph.inputs) {
       try {
-        inputs.push_back(add_input(input, examples_.empty() ? nullptr : &examples_[inputs.size()]));
+        inputs.push_back(add_input(input, examples.empty() ? nullptr : &examples[inputs.size()]));
       } catch (const Error& error) {
         fail(error.status(), "input '{}': {}", input.name, error.what());
       }
     }
-    const Values outputs = translate(model_, graph, inputs, zeros);
-    const std::vector<std::string> names = output_names(model_.graph);
+    sizes_.finish();
+    const Values outputs = translate(model, graph, inputs, answers);
+    const std::vector<std::string> names = output_names(model.graph);
     require(!outputs.empty(), Status::InvalidGraph, "the model has no output");
     for (size_t position = 0; position < outputs.size(); ++position) {
       graph.add_output(names[position], outputs[position].id());
     }
+    graph.set_example({});
   }
 
   Graph graph;
-  DynamicZeros zeros;
 
  private:
+  [[nodiscard]] InputSizes::Takes takes() const {
+    if (!request_.is_variant) return InputSizes::Takes::Hints;
+    return fixed_.sizes ? InputSizes::Takes::Values : InputSizes::Takes::Nothing;
+  }
+
   Value add_input(const ValueInfoProto& input, const Example* example) {
     require(!input.name.empty(), Status::InvalidGraph, "it needs a name");
     require(input.type.has_value(), Status::Unimplemented,
@@ -93,43 +97,27 @@ class Attempt {
     const DType type = element_type(*input.type);
     require(input.shape || example != nullptr, Status::InvalidArguments,
             "it has no declared shape, so the import needs examples of the inputs");
-    if (example == nullptr) return {graph, graph.add_input(input.name, {type, shape(input, {})})};
+    if (example == nullptr) {
+      return {graph, graph.add_input(input.name, {type, sizes_.shape_of(input, {})})};
+    }
     check_example(input, type, *example);
     const TensorType exact{type, {example->shape.begin(), example->shape.end()}};
-    if (fixed_.inputs.contains(input.name)) return {graph, graph.constant(exact, example->read())};
-    if (fixed_.sizes || !input.shape) return {graph, graph.add_input(input.name, exact)};
-    return {graph, graph.add_input(input.name, {type, shape(input, example->shape)})};
-  }
-
-  Shape shape(const ValueInfoProto& input, std::span<const int64_t> hints) {
-    require(input.shape->size() <= kMaxRank, Status::InvalidShape, "its rank is above {}",
-            kMaxRank);
-    Shape sizes;
-    for (const DimensionProto& dimension : *input.shape) {
-      const size_t axis = sizes.size();
-      if (const auto* size = std::get_if<int64_t>(&dimension)) {
-        sizes.emplace_back(*size);
-        continue;
+    const bool is_constant = fixed_.inputs.contains(input.name);
+    if (request_.is_variant || !is_constant) {
+      const bool has_symbols = input.shape && (request_.is_variant || !fixed_.sizes);
+      const Shape shape = has_symbols ? sizes_.shape_of(input, example->shape) : exact.shape;
+      const NodeId declared = graph.add_input(input.name, {type, shape});
+      if (!is_constant) return {graph, declared};
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        require_equal(graph, shape[axis], exact.shape[axis]);
       }
-      std::string name = std::get<std::string>(dimension);
-      const bool is_shared = !name.empty() && name != "?";
-      if (is_shared && named_sizes_.contains(name)) {
-        sizes.push_back(named_sizes_.at(name));
-        continue;
-      }
-      if (!is_shared) name = fmt::format("{}_{}", input.name, axis);
-      const int64_t typical = axis == 0 ? kLeadingSizeHint : kSizeHint;
-      const int64_t hint = hints.empty() ? typical : std::max<int64_t>(hints[axis], 1);
-      sizes.push_back(graph.add_size({.name = size_name(graph, name), .hint = hint}));
-      if (is_shared) named_sizes_.emplace(name, sizes.back());
     }
-    return sizes;
+    return {graph, graph.constant(exact, example->read())};
   }
 
-  const ModelProto& model_;
-  std::span<const Example> examples_;
+  const Request& request_;
   const Fixed& fixed_;
-  std::map<std::string, Expr> named_sizes_;
+  InputSizes sizes_;
 };
 
 /// The inputs whose elements `node` depends on.
@@ -147,16 +135,9 @@ std::vector<GraphInput> inputs_behind(const Graph& graph, NodeId node) {
   return inputs;
 }
 
-bool has_products(const Graph& graph) {
-  for (NodeId id = 0; id < graph.node_count(); ++id) {
-    if (graph[id].is<prim::Contract>()) return true;
-  }
-  return false;
-}
-
 /// Whether an input is like a shape or a list of axes, as opposed to data.
-bool is_parameter(const Shape& shape) {
-  const std::optional<int64_t> count = element_count(shape).as_constant();
+bool is_parameter(const Graph& graph, const Shape& shape) {
+  const std::optional<int64_t> count = graph.example_value(element_count(shape));
   return shape.size() <= 1 && count.value_or(0) <= Known::kMaxElements;
 }
 
@@ -165,14 +146,14 @@ void fix_more(const Graph& graph, const Undecided& undecided, bool has_examples,
   const std::vector<GraphInput> inputs = inputs_behind(graph, undecided.node);
   std::vector<std::string> names;
   for (const GraphInput& input : inputs) {
-    require(is_parameter(graph[input.node].type.shape), Status::Unimplemented,
+    require(is_parameter(graph, graph[input.node].type.shape), Status::Unimplemented,
             "{}: a shape or a condition that depends on the data of input '{}' is not supported",
             undecided.user, input.name);
     names.push_back(fmt::format("'{}'", input.name));
     fixed.inputs.insert(input.name);
   }
   if (inputs.empty()) {
-    require(!graph.sizes().empty(), Status::Unimplemented,
+    require(!graph.sizes().empty() && !fixed.sizes, Status::Unimplemented,
             "{}: one of its operands must be known before the run, and cannot be computed then",
             undecided.user);
     fixed.sizes = true;
@@ -182,26 +163,53 @@ void fix_more(const Graph& graph, const Undecided& undecided, bool has_examples,
           inputs.empty() ? "the values of the sizes" : "the value of input " + join(names));
 }
 
+Graph import_graph(const Request& request) {
+  const size_t given = request.examples.size();
+  require(given == 0 || given == request.model.graph.inputs.size(), Status::InvalidArguments,
+          "the model has {} inputs, but {} are given", request.model.graph.inputs.size(), given);
+  std::exception_ptr first_failure;
+  Answers answers;
+  for (Fixed fixed;;) {
+    Attempt attempt(request, fixed);
+    try {
+      attempt.run(answers);
+      return std::move(attempt.graph);
+    } catch (const Undecided& undecided) {
+      fix_more(attempt.graph, undecided, given > 0, fixed);
+      answers = {};
+    } catch (const Error&) {
+      if (!first_failure) first_failure = std::current_exception();
+      if (!answers.try_others()) std::rethrow_exception(first_failure);
+    }
+  }
+}
+
 }  // namespace
 
 Graph import_model(const ModelProto& model, std::span<const Example> examples) {
-  require(examples.empty() || examples.size() == model.graph.inputs.size(),
-          Status::InvalidArguments, "the model has {} inputs, but {} are given",
-          model.graph.inputs.size(), examples.size());
-  bool follows_zeros = false;
-  for (Fixed fixed;;) {
-    Attempt attempt(model, examples, fixed);
-    attempt.zeros.are_followed = follows_zeros;
-    try {
-      attempt.run();
-      if (!attempt.zeros.were_ruled_out || has_products(attempt.graph)) {
-        return std::move(attempt.graph);
-      }
-      follows_zeros = true;
-    } catch (const Undecided& undecided) {
-      fix_more(attempt.graph, undecided, !examples.empty(), fixed);
+  return import_graph({model, examples, {}});
+}
+
+Graph import_variant(const ModelProto& model, std::span<const Example> call,
+                     const SizeChoices& choices) {
+  return import_graph({model, call, choices, /*is_variant=*/true});
+}
+
+ModelProto with_inputs(ModelProto model, std::span<const std::string> names) {
+  GraphProto& body = model.graph;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(body.optional_inputs, name, &ValueInfoProto::name);
+    if (found == body.optional_inputs.end()) {
+      std::vector<std::string_view> known;
+      for (const ValueInfoProto& input : body.optional_inputs) known.push_back(input.name);
+      fail(Status::InvalidArguments, "the model has no optional input '{}'{}", name,
+           suggest(name, known));
     }
+    body.inputs.push_back(std::move(*found));
+    body.optional_inputs.erase(found);
+    std::erase_if(body.initializers, [&](const TensorProto& each) { return each.name == name; });
   }
+  return model;
 }
 
 }  // namespace frit::impl::onnx

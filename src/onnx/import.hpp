@@ -1,22 +1,13 @@
 // From an ONNX model to a graph.
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <span>
-#include <vector>
+#include <string>
 
-#include "graph/graph.hpp"
+#include "graph/source.hpp"
 #include "onnx/model.hpp"
 
 namespace frit::impl::onnx {
-
-/// What one call gives for an input.
-struct Example {
-  DType dtype = DType::F32;
-  std::vector<int64_t> shape;
-  std::function<std::vector<std::byte>()> read;  ///< The elements, row-major.
-};
 
 /// Refuses a model whose opset is too new, or that has unsupported ops, and lists all of those.
 void require_supported(const ModelProto& model);
@@ -27,5 +18,13 @@ void require_supported(const ModelProto& model);
 ///
 /// The status of an `Error` is `InvalidArguments` only if the examples are missing or unfit.
 [[nodiscard]] Graph import_model(const ModelProto& model, std::span<const Example> examples);
+
+/// The same as `GraphSource::graph_for` asks: the graph keeps all inputs and symbols, and its hints
+/// do not depend on the `call`.
+[[nodiscard]] Graph import_variant(const ModelProto& model, std::span<const Example> call,
+                                   const SizeChoices& choices);
+
+/// `model`, in which these inputs that have an initializer follow the others, and must be given.
+[[nodiscard]] ModelProto with_inputs(ModelProto model, std::span<const std::string> names);
 
 }  // namespace frit::impl::onnx

@@ -4,19 +4,13 @@
 #include <array>
 
 #include "ops/creation.hpp"
-#include "reference/scalar_ops.hpp"
 #include "support/error.hpp"
-#include "symbolic/bounds.hpp"
 
 namespace frit::impl::onnx {
 namespace {
 
 constexpr int64_t kMaxFoldedElements = 16;
-constexpr int64_t kMaxComplexity = 64;
 constexpr int64_t kMaxWork = 4'000'000;
-
-/// Ends an evaluation whose result cannot be known.
-struct Unknowable {};
 
 std::optional<int64_t> small_count(const Shape& shape) {
   if (!std::ranges::all_of(shape, &Expr::is_constant)) return std::nullopt;
@@ -24,62 +18,10 @@ std::optional<int64_t> small_count(const Shape& shape) {
   return count <= Known::kMaxElements ? std::optional(count) : std::nullopt;
 }
 
-Element to_element(const Expr& value, DType type) {
-  if (const auto number = value.as_constant()) return Scalar::from_int(type, *number);
-  // Sizes are taken to fit in 32 bits where a model casts them to that.
-  const bool holds_it = type == DType::I64 || type == DType::I32 || type == DType::Bool;
-  if (!holds_it || value.complexity() > kMaxComplexity) throw Unknowable();
-  return value;
-}
-
-/// 1 if `value` is positive, and else 0.
-Expr is_positive(const Expr& value) {
-  if (provably_lt(0, value)) return 1;
-  return provably_le(value, 0) ? 0 : min(max(value, 0), 1);
-}
-
-Expr differs(const Expr& a, const Expr& b) {
-  return is_positive(a - b) + is_positive(b - a);
-}
-
-Expr apply_to_sizes(Op op, std::span<const Expr> x, DType result) {
-  const bool is_logical = result == DType::Bool;
-  const auto divides_plainly = [&] { return provably_nonnegative(x[0]) && provably_le(0, x[1]); };
-  if (op == Op::Add) return x[0] + x[1];
-  if (op == Op::Sub) return x[0] - x[1];
-  if (op == Op::Mul || (op == Op::And && is_logical)) return x[0] * x[1];
-  if (op == Op::Div && divides_plainly()) return floor_div(x[0], x[1]);
-  if (op == Op::Rem && divides_plainly()) return floor_mod(x[0], x[1]);
-  if (op == Op::Neg) return -x[0];
-  if (op == Op::Abs) return max(x[0], -x[0]);
-  if (op == Op::Min) return min(x[0], x[1]);
-  if (op == Op::Max || (op == Op::Or && is_logical)) return max(x[0], x[1]);
-  if (op == Op::Eq) return 1 - differs(x[0], x[1]);
-  if (op == Op::Ne || (op == Op::Xor && is_logical)) return differs(x[0], x[1]);
-  if (op == Op::Lt) return is_positive(x[1] - x[0]);
-  if (op == Op::Le) return is_positive(x[1] - x[0] + 1);
-  if (op == Op::Not && is_logical) return 1 - x[0];
-  if (op == Op::Select) return x[2] + (x[0] * (x[1] - x[2]));
-  if (op == Op::Cast) return is_logical ? differs(x[0], 0) : x[0];
-  throw Unknowable();
-}
-
-Element apply_op(Op op, const Elements& operands, DType result) {
-  std::vector<Scalar> numbers;
-  for (const Element& operand : operands) {
-    if (const auto* number = std::get_if<Scalar>(&operand)) numbers.push_back(*number);
-  }
-  if (numbers.size() == operands.size()) return reference::apply(op, numbers, result);
-  if (!is_integer(result) && result != DType::Bool) throw Unknowable();
-  std::vector<Expr> sizes;
-  for (const Element& operand : operands) sizes.push_back(to_expr(operand));
-  return to_element(apply_to_sizes(op, sizes, result), result);
-}
-
 /// One element of a node whose operands are known, for each primitive.
 class ElementRule {
  public:
-  ElementRule(const Graph& graph, const Node& node, std::span<const Elements* const> operands,
+  ElementRule(Graph& graph, const Node& node, std::span<const Elements* const> operands,
               int64_t position)
       : graph_(graph),
         node_(node),
@@ -100,7 +42,8 @@ class ElementRule {
   Element operator()(const prim::Map& map) const {
     Elements operands;
     for (const Elements* operand : operands_) operands.push_back(operand->at(position_));
-    return apply_op(map.op, operands, node_.type.dtype);
+    const DType type = graph_[node_.operands.front()].type.dtype;
+    return apply_op(graph_, map.op, operands, type, node_.type.dtype);
   }
 
   Element operator()(const prim::View& view) const {
@@ -141,7 +84,7 @@ class ElementRule {
         index.insert(index.begin() + reduce.axes[k++], coordinate);
       }
       const Element element = read(0, index, std::nullopt);
-      total = total ? apply_op(*step, {*total, element}, type) : element;
+      total = total ? apply_op(graph_, *step, std::array{*total, element}, type, type) : element;
     }
     return total.value_or(identity(reduce.reduction, type));
   }
@@ -172,14 +115,14 @@ class ElementRule {
     return operands_[operand]->at(number(flatten(index, shape)));
   }
 
-  const Graph& graph_;
+  Graph& graph_;
   const Node& node_;
   std::span<const Elements* const> operands_;
   int64_t position_;
   Index index_;
 };
 
-std::optional<Elements> evaluate_node(const Graph& graph, const Node& node,
+std::optional<Elements> evaluate_node(Graph& graph, const Node& node,
                                       std::span<const Elements* const> operands) {
   if (std::ranges::count(operands, nullptr) > 0) return std::nullopt;
   Elements elements;
@@ -197,11 +140,6 @@ std::optional<Elements> evaluate_node(const Graph& graph, const Node& node,
 }
 
 }  // namespace
-
-Expr to_expr(const Element& element) {
-  const auto* number = std::get_if<Scalar>(&element);
-  return number == nullptr ? std::get<Expr>(element) : number->to_int();
-}
 
 bool Known::is_candidate(NodeId id) {
   while (candidates_.size() <= id) {
@@ -248,6 +186,7 @@ ops::Value Known::simplest(ops::Value value) {
   const Elements* elements = count > 0 && count <= kMaxFoldedElements ? find(value.id()) : nullptr;
   if (elements == nullptr) return value;
   Graph& graph = value.graph();
+  if (std::holds_alternative<Fraction>(elements->front())) return value;
   if (std::ranges::count(*elements, elements->front()) == count) {
     const auto* number = std::get_if<Scalar>(&elements->front());
     return number != nullptr ? ops::full(graph, *number, shape)

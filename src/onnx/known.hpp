@@ -5,25 +5,20 @@
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
-#include <variant>
 #include <vector>
 
+#include "onnx/formulas.hpp"
 #include "ops/value.hpp"
 
 namespace frit::impl::onnx {
 
-/// A number, or an integer or a bool that depends on the graph's sizes.
-using Element = std::variant<Scalar, Expr>;
 using Elements = std::vector<Element>;  ///< Row-major.
-
-/// The value of an integer or a bool.
-[[nodiscard]] Expr to_expr(const Element& element);
 
 class Known {
  public:
   static constexpr int64_t kMaxElements = 1024;
 
-  explicit Known(const Graph& graph) : graph_(graph) {}
+  explicit Known(Graph& graph) : graph_(graph) {}
 
   /// Null unless the node and all that it depends on are small and no inputs.
   [[nodiscard]] const Elements* find(NodeId id);
@@ -33,7 +28,7 @@ class Known {
  private:
   [[nodiscard]] bool is_candidate(NodeId id);
 
-  const Graph& graph_;
+  Graph& graph_;
   std::vector<bool> candidates_;  ///< By node: whether it is worth evaluating.
   std::unordered_map<NodeId, std::optional<Elements>> evaluated_;
   int64_t work_ = 0;  ///< The elements that evaluations have read and written.

@@ -58,6 +58,7 @@ struct GraphProto {
   std::vector<TensorProto> initializers;
   std::vector<ValueInfoProto> inputs;  ///< Without those that have an initializer.
   std::vector<ValueInfoProto> outputs;
+  std::vector<ValueInfoProto> optional_inputs;  ///< Those that have an initializer.
 };
 
 struct FunctionProto {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "onnx/fields.hpp"
 #include "onnx/files.hpp"
@@ -88,7 +89,7 @@ std::vector<T>& list_in(AttributeProto& value) {
 
 class ModelReader {
  public:
-  explicit ModelReader(ModelFiles files) : files_(std::move(files)) {}
+  explicit ModelReader(ModelFiles& files) : files_(files) {}
 
   ModelProto read(std::string_view message) {
     ModelProto model;
@@ -130,8 +131,10 @@ class ModelReader {
     }
     std::set<std::string_view> initialized;
     for (const TensorProto& tensor : graph.initializers) initialized.insert(tensor.name);
-    std::erase_if(graph.inputs,
-                  [&](const ValueInfoProto& input) { return initialized.contains(input.name); });
+    for (ValueInfoProto& input : std::exchange(graph.inputs, {})) {
+      auto& list = initialized.contains(input.name) ? graph.optional_inputs : graph.inputs;
+      list.push_back(std::move(input));
+    }
     sort_nodes(graph);
     return graph;
   }
@@ -208,7 +211,7 @@ class ModelReader {
     model.functions.insert_or_assign(qualified(domain, name, overload), std::move(function));
   }
 
-  ModelFiles files_;
+  ModelFiles& files_;
 };
 
 /// What a file is, if it is plainly something other than a model.
@@ -230,12 +233,12 @@ bool is_model_file(const std::filesystem::path& path, std::string_view contents)
   return path.extension() == ".onnx" || contents.starts_with(kVersionField);
 }
 
-ModelProto read_model(std::string_view contents, ModelFiles files) {
+ModelProto read_model(std::string_view contents, ModelFiles& files) {
   if (const auto kind = other_kind(contents)) {
     fail(Status::InvalidGraph, "it is no ONNX model: it is {}", *kind);
   }
   try {
-    return ModelReader(std::move(files)).read(contents);
+    return ModelReader(files).read(contents);
   } catch (const protozero::end_of_buffer_exception&) {
     fail(Status::InvalidGraph, "it is {}: a field reaches past the end of its {} bytes",
          contents.starts_with(kVersionField) ? "cut off or damaged" : "no ONNX model",

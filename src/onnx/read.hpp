@@ -13,6 +13,6 @@ namespace frit::impl::onnx {
 [[nodiscard]] bool is_model_file(const std::filesystem::path& path, std::string_view contents);
 
 /// The result does not refer to `contents`.
-[[nodiscard]] ModelProto read_model(std::string_view contents, ModelFiles files);
+[[nodiscard]] ModelProto read_model(std::string_view contents, ModelFiles& files);
 
 }  // namespace frit::impl::onnx

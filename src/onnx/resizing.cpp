@@ -93,9 +93,13 @@ int64_t whole_size(double size) {
 void apply_scale(Use& use, ResizedAxis& entry, float scale) {
   require(scale > 0, Status::InvalidShape, "a scale is {}", scale);
   entry.scale = scale;
-  entry.to = scale == std::floor(scale)
-                 ? entry.from * whole_size(scale)
-                 : whole_size(scale * static_cast<float>(use.static_size(use[0], entry.axis)));
+  if (scale == std::floor(scale)) {
+    entry.to = entry.from * whole_size(scale);
+    return;
+  }
+  require(scale * estimate(entry.from) < kMaxScaledSize, Status::InvalidShape, "a scale is {}",
+          scale);
+  entry.to = use.size(cast(full(use.graph(), entry.from, DType::F32, {}) * scale, DType::I64));
 }
 
 /// Gives all `axes` the least, or the greatest, of their scales.
@@ -245,15 +249,25 @@ DType weighing_type(Value x) {
   return bit_width(x.dtype()) < 32 ? DType::F32 : DType::F64;
 }
 
+/// Not negative if the axis keeps its size, which a short one may even with a scale such as 1.1.
+Expr sameness(const ResizedAxis& entry) {
+  if (entry.is_cropped()) return -1;
+  const bool is_fractional = entry.scale && *entry.scale != std::floor(*entry.scale);
+  if (!is_fractional) return entry.to == entry.from ? 0 : -1;
+  return *entry.scale < 1 ? entry.to - entry.from : entry.from - entry.to;
+}
+
 Values import_resize(Use& use) {
   const ResizeOptions options = resize_options(use);
   const double outside = use.real("extrapolation_value", 0);
   const std::vector<ResizedAxis> axes = resized_axes(use, options);
-  const auto keeps_size = [](const ResizedAxis& entry) {
-    return entry.to == entry.from && !entry.is_cropped();
+  const auto keeps = [&](const Expr& nonnegative) {
+    return holds(use.graph(), nonnegative, /*usually=*/false, "it keeps its size");
   };
   // A scale that changes no size at all does nothing, in onnxruntime as in PyTorch.
-  if (std::ranges::all_of(axes, keeps_size)) return {use[0]};
+  Expr all_same = 0;
+  for (const ResizedAxis& entry : axes) all_same = min(all_same, sameness(entry));
+  if (keeps(all_same)) return {use[0]};
 
   const DType type = use[0].dtype();
   const bool is_nearest = options.filter == Filter::Nearest;
@@ -262,7 +276,7 @@ Values import_resize(Use& use) {
   std::vector<std::pair<int, Value>> inside;
   for (const ResizedAxis& entry : axes) {
     // With antialiasing, both leave each such axis alone.
-    if (keeps_size(entry) && (options.antialias || entry.scale.value_or(1) == 1)) continue;
+    if ((options.antialias || entry.scale.value_or(1) == 1) && keeps(sameness(entry))) continue;
     const Value at = cast(arange(use.graph(), 0, entry.to, 1), position_type);
     const Value positions = source_positions(at, entry, options.alignment);
     x = is_nearest ? sampled(x, entry, nearest_position(positions, entry, options.nearest))

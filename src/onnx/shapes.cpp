@@ -52,14 +52,11 @@ Expr size_or_operands(Use& use, const Expr& size, int axis) {
   if (size.is_constant() || axis >= x.rank() || provably_lt(0, size)) return size;
   const Expr own = x.size(axis);
   if (floor_div(own, size) * size == own) return size;  // Where one is 0, so is the other.
-  if (use.zeros().are_followed) return size + (own * (1 - min(size, 1)));
-  use.zeros().were_ruled_out = true;
-  require_nonnegative(
-      use.graph(), max(size - 1, -own),
-      fmt::format("size {} is 0, which without 'allowzero' stands for the operand's "
-                  "{}; a model with products does not support that",
-                  size, own));
-  return size;
+  // A formula could follow the rule, but would hide which sizes are equal, and products need that.
+  const std::string fact = fmt::format("size {} is not a 0 that stands for {}", size, own);
+  if (holds(use.graph(), max(size - 1, -own), /*usually=*/true, fact)) return size;
+  require_equal(use.graph(), size, 0);
+  return own;
 }
 
 Values import_reshape(Use& use) {
@@ -86,7 +83,8 @@ Values import_squeeze(Use& use) {
   if (!axes.empty()) return {squeeze(use[0], axes)};
   Axes ones;
   for (int axis = 0; axis < use[0].rank(); ++axis) {
-    if (use.static_size(use[0], axis) == 1) ones.push_back(axis);
+    const Expr size = use[0].size(axis);
+    if (use.decide(equality(size, 1), fmt::format("size {} is 1", size))) ones.push_back(axis);
   }
   return {squeeze(use[0], ones)};
 }

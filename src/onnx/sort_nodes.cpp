@@ -19,9 +19,7 @@ Names names_used_by(const NodeProto& node);
 
 /// The names that `body` takes from the graphs around it.
 Names outer_names(const GraphProto& body) {
-  Names names;
-  for (const ValueInfoProto& output : body.outputs) names.insert(output.name);
-  for (const NodeProto& node : body.nodes) names.merge(names_used_by(node));
+  Names names = names_read_in(body);
   for (const ValueInfoProto& input : body.inputs) names.erase(input.name);
   for (const TensorProto& tensor : body.initializers) names.erase(tensor.name);
   for (const NodeProto& node : body.nodes) {
@@ -60,6 +58,13 @@ std::vector<std::vector<size_t>> producers_of(const GraphProto& graph) {
 }
 
 }  // namespace
+
+Names names_read_in(const GraphProto& graph) {
+  Names names;
+  for (const ValueInfoProto& output : graph.outputs) names.insert(output.name);
+  for (const NodeProto& node : graph.nodes) names.merge(names_used_by(node));
+  return names;
+}
 
 void sort_nodes(GraphProto& graph) {
   const std::vector<std::vector<size_t>> producers = producers_of(graph);

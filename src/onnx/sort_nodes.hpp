@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string_view>
+
 #include "onnx/model.hpp"
 
 namespace frit::impl::onnx {
@@ -8,5 +11,8 @@ namespace frit::impl::onnx {
 /// file, but graph editors and quantisers often append their nodes, and onnxruntime accepts that.
 /// Nodes that are in order stay so. A cycle is an `Error`.
 void sort_nodes(GraphProto& graph);
+
+/// The names of the values that the nodes of `graph` use, also in subgraphs, and of its outputs.
+[[nodiscard]] std::set<std::string_view> names_read_in(const GraphProto& graph);
 
 }  // namespace frit::impl::onnx

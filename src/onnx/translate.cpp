@@ -53,8 +53,8 @@ struct NodeError : Error {
 
 class Translator {
  public:
-  Translator(const ModelProto& model, Graph& graph, DynamicZeros& zeros)
-      : model_(model), graph_(graph), known_(graph), zeros_(zeros) {}
+  Translator(const ModelProto& model, Graph& graph, Answers& answers)
+      : model_(model), graph_(graph), known_(graph), answers_(answers) {}
 
   Values run(const GraphProto& body, Scope scope, const Arguments& inputs) {
     require(scope.depth <= kMaxCallDepth, Status::InvalidGraph,
@@ -149,7 +149,7 @@ class Translator {
       return run_inner(body, {&scope, scope.call, scope.opset, scope.prefix},
                        {inputs.begin(), inputs.end()});
     };
-    Use use({graph_, known_, zeros_, scope.opset, inline_graph}, node, attributes,
+    Use use({graph_, known_, answers_, scope.opset, inline_graph}, node, attributes,
             std::move(operands));
     Values results = row->build(use);
     use.require_all_read();
@@ -159,14 +159,14 @@ class Translator {
   const ModelProto& model_;
   Graph& graph_;
   Known known_;
-  DynamicZeros& zeros_;
+  Answers& answers_;
   int64_t steps_ = 0;
 };
 
 }  // namespace
 
-Values translate(const ModelProto& model, Graph& graph, const Values& inputs, DynamicZeros& zeros) {
-  Values outputs = Translator(model, graph, zeros)
+Values translate(const ModelProto& model, Graph& graph, const Values& inputs, Answers& answers) {
+  Values outputs = Translator(model, graph, answers)
                        .run(model.graph, {.opset = model.opset}, {inputs.begin(), inputs.end()});
   graph.set_label("");
   return outputs;

@@ -98,6 +98,22 @@ int64_t Use::static_size(Value value, int axis) const {
   return size.constant_term();
 }
 
+bool Use::decide(const Expr& nonnegative, std::string_view fact) const {
+  const bool is_open = !known_answer(graph(), nonnegative);
+  return holds(graph(), nonnegative, is_open && context_.answers.next(estimate(nonnegative) >= 0),
+               fact);
+}
+
+std::optional<bool> Use::truth_of(Value value) const {
+  const Elements* found = context_.known.find(value.id());
+  if (found == nullptr) return std::nullopt;
+  require_one_element(found->size());
+  if (const auto* number = std::get_if<Scalar>(&found->front())) return number->to_double() != 0;
+  const auto* formula = std::get_if<Expr>(&found->front());
+  if (formula == nullptr) return std::nullopt;
+  return decide(max(*formula, -*formula) - 1, "its condition holds");
+}
+
 std::optional<Shape> Use::sizes_at(size_t position, std::string_view name) {
   if (const auto* list = find<Integers>(name)) return Shape(list->begin(), list->end());
   if (const std::optional<Value> operand = optional(position)) return sizes(*operand);

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "onnx/answers.hpp"
 #include "onnx/known.hpp"
 #include "onnx/model.hpp"
 #include "ops/value.hpp"
@@ -31,14 +32,6 @@ struct Undecided {
   std::string user;  ///< The ONNX node that needs it.
 };
 
-/// In a Reshape, a size of 0 stands for that of the operand, even if it is only 0 when the graph
-/// runs. A formula can follow that rule, but it hides which sizes are equal or constant, and
-/// products need to know. So a model with products rules the case out, and a run refuses it.
-struct DynamicZeros {
-  bool are_followed = false;
-  bool were_ruled_out = false;  ///< Whether some node needed that.
-};
-
 [[nodiscard]] Value constant_of(Graph& graph, const TensorProto& tensor);
 
 class Use {
@@ -49,7 +42,7 @@ class Use {
   struct Context {
     Graph& graph;
     Known& known;
-    DynamicZeros& zeros;
+    Answers& answers;
     int64_t opset;
     Inliner inline_graph;
   };
@@ -63,7 +56,6 @@ class Use {
 
   [[nodiscard]] Graph& graph() const { return context_.graph; }
   [[nodiscard]] int64_t opset() const { return context_.opset; }
-  [[nodiscard]] DynamicZeros& zeros() const { return context_.zeros; }
   [[nodiscard]] size_t output_count() const { return node_.outputs.size(); }
   [[nodiscard]] bool wants_output(size_t position) const;
 
@@ -83,6 +75,12 @@ class Use {
   [[nodiscard]] Scalar number(Value value) const;
   /// The size of `value` along `axis`, or `Undecided` if it is symbolic.
   [[nodiscard]] int64_t static_size(Value value, int axis) const;
+
+  /// `ops::holds`, for a question that has no usual answer but the one at the hints. If an import
+  /// without a call fails, it tries the other.
+  [[nodiscard]] bool decide(const Expr& nonnegative, std::string_view fact) const;
+  /// Whether the one element of `value` is not 0, if that follows from constants and sizes.
+  [[nodiscard]] std::optional<bool> truth_of(Value value) const;
 
   /// A list that is an attribute in older opsets, and the operand `position` in newer ones.
   [[nodiscard]] std::optional<Shape> sizes_at(size_t position, std::string_view name);

@@ -94,8 +94,7 @@ class Einsum {
             "the subscripts '{}' do not fit the shape {}", term, value.shape());
     for (int axis = 0; axis < value.rank(); ++axis) {
       Expr& size = sizes_.emplace(axes[axis], 1).first->second;
-      if (value.size(axis) == 1) continue;
-      size = size == 1 ? value.size(axis) : require_equal(value.graph(), size, value.size(axis));
+      size = broadcast_size(value.graph(), size, value.size(axis));
     }
     operands_.push_back({value, axes});
   }
@@ -116,7 +115,8 @@ class Einsum {
     const Index index = identity_index(shape);
     Index map(x.axes.size());
     for (int axis = 0; axis < x.value.rank(); ++axis) {
-      if (x.value.size(axis) != 1) map[axis] = index[axes.find(x.axes[axis])];
+      const size_t place = axes.find(x.axes[axis]);
+      if (!stretches(x.value.graph(), x.value.size(axis), shape[place])) map[axis] = index[place];
     }
     const Value ordered = view(x.value, shape, std::move(map));
     if (axes == wanted) return ordered;

@@ -59,6 +59,25 @@ Expr require_equal(Graph& graph, const Expr& a, const Expr& b) {
   return b.complexity() < a.complexity() ? b : a;
 }
 
+Expr equality(const Expr& a, const Expr& b) {
+  return min(a - b, b - a);
+}
+
+std::optional<bool> known_answer(const Graph& graph, const Expr& nonnegative) {
+  if (const auto value = graph.example_value(nonnegative)) return *value >= 0;
+  if (graph.is_required(nonnegative) || provably_nonnegative(nonnegative)) return true;
+  if (graph.is_required(-nonnegative - 1) || provably_lt(nonnegative, 0)) return false;
+  return std::nullopt;
+}
+
+bool holds(Graph& graph, const Expr& nonnegative, bool usually, std::string_view fact) {
+  const bool answer = known_answer(graph, nonnegative).value_or(usually);
+  require_nonnegative(
+      graph, answer ? nonnegative : -nonnegative - 1,
+      fmt::format("the graph is only for calls where it is {} that {}", answer, fact));
+  return answer;
+}
+
 void require_same_type(std::span<const Value> values) {
   for (const Value& value : values) {
     require(value.dtype() == values.front().dtype(), Status::InvalidDataType,

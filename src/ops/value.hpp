@@ -46,6 +46,15 @@ using Axes = std::vector<int64_t>;
 void require_nonnegative(Graph& graph, const Expr& nonnegative, const std::string& message);
 /// States that `a` equals `b` in the same way, and gives the simpler of the two.
 Expr require_equal(Graph& graph, const Expr& a, const Expr& b);
+/// An expression that is not negative exactly where `a` equals `b`.
+[[nodiscard]] Expr equality(const Expr& a, const Expr& b);
+/// Whether `nonnegative` >= 0, if that is proven, already required, or seen in the graph's example.
+[[nodiscard]] std::optional<bool> known_answer(const Graph& graph, const Expr& nonnegative);
+/// Decides whether `nonnegative` >= 0, for an op whose form depends on that: by the `known_answer`,
+/// or else as it `usually` is. The answer becomes a requirement, so the graph refuses the calls
+/// that need the other form. `fact` words the condition, as in "size n is 1".
+[[nodiscard]] bool holds(Graph& graph, const Expr& nonnegative, bool usually,
+                         std::string_view fact);
 void require_same_type(std::span<const Value> values);
 void require_accepted(Operands operands, DType type);
 

@@ -61,6 +61,24 @@ Value view(Value x, const Shape& shape, Index map) {
   return {x.graph(), x.graph().view(x.id(), shape, {.map = std::move(map)})};
 }
 
+bool stretches(Graph& graph, const Expr& size, const Expr& target) {
+  if (size.is_constant() || size == target || target == 1) return size == 1;
+  const auto fact = [&] { return fmt::format("size {} broadcasts to {}", size, target); };
+  // Such a size, as of a slice of one element, is 0 only where the tensors are empty.
+  if (provably_le(size, 1) && holds(graph, size - min(target, 1), /*usually=*/true, fact())) {
+    return true;
+  }
+  // Without an example, the requirement that the sizes are equal rules the case out.
+  if (!graph.example_value(size) || !graph.example_value(target)) return false;
+  const Expr is_one_alone = min(equality(size, 1), -equality(target, 1) - 1);
+  return holds(graph, is_one_alone, /*usually=*/false, fact());
+}
+
+Expr broadcast_size(Graph& graph, const Expr& a, const Expr& b) {
+  if (stretches(graph, b, a)) return a;
+  return stretches(graph, a, b) ? b : require_equal(graph, a, b);
+}
+
 Shape broadcast_shape(std::span<const Value> values) {
   Shape shape;
   for (const Value& value : values) {
@@ -68,7 +86,7 @@ Shape broadcast_shape(std::span<const Value> values) {
     if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
     auto size = shape.end() - std::ssize(other);
     for (const Expr& own : other) {
-      if (own != 1) *size = *size == 1 ? own : require_equal(value.graph(), *size, own);
+      *size = broadcast_size(value.graph(), *size, own);
       ++size;
     }
   }
@@ -85,7 +103,7 @@ Value broadcast_from(Value x, const Shape& shape, int first_axis) {
   const Index index = identity_index(shape);
   Index map(x.rank());
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (x.size(axis) == 1) continue;
+    if (stretches(x.graph(), x.size(axis), shape.at(first_axis + axis))) continue;
     require_equal(x.graph(), x.size(axis), shape.at(first_axis + axis));
     map[axis] = index[first_axis + axis];
   }

@@ -12,7 +12,12 @@ namespace frit::impl::ops {
 /// result[i] = x[map(i)], where `map` is over `identity_index(shape)` and stays inside `x`.
 [[nodiscard]] Value view(Value x, const Shape& shape, Index map);
 
-/// The shape that all of `values` broadcast to. Only a constant size of 1 stretches.
+/// Whether an axis of `size` is stretched to `target`. It is if the size is the constant 1, cannot
+/// be more than 1, or is 1 in the graph's example. Else the two must be equal.
+[[nodiscard]] bool stretches(Graph& graph, const Expr& size, const Expr& target);
+/// The size that both broadcast to.
+[[nodiscard]] Expr broadcast_size(Graph& graph, const Expr& a, const Expr& b);
+/// The shape that all of `values` broadcast to.
 [[nodiscard]] Shape broadcast_shape(std::span<const Value> values);
 [[nodiscard]] Value broadcast(Value x, const Shape& shape);
 /// Broadcasts `x` so that its first axis becomes `first_axis` of `shape`.

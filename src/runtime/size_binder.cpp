@@ -105,6 +105,11 @@ class SizeBinder::Solver {
       require(values_[slot] == size.value, Status::InvalidArguments,
               "size {} is given twice, as {} and as {}", size.name, values_[slot], size.value);
     }
+    // A symbol that allows one value is a constant in every shape, so no tensor gives it.
+    for (int slot = 0; const SizeSymbol& symbol : signature_.sizes) {
+      if (symbol.min == symbol.max && is_open(slot)) set(slot, symbol.min, kNoTensor);
+      ++slot;
+    }
   }
 
   /// Binds all that the shapes determine, and with `use_strides` the strides too.

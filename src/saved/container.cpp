@@ -59,7 +59,7 @@ void require_of_file(bool condition, fmt::format_string<const Args&...> format,
 
 FileHeader read_header(const OpenFile& file) {
   FileHeader header;
-  const size_t count = file.read(bytes_of(header));
+  const size_t count = file.read_at(0, bytes_of(header));
   const std::string_view start = as_text(bytes_of(header).first(count));
   require_of_file(count > 0, "the file is empty");
   require_of_file(!is_lfs_pointer(start),
@@ -83,16 +83,20 @@ FileHeader read_header(const OpenFile& file) {
 }  // namespace
 
 Container Container::read(const std::string& path) {
-  const OpenFile file(path, O_RDONLY);
+  return read(OpenFile(path, O_RDONLY));
+}
+
+Container Container::read(const OpenFile& file) {
   const FileHeader header = read_header(file);
   uint64_t left = header.file_bytes - sizeof header;
   std::vector<SharedBytes> blocks;
   std::vector<ByteSpan> pieces;
   const auto read_block = [&](uint64_t bytes) {
     require_of_file(bytes <= left, "the file is damaged: a section runs past its end");
-    left -= bytes;
     std::vector<std::byte> block(bytes);
-    require_of_file(file.read(block) == bytes, "the file was cut off while it was read");
+    require_of_file(file.read_at(header.file_bytes - left, block) == bytes,
+                    "the file was cut off while it was read");
+    left -= bytes;
     pieces.emplace_back(block);
     return blocks.emplace_back(share(std::move(block)));
   };
@@ -112,6 +116,7 @@ Container Container::read(const std::string& path) {
   }
   require_of_file(checksum(pieces) == header.checksum,
                   "the file is damaged: its checksum does not match");
+  result.file_checksum_ = header.checksum;
   return result;
 }
 

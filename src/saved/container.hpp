@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "support/os/open_file.hpp"
 #include "support/shared_bytes.hpp"
 
 namespace frit::impl::saved {
@@ -17,6 +19,7 @@ class Container {
  public:
   /// A file that is of another kind, cut off, damaged or newer is an `Error` that says which.
   [[nodiscard]] static Container read(const std::string& path);
+  [[nodiscard]] static Container read(const OpenFile& file);
   void write(const std::string& path) const;
 
   void add(std::string name, ByteSpan bytes);
@@ -29,10 +32,13 @@ class Container {
   [[nodiscard]] ByteSpan section(std::string_view name) const;
   [[nodiscard]] Settings settings(std::string_view name) const;
   [[nodiscard]] const std::vector<SharedBytes>& data() const { return data_; }
+  /// That of the file which it was read from.
+  [[nodiscard]] uint64_t file_checksum() const { return file_checksum_; }
 
  private:
   std::map<std::string, SharedBytes, std::less<>> sections_;  ///< But for the data.
   std::vector<SharedBytes> data_;
+  uint64_t file_checksum_ = 0;
 };
 
 /// One that is not there is an `Error`.

@@ -48,7 +48,8 @@ void read_text(std::string_view bytes, Steps steps) {
 
 void read_onnx(std::string_view bytes, Steps steps) {
   allowing_refusal([&] {
-    const onnx::ModelProto model = onnx::read_model(bytes, {std::nullopt, /*is_mapped=*/false});
+    onnx::ModelFiles files(std::nullopt, /*is_mapped=*/false);
+    const onnx::ModelProto model = onnx::read_model(bytes, files);
     onnx::require_supported(model);
     exercise(onnx::import_model(model, {}), steps);
   });

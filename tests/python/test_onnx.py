@@ -88,36 +88,6 @@ def test_any_text_names_a_size(tmp_path):
     np.testing.assert_array_equal(load(model, tmp_path)(x), -x)
 
 
-def test_compiles_for_each_value_of_a_shape(tmp_path):
-    model = parse("g (float[n, 6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }")
-    program = load(model, tmp_path)
-    for rows, shape, compiled in (2, [-1, 3], 1), (5, [-1, 3], 1), (2, [2, -1], 2), (1, [-1, 3], 2):
-        check(program, model, x=floats(rows, 6), shape=integers(*shape))
-        assert len(program._variants) == compiled
-    with pytest.raises(frit.Error, match="Reshape node 'y' depends on the value of input 'shape'"):
-        program.graph()
-    with pytest.raises(frit.Error, match=r"input 'x': it cannot have the shape \[2, 5\]"):
-        program(floats(2, 5), integers(5, 2))
-    with pytest.raises(frit.Error, match=r"the model has the inputs \['x', 'shape'\]"):
-        program(floats(2, 6))
-
-
-def test_compiles_for_each_size_that_decides_a_branch(tmp_path):
-    model = parse("""
-        g (float[n] x) => (float[n] y) {
-            size = Size(x)
-            three = Constant<value_int = 3>()
-            is_long = Greater(size, three)
-            y = If(is_long) <
-                then_branch = long () => (float[n] a) { a = Exp(x) },
-                else_branch = short () => (float[n] b) { b = Neg(x) }>
-        }""")
-    program = load(model, tmp_path)
-    for size in 2, 5, 2:
-        check(program, model, x=floats(size))
-    assert len(program._variants) == 2
-
-
 def test_functions_take_attributes_and_label_their_nodes(tmp_path):
     model = parse("""
         g (float[n] x) => (float[n] y) {

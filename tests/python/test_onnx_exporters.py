@@ -7,7 +7,6 @@ import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-import frit
 from random_onnx import difference, session_of
 from test_onnx import RANDOM, floats, load, parse
 
@@ -84,9 +83,7 @@ def test_a_dynamic_zero_in_a_reshape_is_the_operands_size(check):
     check(f"(float[n, 9] x) => (y) {{ {steps} }}", floats(2, 9), floats(0, 9), rest=[-1])
 
     with_product = f"(float[n, 9] x) => (y, z) {{ {steps}  z = MatMul(x, w) }}"
-    program = check(with_product, floats(2, 9), rest=[-1], w=floats(9, 2))
-    with pytest.raises(frit.Error, match="size n is 0, which without 'allowzero'"):
-        program(floats(0, 9))
+    check(with_product, floats(2, 9), floats(0, 9), rest=[-1], w=floats(9, 2))
 
 
 def test_a_reshape_infers_a_size_of_an_empty_tensor(check):

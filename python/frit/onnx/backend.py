@@ -38,25 +38,33 @@ class PreparedModel:
 
         self._model = model
         self._outputs_type = namedtupledict("Outputs", output_names)
-        model._compile_for_all_calls()
+        try:
+            model._compiled([])
+        except Error as error:
+            if error.status != Status.invalid_arguments:  # Else its first run compiles it.
+                raise
 
     def run(self, inputs: _Inputs) -> tuple[Any, ...]:
         """`inputs` is a list, a dict or one array. The outputs go by position or by name."""
-        outputs = self._model._try_run(inputs)
+        executable = self._model._executable
+        outputs = None if executable is None else executable._try_run(inputs)
         if outputs is None:
             outputs = self._convert_and_run(inputs)
         return tuple.__new__(self._outputs_type, outputs)
 
     def _convert_and_run(self, inputs: _Inputs) -> list[NDArray[Any]]:
+        model = self._model
         if isinstance(inputs, Mapping):
-            arrays = self._model._by_name((), inputs)
+            optional = sorted(inputs.keys() - set(model.input_names))
+            required = model._in_order((), {n: x for n, x in inputs.items() if n not in optional})
+            given = [*required, *(inputs[name] for name in optional)]
         else:
-            arrays = self._model._by_name(
-                [inputs] if isinstance(inputs, np.ndarray) else inputs, {}
-            )
-        executable, arguments = self._model._specialize(
-            {name: _from_onnx(np.asarray(array)) for name, array in arrays.items()}
-        )
+            optional = []
+            given = model._in_order([inputs] if isinstance(inputs, np.ndarray) else inputs, {})
+        arguments = [_from_onnx(np.asarray(array)) for array in given]
+        executable = model._compiled(arguments[: len(model.input_names)])
+        if optional:
+            executable = executable._with_inputs(optional, arguments)
         outputs = executable._try_run(arguments)
         return outputs or [*map(_to_onnx, executable.submit(Stream("cpu"), arguments).outputs)]
 

@@ -1,5 +1,6 @@
 // What frit::runtime has in place of the compiler, the simulator, cpuinfo and the readers of YAML
 // and JSON.
+#include "api/handles.hpp"
 #include "api/recompile.hpp"
 #include "device/sim/sim_device.hpp"
 #include "target/database_file.hpp"
@@ -17,6 +18,12 @@ namespace {
 Program api::recompile(const saved::Container& /*file*/, const Device& /*device*/,
                        std::string_view reason) {
   left_out(reason, "compiler");
+}
+
+frit_executable_t api::new_loaded_executable(Program program, Device& device, saved::Container file,
+                                             std::shared_ptr<const OpenFile> /*opened*/) {
+  file = {};  // Each weight can then go once it is packed.
+  return new frit_executable(std::make_shared<const Executable>(std::move(program), device));
 }
 
 Device& sim_device(const Target& target) {

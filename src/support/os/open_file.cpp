@@ -29,15 +29,28 @@ struct stat OpenFile::status() const {
   return facts;
 }
 
-size_t OpenFile::read(std::span<std::byte> bytes) const {
+template <class Read>
+size_t OpenFile::fill(std::span<std::byte> bytes, const Read& read_some) const {
   size_t done = 0;
   while (done < bytes.size()) {
-    const ssize_t count = ::read(descriptor_, bytes.data() + done, bytes.size() - done);
+    const ssize_t count = read_some(bytes.subspan(done), done);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail_with_errno();
     if (count > 0) done += count;
   }
   return done;
+}
+
+size_t OpenFile::read(std::span<std::byte> bytes) const {
+  return fill(bytes, [&](std::span<std::byte> rest, size_t /*done*/) {
+    return ::read(descriptor_, rest.data(), rest.size());
+  });
+}
+
+size_t OpenFile::read_at(size_t offset, std::span<std::byte> bytes) const {
+  return fill(bytes, [&](std::span<std::byte> rest, size_t done) {
+    return pread(descriptor_, rest.data(), rest.size(), static_cast<off_t>(offset + done));
+  });
 }
 
 void OpenFile::write(ByteSpan bytes) const {

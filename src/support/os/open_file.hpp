@@ -24,12 +24,16 @@ class OpenFile {
   [[nodiscard]] struct stat status() const;
   /// Gives how many bytes it read, which is fewer than `bytes` holds only at the end of the file.
   [[nodiscard]] size_t read(std::span<std::byte> bytes) const;
+  /// The same from `offset` on. It leaves the file's position alone, so many threads may call it.
+  [[nodiscard]] size_t read_at(size_t offset, std::span<std::byte> bytes) const;
   void write(ByteSpan bytes) const;
   void flush_to_disk() const;
   /// Makes now the time of its last change, if it can.
   void touch() const;
 
  private:
+  template <class Read>
+  [[nodiscard]] size_t fill(std::span<std::byte> bytes, const Read& read_some) const;
   [[noreturn]] void fail_with_errno() const;
 
   std::filesystem::path path_;

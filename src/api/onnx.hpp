@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "frit/frit.h"
+#include "graph/source.hpp"
+
+namespace frit::impl::api {
+
+struct LoadedGraph {
+  Graph graph;
+  std::vector<std::string> files;  ///< Absolute: the file itself, and those of its external data.
+  /// Of an ONNX model, whose base graph it is. That of a file does not keep the weights in memory.
+  std::shared_ptr<const GraphSource> source;
+};
+
+/// An ONNX model or the text form, whichever the file holds. Only a model follows the `choices`.
+[[nodiscard]] LoadedGraph load_graph(const std::string& path, const SizeChoices& choices);
+[[nodiscard]] std::shared_ptr<const GraphSource> source_of(const frit_onnx_model& model);
+
+[[nodiscard]] std::vector<std::string> names_argument(const char* const* names, int count);
+
+}  // namespace frit::impl::api

@@ -1,0 +1,131 @@
+// Executables with variants, and those that take a model's optional inputs.
+#include "api/variants.hpp"
+
+#include <algorithm>
+
+#include "api/boundary.hpp"
+#include "api/compile.hpp"
+#include "api/devices.hpp"
+#include "api/host_copy.hpp"
+#include "api/onnx.hpp"
+#include "api/tensors.hpp"
+#include "compiler/variants.hpp"
+#include "graph/inspect.hpp"
+
+namespace frit::impl::api {
+namespace {
+
+Program compile_for(Device& device, Graph graph, const frit_options& options) {
+  const std::string_view wanted = fusion_device(graph);
+  require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
+          "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
+  CompileOptions chosen = to_options(&options, graph, device.target());
+  return compile_with_cache(std::move(graph), std::move(chosen));
+}
+
+Variants::Recipe recipe_for(std::shared_ptr<const GraphSource> source, Device& device,
+                            const frit_options* options) {
+  const frit_options given = options == nullptr ? frit_options() : *options;
+  Variants::Recipe recipe{
+      .source = std::move(source),
+      .choices = given.sizes,
+      .has_size_classes = given.has_size_classes,
+      .compile = [&device,
+                  given](Graph graph) { return compile_for(device, std::move(graph), given); },
+      .device = &device};
+  // In the order that `to_options` lists them.
+  for (const auto& [name, tensor] : given.frozen) recipe.frozen.push_back(tensor);
+  return recipe;
+}
+
+/// An executable that has no use for its variants lets go of them, and so of their source.
+frit_executable_t new_executable(const std::shared_ptr<const Variants>& variants) {
+  auto handle = std::make_unique<frit_executable>(variants->first());
+  handle->choices = variants->choices();
+  if (variants->has_choice()) handle->selector = variants.get();
+  if (variants->has_choice() || !variants->source().optional_inputs().empty()) {
+    handle->variants = variants;
+  }
+  return handle.release();
+}
+
+/// Gives `use(call)` for the call with these inputs, which have been written.
+template <class Use>
+auto with_example(const frit_tensor_t* examples, int count, const Use& use) {
+  const TensorRefs inputs = tensors_argument(examples, count, "examples");
+  const Call::Reader read = dense_bytes;
+  return use(Call{.inputs = inputs, .read = &read});
+}
+
+bool is_as_imported(const frit_graph& handle) {
+  return handle.origin != nullptr && handle.imported_extent == extent_of(handle.graph);
+}
+
+}  // namespace
+
+Graph chosen_graph(const frit_graph& handle, const SizeChoices& choices) {
+  if (choices.empty()) return handle.graph;
+  // A model may take another form once it knows a size.
+  if (is_as_imported(handle)) return handle.origin->graph_for({}, choices);
+  return specialize(handle.graph, choices);
+}
+
+std::shared_ptr<const GraphSource> source_of(const frit_graph& handle) {
+  if (is_as_imported(handle)) return handle.origin;
+  return std::make_shared<SingleGraph>([graph = handle.graph] { return graph; });
+}
+
+frit_executable_t compile_with_variants(Graph base, std::shared_ptr<const GraphSource> source,
+                                        Device& device, const frit_options* options) {
+  return new_executable(
+      std::make_shared<Variants>(recipe_for(std::move(source), device, options), std::move(base)));
+}
+
+frit_executable_t with_variants(std::shared_ptr<const Executable> base,
+                                std::shared_ptr<const GraphSource> source,
+                                const frit_options* options) {
+  Variants::Recipe recipe = recipe_for(std::move(source), base->device(), options);
+  return new_executable(std::make_shared<Variants>(std::move(recipe), std::move(base)));
+}
+
+}  // namespace frit::impl::api
+
+using namespace frit::impl;
+using namespace frit::impl::api;
+
+frit_status_t frit_executable_compile_onnx(frit_executable_t* executable, frit_engine_t engine,
+                                           frit_onnx_model_t model, int example_count,
+                                           const frit_tensor_t* examples, frit_options_t options) {
+  return guard([&] {
+    frit_executable_t& result = argument(executable, "executable");
+    const Variants::Recipe recipe =
+        recipe_for(source_of(argument(model, "model")), argument(engine, "engine").device, options);
+    result = new_executable(with_example(examples, example_count, [&](const Call& call) {
+      return std::make_shared<Variants>(recipe, call);
+    }));
+  });
+}
+
+frit_status_t frit_executable_get_optional_input(frit_executable_t executable, int position,
+                                                 const char** name) {
+  return guard([&] {
+    const auto& variants = argument(executable, "executable").variants;
+    const auto names = variants ? variants->source().optional_inputs() : std::span<std::string>();
+    const bool exists = position >= 0 && position < std::ssize(names);
+    argument(name, "name") = exists ? names[position].c_str() : nullptr;
+  });
+}
+
+frit_status_t frit_executable_with_inputs(frit_executable_t* opened, frit_executable_t executable,
+                                          int name_count, const char* const* names,
+                                          int example_count, const frit_tensor_t* examples) {
+  return guard([&] {
+    frit_executable_t& result = argument(opened, "opened");
+    const auto& variants = argument(executable, "executable").variants;
+    require(variants && !variants->source().optional_inputs().empty(), Status::InvalidArguments,
+            "the executable has no optional inputs");
+    result = new_executable(with_example(examples, example_count, [&](const Call& call) {
+      return variants->with_inputs(names_argument(names, name_count), call);
+    }));
+  });
+}

@@ -1,0 +1,139 @@
+#include "graph/specialize.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "support/error.hpp"
+#include "support/overloaded.hpp"
+
+namespace frit::impl {
+namespace {
+
+/// Copies a graph into one that has only sizes so far.
+class Specializer {
+ public:
+  /// `sizes` has, by slot of the source, what stands for each symbol in `result`.
+  Specializer(const Graph& source, std::span<const Expr> sizes, Graph& result)
+      : source_(source), sizes_(sizes), result_(result), new_ids_(source.node_count()) {}
+
+  void run() {
+    for (const auto& [nonnegative, message] : source_.requirements()) {
+      result_.add_requirement(replaced(nonnegative), message);
+    }
+    const std::vector<bool> live = source_.live_nodes();
+    for (NodeId id = 0; id < source_.node_count(); ++id) {
+      result_.set_label(source_.label(id));
+      if (live[id] || source_[id].is<prim::Input>()) new_ids_[id] = copy(source_[id]);
+    }
+    result_.set_label("");
+    for (const GraphOutput& output : source_.outputs()) {
+      const NodeId node = new_ids_[output.node];
+      if (output.reuses) {
+        result_.add_update(output.name, node, result_.inputs()[*output.reuses].node);
+      } else {
+        result_.add_output(output.name, node, replaced(output.strides));
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] Expr replaced(const Expr& expr) const {
+    return substitute(expr, [&](const AtomNode& symbol) {
+      return symbol.kind == AtomKind::Size ? std::optional(sizes_[symbol.slot]) : std::nullopt;
+    });
+  }
+
+  [[nodiscard]] std::vector<Expr> replaced(std::vector<Expr> exprs) const {
+    for (Expr& expr : exprs) expr = replaced(expr);
+    return exprs;
+  }
+
+  void replace_in(Primitive& primitive) const {
+    std::visit(Overloaded{[&](prim::Iota& iota) { iota.value = replaced(iota.value); },
+                          [&](prim::View& view) {
+                            view.map = replaced(view.map);
+                            view.conditions = replaced(view.conditions);
+                          },
+                          [&](prim::Sort& sort) {
+                            if (sort.first_rank) sort.first_rank = replaced(*sort.first_rank);
+                          },
+                          [](auto& /*other*/) {}},
+               primitive);
+  }
+
+  NodeId copy(Node node) {
+    node.type.shape = replaced(node.type.shape);
+    if (const auto* port = node.as<prim::Input>()) {
+      GraphInput input = source_.inputs()[port->position];
+      input.strides = replaced(input.strides);
+      return result_.add_input(std::move(input), node.type);
+    }
+    // The map of a view that has become empty may divide by zero.
+    if (std::ranges::count(node.type.shape, Expr(0)) > 0) {
+      return result_.fill(Scalar::from_bits(node.type.dtype, 0), node.type.shape);
+    }
+    for (NodeId& operand : node.operands) operand = new_ids_[operand];
+    replace_in(node.primitive);
+    return result_.add(std::move(node.primitive), std::move(node.operands), node.type);
+  }
+
+  const Graph& source_;
+  std::span<const Expr> sizes_;
+  Graph& result_;
+  std::vector<NodeId> new_ids_;
+};
+
+}  // namespace
+
+Graph specialize(const Graph& source, std::span<const SizeSymbol> symbols) {
+  Graph result;
+  std::vector<Expr> sizes;
+  for (const SizeSymbol& symbol : symbols) sizes.push_back(result.add_size(symbol));
+  Specializer(source, sizes, result).run();
+  return result;
+}
+
+Expr add_chosen_size(Graph& graph, SizeSymbol symbol, const SizeChoices& choices) {
+  const auto chosen = [&](const std::map<std::string, int64_t>& values) -> std::optional<int64_t> {
+    const auto found = values.find(symbol.name);
+    if (found == values.end()) return std::nullopt;
+    const int64_t value = found->second;
+    require(value >= symbol.min && value <= symbol.max, Status::InvalidShape,
+            "size {} must be {} {}, but {} is chosen for it", symbol.name,
+            value < symbol.min ? "at least" : "at most",
+            value < symbol.min ? symbol.min : symbol.max, value);
+    return value;
+  };
+  symbol.hint = chosen(choices.hints).value_or(symbol.hint);
+  const std::optional<int64_t> fixed = chosen(choices.fixed);
+  if (!fixed) return graph.add_size(std::move(symbol));
+  require(*fixed % symbol.divisor == 0, Status::InvalidShape,
+          "size {} must be a multiple of {}, but {} is chosen for it", symbol.name, symbol.divisor,
+          *fixed);
+  return *fixed;
+}
+
+void require_known_sizes(const SizeChoices& choices, std::span<const std::string> names) {
+  for (const auto* values : {&choices.fixed, &choices.hints}) {
+    for (const auto& [name, value] : *values) {
+      require(std::ranges::count(names, name) > 0, Status::InvalidShape,
+              "the graph has no size '{}'; it has {}", name, names.empty() ? "none" : join(names));
+    }
+  }
+}
+
+Graph specialize(const Graph& source, const SizeChoices& choices) {
+  if (choices.empty()) return source;
+  Graph result;
+  std::vector<Expr> sizes;
+  std::vector<std::string> names;
+  for (const SizeSymbol& symbol : source.sizes()) {
+    sizes.push_back(add_chosen_size(result, symbol, choices));
+    names.push_back(symbol.name);
+  }
+  require_known_sizes(choices, names);
+  Specializer(source, sizes, result).run();
+  return result;
+}
+
+}  // namespace frit::impl
