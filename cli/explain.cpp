@@ -51,6 +51,7 @@ void print_text(const nlohmann::json& explanation) {
     }
     fmt::print("{}: {}\n", kernel.at("name").get<std::string>(),
                kernel.at("domain").get<std::string>());
+    print_row("within", kernel.at("within"));
     print_row("computes", kernel.at("ops"));
     print_row("with", kernel.at("products"));
     print_row("reads", sources);

@@ -38,20 +38,21 @@ typedef enum {
 /** Why this thread's last failed call failed. Never NULL; it lasts until the next failure. */
 FRIT_API const char* frit_last_error(void);
 
-/** Tells apart the failures of a run that share the status `frit_invalid_arguments`. */
+/** Tells apart the failures of a run that share their status with others. */
 typedef enum {
   frit_cause_other = 0,
   frit_cause_index_out_of_range = 1, /**< The outputs hold unspecified values. */
-  frit_cause_overlap = 2, /**< Memory that a run writes is given twice. Nothing was written. */
+  frit_cause_overlap = 2,   /**< Memory that a run writes is given twice. Nothing was written. */
+  frit_cause_cancelled = 3, /**< The outputs hold unspecified values. */
   frit_cause_max = 0x7fff
 } frit_cause_t;
 
 /** Of the failure that `frit_last_error` describes. */
 FRIT_API frit_cause_t frit_last_error_cause(void);
 
-/** While this thread reads, builds or compiles a graph, Frit calls `check(context)` on it about 40
- *  times a second. If that gives other than 0, the call fails with `frit_runtime_error`. Runs are
- *  never interrupted. NULL removes the check. */
+/** While this thread reads, builds or compiles a graph, or runs one of its loops, Frit calls
+ *  `check(context)` on it about 40 times a second. If that gives other than 0, the call fails with
+ *  `frit_runtime_error`. NULL removes the check. */
 FRIT_API frit_status_t frit_set_interrupt_check(int (*check)(void* context), void* context);
 
 /** As in "0.1.0". */
@@ -234,6 +235,10 @@ FRIT_API frit_status_t frit_stream_get_engine(frit_stream_t stream, frit_engine_
 /** Blocks until all the runs given to the stream have ended. If any failed in the background since
  *  the last wait, it gives the failure of the one that was submitted first. */
 FRIT_API frit_status_t frit_stream_wait(frit_stream_t stream);
+/** From any thread: the runs given to the stream so far fail before their next kernel, with
+ *  `frit_runtime_error` and `frit_cause_cancelled`. It does not wait for that. Kernels that a GPU
+ *  has already been given still run. */
+FRIT_API frit_status_t frit_stream_cancel(frit_stream_t stream);
 /** Blocks until all the runs have ended, and drops their failures. */
 FRIT_API frit_status_t frit_stream_destroy(frit_stream_t stream);
 

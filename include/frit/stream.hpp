@@ -103,6 +103,8 @@ class stream : public handle<frit_stream_t> {
   engine get_engine() const {
     return engine(detail::query<frit_engine_t>(frit_stream_get_engine, get()), /*weak=*/true);
   }
+  /// From any thread: the runs given so far fail before their next kernel.
+  void cancel() const { detail::check(frit_stream_cancel(get())); }
   /// Blocks until all the runs given to the stream have ended. If any failed in the background
   /// since the last wait, it fails as the first of them did.
   stream& wait() {

@@ -89,6 +89,9 @@ Tensor random_input(const Executable& executable, size_t position, std::span<con
 }
 
 frit_comparison_t compare(const TensorRef& actual, const HostTensor& expected) {
+  require(std::ranges::equal(actual.shape, expected.shape()), Status::RuntimeError,
+          "an output has the shape [{}], but the reference gives [{}]", join(actual.shape),
+          join(expected.shape()));
   const reference::Comparison comparison = reference::compare(dense_copy(actual), expected);
   if (!comparison.worst) return {.position = -1};
   const reference::Comparison::Element& worst = *comparison.worst;
@@ -115,7 +118,8 @@ frit_status_t frit_executable_make_inputs(frit_executable_t executable, uint64_t
     const Executable& source = argument(executable, "executable").executable;
     const Signature& signature = source.program().signature;
     const std::span<frit_tensor_t> results = array_argument(inputs, input_count, "inputs");
-    const auto values = array_argument(symbol_values, std::ssize(signature.sizes), "symbol_values");
+    const auto values =
+        array_argument(symbol_values, std::ssize(executable->symbols), "symbol_values");
 
     std::vector<TensorRef> refs(results.size());
     std::vector<const TensorRef*> known;
@@ -132,7 +136,10 @@ frit_status_t frit_executable_make_inputs(frit_executable_t executable, uint64_t
               : lay_out(source, signature.inputs[position], dense_copy(refs[position]), chosen)));
     }
     std::ranges::transform(made, results.begin(), &std::unique_ptr<frit_tensor>::release);
-    std::ranges::copy(chosen, values.begin());
+    auto value = values.begin();
+    for (int slot = 0; slot < std::ssize(signature.sizes); ++slot) {
+      if (!std::ranges::binary_search(signature.computed_sizes, slot)) *value++ = chosen[slot];
+    }
   });
 }
 
@@ -159,7 +166,8 @@ frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t g
       copies.push_back(lay_out(source, output, dense[*output.reuses], values));
       refs[*output.reuses] = copies.back().ref();
     }
-    const std::vector<Tensor> actual = source.run_and_allocate(refs, named);
+    std::atomic<int64_t> draws = 0;  // The reference counts from 0 too.
+    const std::vector<Tensor> actual = source.run_and_allocate(refs, named, {.draws = &draws});
     const std::vector<HostTensor> expected = reference::evaluate(meaning, values, dense);
 
     std::vector<frit_comparison_t> compared;

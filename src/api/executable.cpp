@@ -32,7 +32,8 @@ std::vector<frit_parameter_t> to_parameters(std::span<const TensorSpec> specs,
 frit_executable::frit_executable(Program program, Device& device, std::span<const TensorRef> frozen)
     : shared(std::make_shared<const Executable>(std::move(program), device, frozen)) {
   const Signature& signature = executable.program().signature;
-  for (const SizeSymbol& size : signature.sizes) {
+  for (int slot = 0; const SizeSymbol& size : signature.sizes) {
+    if (std::ranges::binary_search(signature.computed_sizes, slot++)) continue;
     symbols.push_back({size.name.c_str(), size.min, size.max, size.divisor, size.hint});
   }
   inputs = to_parameters(signature.inputs, dims);
@@ -79,6 +80,11 @@ frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int in
     const SizeValues values = source.binder().bind(buffers_argument(inputs, input_count, "inputs"),
                                                    {}, sizes_argument(sizes, size_count));
     const std::vector<TensorSpec>& specs = source.program().signature.outputs;
+    for (size_t position = 0; position < specs.size(); ++position) {
+      require(!source.binder().is_late(position), Status::InvalidArguments,
+              "the shape of output '{}' depends on data, so only a run can tell it",
+              specs[position].name);
+    }
     int64_t axes = 0;
     for (const TensorSpec& spec : specs) axes += std::ssize(spec.shape);
     auto size = array_argument(shapes, axes, "shapes").begin();

@@ -32,6 +32,7 @@ std::string kernel_entry(const Explanation::Kernel& kernel) {
   return json::object({{"name", json::text(kernel.name)},
                        {"domain", json::text(kernel.domain)},
                        {"ops", array_of(kernel.ops, json::text)},
+                       {"within", array_of(kernel.within, json::text)},
                        {"inputs", array_of(kernel.inputs, json::text)},
                        {"reads_from", array_of(kernel.reads_from, position)},
                        {"outputs", array_of(kernel.outputs, json::text)},

@@ -61,21 +61,32 @@ Event submit_and_fill(Stream& stream, Run& run, const frit_run_t& given) {
   const SizeValues sizes = executable.binder().bind(run.inputs, {}, run.named);
 
   std::vector<std::unique_ptr<frit_tensor>> made(specs.size());
+  std::vector<std::optional<Tensor>> late;
   InlineArray<frit_tensor_t> outputs(specs.size());
   for (size_t position = 0; position < specs.size(); ++position) {
     const TensorSpec& spec = specs[position];
     outputs[position] = given.outputs[position];
     if (outputs[position] != nullptr) continue;
-    // An update shares the ownership of its input's memory.
-    made[position] = std::make_unique<frit_tensor>(
-        spec.reuses ? given.inputs[*spec.reuses]->tensor
-                    : executable.allocate(spec, sizes, stream.context()));
+    if (executable.binder().is_late(position)) {
+      late.resize(specs.size());
+      late[position] = Executable::empty_output(spec);
+      made[position] = std::make_unique<frit_tensor>(*late[position]);
+    } else {
+      // An update shares the ownership of its input's memory.
+      made[position] = std::make_unique<frit_tensor>(
+          spec.reuses ? given.inputs[*spec.reuses]->tensor
+                      : executable.allocate(spec, sizes, stream.context()));
+    }
     outputs[position] = made[position].get();
   }
 
   frit_run_t filled = given;
   filled.outputs = outputs.data();
+  run.late_outputs = late;
   Event end = submit_into(stream, run, filled);
+  for (size_t position = 0; position < late.size(); ++position) {
+    if (late[position]) made[position]->tensor = *std::move(late[position]);
+  }
   for (size_t position = 0; position < specs.size(); ++position) {
     if (made[position]) given.outputs[position] = made[position].release();
   }

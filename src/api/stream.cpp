@@ -149,6 +149,10 @@ frit_status_t frit_stream_wait(frit_stream_t stream) {
   return guard([&] { argument(stream, "stream").stream.wait(); });
 }
 
+frit_status_t frit_stream_cancel(frit_stream_t stream) {
+  return guard([&] { argument(stream, "stream").stream.cancel(); });
+}
+
 frit_status_t frit_stream_destroy(frit_stream_t stream) {
   if (stream == nullptr) return frit_success;
   // The last runs may still need the engine's allocator.

@@ -1,31 +1,14 @@
 #include "compiler/compile.hpp"
 
-#include <set>
+#include <algorithm>
 
 #include "codegen/codegen.hpp"
 #include "compiler/launches.hpp"
+#include "compiler/pieces.hpp"
 #include "compiler/pipeline.hpp"
 
 namespace frit::impl {
 namespace {
-
-/// Kernels do not check their arithmetic, so a run checks the counts that the verifier could not.
-void require_bounded_counts(const Graph& graph, Signature& signature) {
-  constexpr int64_t kMost = int64_t{1} << kMaxElementsLog2;
-  const std::vector<bool> live = graph.live_nodes();
-  std::set<Shape> shapes;
-  std::set<Expr> counts;
-  for (NodeId id = 0; id < graph.node_count(); ++id) {
-    const Shape& shape = graph[id].type.shape;
-    if (!live[id] || !shapes.insert(shape).second) continue;
-    const Expr count = element_count(shape);
-    if (count.bounds().max <= kMost || !counts.insert(count).second) continue;
-    signature.requirements.push_back(
-        {kMost - count,
-         fmt::format("{}: the shape {} is too large: a value has at most 2^{} elements",
-                     graph.name_of(id), shape, kMaxElementsLog2)});
-  }
-}
 
 Signature signature_of(const Graph& graph) {
   Signature signature{{graph.sizes().begin(), graph.sizes().end()},
@@ -40,27 +23,39 @@ Signature signature_of(const Graph& graph) {
     signature.outputs.push_back(
         {output.name, type.dtype, type.shape, output.strides, output.reuses});
   }
-  require_bounded_counts(graph, signature);
+  for (int slot = 0; slot < std::ssize(graph.sizes()); ++slot) {
+    if (graph.scopes().definer_of(slot)) signature.computed_sizes.push_back(slot);
+  }
+  // With control, the steps check the counts of each piece.
+  if (!graph.scopes().has_control()) {
+    std::ranges::move(bounded_counts(graph), std::back_inserter(signature.requirements));
+  }
   return signature;
 }
 
 }  // namespace
 
 Program compile(const Graph& source, const CompileOptions& options) {
-  const Graph graph = prepare(source, options);
-  Program program{options.target, signature_of(source)};
-  program.frozen_inputs = options.frozen_inputs;
-  add_launches(graph, make_schedule(graph, options), options, program);
+  ScheduledProgram scheduled = schedule_program(source, options);
+  Program program{.target = options.target,
+                  .signature = signature_of(source),
+                  .steps = std::move(scheduled.steps),
+                  .variable_count = scheduled.variable_count,
+                  .frozen_inputs = options.frozen_inputs};
+  add_launches(scheduled.pieces, scheduled.schedules, options, program);
   return program;
 }
 
 std::string emit_listing(const Graph& graph, const CompileOptions& options, Listing listing) {
-  const Schedule schedule = make_schedule(prepare(graph, options), options);
+  std::vector<ScheduledKernel> kernels;
+  for (Schedule& schedule : schedule_program(graph, options).schedules) {
+    std::ranges::move(schedule.kernels, std::back_inserter(kernels));
+  }
   std::vector<lane::Function> functions;
-  functions.reserve(schedule.kernels.size());  // `named` points into it.
+  functions.reserve(kernels.size());  // `named` points into it.
   std::vector<NamedFunction> named;
   std::string text;
-  for (const ScheduledKernel& kernel : schedule.kernels) {
+  for (const ScheduledKernel& kernel : kernels) {
     auto [plan, lowered] = lower_kernel(kernel.bound.kernel, kernel.buffers, options);
     text += fmt::format("tile {0} {{\n{1}}}\n\nplan {0} {{\n{2}}}\n\nlane {0} {{\n{3}}}\n\n",
                         kernel.name, kernel.bound.kernel, describe(plan), lowered.function);

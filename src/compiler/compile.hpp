@@ -48,6 +48,7 @@ struct Explanation {
     double flops = 0;        ///< Ops on floats. A math function is one, and a product of a dot two.
     double integer_ops = 0;  ///< The same for integers, apart from those of addresses.
     std::vector<std::string> products;  ///< The instruction of each dot.
+    std::vector<std::string> within;    ///< The branches and loops around it, the outermost first.
   };
   /// Why the result of `op`, which kernel `producer` computes, goes through memory.
   struct Refusal {

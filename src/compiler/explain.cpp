@@ -120,76 +120,140 @@ Explanation::Refusal why_in_phases(const Graph& graph, const fusion::Group& grou
   return {std::string(graph.name_of(node)), producer, std::string(to_string(reason))};
 }
 
-Explanation describe(const Graph& graph, const Schedule& schedule, std::span<const int64_t> sizes) {
-  const fusion::Plan& plan = schedule.plan;
-  std::vector<ScheduledKernel> kernels = schedule.kernels;
-  std::erase_if(kernels, [](const ScheduledKernel& kernel) { return kernel.prepares; });
-  Explanation explanation;
-  std::map<BufferId, int> writers;
-  std::map<NodeId, int> passed_on;
-  for (const auto& [name, group, bound, prepares, buffers] : kernels) {
-    const auto number = static_cast<int>(explanation.kernels.size());
-    Explanation::Kernel kernel{name, describe_domain(bound.kernel),
-                               op_names(graph, plan.groups[group])};
-    kernel.flops = count_ops(bound.kernel, sizes, is_float);
-    kernel.integer_ops = count_ops(bound.kernel, sizes, is_integer);
-    for (const auto& [id, bytes] : traffic<inst::Load>(plan, bound, sizes)) {
-      kernel.bytes += bytes;
-      const Buffer& buffer = plan.buffers[id];
-      if (buffer.kind == Buffer::Kind::Input) {
-        kernel.inputs.push_back(graph.inputs()[buffer.position].name);
-      }
-      if (!writers.contains(id)) continue;
-      add_once(kernel.reads_from, writers[id]);
-      if (kernels[writers[id]].group != group) passed_on[buffer.node] = writers[id];
-    }
-    for (const auto& [id, bytes] : traffic<inst::Store>(plan, bound, sizes)) {
-      kernel.bytes += bytes;
-      const Buffer& buffer = plan.buffers[id];
-      if (buffer.kind == Buffer::Kind::Output) {
-        kernel.outputs.push_back(graph.outputs()[buffer.position].name);
-      }
-      if (writers.contains(id)) add_once(kernel.reads_from, writers[id]);
-      writers[id] = number;
-    }
-    const bool is_last_phase =
-        number > 0 && kernels[number - 1].group == group &&
-        (number + 1 == std::ssize(kernels) || kernels[number + 1].group != group);
-    if (is_last_phase) {
-      explanation.refusals.push_back(why_in_phases(graph, plan.groups[group], number - 1));
-    }
-    explanation.kernels.push_back(std::move(kernel));
-  }
-  for (const auto& [node, producer] : passed_on) {
-    explanation.refusals.push_back({std::string(graph.name_of(node)), producer,
-                                    std::string(to_string(plan.refusals.at(node)))});
-  }
-  return explanation;
-}
-
 std::vector<std::string> products_of(const ScheduledKernel& kernel, const CompileOptions& options) {
   if (!kernel.bound.kernel.has<inst::Dot>()) return {};
   const LoweringJob job{kernel.bound.kernel, options.target, kernel.buffers, options.modes.fpmath};
   return product_instructions(job, candidates(job, options.candidate + 1).back());
 }
 
+/// The kernels that a run launches.
+std::vector<const ScheduledKernel*> launched(const Schedule& schedule) {
+  std::vector<const ScheduledKernel*> kernels;
+  for (const ScheduledKernel& kernel : schedule.kernels) {
+    if (!kernel.prepares) kernels.push_back(&kernel);
+  }
+  return kernels;
+}
+
+/// Adds the kernels and the refusals of one piece after another to an explanation.
+class Describer {
+ public:
+  Describer(const Graph& source, std::span<const int64_t> sizes) : source_(source), sizes_(sizes) {}
+
+  void add(const Piece& piece, const Schedule& schedule) {
+    const fusion::Plan& plan = schedule.plan;
+    const std::vector<const ScheduledKernel*> kernels = launched(schedule);
+    writers_.clear();
+    passed_on_.clear();
+    for (size_t step = 0; step < kernels.size(); ++step) {
+      const size_t group = kernels[step]->group;
+      const bool is_last_phase = step > 0 && kernels[step - 1]->group == group &&
+                                 (step + 1 == kernels.size() || kernels[step + 1]->group != group);
+      if (is_last_phase) {
+        explanation.refusals.push_back(
+            why_in_phases(piece.graph, plan.groups[group], number() - 1));
+      }
+      explanation.kernels.push_back(describe(piece, plan, *kernels[step]));
+    }
+    for (const auto& [node, producer] : passed_on_) {
+      explanation.refusals.push_back({std::string(piece.graph.name_of(node)), producer,
+                                      std::string(to_string(plan.refusals.at(node)))});
+    }
+  }
+
+  Explanation explanation;
+
+ private:
+  struct Writer {
+    int kernel = 0;
+    size_t group = 0;
+  };
+
+  /// Of the next kernel.
+  [[nodiscard]] int number() const { return static_cast<int>(explanation.kernels.size()); }
+
+  Explanation::Kernel describe(const Piece& piece, const fusion::Plan& plan,
+                               const ScheduledKernel& scheduled) {
+    const schedule::BoundKernel& bound = scheduled.bound;
+    Explanation::Kernel kernel{.name = scheduled.name,
+                               .domain = describe_domain(bound.kernel),
+                               .ops = op_names(piece.graph, plan.groups[scheduled.group]),
+                               .flops = count_ops(bound.kernel, sizes_, is_float),
+                               .integer_ops = count_ops(bound.kernel, sizes_, is_integer),
+                               .within = piece.within};
+    for (const auto& [id, bytes] : traffic<inst::Load>(plan, bound, sizes_)) {
+      kernel.bytes += bytes;
+      const Buffer& buffer = plan.buffers[id];
+      if (buffer.kind == Buffer::Kind::Input) note_read(piece.inputs[buffer.position], kernel);
+      if (!writers_.contains(id)) continue;
+      add_once(kernel.reads_from, writers_[id].kernel);
+      if (writers_[id].group != scheduled.group) passed_on_[buffer.node] = writers_[id].kernel;
+    }
+    for (const auto& [id, bytes] : traffic<inst::Store>(plan, bound, sizes_)) {
+      kernel.bytes += bytes;
+      const Buffer& buffer = plan.buffers[id];
+      if (buffer.kind == Buffer::Kind::Output) note_write(piece, buffer.position, kernel);
+      if (writers_.contains(id)) add_once(kernel.reads_from, writers_[id].kernel);
+      writers_[id] = {number(), scheduled.group};
+    }
+    return kernel;
+  }
+
+  void note_read(const BufferRef& place, Explanation::Kernel& kernel) {
+    if (place.kind == BufferRef::Kind::Input) {
+      kernel.inputs.push_back(source_.inputs()[place.position].name);
+      return;
+    }
+    for (const int writer : variable_writers_[place.position]) add_once(kernel.reads_from, writer);
+  }
+
+  void note_write(const Piece& piece, int output, Explanation::Kernel& kernel) {
+    const BufferRef place = piece.outputs[output];
+    if (place.kind == BufferRef::Kind::Output) {
+      kernel.outputs.push_back(source_.outputs()[place.position].name);
+      return;
+    }
+    variable_writers_[place.position].push_back(number());
+    explanation.refusals.push_back(
+        {kernel.ops.back(), number(), "a branch, a loop or a computed size comes before its use"});
+  }
+
+  const Graph& source_;
+  std::span<const int64_t> sizes_;
+  std::map<int, std::vector<int>> variable_writers_;
+  // Within the current piece.
+  std::map<BufferId, Writer> writers_;
+  std::map<NodeId, int> passed_on_;
+};
+
+Explanation describe(const Graph& source, const ScheduledProgram& program,
+                     std::span<const int64_t> sizes) {
+  Describer describer(source, sizes);
+  for (size_t piece = 0; piece < program.pieces.size(); ++piece) {
+    describer.add(program.pieces[piece], program.schedules[piece]);
+  }
+  return std::move(describer.explanation);
+}
+
 }  // namespace
 
 Explanation explain(const Graph& source, const CompileOptions& options,
                     std::span<const int64_t> sizes) {
-  const Graph graph = prepare(source, options);
-  const Schedule schedule = make_schedule(graph, options);
-  Explanation explanation = describe(graph, schedule, sizes);
-  for (auto described = explanation.kernels.begin();
-       const ScheduledKernel& kernel : schedule.kernels) {
-    if (!kernel.prepares) (described++)->products = products_of(kernel, options);
+  const ScheduledProgram program = schedule_program(source, options);
+  Explanation explanation = describe(source, program, sizes);
+  auto described = explanation.kernels.begin();
+  for (const Schedule& schedule : program.schedules) {
+    for (const ScheduledKernel* kernel : launched(schedule)) {
+      (described++)->products = products_of(*kernel, options);
+    }
   }
   explanation.modes = options.modes;
-  explanation.accumulators = accumulators_of(graph);
+  for (const Piece& piece : program.pieces) {
+    std::ranges::move(accumulators_of(piece.graph), std::back_inserter(explanation.accumulators));
+  }
   const CompileOptions unfused{.target = options.target, .fuse = false, .modes = options.modes};
-  const Graph plain = prepare(source, unfused);
   for (const Explanation::Kernel& kernel :
-       describe(plain, make_schedule(plain, unfused), sizes).kernels) {
+       describe(source, schedule_program(source, unfused), sizes).kernels) {
     ++explanation.unfused_kernels;
     explanation.unfused_bytes += kernel.bytes;
   }

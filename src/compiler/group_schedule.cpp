@@ -34,7 +34,6 @@ void GroupSchedule::separate_chains_that_cannot_run() {
 
 void GroupSchedule::finish() && {
   const bool prepares = whole_.plan.groups[group_].prepares;
-  int& number = prepares ? whole_.fold_count : whole_.launch_count;
   for (BoundKernel& bound : kernels_) {
     if (const std::optional<Expr> words = sort_workspace(bound.kernel, options_.target)) {
       const tile::ValueId sort = bound.kernel.find<inst::Sort>().value();
@@ -43,8 +42,7 @@ void GroupSchedule::finish() && {
     }
     tile::verify(bound.kernel);
     std::vector<BufferTraits> buffers = traits_of(bound);
-    whole_.kernels.push_back({fmt::format("{}{}", prepares ? "fold" : "kernel", number++), group_,
-                              std::move(bound), prepares, std::move(buffers)});
+    whole_.kernels.push_back({"", group_, std::move(bound), prepares, std::move(buffers)});
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "compiler/compile_kernel.hpp"
 #include "compiler/find_matmul.hpp"
+#include "compiler/pieces.hpp"
 #include "threads/parallel_for.hpp"
 
 namespace frit::impl {
@@ -48,10 +49,6 @@ class KernelTable {
   std::vector<CompiledKernel> compiled_;
 };
 
-Expr bytes_of(const TensorType& type) {
-  return ceil_div(element_count(type.shape) * bit_width(type.dtype), 8);
-}
-
 Launch launch_of(std::string name, int number, const CompiledKernel& compiled) {
   return {.name = std::move(name),
           .kernel = number,
@@ -89,13 +86,8 @@ void take_kernels(const KernelTable& table, Program& program) {
 /// Shares out the kernels and the buffers between a program and its preparation.
 class LaunchPlanner {
  public:
-  LaunchPlanner(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
-                Program& program)
-      : graph_(graph),
-        schedule_(schedule),
-        options_(options),
-        for_packing_(options),
-        program_(program) {
+  LaunchPlanner(const CompileOptions& options, Program& program)
+      : options_(options), for_packing_(options), program_(program) {
     // A packing runs once. Its transposes compile several times faster in the narrowest vectors.
     for_packing_.target.vector_bytes = Target().vector_bytes;
     preparation_.target = program.target;
@@ -104,28 +96,55 @@ class LaunchPlanner {
     }
   }
 
-  void run() {
+  void run(std::span<const Piece> pieces, std::span<const Schedule> schedules) {
     std::vector<int> numbers;
-    for (const ScheduledKernel& kernel : schedule_.kernels) {
-      numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.buffers, options_));
+    for (const Schedule& schedule : schedules) {
+      for (const ScheduledKernel& kernel : schedule.kernels) {
+        numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.buffers, options_));
+      }
     }
     kernels_.compile_new();
-    for (size_t step = 0; step < numbers.size(); ++step) {
-      note_needs(schedule_.kernels[step], kernels_[numbers[step]]);
+    for (const int number : numbers) {
+      for (const Packing& packing : kernels_[number].packings) add_packing(packing);
     }
     kernels_.compile_new();
-    for (size_t step = 0; step < numbers.size(); ++step) {
-      add_launch(schedule_.kernels[step], numbers[step]);
+    std::span<const int> left = numbers;
+    for (size_t position = 0; position < pieces.size(); ++position) {
+      const size_t count = schedules[position].kernels.size();
+      add_piece(pieces[position], schedules[position], left.first(count));
+      left = left.subspan(count);
     }
     take_kernels(kernels_, program_);
     take_kernels(kernels_, preparation_);
     // It checks the frozen inputs even if it has no launches.
     if (!preparation_.launches.empty() || !program_.frozen_inputs.empty()) {
+      preparation_.launch_in_order();
       program_.preparation = std::make_shared<const Program>(std::move(preparation_));
     }
   }
 
  private:
+  /// The piece whose launches are being added.
+  struct Current {
+    const Piece* piece = nullptr;
+    const Schedule* schedule = nullptr;
+    std::set<BufferId> used_by_runs;
+    std::map<std::pair<BufferId, bool>, BufferRef> refs;
+  };
+
+  /// `numbers` are those of the schedule's kernels.
+  void add_piece(const Piece& piece, const Schedule& schedule, std::span<const int> numbers) {
+    current_ = {&piece, &schedule};
+    const auto first = static_cast<int>(program_.launches.size());
+    for (size_t step = 0; step < numbers.size(); ++step) {
+      note_needs(schedule.kernels[step], kernels_[numbers[step]]);
+    }
+    for (size_t step = 0; step < numbers.size(); ++step) {
+      add_launch(schedule.kernels[step], numbers[step]);
+    }
+    program_.pieces.push_back({first, static_cast<int>(program_.launches.size())});
+  }
+
   static bool is_packed_away(const CompiledKernel& compiled, int number) {
     return std::ranges::count(compiled.packings, number, &Packing::destination) > 0;
   }
@@ -135,18 +154,19 @@ class LaunchPlanner {
   }
 
   void note_needs(const ScheduledKernel& kernel, const CompiledKernel& compiled) {
-    for (const Packing& packing : compiled.packings) add_packing(packing);
     for (int number = 0; !kernel.prepares && number < std::ssize(kernel.bound.buffers); ++number) {
-      if (!is_packed_away(compiled, number)) used_by_runs_.insert(kernel.bound.buffers[number]);
+      if (!is_packed_away(compiled, number))
+        current_.used_by_runs.insert(kernel.bound.buffers[number]);
     }
   }
 
   void add_launch(const ScheduledKernel& kernel, int number) {
     const CompiledKernel& compiled = kernels_[number];
+    const Graph& graph = current_.piece->graph;
     Launch launch = launch_of(kernel.name, number, compiled);
     for (const auto& [node, axis] : kernel.bound.checks) {
-      const Shape& indexed = graph_[graph_[node].operands.front()].type.shape;
-      launch.checks.push_back({std::string(graph_.name_of(node)), axis, indexed[axis]});
+      const Shape& indexed = graph[graph[node].operands.front()].type.shape;
+      launch.checks.push_back({std::string(graph.name_of(node)), axis, indexed[axis]});
     }
     for (const BufferId id : kernel.bound.buffers) {
       const bool is_used = !is_packed_away(compiled, static_cast<int>(launch.buffers.size()));
@@ -167,11 +187,11 @@ class LaunchPlanner {
   /// Weights that several kernels read alike are packed once.
   BufferRef panels(const Packing& packing, BufferId source) {
     const int number = add_packing(packing);
-    const auto [entry, is_new] = panels_.try_emplace({source, number});
+    const BufferRef weights = find(source, /*in_preparation=*/true);
+    const auto [entry, is_new] = panels_.try_emplace({weights.kind, weights.position, number});
     if (is_new) {
       Launch launch = launch_of("pack", number, kernels_[number]);
-      launch.buffers = {find(source, /*in_preparation=*/true),
-                        add_prepared({packing.type, {packing.elements}})};
+      launch.buffers = {weights, add_prepared({packing.type, {packing.elements}})};
       entry->second = launch.buffers.back().position;
       preparation_.launches.push_back(std::move(launch));
     }
@@ -187,27 +207,27 @@ class LaunchPlanner {
   }
 
   BufferRef find(BufferId id, bool in_preparation) {
-    if (const auto known = refs_.find({id, in_preparation}); known != refs_.end()) {
-      return known->second;
-    }
-    return refs_[{id, in_preparation}] = add(id, in_preparation);
+    const auto known = current_.refs.find({id, in_preparation});
+    if (known != current_.refs.end()) return known->second;
+    return current_.refs[{id, in_preparation}] = add(id, in_preparation);
   }
 
   BufferRef add(BufferId id, bool in_preparation) {
-    const Buffer& buffer = schedule_.plan.buffers[id];
+    const Piece& piece = *current_.piece;
+    const Buffer& buffer = current_.schedule->plan.buffers[id];
     Program& owner = in_preparation ? preparation_ : program_;
-    if (buffer.kind == Buffer::Kind::Output) return {BufferRef::Kind::Output, buffer.position};
+    if (buffer.kind == Buffer::Kind::Output) return piece.outputs[buffer.position];
     if (buffer.kind == Buffer::Kind::Input) {
+      const BufferRef input = piece.inputs[buffer.position];
+      if (!in_preparation) return input;
       const std::vector<int>& frozen = program_.frozen_inputs;
-      const auto among_frozen = std::ranges::find(frozen, buffer.position) - frozen.begin();
       return {BufferRef::Kind::Input,
-              in_preparation ? static_cast<int>(among_frozen) : buffer.position};
+              static_cast<int>(std::ranges::find(frozen, input.position) - frozen.begin())};
     }
     if (buffer.kind == Buffer::Kind::Constant) {
-      owner.constants.push_back(std::get<prim::Constant>(graph_[buffer.node].primitive).data);
-      return {BufferRef::Kind::Constant, static_cast<int>(owner.constants.size()) - 1};
+      return add_constant(std::get<prim::Constant>(piece.graph[buffer.node].primitive).data, owner);
     }
-    if (buffer.is_constant && used_by_runs_.contains(id)) {
+    if (buffer.is_constant && current_.used_by_runs.contains(id)) {
       if (in_preparation) return add_prepared(buffer.type);
       return {BufferRef::Kind::Prepared, find(id, /*in_preparation=*/true).position};
     }
@@ -215,23 +235,30 @@ class LaunchPlanner {
     return {BufferRef::Kind::Temporary, static_cast<int>(owner.temporaries.size()) - 1};
   }
 
-  const Graph& graph_;
-  const Schedule& schedule_;
+  /// Pieces that read the same bytes share one constant.
+  BufferRef add_constant(const SharedBytes& data, Program& owner) {
+    const auto [entry, is_new] =
+        constants_.try_emplace({data.get(), &owner}, owner.constants.size());
+    if (is_new) owner.constants.push_back(data);
+    return {BufferRef::Kind::Constant, entry->second};
+  }
+
   CompileOptions options_;
   CompileOptions for_packing_;
   Program& program_;
   Program preparation_;
   KernelTable kernels_;
-  std::set<BufferId> used_by_runs_;
-  std::map<std::pair<BufferId, bool>, BufferRef> refs_;
-  std::map<std::pair<BufferId, int>, int> panels_;  ///< By source and kernel: their position.
+  Current current_;
+  std::map<std::pair<const void*, const Program*>, int> constants_;  ///< Their positions.
+  /// By the source in the preparation, and the kernel: their position.
+  std::map<std::tuple<BufferRef::Kind, int, int>, int> panels_;
 };
 
 }  // namespace
 
-void add_launches(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
-                  Program& program) {
-  LaunchPlanner(graph, schedule, options, program).run();
+void add_launches(std::span<const Piece> pieces, std::span<const Schedule> schedules,
+                  const CompileOptions& options, Program& program) {
+  LaunchPlanner(options, program).run(pieces, schedules);
 }
 
 }  // namespace frit::impl

@@ -32,11 +32,37 @@
 #include "schedule/words/pack_words.hpp"
 
 namespace frit::impl {
+namespace {
+
+void name_kernels(std::span<Schedule> schedules) {
+  int folds = 0;
+  int launches = 0;
+  for (Schedule& schedule : schedules) {
+    for (ScheduledKernel& kernel : schedule.kernels) {
+      kernel.name =
+          kernel.prepares ? fmt::format("fold{}", folds++) : fmt::format("kernel{}", launches++);
+    }
+  }
+}
+
+}  // namespace
+
+ScheduledProgram schedule_program(const Graph& source, const CompileOptions& options) {
+  std::ignore = fusion_device(source);  // Refuses mixed devices.
+  check_frozen_inputs(source, options.frozen_inputs);
+  ScheduledProgram program{split_at_control(source, options.frozen_inputs)};
+  for (Piece& piece : program.pieces) {
+    CompileOptions of_piece = options;
+    of_piece.frozen_inputs = piece.frozen_inputs;
+    piece.graph = prepare(piece.graph, of_piece);
+    program.schedules.push_back(make_schedule(piece.graph, of_piece));
+  }
+  name_kernels(program.schedules);
+  return program;
+}
 
 Graph prepare(const Graph& source, const CompileOptions& options) {
-  std::ignore = fusion_device(source);  // Refuses mixed devices.
   check_types(source, options.target);
-  check_frozen_inputs(source, options.frozen_inputs);
   Graph graph = legalize_types(source);
   graph = widen_scatters(std::move(graph));
   graph = narrow_updates(std::move(graph));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/compile.hpp"
+#include "compiler/split.hpp"
 #include "fusion/plan.hpp"
 #include "lower/lower.hpp"
 #include "schedule/build_kernel.hpp"
@@ -13,7 +14,7 @@
 namespace frit::impl {
 
 struct ScheduledKernel {
-  std::string name;  ///< An identifier, made of no user's text.
+  std::string name;  ///< An identifier, made of no user's text. `schedule_program` gives it.
   size_t group = 0;  ///< In the plan.
   schedule::BoundKernel bound;
   bool prepares = false;  ///< It runs only once, before all runs.
@@ -23,12 +24,19 @@ struct ScheduledKernel {
 struct Schedule {
   fusion::Plan plan;
   std::vector<ScheduledKernel> kernels;  ///< In launch order.
-  int fold_count = 0;                    ///< Of the kernels that prepare.
-  int launch_count = 0;                  ///< Of the others.
 };
 
-/// The passes from a graph to a graph. The result's inputs and outputs are the same memory, though
-/// it may see them with other types and shapes.
+/// The graph of each piece has been prepared.
+struct ScheduledProgram : SplitGraph {
+  std::vector<Schedule> schedules;  ///< By piece.
+};
+
+/// All the passes up to the tile IR: it splits the graph, and takes each piece through the next
+/// two.
+[[nodiscard]] ScheduledProgram schedule_program(const Graph& source, const CompileOptions& options);
+
+/// The passes from a graph without control to a graph. The result's inputs and outputs are the same
+/// memory, though it may see them with other types and shapes.
 [[nodiscard]] Graph prepare(const Graph& source, const CompileOptions& options);
 
 /// `graph` has been prepared.

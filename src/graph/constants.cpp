@@ -12,7 +12,8 @@ bool has_no_sizes(std::span<const Expr> exprs) {
 }
 
 bool is_constant(const Node& node, const std::vector<bool>& known, std::span<const int> frozen) {
-  if (!has_no_sizes(node.type.shape) || node.is<prim::Scatter>() || is_online_softmax(node)) {
+  if (!has_no_sizes(node.type.shape) || node.is<prim::Scatter>() || is_online_softmax(node) ||
+      is_control(node)) {
     return false;
   }
   if (const auto* input = node.as<prim::Input>()) {

@@ -42,7 +42,7 @@ std::variant<NodeId, Node> fold_view(const Graph& graph, Node node) {
 }  // namespace
 
 std::variant<NodeId, Node> fold(const Graph& graph, Node node) {
-  if (node.is<prim::Input>()) return node;
+  if (node.is<prim::Input>() || is_control(node)) return node;
   if (is_empty(node.type)) return filled(Scalar::from_bits(node.type.dtype, 0), node.type);
   if (const auto* map = node.as<prim::Map>();
       map != nullptr && info(map->op).result == Result::Chosen) {

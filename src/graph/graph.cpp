@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <utility>
 
 #include "graph/fold.hpp"
 #include "graph/inspect.hpp"
@@ -10,6 +11,7 @@
 #include "support/error.hpp"
 #include "support/hash.hpp"
 #include "support/interrupt.hpp"
+#include "support/make_room.hpp"
 
 namespace frit::impl {
 namespace {
@@ -21,6 +23,9 @@ uint64_t hash_node(const Node& node) {
   if (const auto* input = node.as<prim::Input>()) return hash_combine(hash, input->position);
   if (const auto* fill = node.as<prim::Fill>()) return hash_combine(hash, fill->value.bits());
   if (const auto* iota = node.as<prim::Iota>()) return hash_combine(hash, iota->value.hash());
+  if (const auto* requirement = node.as<prim::Require>()) {
+    return hash_combine(hash, requirement->nonnegative.hash());
+  }
   if (const auto* constant = node.as<prim::Constant>()) {
     return hash_combine(hash, std::hash<const void*>()(constant->data.get()));
   }
@@ -28,23 +33,6 @@ uint64_t hash_node(const Node& node) {
     for (const Expr& coordinate : view->map) hash = hash_combine(hash, coordinate.hash());
   }
   return hash;
-}
-
-bool is_size_name(std::string_view name) {
-  const auto is_digit = [](unsigned char c) { return c >= '0' && c <= '9'; };
-  const auto is_word = [](unsigned char c) {
-    return c == '_' || (c < 128 && std::isalnum(c) != 0);
-  };
-  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_word)) return false;
-  const bool is_index =
-      name.size() > 1 && name.front() == 'i' && std::ranges::all_of(name.substr(1), is_digit);
-  return !is_index && name != "min" && name != "max";
-}
-
-/// After this, appending one item cannot fail.
-template <class Item>
-void make_room(std::vector<Item>& items) {
-  if (items.size() == items.capacity()) items.reserve((2 * items.size()) + 1);
 }
 
 /// `kind` is "an input", "an output" or "a size".
@@ -68,6 +56,17 @@ void check_scalar(const GraphInput& input, const TensorType& type) {
 
 }  // namespace
 
+bool is_size_name(std::string_view name) {
+  const auto is_digit = [](unsigned char c) { return c >= '0' && c <= '9'; };
+  const auto is_word = [](unsigned char c) {
+    return c == '_' || (c < 128 && std::isalnum(c) != 0);
+  };
+  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_word)) return false;
+  const bool is_index =
+      name.size() > 1 && name.front() == 'i' && std::ranges::all_of(name.substr(1), is_digit);
+  return !is_index && name != "min" && name != "max";
+}
+
 Expr Graph::add_size(SizeSymbol symbol) {
   require(is_size_name(symbol.name), Status::InvalidArguments,
           "'{}' cannot name a size: use an identifier other than min, max, i0, i1 and so on",
@@ -80,24 +79,44 @@ Expr Graph::add_size(SizeSymbol symbol) {
   const auto slot = static_cast<int>(sizes_.size());
   Expr size = Expr::size(slot, symbol);
   make_room(sizes_);
-  size_slots_.emplace(symbol.name, slot);
+  Positions named{{symbol.name, slot}};
+  scopes_.add_size();
+  size_slots_.merge(named);
   sizes_.push_back(std::move(symbol));
   return size;
 }
 
-std::optional<Expr> Graph::find_size(std::string_view name) const {
+std::optional<int> Graph::find_slot(std::string_view name) const {
   const auto found = size_slots_.find(name);
-  if (found == size_slots_.end()) return std::nullopt;
-  return Expr::size(found->second, sizes_[found->second]);
+  return found == size_slots_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Expr> Graph::find_size(std::string_view name) const {
+  const std::optional<int> slot = find_slot(name);
+  return slot ? std::optional(Expr::size(*slot, sizes_[*slot])) : std::nullopt;
 }
 
 Strides Graph::checked_strides(std::string_view name, const Shape& shape,
-                               std::optional<Strides> strides) const {
+                               std::optional<Strides> strides) {
   if (!strides) return contiguous_strides(shape);
   require(strides->size() == shape.size(), Status::InvalidShape,
           "'{}' has the shape {} but the strides {}", name, shape, *strides);
-  for (const Expr& stride : *strides) verify_symbols(*this, stride, {}, name);
+  for (const Expr& stride : *strides) {
+    verify_symbols(*this, stride, {}, name);
+    scopes_.note_uses(stride);
+  }
   return *std::move(strides);
+}
+
+void Graph::require_no_open_subgraph(std::string_view name) const {
+  require(scopes_.open().empty(), Status::InvalidGraph,
+          "'{}' cannot be declared inside a branch or a loop", name);
+}
+
+void Graph::require_tensor(std::string_view name, NodeId node) const {
+  require_no_open_subgraph(name);
+  verify_visible(*this, node, name);
+  require(is_tensor(nodes_[node]), Status::InvalidGraph, "output '{}' is no tensor", name);
 }
 
 NodeId Graph::add_input(std::string name, TensorType type, std::optional<Strides> strides) {
@@ -108,6 +127,14 @@ NodeId Graph::add_input(std::string name, TensorType type, std::optional<Strides
 NodeId Graph::add_input(GraphInput input, TensorType type) {
   require_new_name(input_positions_, "an input", input.name);
   input.strides = checked_strides(input.name, type.shape, std::move(input.strides));
+  require_no_open_subgraph(input.name);
+  for (const Shape* sizes : {&type.shape, &input.strides}) {
+    for (const Expr& size : *sizes) {
+      verify_symbols(*this, size, {}, input.name);
+      require(!scopes_.has_computed_sizes(size), Status::InvalidShape,
+              "input '{}' cannot have the size {}, which the run computes", input.name, size);
+    }
+  }
   input.device = canonical_device(input.device);
   if (input.is_scalar) check_scalar(input, type);
   const auto position = static_cast<int>(inputs_.size());
@@ -122,6 +149,7 @@ NodeId Graph::add_input(GraphInput input, TensorType type) {
 
 void Graph::add_output(std::string name, NodeId node, std::optional<Strides> strides) {
   require_new_name(output_positions_, "an output", name);
+  require_tensor(name, node);
   Strides layout = checked_strides(name, (*this)[node].type.shape, std::move(strides));
   keep_output({std::move(name), node, std::move(layout), std::nullopt});
 }
@@ -134,6 +162,7 @@ void Graph::keep_output(GraphOutput output) {
 
 void Graph::add_update(std::string name, NodeId node, NodeId input) {
   require_new_name(output_positions_, "an output", name);
+  require_tensor(name, node);
   const auto* target = (*this)[input].as<prim::Input>();
   require(target != nullptr, Status::InvalidGraph, "output '{}' reuses a value that is no input",
           name);
@@ -168,11 +197,37 @@ void Graph::truncate_requirements(size_t count) noexcept {
 
 void Graph::keep_requirements(std::vector<Requirement> requirements) {
   for (Requirement& requirement : requirements) {
-    make_room(requirements_);
-    if (required_.insert(requirement.nonnegative).second) {
-      requirements_.push_back(std::move(requirement));
+    auto& [nonnegative, message] = requirement;
+    if (required_.contains(nonnegative)) continue;
+    if (!scopes_.open().empty() || scopes_.has_computed_sizes(nonnegative)) {
+      add(prim::Require{nonnegative, std::move(message)}, {});
+      continue;
     }
+    make_room(requirements_);
+    scopes_.note_uses(nonnegative);
+    required_.insert(nonnegative);
+    requirements_.push_back(std::move(requirement));
   }
+}
+
+Graph::Mark Graph::mark() const {
+  return {node_count(),
+          sizes_.size(),
+          requirements_.size(),
+          {scopes_.open().begin(), scopes_.open().end()}};
+}
+
+void Graph::roll_back(const Mark& mark) noexcept {
+  truncate_requirements(mark.requirement_count);
+  for (; node_count() > mark.node_count; nodes_.pop_back()) {
+    auto entry = ids_by_hash_.equal_range(hash_node(nodes_.back())).first;
+    while (entry->second != node_count() - 1) ++entry;
+    ids_by_hash_.erase(entry);
+  }
+  labels_.resize(mark.node_count);
+  placing_inputs_.resize(mark.node_count);
+  for (; sizes_.size() > mark.size_count; sizes_.pop_back()) size_slots_.erase(sizes_.back().name);
+  scopes_.roll_back(mark.node_count, mark.size_count, mark.open);
 }
 
 NodeId Graph::fill(Scalar value, Shape shape) {
@@ -244,10 +299,22 @@ std::string_view Graph::device_of(NodeId id) const {
 
 std::vector<bool> Graph::live_nodes() const {
   std::vector<bool> live(node_count());
-  for (const GraphOutput& output : outputs_) live[output.node] = true;
+  const auto keep_definers = [&](const Expr& expr) {
+    for_each_size(expr, [&](int slot) {
+      if (const std::optional<NodeId> definer = scopes_.definer_of(slot)) live[*definer] = true;
+    });
+  };
+  for (const GraphOutput& output : outputs_) {
+    live[output.node] = true;
+    std::ranges::for_each(output.strides, keep_definers);
+  }
   for (NodeId id = node_count(); id-- > 0;) {
+    const Node& node = nodes_[id];
+    const NodeId scope = scopes_.scope_of(id);
+    if (node.is<prim::Require>()) live[id] = scope == Scopes::kOutermost || live[scope];
     if (!live[id]) continue;
-    for (const NodeId operand : nodes_[id].operands) live[operand] = true;
+    for (const NodeId operand : node.operands) live[operand] = true;
+    if (scopes_.has_control()) for_each_expr(node, keep_definers);
   }
   return live;
 }
@@ -260,13 +327,15 @@ NodeId Graph::add(Primitive primitive, std::vector<NodeId> operands, TensorType 
   keep_requirements(std::move(verified.requirements));
   std::variant<NodeId, Node> folded = fold(*this, std::move(node));
   if (const NodeId* existing = std::get_if<NodeId>(&folded)) return *existing;
-  return intern(std::get<Node>(std::move(folded)));
+  return intern(std::get<Node>(std::move(folded)), verified.defined);
 }
 
-NodeId Graph::intern(Node node) {
+NodeId Graph::intern(Node node, std::span<const int> defined) {
   const uint64_t hash = hash_node(node);
-  for (auto [entry, end] = ids_by_hash_.equal_range(hash); entry != end; ++entry) {
-    if (nodes_[entry->second] == node) return entry->second;
+  // Two subgraphs, or two values that a loop carries, stay two even if they start alike.
+  const bool is_distinct = opens_subgraph(node) || node.is<prim::Carried>();
+  for (auto [entry, end] = ids_by_hash_.equal_range(hash); !is_distinct && entry != end; ++entry) {
+    if (nodes_[entry->second] == node && scopes_.is_visible(entry->second)) return entry->second;
   }
   const NodeId id = node_count();
   require(id < kMaxNodes, Status::InvalidGraph, "a graph has at most {} nodes", kMaxNodes);
@@ -278,7 +347,12 @@ NodeId Graph::intern(Node node) {
   make_room(nodes_);
   make_room(labels_);
   make_room(placing_inputs_);
+  // A map has only the sizes of its operands.
+  if (!node.is<prim::Map>())
+    for_each_expr(std::as_const(node), [&](const Expr& expr) { scopes_.note_uses(expr); });
+  scopes_.make_room();
   ids_by_hash_.emplace(hash, id);
+  scopes_.add_node(node, defined);
   nodes_.push_back(std::move(node));
   labels_.push_back(std::move(label));
   placing_inputs_.push_back(placing_input);

@@ -11,6 +11,7 @@
 
 #include "graph/limits.hpp"
 #include "graph/node.hpp"
+#include "graph/scopes.hpp"
 #include "symbolic/requirement.hpp"
 
 namespace frit::impl {
@@ -32,15 +33,26 @@ struct GraphOutput {
   std::optional<int> reuses;
 };
 
-/// A pure tensor program: a flat list of immutable, interned nodes in topological order.
+/// Whether it is an identifier other than min and max, and does not look like an index ("i0").
+[[nodiscard]] bool is_size_name(std::string_view name);
+
+/// A pure tensor program: a flat list of immutable, interned nodes in topological order. Some of
+/// them may open and close subgraphs, as control.hpp describes.
 ///
 /// Each node is verified as it is added, so a graph is always valid; a refused node is an `Error`
 /// and changes nothing. It stays valid if memory runs out. Adding a node may give an existing,
 /// equivalent one.
 class Graph {
  public:
-  /// Declares a size. Its name is an identifier that no other size has, and does not look like an
-  /// index ("i0").
+  /// How far the graph had got at some time.
+  struct Mark {
+    NodeId node_count = 0;
+    size_t size_count = 0;
+    size_t requirement_count = 0;
+    std::vector<NodeId> open;
+  };
+
+  /// Declares a size, under a name that no other size has.
   Expr add_size(SizeSymbol symbol);
   /// Without `strides`, an input or an output is contiguous.
   NodeId add_input(std::string name, TensorType type, std::optional<Strides> strides = {});
@@ -49,11 +61,16 @@ class Graph {
   void add_output(std::string name, NodeId node, std::optional<Strides> strides = {});
   /// An output that is written into the input node `input`, which has the same type.
   void add_update(std::string name, NodeId node, NodeId input);
-  /// States that `nonnegative` >= 0. Refused now if that is provably false, and checked before each
-  /// run if it is not provably true.
+  /// States that `nonnegative` >= 0. Refused now if that is provably false, and checked in each
+  /// run if it is not provably true: before the run if that is possible, and else by a node.
   void add_requirement(const Expr& nonnegative, std::string message);
   /// Forgets all but the first `count` requirements. No value that needs the others may be used.
   void truncate_requirements(size_t count) noexcept;
+
+  [[nodiscard]] Mark mark() const;
+  /// Removes the nodes, sizes and requirements that were added since `mark`. No input or output may
+  /// have been.
+  void roll_back(const Mark& mark) noexcept;
 
   NodeId fill(Scalar value, Shape shape);
   NodeId constant(TensorType type, std::vector<std::byte> data);
@@ -82,25 +99,30 @@ class Graph {
   /// The device of the inputs that the node depends on. Empty if none of them names one.
   [[nodiscard]] std::string_view device_of(NodeId id) const;
 
-  /// By node: whether an output depends on it.
+  /// By node: whether an output depends on it, or a requirement of a subgraph that is needed.
   [[nodiscard]] std::vector<bool> live_nodes() const;
 
   /// The reference lasts until the next node is added.
   [[nodiscard]] const Node& operator[](NodeId id) const;
   [[nodiscard]] NodeId node_count() const { return static_cast<NodeId>(nodes_.size()); }
   [[nodiscard]] std::span<const SizeSymbol> sizes() const { return sizes_; }  ///< By slot.
+  [[nodiscard]] std::optional<int> find_slot(std::string_view name) const;
   [[nodiscard]] std::optional<Expr> find_size(std::string_view name) const;
   [[nodiscard]] std::span<const GraphInput> inputs() const { return inputs_; }
   [[nodiscard]] std::span<const GraphOutput> outputs() const { return outputs_; }
+  /// Those that are checked before a run.
   [[nodiscard]] std::span<const Requirement> requirements() const { return requirements_; }
+  [[nodiscard]] const Scopes& scopes() const { return scopes_; }
 
  private:
   using Positions = std::map<std::string, int, std::less<>>;
 
-  NodeId intern(Node node);
+  NodeId intern(Node node, std::span<const int> defined);
+  void require_no_open_subgraph(std::string_view name) const;
+  void require_tensor(std::string_view name, NodeId node) const;
   void keep_output(GraphOutput output);
   Strides checked_strides(std::string_view name, const Shape& shape,
-                          std::optional<Strides> strides) const;
+                          std::optional<Strides> strides);
   void keep_requirements(std::vector<Requirement> requirements);
 
   std::vector<Node> nodes_;
@@ -115,6 +137,7 @@ class Graph {
   Positions output_positions_;
   std::vector<Requirement> requirements_;
   std::set<Expr> required_;
+  Scopes scopes_;
   std::string current_label_;
 };
 

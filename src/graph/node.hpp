@@ -3,12 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "graph/control.hpp"
 #include "scalar/op.hpp"
 #include "scalar/reduction.hpp"
 #include "scalar/scalar.hpp"
@@ -141,9 +143,12 @@ struct RowStatistic {
 
 }  // namespace prim
 
-using Primitive = std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map,
-                               prim::View, prim::Concat, prim::Gather, prim::Scatter, prim::Reduce,
-                               prim::Scan, prim::Sort, prim::Contract, prim::RowStatistic>;
+using Primitive =
+    std::variant<prim::Input, prim::Fill, prim::Constant, prim::Iota, prim::Map, prim::View,
+                 prim::Concat, prim::Gather, prim::Scatter, prim::Reduce, prim::Scan, prim::Sort,
+                 prim::Contract, prim::RowStatistic, prim::Measure, prim::Draw, prim::Require,
+                 prim::Branch, prim::Otherwise, prim::EndBranch, prim::Loop, prim::Carried,
+                 prim::EndLoop, prim::Result>;
 
 struct Node {
   Primitive primitive;
@@ -172,6 +177,19 @@ struct Node {
 [[nodiscard]] std::string_view primitive_name(const Node& node);
 
 [[nodiscard]] bool is_online_softmax(const Node& node);
+
+/// Whether its primitive is one of control.hpp.
+[[nodiscard]] bool is_control(const Node& node);
+/// Of the control nodes, only a `Carried` and a `Result` are tensors. The others have no type.
+[[nodiscard]] bool is_tensor(const Node& node);
+[[nodiscard]] bool opens_subgraph(const Node& node);
+[[nodiscard]] bool closes_subgraph(const Node& node);
+/// Whether it is an `EndBranch` or an `EndLoop`.
+[[nodiscard]] bool is_end(const Node& node);
+
+/// Calls `visit` on each expression of the node's shape and of its primitive.
+void for_each_expr(Node& node, const std::function<void(Expr&)>& visit);
+void for_each_expr(const Node& node, const std::function<void(const Expr&)>& visit);
 
 /// The axis of a scan or a sort.
 [[nodiscard]] std::optional<int> ordered_axis(const Node& node);

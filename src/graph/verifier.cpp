@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "graph/control_rules.hpp"
 #include "graph/inspect.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -17,6 +18,9 @@ class Verifier {
   Verifier(const Graph& graph, const Node& node) : graph_(graph), node_(node) {}
 
   Verified run() && {
+    for (const NodeId id : node_.operands) {
+      check(is_tensor(graph_[id]), Status::InvalidGraph, "an operand is no tensor");
+    }
     TensorType type = std::visit(*this, node_.primitive);
     check_limits(type.shape);
     check(!find_mixed_devices(graph_, node_.operands), Status::InvalidGraph, "the devices differ");
@@ -173,6 +177,11 @@ class Verifier {
     return rows;
   }
 
+  template <prim::Control P>
+  TensorType operator()(const P& /*primitive*/) {
+    internal_error("a primitive of control is verified as one of tensors");
+  }
+
  private:
   [[nodiscard]] const TensorType& operand(size_t position) const {
     return graph_[node_.operands.at(position)].type;
@@ -182,12 +191,7 @@ class Verifier {
     return {graph_, node_.operands.at(position)};
   }
 
-  [[nodiscard]] std::string op_name() const {
-    const std::string_view primitive = primitive_name(node_);
-    const std::string& label = graph_.current_label();
-    if (label.empty() || label == primitive) return std::string(primitive);
-    return fmt::format("{}: {}", label, primitive);
-  }
+  [[nodiscard]] std::string op_name() const { return impl::op_name(graph_, node_); }
 
   /// As in "add of f32[2] and i64[2]: the types differ".
   [[nodiscard]] std::string message(std::string_view problem) const {
@@ -305,7 +309,23 @@ class Verifier {
 }  // namespace
 
 Verified verify(const Graph& graph, const Node& node) {
-  return Verifier(graph, node).run();
+  if (graph.scopes().has_control()) {
+    for (const NodeId id : node.operands) verify_visible(graph, id, op_name(graph, node));
+  }
+  return is_control(node) ? verify_control(graph, node) : Verifier(graph, node).run();
+}
+
+std::string op_name(const Graph& graph, const Node& node) {
+  const std::string_view primitive = primitive_name(node);
+  const std::string& label = graph.current_label();
+  if (label.empty() || label == primitive) return std::string(primitive);
+  return fmt::format("{}: {}", label, primitive);
+}
+
+void verify_visible(const Graph& graph, NodeId id, std::string_view user) {
+  const std::string_view name = graph.name_of(id);  // It refuses a node that is not there.
+  require(graph.scopes().is_visible(id), Status::InvalidGraph,
+          "{}: '{}' belongs to a branch or a loop that has ended", user, name);
 }
 
 void verify_symbols(const Graph& graph, const Expr& expr, const Shape& shape,
@@ -314,6 +334,10 @@ void verify_symbols(const Graph& graph, const Expr& expr, const Shape& shape,
     if (atom.kind == AtomKind::Size) {
       require(atom.slot < std::ssize(graph.sizes()) && graph.sizes()[atom.slot] == atom.symbol,
               Status::InvalidShape, "{}: the size {} belongs to another graph", user,
+              atom.symbol.name);
+      const std::optional<NodeId> definer = graph.scopes().definer_of(atom.slot);
+      require(!definer || graph.scopes().is_visible(*definer), Status::InvalidShape,
+              "{}: the size {} belongs to a branch or a loop that has ended", user,
               atom.symbol.name);
     } else if (atom.kind == AtomKind::Index) {
       require(atom.slot < std::ssize(shape) && shape[atom.slot] == atom.left, Status::InvalidShape,

@@ -207,7 +207,7 @@ bool Known::is_candidate(NodeId id) {
   while (candidates_.size() <= id) {
     const Node& node = graph_[static_cast<NodeId>(candidates_.size())];
     candidates_.push_back(
-        !node.is<prim::Input>() && small_count(node.type.shape) &&
+        !node.is<prim::Input>() && !is_control(node) && small_count(node.type.shape) &&
         std::ranges::all_of(node.operands, [&](NodeId operand) { return candidates_[operand]; }));
   }
   return candidates_[id];

@@ -50,9 +50,10 @@ class Call {
          join(words));
   }
 
+  [[nodiscard]] const std::string& word(std::string_view name) const;
+
  private:
   [[nodiscard]] const Attribute& find(std::string_view name) const;
-  [[nodiscard]] const std::string& word(std::string_view name) const;
 
   Graph& graph_;
   std::vector<Value> operands_;

@@ -68,12 +68,12 @@ std::vector<NodeId> apply(Graph& graph, std::string_view name, std::span<const N
             "{}: operand {} is not a value of this graph", name, id);
   }
   const DefaultLabel label(graph, name);
-  const size_t requirements_before = graph.requirements().size();
+  const Graph::Mark before = graph.mark();
   try {
     check_signature(entry, std::ssize(operands), attributes);
     return ids_of(entry.build(Call(graph, operands, attributes)));
   } catch (const Error& error) {
-    graph.truncate_requirements(requirements_before);  // A refused op asks nothing of a run.
+    graph.roll_back(before);  // A refused op asks nothing of a run.
     fail(error.status(), "{}: {}", describe(graph, name, operands), error.what());
   }
 }

@@ -4,6 +4,7 @@
 
 #include "ops/activations.hpp"
 #include "ops/contraction.hpp"
+#include "ops/control.hpp"
 #include "ops/conversions.hpp"
 #include "ops/convolution.hpp"
 #include "ops/creation.hpp"
@@ -32,6 +33,35 @@ Results results(Results values) {
 
 Results results(const Sorted& sorted) {
   return {sorted.values, sorted.positions};
+}
+
+/// The name under which the caller will find a size that the op declares.
+std::string new_size_name(const Call& call, std::string_view attribute) {
+  const std::string& name = call.word(attribute);
+  require(is_size_name(name) && !call.graph().find_size(name), Status::InvalidArguments,
+          "'{}' cannot name a new size", name);
+  return name;
+}
+
+Value build_measure(const Call& call) {
+  const SizeSymbol plain;
+  const SizeSymbol symbol{.name = new_size_name(call, "name"),
+                          .min = call.integer("min", plain.min),
+                          .max = call.integer("max", plain.max),
+                          .hint = call.integer("hint", plain.hint)};
+  return full(call.graph(), measure_anew(reshape(call[0], {}), symbol).front(), DType::I64, {});
+}
+
+Opener build_branch(const Call& call) {
+  require(call.has("condition") == call.operands().empty(), Status::InvalidArguments,
+          "it takes either a bool or the attribute 'condition'");
+  return call.has("condition") ? begin_branch(call.graph(), call.size("condition"))
+                               : begin_branch(call[0]);
+}
+
+Opener build_loop(const Call& call) {
+  const std::string name = call.has("counter") ? new_size_name(call, "counter") : "step";
+  return begin_loop(call.graph(), call.optional_size("count"), name).opener;
 }
 
 // Attributes that several ops share.
@@ -362,6 +392,19 @@ std::vector<OpEntry> contraction_rows() {
     ROW("adaptive_avg_pool", 1, 1, ("size"), adaptive_avg_pool(c[0], c.sizes("size"))),
   };
 }
+
+std::vector<OpEntry> control_rows() {
+  return {
+    ROW("measure",    1, 1, ("name", "min", "max", "hint"), build_measure(c)),
+    ROW("draw",       0, 0, (), full(c.graph(), draw(c.graph()), DType::I64, {})),
+    ROW("branch",     0, 1, ("condition"), build_branch(c)),
+    ROW("otherwise",  1, kMany, (), otherwise(c[0], c.operands(1))),
+    ROW("end_branch", 1, kMany, (), end_branch(c[0], c.operands(1))),
+    ROW("loop",       0, 0, ("counter", "count"), build_loop(c)),
+    ROW("carry",      2, 2, ("varying"), carry(c[0], c[1], c.has("varying") ? c.axes("varying") : Axes())),
+    ROW("end_loop",   1, kMany, ("conditional"), end_loop(c[0], c.operands(1), c.flag("conditional"))),
+  };
+}
 // clang-format on
 
 #undef ROW
@@ -370,7 +413,7 @@ std::vector<OpEntry> contraction_rows() {
 std::vector<OpEntry> make_table() {
   std::vector<OpEntry> table;
   for (const auto& rows : {conversion_rows(), elementwise_rows(), structure_rows(),
-                           reduction_rows(), contraction_rows()}) {
+                           reduction_rows(), contraction_rows(), control_rows()}) {
     table.insert(table.end(), rows.begin(), rows.end());
   }
   // Every other scalar op is applied as it is.

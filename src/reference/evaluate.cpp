@@ -1,263 +1,32 @@
 #include "reference/evaluate.hpp"
 
 #include <algorithm>
-#include <array>
-#include <functional>
-#include <numeric>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <utility>
-#include <variant>
 
-#include "reference/scalar_ops.hpp"
+#include "graph/control_rules.hpp"
+#include "reference/primitives.hpp"
 #include "support/error.hpp"
+#include "support/interrupt.hpp"
 
 namespace frit::impl::reference {
 namespace {
 
-using Coordinates = std::span<const int64_t>;
+using Tensors = std::vector<HostTensor>;
 
-int64_t position_of(Coordinates index, Coordinates shape) {
-  int64_t position = 0;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    position = (position * shape[axis]) + index[axis];
-  }
-  return position;
+void check_size(const SizeSymbol& symbol, int64_t value) {
+  require(value >= symbol.min && value <= symbol.max && value % symbol.divisor == 0,
+          Status::InvalidShape, "size {} is {}, but must be a multiple of {} from {} to {}",
+          symbol.name, value, symbol.divisor, symbol.min, symbol.max);
 }
-
-int64_t product(Coordinates sizes) {
-  return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
-}
-
-/// Of `count` elements of `a` from `a_start` on, and as many of `b`. Integers wrap.
-Scalar sum_of_products(const HostTensor& a, int64_t a_start, const HostTensor& b, int64_t b_start,
-                       int64_t count) {
-  long double real = 0;
-  uint64_t whole = 0;
-  const bool is_real = is_float(a.dtype());
-  for (int64_t k = 0; k < count; ++k) {
-    const Scalar x = a.get(a_start + k);
-    const Scalar y = b.get(b_start + k);
-    if (is_real) {
-      real += static_cast<long double>(x.to_double()) * y.to_double();
-    } else {
-      whole += x.bits() * y.bits();
-    }
-  }
-  return is_real ? Scalar::from_double(a.dtype(), static_cast<double>(real))
-                 : Scalar::from_bits(a.dtype(), whole);
-}
-
-/// Computes one node from its operands, with an overload for each primitive.
-struct NodeEvaluator {
-  std::string_view name;
-  std::span<const int64_t> sizes;
-  std::span<const HostTensor> inputs;
-  std::span<const HostTensor* const> operands;
-  HostTensor& result;
-
-  void operator()(const prim::Input& input) const { result = inputs[input.position]; }
-
-  void operator()(const prim::Fill& fill) const {
-    for (int64_t position = 0; position < result.element_count(); ++position) {
-      result.set(position, fill.value);
-    }
-  }
-
-  void operator()(const prim::Constant& constant) const {
-    std::ranges::copy(*constant.data, result.bytes().begin());
-  }
-
-  void operator()(const prim::Iota& iota) const {
-    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
-      result.set(position, Scalar::from_int(DType::I64, impl::evaluate(iota.value, sizes, index)));
-    });
-  }
-
-  void operator()(const prim::Map& map) const {
-    std::vector<Scalar> elements(operands.size());
-    for (int64_t position = 0; position < result.element_count(); ++position) {
-      for (size_t k = 0; k < operands.size(); ++k) elements[k] = operands[k]->get(position);
-      result.set(position, apply(map.op, elements, result.dtype()));
-    }
-  }
-
-  void operator()(const prim::View& view) const {
-    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
-      if (const std::optional<int64_t> from = viewed_position(view, index)) {
-        result.set(position, operands.front()->get(*from));
-      } else if (view.fill) {
-        result.set(position, *view.fill);
-      } else {
-        fail(Status::InvalidShape, "{}: element [{}] of the view lies outside its source, [{}]",
-             name, join(index), join(operands.front()->shape()));
-      }
-    });
-  }
-
-  void operator()(const prim::Concat& concat) const {
-    int64_t start = 0;
-    std::vector<int64_t> target;
-    for (const HostTensor* piece : operands) {
-      for_each_index(piece->shape(), [&](int64_t position, Coordinates index) {
-        target.assign(index.begin(), index.end());
-        target[concat.axis] += start;
-        result.set(position_of(target, result.shape()), piece->get(position));
-      });
-      start += piece->shape()[concat.axis];
-    }
-  }
-
-  void operator()(const prim::Gather& gather) const {
-    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
-      const int64_t from = indexed_position(gather.axes, operands.subspan(1), position, index);
-      result.set(position, operands.front()->get(from));
-    });
-  }
-
-  void operator()(const prim::Scatter& scatter) const {
-    result = *operands.front();
-    const HostTensor& updates = *operands[1];
-    const DType wide = compute_type(result.dtype());
-    std::unordered_map<int64_t, Scalar> totals;  // Not yet rounded, by position in the result.
-    for_each_index(updates.shape(), [&](int64_t position, Coordinates index) {
-      const int64_t to = indexed_position(scatter.axes, operands.subspan(2), position, index);
-      if (!scatter.combine) return result.set(to, updates.get(position));
-      Scalar& total = totals.try_emplace(to, result.get(to).cast(wide)).first->second;
-      total = apply(*scatter.combine, std::array{total, updates.get(position).cast(wide)}, wide);
-    });
-    for (const auto& [position, total] : totals) result.set(position, total.cast(result.dtype()));
-  }
-
-  void operator()(const prim::Reduce& reduction) const {
-    const HostTensor& source = *operands.front();
-    std::vector<int> kept_axes;
-    std::vector<int64_t> reduced_shape;
-    for (int axis = 0; axis < std::ssize(source.shape()); ++axis) {
-      if (std::ranges::binary_search(reduction.axes, axis)) {
-        reduced_shape.push_back(source.shape()[axis]);
-      } else {
-        kept_axes.push_back(axis);
-      }
-    }
-    std::vector<int64_t> index(source.shape().size());
-    std::vector<Scalar> elements;
-    for_each_index(result.shape(), [&](int64_t position, Coordinates kept) {
-      for (size_t k = 0; k < kept.size(); ++k) index[kept_axes[k]] = kept[k];
-      elements.clear();
-      for_each_index(reduced_shape, [&](int64_t /*position*/, Coordinates reduced) {
-        for (size_t k = 0; k < reduced.size(); ++k) index[reduction.axes[k]] = reduced[k];
-        elements.push_back(source.get(position_of(index, source.shape())));
-      });
-      result.set(position, reduce(reduction.reduction, elements, source.dtype()));
-    });
-  }
-
-  void operator()(const prim::Scan& scan) const {
-    const DType type = result.dtype();
-    const Op step = info(scan.reduction).step.value();
-    for_each_line(scan.axis, [&](Coordinates line) {
-      Scalar total = identity(scan.reduction, type);
-      long double wide = total.to_double();
-      for (const int64_t position : line) {
-        const Scalar element = operands.front()->get(position);
-        if (is_float(type) && (step == Op::Add || step == Op::Mul)) {
-          wide = step == Op::Add ? wide + element.to_double() : wide * element.to_double();
-          total = Scalar::from_double(type, static_cast<double>(wide));
-        } else {
-          total = apply(step, std::array{total, element}, type);
-        }
-        result.set(position, total);
-      }
-    });
-  }
-
-  void operator()(const prim::Sort& sort) const {
-    for_each_line(sort.axis, [&](Coordinates line) {
-      std::vector<int64_t> order(line.size());
-      std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, {},
-                               [&](int64_t k) { return operands.front()->get(line[k]).to_int(); });
-      for (size_t k = 0; k < line.size(); ++k)
-        result.set(line[k], Scalar::from_int(DType::I64, order[k]));
-    });
-  }
-
-  void operator()(const prim::Contract& contract) const {
-    const HostTensor& left = *operands[0];
-    const HostTensor& right = *operands[1];
-    if (result.element_count() == 0) return;
-    const int64_t batches = product(std::span(left.shape()).first(contract.batch_axes));
-    const int64_t depth = product(std::span(left.shape()).last(contract.depth_axes));
-    const auto own_axes = std::span(right.shape()).subspan(contract.batch_axes);
-    const int64_t columns = product(own_axes.first(own_axes.size() - contract.depth_axes));
-    const int64_t rows = result.element_count() / batches / columns;
-    for (int64_t position = 0; position < result.element_count(); ++position) {
-      const int64_t row = position / columns;
-      const int64_t column = (row / rows * columns) + (position % columns);
-      result.set(position, sum_of_products(left, row * depth, right, column * depth, depth));
-    }
-  }
-
-  void operator()(const prim::RowStatistic& /*statistic*/) const {
-    internal_error("the reference evaluates only a user's graph");
-  }
-
-  /// Calls `visit` with the positions of each line of the result along `axis`.
-  void for_each_line(int axis, const std::function<void(Coordinates)>& visit) const {
-    const int64_t stride = product(std::span(result.shape()).subspan(axis + 1));
-    std::vector<int64_t> line(result.shape()[axis]);
-    for_each_index(result.shape(), [&](int64_t position, Coordinates index) {
-      if (index[axis] > 0) return;
-      for (int64_t k = 0; k < std::ssize(line); ++k) line[k] = position + (k * stride);
-      visit(line);
-    });
-  }
-
-  /// Where a view reads its source, or nothing if it does not.
-  [[nodiscard]] std::optional<int64_t> viewed_position(const prim::View& view,
-                                                       Coordinates index) const {
-    for (const Expr& condition : view.conditions) {
-      if (impl::evaluate(condition, sizes, index) < 0) return std::nullopt;
-    }
-    const Coordinates shape = operands.front()->shape();
-    int64_t position = 0;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const int64_t coordinate = impl::evaluate(view.map[axis], sizes, index);
-      if (coordinate < 0 || coordinate >= shape[axis]) return std::nullopt;
-      position = (position * shape[axis]) + coordinate;
-    }
-    return position;
-  }
-
-  /// The place in the first operand that a gather reads, or a scatter writes, for one element.
-  [[nodiscard]] int64_t indexed_position(std::span<const int> axes,
-                                         std::span<const HostTensor* const> indices,
-                                         int64_t element, Coordinates index) const {
-    const Coordinates shape = operands.front()->shape();
-    size_t next = 0;
-    int64_t position = 0;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const int64_t coordinate =
-          axes[axis] == prim::kIndexed ? indices[next++]->get(element).to_int() : index[axes[axis]];
-      require(coordinate >= 0 && coordinate < shape[axis], Status::InvalidArguments,
-              "{}: index {} is out of range for axis {}, of size {}", name, coordinate, axis,
-              shape[axis]);
-      position = (position * shape[axis]) + coordinate;
-    }
-    return position;
-  }
-};
 
 void check_sizes(const Graph& graph, std::span<const int64_t> sizes) {
   require(sizes.size() == graph.sizes().size(), Status::InvalidArguments,
           "the graph has {} sizes, not {}", graph.sizes().size(), sizes.size());
-  for (size_t slot = 0; slot < sizes.size(); ++slot) {
-    const SizeSymbol& symbol = graph.sizes()[slot];
-    const int64_t value = sizes[slot];
-    require(value >= symbol.min && value <= symbol.max && value % symbol.divisor == 0,
-            Status::InvalidShape, "size {} is {}, but must be a multiple of {} from {} to {}",
-            symbol.name, value, symbol.divisor, symbol.min, symbol.max);
+  for (int slot = 0; slot < std::ssize(sizes); ++slot) {
+    if (!graph.scopes().definer_of(slot)) check_size(graph.sizes()[slot], sizes[slot]);
   }
   for (const Requirement& requirement : graph.requirements()) {
     require(impl::evaluate(requirement.nonnegative, sizes) >= 0, Status::InvalidShape, "{}",
@@ -280,16 +49,176 @@ void check_inputs(const Graph& graph, std::span<const int64_t> sizes,
   }
 }
 
-/// For each node, how often outputs and the nodes that they depend on use it.
-std::vector<int> count_uses(const Graph& graph) {
-  std::vector<int> uses(graph.node_count());
-  for (const GraphOutput& output : graph.outputs()) ++uses[output.node];
-  for (NodeId id = graph.node_count(); id-- > 0;) {
-    if (uses[id] == 0) continue;
-    for (const NodeId operand : graph[id].operands) ++uses[operand];
+/// By node: the last node that needs its value, or the end of the graph for an output.
+std::vector<NodeId> last_users(const Graph& graph) {
+  std::vector<NodeId> users(graph.node_count());
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    for (const NodeId operand : graph[id].operands) users[operand] = id;
   }
-  return uses;
+  for (const GraphOutput& output : graph.outputs()) users[output.node] = graph.node_count();
+  return users;
 }
+
+/// `entries`, which are not none, along a new first axis.
+HostTensor stacked(std::string_view name, const Tensors& entries) {
+  std::vector<int64_t> shape = entries.front().shape();
+  shape.insert(shape.begin(), std::ssize(entries));
+  HostTensor stack(entries.front().dtype(), shape);
+  for (auto next = stack.bytes().begin(); const HostTensor& entry : entries) {
+    require(entry.shape() == entries.front().shape(), Status::InvalidShape,
+            "{}: a stacked value changes its shape from [{}] to [{}]", name,
+            join(entries.front().shape()), join(entry.shape()));
+    next = std::ranges::copy(entry.bytes(), next).out;
+  }
+  return stack;
+}
+
+/// Evaluates the live nodes in order, and the subgraphs as often as they run.
+class GraphEvaluator {
+ public:
+  GraphEvaluator(const Graph& graph, std::span<const int64_t> sizes,
+                 std::span<const HostTensor> inputs)
+      : graph_(graph),
+        sizes_(sizes.begin(), sizes.end()),
+        inputs_(inputs),
+        live_(graph.live_nodes()),
+        last_users_(last_users(graph)) {}
+
+  Tensors run() && {
+    evaluate_range(0, graph_.node_count());
+    Tensors outputs;
+    for (const GraphOutput& output : graph_.outputs()) outputs.push_back(values_.at(output.node));
+    return outputs;
+  }
+
+ private:
+  /// What a branch or a loop gives. A stack of no iterations has no tensor.
+  using Results = std::vector<std::optional<HostTensor>>;
+
+  void evaluate_range(NodeId first, NodeId end) {
+    for (NodeId id = first; id < end; ++id) {
+      const Node& node = graph_[id];
+      if (!live_[id] || node.is<prim::Carried>()) continue;
+      if (node.is<prim::Branch>()) {
+        id = evaluate_branch(id);
+      } else if (node.is<prim::Loop>()) {
+        id = evaluate_loop(id);
+      } else if (is_control(node)) {
+        evaluate_statement(id);
+      } else {
+        evaluate_tensor(id);
+      }
+    }
+  }
+
+  void evaluate_tensor(NodeId id) {
+    std::vector<const HostTensor*> operands;
+    for (const NodeId operand : graph_[id].operands) operands.push_back(&values_.at(operand));
+    values_.insert_or_assign(id, evaluate_node(graph_, id, sizes_, inputs_, operands));
+    if (graph_.scopes().scope_of(id) != Scopes::kOutermost) return;  // It may run again.
+    for (const NodeId operand : graph_[id].operands) {
+      if (last_users_[operand] == id) values_.erase(operand);
+    }
+  }
+
+  void evaluate_statement(NodeId id) {
+    const Node& node = graph_[id];
+    if (const auto* measure = node.as<prim::Measure>()) {
+      for (int64_t position = 0; const int slot : measure->slots) {
+        set_size(slot, values_.at(node.operands.front()).get(position++).to_int());
+      }
+    } else if (const auto* draw = node.as<prim::Draw>()) {
+      set_size(draw->slot, draws_++);
+    } else if (const auto* requirement = node.as<prim::Require>()) {
+      require(value_of(requirement->nonnegative) >= 0, Status::InvalidShape, "{}",
+              requirement->message);
+    } else {
+      const int position = node.as<prim::Result>()->position;
+      const std::optional<HostTensor>& result = results_.at(node.operands.front())[position];
+      take_value(id, result ? *result : empty_stack(id));
+    }
+  }
+
+  /// Gives the node that ends the branch.
+  NodeId evaluate_branch(NodeId opener) {
+    const NodeId other = graph_.scopes().closer_of(opener);
+    const NodeId end = graph_.scopes().closer_of(other);
+    const NodeId taken =
+        value_of(graph_[opener].as<prim::Branch>()->condition) > 0 ? opener : other;
+    const NodeId closer = graph_.scopes().closer_of(taken);
+    evaluate_range(taken + 1, closer);
+    const Tensors values = values_of(std::span(graph_[closer].operands).subspan(1));
+    results_[end].assign(values.begin(), values.end());
+    return end;
+  }
+
+  /// Gives the node that ends the loop.
+  NodeId evaluate_loop(NodeId opener) {
+    const NodeId end = graph_.scopes().closer_of(opener);
+    const LoopParts parts = loop_parts(graph_[end]);
+    const auto& [counter, count] = *graph_[opener].as<prim::Loop>();
+    const bool is_conditional = graph_[end].as<prim::EndLoop>()->is_conditional;
+    Tensors carried;
+    for (const NodeId id : parts.carried) carried.push_back(values_.at(graph_[id].operands.back()));
+    std::vector<Tensors> stacks(parts.stacked.size());
+    for (int64_t iteration = 0; !count || iteration < value_of(*count); ++iteration) {
+      poll_interrupt();
+      if (is_conditional && carried.front().get(0).to_int() == 0) break;
+      set_size(counter, iteration);
+      for (size_t k = 0; k < carried.size(); ++k) take_value(parts.carried[k], carried[k]);
+      evaluate_range(opener + 1, end);
+      carried = values_of(parts.next);
+      for (size_t k = 0; k < stacks.size(); ++k) stacks[k].push_back(values_.at(parts.stacked[k]));
+    }
+    Results& results = results_[end] = Results(carried.begin(), carried.end());
+    for (const Tensors& entries : stacks) {
+      results.push_back(entries.empty() ? std::nullopt
+                                        : std::optional(stacked(graph_.name_of(end), entries)));
+    }
+    return end;
+  }
+
+  /// The sizes that only an iteration would have given are 0.
+  [[nodiscard]] HostTensor empty_stack(NodeId result) const {
+    const TensorType& type = graph_[result].type;
+    std::vector<int64_t> shape;
+    for (const Expr& size : type.shape) {
+      shape.push_back(size_defined_along(graph_, result, shape.size()) ? 0 : value_of(size));
+    }
+    return {type.dtype, shape};
+  }
+
+  /// The node, a `Carried` or a `Result`, takes the sizes that it defines from `value`.
+  void take_value(NodeId id, const HostTensor& value) {
+    for (size_t axis = 0; axis < value.shape().size(); ++axis) {
+      const std::optional<int> slot = size_defined_along(graph_, id, axis);
+      if (slot) set_size(*slot, value.shape()[axis]);
+    }
+    values_.insert_or_assign(id, value);
+  }
+
+  [[nodiscard]] Tensors values_of(std::span<const NodeId> nodes) const {
+    Tensors values;
+    for (const NodeId id : nodes) values.push_back(values_.at(id));
+    return values;
+  }
+
+  [[nodiscard]] int64_t value_of(const Expr& expr) const { return impl::evaluate(expr, sizes_); }
+
+  void set_size(int slot, int64_t value) {
+    check_size(graph_.sizes()[slot], value);
+    sizes_[slot] = value;
+  }
+
+  const Graph& graph_;
+  std::vector<int64_t> sizes_;
+  std::span<const HostTensor> inputs_;
+  std::vector<bool> live_;
+  std::vector<NodeId> last_users_;
+  std::unordered_map<NodeId, HostTensor> values_;
+  std::map<NodeId, Results> results_;  ///< By the node that ends a branch or a loop.
+  int64_t draws_ = 0;
+};
 
 }  // namespace
 
@@ -301,27 +230,10 @@ std::vector<int64_t> evaluate_all(std::span<const Expr> exprs, std::span<const i
 
 std::vector<HostTensor> evaluate(const Graph& graph, std::span<const int64_t> sizes,
                                  std::span<const HostTensor> inputs) {
+  require_closed(graph);
   check_sizes(graph, sizes);
   check_inputs(graph, sizes, inputs);
-
-  std::vector<int> uses = count_uses(graph);
-  std::unordered_map<NodeId, HostTensor> values;
-  for (NodeId id = 0; id < graph.node_count(); ++id) {
-    if (uses[id] == 0) continue;
-    const Node& node = graph[id];
-    std::vector<const HostTensor*> operands;
-    for (const NodeId operand : node.operands) operands.push_back(&values.at(operand));
-    HostTensor result(node.type.dtype, evaluate_all(node.type.shape, sizes));
-    std::visit(NodeEvaluator{graph.name_of(id), sizes, inputs, operands, result}, node.primitive);
-    values.emplace(id, std::move(result));
-    for (const NodeId operand : node.operands) {
-      if (--uses[operand] == 0) values.erase(operand);
-    }
-  }
-
-  std::vector<HostTensor> outputs;
-  for (const GraphOutput& output : graph.outputs()) outputs.push_back(values.at(output.node));
-  return outputs;
+  return GraphEvaluator(graph, sizes, inputs).run();
 }
 
 }  // namespace frit::impl::reference

@@ -11,7 +11,8 @@
 namespace frit::impl::reference {
 
 /// The graph's outputs, updates included, for the values of its sizes by slot. Strides play no
-/// part. Sizes or inputs that do not fit the graph, and an index out of range, are an `Error`.
+/// part, nor do the values given for computed sizes. Sizes or inputs that do not fit the graph, and
+/// an index out of range, are an `Error`.
 [[nodiscard]] std::vector<HostTensor> evaluate(const Graph& graph, std::span<const int64_t> sizes,
                                                std::span<const HostTensor> inputs);
 

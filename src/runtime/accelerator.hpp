@@ -23,18 +23,23 @@ struct BoundRun {
   const RunContext& context;
 };
 
-/// The steps of one run. They take place in order, perhaps after the calls return.
+/// What one run asks of its device. That takes place in order, perhaps after the calls return.
 class Sequence {
  public:
   virtual ~Sequence() = default;
 
-  /// Aligned memory that lasts until the last step has ended.
+  /// Aligned memory that lasts until the run has ended.
   [[nodiscard]] virtual std::byte* borrow(int64_t bytes) = 0;
   virtual void copy(void* to, const void* from, int64_t bytes) = 0;
-  /// Between tensors whose strides differ. On a GPU it waits for the earlier steps.
+  /// Between tensors whose strides differ. On a GPU it waits for the earlier work.
   virtual void rearrange(const TensorRef& from, const TensorRef& to) = 0;
-  /// It is called for each of the program's launches, also for one without tasks.
-  virtual void launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) = 0;
+  /// Waits for the earlier work, throws its failure, and copies to the host's memory.
+  virtual void read(std::span<std::byte> to, const void* from) = 0;
+  /// Notes that the run uses a tensor that was not among its arguments.
+  virtual void use(const TensorRef& tensor) = 0;
+  /// `number` is its position in the program. It is also called for a launch without tasks.
+  virtual void launch(int number, const Launch& launch, const LoadedKernel& kernel,
+                      KernelCall call) = 0;
 };
 
 /// The accelerator's side of a `Stream`. Safe to use from many threads.

@@ -7,6 +7,7 @@
 #include "runtime/accelerator.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/buffer_checks.hpp"
+#include "runtime/interpreter.hpp"
 #include "runtime/run_error.hpp"
 #include "runtime/run_layout.hpp"
 #include "runtime/staging.hpp"
@@ -78,6 +79,39 @@ Executable::~Executable() {
   if (accelerator_ != nullptr) accelerator_->retire(*this);
 }
 
+void Executable::place_constants() {
+  int64_t bytes = 0;
+  for (const auto& constant : program_.constants) {
+    constant_offsets_.push_back(bytes);
+    bytes = checked_add(bytes, round_up(std::ssize(*constant), kMemoryAlignment));
+  }
+  if (bytes == 0) return;
+  constant_memory_ = naming_lack_of_memory([&] { return device_.allocate(bytes); },
+                                           [] { return "the constants"; });
+
+  const auto queue = accelerator_ == nullptr ? nullptr : accelerator_->make_private_queue();
+  for (size_t position = 0; const auto& constant : program_.constants) {
+    std::byte* place = constant_memory_.get() + constant_offsets_[position++];
+    if (queue) {
+      queue->copy(place, constant->data(), std::ssize(*constant));
+    } else {
+      std::ranges::copy(*constant, place);
+    }
+  }
+}
+
+std::span<std::byte> Executable::constant(int position) const {
+  const auto& bytes = *program_.constants[position];
+  return {program_.target.gpu ? constant_memory_.get() + constant_offsets_[position]
+                              : const_cast<std::byte*>(bytes.data()),
+          bytes.size()};
+}
+
+std::span<std::byte> Executable::prepared(int position) const {
+  return {prepared_memory_.get() + prepared_offsets_[position],
+          static_cast<size_t>(prepared_bytes_[position])};
+}
+
 void Executable::prepare(std::span<const TensorRef> frozen) {
   require(frozen.size() == program_.frozen_inputs.size(), Status::InvalidArguments,
           "{} inputs are frozen, but {} tensors are given for them", program_.frozen_inputs.size(),
@@ -143,19 +177,30 @@ SizeValues Executable::check(std::span<const TensorRef> inputs, std::span<const 
 }
 
 std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inputs,
-                                                 std::span<const NamedSize> named) const {
+                                                 std::span<const NamedSize> named,
+                                                 RunContext context) const {
   const SizeValues sizes = binder_.bind(inputs, {}, named);
   InlineArray<TensorRef> refs(program_.signature.outputs.size());
   std::vector<Tensor> outputs;
   outputs.reserve(refs.size());
+  std::vector<std::optional<Tensor>> late(binder_.has_late_outputs() ? refs.size() : 0);
   for (size_t position = 0; position < refs.size(); ++position) {
     const TensorSpec& spec = program_.signature.outputs[position];
-    outputs.push_back(spec.reuses ? Tensor(inputs[*spec.reuses]) : allocate(spec, sizes));
+    if (binder_.is_late(position)) {
+      outputs.push_back(late[position].emplace(empty_output(spec)));
+    } else {
+      outputs.push_back(spec.reuses ? Tensor(inputs[*spec.reuses])
+                                    : allocate(spec, sizes, context));
+    }
     refs[position] = outputs.back().ref();
   }
   check_buffers(program_.signature, device_, inputs, refs);
   check_frozen(inputs);
-  launch(inputs, refs, sizes, {});
+  context.late_outputs = late;
+  launch(inputs, refs, sizes, context);
+  for (size_t position = 0; position < late.size(); ++position) {
+    if (late[position]) outputs[position] = *std::move(late[position]);
+  }
   return outputs;
 }
 
@@ -172,61 +217,34 @@ Tensor Executable::allocate(const TensorSpec& spec, std::span<const int64_t> siz
       [&] { return fmt::format("tensor '{}'", spec.name); });
 }
 
+Tensor Executable::empty_output(const TensorSpec& spec) {
+  const std::vector<int64_t> zeros(spec.shape.size());
+  return Tensor(TensorRef{.dtype = spec.dtype, .shape = zeros, .strides = zeros});
+}
+
 int64_t Executable::workspace_size(std::span<const int64_t> sizes,
                                    const RunContext& context) const {
-  const int64_t bytes = Layout(*this, sizes, *context.pool).bytes;
+  int64_t bytes = 0;
+  for (int piece = 0; piece < std::ssize(program_.pieces); ++piece) {
+    bytes = std::max(bytes, Layout(*this, piece, sizes, *context.pool).bytes);
+  }
   return bytes == 0 ? 0 : checked_add(bytes, kMemoryAlignment - 1);
 }
 
 void Executable::launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
                         std::span<const int64_t> sizes, const RunContext& context) const {
   const BoundRun run{inputs, outputs, sizes, context};
-  if (program_.target.gpu) return launch_on_gpu(run);
-  const Layout layout(*this, sizes, *context.pool);
-  if (!layout.is_shared) return launch_on_cpu(run, layout, nullptr);
-  const auto with_team = [&](Team& team) { launch_on_cpu(run, layout, &team); };
-  context.pool->with_team(std::cref(with_team));  // A reference needs no allocation.
+  if (accelerator_ == nullptr) {
+    HostSequence sequence(allocator_of(context), context.times);
+    return issue(run, sequence);
+  }
+  const std::unique_ptr<Queue> queue = accelerator_->make_private_queue();
+  queue->submit(*this, run, {});
+  queue->wait();
 }
 
-void Executable::launch_on_cpu(const BoundRun& run, const Layout& layout, Team* team) const {
-  const RunContext& context = run.context;
-  const bool allocates = layout.bytes > 0 && context.workspace == nullptr;
-  const Memory memory = allocates ? allocator_of(context).allocate(layout.bytes) : Memory();
-  std::byte* workspace =
-      context.workspace == nullptr ? memory.get() : first_aligned_byte(*context.workspace);
-  HostSequence sequence(allocator_of(context), context.times, team);
-  Staging staging(*this, run, sequence);
-
-  const auto address_of = [&](const BufferRef& buffer) -> void* {
-    switch (buffer.kind) {
-      case BufferRef::Kind::Input: return staging.input(buffer.position).data;
-      case BufferRef::Kind::Output: return staging.output(buffer.position).data;
-      case BufferRef::Kind::Constant:
-        return const_cast<std::byte*>(program_.constants[buffer.position]->data());
-      case BufferRef::Kind::Prepared:
-        return prepared_memory_.get() + prepared_offsets_[buffer.position];
-      case BufferRef::Kind::Temporary:
-        return workspace + layout.offsets[workspace_.region_of(buffer.position)];
-    }
-    internal_error("a buffer of no known kind");
-  };
-  for (size_t step = 0; step < layout.shares.size(); ++step) {
-    const Launch& launch = program_.launches[step];
-    const Share& share = layout.shares[step];
-    InlineArray<void*> buffers(share.tasks == 0 ? 0 : launch.buffers.size());
-    std::transform(launch.buffers.begin(), launch.buffers.begin() + std::ssize(buffers),
-                   buffers.begin(), address_of);
-    sequence.launch(launch, *kernels_[launch.kernel],
-                    {.buffers = buffers,
-                     .sizes = run.sizes,
-                     .tasks = share.tasks,
-                     .workers = share.workers,
-                     .scratch = workspace + layout.scratch_offset,
-                     .scratch_bytes = share.scratch_bytes,
-                     .nanoseconds = share.nanoseconds});
-    if (context.after_launch != nullptr) (*context.after_launch)(step);
-  }
-  staging.copy_outputs_back();
+void Executable::issue(const BoundRun& run, Sequence& sequence) const {
+  Interpreter(*this, run, sequence).run();
 }
 
 }  // namespace frit::impl

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "runtime/cancellation.hpp"
 #include "runtime/device.hpp"
 #include "runtime/program.hpp"
 #include "runtime/size_binder.hpp"
@@ -18,7 +21,8 @@ namespace frit::impl {
 struct BoundRun;
 class Sequence;
 
-/// In nanoseconds. `start` is a reading of the steady clock.
+/// In nanoseconds. `start` is a reading of the steady clock. The launches of a loop are summed,
+/// from the start of the first, and one that the run never reached has only zeros.
 struct KernelTime {
   std::string name;
   int64_t start = 0;
@@ -32,7 +36,12 @@ struct RunContext {
   const ThreadPool* pool = &default_pool();
   const TensorRef* workspace = nullptr;
   std::span<KernelTime> times;  ///< One for each launch, which fills in its numbers.
-  const std::function<void(size_t launch)>* after_launch = nullptr;  ///< Only a CPU calls it.
+  const std::function<void(size_t launch)>* after_launch = nullptr;
+  /// Empty, or by output. A late output that has an `empty_output` here is replaced by a new tensor
+  /// once the run knows its shape.
+  std::span<std::optional<Tensor>> late_outputs;
+  std::atomic<int64_t>* draws = nullptr;  ///< In place of the executable's own counter.
+  Cancellation cancellation;
 };
 
 /// A program that is loaded on a device. Immutable, and safe to run from many threads.
@@ -68,21 +77,26 @@ class Executable {
   /// The second half, for arguments that have passed `check`.
   void launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
               std::span<const int64_t> sizes, const RunContext& context) const;
-  /// The second half for a GPU's program, as steps of `sequence`.
+  /// The same on `sequence`.
   void issue(const BoundRun& run, Sequence& sequence) const;
 
   /// Runs into new tensors. That of an update refers to its input's memory.
   [[nodiscard]] std::vector<Tensor> run_and_allocate(std::span<const TensorRef> inputs,
-                                                     std::span<const NamedSize> named = {}) const;
+                                                     std::span<const NamedSize> named = {},
+                                                     RunContext context = {}) const;
+  /// What stands for a late output among the arguments of a run that is to allocate it.
+  [[nodiscard]] static Tensor empty_output(const TensorSpec& spec);
 
   /// An uninitialised tensor that fits `spec` for these sizes.
   [[nodiscard]] Tensor allocate(const TensorSpec& spec, std::span<const int64_t> sizes,
                                 const RunContext& context = {}) const;
-  /// The bytes that a caller's workspace needs, wherever it starts.
+  /// The bytes that a caller's workspace needs, wherever it starts. Where computed sizes turn out
+  /// to be larger than those of `sizes`, the run allocates another.
   [[nodiscard]] int64_t workspace_size(std::span<const int64_t> sizes,
                                        const RunContext& context) const;
 
  private:
+  class Interpreter;
   struct Layout;
 
   [[nodiscard]] Allocator& allocator_of(const RunContext& context) const {
@@ -92,9 +106,9 @@ class Executable {
   void place_constants();
   void prepare(std::span<const TensorRef> frozen);
   void check_frozen(std::span<const TensorRef> inputs) const;
-  /// `team` is null if no launch is shared.
-  void launch_on_cpu(const BoundRun& run, const Layout& layout, Team* team) const;
-  void launch_on_gpu(const BoundRun& run) const;
+  /// Where kernels find a constant, and a prepared buffer.
+  [[nodiscard]] std::span<std::byte> constant(int position) const;
+  [[nodiscard]] std::span<std::byte> prepared(int position) const;
 
   Program program_;
   Device& device_;
@@ -109,6 +123,7 @@ class Executable {
   std::vector<int64_t> prepared_bytes_;
   Memory constant_memory_;  ///< Only a GPU has copies of the constants.
   std::vector<int64_t> constant_offsets_;
+  mutable std::atomic<int64_t> draws_ = 0;
 };
 
 }  // namespace frit::impl

@@ -14,13 +14,13 @@ namespace {
 constexpr int kSearchBudget = 1 << 16;
 
 /// A step of `length` that may be taken up to `count` times.
-struct Step {
+struct Progression {
   int64_t length;
   int64_t count;
 };
 
 /// Appends the axes along which `tensor` has several elements, with strides times `unit`.
-Step* append_axes(const TensorRef& tensor, int64_t unit, Step* out) {
+Progression* append_axes(const TensorRef& tensor, int64_t unit, Progression* out) {
   for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
     if (tensor.shape[axis] == 1) continue;
     *out++ = {.length = std::abs(tensor.strides[axis]) * unit, .count = tensor.shape[axis] - 1};
@@ -28,14 +28,14 @@ Step* append_axes(const TensorRef& tensor, int64_t unit, Step* out) {
   return out;
 }
 
-int64_t reach(std::span<const Step> steps) {
+int64_t reach(std::span<const Progression> steps) {
   int64_t total = 0;
-  for (const Step& step : steps) total += step.length * step.count;
+  for (const Progression& step : steps) total += step.length * step.count;
   return total;
 }
 
 /// Whether `steps`, longest first, can add up to `distance`; also true once `budget` is spent.
-bool can_cover(std::span<const Step> steps, int64_t distance, int& budget) {
+bool can_cover(std::span<const Progression> steps, int64_t distance, int& budget) {
   if (--budget < 0) return true;
   if (steps.empty() || steps.front().length == 0) return distance == 0;
 
@@ -69,9 +69,9 @@ bool is_nested(const TensorRef& tensor) {
 
 bool overlaps_itself(const TensorRef& tensor) {
   if (is_nested(tensor) || tensor.empty()) return false;
-  InlineArray<Step> room(tensor.shape.size());
-  const std::span<Step> axes(room.begin(), append_axes(tensor, 1, room.begin()));
-  std::ranges::sort(axes, std::ranges::less(), &Step::length);
+  InlineArray<Progression> room(tensor.shape.size());
+  const std::span<Progression> axes(room.begin(), append_axes(tensor, 1, room.begin()));
+  std::ranges::sort(axes, std::ranges::less(), &Progression::length);
 
   // Two indices of one element differ along some longest axis, by 1 or more, and along the shorter
   // ones by any amount of either sign. Counting from the least of those amounts leaves a cover.
@@ -79,10 +79,10 @@ bool overlaps_itself(const TensorRef& tensor) {
   for (size_t longest = 0; longest < axes.size(); ++longest) {
     const int64_t distance = reach(axes.first(longest)) - axes[longest].length;
     if (distance < 0) continue;
-    InlineArray<Step> steps(longest + 1);
+    InlineArray<Progression> steps(longest + 1);
     std::ranges::reverse_copy(axes.first(longest + 1), steps.begin());
     steps[0].count -= 1;
-    for (Step& step : std::span(steps).subspan(1)) step.count *= 2;
+    for (Progression& step : std::span(steps).subspan(1)) step.count *= 2;
     if (can_cover(steps, distance, budget)) return true;
   }
   return false;
@@ -109,11 +109,11 @@ bool overlap(const TensorRef& a, const TensorRef& b) {
   }
   const int64_t a_bytes = byte_size(a.dtype);
   const int64_t b_bytes = byte_size(b.dtype);
-  InlineArray<Step> room(a.shape.size() + b.shape.size() + 1);
+  InlineArray<Progression> room(a.shape.size() + b.shape.size() + 1);
   room[0] = {.length = 1, .count = a_bytes + b_bytes - 2};
-  const std::span<Step> steps(room.begin(),
-                              append_axes(b, b_bytes, append_axes(a, a_bytes, &room[1])));
-  std::ranges::sort(steps, std::ranges::greater(), &Step::length);
+  const std::span<Progression> steps(room.begin(),
+                                     append_axes(b, b_bytes, append_axes(a, a_bytes, &room[1])));
+  std::ranges::sort(steps, std::ranges::greater(), &Progression::length);
 
   // They overlap if walking up from the first byte of `a` and down from the last of `b` can meet.
   int budget = kSearchBudget;

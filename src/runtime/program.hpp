@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/plain_matmul.hpp"
+#include "runtime/steps.hpp"
 #include "scalar/dtype.hpp"
 #include "support/shared_bytes.hpp"
 #include "symbolic/requirement.hpp"
@@ -36,10 +37,12 @@ struct Signature {
   std::vector<Requirement> requirements;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
+  /// The slots of the sizes that steps set, ascending. No caller gives those.
+  std::vector<int> computed_sizes;
 };
 
 struct BufferRef {
-  enum class Kind : uint8_t { Input, Output, Constant, Temporary, Prepared };
+  enum class Kind : uint8_t { Input, Output, Constant, Temporary, Prepared, Variable };
   Kind kind = Kind::Input;
   int position = 0;
 };
@@ -88,20 +91,37 @@ struct Launch {
   std::optional<PlainMatmul> matmul;
 };
 
+/// The launches [first, end), each of which starts after the one before has ended.
+struct LaunchRange {
+  int first = 0;
+  int end = 0;
+};
+
 struct Program {
   Target target;
   Signature signature;
   std::vector<SharedBytes> constants;
-  /// The bytes of each intermediate. One lives from the first launch that names it to the last.
+  /// The bytes of each intermediate. One lives from the first launch that names it to the last,
+  /// which are in one piece.
   std::vector<Expr> temporaries;
   std::vector<KernelCode> kernels;
-  std::vector<Launch> launches;  ///< In order; each starts after the one before has ended.
+  std::vector<Launch> launches;
+  /// A *piece* is a part of the graph that runs straight through, with no step of the host's in it.
+  std::vector<LaunchRange> pieces;
+  Steps steps;
+  int variable_count = 0;
 
   /// The positions of the inputs that every run gives the same tensor for.
   std::vector<int> frozen_inputs;
   /// Runs once, on those inputs, before any run of this program: it folds constants and packs
   /// weights. Its outputs, which are bytes, are the prepared buffers. It may be null.
   std::shared_ptr<const Program> preparation;
+
+  /// Makes it a program that launches each kernel once, in order.
+  void launch_in_order() {
+    pieces = {{0, static_cast<int>(launches.size())}};
+    steps = {{step::Launches{0}}};
+  }
 };
 
 }  // namespace frit::impl

@@ -14,10 +14,11 @@ namespace frit::impl {
 class RunError : public Error {
  public:
   /// The numbers are those of the C API.
-  enum class Cause : uint8_t { IndexOutOfRange = 1, Overlap = 2 };
+  enum class Cause : uint8_t { IndexOutOfRange = 1, Overlap = 2, Cancelled = 3 };
 
   RunError(Cause cause, const std::string& message)
-      : Error(Status::InvalidArguments, message), cause_(cause) {}
+      : Error(cause == Cause::Cancelled ? Status::RuntimeError : Status::InvalidArguments, message),
+        cause_(cause) {}
   [[nodiscard]] Cause cause() const { return cause_; }
 
  private:

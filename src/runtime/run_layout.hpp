@@ -35,16 +35,19 @@ struct Share {
           .nanoseconds = nanoseconds};
 }
 
-/// The workspace of one run holds the intermediates, then the scratch that launches use in turn.
+/// The workspace of one piece holds the intermediates, then the scratch that launches use in turn.
 struct Executable::Layout {
-  Layout(const Executable& executable, std::span<const int64_t> sizes, const ThreadPool& pool)
-      : offsets(executable.workspace_.region_count()),
-        shares(executable.program_.launches.size()),
-        scratch_offset(executable.workspace_.lay_out(sizes, offsets)) {
+  Layout(const Executable& executable, int piece, std::span<const int64_t> sizes,
+         const ThreadPool& pool)
+      : offsets(executable.workspace_.region_count(piece)),
+        shares(executable.program_.pieces[piece].end - executable.program_.pieces[piece].first),
+        scratch_offset(executable.workspace_.lay_out(piece, sizes, offsets)) {
+    const Launch* launches =
+        executable.program_.launches.data() + executable.program_.pieces[piece].first;
     int64_t scratch_bytes = 0;
     for (size_t step = 0; step < shares.size(); ++step) {
       const Share& share = shares[step] =
-          share_out(executable.program_.launches[step], executable.device_, pool, sizes);
+          share_out(launches[step], executable.device_, pool, sizes);
       is_shared |= share.workers > 1;
       scratch_bytes = std::max(scratch_bytes, checked_mul(share.scratch_bytes, share.workers));
     }
@@ -52,36 +55,41 @@ struct Executable::Layout {
   }
 
   InlineArray<int64_t> offsets;    ///< By region.
-  InlineArray<Share, 256> shares;  ///< By launch.
+  InlineArray<Share, 256> shares;  ///< By launch, from the first of the piece.
   int64_t scratch_offset;
   int64_t bytes;
   bool is_shared = false;  ///< Some launch has several workers.
 };
 
-[[nodiscard]] inline std::byte* first_aligned_byte(const TensorRef& workspace) {
+/// What kernels can use of the caller's workspace.
+[[nodiscard]] inline std::span<std::byte> aligned_part(const TensorRef& workspace) {
+  const std::span all(static_cast<std::byte*>(workspace.data), workspace.shape.front());
   const uintptr_t gap = -reinterpret_cast<uintptr_t>(workspace.data) % kMemoryAlignment;
-  return static_cast<std::byte*>(workspace.data) + gap;
+  return all.subspan(std::min(gap, all.size()));
 }
 
 [[nodiscard]] inline int64_t steady_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// Times its own life, if there are `times`.
+/// Adds its own life to the time of a launch, if there are `times`.
 class Stopwatch {
  public:
   Stopwatch(std::span<KernelTime> times, size_t step)
       : time_(times.empty() ? nullptr : &times[step]) {
-    if (time_ != nullptr) time_->start = steady_nanoseconds();
+    if (time_ == nullptr) return;
+    start_ = steady_nanoseconds();
+    if (time_->start == 0) time_->start = start_;
   }
   Stopwatch(const Stopwatch&) = delete;
   Stopwatch& operator=(const Stopwatch&) = delete;
   ~Stopwatch() {
-    if (time_ != nullptr) time_->duration = steady_nanoseconds() - time_->start;
+    if (time_ != nullptr) time_->duration += steady_nanoseconds() - start_;
   }
 
  private:
   KernelTime* time_;
+  int64_t start_ = 0;
 };
 
 }  // namespace frit::impl

@@ -17,10 +17,8 @@ namespace {
 std::vector<int> slots_in(std::span<const Expr> exprs) {
   std::vector<int> slots;
   for (const Expr& expr : exprs) {
-    for_each_atom(expr, [&](const AtomNode& atom) {
-      if (atom.kind == AtomKind::Size && std::ranges::count(slots, atom.slot) == 0) {
-        slots.push_back(atom.slot);
-      }
+    for_each_size(expr, [&](int slot) {
+      if (std::ranges::count(slots, slot) == 0) slots.push_back(slot);
     });
   }
   return slots;
@@ -47,24 +45,32 @@ int64_t nearest_allowed(const SizeSymbol& symbol) {
   return below >= symbol.min ? below : below + symbol.divisor;
 }
 
-bool allows(const SizeSymbol& symbol, int64_t value) {
-  const bool is_multiple = symbol.divisor == 1 || value % symbol.divisor == 0;
-  return value >= symbol.min && value <= symbol.max && is_multiple;
-}
-
-/// The rule of `symbol` that `value` breaks.
-std::string broken_rule(const SizeSymbol& symbol, int64_t value) {
-  if (value < symbol.min) return fmt::format("at least {}", symbol.min);
-  if (value > symbol.max) return fmt::format("at most {}", symbol.max);
-  return fmt::format("a multiple of {}", symbol.divisor);
-}
-
 /// Only such a stride can ever be part of an address.
 bool stride_matters(const TensorRef& tensor, size_t axis) {
   return tensor.shape[axis] > 1 && !tensor.empty();
 }
 
 }  // namespace
+
+bool allows(const SizeSymbol& symbol, int64_t value) {
+  const bool is_multiple = symbol.divisor == 1 || value % symbol.divisor == 0;
+  return value >= symbol.min && value <= symbol.max && is_multiple;
+}
+
+std::string broken_rule(const SizeSymbol& symbol, int64_t value) {
+  if (value < symbol.min) return fmt::format("at least {}", symbol.min);
+  if (value > symbol.max) return fmt::format("at most {}", symbol.max);
+  return fmt::format("a multiple of {}", symbol.divisor);
+}
+
+std::string describe_values(const Signature& signature, std::span<const Expr> exprs,
+                            std::span<const int64_t> sizes) {
+  std::vector<std::string> facts;
+  for (const int slot : slots_in(exprs)) {
+    facts.push_back(fmt::format("{} = {}", signature.sizes[slot].name, sizes[slot]));
+  }
+  return facts.empty() ? "" : fmt::format(" ({})", join(facts));
+}
 
 /// The state of one binding. Tensors are numbered as in `Arguments`, and null if not given.
 class SizeBinder::Solver {
@@ -83,7 +89,11 @@ class SizeBinder::Solver {
   void forget_values() {
     std::ranges::fill(values_, 0);
     std::ranges::fill(sources_, kOpen);
-    open_count_ = values_.size();
+    open_count_ = values_.size() - signature_.computed_sizes.size();
+    for (const int slot : signature_.computed_sizes) {
+      values_[slot] = nearest_allowed(signature_.sizes[slot]);
+      sources_[slot] = kComputed;
+    }
   }
 
   void check_types_and_ranks() const {
@@ -101,6 +111,8 @@ class SizeBinder::Solver {
       const auto symbol = std::ranges::find(signature_.sizes, size.name, &SizeSymbol::name);
       if (symbol == signature_.sizes.end()) refuse_name(size.name);
       const auto slot = static_cast<int>(symbol - signature_.sizes.begin());
+      require(sources_[slot] != kComputed, Status::InvalidArguments,
+              "size {} cannot be given: the run computes it", size.name);
       if (is_open(slot)) set(slot, size.value, kNoTensor);
       require(values_[slot] == size.value, Status::InvalidArguments,
               "size {} is given twice, as {} and as {}", size.name, values_[slot], size.value);
@@ -150,7 +162,7 @@ class SizeBinder::Solver {
 
   void check_shapes() const {
     for (size_t position = 0; position < tensors_.size(); ++position) {
-      if (tensors_[position] == nullptr) continue;
+      if (tensors_[position] == nullptr || binder_.layouts_[position].is_late) continue;
       const std::span<const Axis> axes = binder_.layouts_[position].axes;
       for (size_t axis = 0; axis < axes.size(); ++axis) {
         if (tensors_[position]->shape[axis] != axes[axis].size.value(values_)) {
@@ -179,6 +191,7 @@ class SizeBinder::Solver {
   /// Refuses an output with other strides, and an input whose copy could not hold its elements.
   void check_strides() const {
     for (size_t position = 0; position < tensors_.size(); ++position) {
+      if (binder_.layouts_[position].is_late) continue;
       const bool is_input = position < signature_.inputs.size();
       const bool fits = is_copied_[position] ? fits_strides(position) || can_hold_copy(position)
                                              : is_input || fits_strides(position);
@@ -198,6 +211,7 @@ class SizeBinder::Solver {
   // Where a value came from, if not from the tensor at that position.
   static constexpr int kOpen = -1;
   static constexpr int kNoTensor = -2;
+  static constexpr int kComputed = -3;
 
   [[nodiscard]] bool is_open(int slot) const { return sources_[slot] == kOpen; }
   [[nodiscard]] Parameter parameter(size_t position) const {
@@ -288,7 +302,9 @@ class SizeBinder::Solver {
 
   [[noreturn]] void refuse_name(std::string_view name) const {
     std::vector<std::string_view> names;
-    for (const SizeSymbol& symbol : signature_.sizes) names.emplace_back(symbol.name);
+    for (size_t slot = 0; slot < values_.size(); ++slot) {
+      if (sources_[slot] != kComputed) names.emplace_back(signature_.sizes[slot].name);
+    }
     fail(Status::InvalidArguments, "the graph has no size '{}'; it has {}", name,
          names.empty() ? "none" : join(names));
   }
@@ -314,18 +330,25 @@ SizeBinder::SizeBinder(const Signature& signature)
   for (const TensorSpec& input : signature.inputs) {
     for (const int slot : slots_in(input.strides)) is_stride_[slot] = true;
   }
-  for (size_t tensor = 0; tensor < tensor_count; ++tensor) {
-    const Shape& shape = arguments.parameter(tensor).spec.shape;
-    for (const int slot : slots_in(shape)) is_stride_[slot] = false;
-    add_equations(tensor, shape, /*is_stride=*/false);
-  }
+  const auto has_computed_sizes = [&](std::span<const Expr> exprs) {
+    return std::ranges::any_of(slots_in(exprs), [&](int slot) {
+      return std::ranges::binary_search(signature.computed_sizes, slot);
+    });
+  };
   for (size_t tensor = 0; tensor < tensor_count; ++tensor) {
     const TensorSpec& spec = arguments.parameter(tensor).spec;
-    add_equations(tensor, spec.strides, /*is_stride=*/true);
     Layout& layout = layouts_.emplace_back(Layout{.dtype = spec.dtype});
     for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
       layout.axes.push_back({Entry(spec.shape[axis]), Entry(spec.strides[axis])});
     }
+    layout.is_late = has_computed_sizes(spec.shape) || has_computed_sizes(spec.strides);
+    has_late_outputs_ |= layout.is_late;
+    for (const int slot : slots_in(spec.shape)) is_stride_[slot] = false;
+    if (!layout.is_late) add_equations(tensor, spec.shape, /*is_stride=*/false);
+  }
+  for (size_t tensor = 0; tensor < tensor_count; ++tensor) {
+    if (layouts_[tensor].is_late) continue;
+    add_equations(tensor, arguments.parameter(tensor).spec.strides, /*is_stride=*/true);
   }
 }
 
@@ -368,6 +391,23 @@ SizeValues SizeBinder::bind(std::span<const TensorRef> inputs, std::span<const T
   solver.check_strides();
   solver.check_requirements();
   return values;
+}
+
+void SizeBinder::check_late_output(size_t output, const TensorRef& tensor,
+                                   std::span<const int64_t> sizes) const {
+  const size_t position = signature_.inputs.size() + output;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+  for (const Axis& axis : layouts_[position].axes) {
+    shape.push_back(axis.size.value(sizes));
+    strides.push_back(axis.stride.value(sizes));
+  }
+  require(std::ranges::equal(tensor.shape, shape) && has_strides(position, tensor, sizes),
+          Status::InvalidShape,
+          "output '{}' turns out to have the shape [{}] and the strides [{}], but the given tensor "
+          "has [{}] and [{}]; leave it to the run to allocate",
+          signature_.outputs[output].name, join(shape), join(strides), join(tensor.shape),
+          join(tensor.strides));
 }
 
 bool SizeBinder::has_strides(size_t position, const TensorRef& tensor,

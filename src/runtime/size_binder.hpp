@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,15 @@ using SizeValues = InlineArray<int64_t>;  ///< By slot.
   return expr.is_constant() ? expr.constant_term() : evaluate(expr, sizes);
 }
 
+[[nodiscard]] bool allows(const SizeSymbol& symbol, int64_t value);
+/// The rule of `symbol` that `value` breaks, as in "at least 1".
+[[nodiscard]] std::string broken_rule(const SizeSymbol& symbol, int64_t value);
+/// For messages: the values of the symbols of `exprs`, as in " (n = 3)". It may be empty.
+[[nodiscard]] std::string describe_values(const Signature& signature, std::span<const Expr> exprs,
+                                          std::span<const int64_t> sizes);
+
+/// A size that the run computes is bound to its hint. An output whose shape or strides have such a
+/// size is *late*: they are checked only once the run knows them.
 class SizeBinder {
  public:
   /// `signature` must outlast the binder.
@@ -38,6 +48,13 @@ class SizeBinder {
   [[nodiscard]] SizeValues bind(std::span<const TensorRef> inputs,
                                 std::span<const TensorRef> outputs,
                                 std::span<const NamedSize> named) const;
+
+  [[nodiscard]] bool is_late(size_t output) const {
+    return layouts_[signature_.inputs.size() + output].is_late;
+  }
+  [[nodiscard]] bool has_late_outputs() const { return has_late_outputs_; }
+  void check_late_output(size_t output, const TensorRef& tensor,
+                         std::span<const int64_t> sizes) const;
 
   /// Whether `tensor` has the strides of the input, or after those the output, at `position`.
   [[nodiscard]] bool has_strides(size_t position, const TensorRef& tensor,
@@ -79,6 +96,7 @@ class SizeBinder {
   struct Layout {
     DType dtype = DType::F32;
     std::vector<Axis> axes;
+    bool is_late = false;
   };
   class Solver;
 
@@ -88,6 +106,7 @@ class SizeBinder {
   std::vector<Layout> layouts_;      ///< Of the inputs, then the outputs.
   std::vector<Equation> equations_;  ///< Those of shapes come first.
   std::vector<bool> is_stride_;      ///< By slot: the stride of an input uses it, and no shape.
+  bool has_late_outputs_ = false;
 };
 
 }  // namespace frit::impl

@@ -10,7 +10,9 @@
 namespace frit::impl {
 
 std::byte* HostSequence::borrow(int64_t bytes) {
-  return borrowed_.emplace_back(allocator_.allocate(bytes)).get();
+  Memory& memory = first_borrowed_ ? borrowed_.emplace_back() : first_borrowed_;
+  memory = allocator_.allocate(bytes);
+  return memory.get();
 }
 
 void HostSequence::copy(void* to, const void* from, int64_t bytes) {
@@ -21,10 +23,14 @@ void HostSequence::rearrange(const TensorRef& from, const TensorRef& to) {
   copy_elements(from, to);
 }
 
-void HostSequence::launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) {
-  const Stopwatch stopwatch(times_, step_++);
+void HostSequence::read(std::span<std::byte> to, const void* from) {
+  std::memcpy(to.data(), from, to.size());
+}
+
+void HostSequence::launch(int number, const Launch& launch, const LoadedKernel& kernel,
+                          KernelCall call) {
+  const Stopwatch stopwatch(times_, number);
   if (call.tasks == 0) return;
-  call.team = team_;
   const Fault fault = kernel.launch(call);
   if (fault.check != 0) report_fault(fault, launch.checks, call.sizes);
 }
@@ -48,8 +54,18 @@ Staging::Staging(const Executable& executable, const BoundRun& run, Sequence& se
   }
 }
 
-void Staging::stage(size_t position, bool keeps_strides, std::span<const int64_t> sizes) {
+void Staging::list_tensors() {
   while (copies_.size() < given_.size()) copies_.push_back(given_[copies_.size()]);
+}
+
+void Staging::replace_output(int position, const TensorRef& tensor) {
+  list_tensors();
+  copies_[given_.inputs.size() + position] = tensor;
+  sequence_.use(tensor);
+}
+
+void Staging::stage(size_t position, bool keeps_strides, std::span<const int64_t> sizes) {
+  list_tensors();
   const Parameter parameter = given_.parameter(position);
   TensorRef& staged = copies_[position];
   if (!keeps_strides) {

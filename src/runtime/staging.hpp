@@ -14,19 +14,21 @@ namespace frit::impl {
 /// Each step takes place within its call, in the host's memory.
 class HostSequence final : public Sequence {
  public:
-  HostSequence(Allocator& allocator, std::span<KernelTime> times, Team* team)
-      : allocator_(allocator), times_(times), team_(team) {}
+  HostSequence(Allocator& allocator, std::span<KernelTime> times)
+      : allocator_(allocator), times_(times) {}
 
   [[nodiscard]] std::byte* borrow(int64_t bytes) override;
   void copy(void* to, const void* from, int64_t bytes) override;
   void rearrange(const TensorRef& from, const TensorRef& to) override;
-  void launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) override;
+  void read(std::span<std::byte> to, const void* from) override;
+  void use(const TensorRef& /*tensor*/) override {}
+  void launch(int number, const Launch& launch, const LoadedKernel& kernel,
+              KernelCall call) override;
 
  private:
   Allocator& allocator_;
   std::span<KernelTime> times_;
-  Team* team_;
-  size_t step_ = 0;
+  Memory first_borrowed_;  ///< Most runs borrow only their workspace, which then needs no list.
   std::vector<Memory> borrowed_;
 };
 
@@ -41,6 +43,9 @@ class Staging {
     return tensor(given_.inputs.size() + position);
   }
 
+  /// Puts a tensor that the run has allocated in the place of an empty output.
+  void replace_output(int position, const TensorRef& tensor);
+
   /// The steps after the last kernel: what was written to a copy goes to the caller's tensor.
   void copy_outputs_back();
 
@@ -48,6 +53,7 @@ class Staging {
   [[nodiscard]] const TensorRef& tensor(size_t position) const {
     return copies_.empty() ? given_[position] : copies_[position];
   }
+  void list_tensors();
   void stage(size_t position, bool keeps_strides, std::span<const int64_t> sizes);
   void copy(const TensorRef& from, const TensorRef& to, bool owns_gaps);
 

@@ -180,7 +180,7 @@ Stream::Records Stream::new_record(const Executable& executable) const {
 }
 
 void Stream::run_in_order(const Run& run) {
-  RunContext given = context(run.workspace);
+  RunContext given = context_for(run);
   const SizeValues sizes = run.executable->check(run.inputs, run.outputs, run.named, given);
   for (const Event& event : run.after) event.wait();
   for (const Event& event : run.after) {
@@ -196,7 +196,7 @@ void Stream::run_in_order(const Run& run) {
 }
 
 Event Stream::enqueue(const Run& run) {
-  RunContext given = context(run.workspace);
+  RunContext given = context_for(run);
   const SizeValues sizes = run.executable->check(run.inputs, run.outputs, run.named, given);
   Records record = new_record(*run.executable);
   given.times = record.front().times;
@@ -211,7 +211,7 @@ Event Stream::enqueue(const Run& run) {
 }
 
 Event Stream::submit_to_device(const Run& run) {
-  const RunContext given = context(run.workspace);
+  const RunContext given = context_for(run);
   const SizeValues sizes = run.executable->check(run.inputs, run.outputs, run.named, given);
   return queue_->submit(*run.executable, {run.inputs, run.outputs, sizes, given}, run.after);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <list>
@@ -23,6 +24,8 @@ struct Run {
   const TensorRef* workspace = nullptr;
   std::span<const Event> after;    ///< It starts once these have ended, unless one failed.
   std::span<const Tensor> owners;  ///< A run that is queued keeps their memory alive.
+  /// As in `RunContext`. If there are any, the call waits until the run has made them.
+  std::span<std::optional<Tensor>> late_outputs;
 };
 
 /// A queue of runs. On the host and in order, each takes place within `submit`; else in the
@@ -46,23 +49,26 @@ class Stream {
   /// Whether a run needs its `owners`. An accelerator tracks the use of its memory by itself.
   [[nodiscard]] bool queues_on_host() const { return options_.out_of_order && !queue_; }
   [[nodiscard]] void* native() const;
-  [[nodiscard]] RunContext context(const TensorRef* workspace = nullptr) const {
+  [[nodiscard]] RunContext context() const {
     return {.allocator = &allocator_,
             .pool = options_.pool ? options_.pool.get() : &default_pool(),
-            .workspace = workspace};
+            .cancellation = Cancellation(cancel_requests_)};
   }
 
   /// Arguments that do not fit are an `Error`. So is any other failure within the call.
   Event submit(const Run& run) {
     if (queue_) return submit_to_device(run);
-    if (options_.out_of_order) return enqueue(run);
+    if (options_.out_of_order && run.late_outputs.empty()) return enqueue(run);
     if (options_.profiling || !run.after.empty()) {
       run_in_order(run);
     } else {
-      run.executable->run(run.inputs, run.outputs, run.named, context(run.workspace));
+      run.executable->run(run.inputs, run.outputs, run.named, context_for(run));
     }
     return {};
   }
+
+  /// The runs submitted so far fail before their next launch or iteration.
+  void cancel() { ++cancel_requests_; }
 
   /// Blocks until the runs submitted so far have ended. Throws the failure of the first of them
   /// that failed since the last `wait`.
@@ -84,6 +90,12 @@ class Stream {
   /// A record keeps its address as it moves between lists, and moving it cannot fail.
   using Records = std::list<Record>;
 
+  [[nodiscard]] RunContext context_for(const Run& run) const {
+    RunContext given = context();
+    given.workspace = run.workspace;
+    given.late_outputs = run.late_outputs;
+    return given;
+  }
   [[nodiscard]] Records new_record(const Executable& executable) const;
   void run_in_order(const Run& run);
   [[nodiscard]] Event enqueue(const Run& run);
@@ -100,6 +112,7 @@ class Stream {
   uint64_t retired_count_ = 0;
   Records timed_;
   std::exception_ptr failure_;
+  std::atomic<uint64_t> cancel_requests_ = 0;
 };
 
 }  // namespace frit::impl

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <map>
+#include <utility>
 
 #include "runtime/device.hpp"
 #include "runtime/size_binder.hpp"
@@ -24,18 +25,15 @@ struct Lifetime {
 };
 
 /// In order of birth. An intermediate that no launch names has none.
-std::vector<Lifetime> find_lifetimes(const Program& program) {
+std::vector<Lifetime> find_lifetimes(const Program& program, const LaunchRange& piece) {
   std::vector<Lifetime> lifetimes;
-  std::vector<std::optional<size_t>> entries(program.temporaries.size());
-  for (size_t launch = 0; launch < program.launches.size(); ++launch) {
+  std::map<int, size_t> entries;
+  for (size_t launch = piece.first; std::cmp_less(launch, piece.end); ++launch) {
     for (const BufferRef& buffer : program.launches[launch].buffers) {
       if (buffer.kind != BufferRef::Kind::Temporary) continue;
-      std::optional<size_t>& entry = entries.at(buffer.position);
-      if (!entry) {
-        entry = lifetimes.size();
-        lifetimes.push_back({.temporary = buffer.position, .first = launch});
-      }
-      lifetimes[*entry].last = launch;
+      const auto [entry, is_new] = entries.try_emplace(buffer.position, lifetimes.size());
+      if (is_new) lifetimes.push_back({.temporary = buffer.position, .first = launch});
+      lifetimes[entry->second].last = launch;
     }
   }
   return lifetimes;
@@ -60,27 +58,35 @@ size_t best_fit(std::span<const Occupancy> regions, size_t from, double bytes) {
 }  // namespace
 
 WorkspacePlan::WorkspacePlan(const Program& program) : region_of_(program.temporaries.size()) {
+  for (const LaunchRange& piece : program.pieces) regions_.push_back(plan(program, piece));
+}
+
+std::vector<WorkspacePlan::Region> WorkspacePlan::plan(const Program& program,
+                                                       const LaunchRange& piece) {
+  std::vector<Region> regions;
   std::vector<Occupancy> occupancy;
-  for (const Lifetime& lifetime : find_lifetimes(program)) {
+  for (const Lifetime& lifetime : find_lifetimes(program, piece)) {
     const Expr& bytes = program.temporaries[lifetime.temporary];
     const size_t region = best_fit(occupancy, lifetime.first, estimate(bytes));
-    if (region == regions_.size()) {
-      regions_.emplace_back();
+    if (region == regions.size()) {
+      regions.emplace_back();
       occupancy.emplace_back();
     }
     occupancy[region] = {.until = lifetime.last,
                          .bytes = std::max(occupancy[region].bytes, estimate(bytes))};
-    if (std::ranges::count(regions_[region], bytes) == 0) regions_[region].push_back(bytes);
+    if (std::ranges::count(regions[region], bytes) == 0) regions[region].push_back(bytes);
     region_of_[lifetime.temporary] = region;
   }
+  return regions;
 }
 
-int64_t WorkspacePlan::lay_out(std::span<const int64_t> sizes, std::span<int64_t> offsets) const {
+int64_t WorkspacePlan::lay_out(int piece, std::span<const int64_t> sizes,
+                               std::span<int64_t> offsets) const {
   int64_t end = 0;
-  for (size_t region = 0; region < regions_.size(); ++region) {
+  for (auto offset = offsets.begin(); const Region& region : regions_[piece]) {
     int64_t bytes = 0;
-    for (const Expr& tenant : regions_[region]) bytes = std::max(bytes, value_of(tenant, sizes));
-    offsets[region] = end;
+    for (const Expr& tenant : region) bytes = std::max(bytes, value_of(tenant, sizes));
+    *offset++ = end;
     end = checked_add(end, padded(bytes));
   }
   return end;

@@ -1,4 +1,4 @@
-// Lays a program's intermediates out in one block of memory.
+// Lays the intermediates of each piece out in one stretch of memory.
 #pragma once
 
 #include <cstdint>
@@ -15,13 +15,19 @@ class WorkspacePlan {
  public:
   explicit WorkspacePlan(const Program& program);
 
-  [[nodiscard]] size_t region_count() const { return regions_.size(); }
+  [[nodiscard]] size_t region_count(int piece) const { return regions_[piece].size(); }
+  /// Among the regions of its piece.
   [[nodiscard]] size_t region_of(int temporary) const { return region_of_[temporary]; }
   /// Writes where each region starts, aligned to `kMemoryAlignment`, and gives the end of the last.
-  [[nodiscard]] int64_t lay_out(std::span<const int64_t> sizes, std::span<int64_t> offsets) const;
+  [[nodiscard]] int64_t lay_out(int piece, std::span<const int64_t> sizes,
+                                std::span<int64_t> offsets) const;
 
  private:
-  std::vector<std::vector<Expr>> regions_;  ///< The bytes of each one's tenants.
+  using Region = std::vector<Expr>;  ///< The bytes of its tenants.
+
+  [[nodiscard]] std::vector<Region> plan(const Program& program, const LaunchRange& piece);
+
+  std::vector<std::vector<Region>> regions_;  ///< By piece.
   std::vector<size_t> region_of_;
 };
 

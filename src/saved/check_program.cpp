@@ -21,13 +21,64 @@ class ProgramChecker {
     for (const Expr& bytes : program_.temporaries) check(bytes);
     for (const KernelCode& code : program_.kernels) expect(!code.empty(), "kernel");
     for (const Launch& launch : program_.launches) check(launch);
+    for (const auto [first, end] : program_.pieces) {
+      expect(0 <= first && first <= end && end <= std::ssize(program_.launches), "piece");
+    }
+    check_slots(signature_.computed_sizes);
+    expect(std::ranges::adjacent_find(signature_.computed_sizes, std::greater_equal()) ==
+               signature_.computed_sizes.end(),
+           "size");
+    expect(is_below(program_.variable_count, kMostVariables), "variable");
+    check(program_.steps);
     if (!program_.preparation) return;
     for (const TensorSpec& bytes : program_.preparation->signature.outputs) {
       expect(bytes.shape.size() == 1 && bytes.shape.front().as_constant() >= 0, "preparation");
     }
   }
 
+  void operator()(const step::Launches& launches) const {
+    expect(is_below(launches.piece, program_.pieces.size()), "step");
+  }
+  void operator()(const step::Check& step) const {
+    for (const Requirement& requirement : step.requirements) check(requirement.nonnegative);
+  }
+  void operator()(const step::Reserve& reserve) const {
+    check_variables({reserve.variable});
+    check(reserve.bytes);
+  }
+  void operator()(const step::PlaceOutputs& /*place*/) const {}
+  void operator()(const step::Read& read) const {
+    check_variables({read.variable});
+    check_slots(read.slots);
+  }
+  void operator()(const step::Assign& assign) const {
+    expect(assign.slots.size() == assign.values.size(), "step");
+    check_slots(assign.slots);
+    for (const Expr& value : assign.values) check(value);
+  }
+  void operator()(const step::Draw& draw) const { check_slots({draw.slot}); }
+  void operator()(const step::Append& append) const {
+    check_variables({append.from, append.to});
+    check(append.offset);
+    check(append.bytes);
+  }
+  void operator()(const step::Swap& swap) const { check_variables({swap.first, swap.second}); }
+  void operator()(const step::Branch& branch) const {
+    check(branch.condition);
+    check(branch.if_positive);
+    check(branch.otherwise);
+  }
+  void operator()(const step::Loop& loop) const {
+    check_slots({loop.counter});
+    if (loop.count) check(*loop.count);
+    if (loop.flag) check_variables({*loop.flag});
+    check(loop.body);
+  }
+
  private:
+  /// More than any graph has nodes for.
+  static constexpr size_t kMostVariables = 1 << 23;
+
   static void expect(bool is_sound, std::string_view part) {
     require(is_sound, Status::InvalidArguments, "the file's program has a malformed {}", part);
   }
@@ -42,10 +93,22 @@ class ProgramChecker {
 
   void check(const Expr& expr) const {
     expect(!expr.has_indices(), "expression");
-    for_each_atom(expr, [&](const AtomNode& atom) {
-      if (atom.kind != AtomKind::Size) return;
-      expect(is_below(atom.slot, signature_.sizes.size()), "expression");
-    });
+    for_each_size(expr,
+                  [&](int slot) { expect(is_below(slot, signature_.sizes.size()), "expression"); });
+  }
+
+  void check(const Steps& steps) const {
+    for (const Step& step : steps) std::visit(*this, step.kind);
+  }
+
+  void check_slots(const std::vector<int>& slots) const {
+    for (const int slot : slots) expect(is_below(slot, signature_.sizes.size()), "size");
+  }
+
+  void check_variables(std::initializer_list<int> variables) const {
+    for (const int variable : variables) {
+      expect(is_below(variable, program_.variable_count), "variable");
+    }
   }
 
   void check(const TensorSpec& spec) const {
@@ -78,6 +141,7 @@ class ProgramChecker {
       case BufferRef::Kind::Output: return signature_.outputs.size();
       case BufferRef::Kind::Constant: return program_.constants.size();
       case BufferRef::Kind::Temporary: return program_.temporaries.size();
+      case BufferRef::Kind::Variable: return std::max(program_.variable_count, 0);
       case BufferRef::Kind::Prepared:
         return program_.preparation ? program_.preparation->signature.outputs.size() : 0;
     }

@@ -73,19 +73,21 @@ std::string describe_misfit(const Target& target, const Device& device) {
 }
 
 void put_program(Encoder& out, const Program& program, Container& file) {
-  const auto& [target, signature, constants, temporaries, kernels, launches, frozen, preparation] =
-      program;
+  const auto& [target, signature, constants, temporaries, kernels, launches, pieces, steps,
+               variable_count, frozen, preparation] = program;
   invariant(frozen.empty(), "a saved program has frozen inputs");
   std::vector<int> numbers;
   for (const SharedBytes& constant : constants) numbers.push_back(file.add_data(constant));
-  out.put(signature, temporaries, kernels, launches, numbers, preparation != nullptr);
+  out.put(signature, temporaries, kernels, launches, pieces, steps, variable_count, numbers,
+          preparation != nullptr);
   if (preparation) put_program(out, *preparation, file);
 }
 
 Program take_program(Decoder& in, const Target& target, const Container& file,
                      bool is_preparation = false) {
   Program program{target};
-  in.take_into(program.signature, program.temporaries, program.kernels, program.launches);
+  in.take_into(program.signature, program.temporaries, program.kernels, program.launches,
+               program.pieces, program.steps, program.variable_count);
   for (const size_t number : in.take<std::vector<size_t>>()) {
     require(number < file.data().size(), Status::InvalidArguments, "the file has no data {}",
             number);

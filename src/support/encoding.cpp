@@ -41,7 +41,7 @@ int64_t Decoder::take_integer() {
 }
 
 void Decoder::descend() {
-  constexpr int kDeepest = 600;  // The deepest expression takes 500.
+  constexpr int kDeepest = 750;  // The deepest expression takes 500, and the deepest step 128.
   require(++depth_ <= kDeepest, Status::InvalidArguments, "its data nests too deep");
 }
 

@@ -138,6 +138,9 @@ using IndexReplacer = std::function<std::optional<Expr>(int slot, const Expr& ex
 /// Calls `visit` on every atom, operands first. The extent of an index is not entered.
 void for_each_atom(const Expr& expr, const std::function<void(const AtomNode&)>& visit);
 
+/// Calls `visit` with the slot of each size, as often as it occurs.
+void for_each_size(const Expr& expr, const std::function<void(int slot)>& visit);
+
 /// The slots of the indices in `expr`, ascending.
 [[nodiscard]] std::vector<int> index_slots(const Expr& expr);
 /// How much `expr` grows with each step of index `slot`, if that does not depend on the index.

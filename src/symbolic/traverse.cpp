@@ -134,6 +134,12 @@ void for_each_atom(const Expr& expr, const std::function<void(const AtomNode&)>&
   }
 }
 
+void for_each_size(const Expr& expr, const std::function<void(int slot)>& visit) {
+  for_each_atom(expr, [&](const AtomNode& atom) {
+    if (atom.kind == AtomKind::Size) visit(atom.slot);
+  });
+}
+
 std::vector<int> index_slots(const Expr& expr) {
   std::vector<int> slots;
   for_each_atom(expr, [&](const AtomNode& atom) {

@@ -1,5 +1,6 @@
 #include "text/primitives.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -35,6 +36,15 @@ class PrimitiveReader {
     if (name == "scan") return read_scan();
     if (name == "sort") return read_sort();
     if (name == "contract") return read_contract();
+    if (name == prim::Measure::kName) return read_measure();
+    if (name == prim::Draw::kName) return read_draw();
+    if (name == prim::Branch::kName) return read_branch();
+    if (name == prim::Otherwise::kName) return read_closer(prim::Otherwise{});
+    if (name == prim::EndBranch::kName) return read_closer(prim::EndBranch{});
+    if (name == prim::Loop::kName) return read_loop();
+    if (name == prim::Carried::kName) return read_carried();
+    if (name == prim::EndLoop::kName) return read_end_loop();
+    if (name == prim::Result::kName) return read_result();
     if (const std::optional<Op> op = find_op(name)) return read_map(*op);
     fail_at(name_.place, "unknown primitive {}", name_);
   }
@@ -141,6 +151,59 @@ class PrimitiveReader {
     return graph_.add(contract, operands_);
   }
 
+  NodeId read_measure() {
+    prim::Measure measure;
+    const auto read_sizes = [&] {
+      tokens_.read_list("[", "]", [&] { measure.slots.push_back(read_slot()); });
+    };
+    read_arguments(1, 1, {{"sizes", read_sizes, true}});
+    return graph_.add(measure, operands_);
+  }
+
+  NodeId read_draw() {
+    prim::Draw draw;
+    read_arguments(0, 0, {{"size", [&] { draw.slot = read_slot(); }, true}});
+    return graph_.add(draw, {});
+  }
+
+  NodeId read_branch() {
+    prim::Branch branch;
+    read_arguments(0, 0, {{"condition", [&] { branch.condition = read_size(); }, true}});
+    return graph_.add(branch, {});
+  }
+
+  NodeId read_closer(Primitive closer) {
+    read_arguments(1, kAnyNumber, {});
+    return graph_.add(std::move(closer), operands_);
+  }
+
+  NodeId read_loop() {
+    prim::Loop loop;
+    read_arguments(0, 0,
+                   {{"counter", [&] { loop.counter = read_slot(); }, true},
+                    {"count", [&] { loop.count = read_size(); }}});
+    return graph_.add(loop, {});
+  }
+
+  NodeId read_carried() {
+    read_arguments(2, 2, {});
+    return graph_.add(prim::Carried{}, operands_, type());
+  }
+
+  NodeId read_end_loop() {
+    prim::EndLoop end;
+    read_arguments(1, kAnyNumber,
+                   {{"carried", [&] { end.carried = read_position(); }, true},
+                    {"conditional", [&] { end.is_conditional = read_integer(tokens_) != 0; }}});
+    return graph_.add(end, operands_);
+  }
+
+  NodeId read_result() {
+    prim::Result result;
+    read_arguments(1, 1, {{"position", [&] { result.position = read_position(); }, true}});
+    return graph_.add(result, operands_, type());
+  }
+
   void read_arguments(size_t fewest_operands, size_t most_operands, std::vector<Option> options) {
     OptionReader reader(tokens_, name_.text, std::move(options));
     tokens_.read_list("(", ")", [&] {
@@ -169,6 +232,20 @@ class PrimitiveReader {
   ExpressionReader index_expressions() { return {tokens_, graph_, identity_index(type().shape)}; }
 
   Scalar read_scalar() { return text::read_scalar(tokens_, type().dtype); }
+
+  Expr read_size() { return ExpressionReader(tokens_, graph_).read(); }
+
+  int read_slot() {
+    const Token name = tokens_.expect(TokenKind::Word, "the name of a size");
+    const std::optional<int> slot = graph_.find_slot(name.text);
+    if (!slot) fail_at(name.place, "{} is not a declared size", name);
+    return *slot;
+  }
+
+  /// One that is out of range stays so, for the verifier to refuse.
+  int read_position() {
+    return static_cast<int>(std::clamp<int64_t>(read_integer(tokens_), -1, kMaxNodes));
+  }
 
   int read_axis() {
     const Place place = tokens_.peek().place;

@@ -22,6 +22,10 @@ std::string size_line(const SizeSymbol& symbol) {
   return line + fmt::format(" hint={}\n", symbol.hint);
 }
 
+std::string requirement_line(const Expr& nonnegative, std::string_view message) {
+  return fmt::format("require {} >= 0 message={}\n", nonnegative, quote(message));
+}
+
 std::string strides_option(const Strides& strides, const Shape& shape) {
   return strides == contiguous_strides(shape) ? "" : fmt::format(" strides=[{}]", join(strides));
 }
@@ -50,7 +54,8 @@ Words view_options(const prim::View& view) {
   return options;
 }
 
-Words options_of(const Node& node, const StoreData& store) {
+Words options_of(const Graph& graph, const Node& node, const StoreData& store) {
+  const auto size_name = [&](int slot) { return graph.sizes()[slot].name; };
   return std::visit(
       Overloaded{
           [](const prim::Input&) { return Words{}; },
@@ -83,6 +88,29 @@ Words options_of(const Node& node, const StoreData& store) {
           [](const prim::RowStatistic&) -> Words {
             internal_error("a rewritten graph has no text form");
           },
+          [&](const prim::Measure& measure) {
+            Words names;
+            for (const int slot : measure.slots) names.push_back(size_name(slot));
+            return Words{fmt::format("sizes=[{}]", join(names))};
+          },
+          [&](const prim::Draw& draw) { return Words{"size=" + size_name(draw.slot)}; },
+          [](const prim::Branch& branch) {
+            return Words{fmt::format("condition={}", branch.condition)};
+          },
+          [&](const prim::Loop& loop) {
+            Words options{"counter=" + size_name(loop.counter)};
+            if (loop.count) options.push_back(fmt::format("count={}", *loop.count));
+            return options;
+          },
+          [](const prim::EndLoop& end) {
+            Words options{fmt::format("carried={}", end.carried)};
+            if (end.is_conditional) options.emplace_back("conditional=1");
+            return options;
+          },
+          [](const prim::Result& result) {
+            return Words{fmt::format("position={}", result.position)};
+          },
+          []<prim::Control P>(const P&) { return Words{}; },
       },
       node.primitive);
 }
@@ -99,10 +127,11 @@ std::string node_line(const Graph& graph, NodeId id, const Words& names, const S
   const Node& node = graph[id];
   Words arguments;
   for (const NodeId operand : node.operands) arguments.push_back(names[operand]);
-  for (std::string& option : options_of(node, store)) arguments.push_back(std::move(option));
+  for (std::string& option : options_of(graph, node, store)) arguments.push_back(std::move(option));
   const std::string label = graph.label(id).empty() ? "" : " @" + spell_name(graph.label(id));
   const std::string_view name = node.is<prim::Reduce>() ? "reduce" : primitive_name(node);
-  return fmt::format("{}: {}{} = {}{}({})\n", names[id], node.type, label, kPrimitivePrefix, name,
+  const std::string type = is_tensor(node) ? fmt::format(": {}", node.type) : "";
+  return fmt::format("{}{}{} = {}{}({})\n", names[id], type, label, kPrimitivePrefix, name,
                      join(arguments));
 }
 
@@ -117,11 +146,15 @@ std::string output_line(const Graph& graph, const GraphOutput& output, const Wor
 
 std::string print(const Graph& graph, const StoreData& store) {
   std::string text = fmt::format("frit {}\n", kVersion);
-  for (const SizeSymbol& symbol : graph.sizes()) text += size_line(symbol);
+  const std::vector<bool> needed = graph.live_nodes();
+  for (int slot = 0; const SizeSymbol& symbol : graph.sizes()) {
+    // Without the node that defines it, a size would be one that the caller has to give.
+    const std::optional<NodeId> definer = graph.scopes().definer_of(slot++);
+    if (!definer || needed[*definer]) text += size_line(symbol);
+  }
   // These come first, so that they keep their order and their messages when nodes state them again.
-  for (const Requirement& requirement : graph.requirements()) {
-    text += fmt::format("require {} >= 0 message={}\n", requirement.nonnegative,
-                        quote(requirement.message));
+  for (const auto& [nonnegative, message] : graph.requirements()) {
+    text += requirement_line(nonnegative, message);
   }
 
   Words names(graph.node_count());
@@ -130,10 +163,17 @@ std::string print(const Graph& graph, const StoreData& store) {
     text += input_line(input, graph[input.node].type);
   }
 
-  const std::vector<bool> needed = graph.live_nodes();
   int temporaries = 0;
+  size_t depth = 0;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     if (!needed[id] || graph[id].is<prim::Input>()) continue;
+    if (closes_subgraph(graph[id])) --depth;
+    text.append(2 * depth, ' ');
+    if (opens_subgraph(graph[id])) ++depth;
+    if (const auto* requirement = graph[id].as<prim::Require>()) {
+      text += requirement_line(requirement->nonnegative, requirement->message);
+      continue;
+    }
     names[id] = fmt::format("%{}", temporaries++);
     text += node_line(graph, id, names, store);
   }

@@ -123,6 +123,7 @@ class Driven : public ::testing::TestWithParam<std::string> {
            .threads = 64,
            .checks = {{.op = fmt::format("lookup{}", step), .size = n}}});
     }
+    program.launch_in_order();
     return program;
   }
   Shared load(Program program) { return std::make_shared<Executable>(std::move(program), gpu()); }

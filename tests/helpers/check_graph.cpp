@@ -53,7 +53,9 @@ class PreparedTrial {
     }
     for (const SizeSymbol& symbol : graph.sizes()) {
       sizes_.push_back(find_named(trial.sizes, symbol.name).value_or(symbol.hint));
-      named_sizes_.push_back({symbol.name, sizes_.back()});
+      const bool is_computed =
+          graph.scopes().definer_of(static_cast<int>(sizes_.size()) - 1).has_value();
+      if (!is_computed) named_sizes_.push_back({symbol.name, sizes_.back()});
     }
     std::mt19937_64 random(1);
     for (const GraphInput& input : graph.inputs()) inputs_.push_back(input_values(input, random));
@@ -81,9 +83,8 @@ class PreparedTrial {
     std::vector<const GuardedTensor*> outputs;
     std::vector<TensorRef> output_refs;
     for (const GraphOutput& output : graph_.outputs()) {
-      outputs.push_back(output.reuses
-                            ? &inputs[*output.reuses]
-                            : &add_tensor(new_outputs, output.node, output.strides, guard));
+      outputs.push_back(output.reuses ? &inputs[*output.reuses]
+                                      : &add_output(new_outputs, outputs.size(), guard));
       output_refs.push_back(on_device(*outputs.back()));
     }
 
@@ -106,6 +107,21 @@ class PreparedTrial {
     const TensorType& type = graph_[node].type;
     return tensors.emplace_back(type.dtype, evaluate_all(type.shape, sizes_),
                                 evaluate_all(strides, sizes_), guard);
+  }
+
+  /// One with computed sizes has the shape that the reference gave it, and is row-major.
+  GuardedTensor& add_output(std::deque<GuardedTensor>& tensors, size_t position,
+                            Guard guard) const {
+    const GraphOutput& output = graph_.outputs()[position];
+    const auto is_computed = [&](const Expr& size) {
+      return graph_.scopes().has_computed_sizes(size);
+    };
+    if (std::ranges::none_of(graph_[output.node].type.shape, is_computed)) {
+      return add_tensor(tensors, output.node, output.strides, guard);
+    }
+    const HostTensor& expected = expected_[position];
+    return tensors.emplace_back(expected.dtype(), expected.shape(),
+                                row_major_strides(expected.shape()), guard);
   }
 
   /// The values pass through memory, since strides may make elements share it.

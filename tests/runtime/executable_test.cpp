@@ -122,6 +122,7 @@ Program chain(int steps, std::optional<int> reuses = {}) {
                                 .scratch_bytes = 4,
                                 .checks = {{.op = "lookup", .axis = 1, .size = n}}});
   }
+  program.launch_in_order();
   return program;
 }
 

@@ -33,9 +33,13 @@ std::vector<KernelTime> kernel_times(const Context& context,
   std::vector<KernelTime> times;
   for (const std::shared_ptr<Work>& run : runs) {
     int64_t start = origin_time + nanoseconds_between(driver, origin, run->marks.front());
-    for (size_t step = 0; step < run->launch_names.size(); ++step) {
+    const size_t first = times.size();
+    for (const std::string& name : run->launch_names) times.push_back({.name = name});
+    for (size_t step = 0; step < run->timed_launches.size(); ++step) {
       const int64_t duration = nanoseconds_between(driver, run->marks[step], run->marks[step + 1]);
-      times.push_back({.name = run->launch_names[step], .start = start, .duration = duration});
+      KernelTime& time = times[first + run->timed_launches[step]];
+      if (time.start == 0) time.start = start;
+      time.duration += duration;
       start += duration;
     }
   }

@@ -1,5 +1,6 @@
 #include "device/gpu/queue.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <span>
 #include <tuple>
@@ -49,15 +50,32 @@ class StreamSequence final : public Sequence {
                   });
   }
 
-  void launch(const Launch& launch, const LoadedKernel& kernel, KernelCall call) override {
-    if (is_timed_ && work_->marks.empty()) mark();
+  void read(std::span<std::byte> to, const void* from) override {
+    require(!work_->is_captured, Status::InvalidArguments,
+            "a stream that is capturing a graph cannot run one whose sizes or conditions depend on "
+            "data");
+    const Driver& driver = *resources_.context.driver;
+    copy(to.data(), from, std::ssize(to));
+    driver.perform(driver.wait_for_stream, work_->stream);
+    report_faults(*work_);
+  }
+
+  void use(const TensorRef& tensor) override {
+    for (const std::shared_ptr<Pool>& pool : resources_.pools.all()) {
+      pool->note_use(tensor.data, work_);
+    }
+  }
+
+  void launch(int number, const Launch& launch, const LoadedKernel& kernel,
+              KernelCall call) override {
+    if (is_timed_ && work_->marks.empty()) start_timing();
     if (call.tasks > 0) {
       call.stream = work_->stream;
       if (!launch.checks.empty()) call.fault = probe(launch, call.sizes);
       queue(launch, kernel, call);
     }
     if (!is_timed_) return;
-    work_->launch_names.push_back(launch.name);
+    work_->timed_launches.push_back(number);
     mark();
   }
 
@@ -84,8 +102,19 @@ class StreamSequence final : public Sequence {
 
   [[nodiscard]] Fault* probe(const Launch& launch, std::span<const int64_t> sizes) {
     work_->sizes.assign(sizes.begin(), sizes.end());
-    work_->probes.push_back({&launch, resources_.fault_records.take()});
-    return work_->probes.back().record.get();
+    std::vector<Work::Probe>& probes = work_->probes;
+    // The iterations of a loop share one.
+    const auto earlier = std::ranges::find(probes, &launch, &Work::Probe::launch);
+    if (earlier != probes.end()) return earlier->record.get();
+    probes.push_back({&launch, resources_.fault_records.take()});
+    return probes.back().record.get();
+  }
+
+  void start_timing() {
+    for (const Launch& launch : work_->executable->program().launches) {
+      work_->launch_names.push_back(launch.name);
+    }
+    mark();
   }
 
   void mark() {
@@ -141,7 +170,9 @@ class GpuQueue final : public Queue, private Allocator {
 
     StreamSequence sequence(resources_, pool_, work, options_.profiling && !work->is_captured);
     try {
-      note_uses(run, work);
+      for (const TensorRef& input : run.inputs) sequence.use(input);
+      for (const TensorRef& output : run.outputs) sequence.use(output);
+      if (run.context.workspace != nullptr) sequence.use(*run.context.workspace);
       executable.issue(run, sequence);
     } catch (...) {
       timeline().add(work);  // Its first steps may be on the stream.
@@ -204,14 +235,6 @@ class GpuQueue final : public Queue, private Allocator {
     if (options_.native) timeline().report(*outcomes_, Timeline::Failures::NotYetKnown);
     work->end = new_event(context(), kEventDisableTiming);
     return work;
-  }
-
-  void note_uses(const BoundRun& run, const std::shared_ptr<Work>& work) const {
-    for (const std::shared_ptr<Pool>& pool : resources_.pools.all()) {
-      for (const TensorRef& input : run.inputs) pool->note_use(input.data, work);
-      for (const TensorRef& output : run.outputs) pool->note_use(output.data, work);
-      if (run.context.workspace != nullptr) pool->note_use(run.context.workspace->data, work);
-    }
   }
 
   /// Null for an event of another device.

@@ -10,8 +10,12 @@
 namespace frit::impl::gpu {
 namespace {
 
-/// Throws the first fault that the kernels of `work` have recorded, and clears them all. A replay
-/// of a graph may be writing one meanwhile.
+bool is_over(const std::shared_ptr<Work>& work) {
+  return work->is_over;
+}
+
+}  // namespace
+
 void report_faults(const Work& work) {
   Fault first;
   const Launch* faulted = nullptr;
@@ -23,12 +27,6 @@ void report_faults(const Work& work) {
   }
   if (faulted != nullptr) report_fault(first, faulted->checks, work.sizes);
 }
-
-bool is_over(const std::shared_ptr<Work>& work) {
-  return work->is_over;
-}
-
-}  // namespace
 
 bool Work::has_ended() noexcept {
   if (is_captured || is_over) return true;

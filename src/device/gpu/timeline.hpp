@@ -52,8 +52,9 @@ struct Work final : DeviceEvent, std::enable_shared_from_this<Work> {
   std::vector<std::shared_ptr<Work>> after;  ///< It fails if one of these does.
   /// If it is timed: an event before the first launch, and one after each.
   std::vector<Owned> marks;
-  std::vector<std::string> launch_names;
-  std::shared_ptr<Outcomes> outcomes;  ///< Where to leave its own. It may be null.
+  std::vector<int> timed_launches;  ///< The position in the program of each of those launches.
+  std::vector<std::string> launch_names;  ///< By position.
+  std::shared_ptr<Outcomes> outcomes;     ///< Where to leave its own. It may be null.
 
   // The timeline writes these.
   uint64_t serial = 0;
@@ -62,6 +63,10 @@ struct Work final : DeviceEvent, std::enable_shared_from_this<Work> {
   std::atomic<bool> is_over = false;
   std::atomic<bool> is_failure_known = false;  ///< Whether its event has reported `thrown`.
 };
+
+/// Throws the first fault that the kernels of `work` have recorded, and clears them all. A replay
+/// of a graph may be writing one meanwhile.
+void report_faults(const Work& work);
 
 /// What the runs of one queue leave when they are over. The timeline's mutex guards it.
 struct Outcomes {

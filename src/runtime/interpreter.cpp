@@ -1,0 +1,237 @@
+#include "runtime/interpreter.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+
+#include "runtime/run_error.hpp"
+#include "runtime/run_layout.hpp"
+#include "support/interrupt.hpp"
+
+namespace frit::impl {
+namespace {
+
+/// A GPU's kernel takes the bits of a scalar in place of its address.
+void* by_value(const TensorRef& scalar) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, scalar.data, byte_size(scalar.dtype));
+  return std::bit_cast<void*>(bits);
+}
+
+std::span<std::byte> bytes_of(const TensorRef& tensor) {
+  const ByteRange range = byte_range(tensor);
+  return {static_cast<std::byte*>(tensor.data) + range.begin,
+          static_cast<size_t>(range.end - range.begin)};
+}
+
+}  // namespace
+
+Executable::Interpreter::Interpreter(const Executable& executable, const BoundRun& run,
+                                     Sequence& sequence)
+    : executable_(executable),
+      program_(executable.program_),
+      run_(run),
+      sequence_(sequence),
+      staging_(executable, run, sequence),
+      sizes_(run.sizes.size()),
+      variables_(program_.variable_count) {
+  std::ranges::copy(run.sizes, sizes_.begin());
+  if (run.context.workspace != nullptr) workspace_ = aligned_part(*run.context.workspace);
+}
+
+void Executable::Interpreter::run() {
+  take(program_.steps);
+  staging_.copy_outputs_back();
+}
+
+void Executable::Interpreter::take(const Steps& steps) {
+  for (const Step& step : steps) std::visit(*this, step.kind);
+}
+
+template <class Work>
+void Executable::Interpreter::with_team(const Work& work) {
+  if (team_ != nullptr || executable_.accelerator_ != nullptr) return work();
+  const auto in_team = [&](Team& team) {
+    team_ = &team;
+    work();
+    team_ = nullptr;
+  };
+  run_.context.pool->with_team(std::cref(in_team));  // A reference needs no allocation.
+}
+
+void Executable::Interpreter::operator()(const step::Launches& launches) {
+  const Layout layout(executable_, launches.piece, sizes_, *run_.context.pool);
+  if (layout.bytes > std::ssize(workspace_)) {
+    workspace_ = grown(workspace_, layout.bytes, "the workspace");
+  }
+  const auto launch_all = [&] { launch(program_.pieces[launches.piece], layout); };
+  layout.is_shared ? with_team(launch_all) : launch_all();
+}
+
+void Executable::Interpreter::launch(const LaunchRange& piece, const Layout& layout) {
+  const bool is_simulated = program_.target.gpu && program_.target.gpu->is_simulated;
+  for (int number = piece.first; number < piece.end; ++number) {
+    run_.context.cancellation.poll();
+    const Launch& launch = program_.launches[number];
+    const Share& share = layout.shares[number - piece.first];
+    InlineArray<void*> buffers(share.tasks == 0 ? 0 : launch.buffers.size());
+    InlineArray<Bytes> extents(is_simulated ? buffers.size() : 0);
+    for (size_t position = 0; position < buffers.size(); ++position) {
+      buffers[position] = address_of(launch.buffers[position], layout);
+      if (is_simulated) extents[position] = extent_of(launch.buffers[position], layout);
+    }
+    sequence_.launch(number, launch, *executable_.kernels_[launch.kernel],
+                     {.buffers = buffers,
+                      .sizes = sizes_,
+                      .tasks = share.tasks,
+                      .workers = share.workers,
+                      .scratch = workspace_.data() + layout.scratch_offset,
+                      .scratch_bytes = share.scratch_bytes,
+                      .nanoseconds = share.nanoseconds,
+                      .team = team_,
+                      .threads = launch.threads,
+                      .shared_bytes = launch.shared_bytes,
+                      .extents = extents});
+    if (run_.context.after_launch != nullptr) (*run_.context.after_launch)(number);
+  }
+}
+
+void* Executable::Interpreter::address_of(const BufferRef& buffer, const Layout& layout) const {
+  const int position = buffer.position;
+  switch (buffer.kind) {
+    case BufferRef::Kind::Input:
+      return program_.target.gpu && program_.signature.inputs[position].is_scalar
+                 ? by_value(staging_.input(position))
+                 : staging_.input(position).data;
+    case BufferRef::Kind::Output: return staging_.output(position).data;
+    case BufferRef::Kind::Constant: return executable_.constant(position).data();
+    case BufferRef::Kind::Prepared: return executable_.prepared(position).data();
+    case BufferRef::Kind::Variable: return variables_[position].data();
+    case BufferRef::Kind::Temporary:
+      return workspace_.data() + layout.offsets[executable_.workspace_.region_of(position)];
+  }
+  internal_error("a buffer of no known kind");
+}
+
+std::span<std::byte> Executable::Interpreter::extent_of(const BufferRef& buffer,
+                                                        const Layout& layout) const {
+  const int position = buffer.position;
+  switch (buffer.kind) {
+    case BufferRef::Kind::Input:
+      if (program_.signature.inputs[position].is_scalar) return {};
+      return bytes_of(staging_.input(position));
+    case BufferRef::Kind::Output: return bytes_of(staging_.output(position));
+    case BufferRef::Kind::Constant: return executable_.constant(position);
+    case BufferRef::Kind::Prepared: return executable_.prepared(position);
+    case BufferRef::Kind::Variable: return variables_[position];
+    case BufferRef::Kind::Temporary:
+      return {static_cast<std::byte*>(address_of(buffer, layout)),
+              static_cast<size_t>(value_of(program_.temporaries[position], sizes_))};
+  }
+  internal_error("a buffer of no known kind");
+}
+
+std::span<std::byte> Executable::Interpreter::grown(Bytes old, int64_t bytes, const char* purpose) {
+  // Doubling keeps what a growing buffer leaves behind smaller than the buffer itself.
+  const int64_t room = std::max(bytes, 2 * std::ssize(old));
+  return {naming_lack_of_memory([&] { return sequence_.borrow(room); }, [&] { return purpose; }),
+          static_cast<size_t>(room)};
+}
+
+void Executable::Interpreter::operator()(const step::Check& check) const {
+  for (const Requirement& requirement : check.requirements) {
+    if (value_of(requirement.nonnegative, sizes_) >= 0) continue;
+    fail(Status::InvalidShape, "{}{}", requirement.message,
+         describe_values(program_.signature, {&requirement.nonnegative, 1}, sizes_));
+  }
+}
+
+void Executable::Interpreter::operator()(const step::Reserve& reserve) {
+  Bytes& variable = variables_[reserve.variable];
+  const int64_t bytes = value_of(reserve.bytes, sizes_);
+  if (bytes > std::ssize(variable)) variable = grown(variable, bytes, "a value between steps");
+}
+
+void Executable::Interpreter::operator()(const step::PlaceOutputs& /*place*/) {
+  const std::span<std::optional<Tensor>> wanted = run_.context.late_outputs;
+  for (int position = 0; position < std::ssize(run_.outputs); ++position) {
+    if (!executable_.binder_.is_late(position)) continue;
+    if (wanted.empty() || !wanted[position]) {
+      executable_.binder_.check_late_output(position, run_.outputs[position], sizes_);
+      continue;
+    }
+    wanted[position] =
+        executable_.allocate(program_.signature.outputs[position], sizes_, run_.context);
+    staging_.replace_output(position, wanted[position]->ref());
+  }
+}
+
+void Executable::Interpreter::set_size(int slot, int64_t value, const std::string& op) {
+  const SizeSymbol& symbol = program_.signature.sizes[slot];
+  if (!allows(symbol, value)) {
+    fail(Status::InvalidShape, "{}: the computed size {} must be {}, but is {}", op, symbol.name,
+         broken_rule(symbol, value), value);
+  }
+  sizes_[slot] = value;
+}
+
+void Executable::Interpreter::operator()(const step::Read& read) {
+  InlineArray<int64_t> values(read.slots.size());
+  sequence_.read(std::as_writable_bytes(std::span(values)), variables_[read.variable].data());
+  for (size_t k = 0; k < values.size(); ++k) set_size(read.slots[k], values[k], read.op);
+}
+
+void Executable::Interpreter::operator()(const step::Assign& assign) {
+  InlineArray<int64_t> values(assign.slots.size());
+  for (size_t k = 0; k < values.size(); ++k) values[k] = value_of(assign.values[k], sizes_);
+  for (size_t k = 0; k < values.size(); ++k) set_size(assign.slots[k], values[k], assign.op);
+}
+
+void Executable::Interpreter::operator()(const step::Draw& draw) {
+  std::atomic<int64_t>* draws = run_.context.draws;
+  set_size(draw.slot, (draws == nullptr ? executable_.draws_ : *draws)++, "draw");
+}
+
+void Executable::Interpreter::operator()(const step::Append& append) {
+  const int64_t offset = value_of(append.offset, sizes_);
+  const int64_t bytes = value_of(append.bytes, sizes_);
+  if (bytes == 0) return;
+  Bytes& stack = variables_[append.to];
+  if (const int64_t end = checked_add(offset, bytes); end > std::ssize(stack)) {
+    const Bytes old = std::exchange(stack, grown(stack, end, "the stacked values of a loop"));
+    if (offset > 0) sequence_.copy(stack.data(), old.data(), offset);
+  }
+  sequence_.copy(stack.data() + offset, variables_[append.from].data(), bytes);
+}
+
+void Executable::Interpreter::operator()(const step::Swap& swap) {
+  std::swap(variables_[swap.first], variables_[swap.second]);
+}
+
+void Executable::Interpreter::operator()(const step::Branch& branch) {
+  take(value_of(branch.condition, sizes_) > 0 ? branch.if_positive : branch.otherwise);
+}
+
+bool Executable::Interpreter::goes_on(const step::Loop& loop, int64_t iteration, int64_t count) {
+  if (iteration >= count) return false;
+  run_.context.cancellation.poll();
+  poll_interrupt();
+  if (!loop.flag) return true;
+  std::byte flag{};
+  sequence_.read({&flag, 1}, variables_[*loop.flag].data());
+  return flag != std::byte{0};
+}
+
+void Executable::Interpreter::operator()(const step::Loop& loop) {
+  const int64_t count =
+      loop.count ? value_of(*loop.count, sizes_) : std::numeric_limits<int64_t>::max();
+  with_team([&] {
+    for (int64_t iteration = 0; goes_on(loop, iteration, count); ++iteration) {
+      set_size(loop.counter, iteration, loop.op);
+      take(loop.body);
+    }
+  });
+}
+
+}  // namespace frit::impl

@@ -1,0 +1,98 @@
+// The steps of a program, which the host takes in order. Plain data.
+//
+// A *variable* is a buffer that passes a value from one piece to a later one. It gets
+// its memory when a step first asks for it, and keeps that until the run ends. So a loop whose
+// sizes stay the same allocates only in its first iteration.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "symbolic/requirement.hpp"
+
+namespace frit::impl {
+
+struct Step;
+using Steps = std::vector<Step>;
+
+namespace step {
+
+/// Lays out the workspace for `Program::pieces[piece]`, and launches its kernels.
+struct Launches {
+  int piece = 0;
+};
+
+struct Check {
+  std::vector<Requirement> requirements;
+};
+
+/// Gives a variable room for `bytes`. What it held may be lost.
+struct Reserve {
+  int variable = 0;
+  Expr bytes;
+};
+
+/// Gives memory to the outputs whose shapes have computed sizes, or checks the caller's.
+struct PlaceOutputs {};
+
+/// Waits for the kernels, and sets sizes to the i64 elements of a variable.
+struct Read {
+  std::string op;  ///< The user's name for it, as in the steps below.
+  int variable = 0;
+  std::vector<int> slots;
+};
+
+/// Sets sizes all at once: each value is of the sizes before the step.
+struct Assign {
+  std::string op;
+  std::vector<int> slots;
+  std::vector<Expr> values;
+};
+
+/// Sets a size to the next number of the executable's counter.
+struct Draw {
+  int slot = 0;
+};
+
+/// Copies `bytes` of the variable `from` behind the first `offset` bytes of `to`, which grows if
+/// it must.
+struct Append {
+  int from = 0;
+  int to = 0;
+  Expr offset;
+  Expr bytes;
+};
+
+/// Two variables trade their memory.
+struct Swap {
+  int first = 0;
+  int second = 0;
+};
+
+struct Branch {
+  Expr condition;
+  Steps if_positive;
+  Steps otherwise;
+};
+
+/// Repeats `body` while the size `counter` is below `count`, and the bool in the variable `flag`
+/// holds.
+struct Loop {
+  std::string op;
+  int counter = 0;
+  std::optional<Expr> count;
+  std::optional<int> flag;
+  Steps body;
+};
+
+}  // namespace step
+
+struct Step {
+  std::variant<step::Launches, step::Check, step::Reserve, step::PlaceOutputs, step::Read,
+               step::Assign, step::Draw, step::Append, step::Swap, step::Branch, step::Loop>
+      kind;
+};
+
+}  // namespace frit::impl
