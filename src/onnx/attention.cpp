@@ -1,6 +1,7 @@
 #include <array>
 #include <cmath>
 
+#include "onnx/layouts.hpp"
 #include "onnx/table.hpp"
 #include "ops/contraction.hpp"
 #include "ops/creation.hpp"
@@ -25,14 +26,12 @@ Value by_head(Use& use, size_t position, std::string_view head_count) {
   const int64_t heads = use.integer(head_count, 0);
   if (x.rank() == 4) return x;
   require(heads > 0, Status::InvalidGraphOp, "an input of rank 3 needs '{}'", head_count);
-  return permute(reshape(x, {x.size(0), x.size(1), heads, floor_div(x.size(2), heads)}),
-                 {0, 2, 1, 3});
+  return split_heads(x, heads);
 }
 
 /// The reverse, for a result that has the form of operand 0.
 Value like_query(Use& use, Value x) {
-  if (use[0].rank() == 4) return x;
-  return reshape(permute(x, {0, 2, 1, 3}), {x.size(0), x.size(2), x.size(1) * x.size(3)});
+  return use[0].rank() == 4 ? x : merge_heads(x);
 }
 
 Value after_past(Use& use, size_t past, Value present) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "onnx/integers.hpp"
+#include "onnx/layouts.hpp"
 #include "onnx/table.hpp"
 #include "ops/einsum.hpp"
 #include "ops/elementwise.hpp"
@@ -11,14 +12,6 @@
 
 namespace frit::impl::onnx {
 namespace {
-
-/// Swaps the last two axes of `x`, if it has two and the flag `name` is set.
-Value transposed_if(Use& use, std::string_view name, Value x) {
-  if (!use.flag(name) || x.rank() < 2) return x;
-  Axes order = axis_range(0, x.rank());
-  std::swap(order[x.rank() - 1], order[x.rank() - 2]);
-  return permute(x, order);
-}
 
 Values import_mat_mul(Use& use) {
   return {matmul(use[0], use[1])};

@@ -13,13 +13,25 @@ struct Family {
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all{
-      {"Elementwise", elementwise_ops()},     {"Casts and quantization", conversion_ops()},
-      {"Creation", creation_ops()},           {"Shapes", shape_ops()},
-      {"Indexing", indexing_ops()},           {"Reductions", reduction_ops()},
-      {"Normalization", normalization_ops()}, {"Matrix products", contraction_ops()},
-      {"Attention", attention_ops()},         {"Convolution and pooling", window_ops()},
-      {"Resizing", resizing_ops()},           {"Losses", loss_ops()},
+      {"Elementwise", elementwise_ops()},
+      {"Casts and quantization", conversion_ops()},
+      {"Creation", creation_ops()},
+      {"Shapes", shape_ops()},
+      {"Indexing", indexing_ops()},
+      {"Reductions", reduction_ops()},
+      {"Normalization", normalization_ops()},
+      {"Matrix products", contraction_ops()},
+      {"Attention", attention_ops()},
+      {"Convolution and pooling", window_ops()},
+      {"Resizing", resizing_ops()},
+      {"Losses", loss_ops()},
       {"Control flow", control_ops()},
+      {"onnxruntime: fused ops", contrib_fused_ops()},
+      {"onnxruntime: normalization", contrib_normalization_ops()},
+      {"onnxruntime: attention", contrib_attention_ops()},
+      {"onnxruntime: decoders", contrib_decoder_ops()},
+      {"onnxruntime: quantized bytes", contrib_quantized_ops()},
+      {"onnxruntime: packed weights", contrib_packed_weight_ops()},
   };
   return all;
 }
@@ -37,6 +49,11 @@ const std::map<std::string_view, OpRow>& rows_by_name() {
   return rows;
 }
 
+std::string_view without_domain(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  return dot == std::string_view::npos ? name : name.substr(dot + 1);
+}
+
 }  // namespace
 
 const OpRow* find_row(std::string_view name) {
@@ -48,7 +65,7 @@ std::string describe_ops() {
   std::string text = "| Family | Ops |\n|---|---|\n";
   for (const Family& family : families()) {
     std::set<std::string_view> names;
-    for (const OpRow& row : family.rows) names.insert(row.name);
+    for (const OpRow& row : family.rows) names.insert(without_domain(row.name));
     text += fmt::format("| {} | {} |\n", family.name, join(names));
   }
   text += "\n| Op | Limit |\n|---|---|\n";

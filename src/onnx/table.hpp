@@ -38,6 +38,14 @@ using OpRows = std::vector<OpRow>;
 [[nodiscard]] OpRows loss_ops();
 [[nodiscard]] OpRows control_ops();
 
+// onnxruntime's own ops, in the folder `contrib`.
+[[nodiscard]] OpRows contrib_fused_ops();
+[[nodiscard]] OpRows contrib_normalization_ops();
+[[nodiscard]] OpRows contrib_attention_ops();
+[[nodiscard]] OpRows contrib_decoder_ops();
+[[nodiscard]] OpRows contrib_quantized_ops();
+[[nodiscard]] OpRows contrib_packed_weight_ops();
+
 [[nodiscard]] const OpRow* find_row(std::string_view name);
 /// The families with their ops, and then the ops with their limits, as Markdown.
 [[nodiscard]] std::string describe_ops();

@@ -124,6 +124,12 @@ class Use {
   /// Imports the graph that an attribute holds.
   [[nodiscard]] Values inline_graph(std::string_view name, const Values& inputs);
 
+  /// What the op of that name gives for other operands. Unless they are given, it has the node's
+  /// attributes and opset.
+  [[nodiscard]] Values build_as(std::string_view op, std::vector<std::optional<Value>> operands,
+                                const std::optional<AttributeProtos>& attributes = {},
+                                std::optional<int64_t> opset = {});
+
   /// Accepts attributes that change nothing here.
   void ignore(std::initializer_list<std::string_view> names);
   /// Refuses the attributes that the op has not looked at, since they might change its meaning.

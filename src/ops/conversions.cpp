@@ -117,6 +117,13 @@ Value reinterpret(Value x, DType type) {
   require_nonnegative(x.graph(), -floor_mod(x.size(axis) * bit_width(x.dtype()), bit_width(type)),
                       fmt::format("a row of {} elements of {} is not a whole number of {}",
                                   x.size(axis), x.dtype(), type));
+  if (const auto* constant = x.graph()[x.id()].as<prim::Constant>();
+      constant != nullptr && x.dtype() == DType::U8 && is_packed(type)) {
+    // The same bytes under another type, so that kernels see packed weights and no shifts.
+    TensorType packed{type, x.shape()};
+    packed.shape[axis] = packed.shape[axis] * (bit_width(DType::U8) / bit_width(type));
+    return {x.graph(), x.graph().add(*constant, {}, std::move(packed))};
+  }
   if (is_complex(x.dtype())) {
     Shape shape = x.shape();
     shape[axis] = shape[axis] * 2;

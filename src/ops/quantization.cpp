@@ -128,6 +128,15 @@ Value dequantize(Value stored, const Scaling& scaling, std::optional<DType> type
   return cast(wide * scales(scaling, wide), result);
 }
 
+Value round_to_bytes(Value x, int64_t block) {
+  require_positive_block(block);
+  const Value wide = widen(x);
+  const Value step = block_maxima(wide, resolve_axis(-1, x.rank()), block) /
+                     Scalar::highest(DType::I8).to_double();
+  const Scaling scaling{.scale = step, .blocks = {block}};
+  return dequantize(quantize(wide, scaling, DType::I8, /*saturate=*/true), scaling, x.dtype());
+}
+
 std::vector<Value> mx_quantize(Value x, DType type, int64_t axis, int64_t block) {
   require(is_float(type) && !has_arithmetic(type) && type != DType::F8E8M0Fnu,
           Status::InvalidDataType, "the elements must be an fp8 or fp4 type, not {}", type);

@@ -26,6 +26,10 @@ struct Scaling {
 /// Without a `type`, the result has the scale's, or f32 if that has no arithmetic.
 [[nodiscard]] Value dequantize(Value stored, const Scaling& scaling, std::optional<DType> type);
 
+/// `x` rounded to the multiples of a step for each `block` of its last axis. The step is the
+/// block's greatest magnitude over 127, so products can multiply the result as bytes.
+[[nodiscard]] Value round_to_bytes(Value x, int64_t block);
+
 /// The OCP's microscaling: elements of a narrow float `type`, then an f8e8m0fnu scale for each
 /// block along `axis`.
 [[nodiscard]] std::vector<Value> mx_quantize(Value x, DType type, int64_t axis, int64_t block);

@@ -4,7 +4,7 @@ import os
 import pytest
 import torch
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "onnx_contrib")
 
 
 def pytest_addoption(parser):

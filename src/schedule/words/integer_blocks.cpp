@@ -105,6 +105,9 @@ ValueId integer_dot(tile::Builder& ir, const Instruction& dot, const ScaledCodes
   const auto integer = [&](std::optional<ValueId> real) {
     if (!real) return ir.number(DType::I32, 0);
     const Instruction value = ir.kernel()[new_ids[*real]];
+    if (value.is<inst::Constant>()) {
+      return ir.number(DType::I32, value.as<inst::Constant>().value.to_double());
+    }
     return ir.cast(value.op() == Op::Cast ? value.operands.front() : new_ids[*real], DType::I32);
   };
   ValueId a = integer(activations.code);
