@@ -26,7 +26,7 @@ class Input(NamedTuple):
 
 
 class Node:
-    """The operands are `Input`s, constant arrays or None. An output with an empty name is left out."""
+    """The operands are `Input`s, constant arrays or None. An output named "" is left out."""
 
     def __init__(self, op, *operands, outputs=("y",), domain="com.microsoft", **attributes):
         names = ["" if each is None else f"x{k}" for k, each in enumerate(operands)]

@@ -118,7 +118,7 @@ def empty_caches(batch, capacity=0):
 
 
 def steps(prompt_lengths, count):
-    """The tokens and the mask of a prompt that is padded on the right, and of `count` more steps."""
+    """The tokens and the mask of a prompt that is padded on the right, then `count` steps."""
     random = np.random.default_rng(6)
     mask = np.int64(np.arange(max(prompt_lengths)) < np.array(prompt_lengths)[:, None])
     yield {"input_ids": random.integers(VOCABULARY, size=mask.shape), "attention_mask": mask}

@@ -65,7 +65,9 @@ def test_quantized_attention():
     x, scale, zero = quantized(["b", "n", WIDTH], 0.01)
     weights = small_weights(WIDTH, 3 * WIDTH), floats(3 * WIDTH)
     operands = x, *weights, scale, scales_of(3 * WIDTH), None, zero, None, PAST
-    node = Node("QAttention", *operands, num_heads=HEADS, unidirectional=1, outputs=["y", "present"])
+    node = Node(
+        "QAttention", *operands, num_heads=HEADS, unidirectional=1, outputs=["y", "present"]
+    )
     check(node, *SIZES, kernels=3)
 
 
@@ -182,6 +184,17 @@ def test_group_query_attention_without_a_past():
 def test_group_query_attention_of_halves():
     node = group_query(*np.float16(TABLES), do_rotary=1, dtype=np.float16)
     check_group_query(node, GROWING, kernels=5, tolerance=3e-3)
+
+
+def test_a_total_length_that_is_an_input():
+    new, past = Input([1, "n", WIDTH]), Input([1, HEADS, "past", HEAD])
+    operands = new, new, new, past, past, mask(1), mask()
+    heads = {"num_heads": HEADS, "kv_num_heads": HEADS}
+    node = Node("GroupQueryAttention", *operands, outputs=["y", "k", "v"], **heads)
+    model, session = frit.onnx.Model(node.model.SerializeToString()), session_of(node.model)
+    for call in step(5, 0, [5]), step(1, 5, [6]):
+        inputs = node.draw(call | {"x6": np.array(call["total"], np.int32)})
+        assert_same(model(**inputs), session.run(None, inputs), 2e-5)
 
 
 def test_lengths_that_contradict_each_other_fail_the_run():

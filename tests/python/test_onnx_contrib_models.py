@@ -24,6 +24,7 @@ from random_onnx import session_of
 from test_onnx_models import LENGTHS, images, text
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+EXACT = 1e-5
 
 
 def by_session(source, target):
@@ -60,24 +61,27 @@ def distance(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
-def check(path, ops, calls, tolerance):
-    model = onnx.load(path)
+def check(source, path, ops, calls, rounds):
+    """Where activations are rounded to bytes, a last digit can move one by a whole level, and later
+    layers amplify that. The result must then be far nearer to onnxruntime's than the floats' is."""
+    model, floats = onnx.load(path), session_of(onnx.load(source))
     assert ops <= {node.op_type for node in model.graph.node}
     program, session = frit.load(path), session_of(model)
     assert isinstance(program, frit.Executable)
     for inputs in calls:
-        assert distance(program(**inputs), session.run(None, inputs)[0]) <= tolerance
+        expected = session.run(None, inputs)[0]
+        tolerance = distance(floats.run(None, inputs)[0], expected) / 3 if rounds else EXACT
+        assert distance(program(**inputs), expected) <= tolerance
     return program
 
 
-# Where activations are rounded to bytes, a last digit can move one by a whole level.
-EXACT, ROUNDED = 1e-5, 1e-2
+# Some ops that each tool writes, and whether they round activations.
 TOOLS = {
-    by_session: ({"BiasGelu"}, EXACT),
-    by_transformer_optimizer: ({"Attention", "SkipLayerNormalization", "BiasGelu"}, EXACT),
-    to_4_bits: ({"MatMulNBits", "GatherBlockQuantized"}, EXACT),
-    to_4_bits_and_bytes: ({"MatMulNBits"}, ROUNDED),
-    to_dynamic_bytes: ({"QAttention", "DynamicQuantizeMatMul"}, ROUNDED),
+    by_session: ({"BiasGelu"}, False),
+    by_transformer_optimizer: ({"Attention", "SkipLayerNormalization", "BiasGelu"}, False),
+    to_4_bits: ({"MatMulNBits", "GatherBlockQuantized"}, False),
+    to_4_bits_and_bytes: ({"MatMulNBits"}, True),
+    to_dynamic_bytes: ({"QAttention", "DynamicQuantizeMatMul"}, True),
 }
 
 
@@ -124,10 +128,10 @@ def bert(tmp_path_factory):
 
 def check_encoder(source, tool, folder, calls, layers):
     tool(source, folder / "model.onnx")
-    ops, tolerance = TOOLS[tool]
-    program = check(folder / "model.onnx", ops, calls, tolerance)
+    ops, rounds = TOOLS[tool]
+    program = check(source, folder / "model.onnx", ops, calls, rounds)
     assert streamed_kernels(frit.Graph.load(folder / "model.onnx")) == layers
-    assert program.kernel_count <= 3 + layers * (7 if tolerance == EXACT else 15)
+    assert program.kernel_count <= 3 + layers * (15 if rounds else 7)
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -180,17 +184,25 @@ class MobileNet(torch.nn.Module):
 
 
 def test_mobilenet_of_quantized_operators(tmp_path):
-    path, calls = tmp_path / "model.onnx", [images(batch, 32) for batch in (2, 1, 3)]
-    export(MobileNet(), calls[0], path, dynamo=False)
+    source, path = tmp_path / "floats.onnx", tmp_path / "model.onnx"
+    calls = [images(batch, 32) for batch in (2, 1, 3)]
+    export(MobileNet(), calls[0], source, dynamo=False)
     form = {"activation_type": quantization.QuantType.QUInt8, "reduce_range": True}
     quantization.quantize_static(
-        path, path, Calibration(calls), quantization.QuantFormat.QOperator, per_channel=True, **form
+        source,
+        path,
+        Calibration(calls),
+        quantization.QuantFormat.QOperator,
+        per_channel=True,
+        **form,
     )
     ops = {"QLinearConv", "QLinearAdd", "QLinearGlobalAveragePool", "QGemm"}
-    assert check(path, ops, calls, ROUNDED).kernel_count <= 10
+    assert check(source, path, ops, calls, rounds=True).kernel_count <= 10
 
 
-@pytest.mark.parametrize(("accuracy_level", "tolerance", "kernels"), [(0, EXACT, 26), (4, ROUNDED, 35)])
+@pytest.mark.parametrize(
+    ("accuracy_level", "tolerance", "kernels"), [(0, EXACT, 26), (4, 1e-2, 35)]
+)
 def test_llama_from_its_first_step(accuracy_level, tolerance, kernels):
     model = onnx_llama.llama(accuracy_level)
     graph = frit.onnx.Model(model.SerializeToString()).graph()

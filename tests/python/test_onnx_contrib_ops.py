@@ -1,4 +1,4 @@
-"""onnxruntime's fused ops and norms. PyTorch is the reference for those that it runs only on GPUs."""
+"""onnxruntime's fused ops and norms. Those that it runs only on GPUs are compared with PyTorch."""
 
 import numpy as np
 import pytest
@@ -150,7 +150,12 @@ def ids(below):
 
 
 def test_embedding_norm():
-    words, positions, segments, vectors = floats(30, 24), floats(40, 24), floats(2, 24), floats(2, 24)
+    words, positions, segments, vectors = (
+        floats(30, 24),
+        floats(40, 24),
+        floats(2, 24),
+        floats(2, 24),
+    )
     op, outputs = "EmbedLayerNormalization", ["y", "lengths", "sum"]
     operands = ids(30), ids(2), words, positions, segments, *vectors, ids(2), ids(40)
     Node(op, *operands, outputs=outputs).check(*TEXTS, kernels=2)

@@ -166,9 +166,10 @@ def test_n_bits_of_halves():
 
 @pytest.mark.parametrize("form", [{"depth": 96}, {"depth": 75, "zeros": "packed"}])
 def test_accuracy_level_4_rounds_activations(form):
-    with_empty_block = floats(1, 9, form["depth"])
-    with_empty_block[..., :32] = 0
-    n_bits(**form, accuracy_level=4).check(*ROWS, {"x0": with_empty_block}, kernels=2)
+    node = n_bits(**form, accuracy_level=4)
+    with_empty_block = node.draw(ROWS[0])
+    with_empty_block["x0"][..., :32] = 0
+    node.check(*ROWS, with_empty_block, kernels=2)
 
 
 def test_accuracy_level_4_multiplies_bytes():
@@ -203,7 +204,9 @@ def test_bnb4_without_a_transpose():
 
 def lookup(table, scales, zero_points=None, below=50, **attributes):
     ids = Input(["b", "n"], np.int64, below)
-    return Node("GatherBlockQuantized", table, ids, scales, zero_points, block_size=32, **attributes)
+    return Node(
+        "GatherBlockQuantized", table, ids, scales, zero_points, block_size=32, **attributes
+    )
 
 
 def nibbles(dtype, *shape):
