@@ -15,22 +15,20 @@
 namespace frit::impl::onnx {
 namespace {
 
-enum GroupQueryOperand : uint8_t {
-  kCachedKeys = 3,
-  kCachedValues,
-  kLastPositions,
-  kTotalLength,
-  kCosines,
-  kSines,
-  kGivenPositions,
-  kScoreBias,
-  kSinks,
-  kKeyScale,
-  kValueScale,
-  kQueryNorm,
-  kKeyNorm,
-  kQueryCounts,
-};
+// The operands of GroupQueryAttention after the query, the key and the value.
+constexpr size_t kCachedKeys = 3;
+constexpr size_t kCachedValues = 4;
+constexpr size_t kLastPositions = 5;
+constexpr size_t kTotalLength = 6;
+constexpr size_t kCosines = 7;  // The sines follow.
+constexpr size_t kGivenPositions = 9;
+constexpr size_t kScoreBias = 10;
+constexpr size_t kSinks = 11;
+constexpr size_t kKeyScale = 12;
+constexpr size_t kValueScale = 13;
+constexpr size_t kQueryNorm = 14;
+constexpr size_t kKeyNorm = 15;
+constexpr size_t kQueryCounts = 16;
 
 /// How many elements of a head the table of cosines at `position` turns.
 int64_t rotated_width(Use& use, size_t position) {

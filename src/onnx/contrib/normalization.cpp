@@ -53,17 +53,15 @@ Values import_skip_simplified_layer_norm(Use& use) {
 }
 
 // The operands of both embedding norms.
-enum EmbeddingOperand : uint8_t {
-  kWordIds,
-  kSegmentIds,
-  kWordTable,
-  kPositionTable,
-  kSegmentTable,
-  kEmbeddingWeight,
-  kEmbeddingBias,
-  kTokenMask,
-  kPositionIds,
-};
+constexpr size_t kWordIds = 0;
+constexpr size_t kSegmentIds = 1;
+constexpr size_t kWordTable = 2;
+constexpr size_t kPositionTable = 3;
+constexpr size_t kSegmentTable = 4;
+constexpr size_t kEmbeddingWeight = 5;
+constexpr size_t kEmbeddingBias = 6;
+constexpr size_t kTokenMask = 7;
+constexpr size_t kPositionIds = 8;
 
 /// `real` gives a table, the weight or the bias as floats.
 Values embed_and_normalize(Use& use, std::optional<Value> positions,
