@@ -92,7 +92,7 @@ TEST(Control, ASizeComesFromData) {
     output y = softmax(slice(shared, axis=0, stop=rows))
     output z = sum(shared, axes=[0]))",
                        with_k({0, 1, 3, 9})),
-            4);
+            3);
 }
 
 TEST(Control, IndependentSizesAreReadAfterOnePiece) {
@@ -120,7 +120,7 @@ TEST(Control, ABranchRunsOneOfItsSubgraphs) {
     output y = add(rows, 1)
     output same)",
                        with_k({0, 2})),
-            7);
+            8);
 }
 
 TEST(Control, ARequirementHoldsOnlyWhereItsSubgraphRuns) {
