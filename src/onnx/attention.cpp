@@ -6,6 +6,7 @@
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
+#include "ops/linear_attention.hpp"
 #include "ops/normalization.hpp"
 #include "ops/slicing.hpp"
 #include "ops/views.hpp"
@@ -114,6 +115,107 @@ Values import_attention(Use& use) {
   return results;
 }
 
+/// `x` after the graph in the attribute `name`, if there is one.
+Value modified(Use& use, std::string_view name, Value x) {
+  if (use.find<std::shared_ptr<const GraphProto>>(name) == nullptr) return x;
+  const Values results = use.inline_graph(name, {x});
+  require(results.size() == 1 && results.front().dtype() == x.dtype(), Status::InvalidGraphOp,
+          "'{}' must give one tensor of {}", name, x.dtype());
+  return broadcast(results.front(), x.shape());
+}
+
+Values import_flex_attention(Use& use) {
+  const Value query = widen(use.ranked(0, 4, 4));
+  const Value key = widen(use.ranked(1, 4, 4));
+  AttentionOptions options;
+  if (const auto* scale = use.find<double>("scale")) options.scale = *scale;
+  const DType type = use.type("softmax_precision").value_or(query.dtype());
+  const Value scores =
+      modified(use, "score_mod", cast(attention_scores(query, key, options, 0), type));
+  const Value weights = modified(use, "prob_mod", softmax(scores, -1));
+  return {matmul(weights, for_each_query_head(use.ranked(2, 4, 4), query), {}, use[0].dtype())};
+}
+
+/// [batch, length, heads, size] in f32, of the operand [batch, length, heads * size]. Each head
+/// comes `repeats` times.
+Value token_heads(Use& use, size_t position, const Expr& heads, int64_t repeats = 1) {
+  const Value x = cast(widen(use.ranked(position, 3, 3)), DType::F32);
+  const Expr batch = require_equal(use.graph(), x.size(0), use[0].size(0));
+  const Expr length = require_equal(use.graph(), x.size(1), use[0].size(1));
+  const Expr size = floor_div(x.size(2), heads);
+  const Value split = reshape(x, {x.size(0), x.size(1), heads, 1, size});
+  return reshape(broadcast(split, {batch, length, heads, repeats, size}),
+                 {batch, length, heads * repeats, size});
+}
+
+/// What the tokens write into the states of `heads` heads, each with an axis of tokens.
+StateUpdate token_updates(Use& use, int64_t key_heads, int64_t heads) {
+  constexpr size_t kDecay = 4;
+  constexpr size_t kRate = 5;
+  const auto [is_gated, is_delta] =
+      use.choice<std::pair<bool, bool>>("update_rule", {{"gated_delta", {true, true}},
+                                                        {"gated", {true, false}},
+                                                        {"delta", {false, true}},
+                                                        {"linear", {false, false}}});
+  require(
+      is_gated == use.optional(kDecay).has_value() && is_delta == use.optional(kRate).has_value(),
+      Status::InvalidGraphOp, "the inputs decay and beta are not those that 'update_rule' needs");
+  StateUpdate updates{token_heads(use, 1, key_heads, heads / key_heads),
+                      token_heads(use, 2, heads)};
+  if (is_gated) updates.log_decay = broadcast(token_heads(use, kDecay, heads), updates.key.shape());
+  if (is_delta) {
+    updates.rate =
+        broadcast(token_heads(use, kRate, use.ranked(kRate, 3, 3).size(2)), updates.value.shape());
+  }
+  return updates;
+}
+
+/// The state after each token, along axis 1.
+Value states_after(Use& use, Value state, const StateUpdate& updates) {
+  constexpr int64_t kMaxTokens = 64;  // Each takes kernels of its own.
+  const int64_t length = use.static_size(updates.key, 1);
+  require(length <= kMaxTokens, Status::Unimplemented,
+          "there are {} tokens, and at most {} are supported", length, kMaxTokens);
+  Values states{slice(unsqueeze(state, {1}), {1, 0, 0})};
+  for (int64_t token = 0; token < length; ++token) {
+    StateUpdate update{pick(updates.key, 1, token), pick(updates.value, 1, token)};
+    if (updates.log_decay) update.log_decay = pick(*updates.log_decay, 1, token);
+    if (updates.rate) update.rate = pick(*updates.rate, 1, token);
+    state = updated_state(state, update);
+    states.push_back(unsqueeze(state, {1}));
+  }
+  return concat(states, 1);
+}
+
+Values import_linear_attention(Use& use) {
+  use.ignore({"chunk_size"});
+  const int64_t query_heads = use.integer("q_num_heads");
+  const int64_t key_heads = use.integer("kv_num_heads");
+  const int64_t value_heads = use.integer("v_num_heads", 0);
+  const int64_t heads = value_heads == 0 ? key_heads : value_heads;
+  require(query_heads > 0 && key_heads > 0 && heads > 0 && query_heads % key_heads == 0 &&
+              heads % key_heads == 0 && (value_heads == 0 || query_heads == key_heads),
+          Status::InvalidGraphOp, "{} query heads, {} key heads and {} value heads do not fit",
+          query_heads, key_heads, heads);
+  const Value query = token_heads(use, 0, query_heads, heads / key_heads);
+  const StateUpdate updates = token_updates(use, key_heads, heads);
+  const Expr size = require_equal(use.graph(), query.size(3), updates.key.size(3));
+  const Shape shape{query.size(0), heads, size, updates.value.size(3)};
+  const Value past = use.optional(3).value_or(constant(use[0], 0));
+  const Value first = broadcast(cast(widen(past), DType::F32), shape);
+  const Value states = states_after(use, first, updates);
+
+  const double scale = use.real("scale", 0);
+  const Value factor =
+      scale == 0 ? rsqrt(full(use.graph(), size, DType::F32, {})) : constant(query, scale);
+  const Value grouped =
+      reshape(query, {query.size(0), query.size(1), heads, query_heads / key_heads, size});
+  const Value read = read_state(unsqueeze(states, {3}), grouped) * factor;
+  const Value result = reshape(read, {query.size(0), query.size(1), query.size(2) * shape[3]});
+  const Value last = states.size(1) == 0 ? first : pick(states, 1, -1);
+  return {cast(result, use[0].dtype()), cast(last, past.dtype()), cast(states, past.dtype())};
+}
+
 Values import_rotary_embedding(Use& use) {
   const Value x = by_head(use, 0, "num_heads");
   const int64_t given = use.integer("rotary_embedding_dim", 0);
@@ -141,6 +243,9 @@ Values import_rotary_embedding(Use& use) {
 OpRows attention_ops() {
   return {
       {"Attention", 7, import_attention},
+      {"ai.onnx.preview.FlexAttention", 3, import_flex_attention},
+      {"LinearAttention", 6, import_linear_attention,
+       "At most 64 tokens, whose number must be [known](#what-must-be-known)"},
       {"RotaryEmbedding", 4, import_rotary_embedding},
   };
 }

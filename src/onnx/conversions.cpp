@@ -1,7 +1,9 @@
 #include "ops/conversions.hpp"
 
 #include "onnx/table.hpp"
+#include "ops/codes.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/gguf.hpp"
 #include "ops/quantization.hpp"
 #include "ops/reductions.hpp"
 #include "ops/views.hpp"
@@ -75,6 +77,33 @@ Values import_dynamic_quantize_linear(Use& use) {
   return {quantize(x, {scale, zero_point}, DType::U8, /*saturate=*/true), scale, zero_point};
 }
 
+CodePacking packing_of(Use& use) {
+  const int64_t axis = use.integer("axis", -1);
+  const auto* bits = use.find<int64_t>("bits");
+  if (bits == nullptr) return {use.integer("radix"), use.integer("group_size"), axis};
+  require(*bits >= 1 && *bits <= 8, Status::InvalidGraphOp, "a code cannot have {} bits", *bits);
+  return {int64_t{1} << *bits, 1, axis};
+}
+
+Values import_pack(Use& use) {
+  return {pack_codes(use[0], packing_of(use), use.type("output_type").value_or(DType::U8))};
+}
+
+Values import_unpack(Use& use) {
+  return {unpack_codes(use[0], packing_of(use), use.size(use[1]))};
+}
+
+Values import_dequantize_packed(Use& use) {
+  constexpr std::string_view kFamily = "gguf:";
+  const auto format = use.get<std::string>("format");
+  require(format.starts_with(kFamily), Status::Unimplemented, "the format '{}' is not supported",
+          format);
+  const Integers shape = use.list("shape");
+  const Value weights =
+      dequantize_gguf(use[0], format.substr(kFamily.size()), {shape.begin(), shape.end()});
+  return {cast(weights, use.type("output_dtype").value_or(DType::F32))};
+}
+
 }  // namespace
 
 OpRows conversion_ops() {
@@ -83,8 +112,11 @@ OpRows conversion_ops() {
       {"Cast", 1, import_cast},
       {"CastLike", 2, import_cast_like},
       {"DequantizeLinear", 3, import_dequantize_linear},
+      {"DequantizePacked", 1, import_dequantize_packed, "Not the formats `iq1`, `iq2` and `iq3`"},
       {"DynamicQuantizeLinear", 1, import_dynamic_quantize_linear},
+      {"Pack", 1, import_pack},
       {"QuantizeLinear", 3, import_quantize_linear},
+      {"Unpack", 2, import_unpack},
   };
 }
 

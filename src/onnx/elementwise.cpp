@@ -85,18 +85,6 @@ Values import_clip(Use& use) {
   return {x};
 }
 
-Values import_dropout(Use& use) {
-  use.ignore({"seed", "ratio", "is_test"});
-  if (const std::optional<Value> training = use.optional(2)) {
-    const std::optional<Value> ratio = use.optional(1);
-    require(
-        use.number(*training).to_double() == 0 || (ratio && use.number(*ratio).to_double() == 0),
-        Status::Unimplemented, "training mode is not supported");
-  }
-  const DType mask_type = use.opset() < 10 ? use[0].dtype() : DType::Bool;
-  return {use[0], full(use.graph(), Scalar::from_int(mask_type, 1), use[0].shape())};
-}
-
 /// An activation of a float, which computes in f32 or wider and rounds once.
 template <Value (*Formula)(Use&, Value)>
 Values import_activation(Use& use) {
@@ -181,7 +169,6 @@ OpRows arithmetic_rows() {
       {"Ceil", 1, import_map<Op::Ceil>},
       {"Clip", 3, import_clip},
       {"Div", 2, import_map<Op::Div>},
-      {"Dropout", 3, import_dropout, "Not in training mode"},
       {"Equal", 2, import_map<Op::Eq>},
       {"Floor", 1, import_map<Op::Floor>},
       {"Greater", 2, import_swapped<Op::Lt>},

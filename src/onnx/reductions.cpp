@@ -2,6 +2,7 @@
 
 #include "onnx/table.hpp"
 #include "ops/creation.hpp"
+#include "ops/determinant.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/slicing.hpp"
 #include "ops/sorting.hpp"
@@ -83,6 +84,16 @@ Values import_cumulative(Use& use) {
   return {flip(scan(Kind, x, axis), reversed)};
 }
 
+Values import_log_cum_sum_exp(Use& use) {
+  return {logcumsumexp(use[0], use.integer("axis", 0))};
+}
+
+Values import_det(Use& use) {
+  const Value x = use.ranked(0, 2);
+  require_equal(use.graph(), x.size(x.rank() - 2), use.static_size(x, x.rank() - 1));
+  return {determinant(x)};
+}
+
 Values import_top_k(Use& use) {
   use.ignore({"sorted"});
   const Expr count = use.opset() < 10 ? use.integer("k") : use.size(use[1]);
@@ -99,6 +110,8 @@ OpRows reduction_ops() {
       {"ArgMin", 1, import_arg_extreme<Reduction::ArgMin>},
       {"CumProd", 2, import_cumulative<Reduction::Product>},
       {"CumSum", 2, import_cumulative<Reduction::Sum>},
+      {"Det", 1, import_det, "At most 128 rows, whose number must be [known](#what-must-be-known)"},
+      {"LogCumSumExp", 1, import_log_cum_sum_exp},
       {"ReduceL1", 2, import_reduce<reduced_l1>},
       {"ReduceL2", 2, import_reduce<reduced_l2>},
       {"ReduceLogSum", 2, import_reduce<reduced_log_sum>},

@@ -14,6 +14,7 @@
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
 #include "ops/reductions.hpp"
+#include "ops/sampling.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl::onnx {
@@ -21,7 +22,6 @@ namespace {
 
 constexpr double kMaxScaledSize = 0x1p40;
 
-enum class Filter : uint8_t { Nearest, Linear, Cubic };
 enum class NearestMode : uint8_t { PreferFloor, PreferCeil, Floor, Ceil, CeilIfShrinking };
 enum class Alignment : uint8_t {
   HalfPixel,
@@ -192,16 +192,6 @@ Value nearest_position(Value position, const ResizedAxis& entry, NearestMode mod
   internal_error("unknown nearest mode");
 }
 
-/// A tent, or Keys' cubic.
-Value filter_weight(Value distance, const ResizeOptions& options) {
-  const Value zero = constant(distance, 0);
-  if (options.filter == Filter::Linear) return map(Op::Max, {1 - distance, zero});
-  const double slope = options.cubic_slope;
-  const Value near = (((distance * (slope + 2)) - (slope + 3)) * distance * distance) + 1;
-  const Value far = ((((distance - 5) * distance) + 8) * distance - 4) * slope;
-  return select(distance <= 1, near, select(distance < 2, far, zero));
-}
-
 /// `x` at whole `positions` along the axis, or at the nearer edge.
 Value sampled(Value x, const ResizedAxis& entry, Value positions) {
   const Value whole = cast(positions, DType::I64);
@@ -226,7 +216,7 @@ Value interpolated(Use& use, Value x, const ResizedAxis& entry, Value positions,
   const Value centers = unsqueeze(positions, {1});
   const Value taps =
       map(Op::Floor, {centers}) + cast(arange(x.graph(), 1 - reach, 1 + reach, 1), centers.dtype());
-  Value weights = filter_weight(abs(taps - centers) * scale, options);
+  Value weights = filter_weight(abs(taps - centers) * scale, options.filter, options.cubic_slope);
   if (options.excludes_outside) {
     const Value is_inside = (0 <= taps) & (taps < real_size(taps, entry.from));
     weights = select(is_inside, weights, constant(weights, 0));

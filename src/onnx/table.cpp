@@ -13,12 +13,21 @@ struct Family {
 
 const std::vector<Family>& families() {
   static const std::vector<Family> all{
-      {"Elementwise", elementwise_ops()},     {"Casts and quantization", conversion_ops()},
-      {"Creation", creation_ops()},           {"Shapes", shape_ops()},
-      {"Indexing", indexing_ops()},           {"Reductions", reduction_ops()},
-      {"Normalization", normalization_ops()}, {"Matrix products", contraction_ops()},
-      {"Attention", attention_ops()},         {"Convolution and pooling", window_ops()},
-      {"Resizing", resizing_ops()},           {"Losses", loss_ops()},
+      {"Elementwise", elementwise_ops()},
+      {"Casts and quantization", conversion_ops()},
+      {"Creation", creation_ops()},
+      {"Shapes", shape_ops()},
+      {"Indexing", indexing_ops()},
+      {"Reductions", reduction_ops()},
+      {"Normalization", normalization_ops()},
+      {"Matrix products", contraction_ops()},
+      {"Attention", attention_ops()},
+      {"Convolution and pooling", window_ops()},
+      {"Resizing", resizing_ops()},
+      {"Sampling", sampling_ops()},
+      {"Signals", signal_ops()},
+      {"Random numbers", random_ops()},
+      {"Losses", loss_ops()},
       {"Control flow", control_ops()},
   };
   return all;

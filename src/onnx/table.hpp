@@ -35,6 +35,9 @@ using OpRows = std::vector<OpRow>;
 [[nodiscard]] OpRows attention_ops();
 [[nodiscard]] OpRows window_ops();
 [[nodiscard]] OpRows resizing_ops();
+[[nodiscard]] OpRows sampling_ops();
+[[nodiscard]] OpRows signal_ops();
+[[nodiscard]] OpRows random_ops();
 [[nodiscard]] OpRows loss_ops();
 [[nodiscard]] OpRows control_ops();
 

@@ -9,6 +9,7 @@
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
 #include "ops/reductions.hpp"
+#include "ops/sampling.hpp"
 #include "ops/slicing.hpp"
 #include "ops/views.hpp"
 
@@ -144,6 +145,18 @@ Values import_causal_conv(Use& use) {
   return {cast(is_gated ? silu(sums) : sums, x.dtype()), slice(samples, {2, x.size(2)})};
 }
 
+Values import_deform_conv(Use& use) {
+  const Value filters = filters_at(use, 1);
+  const Deformation deformation{use[2], use.optional(4), use.integer("offset_group", 1)};
+  return {deform_conv(use[0], filters, use.optional(3), deformation,
+                      stated_sliding(use, filters.rank() - 2), use.integer("group", 1))};
+}
+
+Values import_col2im(Use& use) {
+  const Shape image = use.sizes(use[1]);
+  return {col2im(use[0], image, use.sizes(use[2]), stated_sliding(use, image.size()))};
+}
+
 struct Pooling {
   Shape window;
   Sliding sliding;
@@ -234,9 +247,11 @@ OpRows window_ops() {
   return {
       {"AveragePool", 1, import_average_pool},
       {"CausalConvWithState", 4, import_causal_conv},
+      {"Col2Im", 3, import_col2im},
       {"Conv", 3, import_conv},
       {"ConvInteger", 4, import_conv_integer},
       {"ConvTranspose", 3, import_conv_transpose},
+      {"DeformConv", 5, import_deform_conv},
       {"GlobalAveragePool", 1, import_global_average_pool},
       {"GlobalLpPool", 1, import_global_lp_pool},
       {"GlobalMaxPool", 1, import_global_max_pool},

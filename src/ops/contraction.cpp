@@ -49,23 +49,6 @@ Value sum_along_last_axes(Value a, Value b, DType type) {
                   {static_cast<int>(batch.size()), 1}, type);
 }
 
-/// Repeats each head of `x` for the query heads that share it.
-Value for_each_query_head(Value x, Value query) {
-  if (x.rank() < kHeadRank || query.rank() < kHeadRank) return x;
-  const int axis = x.rank() - kHeadRank;
-  const Expr shared = x.size(axis);
-  const Expr heads = query.size(query.rank() - kHeadRank);
-  if (shared == heads || shared == 1 || heads == 1) return x;
-  const std::string message = fmt::format("{} query heads cannot share {} heads", heads, shared);
-  require_nonnegative(x.graph(), shared - 1, message);
-  require_nonnegative(x.graph(), -floor_mod(heads, shared), message);
-  Shape repeated = x.shape();
-  repeated.insert(repeated.begin() + axis + 1, floor_div(heads, shared));
-  Shape merged = x.shape();
-  merged[axis] = heads;
-  return reshape(broadcast(unsqueeze(x, {axis + 1}), repeated), merged);
-}
-
 Value with_mask(Value scores, const AttentionOptions& options) {
   if (!options.mask) return scores;
   const Value mask = broadcast(*options.mask, scores.shape());
@@ -158,6 +141,22 @@ Value matmul(Value a, Value b, std::optional<Value> bias, std::optional<DType> r
   Value sum = sum_along_last_axes(a, b.rank() == 1 ? b : transposed(b), type);
   if (bias) sum = sum + broadcast(cast(*bias, type), sum.shape());
   return cast(sum, result.value_or(a.dtype()));
+}
+
+Value for_each_query_head(Value x, Value query) {
+  if (x.rank() < kHeadRank || query.rank() < kHeadRank) return x;
+  const int axis = x.rank() - kHeadRank;
+  const Expr shared = x.size(axis);
+  const Expr heads = query.size(query.rank() - kHeadRank);
+  if (shared == heads || shared == 1 || heads == 1) return x;
+  const std::string message = fmt::format("{} query heads cannot share {} heads", heads, shared);
+  require_nonnegative(x.graph(), shared - 1, message);
+  require_nonnegative(x.graph(), -floor_mod(heads, shared), message);
+  Shape repeated = x.shape();
+  repeated.insert(repeated.begin() + axis + 1, floor_div(heads, shared));
+  Shape merged = x.shape();
+  merged[axis] = heads;
+  return reshape(broadcast(unsqueeze(x, {axis + 1}), repeated), merged);
 }
 
 Attention attention(Value query, Value key, Value value, const AttentionOptions& options) {

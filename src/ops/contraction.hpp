@@ -18,6 +18,9 @@ namespace frit::impl::ops {
 [[nodiscard]] Value matmul(Value a, Value b, std::optional<Value> bias = {},
                            std::optional<DType> result = {});
 
+/// Repeats each head of the keys or values `x` for the query heads that share it.
+[[nodiscard]] Value for_each_query_head(Value x, Value query);
+
 struct AttentionOptions {
   /// Broadcast over the scores. A bool says which keys count, and a float is added.
   std::optional<Value> mask;

@@ -32,72 +32,6 @@ Exprs part_of(Part all, size_t first, size_t count = std::dynamic_extent) {
   return {part.begin(), part.end()};
 }
 
-/// A window along one axis.
-struct Window {
-  Expr length;  ///< Of the axis.
-  Expr size;
-  Expr stride;
-  Expr dilation;
-  Expr before;
-  Expr after;
-
-  [[nodiscard]] Expr reach() const { return (dilation * (size - 1)) + 1; }
-  [[nodiscard]] Expr coordinate(const Expr& step, const Expr& tap) const {
-    return (step * stride) + (tap * dilation) - before;
-  }
-};
-
-std::vector<Window> windows_of(Value x, const Shape& size, const Sliding& sliding) {
-  const auto count = static_cast<int>(size.size());
-  require(count > 0 && count <= x.rank(), Status::InvalidShape,
-          "a window of shape {} does not slide over {} axes", size, x.rank());
-  std::vector<Window> windows;
-  for (int axis = 0; axis < count; ++axis) {
-    const auto entry = [&](std::string_view name, const Shape& list) {
-      require(list.size() == 1 || list.size() == size.size(), Status::InvalidShape,
-              "{} is {}, and needs one entry or {}", name, list, count);
-      return list[list.size() == 1 ? 0 : axis];
-    };
-    const Window window{x.size(x.rank() - count + axis), size[axis],
-                        entry("stride", sliding.stride), entry("dilation", sliding.dilation),
-                        entry("before", sliding.before), entry("after", sliding.after)};
-    require_nonnegative(x.graph(), min(window.size, min(window.stride, window.dilation)) - 1,
-                        fmt::format("size {}, stride {} and dilation {} must be positive",
-                                    window.size, window.stride, window.dilation));
-    windows.push_back(window);
-  }
-  return windows;
-}
-
-/// What stands for `slack`, the room that the first window leaves, where that may be negative.
-Expr slack_of_short_axis(Graph& graph, const Expr& slack, const Expr& stride,
-                         const std::string& message) {
-  const Expr towards_zero = min(slack + stride - 1, 0);
-  if (slack.complexity() <= 1 || stride == 1) return max(slack, towards_zero);
-  // Naming a long formula twice would double it in each layer, all for a result without elements.
-  require_nonnegative(graph, towards_zero, message);
-  return max(slack, 0);
-}
-
-/// How many places each window takes.
-Shape step_counts(Graph& graph, std::span<const Window> windows, const Sliding& sliding) {
-  Shape counts;
-  for (const Window& window : windows) {
-    const Expr padded = window.before + window.length + window.after;
-    const std::string message =
-        fmt::format("a window of {} does not fit in size {}", window.reach(), padded);
-    Expr slack = padded - window.reach() + (sliding.partial ? window.stride - 1 : 0);
-    if (sliding.allows_short_axes && !sliding.partial) {
-      slack = slack_of_short_axis(graph, slack, window.stride, message);
-    }
-    require_nonnegative(graph, slack + (sliding.allows_short_axes ? window.stride : 0), message);
-    const Expr count = floor_div(slack, window.stride) + 1;
-    const Expr starting_inside = ceil_div(window.before + window.length, window.stride);
-    counts.push_back(sliding.partial ? min(count, starting_inside) : count);
-  }
-  return counts;
-}
-
 Value padded_view(Value x, const Shape& shape, prim::View view) {
   if (std::ranges::count(shape, Expr(0)) > 0) return full(x.graph(), view.fill.value(), shape);
   return {x.graph(), x.graph().view(x.id(), shape, std::move(view))};
@@ -311,6 +245,38 @@ Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Sli
   }
   const Index map = joined({{index[0]}, phases, {index[1]}, steps, {index.back()}});
   return finish_conv(view(sums, shape, map), bias, result.value_or(x.dtype()));
+}
+
+Value col2im(Value columns, const Shape& image, const Shape& size, const Sliding& sliding) {
+  Graph& graph = columns.graph();
+  require(columns.rank() == 3 && image.size() == size.size(), Status::InvalidShape,
+          "columns of shape {} are no windows of shape {} in an image of shape {}", columns.shape(),
+          size, image);
+  const std::vector<Window> windows = windows_of(full(graph, Scalar(), image), size, sliding);
+  const Shape planes{columns.size(0), floor_div(columns.size(1), element_count(size))};
+  const Shape steps = step_counts(graph, windows, sliding);
+  require_equal(graph, columns.size(1), planes[1] * element_count(size));
+  require_equal(graph, columns.size(2), element_count(steps));
+
+  // Each pixel sums the few taps that reach it, so nothing is scattered.
+  const std::vector<Phases> axes(windows.begin(), windows.end());
+  Shape shape = joined({planes, image});
+  const auto rank = static_cast<int>(shape.size());
+  for (const Phases& axis : axes) shape.push_back(axis.used_taps());
+  const Index index = identity_index(shape);
+  prim::View view{part_of(index, 0, kFirstSpatialAxis), zero_like(columns)};
+  Index sources;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    const Expr& pixel = index[kFirstSpatialAxis + axis];
+    const Expr phase = floor_mod(pixel, windows[axis].stride);
+    const Expr& used = index[rank + axis];
+    view.map.push_back(axes[axis].tap(phase, used));
+    sources.push_back(axes[axis].source(phase, floor_div(pixel, windows[axis].stride), used));
+    view.conditions = joined({view.conditions, axes[axis].conditions(phase, used)});
+  }
+  view.map = joined({view.map, sources});
+  const Value terms = padded_view(reshape(columns, joined({planes, size, steps})), shape, view);
+  return reduce(Reduction::Sum, terms, axis_range(rank, terms.rank()));
 }
 
 Maxima max_pool(Value x, const Shape& size, const Sliding& sliding) {

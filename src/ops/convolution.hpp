@@ -4,22 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "ops/sliding.hpp"
 #include "ops/value.hpp"
 
 namespace frit::impl::ops {
-
-/// How a window slides along the last axes of a tensor. Each list has an entry for each of those
-/// axes, or one for all of them.
-struct Sliding {
-  Shape stride{1};
-  Shape dilation{1};
-  Shape before{0};  ///< Padding.
-  Shape after{0};
-  bool partial = false;  ///< A last window may reach past the padding.
-  /// A padded axis may be shorter than the window. If it lacks less than a stride it has one
-  /// window, which reaches past the padding, and else none.
-  bool allows_short_axes = false;
-};
 
 /// `x` is [batch, channels, ...] and `weight` is [outputs, channels / groups, ...].
 [[nodiscard]] Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& sliding,
@@ -29,6 +17,11 @@ struct Sliding {
 [[nodiscard]] Value conv_transpose(Value x, Value weight, std::optional<Value> bias,
                                    const Sliding& sliding, const Expr& groups,
                                    std::optional<DType> result);
+
+/// Adds windows of the shape `size` into an image of the shape `image`, where `conv` would read
+/// them. [batch, channels * taps, windows] gives [batch, channels, image...].
+[[nodiscard]] Value col2im(Value columns, const Shape& image, const Shape& size,
+                           const Sliding& sliding);
 
 struct Maxima {
   Value values;

@@ -6,6 +6,9 @@
 
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/reductions.hpp"
+#include "ops/slicing.hpp"
+#include "ops/views.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl::ops {
@@ -107,6 +110,31 @@ Value random_normal(Value key, const Shape& shape, DType type) {
   };
   const Value radius = sqrt(log(1 - fraction(0)) * -2);
   return cast(radius * map(Op::Cos, {fraction(1) * (2 * std::numbers::pi)}), type);
+}
+
+Value bernoulli(Value key, Value probability) {
+  const Value wide = widen(probability);
+  return random_uniform(key, wide.shape(), wide.dtype()) < wide;
+}
+
+Value multinomial(Value key, Value logits, const Expr& count) {
+  // In f64, a rare class keeps its share of a long sum.
+  const Value wide = cast(widen(logits), DType::F64);
+  const Value totals = cumsum(exp(wide - unsqueeze(reduce(Reduction::Max, wide, {-1}), {-1})), -1);
+  Shape shape = logits.shape();
+  require_nonnegative(key.graph(), shape.back() - 1, "there is no class to draw");
+  shape.back() = count;
+  const Value targets =
+      random_uniform(key, shape, DType::F64) * unsqueeze(pick(totals, -1, -1), {-1});
+  const Value is_passed = unsqueeze(totals, {-2}) <= unsqueeze(targets, {-1});
+  return reduce(Reduction::Sum, cast(is_passed, DType::I64), {-1});
+}
+
+Dropped dropout(Value key, Value x, Value ratio) {
+  const Value wide = widen(x);
+  const Value share = 1 - cast(widen(ratio), wide.dtype());
+  const Value is_kept = bernoulli(key, broadcast(share, x.shape()));
+  return {cast(wide * select(is_kept, 1 / share, constant(wide, 0)), x.dtype()), is_kept};
 }
 
 }  // namespace frit::impl::ops

@@ -11,4 +11,17 @@ namespace frit::impl::ops {
 /// With mean 0 and variance 1.
 [[nodiscard]] Value random_normal(Value key, const Shape& shape, DType type);
 
+/// Bools, each of which is true with its `probability`.
+[[nodiscard]] Value bernoulli(Value key, Value probability);
+/// `count` independent draws from the softmax along the last axis of `logits`, as i64 positions.
+[[nodiscard]] Value multinomial(Value key, Value logits, const Expr& count);
+
+struct Dropped {
+  Value result;
+  Value is_kept;
+};
+
+/// Zeroes each element with the probability `ratio`, and divides the others by `1 - ratio`.
+[[nodiscard]] Dropped dropout(Value key, Value x, Value ratio);
+
 }  // namespace frit::impl::ops

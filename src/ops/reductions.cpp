@@ -5,6 +5,7 @@
 
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/slicing.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl::ops {
@@ -63,6 +64,22 @@ Value scan(Reduction reduction, Value x, int64_t axis) {
 Value cumsum(Value x, int64_t axis) {
   require_accepted(Operands::Numeric, x.dtype());
   return scan(Reduction::Sum, x, axis);
+}
+
+Value logcumsumexp(Value x, int64_t axis) {
+  const int along = resolve_axis(axis, x.rank());
+  const int64_t longest = std::min(x.size(along).bounds().max, int64_t{1} << kMaxElementsLog2);
+  // Each step doubles the reach. One shared maximum would lose rows that span a wide range.
+  Value totals = widen(x);
+  for (int64_t reach = 1; reach < longest; reach *= 2) {
+    Shape before(x.rank());
+    Shape after(x.rank());
+    before[along] = reach;
+    after[along] = -reach;
+    const Scalar nothing = Scalar::lowest(totals.dtype());
+    totals = logaddexp(totals, pad(totals, before, after, PadMode::Constant, nothing));
+  }
+  return cast(totals, x.dtype());
 }
 
 Value mean(Value x, const Axes& axes) {

@@ -14,6 +14,8 @@ namespace frit::impl::ops {
 /// The reduction of each element and those before it along `axis`, which stays.
 [[nodiscard]] Value scan(Reduction reduction, Value x, int64_t axis);
 [[nodiscard]] Value cumsum(Value x, int64_t axis);
+/// The `logsumexp` of each element and those before it.
+[[nodiscard]] Value logcumsumexp(Value x, int64_t axis);
 
 [[nodiscard]] Value mean(Value x, const Axes& axes);
 /// Divides by the number of elements less `correction`.

@@ -7,12 +7,16 @@
 #include "ops/conversions.hpp"
 #include "ops/convolution.hpp"
 #include "ops/creation.hpp"
+#include "ops/determinant.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/fourier.hpp"
 #include "ops/indexing.hpp"
 #include "ops/normalization.hpp"
 #include "ops/quantization.hpp"
 #include "ops/random.hpp"
 #include "ops/reductions.hpp"
+#include "ops/regions.hpp"
+#include "ops/sampling.hpp"
 #include "ops/slicing.hpp"
 #include "ops/sorting.hpp"
 #include "ops/views.hpp"
@@ -208,6 +212,52 @@ Value build_avg_pool(const Call& call) {
                   call.optional_size("divisor"));
 }
 
+Value along_signal(const Call& call, decltype(fft)* transform) {
+  return transform(call[0], call.integer("axis", -1), call.optional_size("length"));
+}
+
+Value build_stft(const Call& call) {
+  return stft(call[0], {call.size("size"), call.size("step"), call.optional_operand(1),
+                        call.flag("one_sided")});
+}
+
+Value build_mel_filters(const Call& call) {
+  const double rate = call.real("sample_rate");
+  const MelBands bands{call.size("count"), call.size("length"), rate, call.real("low", 0),
+                       call.real("high", rate / 2)};
+  return mel_filters(call.graph(), bands, call.dtype(DType::F32));
+}
+
+Value build_grid_sample(const Call& call) {
+  const auto filter = call.choice<Filter>(
+      "mode", {{"linear", Filter::Linear}, {"nearest", Filter::Nearest}, {"cubic", Filter::Cubic}});
+  const auto outside = call.choice<Outside>("padding", {{"zeros", Outside::Zeros},
+                                                        {"border", Outside::Border},
+                                                        {"reflection", Outside::Reflection}});
+  return grid_sample(call[0], call[1], {filter, outside, call.flag("align_corners")});
+}
+
+Value build_deform_conv(const Call& call) {
+  const Deformation deformation{call[2], call.optional_operand(3), call.size("offset_groups", 1)};
+  return deform_conv(call[0], call[1], call.optional_operand(4), deformation, sliding(call, {1}),
+                     call.size("groups", 1));
+}
+
+Regions regions(const Call& call) {
+  return {call[1], call[2], call.real("scale", 1), call.sizes("size")};
+}
+
+Value build_roi_align(const Call& call) {
+  const bool takes_maximum = call.choice<bool>("mode", {{"mean", false}, {"max", true}});
+  return roi_align(call[0], regions(call),
+                   {call.integer("samples", 0), call.flag("half_pixel"), takes_maximum});
+}
+
+Results build_dropout(const Call& call) {
+  const auto [result, is_kept] = dropout(call[0], call[1], call[2]);
+  return {result, is_kept};
+}
+
 constexpr int kMany = Arity::kUnlimited;
 
 // A row is a name, the least and the most operands, the attributes, and the results of a call `c`.
@@ -274,6 +324,9 @@ std::vector<OpEntry> structure_rows() {
     ROW("full",       0, 0, ("value", "shape", "dtype"), build_full(c)),
     ROW("arange",     0, 0, ("start", "stop", "step", "dtype"), build_arange(c)),
     ROW("random",     1, 1, ("shape", "dtype", "distribution"), build_random(c)),
+    ROW("bernoulli",  2, 2, (), bernoulli(c[0], c[1])),
+    ROW("multinomial", 2, 2, ("count"), multinomial(c[0], c[1], c.size("count", 1))),
+    ROW("dropout",    3, 3, (), build_dropout(c)),
     ROW("reshape",    1, 1, ("shape"), reshape(c[0], c.sizes("shape"))),
     ROW("broadcast",  1, 1, ("shape"), broadcast(c[0], c.sizes("shape"))),
     ROW("permute",    1, 1, ("axes"), permute(c[0], c.axes("axes"))),
@@ -329,6 +382,8 @@ std::vector<OpEntry> reduction_rows() {
     ROW("cumprod",     1, 1, ("axis"), scan(Reduction::Product, c[0], c.integer("axis"))),
     ROW("cummin",      1, 1, ("axis"), scan(Reduction::Min, c[0], c.integer("axis"))),
     ROW("cummax",      1, 1, ("axis"), scan(Reduction::Max, c[0], c.integer("axis"))),
+    ROW("logcumsumexp", 1, 1, ("axis"), logcumsumexp(c[0], c.integer("axis"))),
+    ROW("det",         1, 1, (), determinant(c[0])),
     ROW("sort",        1, 1, ("axis", "descending"),
         sort(c[0], c.integer("axis", -1), c.flag("descending") ? Order::Descending : Order::Ascending)),
     ROW("top_k",       1, 1, ("k", "axis", "smallest"),
@@ -342,6 +397,27 @@ std::vector<OpEntry> reduction_rows() {
     ROW("group_norm",  1, 3, ("groups", "epsilon", "statistics"),
         with_statistics(c, group_norm(c[0], c.size("groups"), affine(c, 1), epsilon(c)))),
     ROW("batch_norm",  3, 5, ("epsilon"), batch_norm(c[0], c[1], c[2], affine(c, 3), epsilon(c))),
+  };
+}
+
+std::vector<OpEntry> signal_rows() {
+  return {
+    ROW("fft",          1, 1, ("axis", "length"), along_signal(c, fft)),
+    ROW("ifft",         1, 1, ("axis", "length"), along_signal(c, ifft)),
+    ROW("rfft",         1, 1, ("axis", "length"), along_signal(c, rfft)),
+    ROW("irfft",        1, 1, ("axis", "length"), along_signal(c, irfft)),
+    ROW("stft",         1, 2, ("size", "step", "one_sided"), build_stft(c)),
+    ROW("mel_filters",  0, 0, ("count", "length", "sample_rate", "low", "high", "dtype"),
+        build_mel_filters(c)),
+    ROW("grid_sample",  2, 2, ("mode", "padding", "align_corners"), build_grid_sample(c)),
+    ROW("affine_grid",  1, 1, ("size", "align_corners"),
+        affine_grid(c[0], c.sizes("size"), c.flag("align_corners"))),
+    ROW("roi_align",    3, 3, ("size", "scale", "samples", "half_pixel", "mode"), build_roi_align(c)),
+    ROW("roi_max_pool", 3, 3, ("size", "scale"), roi_max_pool(c[0], regions(c))),
+    ROW("deform_conv",  3, 5, ("stride", "dilation", "before", "after", "groups", "offset_groups"),
+        build_deform_conv(c)),
+    ROW("col2im",       1, 1, ("shape", "size", "stride", "dilation", "before", "after"),
+        col2im(c[0], c.sizes("shape"), c.sizes("size"), sliding(c, {1}))),
   };
 }
 
@@ -370,7 +446,7 @@ std::vector<OpEntry> contraction_rows() {
 std::vector<OpEntry> make_table() {
   std::vector<OpEntry> table;
   for (const auto& rows : {conversion_rows(), elementwise_rows(), structure_rows(),
-                           reduction_rows(), contraction_rows()}) {
+                           reduction_rows(), signal_rows(), contraction_rows()}) {
     table.insert(table.end(), rows.begin(), rows.end());
   }
   // Every other scalar op is applied as it is.

@@ -18,17 +18,31 @@ from onnx.reference import ReferenceEvaluator
 
 import frit
 
-VERDICTS = ("passed", "refused", "disputed", "wrong")
+
+class InDoublePrecision(ReferenceEvaluator):
+    """For a graph from f32 to f32."""
+
+    def run(self, names, feeds):
+        wide = {name: x.astype(float) if x.dtype == np.float32 else x for name, x in feeds.items()}
+        return [x.astype(np.float32) for x in super().run(names, wide)]
+
+
+VERDICTS = ("passed", "refused", "disputed", "random", "wrong")
 # These store values that their graphs do not give. They do not count as passed, and Frit must agree
 # with another implementation instead.
 DISPUTED = {
     # The graph takes log(1 + tiny), which is 0. The stored value is that of the unexpanded op.
     r"test_logsoftmax_small_log_probability_.*_expanded": ReferenceEvaluator,
+    # Where the exact result is 0, they store NumPy's rounding error, which exceeds the tolerance.
+    r"test_dft_inverse": InDoublePrecision,
     # The stored mean counts what a window covers beyond the padding. PyTorch's does not.
     r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         lambda model: onnxruntime.InferenceSession(model.SerializeToString())
     ),
 }
+# These store NumPy's random numbers, which ONNX does not ask for. They do not count as passed, and
+# only their types and shapes are compared.
+RANDOM = r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?"
 
 
 def load_cases():
@@ -53,6 +67,9 @@ def judge(case):
         prepared = frit.onnx.backend.prepare(case.model, "CPU")
         for inputs, expected in case.data_sets:
             actual = prepared.run(as_arrays(inputs))
+            if re.fullmatch(RANDOM, case.name):
+                compare(case, *([np.zeros_like(x) for x in each] for each in (actual, expected)))
+                return "random", "its stored values are random numbers"
             try:
                 compare(case, actual, expected)
             except AssertionError:

@@ -3,6 +3,7 @@
 from frit._jit.rules import (  # noqa: F401 (importing a family fills the table)
     creation,
     elementwise,
+    fourier,
     indexing,
     joining,
     reductions,

@@ -11,7 +11,6 @@ from frit._torch.decompositions.table import (
     decomposition,
     positions,
     static,
-    widened,
 )
 
 
@@ -112,15 +111,3 @@ def bucketize(
     x: Tensor | float, boundaries: Tensor, out_int32: bool = False, right: bool = False
 ) -> Tensor:
     return searchsorted(boundaries, x, right=right)
-
-
-@decomposition(aten.logcumsumexp.default, aten._logcumsumexp.default)
-def logcumsumexp(x: Tensor, dim: int) -> Tensor:
-    """Each step doubles the reach. One shared maximum would lose rows that span a wide range."""
-    if x.dim() == 0:
-        return x
-    totals = widened(x).movedim(dim, -1)
-    for step in range(max(static(x.shape[dim]) - 1, 0).bit_length()):
-        earlier = aten.constant_pad_nd(totals[..., : -(2**step)], [2**step, 0], -math.inf)
-        totals = torch.logaddexp(totals, earlier)
-    return totals.movedim(-1, dim)

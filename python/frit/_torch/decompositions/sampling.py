@@ -1,11 +1,8 @@
-"""Ops that read images at computed coordinates: grid sampling, resizing and adaptive pooling."""
+"""Ops that read images at computed coordinates: resizing and adaptive pooling."""
 
 import functools
-import itertools
 import math
-import operator
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,16 +10,12 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from frit._torch.builder import UnsupportedError
 from frit._torch.decompositions.table import (
-    along,
     aten,
     decomposition,
     positions,
     static,
     widened,
 )
-
-_LINEAR, _NEAREST, _CUBIC = range(3)
-_ZEROS, _BORDER, _REFLECTION = range(3)
 
 
 def _triangle(distance: Tensor) -> Tensor:
@@ -41,53 +34,6 @@ def _cubic_far(distance: Tensor, slope: float) -> Tensor:
 def _cubic(distance: Tensor) -> Tensor:
     distance = distance.abs().clamp_max(2)
     return torch.where(distance < 1, _cubic_near(distance, -0.5), _cubic_far(distance, -0.5))
-
-
-def _padded(at: Tensor, size: int, padding: int, align_corners: bool) -> Tensor:
-    """Moves coordinates into the image, unless zeros surround it."""
-    if padding == _REFLECTION:
-        edge, span = (0.0, size - 1) if align_corners else (-0.5, size)
-        folded = (at - edge).abs().fmod(2 * span)
-        at = torch.minimum(folded, 2 * span - folded) + edge
-    return at if padding == _ZEROS else at.nan_to_num(0.0).clamp(0, size - 1)
-
-
-def _taps(
-    grid: Tensor, size: int, interpolation: int, padding: int, align_corners: bool
-) -> list[tuple[Tensor, Any]]:
-    """The whole coordinates that a sample reads along one axis, with their weights."""
-    at = (grid + 1) / 2 * (size - 1) if align_corners else ((grid + 1) * size - 1) / 2
-    if interpolation == _CUBIC:
-        left, part = at.floor(), at - at.floor()
-        near = [_cubic_near(distance, -0.75) for distance in (part, 1 - part)]
-        weights = _cubic_far(1 + part, -0.75), *near, _cubic_far(2 - part, -0.75)
-        steps = enumerate(weights, start=-1)
-        return [(_padded(left + step, size, padding, align_corners), w) for step, w in steps]
-    at = _padded(at, size, padding, align_corners)
-    if interpolation == _NEAREST:
-        return [(at.round(), 1)]
-    left = at.floor()
-    return [(left, 1 - (at - left)), (left + 1, at - left)]
-
-
-@decomposition(aten.grid_sampler_2d.default, aten.grid_sampler_3d.default)
-def grid_sampler(x: Tensor, grid: Tensor, *settings: Any) -> Tensor:
-    """The last axis of `grid` lists the image's axes from the last to the first."""
-    axes = []
-    for size, along_axis in zip(x.shape[2:], reversed(widened(grid).unbind(-1)), strict=True):
-        taps = []
-        for at, weight in _taps(along_axis.unsqueeze(1), size, *settings):
-            is_inside = (at >= 0) & (at < size)
-            taps.append((torch.where(is_inside, at, 0).long(), is_inside, weight))
-        axes.append(taps)
-    planes = [along(positions(x.shape[axis], x), axis, x.dim()) for axis in (0, 1)]
-    terms: list[Tensor] = []
-    for corner in itertools.product(*axes):
-        indices, are_inside, weights = zip(*corner, strict=True)
-        pixel = widened(aten.index(x, [*planes, *indices]))
-        pixel = torch.where(functools.reduce(operator.and_, are_inside), pixel, 0)
-        terms.append(pixel * functools.reduce(operator.mul, weights))
-    return functools.reduce(torch.add, terms)
 
 
 def _resize_axis(

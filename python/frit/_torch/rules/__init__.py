@@ -12,6 +12,7 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     pointwise,
     random,
     reductions,
+    sampling,
     views,
 )
 from frit._torch.rules.preconditions import find_precondition

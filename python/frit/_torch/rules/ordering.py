@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from frit._torch.builder import Operand, Value
+from frit._torch.builder import Operand, UnsupportedError, Value
 from frit._torch.rules.table import Argument, Call, aten, rule
 from frit._torch.sizes import Size
 
@@ -34,6 +34,13 @@ for _name in ("cumsum", "cumprod"):
     rule(getattr(aten, _name).default)(functools.partial(_running_total, _name))
 for _name in ("cummin", "cummax"):
     rule(getattr(aten, _name).default)(functools.partial(_running_extreme, _name))
+
+
+@rule(aten.logcumsumexp.default, aten._logcumsumexp.default)
+def logcumsumexp(call: Call, x: Operand, dim: int) -> Value:
+    if x.rank and not isinstance(x.shape[dim], int):  # It would take the steps of the longest row.
+        raise UnsupportedError("along a dynamic size")
+    return _running_total("logcumsumexp", call, x, dim)
 
 
 @rule(aten.sort.default, aten.sort.stable)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ops/value.hpp"
+
+namespace frit::impl::ops {
+
+/// Of the square matrices in the last two axes, whose size is a constant.
+[[nodiscard]] Value determinant(Value x);
+
+}  // namespace frit::impl::ops

@@ -1,0 +1,293 @@
+// Inside this file a signal is real, and has the shape [rows..., parts, samples]. It has one part
+// if its numbers are real, and two if they are complex. A product with a complex matrix is then one
+// real contraction over the parts and the samples.
+#include "ops/fourier.hpp"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "ops/contraction.hpp"
+#include "ops/creation.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/slicing.hpp"
+#include "ops/views.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::ops {
+namespace {
+
+/// The square of a position then fits in 64 bits.
+constexpr int64_t kMaxFourierLength = int64_t{1} << 30;
+/// Up to this length, one product with the whole matrix beats several passes.
+constexpr int64_t kMaxDirectLength = 64;
+/// Likewise for a length without small factors, where the other way is three longer transforms.
+constexpr int64_t kMaxDirectPrime = 256;
+/// A symbolic length has no known factors, so it is padded to a multiple of this.
+constexpr int64_t kSymbolicBlock = 1024;
+
+/// The sum over `j` of `x[j] * exp(sign * 2 pi i * j * k / length)`, for each frequency `k`.
+struct Transform {
+  Expr length;
+  int sign = -1;
+  Expr frequencies = length;  ///< How many are wanted, from the first.
+  int parts = 2;              ///< 1 if only their real parts are wanted.
+};
+
+/// The cosine of `steps / period` turns and `quarters` quarter turns, in f64. The angle is reduced
+/// in integers, so it is as accurate for any number of turns, and exact at each quarter turn.
+Value cosine_of_turns(Value steps, const Expr& period, Value quarters) {
+  const Value whole = full(steps.graph(), period, DType::I64, {});
+  const Value fourths = map(Op::Rem, {steps, whole}) * 4;
+  const Value nearest = ((fourths * 2) + whole) / (whole * 2);
+  const Value angle = cast(fourths - (nearest * whole), DType::F64) / cast(whole, DType::F64) *
+                      (std::numbers::pi / 2);
+  const Value quadrant = (nearest + quarters) & 3;
+  const Value wave = select(equals(quadrant & 1, 0), map(Op::Cos, {angle}), -map(Op::Sin, {angle}));
+  return select(quadrant < 2, wave, -wave);
+}
+
+/// The signal `exp(sign * 2 pi i * steps / period)`, of `steps` of the shape [rows..., samples].
+Value roots_of_unity(Value steps, const Expr& period, int sign, DType type) {
+  const Value quarters = iota(steps.graph(), Expr::index(0, 2) * -sign, {2, 1});
+  return cast(cosine_of_turns(unsqueeze(steps, {-2}), period, quarters), type);
+}
+
+/// `j * k`, for each `j` of `rows` and each `k` of `columns`.
+Value products_of_positions(Graph& graph, const Expr& rows, const Expr& columns) {
+  return unsqueeze(arange(graph, 0, rows, 1), {1}) * arange(graph, 0, columns, 1);
+}
+
+Expr sample_count(Value x) {
+  return x.size(x.rank() - 1);
+}
+
+/// `x` with other sizes in place of its last `count` ones.
+Value with_last_sizes(Value x, int count, const Shape& sizes) {
+  Shape shape = x.shape();
+  shape.resize(shape.size() - count);
+  shape.insert(shape.end(), sizes.begin(), sizes.end());
+  return reshape(x, shape);
+}
+
+/// `x` with its last axes in the `order`, which counts from the end.
+Value with_last_axes(Value x, const Axes& order) {
+  Axes all = axis_range(0, x.rank() - static_cast<int>(order.size()));
+  all.insert(all.end(), order.begin(), order.end());
+  return permute(x, all);
+}
+
+Value cut_or_padded(Value x, const Expr& samples) {
+  Shape after(x.rank());
+  after.back() = samples - sample_count(x);
+  return pad(x, Shape(x.rank()), after, PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+}
+
+/// The products of two signals. `factor` is complex.
+Value signal_product(Value x, Value factor) {
+  if (x.size(x.rank() - 2) == 1) return x * factor;
+  const Value signs = cast(iota(x.graph(), (Expr::index(0, 2) * 2) - 1, {2, 1}), x.dtype());
+  return (x * slice(factor, {-2, 0, 1})) + (flip(x, {-2}) * (slice(factor, {-2, 1, 2}) * signs));
+}
+
+/// One product with the matrix of the transform. `x` may lack its last samples, which count as 0.
+Value direct_transform(Value x, const Transform& transform) {
+  const Shape parts{transform.parts, 1, x.size(x.rank() - 2), 1};
+  const Index index = identity_index(parts);
+  // From one part to the other is a quarter turn.
+  const Value quarters = iota(x.graph(), (index[2] - index[0]) * transform.sign, parts);
+  const Value steps = products_of_positions(x.graph(), transform.frequencies, sample_count(x));
+  const Value matrix = cosine_of_turns(unsqueeze(steps, {1}), transform.length, quarters);
+  return contract(x, matrix, {0, 2}, x.dtype());
+}
+
+/// A small factor of `length` that leads to passes of much the same size, or 1 if there is none.
+int64_t choose_radix(const Expr& length) {
+  const double size = length.is_constant() ? estimate(length) : kSymbolicBlock;
+  const double passes = std::ceil(std::log(size) / std::log(kMaxDirectLength));
+  const double ideal = std::pow(size, 1 / passes);
+  const auto distance = [&](int64_t radix) {
+    return std::abs(std::log(static_cast<double>(radix) / ideal));
+  };
+  int64_t best = 1;
+  for (int64_t radix = 2; radix <= kMaxDirectLength; ++radix) {
+    const bool is_better = best == 1 || distance(radix) < distance(best);
+    if (is_better && floor_mod(length, radix) == 0) best = radix;
+  }
+  return best;
+}
+
+Value chirp_transform(Value x, const Transform& transform);
+
+/// Cooley and Tukey's algorithm. With `length = radix * rest`, it takes `rest` transforms of
+/// `radix` samples, multiplies them by roots of unity (the twiddle factors), and takes `radix`
+/// transforms of `rest` samples. What is left of a symbolic length gets a direct transform.
+Value mixed_radix_transform(Value x, const Transform& transform) {
+  const Expr& length = transform.length;
+  if (length.bounds().max <= kMaxDirectLength) return direct_transform(x, transform);
+  const int64_t radix = choose_radix(length);
+  if (radix == 1) {
+    return length.as_constant().value_or(0) > kMaxDirectPrime ? chirp_transform(x, transform)
+                                                              : direct_transform(x, transform);
+  }
+  const Expr rest = floor_div(length, radix);
+  const Expr present = ceil_div(sample_count(x), rest);
+  const Expr rows = present.is_constant() ? present : radix;  // The later ones hold only zeros.
+  const Value grid = with_last_sizes(cut_or_padded(x, rows * rest), 1, {rows, rest});
+  const Value columns =
+      direct_transform(with_last_axes(grid, {-1, -3, -2}), {radix, transform.sign});
+  const Value twiddles = roots_of_unity(products_of_positions(x.graph(), rest, radix), length,
+                                        transform.sign, x.dtype());
+  const Value turned = with_last_axes(signal_product(columns, twiddles), {-1, -2, -3});
+  const Expr wanted = ceil_div(transform.frequencies, radix);
+  const Value spectra =
+      mixed_radix_transform(turned, {rest, transform.sign, wanted, transform.parts});
+  const Value joined = with_last_sizes(with_last_axes(spectra, {-2, -1, -3}), 2, {wanted * radix});
+  return cut_or_padded(joined, transform.frequencies);
+}
+
+/// Bluestein's algorithm. Since `2jk = j^2 + k^2 - (k - j)^2`, a transform is a convolution with a
+/// chirp. That may be padded to a length with small factors, and then takes three transforms.
+Value chirp_transform(Value x, const Transform& transform) {
+  Graph& graph = x.graph();
+  const Expr least = transform.length + transform.frequencies - 1;
+  const Expr padded =
+      least.is_constant()
+          ? static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(least.constant_term())))
+          : ceil_div(least, kSymbolicBlock) * kSymbolicBlock;
+  const auto chirp = [&](Value positions, int sign) {
+    return roots_of_unity(positions * positions, transform.length * 2, sign, x.dtype());
+  };
+  const auto times_chirp = [&](Value signal) {
+    return signal_product(signal, chirp(arange(graph, 0, sample_count(signal), 1), transform.sign));
+  };
+  const Value positions = arange(graph, 0, padded, 1);
+  const Value end = full(graph, padded, DType::I64, {});
+  const Value is_ahead = positions < full(graph, transform.frequencies, DType::I64, {});
+  const Value filter = chirp(select(is_ahead, positions, end - positions), -transform.sign);
+  const Value response = mixed_radix_transform(filter, {padded}) / cast(end, x.dtype());
+  const Value spectrum = signal_product(mixed_radix_transform(times_chirp(x), {padded}), response);
+  const Value convolved = mixed_radix_transform(spectrum, {padded, 1, transform.frequencies});
+  return slice(times_chirp(convolved), {-2, 0, transform.parts});
+}
+
+/// The signal along `axis` of `x`, in the type that it computes in.
+Value signal_along(Value x, int64_t axis) {
+  const int along = resolve_axis(axis, x.rank());
+  Axes order = axis_range(0, x.rank());
+  std::swap(order[along], order.back());
+  const Value row = unsqueeze(permute(widen(x, Operands::Analytic), order), {-2});
+  return is_complex(x.dtype()) ? concat(std::array{real(row), imag(row)}, -2) : row;
+}
+
+/// The reverse, with the precision of `like`.
+Value numbers_along(Value signal, int64_t axis, Value like) {
+  const DType part = real_type(like.dtype());
+  Axes order = axis_range(0, like.rank());
+  std::swap(order[resolve_axis(axis, like.rank())], order.back());
+  const Value first = pick(signal, -2, 0);
+  if (signal.size(signal.rank() - 2) == 1) return permute(cast(first, part), order);
+  const Value numbers = map(Op::Complex, {first, pick(signal, -2, 1)});
+  return permute(cast(numbers, complex_type(part).value_or(numbers.dtype())), order);
+}
+
+/// Takes any length, and divides an inverse transform by it.
+Value transformed(Value x, const Transform& transform) {
+  const Expr& length = transform.length;
+  const std::string message =
+      fmt::format("the length {} of the transform is not in [1, {}]", length, kMaxFourierLength);
+  require_nonnegative(x.graph(), length - 1, message);
+  require_nonnegative(x.graph(), kMaxFourierLength - length, message);
+  const Value used = cut_or_padded(x, min(sample_count(x), length));
+  const bool needs_padding = !length.is_constant() && length.bounds().max > kMaxDirectPrime;
+  const Value sums =
+      needs_padding ? chirp_transform(used, transform) : mixed_radix_transform(used, transform);
+  return transform.sign < 0 ? sums : sums / full(x.graph(), length, x.dtype(), {});
+}
+
+Value two_sided(Value x, int64_t axis, const std::optional<Expr>& length, int sign) {
+  const Value signal = signal_along(x, axis);
+  return numbers_along(transformed(signal, {length.value_or(sample_count(signal)), sign}), axis, x);
+}
+
+Expr one_sided_count(const Expr& length) {
+  return floor_div(length, 2) + 1;
+}
+
+}  // namespace
+
+Value fft(Value x, int64_t axis, const std::optional<Expr>& length) {
+  return two_sided(x, axis, length, -1);
+}
+
+Value ifft(Value x, int64_t axis, const std::optional<Expr>& length) {
+  return two_sided(x, axis, length, 1);
+}
+
+Value rfft(Value x, int64_t axis, const std::optional<Expr>& length) {
+  require(!is_complex(x.dtype()), Status::InvalidDataType,
+          "a one-sided transform needs a real signal, not {}", x.dtype());
+  const Value signal = signal_along(x, axis);
+  const Expr samples = length.value_or(sample_count(signal));
+  return numbers_along(transformed(signal, {samples, -1, one_sided_count(samples)}), axis, x);
+}
+
+Value irfft(Value x, int64_t axis, const std::optional<Expr>& length) {
+  const Value given = signal_along(x, axis);
+  const Expr samples = length.value_or((sample_count(given) - 1) * 2);
+  const Value half =
+      cut_or_padded(given, max(min(sample_count(given), one_sided_count(samples)), 0));
+  // A frequency also stands for its conjugate, unless it is its own.
+  const Value doubled = arange(x.graph(), 0, sample_count(half), 1) * 2;
+  const Value is_paired = (0 < doubled) & (doubled < full(x.graph(), samples, DType::I64, {}));
+  const Value is_real_part = unsqueeze(arange(x.graph(), 0, half.size(x.rank() - 1), 1), {1}) < 1;
+  const Value terms = select(is_paired, half * 2, select(is_real_part, half, constant(half, 0)));
+  return numbers_along(transformed(terms, {samples, 1, samples, 1}), axis, x);
+}
+
+Value stft(Value signal, const Framing& framing) {
+  require_nonnegative(signal.graph(), framing.size - 1,
+                      fmt::format("the size {} of a frame is not positive", framing.size));
+  Value frames = windows(widen(signal, Operands::Analytic), -1, framing.size, framing.step, 1);
+  if (const std::optional<Value> window = framing.window) {
+    require(window->rank() == 1, Status::InvalidShape, "the window has shape {}, not [{}]",
+            window->shape(), framing.size);
+    require_equal(signal.graph(), window->size(0), framing.size);
+    frames = frames * broadcast(cast(widen(*window), frames.dtype()), frames.shape());
+  }
+  const Value spectra = (framing.is_one_sided ? rfft : fft)(frames, -1, framing.size);
+  return cast(spectra, complex_type(real_type(signal.dtype())).value_or(spectra.dtype()));
+}
+
+Value mel_filters(Graph& graph, const MelBands& bands, DType type) {
+  require(bands.sample_rate > 0 && 0 <= bands.low && bands.low <= bands.high &&
+              bands.high <= bands.sample_rate / 2,
+          Status::InvalidArguments,
+          "the range from {} to {} Hz is not within half the rate of {} Hz", bands.low, bands.high,
+          bands.sample_rate);
+  require_nonnegative(
+      graph, min(bands.count, bands.length - 1),
+      fmt::format("there cannot be {} bands of {} samples", bands.count, bands.length));
+  // A pitch in mels is proportional to log(1 + hertz / kCorner).
+  constexpr double kCorner = 700;
+  const auto number = [&](const Expr& size) { return full(graph, size, DType::F64, {}); };
+  const auto counting = [&](const Expr& first, const Expr& count) {
+    return cast(arange(graph, first, first + count, 1), DType::F64);
+  };
+  const double range = std::log((kCorner + bands.high) / (kCorner + bands.low));
+  const auto bins = [&](int first) {
+    const Value growth = exp(counting(first, bands.count) * range / number(bands.count + 2));
+    const Value hertz = (growth * (kCorner + bands.low)) - kCorner;
+    return map(Op::Floor, {hertz * number(bands.length + 1) / bands.sample_rate});
+  };
+  const Value bin = unsqueeze(counting(0, one_sided_count(bands.length)), {1});
+  const Value peak = bins(1);
+  const Value foot = select(bin < peak, bins(0), bins(2));
+  const Value distance = abs(bin - peak);
+  const Value width = abs(foot - peak);
+  const Value slope = select(distance < width, (width - distance) / width, constant(bin, 0));
+  return cast(select(equals(distance, 0), constant(bin, 1), slope), type);
+}
+
+}  // namespace frit::impl::ops

@@ -1,0 +1,215 @@
+#include "ops/sampling.hpp"
+
+#include <array>
+
+#include "ops/conversions.hpp"
+#include "ops/convolution.hpp"
+#include "ops/creation.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/reductions.hpp"
+#include "ops/slicing.hpp"
+#include "ops/views.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::ops {
+namespace {
+
+/// The batch and the channels.
+constexpr int kPlaneAxes = 2;
+/// That of PyTorch and of ONNX.
+constexpr double kSamplingSlope = -0.75;
+
+Shape followed_by(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// The sizes after the batch and the channels.
+Shape image_shape(Value x) {
+  const Shape shape = x.shape();
+  return {shape.begin() + kPlaneAxes, shape.end()};
+}
+
+/// Moves coordinates into an axis of `length` pixels, unless zeros surround it. NaN becomes 0.
+Value moved_inside(Value at, Value length, const Sampling& sampling) {
+  if (sampling.outside == Outside::Zeros) return at;
+  if (sampling.outside == Outside::Reflection) {
+    const double edge = sampling.aligns_corners ? 0 : -0.5;
+    const Value period = (sampling.aligns_corners ? length - 1 : length) * 2;
+    const Value phase = map(Op::Rem, {abs(at - edge), period});
+    at = map(Op::Min, {phase, period - phase}) + edge;
+  }
+  return map(Op::Min, {select(0 < at, at, constant(at, 0)), length - 1});
+}
+
+/// Along one axis of an image.
+struct Taps {
+  Value pixels;  ///< Whole numbers, which may lie outside if zeros surround the image.
+  std::optional<Value> weights;
+};
+
+/// `at` has size 1 along `tap_axis`, where the result has its taps.
+Taps taps_around(Value at, Value length, int tap_axis, const Sampling& sampling) {
+  if (sampling.filter == Filter::Nearest)
+    return {map(Op::Round, {moved_inside(at, length, sampling)})};
+  const int reach = sampling.filter == Filter::Cubic ? 2 : 1;
+  // Both taps of a linear sample then lie inside, or else have the weight 0.
+  if (reach == 1) at = moved_inside(at, length, sampling);
+  Shape shape(at.rank(), 1);
+  shape[tap_axis] = 2 * reach;
+  const Value steps =
+      cast(iota(at.graph(), identity_index(shape)[tap_axis] + 1 - reach, shape), at.dtype());
+  const Value below = map(Op::Floor, {at});
+  const Value weights = filter_weight(abs(at - below - steps), sampling.filter, kSamplingSlope);
+  return {reach == 1 ? below + steps : moved_inside(below + steps, length, sampling), weights};
+}
+
+/// The samples at `coordinates`, in the type of `x`.
+Value samples_at(Value x, std::span<const Value> coordinates, const Sampling& sampling) {
+  const Axes taps = axis_range(kPlaneAxes, x.rank());
+  const Value terms = weighted_taps(x, std::nullopt, coordinates, sampling);
+  return sampling.filter == Filter::Nearest ? squeeze(terms, taps)
+                                            : reduce(Reduction::Sum, terms, taps);
+}
+
+/// `x`, which must have the shape [batch, groups * per_group, steps...], as
+/// [batch * groups, per_group..., steps...].
+Value by_offset_group(Value x, const Shape& groups, const Shape& per_group, const Shape& steps) {
+  const Shape wanted = followed_by({groups[0], groups[1] * element_count(per_group)}, steps);
+  require(x.rank() == std::ssize(wanted), Status::InvalidShape, "an operand has shape {}, not {}",
+          x.shape(), wanted);
+  for (int axis = 0; axis < x.rank(); ++axis) require_equal(x.graph(), x.size(axis), wanted[axis]);
+  const Shape shape = followed_by(followed_by({element_count(groups)}, per_group), steps);
+  return reshape(broadcast(widen(x), wanted), shape);
+}
+
+}  // namespace
+
+Value filter_weight(Value distance, Filter filter, double cubic_slope) {
+  const Value zero = constant(distance, 0);
+  if (filter == Filter::Linear) return map(Op::Max, {1 - distance, zero});
+  const Value near =
+      (((distance * (cubic_slope + 2)) - (cubic_slope + 3)) * distance * distance) + 1;
+  const Value far = ((((distance - 5) * distance) + 8) * distance - 4) * cubic_slope;
+  return select(distance <= 1, near, select(2 <= distance, zero, far));
+}
+
+Value pixels_at(Value x, std::optional<Value> images, std::span<const Value> positions) {
+  Shape shape = broadcast_shape(positions);
+  shape[0] = require_equal(x.graph(), shape[0], images.value_or(x).size(0));
+  shape[1] = x.size(1);
+  std::vector<int> axes(x.rank(), prim::kIndexed);
+  axes[0] = images ? prim::kIndexed : 0;
+  axes[1] = 1;
+  std::vector<NodeId> indices;
+  if (images) indices.push_back(broadcast_from(*images, shape, 0).id());
+  for (const Value& position : positions) indices.push_back(broadcast(position, shape).id());
+  return {x.graph(), x.graph().gather(x.id(), indices, axes)};
+}
+
+Value weighted_taps(Value x, std::optional<Value> images, std::span<const Value> coordinates,
+                    const Sampling& sampling) {
+  std::vector<Value> positions;
+  std::optional<Value> weights;
+  std::optional<Value> is_inside;
+  for (int axis = kPlaneAxes; const Value& coordinate : coordinates) {
+    const Value at = unsqueeze(coordinate, axis_range(kPlaneAxes, x.rank()));
+    const Value length = full(x.graph(), x.size(axis), at.dtype(), {});
+    const Taps taps = taps_around(at, length, axis++, sampling);
+    const Value is_read = (0 <= taps.pixels) & (taps.pixels < length);
+    positions.push_back(cast(select(is_read, taps.pixels, constant(at, 0)), DType::I64));
+    is_inside = is_inside ? *is_inside & is_read : is_read;
+    if (taps.weights) weights = weights ? *weights * *taps.weights : *taps.weights;
+  }
+  const Value pixels = select(is_inside.value(), pixels_at(x, images, positions), constant(x, 0));
+  return weights ? pixels * cast(*weights, x.dtype()) : pixels;
+}
+
+Value grid_sample(Value x, Value grid, const Sampling& sampling) {
+  const int axes = x.rank() - kPlaneAxes;
+  require(axes > 0 && grid.rank() == x.rank(), Status::InvalidShape,
+          "the image and the grid need the same rank, of at least 3");
+  require_equal(x.graph(), grid.size(grid.rank() - 1), axes);
+  std::vector<Value> coordinates;
+  for (int axis = 0; axis < axes; ++axis) {
+    const Value at = unsqueeze(widen(pick(grid, -1, axes - 1 - axis)), {1}) + 1;
+    const Value length = full(x.graph(), x.size(kPlaneAxes + axis), at.dtype(), {});
+    coordinates.push_back(sampling.aligns_corners ? at * 0.5 * (length - 1)
+                                                  : ((at * length) - 1) * 0.5);
+  }
+  if (sampling.filter == Filter::Nearest) return samples_at(x, coordinates, sampling);
+  if (is_integer(x.dtype())) {
+    return saturating_cast(samples_at(cast(x, DType::F64), coordinates, sampling), x.dtype());
+  }
+  return cast(samples_at(widen(x), coordinates, sampling), x.dtype());
+}
+
+Value affine_grid(Value matrices, const Shape& size, bool aligns_corners) {
+  Graph& graph = matrices.graph();
+  const auto axes = static_cast<int>(size.size());
+  require(matrices.rank() == 3 && axes > 0, Status::InvalidShape,
+          "matrices of shape {} do not map an image of shape {}", matrices.shape(), size);
+  require_equal(graph, matrices.size(1), axes);
+  require_equal(graph, matrices.size(2), axes + 1);
+  const Shape shape = followed_by(followed_by({matrices.size(0)}, size), {axes});
+  const auto column = [&](int position) {
+    return broadcast(unsqueeze(widen(pick(matrices, 2, position)), axis_range(1, 1 + axes)), shape);
+  };
+  std::optional<Value> sum;
+  for (int position = 0; position < axes; ++position) {
+    const Expr& length = size[axes - 1 - position];
+    const Value factor = column(position);
+    const Value steps = iota(graph, (Expr::index(0, length) * 2) + 1 - length, {length});
+    const Value span =
+        full(graph, aligns_corners ? max(length - 1, 1) : length, factor.dtype(), {});
+    const Value term =
+        factor * broadcast_from(cast(steps, factor.dtype()) / span, shape, axes - position);
+    sum = sum ? *sum + term : term;
+  }
+  return cast(sum.value() + column(axes), matrices.dtype());
+}
+
+Value deform_conv(Value x, Value weight, std::optional<Value> bias, const Deformation& deformation,
+                  const Sliding& sliding, const Expr& groups) {
+  Graph& graph = x.graph();
+  require_same_type(std::array{x, weight, deformation.offsets, deformation.mask.value_or(x)});
+  require(x.rank() > kPlaneAxes && weight.rank() == x.rank(), Status::InvalidShape,
+          "the input and the weight need the same rank, of at least 3");
+  const Shape size = image_shape(weight);
+  const std::vector<Window> windows = windows_of(x, size, sliding);
+  const Shape steps = step_counts(graph, windows, sliding);
+  const std::string message =
+      fmt::format("{} channels do not form {} groups of offsets", x.size(1), deformation.groups);
+  require_nonnegative(graph, deformation.groups - 1, message);
+  require_nonnegative(graph, -floor_mod(x.size(1), deformation.groups), message);
+
+  // The channels that move alike become an image of their own.
+  const Shape parts{x.size(0), deformation.groups};
+  const Value images =
+      by_offset_group(x, parts, {floor_div(x.size(1), deformation.groups)}, image_shape(x));
+  const auto axes = static_cast<int>(windows.size());
+  const Value offsets =
+      by_offset_group(deformation.offsets, parts, followed_by(size, {axes}), steps);
+  const Shape points = followed_by(size, steps);
+  const Index index = identity_index(points);
+  std::vector<Value> coordinates;
+  for (int axis = 0; axis < axes; ++axis) {
+    const Value usual =
+        iota(graph, windows[axis].coordinate(index[axes + axis], index[axis]), points);
+    coordinates.push_back(unsqueeze(pick(offsets, 1 + axes, axis), {1}) +
+                          cast(usual, offsets.dtype()));
+  }
+  Value samples = samples_at(images, coordinates, {});
+  if (const std::optional<Value> mask = deformation.mask) {
+    samples = samples * unsqueeze(by_offset_group(*mask, parts, size, steps), {1});
+  }
+
+  // With the taps among the channels, what is left is a convolution with a window of one pixel.
+  const Expr taps = element_count(size);
+  const Value columns = reshape(samples, followed_by({x.size(0), x.size(1) * taps}, steps));
+  const Value filters =
+      reshape(weight, followed_by({weight.size(0), weight.size(1) * taps}, Shape(axes, 1)));
+  return conv(columns, filters, bias, {}, groups, x.dtype());
+}
+
+}  // namespace frit::impl::ops
