@@ -1,6 +1,7 @@
 #include "ops/indexing.hpp"
 
 #include <array>
+#include <functional>
 
 #include "onnx/table.hpp"
 #include "ops/creation.hpp"
@@ -56,21 +57,62 @@ Values import_gather_nd(Use& use) {
   return {ops::index(use[0], indices, leading_axes(indices), Negative::FromEnd)};
 }
 
-std::optional<Op> scatter_reduction(Use& use) {
-  return use.choice<std::optional<Op>>(
-      "reduction",
-      {{"none", {}}, {"add", Op::Add}, {"mul", Op::Mul}, {"max", Op::Max}, {"min", Op::Min}});
+/// Writes updates into a base, and combines them with what is there.
+using Scatterer = std::function<Value(Value base, Value updates, std::optional<Op> combine)>;
+
+/// The mean of each element and its updates, even where their sum would overflow. That of integers
+/// is rounded down.
+Value scattered_mean(Value base, Value updates, const Scatterer& write) {
+  constexpr double kHalfWord = 0x1p32;
+  require_same_type(std::array{base, updates});
+  const DType type = base.dtype();
+  require_accepted(Operands::Numeric, type);
+  const auto sums = [&](DType wide, const auto& term) {
+    return write(cast(term(base), wide), cast(term(updates), wide), Op::Add);
+  };
+  const Value counts =
+      sums(DType::I64, [](Value x) { return broadcast(constant(x, 1), x.shape()); });
+  if (is_float(type)) {
+    const auto mean_in = [&](double unit) {
+      return sums(DType::F64, [&](Value x) { return cast(x, DType::F64) / unit; }) /
+             cast(counts, DType::F64) * unit;
+    };
+    const Value plain = mean_in(1);
+    return type == DType::F64 ? select(isfinite(plain), plain, mean_in(kHalfWord))
+                              : cast(plain, type);
+  }
+  // Long division, with digits of half a word.
+  const Value low =
+      sums(DType::I64, [&](Value x) { return cast(x, DType::I64) & (kHalfWord - 1); });
+  const Value high = sums(DType::I64, [&](Value x) {
+    const Value wide = cast(x, is_signed_integer(type) ? DType::I64 : DType::U64);
+    return floor_div(wide, constant(wide, kHalfWord));
+  });
+  const Value rest = (mod(high, counts) * kHalfWord) + low;
+  return cast((floor_div(high, counts) * kHalfWord) + (rest / counts), type);
+}
+
+Value scattered(Use& use, const Scatterer& write) {
+  if (use.get<std::string>("reduction", "none") == "mean")
+    return scattered_mean(use[0], use[2], write);
+  return write(
+      use[0], use[2],
+      use.choice<std::optional<Op>>(
+          "reduction",
+          {{"none", {}}, {"add", Op::Add}, {"mul", Op::Mul}, {"max", Op::Max}, {"min", Op::Min}}));
 }
 
 Values import_scatter_elements(Use& use) {
-  return {scatter(use[0], use[2], use[1], use.integer("axis", 0), Negative::FromEnd,
-                  scatter_reduction(use))};
+  return {scattered(use, [&](Value base, Value updates, std::optional<Op> combine) {
+    return scatter(base, updates, use[1], use.integer("axis", 0), Negative::FromEnd, combine);
+  })};
 }
 
 Values import_scatter_nd(Use& use) {
   const Values indices = index_tuple(use, 0);
-  return {set_index(use[0], use[2], indices, leading_axes(indices), Negative::FromEnd,
-                    scatter_reduction(use))};
+  return {scattered(use, [&](Value base, Value updates, std::optional<Op> combine) {
+    return set_index(base, updates, indices, leading_axes(indices), Negative::FromEnd, combine);
+  })};
 }
 
 Values import_tensor_scatter(Use& use) {
@@ -99,15 +141,14 @@ Values import_reverse_sequence(Use& use) {
 }  // namespace
 
 OpRows indexing_ops() {
-  constexpr std::string_view kNoMean = "Not the reduction `mean`";
   return {
       {"Gather", 2, import_gather},
       {"GatherElements", 2, import_gather_elements},
       {"GatherND", 2, import_gather_nd},
       {"ReverseSequence", 2, import_reverse_sequence},
       {"Scatter", 3, import_scatter_elements},
-      {"ScatterElements", 3, import_scatter_elements, kNoMean},
-      {"ScatterND", 3, import_scatter_nd, kNoMean},
+      {"ScatterElements", 3, import_scatter_elements},
+      {"ScatterND", 3, import_scatter_nd},
       {"TensorScatter", 3, import_tensor_scatter},
   };
 }

@@ -17,7 +17,8 @@ Values import_grid_sample(Use& use) {
   const auto outside = use.choice<Outside>("padding_mode", {{"zeros", Outside::Zeros},
                                                             {"border", Outside::Border},
                                                             {"reflection", Outside::Reflection}});
-  return {grid_sample(use[0], use[1], {filter, outside, use.flag("align_corners")})};
+  return {grid_sample(use[0], use[1],
+                      {filter, outside, use.flag("align_corners"), /*rounds_first=*/true})};
 }
 
 Values import_affine_grid(Use& use) {

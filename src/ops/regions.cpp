@@ -18,8 +18,8 @@ constexpr int kRegionRank = 6;
 constexpr int kFirstAxisInBin = 2;
 constexpr int kFirstAxisOfBins = 4;
 
-/// A length that is at least each of the i64 `counts`, none of which exceeds `bound`.
-Expr length_for(Value /*counts*/, const Expr& bound) {
+/// A length of at least `count`, which is an i64 of rank 0 between 0 and `bound`.
+Expr length_for(Value /*count*/, const Expr& bound) {
   return bound;
 }
 
@@ -46,7 +46,8 @@ struct Extent {
   }
   /// 0, 1, ... within a bin, up to at least each of the `counts` or else up to `bound`.
   [[nodiscard]] Value steps_for(Value counts, const Expr& bound) const {
-    const Value needed = cast(fmin(fmax(counts, number(1)), number(bound)), DType::I64);
+    const Value most = reduce(Reduction::Max, fmax(counts, number(1)), axis_range(0, kRegionRank));
+    const Value needed = cast(fmin(fmax(most, number(1)), number(bound)), DType::I64);
     return counting_along(start, kFirstAxisInBin + axis, length_for(needed, bound));
   }
 };
@@ -135,15 +136,13 @@ Value roi_align(Value x, const Regions& regions, const BinSampling& sampling) {
   const auto [rows, columns] = extents_of(x, regions);
   const BinSamples down = samples_of(rows, sampling);
   const BinSamples across = samples_of(columns, sampling);
-  const Value taps =
-      weighted_taps(widen(x), cast(regions.images, DType::I64),
-                    std::array{down.coordinates, across.coordinates}, {.outside = Outside::Border});
-  const Axes in_bin{kFirstAxisInBin, kFirstAxisInBin + 1};
   const Reduction reduction = sampling.takes_maximum ? Reduction::Max : Reduction::Sum;
-  // The taps of a sample lie where the samples of a bin do once the taps are gone.
-  const Value samples =
-      select(down.is_used & across.is_used, reduce(reduction, taps, in_bin), constant(taps, 0));
-  const Value pooled = reduce(reduction, samples, in_bin);
+  const Value samples = samples_at(widen(x), cast(regions.images, DType::I64),
+                                   std::array{down.coordinates, across.coordinates},
+                                   {.outside = Outside::Border}, info(reduction).step.value());
+  const Axes in_bin{kFirstAxisInBin, kFirstAxisInBin + 1};
+  const Value pooled = reduce(
+      reduction, select(down.is_used & across.is_used, samples, constant(samples, 0)), in_bin);
   if (sampling.takes_maximum) return cast(pooled, x.dtype());
   const Value count = cast(down.count * across.count, pooled.dtype());
   return cast(pooled / (count.rank() == 0 ? count : squeeze(count, in_bin)), x.dtype());

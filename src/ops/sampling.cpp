@@ -1,12 +1,12 @@
 #include "ops/sampling.hpp"
 
 #include <array>
+#include <utility>
 
 #include "ops/conversions.hpp"
 #include "ops/convolution.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
-#include "ops/reductions.hpp"
 #include "ops/slicing.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
@@ -30,6 +30,15 @@ Shape image_shape(Value x) {
   return {shape.begin() + kPlaneAxes, shape.end()};
 }
 
+/// Keys' cubic at distances up to 1, and from 1 to 2.
+Value near_cubic(Value distance, double slope) {
+  return (((distance * (slope + 2)) - (slope + 3)) * distance * distance) + 1;
+}
+
+Value far_cubic(Value distance, double slope) {
+  return ((((distance - 5) * distance) + 8) * distance - 4) * slope;
+}
+
 /// Moves coordinates into an axis of `length` pixels, unless zeros surround it. NaN becomes 0.
 Value moved_inside(Value at, Value length, const Sampling& sampling) {
   if (sampling.outside == Outside::Zeros) return at;
@@ -43,33 +52,49 @@ Value moved_inside(Value at, Value length, const Sampling& sampling) {
 }
 
 /// Along one axis of an image.
-struct Taps {
-  Value pixels;  ///< Whole numbers, which may lie outside if zeros surround the image.
-  std::optional<Value> weights;
+struct Tap {
+  Value position;  ///< As i64. It is 0 if the tap lies outside.
+  Value is_inside;
+  Value weight;
 };
 
-/// `at` has size 1 along `tap_axis`, where the result has its taps.
-Taps taps_around(Value at, Value length, int tap_axis, const Sampling& sampling) {
-  if (sampling.filter == Filter::Nearest)
-    return {map(Op::Round, {moved_inside(at, length, sampling)})};
-  const int reach = sampling.filter == Filter::Cubic ? 2 : 1;
-  // Both taps of a linear sample then lie inside, or else have the weight 0.
-  if (reach == 1) at = moved_inside(at, length, sampling);
-  Shape shape(at.rank(), 1);
-  shape[tap_axis] = 2 * reach;
-  const Value steps =
-      cast(iota(at.graph(), identity_index(shape)[tap_axis] + 1 - reach, shape), at.dtype());
+std::vector<Tap> taps_around(Value at, Value length, const Sampling& sampling) {
+  const auto tap = [&](Value pixel, Value weight) {
+    const Value is_inside = (0 <= pixel) & (pixel < length);
+    return Tap{cast(select(is_inside, pixel, constant(at, 0)), DType::I64), is_inside, weight};
+  };
+  const auto inside = [&](Value coordinate) { return moved_inside(coordinate, length, sampling); };
+  if (sampling.filter == Filter::Nearest) {
+    const Value pixel =
+        sampling.rounds_first ? inside(map(Op::Round, {at})) : map(Op::Round, {inside(at)});
+    return {tap(pixel, constant(at, 1))};
+  }
+  if (sampling.filter == Filter::Linear) {
+    const Value below = map(Op::Floor, {inside(at)});
+    const Value share = inside(at) - below;
+    return {tap(below, 1 - share), tap(below + 1, share)};
+  }
   const Value below = map(Op::Floor, {at});
-  const Value weights = filter_weight(abs(at - below - steps), sampling.filter, kSamplingSlope);
-  return {reach == 1 ? below + steps : moved_inside(below + steps, length, sampling), weights};
+  const Value share = at - below;
+  return {tap(inside(below - 1), far_cubic(1 + share, kSamplingSlope)),
+          tap(inside(below), near_cubic(share, kSamplingSlope)),
+          tap(inside(below + 1), near_cubic(1 - share, kSamplingSlope)),
+          tap(inside(below + 2), far_cubic(2 - share, kSamplingSlope))};
 }
 
-/// The samples at `coordinates`, in the type of `x`.
-Value samples_at(Value x, std::span<const Value> coordinates, const Sampling& sampling) {
-  const Axes taps = axis_range(kPlaneAxes, x.rank());
-  const Value terms = weighted_taps(x, std::nullopt, coordinates, sampling);
-  return sampling.filter == Filter::Nearest ? squeeze(terms, taps)
-                                            : reduce(Reduction::Sum, terms, taps);
+/// The pixels at one tap of each axis, times their weights.
+Value weighted_pixels(Value x, std::optional<Value> images, std::span<const Tap> taps,
+                      Filter filter) {
+  std::vector<Value> positions{taps.front().position};
+  Value is_inside = taps.front().is_inside;
+  Value weight = taps.front().weight;
+  for (const Tap& tap : taps.subspan(1)) {
+    positions.push_back(tap.position);
+    is_inside = is_inside & tap.is_inside;
+    weight = weight * tap.weight;
+  }
+  const Value pixels = select(is_inside, pixels_at(x, images, positions), constant(x, 0));
+  return filter == Filter::Nearest ? pixels : pixels * cast(weight, x.dtype());
 }
 
 /// `x`, which must have the shape [batch, groups * per_group, steps...], as
@@ -88,10 +113,8 @@ Value by_offset_group(Value x, const Shape& groups, const Shape& per_group, cons
 Value filter_weight(Value distance, Filter filter, double cubic_slope) {
   const Value zero = constant(distance, 0);
   if (filter == Filter::Linear) return map(Op::Max, {1 - distance, zero});
-  const Value near =
-      (((distance * (cubic_slope + 2)) - (cubic_slope + 3)) * distance * distance) + 1;
-  const Value far = ((((distance - 5) * distance) + 8) * distance - 4) * cubic_slope;
-  return select(distance <= 1, near, select(2 <= distance, zero, far));
+  return select(distance <= 1, near_cubic(distance, cubic_slope),
+                select(distance < 2, far_cubic(distance, cubic_slope), zero));
 }
 
 Value pixels_at(Value x, std::optional<Value> images, std::span<const Value> positions) {
@@ -107,22 +130,25 @@ Value pixels_at(Value x, std::optional<Value> images, std::span<const Value> pos
   return {x.graph(), x.graph().gather(x.id(), indices, axes)};
 }
 
-Value weighted_taps(Value x, std::optional<Value> images, std::span<const Value> coordinates,
-                    const Sampling& sampling) {
-  std::vector<Value> positions;
-  std::optional<Value> weights;
-  std::optional<Value> is_inside;
-  for (int axis = kPlaneAxes; const Value& coordinate : coordinates) {
-    const Value at = unsqueeze(coordinate, axis_range(kPlaneAxes, x.rank()));
-    const Value length = full(x.graph(), x.size(axis), at.dtype(), {});
-    const Taps taps = taps_around(at, length, axis++, sampling);
-    const Value is_read = (0 <= taps.pixels) & (taps.pixels < length);
-    positions.push_back(cast(select(is_read, taps.pixels, constant(at, 0)), DType::I64));
-    is_inside = is_inside ? *is_inside & is_read : is_read;
-    if (taps.weights) weights = weights ? *weights * *taps.weights : *taps.weights;
+Value samples_at(Value x, std::optional<Value> images, std::span<const Value> coordinates,
+                 const Sampling& sampling, Op combine) {
+  constexpr size_t kMaxTaps = 256;  // Each is written out.
+  std::vector<std::vector<Tap>> corners(1);
+  for (int axis = kPlaneAxes; const Value& at : coordinates) {
+    const Value length = full(x.graph(), x.size(axis++), at.dtype(), {});
+    const std::vector<Tap> taps = taps_around(at, length, sampling);
+    require(corners.size() * taps.size() <= kMaxTaps, Status::Unimplemented,
+            "a sample of {} axes would read more than {} pixels", coordinates.size(), kMaxTaps);
+    for (const std::vector<Tap>& corner : std::exchange(corners, {})) {
+      for (const Tap& tap : taps) corners.emplace_back(corner).push_back(tap);
+    }
   }
-  const Value pixels = select(is_inside.value(), pixels_at(x, images, positions), constant(x, 0));
-  return weights ? pixels * cast(*weights, x.dtype()) : pixels;
+  std::optional<Value> result;
+  for (const std::vector<Tap>& corner : corners) {
+    const Value term = weighted_pixels(x, images, corner, sampling.filter);
+    result = result ? map(combine, {*result, term}) : term;
+  }
+  return result.value();
 }
 
 Value grid_sample(Value x, Value grid, const Sampling& sampling) {
@@ -137,11 +163,10 @@ Value grid_sample(Value x, Value grid, const Sampling& sampling) {
     coordinates.push_back(sampling.aligns_corners ? at * 0.5 * (length - 1)
                                                   : ((at * length) - 1) * 0.5);
   }
-  if (sampling.filter == Filter::Nearest) return samples_at(x, coordinates, sampling);
-  if (is_integer(x.dtype())) {
-    return saturating_cast(samples_at(cast(x, DType::F64), coordinates, sampling), x.dtype());
-  }
-  return cast(samples_at(widen(x), coordinates, sampling), x.dtype());
+  const auto sampled = [&](Value image) { return samples_at(image, {}, coordinates, sampling); };
+  if (sampling.filter == Filter::Nearest) return sampled(x);
+  if (is_integer(x.dtype())) return saturating_cast(sampled(cast(x, DType::F64)), x.dtype());
+  return cast(sampled(widen(x)), x.dtype());
 }
 
 Value affine_grid(Value matrices, const Shape& size, bool aligns_corners) {
@@ -199,7 +224,7 @@ Value deform_conv(Value x, Value weight, std::optional<Value> bias, const Deform
     coordinates.push_back(unsqueeze(pick(offsets, 1 + axes, axis), {1}) +
                           cast(usual, offsets.dtype()));
   }
-  Value samples = samples_at(images, coordinates, {});
+  Value samples = samples_at(images, {}, coordinates, {});
   if (const std::optional<Value> mask = deformation.mask) {
     samples = samples * unsqueeze(by_offset_group(*mask, parts, size, steps), {1});
   }

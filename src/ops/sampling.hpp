@@ -19,6 +19,9 @@ struct Sampling {
   Outside outside = Outside::Zeros;
   /// The image ends at the centres of its outermost pixels, and not at their edges.
   bool aligns_corners = false;
+  /// ONNX takes the nearest pixel and reflects that, and PyTorch reflects first. Ties tell them
+  /// apart.
+  bool rounds_first = false;
 };
 
 /// The weight of a tap at `distance`, which is not negative: a tent, or Keys' cubic, whose
@@ -31,10 +34,10 @@ struct Sampling {
 [[nodiscard]] Value pixels_at(Value x, std::optional<Value> images,
                               std::span<const Value> positions);
 
-/// The terms of samples, as [rows, channels, taps..., points...], with an axis of taps for each
-/// axis of an image. `coordinates` are like those positions, but real.
-[[nodiscard]] Value weighted_taps(Value x, std::optional<Value> images,
-                                  std::span<const Value> coordinates, const Sampling& sampling);
+/// The same for real `coordinates`. `combine` joins the weighted taps of a sample.
+[[nodiscard]] Value samples_at(Value x, std::optional<Value> images,
+                               std::span<const Value> coordinates, const Sampling& sampling,
+                               Op combine = Op::Add);
 
 /// `grid` is [batch, points..., axes]. It lists the axes of an image from the last to the first,
 /// and each runs from -1 to 1. The result is [batch, channels, points...].
