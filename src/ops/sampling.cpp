@@ -1,7 +1,6 @@
 #include "ops/sampling.hpp"
 
 #include <array>
-#include <utility>
 
 #include "ops/conversions.hpp"
 #include "ops/convolution.hpp"
@@ -55,11 +54,11 @@ Value moved_inside(Value at, Value length, const Sampling& sampling) {
 struct Tap {
   Value position;  ///< As i64. It is 0 if the tap lies outside.
   Value is_inside;
-  Value weight;
+  std::optional<Value> weight;
 };
 
 std::vector<Tap> taps_around(Value at, Value length, const Sampling& sampling) {
-  const auto tap = [&](Value pixel, Value weight) {
+  const auto tap = [&](Value pixel, std::optional<Value> weight) {
     const Value is_inside = (0 <= pixel) & (pixel < length);
     return Tap{cast(select(is_inside, pixel, constant(at, 0)), DType::I64), is_inside, weight};
   };
@@ -67,7 +66,7 @@ std::vector<Tap> taps_around(Value at, Value length, const Sampling& sampling) {
   if (sampling.filter == Filter::Nearest) {
     const Value pixel =
         sampling.rounds_first ? inside(map(Op::Round, {at})) : map(Op::Round, {inside(at)});
-    return {tap(pixel, constant(at, 1))};
+    return {tap(pixel, std::nullopt)};
   }
   if (sampling.filter == Filter::Linear) {
     const Value below = map(Op::Floor, {inside(at)});
@@ -82,20 +81,27 @@ std::vector<Tap> taps_around(Value at, Value length, const Sampling& sampling) {
           tap(inside(below + 2), far_cubic(2 - share, kSamplingSlope))};
 }
 
-/// The pixels at one tap of each axis, times their weights.
-Value weighted_pixels(Value x, std::optional<Value> images, std::span<const Tap> taps,
-                      Filter filter) {
-  std::vector<Value> positions{taps.front().position};
-  Value is_inside = taps.front().is_inside;
-  Value weight = taps.front().weight;
-  for (const Tap& tap : taps.subspan(1)) {
-    positions.push_back(tap.position);
-    is_inside = is_inside & tap.is_inside;
-    weight = weight * tap.weight;
+/// Interpolates along one axis after another, from the last to the first.
+struct Interpolation {
+  Value x;
+  std::optional<Value> images;
+  std::vector<std::vector<Tap>> taps;  ///< By axis.
+  Op combine;
+
+  /// The samples of the slice that has the `positions` along the first axes.
+  [[nodiscard]] Value of_slice(const std::vector<Value>& positions) const {
+    if (positions.size() == taps.size()) return pixels_at(x, images, positions);
+    std::optional<Value> result;
+    for (const Tap& tap : taps[positions.size()]) {
+      std::vector<Value> longer = positions;
+      longer.push_back(tap.position);
+      Value term = select(tap.is_inside, of_slice(longer), constant(x, 0));
+      if (tap.weight) term = term * cast(*tap.weight, x.dtype());
+      result = result ? map(combine, {*result, term}) : term;
+    }
+    return result.value();
   }
-  const Value pixels = select(is_inside, pixels_at(x, images, positions), constant(x, 0));
-  return filter == Filter::Nearest ? pixels : pixels * cast(weight, x.dtype());
-}
+};
 
 /// `x`, which must have the shape [batch, groups * per_group, steps...], as
 /// [batch * groups, per_group..., steps...].
@@ -133,22 +139,15 @@ Value pixels_at(Value x, std::optional<Value> images, std::span<const Value> pos
 Value samples_at(Value x, std::optional<Value> images, std::span<const Value> coordinates,
                  const Sampling& sampling, Op combine) {
   constexpr size_t kMaxTaps = 256;  // Each is written out.
-  std::vector<std::vector<Tap>> corners(1);
+  Interpolation interpolation{x, images, {}, combine};
+  size_t count = 1;
   for (int axis = kPlaneAxes; const Value& at : coordinates) {
     const Value length = full(x.graph(), x.size(axis++), at.dtype(), {});
-    const std::vector<Tap> taps = taps_around(at, length, sampling);
-    require(corners.size() * taps.size() <= kMaxTaps, Status::Unimplemented,
+    count *= interpolation.taps.emplace_back(taps_around(at, length, sampling)).size();
+    require(count <= kMaxTaps, Status::Unimplemented,
             "a sample of {} axes would read more than {} pixels", coordinates.size(), kMaxTaps);
-    for (const std::vector<Tap>& corner : std::exchange(corners, {})) {
-      for (const Tap& tap : taps) corners.emplace_back(corner).push_back(tap);
-    }
   }
-  std::optional<Value> result;
-  for (const std::vector<Tap>& corner : corners) {
-    const Value term = weighted_pixels(x, images, corner, sampling.filter);
-    result = result ? map(combine, {*result, term}) : term;
-  }
-  return result.value();
+  return interpolation.of_slice({});
 }
 
 Value grid_sample(Value x, Value grid, const Sampling& sampling) {
