@@ -40,8 +40,8 @@ def test_lists_all_unsupported_ops(tmp_path):
             y = local.Inner(x)
         }
         <domain: "local", opset_import: ["" : 21]>
-        Inner (p) => (q) { [deep] q = Det(p) }""")
-    listed = r"Det \(node 'deep'\); NonZero \(nodes 'find', 'again'\); com.example.Magic \(node 'c"
+        Inner (p) => (q) { [deep] q = Adam(p) }""")
+    listed = r"Adam \(node 'deep'\); NonZero \(nodes 'find', 'again'\); com.example.Magic \(node 'c"
     with pytest.raises(frit.Error, match=f"model.onnx: these ops are not supported: {listed}"):
         load(model, tmp_path)
 
