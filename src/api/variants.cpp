@@ -9,17 +9,20 @@
 #include "api/host_copy.hpp"
 #include "api/onnx.hpp"
 #include "api/tensors.hpp"
+#include "compiler/code_memo.hpp"
 #include "compiler/variants.hpp"
 #include "graph/inspect.hpp"
 
 namespace frit::impl::api {
 namespace {
 
-Program compile_for(Device& device, Graph graph, const frit_options& options) {
+Program compile_for(Device& device, Graph graph, const frit_options& options,
+                    const std::shared_ptr<CodeMemo>& memo) {
   const std::string_view wanted = fusion_device(graph);
   require(wanted.empty() || wanted == memory_name(device), Status::InvalidArguments,
           "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
   CompileOptions chosen = to_options(&options, graph, device.target());
+  chosen.memo = memo;
   return compile_with_cache(std::move(graph), std::move(chosen));
 }
 
@@ -30,8 +33,8 @@ Variants::Recipe recipe_for(std::shared_ptr<const GraphSource> source, Device& d
       .source = std::move(source),
       .choices = given.sizes,
       .has_size_classes = given.has_size_classes,
-      .compile = [&device,
-                  given](Graph graph) { return compile_for(device, std::move(graph), given); },
+      .compile = [&device, given, memo = std::make_shared<CodeMemo>()](
+                     Graph graph) { return compile_for(device, std::move(graph), given, memo); },
       .device = &device};
   // In the order that `to_options` lists them.
   for (const auto& [name, tensor] : given.frozen) recipe.frozen.push_back(tensor);

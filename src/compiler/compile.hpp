@@ -1,6 +1,7 @@
 // From a graph to a program, to its listings, and to an account of its fusion.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 
 namespace frit::impl {
 
+class CodeMemo;
 class DiskCache;
 
 struct CompileOptions {
@@ -25,6 +27,7 @@ struct CompileOptions {
   /// Which of each kernel's candidate plans to take, or its last. 0 is the best by the cost model.
   size_t candidate = 0;
   const DiskCache* cache = nullptr;  ///< Of compiled kernels, if any.
+  std::shared_ptr<CodeMemo> memo;    ///< It may be null.
 };
 
 /// That of the graph's program, apart from the alignments that its kernels ask for.
@@ -50,6 +53,7 @@ struct Explanation {
     double flops = 0;        ///< Ops on floats. A math function is one, and a product of a dot two.
     double integer_ops = 0;  ///< The same for integers, apart from those of addresses.
     std::vector<std::string> products;  ///< The instruction of each dot.
+    std::vector<std::string> within;    ///< The branches and loops around it, the outermost first.
   };
   /// Why the result of `op`, which kernel `producer` computes, goes through memory.
   struct Refusal {

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "compiler/compile.hpp"
 #include "support/hash.hpp"
@@ -171,13 +172,31 @@ bool Variants::has_choice() const {
   return !has_base_ || (is_dynamic && (recipe_.has_size_classes || source().follows_calls()));
 }
 
+Variants::Executables Variants::executables() const {
+  if (first_ == nullptr) return {};
+  Executables all{first()};
+  std::deque<Opened> opened;
+  {
+    const std::scoped_lock lock(variants_mutex);
+    for (const SharedForm& form : forms_) all.push_back(form->general);
+    for (const Planned& planned : planned_) all.push_back(planned.executable);
+    opened = opened_;
+  }
+  for (const Opened& each : opened) {
+    std::ranges::move(each.variants->executables(), std::back_inserter(all));
+  }
+  return all;
+}
+
 std::shared_ptr<const Executable> Variants::build(Graph graph) const {
   // The graph goes before the weights are packed.
   Program program = recipe_.compile(std::move(graph));
   if (source().follows_calls()) malloc_trim(0);  // So does what reading a model has freed.
   std::vector<TensorRef> frozen;
   for (const Tensor& tensor : recipe_.frozen) frozen.push_back(tensor.ref());
-  return std::make_shared<const Executable>(std::move(program), *recipe_.device, frozen);
+  Executables kin = executables();
+  kin.insert(kin.end(), recipe_.kin.begin(), recipe_.kin.end());
+  return std::make_shared<const Executable>(std::move(program), *recipe_.device, frozen, kin);
 }
 
 std::shared_ptr<const Variants> Variants::with_inputs(const std::vector<std::string>& names,
@@ -188,6 +207,7 @@ std::shared_ptr<const Variants> Variants::with_inputs(const std::vector<std::str
   if (const auto found = find_kept(opened_, matches)) return found->variants;
   Recipe recipe = recipe_;
   recipe.source = recipe_.source->with_inputs(names);
+  recipe.kin.push_back(first());
   const auto variants = std::make_shared<const Variants>(std::move(recipe), example);
   keep_newest(opened_, {names, variants});
   return variants;
@@ -285,7 +305,16 @@ std::shared_ptr<const Executable> Variants::planned_for(const SharedForm& form,
 }
 
 int64_t Variants::held_bytes() const {
-  return 0;
+  const Executables all = executables();
+  std::set<const std::byte*> counted;
+  for (const SharedBytes& buffer : first()->held()) counted.insert(buffer->data());
+  int64_t bytes = 0;
+  for (const auto& executable : all) {
+    for (const SharedBytes& buffer : executable->held()) {
+      if (counted.insert(buffer->data()).second) bytes += std::ssize(*buffer);
+    }
+  }
+  return bytes;
 }
 
 }  // namespace frit::impl

@@ -28,6 +28,8 @@ class Variants : public VariantSelector {
   /// The newest of each kind are kept: forms, size classes, and sets of optional inputs.
   static constexpr size_t kMostKept = 64;
 
+  using Executables = std::vector<std::shared_ptr<const Executable>>;
+
   /// How the executables are made.
   struct Recipe {
     std::shared_ptr<const GraphSource> source;
@@ -36,6 +38,7 @@ class Variants : public VariantSelector {
     std::function<Program(Graph)> compile;
     Device* device = nullptr;
     std::vector<Tensor> frozen;
+    Executables kin;  ///< Of the same model with other inputs, whose weights they may share.
   };
 
   /// `base` is the executable of the source's base graph.
@@ -85,6 +88,8 @@ class Variants : public VariantSelector {
     std::weak_ptr<const Executable> executable;
   };
 
+  /// All that are kept, also for optional inputs.
+  [[nodiscard]] Executables executables() const;
   [[nodiscard]] std::shared_ptr<const Executable> build(Graph graph) const;
   [[nodiscard]] SharedForm form_for(Inputs& inputs) const;
   [[nodiscard]] SharedForm find_form(Inputs& inputs) const;

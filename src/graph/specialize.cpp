@@ -48,32 +48,29 @@ class Specializer {
     return exprs;
   }
 
-  void replace_in(Primitive& primitive) const {
-    std::visit(Overloaded{[&](prim::Iota& iota) { iota.value = replaced(iota.value); },
-                          [&](prim::View& view) {
-                            view.map = replaced(view.map);
-                            view.conditions = replaced(view.conditions);
-                          },
-                          [&](prim::Sort& sort) {
-                            if (sort.first_rank) sort.first_rank = replaced(*sort.first_rank);
-                          },
-                          [](auto& /*other*/) {}},
-               primitive);
+  /// The slots of the sizes that `primitive` defines move up where fixed sizes have gone.
+  void renumber(Primitive& primitive) const {
+    const auto move = [&](int& slot) { slot = *result_.find_slot(source_.sizes()[slot].name); };
+    std::visit(
+        Overloaded{[&](prim::Measure& measure) { std::ranges::for_each(measure.slots, move); },
+                   [&](prim::Draw& draw) { move(draw.slot); },
+                   [&](prim::Loop& loop) { move(loop.counter); }, [](auto& /*other*/) {}},
+        primitive);
   }
 
   NodeId copy(Node node) {
-    node.type.shape = replaced(node.type.shape);
+    for_each_expr(node, [&](Expr& expr) { expr = replaced(expr); });
     if (const auto* port = node.as<prim::Input>()) {
       GraphInput input = source_.inputs()[port->position];
       input.strides = replaced(input.strides);
       return result_.add_input(std::move(input), node.type);
     }
     // The map of a view that has become empty may divide by zero.
-    if (std::ranges::count(node.type.shape, Expr(0)) > 0) {
+    if (!is_control(node) && std::ranges::count(node.type.shape, Expr(0)) > 0) {
       return result_.fill(Scalar::from_bits(node.type.dtype, 0), node.type.shape);
     }
     for (NodeId& operand : node.operands) operand = new_ids_[operand];
-    replace_in(node.primitive);
+    renumber(node.primitive);
     return result_.add(std::move(node.primitive), std::move(node.operands), node.type);
   }
 
@@ -128,8 +125,10 @@ Graph specialize(const Graph& source, const SizeChoices& choices) {
   std::vector<Expr> sizes;
   std::vector<std::string> names;
   for (const SizeSymbol& symbol : source.sizes()) {
-    sizes.push_back(add_chosen_size(result, symbol, choices));
-    names.push_back(symbol.name);
+    const bool is_computed = source.scopes().definer_of(static_cast<int>(sizes.size())).has_value();
+    sizes.push_back(is_computed ? result.add_size(symbol)
+                                : add_chosen_size(result, symbol, choices));
+    if (!is_computed) names.push_back(symbol.name);
   }
   require_known_sizes(choices, names);
   Specializer(source, sizes, result).run();

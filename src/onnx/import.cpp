@@ -79,7 +79,7 @@ class Attempt {
     for (size_t position = 0; position < outputs.size(); ++position) {
       graph.add_output(names[position], outputs[position].id());
     }
-    graph.set_example({});
+    graph.end_example();
   }
 
   Graph graph;

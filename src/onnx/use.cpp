@@ -110,7 +110,7 @@ std::optional<bool> Use::truth_of(Value value) const {
   require_one_element(found->size());
   if (const auto* number = std::get_if<Scalar>(&found->front())) return number->to_double() != 0;
   const auto* formula = std::get_if<Expr>(&found->front());
-  if (formula == nullptr) return std::nullopt;
+  if (formula == nullptr || graph().scopes().has_computed_sizes(*formula)) return std::nullopt;
   return decide(max(*formula, -*formula) - 1, "its condition holds");
 }
 

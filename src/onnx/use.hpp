@@ -79,7 +79,8 @@ class Use {
   /// `ops::holds`, for a question that has no usual answer but the one at the hints. If an import
   /// without a call fails, it tries the other.
   [[nodiscard]] bool decide(const Expr& nonnegative, std::string_view fact) const;
-  /// Whether the one element of `value` is not 0, if that follows from constants and sizes.
+  /// Whether the one element of `value` is not 0, if that follows from constants and the sizes
+  /// of the inputs.
   [[nodiscard]] std::optional<bool> truth_of(Value value) const;
 
   /// A list that is an attribute in older opsets, and the operand `position` in newer ones.
@@ -121,6 +122,12 @@ class Use {
   }
   /// Imports the graph that an attribute holds.
   [[nodiscard]] Values inline_graph(std::string_view name, const Values& inputs);
+
+  /// What the op of that name gives for other operands. Unless they are given, it has the node's
+  /// attributes and opset.
+  [[nodiscard]] Values build_as(std::string_view op, std::vector<std::optional<Value>> operands,
+                                const std::optional<AttributeProtos>& attributes = {},
+                                std::optional<int64_t> opset = {});
 
   /// Accepts attributes that change nothing here.
   void ignore(std::initializer_list<std::string_view> names);

@@ -72,9 +72,15 @@ std::optional<bool> known_answer(const Graph& graph, const Expr& nonnegative) {
 
 bool holds(Graph& graph, const Expr& nonnegative, bool usually, std::string_view fact) {
   const bool answer = known_answer(graph, nonnegative).value_or(usually);
-  require_nonnegative(
-      graph, answer ? nonnegative : -nonnegative - 1,
-      fmt::format("the graph is only for calls where it is {} that {}", answer, fact));
+  const Expr stated = answer ? nonnegative : -nonnegative - 1;
+  if (stated.is_constant()) return answer;
+  const std::string message =
+      fmt::format("the graph is only for calls where it is {} that {}", answer, fact);
+  if (graph.example_value(stated)) {
+    graph.add_guard({stated, message});
+  } else {
+    require_nonnegative(graph, stated, message);
+  }
   return answer;
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/accelerator.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/buffer_checks.hpp"
+#include "runtime/interpreter.hpp"
 #include "runtime/run_error.hpp"
 #include "runtime/run_layout.hpp"
 #include "runtime/staging.hpp"
@@ -51,13 +52,15 @@ std::vector<int> required_alignments(const Program& program) {
 
 }  // namespace
 
-Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen)
+Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen,
+                       std::span<const std::shared_ptr<const Executable>> kin)
     : program_(std::move(program)),
       device_(device),
       accelerator_(device.accelerator()),
       binder_(program_.signature),
       alignments_(required_alignments(program_)),
-      workspace_(program_) {
+      workspace_(program_),
+      draws_(kin.empty() ? std::make_shared<std::atomic<int64_t>>(0) : kin.front()->draws_) {
   require(device.can_run(program_.target), Status::Unimplemented,
           "engine {} cannot run code for {}; its own target is {}", device.name(),
           program_.target.name, device.target().name);
@@ -70,12 +73,22 @@ Executable::Executable(Program program, Device& device, std::span<const TensorRe
   } else {
     parallel_for(kernels_.size(), load);  // A driver may have to compile them.
   }
-  if (program_.target.gpu) place_constants();
+  if (program_.target.gpu)
+    placed_constants_ = copy_weights(device, program_.constants, "the constants");
   prepare(frozen);
+  if (!kin.empty()) share_with(kin);
 }
 
 Executable::~Executable() {
   if (accelerator_ != nullptr) accelerator_->retire(*this);
+}
+
+std::span<std::byte> Executable::constant(int position) const {
+  return writable((program_.target.gpu ? placed_constants_ : program_.constants)[position]);
+}
+
+std::span<std::byte> Executable::prepared(int position) const {
+  return writable(prepared_[position]);
 }
 
 void Executable::prepare(std::span<const TensorRef> frozen) {
@@ -86,21 +99,16 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
   if (!program_.preparation) return;
   Executable once(*std::exchange(program_.preparation, nullptr), device_);
 
-  int64_t bytes = 0;
+  std::vector<int64_t> sizes;
   for (const TensorSpec& spec : once.program().signature.outputs) {
-    prepared_bytes_.push_back(spec.shape.front().constant_term());
-    prepared_offsets_.push_back(bytes);
-    bytes = checked_add(bytes, round_up(prepared_bytes_.back(), kMemoryAlignment));
+    sizes.push_back(spec.shape.front().constant_term());
   }
-  if (bytes > 0) {
-    prepared_memory_ = naming_lack_of_memory([&] { return device_.allocate(bytes); },
-                                             [] { return "the prepared weights"; });
-  }
+  prepared_ = allocate_weights(device_, sizes, "the prepared weights");
   static constexpr std::array<int64_t, 1> kDense{1};
   std::vector<TensorRef> outputs;
-  for (size_t position = 0; position < prepared_bytes_.size(); ++position) {
-    outputs.push_back({prepared_memory_.get() + prepared_offsets_[position], DType::U8,
-                       std::span(prepared_bytes_).subspan(position, 1), kDense});
+  for (size_t position = 0; position < sizes.size(); ++position) {
+    outputs.push_back({writable(prepared_[position]).data(), DType::U8,
+                       std::span(sizes).subspan(position, 1), kDense});
   }
   // The constants that only the preparation reads go as soon as it is done with each.
   const std::vector<size_t> last_reader = last_readers_of_constants(once.program_);
@@ -114,6 +122,19 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
   once.run(frozen, outputs, {}, {.after_launch = &drop_constants});
 }
 
+void Executable::share_with(std::span<const std::shared_ptr<const Executable>> kin) {
+  Weights on_host;
+  Weights on_device;
+  for (const auto& other : kin) {
+    std::ranges::copy(other->program_.constants, std::back_inserter(on_host));
+    std::ranges::copy(other->placed_constants_, std::back_inserter(on_device));
+    std::ranges::copy(other->prepared_, std::back_inserter(on_device));
+  }
+  share_equal(program_.constants, on_host, nullptr);
+  share_equal_in_block(placed_constants_, on_device, device_);
+  share_equal_in_block(prepared_, on_device, device_);
+}
+
 void Executable::check_frozen(std::span<const TensorRef> inputs) const {
   for (size_t number = 0; const int position : program_.frozen_inputs) {
     require(inputs[position].data == frozen_data_[number++] || inputs[position].empty(),
@@ -123,9 +144,15 @@ void Executable::check_frozen(std::span<const TensorRef> inputs) const {
   }
 }
 
+Weights Executable::held() const {
+  Weights all = program_.constants;
+  all.insert(all.end(), prepared_.begin(), prepared_.end());
+  return all;
+}
+
 int64_t Executable::held_bytes() const {
-  int64_t bytes = prepared_memory_.get_deleter().bytes;
-  for (const auto& constant : program_.constants) bytes += std::ssize(*constant);
+  int64_t bytes = 0;
+  for (const SharedBytes& buffer : held()) bytes += std::ssize(*buffer);
   return bytes;
 }
 
@@ -143,19 +170,30 @@ SizeValues Executable::check(std::span<const TensorRef> inputs, std::span<const 
 }
 
 std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inputs,
-                                                 std::span<const NamedSize> named) const {
+                                                 std::span<const NamedSize> named,
+                                                 RunContext context) const {
   const SizeValues sizes = binder_.bind(inputs, {}, named);
   InlineArray<TensorRef> refs(program_.signature.outputs.size());
   std::vector<Tensor> outputs;
   outputs.reserve(refs.size());
+  std::vector<std::optional<Tensor>> late(binder_.has_late_outputs() ? refs.size() : 0);
   for (size_t position = 0; position < refs.size(); ++position) {
     const TensorSpec& spec = program_.signature.outputs[position];
-    outputs.push_back(spec.reuses ? Tensor(inputs[*spec.reuses]) : allocate(spec, sizes));
+    if (binder_.is_late(position)) {
+      outputs.push_back(late[position].emplace(empty_output(spec)));
+    } else {
+      outputs.push_back(spec.reuses ? Tensor(inputs[*spec.reuses])
+                                    : allocate(spec, sizes, context));
+    }
     refs[position] = outputs.back().ref();
   }
   check_buffers(program_.signature, device_, inputs, refs);
   check_frozen(inputs);
-  launch(inputs, refs, sizes, {});
+  context.late_outputs = late;
+  launch(inputs, refs, sizes, context);
+  for (size_t position = 0; position < late.size(); ++position) {
+    if (late[position]) outputs[position] = *std::move(late[position]);
+  }
   return outputs;
 }
 
@@ -172,61 +210,34 @@ Tensor Executable::allocate(const TensorSpec& spec, std::span<const int64_t> siz
       [&] { return fmt::format("tensor '{}'", spec.name); });
 }
 
+Tensor Executable::empty_output(const TensorSpec& spec) {
+  const std::vector<int64_t> zeros(spec.shape.size());
+  return Tensor(TensorRef{.dtype = spec.dtype, .shape = zeros, .strides = zeros});
+}
+
 int64_t Executable::workspace_size(std::span<const int64_t> sizes,
                                    const RunContext& context) const {
-  const int64_t bytes = Layout(*this, sizes, *context.pool).bytes;
+  int64_t bytes = 0;
+  for (int piece = 0; piece < std::ssize(program_.pieces); ++piece) {
+    bytes = std::max(bytes, Layout(*this, piece, sizes, *context.pool).bytes);
+  }
   return bytes == 0 ? 0 : checked_add(bytes, kMemoryAlignment - 1);
 }
 
 void Executable::launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
                         std::span<const int64_t> sizes, const RunContext& context) const {
   const BoundRun run{inputs, outputs, sizes, context};
-  if (program_.target.gpu) return launch_on_gpu(run);
-  const Layout layout(*this, sizes, *context.pool);
-  if (!layout.is_shared) return launch_on_cpu(run, layout, nullptr);
-  const auto with_team = [&](Team& team) { launch_on_cpu(run, layout, &team); };
-  context.pool->with_team(std::cref(with_team));  // A reference needs no allocation.
+  if (accelerator_ == nullptr) {
+    HostSequence sequence(allocator_of(context), context.times);
+    return issue(run, sequence);
+  }
+  const std::unique_ptr<Queue> queue = accelerator_->make_private_queue();
+  queue->submit(*this, run, {});
+  queue->wait();
 }
 
-void Executable::launch_on_cpu(const BoundRun& run, const Layout& layout, Team* team) const {
-  const RunContext& context = run.context;
-  const bool allocates = layout.bytes > 0 && context.workspace == nullptr;
-  const Memory memory = allocates ? allocator_of(context).allocate(layout.bytes) : Memory();
-  std::byte* workspace =
-      context.workspace == nullptr ? memory.get() : first_aligned_byte(*context.workspace);
-  HostSequence sequence(allocator_of(context), context.times, team);
-  Staging staging(*this, run, sequence);
-
-  const auto address_of = [&](const BufferRef& buffer) -> void* {
-    switch (buffer.kind) {
-      case BufferRef::Kind::Input: return staging.input(buffer.position).data;
-      case BufferRef::Kind::Output: return staging.output(buffer.position).data;
-      case BufferRef::Kind::Constant:
-        return const_cast<std::byte*>(program_.constants[buffer.position]->data());
-      case BufferRef::Kind::Prepared:
-        return prepared_memory_.get() + prepared_offsets_[buffer.position];
-      case BufferRef::Kind::Temporary:
-        return workspace + layout.offsets[workspace_.region_of(buffer.position)];
-    }
-    internal_error("a buffer of no known kind");
-  };
-  for (size_t step = 0; step < layout.shares.size(); ++step) {
-    const Launch& launch = program_.launches[step];
-    const Share& share = layout.shares[step];
-    InlineArray<void*> buffers(share.tasks == 0 ? 0 : launch.buffers.size());
-    std::transform(launch.buffers.begin(), launch.buffers.begin() + std::ssize(buffers),
-                   buffers.begin(), address_of);
-    sequence.launch(launch, *kernels_[launch.kernel],
-                    {.buffers = buffers,
-                     .sizes = run.sizes,
-                     .tasks = share.tasks,
-                     .workers = share.workers,
-                     .scratch = workspace + layout.scratch_offset,
-                     .scratch_bytes = share.scratch_bytes,
-                     .nanoseconds = share.nanoseconds});
-    if (context.after_launch != nullptr) (*context.after_launch)(step);
-  }
-  staging.copy_outputs_back();
+void Executable::issue(const BoundRun& run, Sequence& sequence) const {
+  Interpreter(*this, run, sequence).run();
 }
 
 }  // namespace frit::impl

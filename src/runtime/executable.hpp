@@ -1,15 +1,19 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "runtime/cancellation.hpp"
 #include "runtime/device.hpp"
 #include "runtime/program.hpp"
 #include "runtime/size_binder.hpp"
 #include "runtime/tensor.hpp"
+#include "runtime/weights.hpp"
 #include "runtime/workspace.hpp"
 #include "threads/process_pool.hpp"
 
@@ -18,7 +22,8 @@ namespace frit::impl {
 struct BoundRun;
 class Sequence;
 
-/// In nanoseconds. `start` is a reading of the steady clock.
+/// In nanoseconds. `start` is a reading of the steady clock. The launches of a loop are summed,
+/// from the start of the first, and one that the run never reached has only zeros.
 struct KernelTime {
   std::string name;
   int64_t start = 0;
@@ -32,7 +37,12 @@ struct RunContext {
   const ThreadPool* pool = &default_pool();
   const TensorRef* workspace = nullptr;
   std::span<KernelTime> times;  ///< One for each launch, which fills in its numbers.
-  const std::function<void(size_t launch)>* after_launch = nullptr;  ///< Only a CPU calls it.
+  const std::function<void(size_t launch)>* after_launch = nullptr;
+  /// Empty, or by output. A late output that has an `empty_output` here is replaced by a new tensor
+  /// once the run knows its shape.
+  std::span<std::optional<Tensor>> late_outputs;
+  std::atomic<int64_t>* draws = nullptr;  ///< In place of the executable's own counter.
+  Cancellation cancellation;
 };
 
 /// A program that is loaded on a device. Immutable, and safe to run from many threads.
@@ -40,7 +50,11 @@ class Executable {
  public:
   /// `frozen` has a tensor for each of the program's frozen inputs. A program for a target that
   /// `device` cannot run is an `Error`.
-  Executable(Program program, Device& device, std::span<const TensorRef> frozen = {});
+  ///
+  /// `kin` are other variants of the same executable. It shares the weights that equal theirs, and
+  /// their counter of draws.
+  Executable(Program program, Device& device, std::span<const TensorRef> frozen = {},
+             std::span<const std::shared_ptr<const Executable>> kin = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   /// On an accelerator it waits for its runs.
@@ -54,6 +68,8 @@ class Executable {
   [[nodiscard]] std::span<const int> alignments() const { return alignments_; }
   /// The bytes of the constants and the prepared buffers that it keeps.
   [[nodiscard]] int64_t held_bytes() const;
+  /// Those buffers. Variants that share one have the same pointer.
+  [[nodiscard]] Weights held() const;
 
   /// Runs into the caller's outputs; an update's is its input again. Arguments that do not fit are
   /// an `Error` before any kernel runs. An index out of range is one after its kernel has ended.
@@ -68,33 +84,38 @@ class Executable {
   /// The second half, for arguments that have passed `check`.
   void launch(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
               std::span<const int64_t> sizes, const RunContext& context) const;
-  /// The second half for a GPU's program, as steps of `sequence`.
+  /// The same on `sequence`.
   void issue(const BoundRun& run, Sequence& sequence) const;
 
   /// Runs into new tensors. That of an update refers to its input's memory.
   [[nodiscard]] std::vector<Tensor> run_and_allocate(std::span<const TensorRef> inputs,
-                                                     std::span<const NamedSize> named = {}) const;
+                                                     std::span<const NamedSize> named = {},
+                                                     RunContext context = {}) const;
+  /// What stands for a late output among the arguments of a run that is to allocate it.
+  [[nodiscard]] static Tensor empty_output(const TensorSpec& spec);
 
   /// An uninitialised tensor that fits `spec` for these sizes.
   [[nodiscard]] Tensor allocate(const TensorSpec& spec, std::span<const int64_t> sizes,
                                 const RunContext& context = {}) const;
-  /// The bytes that a caller's workspace needs, wherever it starts.
+  /// The bytes that a caller's workspace needs, wherever it starts. Where computed sizes turn out
+  /// to be larger than those of `sizes`, the run allocates another.
   [[nodiscard]] int64_t workspace_size(std::span<const int64_t> sizes,
                                        const RunContext& context) const;
 
  private:
+  class Interpreter;
   struct Layout;
 
   [[nodiscard]] Allocator& allocator_of(const RunContext& context) const {
     return context.allocator == nullptr ? device_ : *context.allocator;
   }
 
-  void place_constants();
   void prepare(std::span<const TensorRef> frozen);
+  void share_with(std::span<const std::shared_ptr<const Executable>> kin);
   void check_frozen(std::span<const TensorRef> inputs) const;
-  /// `team` is null if no launch is shared.
-  void launch_on_cpu(const BoundRun& run, const Layout& layout, Team* team) const;
-  void launch_on_gpu(const BoundRun& run) const;
+  /// Where kernels find a constant, and a prepared buffer.
+  [[nodiscard]] std::span<std::byte> constant(int position) const;
+  [[nodiscard]] std::span<std::byte> prepared(int position) const;
 
   Program program_;
   Device& device_;
@@ -104,11 +125,9 @@ class Executable {
   WorkspacePlan workspace_;
   std::vector<std::unique_ptr<LoadedKernel>> kernels_;
   std::vector<const void*> frozen_data_;
-  Memory prepared_memory_;
-  std::vector<int64_t> prepared_offsets_;  ///< By position.
-  std::vector<int64_t> prepared_bytes_;
-  Memory constant_memory_;  ///< Only a GPU has copies of the constants.
-  std::vector<int64_t> constant_offsets_;
+  Weights prepared_;
+  Weights placed_constants_;  ///< Only a GPU has copies of the constants.
+  std::shared_ptr<std::atomic<int64_t>> draws_;
 };
 
 }  // namespace frit::impl

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Self, get_type_hints
 
-from torch._dynamo import config
-
 from frit import Error, _native, get_default_fpmath_mode
 from frit._options import native_options
 
@@ -17,15 +15,11 @@ class Options:
     engine: str = ""  # The device of the tensors.
     fpmath: str = field(default_factory=get_default_fpmath_mode)
     accumulation: str = "strict"
-    # Whether sizes are symbolic before any has changed, as with `dynamic=True`.
-    guesses_sizes: bool = field(
-        default_factory=lambda: not config.assume_static_by_default, init=False
-    )
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
         hints = get_type_hints(cls)
-        kinds = {each.name: hints[each.name] for each in fields(cls) if each.init}
+        kinds = {each.name: hints[each.name] for each in fields(cls)}
         for name, value in given.items():
             if name not in kinds:
                 raise Error(f"unknown option {name!r}; the options are {', '.join(kinds)}")

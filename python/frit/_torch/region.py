@@ -17,7 +17,6 @@ from frit._torch import nodes
 from frit._torch.builder import Builder, Operand, Seed, UnsupportedError
 from frit._torch.options import Options
 from frit._torch.origins import Origin, origin_of
-from frit._torch.pinning import PinnedRegion, find_pins, with_sizes
 from frit._torch.placement import Placement
 from frit._torch.probing import find_refused_values, without_refused_values
 from frit._torch.translate import require_supported, tensors_in, translate
@@ -104,26 +103,11 @@ class Region:
         log.debug(message, launcher.kernel_count, launcher.held_bytes, graph)
         if self._is_reported:
             self.kernels = json.loads(graph.explain(settings(placement.target)))["kernels"]
-        is_pinned = options.guesses_sizes and not weights
-        runner = self._with_pins(launcher, placement, options) if is_pinned else launcher
-        return _Complaining(runner, complaints) if complaints else runner
+        return _Complaining(launcher, complaints) if complaints else launcher
 
     def origin_of_label(self, label: str) -> Origin:
         own = self._builder.complaints.get(label, label)
         return self._origins.get(own) or Origin(label, None)
-
-    def _with_pins(
-        self, general: _native.Launcher, placement: Placement, options: Options
-    ) -> Runner:
-        sizes = self._builder.sizes
-        inputs = [x.example for x in self._builder.inputs.values() if isinstance(x, Operand)]
-        pins = find_pins(inputs, sizes)
-        if not pins:
-            return general
-        graph = with_sizes(self._builder.graph, {sizes.symbols[s]: n for s, n in pins.items()})
-        first = len(self._builder.inputs)
-        values = {first + at: pins[each] for at, each in enumerate(sizes.symbols) if each in pins}
-        return PinnedRegion(placement.compile(graph, options.to_native()), general, values)
 
     def _require_readable(self, examples: Any) -> None:
         require_supported(examples)
