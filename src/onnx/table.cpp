@@ -18,10 +18,12 @@ const std::vector<Family>& families() {
       {"Creation", creation_ops()},
       {"Shapes", shape_ops()},
       {"Indexing", indexing_ops()},
+      {"Selection by data", selection_ops()},
       {"Reductions", reduction_ops()},
       {"Normalization", normalization_ops()},
       {"Matrix products", contraction_ops()},
       {"Attention", attention_ops()},
+      {"Recurrent layers", recurrent_ops()},
       {"Convolution and pooling", window_ops()},
       {"Resizing", resizing_ops()},
       {"Sampling", sampling_ops()},
@@ -35,6 +37,7 @@ const std::vector<Family>& families() {
       {"onnxruntime: decoders", contrib_decoder_ops()},
       {"onnxruntime: quantized bytes", contrib_quantized_ops()},
       {"onnxruntime: packed weights", contrib_packed_weight_ops()},
+      {"onnxruntime: recurrent layers", contrib_recurrent_ops()},
   };
   return all;
 }

@@ -29,10 +29,12 @@ using OpRows = std::vector<OpRow>;
 [[nodiscard]] OpRows creation_ops();
 [[nodiscard]] OpRows shape_ops();
 [[nodiscard]] OpRows indexing_ops();
+[[nodiscard]] OpRows selection_ops();
 [[nodiscard]] OpRows reduction_ops();
 [[nodiscard]] OpRows normalization_ops();
 [[nodiscard]] OpRows contraction_ops();
 [[nodiscard]] OpRows attention_ops();
+[[nodiscard]] OpRows recurrent_ops();
 [[nodiscard]] OpRows window_ops();
 [[nodiscard]] OpRows resizing_ops();
 [[nodiscard]] OpRows sampling_ops();
@@ -48,6 +50,7 @@ using OpRows = std::vector<OpRow>;
 [[nodiscard]] OpRows contrib_decoder_ops();
 [[nodiscard]] OpRows contrib_quantized_ops();
 [[nodiscard]] OpRows contrib_packed_weight_ops();
+[[nodiscard]] OpRows contrib_recurrent_ops();  // Beside the LSTM that it varies.
 
 [[nodiscard]] const OpRow* find_row(std::string_view name);
 /// The families with their ops, and then the ops with their limits, as Markdown.

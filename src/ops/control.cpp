@@ -5,6 +5,7 @@
 
 #include "graph/control_rules.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/reductions.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
 
@@ -112,6 +113,18 @@ Expr measure(Value value, const SizeSymbol& symbol) {
   return measure_all(reshape(value, {}), symbol).front();
 }
 
+Expr measure_up_to(Value count, const Expr& most, std::string_view name) {
+  return measure(
+      count,
+      {.name = std::string(name), .max = most.bounds().max, .hint = (hint_near(most) + 1) / 2});
+}
+
+void require_all(Value conditions, const std::string& message) {
+  const Value holds = all(conditions, axis_range(0, conditions.rank()));
+  require_nonnegative(conditions.graph(),
+                      measure(holds, {.name = "holds", .max = 1, .hint = 1}) - 1, message);
+}
+
 Expr draw(Graph& graph) {
   const int slot = next_slot(graph);
   Expr number = add_size_like(graph, {.name = "draw", .hint = 0});
@@ -180,6 +193,11 @@ std::vector<Value> end_loop(Opener loop, std::span<const Value> values, bool is_
 
 std::vector<Value> repeat(Graph& graph, const Expr& count, std::span<const Value> initial,
                           const LoopBody& body) {
+  if (count == 1) {
+    std::vector<Value> values = body(0, initial);
+    for (size_t k = initial.size(); k < values.size(); ++k) values[k] = unsqueeze(values[k], {0});
+    return values;
+  }
   const OpenLoop loop = begin_loop(graph, count);
   std::vector<Value> carried;
   for (const Value& value : initial) carried.push_back(carry(loop.opener, value));

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,10 @@ Expr add_size_like(Graph& graph, SizeSymbol symbol);
 [[nodiscard]] Shape measure_all(Value values, const SizeSymbol& symbol);
 /// The same for one element.
 [[nodiscard]] Expr measure(Value value, const SizeSymbol& symbol);
+/// The same for a count between 0 and `most`, which also gives the hint.
+[[nodiscard]] Expr measure_up_to(Value count, const Expr& most, std::string_view name);
+/// Fails the run with `message` unless all of the bools `conditions` hold.
+void require_all(Value conditions, const std::string& message);
 /// A size that is another in each run of an executable and in each iteration: 0, 1, 2 and so on.
 [[nodiscard]] Expr draw(Graph& graph);
 
@@ -55,7 +60,7 @@ struct OpenLoop {
 /// Takes the counter and the carried values, and gives the values for `end_loop`.
 using LoopBody = std::function<std::vector<Value>(const Expr&, std::span<const Value>)>;
 
-/// A whole loop of `count` iterations.
+/// A whole loop of `count` iterations. A single iteration needs none, so it fuses like other ops.
 [[nodiscard]] std::vector<Value> repeat(Graph& graph, const Expr& count,
                                         std::span<const Value> initial, const LoopBody& body);
 

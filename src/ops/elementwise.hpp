@@ -47,6 +47,7 @@ FRIT_FUNCTION(sqrt, Op::Sqrt)
 FRIT_FUNCTION(exp, Op::Exp)
 FRIT_FUNCTION(log, Op::Log)
 FRIT_FUNCTION(log1p, Op::Log1p)
+FRIT_FUNCTION(tanh, Op::Tanh)
 #undef FRIT_FUNCTION
 
 [[nodiscard]] Value select(Value condition, Value if_true, Value if_false);

@@ -12,8 +12,20 @@ Value integer_of(Value like, Scalar value) {
   return full(like.graph(), value, {});
 }
 
-/// Signed integers in the same order as the elements of `x`.
+/// Keys that ascend where `x` is in `order`.
+Value directed_keys(Value x, Order order) {
+  const Value keys = sorting_keys(x);
+  return order == Order::Ascending ? keys : map(Op::Not, {keys});
+}
+
+Value sorted_positions(Value keys, int axis) {
+  return {keys.graph(), keys.graph().add(prim::Sort{axis}, {keys.id()})};
+}
+
+}  // namespace
+
 Value sorting_keys(Value x) {
+  require_accepted(Operands::Ordered, x.dtype());
   const DType key = bit_width(x.dtype()) == 64 ? DType::I64 : DType::I32;
   if (!is_float(x.dtype())) {
     const bool needs_shift =
@@ -26,19 +38,6 @@ Value sorting_keys(Value x) {
   const Value number = select(wide < 0, -magnitude, magnitude);
   return select(isnan(wide), integer_of(x, Scalar::highest(key)), number);
 }
-
-/// Keys that ascend where `x` is in `order`.
-Value directed_keys(Value x, Order order) {
-  require_accepted(Operands::Ordered, x.dtype());
-  const Value keys = sorting_keys(x);
-  return order == Order::Ascending ? keys : map(Op::Not, {keys});
-}
-
-Value sorted_positions(Value keys, int axis) {
-  return {keys.graph(), keys.graph().add(prim::Sort{axis}, {keys.id()})};
-}
-
-}  // namespace
 
 Sorted sort(Value x, int64_t axis, Order order) {
   const Value positions = sorted_positions(directed_keys(x, order), resolve_axis(axis, x.rank()));

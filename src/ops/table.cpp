@@ -15,11 +15,14 @@
 #include "ops/normalization.hpp"
 #include "ops/quantization.hpp"
 #include "ops/random.hpp"
+#include "ops/recurrent.hpp"
 #include "ops/reductions.hpp"
 #include "ops/regions.hpp"
 #include "ops/sampling.hpp"
+#include "ops/selection.hpp"
 #include "ops/slicing.hpp"
 #include "ops/sorting.hpp"
+#include "ops/suppression.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl::ops {
@@ -288,6 +291,35 @@ Results build_dropout(const Call& call) {
   return {result, is_kept};
 }
 
+/// From the operand `first` on come the two weights, their biases and the lengths.
+RecurrentLayer recurrent_layer(const Call& call, size_t first) {
+  return {linear_projection(call[first], call.optional_operand(first + 2)),
+          linear_projection(call[first + 1], call.optional_operand(first + 3)),
+          call.flag("reverse"), call.optional_operand(first + 4)};
+}
+
+Results build_rnn(const Call& call) {
+  return rnn(call[0], call[1], recurrent_layer(call, 2),
+             call.choice<Value (*)(Value)>("activation", {{"tanh", tanh}, {"relu", relu}}));
+}
+
+Results build_unique(const Call& call) {
+  const auto [values, first_positions, inverse, counts] =
+      unique(call.has("axis") ? call[0] : flattened(call[0]), call.integer("axis", 0),
+             !call.has("sorted") || call.flag("sorted"));
+  return {values, first_positions, inverse, counts};
+}
+
+Value build_suppression(const Call& call) {
+  Suppression options{.iou_threshold = constant(widen(call[0]), call.real("iou_threshold")),
+                      .is_centered = call.flag("centered")};
+  if (call.has("limit")) options.limit = full(call.graph(), call.size("limit"), DType::I64, {});
+  if (call.has("score_threshold")) {
+    options.score_threshold = constant(widen(call[1]), call.real("score_threshold"));
+  }
+  return non_max_suppression(call[0], call[1], options);
+}
+
 constexpr int kMany = Arity::kUnlimited;
 
 // A row is a name, the least and the most operands, the attributes, and the results of a call `c`.
@@ -469,6 +501,26 @@ std::vector<OpEntry> contraction_rows() {
   };
 }
 
+std::vector<OpEntry> recurrent_rows() {
+  return {
+    ROW("lstm", 5, 8, ("reverse"), lstm(c[0], c[1], c[2], recurrent_layer(c, 3), {})),
+    ROW("gru",  4, 7, ("reverse", "reset_first"),
+        gru(c[0], c[1], recurrent_layer(c, 2), {.resets_first = c.flag("reset_first")})),
+    ROW("rnn",  4, 7, ("reverse", "activation"), build_rnn(c)),
+  };
+}
+
+std::vector<OpEntry> selection_rows() {
+  return {
+    ROW("nonzero",       1, 1, (), nonzero(c[0])),
+    ROW("compress",      2, 2, ("axis"), compress(c[0], c[1], c.integer("axis"))),
+    ROW("masked_select", 2, 2, (), masked_select(c[0], c[1])),
+    ROW("unique",        1, 1, ("axis", "sorted"), build_unique(c)),
+    ROW("non_max_suppression", 2, 2, ("iou_threshold", "score_threshold", "limit", "centered"),
+        build_suppression(c)),
+  };
+}
+
 std::vector<OpEntry> control_rows() {
   return {
     ROW("measure",    1, 1, ("name", "min", "max", "hint"), build_measure(c)),
@@ -488,8 +540,9 @@ std::vector<OpEntry> control_rows() {
 
 std::vector<OpEntry> make_table() {
   std::vector<OpEntry> table;
-  for (const auto& rows : {conversion_rows(), elementwise_rows(), structure_rows(),
-                           reduction_rows(), signal_rows(), contraction_rows(), control_rows()}) {
+  for (const auto& rows :
+       {conversion_rows(), elementwise_rows(), structure_rows(), reduction_rows(), signal_rows(),
+        contraction_rows(), recurrent_rows(), selection_rows(), control_rows()}) {
     table.insert(table.end(), rows.begin(), rows.end());
   }
   // Every other scalar op is applied as it is.

@@ -103,6 +103,10 @@ Value reshape(Value x, Shape shape) {
   return view(x, shape, reshape_map(x.shape(), shape));
 }
 
+Value flattened(Value x) {
+  return reshape(x, {element_count(x.shape())});
+}
+
 Value permute(Value x, const Axes& axes) {
   require(std::ssize(axes) == x.rank(), Status::InvalidShape,
           "axes [{}] are not an order of {} axes", join(axes), x.rank());
@@ -200,8 +204,7 @@ Value windows(Value x, int64_t axis, const Expr& size, const Expr& step, const E
 Value as_strided(Value x, const Shape& shape, const Strides& strides, const Expr& offset) {
   require(shape.size() == strides.size(), Status::InvalidShape,
           "shape {} and strides {} differ in length", shape, strides);
-  const Value flat = reshape(x, {element_count(x.shape())});
-  return view(flat, shape, {offset + offset_of(identity_index(shape), strides)});
+  return view(flattened(x), shape, {offset + offset_of(identity_index(shape), strides)});
 }
 
 }  // namespace frit::impl::ops

@@ -20,6 +20,8 @@ namespace frit::impl::ops {
 
 /// One size may be -1, which stands for whatever is left.
 [[nodiscard]] Value reshape(Value x, Shape shape);
+/// All the elements as a vector, in row-major order.
+[[nodiscard]] Value flattened(Value x);
 [[nodiscard]] Value permute(Value x, const Axes& axes);
 [[nodiscard]] Value squeeze(Value x, const Axes& axes);
 /// `axes` are positions in the result.

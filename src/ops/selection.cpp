@@ -1,0 +1,126 @@
+#include "ops/selection.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ops/control.hpp"
+#include "ops/creation.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/indexing.hpp"
+#include "ops/reductions.hpp"
+#include "ops/slicing.hpp"
+#include "ops/sorting.hpp"
+#include "ops/views.hpp"
+#include "support/error.hpp"
+
+namespace frit::impl::ops {
+namespace {
+
+Value slices_at(Value x, Value positions, int64_t axis = 0) {
+  return index(x, std::array{positions}, {axis}, Negative::Error);
+}
+
+Value positions_along(Value vector) {
+  return arange(vector.graph(), 0, vector.size(0), 1);
+}
+
+/// A vector of `size` i64, with each of `values` at its position, and 0 elsewhere.
+Value placed_at(Value values, Value positions, const Expr& size) {
+  return scatter(full(values.graph(), 0, DType::I64, {size}), values, positions, 0, Negative::Error,
+                 std::nullopt);
+}
+
+/// For each of `flags`, the position among those that hold of the last one so far.
+Value ranks_among(Value flags) {
+  return cumsum(cast(flags, DType::I64), 0) - 1;
+}
+
+void require_mask(Value mask) {
+  require(mask.dtype() == DType::Bool, Status::InvalidDataType, "the mask is {}, not bool",
+          mask.dtype());
+}
+
+/// The positions of the rows of `keys` in lexicographic order. It is a radix sort: a stable sort
+/// by each column, from the last to the first.
+Value lexicographic_order(Value keys) {
+  const auto sort_by_column = [&](const Expr& step, std::span<const Value> order) {
+    const Value column = slices_at(pick(flip(keys, {1}), 1, step), order[0]);
+    return std::vector{slices_at(order[0], sort(column, 0, Order::Ascending).positions)};
+  };
+  return repeat(keys.graph(), keys.size(1), std::array{positions_along(keys)}, sort_by_column)[0];
+}
+
+}  // namespace
+
+Value flat_nonzero(Value x) {
+  Graph& graph = x.graph();
+  const Value flags = flattened(cast(x, DType::Bool));
+  if (const std::optional<Scalar> known = flags.uniform_value()) {
+    return arange(graph, 0, known->to_int() * flags.size(0), 1);
+  }
+  const Value total = reduce(Reduction::Sum, cast(flags, DType::I64), {0});
+  const Expr count = measure_up_to(total, flags.size(0), "count");
+  // The positions of the zeros all go to a spare element at the end.
+  const Value targets = select(flags, ranks_among(flags), full(graph, count, DType::I64, {}));
+  return slice(placed_at(positions_along(flags), targets, count + 1), {.stop = count});
+}
+
+Value nonzero(Value x) {
+  Value rest = unsqueeze(flat_nonzero(x), {1});
+  if (x.rank() == 0) return slice(rest, {1, 0, 0});
+  std::vector<Value> columns(x.rank(), rest);
+  for (int axis = x.rank() - 1; axis > 0; --axis) {
+    const Value size = full(x.graph(), x.size(axis), DType::I64, {});
+    columns[axis] = map(Op::Rem, {rest, size});
+    rest = rest / size;
+  }
+  columns.front() = rest;
+  return concat(columns, 1);
+}
+
+Value compress(Value x, Value condition, int64_t axis) {
+  require_mask(condition);
+  require(condition.rank() == 1, Status::InvalidShape, "the condition has the shape {}, not 1 axis",
+          condition.shape());
+  return slices_at(x, flat_nonzero(condition), axis);
+}
+
+Value masked_select(Value x, Value mask) {
+  const Shape shape = broadcast_shape(std::array{x, mask});
+  return compress(flattened(broadcast(x, shape)), flattened(broadcast(mask, shape)), 0);
+}
+
+Unique unique(Value x, int64_t axis, bool is_sorted) {
+  Graph& graph = x.graph();
+  const int along = resolve_axis(axis, x.rank());
+  const Expr length = x.size(along);
+  Axes leading = axis_range(0, x.rank());
+  std::rotate(leading.begin(), leading.begin() + along, leading.begin() + along + 1);
+  Shape others = x.shape();
+  others.erase(others.begin() + along);
+  const Value keys = reshape(permute(sorting_keys(x), leading), {length, element_count(others)});
+
+  // Equal slices are now neighbours, and form a run that starts with their first occurrence.
+  const Value order = lexicographic_order(keys);
+  const Value rows = slices_at(keys, order);
+  const Value previous =
+      pad(rows, {1, 0}, {-1, 0}, PadMode::Constant, Scalar::from_int(rows.dtype(), 0));
+  const Value starts_run = any(map(Op::Ne, {rows, previous}), {1}) | (positions_along(order) < 1);
+  const Value starts = flat_nonzero(starts_run);
+  const Value ends =
+      slice(concat(std::array{starts, full(graph, length, DType::I64, {1})}, 0), {0, 1});
+
+  Value first_positions = slices_at(order, starts);
+  Value counts = ends - starts;
+  Value inverse = placed_at(ranks_among(starts_run), order, length);
+  if (!is_sorted) {
+    const Sorted by_first = sort(first_positions, 0, Order::Ascending);
+    first_positions = by_first.values;
+    counts = slices_at(counts, by_first.positions);
+    inverse =
+        slices_at(placed_at(positions_along(starts), by_first.positions, starts.size(0)), inverse);
+  }
+  return {slices_at(x, first_positions, along), first_positions, inverse, counts};
+}
+
+}  // namespace frit::impl::ops
