@@ -74,6 +74,7 @@ class Graph {
 
   /// Says that the graph is being built for a call in which the first sizes have these `values`.
   void set_example(std::vector<int64_t> values) { example_ = std::move(values); }
+  [[nodiscard]] bool has_example() const { return !example_.empty(); }
   /// The value of `expr` in that call. Nothing if it has a size that the example lacks.
   [[nodiscard]] std::optional<int64_t> example_value(const Expr& expr) const;
   /// States what the graph has taken from its example. A guard tells which calls the graph is for,

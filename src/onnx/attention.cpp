@@ -117,7 +117,7 @@ Values import_attention(Use& use) {
 /// `x` after the graph in the attribute `name`, if there is one.
 Value modified(Use& use, std::string_view name, Value x) {
   if (use.find<std::shared_ptr<const GraphProto>>(name) == nullptr) return x;
-  const Values results = use.inline_graph(name, {x});
+  const Values results = tensors_of(use.inline_subgraph(name, {x}));
   require(results.size() == 1 && results.front().dtype() == x.dtype(), Status::InvalidGraphOp,
           "'{}' must give one tensor of {}", name, x.dtype());
   return broadcast(results.front(), x.shape());

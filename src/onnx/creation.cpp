@@ -49,19 +49,27 @@ Value counting(Graph& graph, const Expr& count, DType type) {
   return cast(arange(graph, 0, count, 1), type);
 }
 
+/// `ceil((limit - start) / delta)`, for i64 or f64 operands. It is 0 for a `delta` of 0.
+Value range_count(Value start, Value limit, Value delta) {
+  if (is_float(start.dtype())) return cast(map(Op::Ceil, {(limit - start) / delta}), DType::I64);
+  return select(equals(delta, 0), delta, -floor_div(start - limit, delta));
+}
+
 Values import_range(Use& use) {
   use.ignore({"stash_type"});
   const DType type = use[0].dtype();
-  if (is_integer(type)) {
+  const auto is_known = [&](Value operand) { return use.is_known(operand); };
+  if (is_integer(type) && std::ranges::all_of(use.operands(), is_known)) {
     return {cast(arange(use.graph(), use.size(use[0]), use.size(use[1]), use.size(use[2])), type)};
   }
-  constexpr double kMaxLength = 0x1p60;
-  const auto operand = [&](size_t position) { return use.number(use[position]).to_double(); };
-  const double length = std::ceil((operand(1) - operand(0)) / operand(2));
-  require(length < kMaxLength, Status::InvalidShape, "the range has no end");
-  const Value steps =
-      counting(use.graph(), static_cast<int64_t>(std::max(length, 0.0)), compute_type(type));
-  return {cast(operand(0) + (steps * operand(2)), type)};
+  const auto operand = [&](size_t position, DType as) {
+    return cast(reshape(use[position], {}), as);
+  };
+  const DType wide = is_integer(type) ? DType::I64 : DType::F64;
+  const Value count = range_count(operand(0, wide), operand(1, wide), operand(2, wide));
+  const DType computed = compute_type(type);
+  const Value steps = counting(use.graph(), max(use.size(count), 0), computed);
+  return {cast(operand(0, computed) + (steps * operand(2, computed)), type)};
 }
 
 Values import_eye_like(Use& use) {

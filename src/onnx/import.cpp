@@ -61,7 +61,7 @@ class Attempt {
         fixed_(fixed),
         sizes_(request.model.graph, request.choices, takes(), graph) {}
 
-  void run(Answers& answers) {
+  void run(Choices& choices) {
     const ModelProto& model = request_.model;
     const std::span<const Example> examples = request_.examples;
     Values inputs;
@@ -73,7 +73,7 @@ class Attempt {
       }
     }
     sizes_.finish();
-    const Values outputs = translate(model, graph, inputs, answers);
+    const Values outputs = translate(model, graph, inputs, choices);
     const std::vector<std::string> names = output_names(model.graph);
     require(!outputs.empty(), Status::InvalidGraph, "the model has no output");
     for (size_t position = 0; position < outputs.size(); ++position) {
@@ -120,42 +120,23 @@ class Attempt {
   InputSizes sizes_;
 };
 
-/// The inputs whose elements `node` depends on.
-std::vector<GraphInput> inputs_behind(const Graph& graph, NodeId node) {
-  std::vector<bool> is_needed(graph.node_count());
-  is_needed[node] = true;
-  for (NodeId id = node + 1; id-- > 0;) {
-    if (!is_needed[id]) continue;
-    for (const NodeId operand : graph[id].operands) is_needed[operand] = true;
-  }
-  std::vector<GraphInput> inputs;
-  for (const GraphInput& input : graph.inputs()) {
-    if (is_needed[input.node]) inputs.push_back(input);
-  }
-  return inputs;
-}
-
-/// Whether an input is like a shape or a list of axes, as opposed to data.
-bool is_parameter(const Graph& graph, const Shape& shape) {
-  const std::optional<int64_t> count = graph.example_value(element_count(shape));
-  return shape.size() <= 1 && count.value_or(0) <= Known::kMaxElements;
-}
-
 /// Fixes what `undecided` depends on, or says why that cannot be done.
 void fix_more(const Graph& graph, const Undecided& undecided, bool has_examples, Fixed& fixed) {
   const std::vector<GraphInput> inputs = inputs_behind(graph, undecided.node);
+  const std::string cause = undecided.cause.empty()
+                                ? "one of its operands must be known before the run"
+                                : undecided.cause;
   std::vector<std::string> names;
   for (const GraphInput& input : inputs) {
-    require(is_parameter(graph, graph[input.node].type.shape), Status::Unimplemented,
-            "{}: a shape or a condition that depends on the data of input '{}' is not supported",
-            undecided.user, input.name);
+    require(is_parameter(graph, input), Status::Unimplemented,
+            "{}: {}, so it cannot depend on the data of input '{}'", undecided.user, cause,
+            input.name);
     names.push_back(fmt::format("'{}'", input.name));
     fixed.inputs.insert(input.name);
   }
   if (inputs.empty()) {
     require(!graph.sizes().empty() && !fixed.sizes, Status::Unimplemented,
-            "{}: one of its operands must be known before the run, and cannot be computed then",
-            undecided.user);
+            "{}: {}, and no example can decide that", undecided.user, cause);
     fixed.sizes = true;
   }
   require(has_examples, Status::InvalidArguments,
@@ -168,18 +149,26 @@ Graph import_graph(const Request& request) {
   require(given == 0 || given == request.model.graph.inputs.size(), Status::InvalidArguments,
           "the model has {} inputs, but {} are given", request.model.graph.inputs.size(), given);
   std::exception_ptr first_failure;
-  Answers answers;
+  // A graph that is made for examples has their parameters as constants.
+  Choices choices{.reading = {.fixes_parameters = given > 0 && !request.is_variant}};
+  Reading& reading = choices.reading;
   for (Fixed fixed;;) {
     Attempt attempt(request, fixed);
     try {
-      attempt.run(answers);
+      attempt.run(choices);
       return std::move(attempt.graph);
     } catch (const Undecided& undecided) {
       fix_more(attempt.graph, undecided, given > 0, fixed);
-      answers = {};
+      choices.answers = {};
     } catch (const Error&) {
       if (!first_failure) first_failure = std::current_exception();
-      if (!answers.try_others()) std::rethrow_exception(first_failure);
+      if (choices.answers.try_others()) continue;
+      // An op may need as a constant what it was given as a computed size.
+      if (reading.fixes_parameters || !reading.has_read_parameters) {
+        std::rethrow_exception(first_failure);
+      }
+      choices = {.reading = {.fixes_parameters = true}};
+      first_failure = nullptr;
     }
   }
 }

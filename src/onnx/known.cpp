@@ -151,6 +151,12 @@ bool Known::is_candidate(NodeId id) {
   return candidates_[id];
 }
 
+void Known::forget_from(NodeId first) {
+  for (; candidates_.size() > first; candidates_.pop_back()) {
+    evaluated_.erase(static_cast<NodeId>(candidates_.size() - 1));
+  }
+}
+
 const Elements* Known::find(NodeId id) {
   if (!is_candidate(id)) return nullptr;
   const auto result_of = [&](NodeId done) {

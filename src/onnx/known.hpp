@@ -24,6 +24,8 @@ class Known {
   [[nodiscard]] const Elements* find(NodeId id);
   /// A constant or an iota in place of a very small `value` that is known, or else `value`.
   [[nodiscard]] ops::Value simplest(ops::Value value);
+  /// For a graph that has been rolled back to before the node `first`.
+  void forget_from(NodeId first);
 
  private:
   [[nodiscard]] bool is_candidate(NodeId id);

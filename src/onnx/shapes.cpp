@@ -3,6 +3,7 @@
 #include <array>
 
 #include "onnx/table.hpp"
+#include "ops/control.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/slicing.hpp"
@@ -23,8 +24,8 @@ void require_length(const Shape& list, size_t length, std::string_view name) {
           list, length);
 }
 
-Values import_identity(Use& use) {
-  return {use[0]};
+Data import_identity(Use& use) {
+  return {use.datum(0)};
 }
 
 Values import_shape(Use& use) {
@@ -59,14 +60,56 @@ Expr size_or_operands(Use& use, const Expr& size, int axis) {
   return own;
 }
 
+/// Whether the run may find `size` to be 0 or -1, which stand for other sizes.
+bool may_stand_for_another(const Graph& graph, const Expr& size) {
+  return size.bounds().min < 0 && graph.scopes().has_computed_sizes(size);
+}
+
+/// `shape` with the sizes that are read at run time replaced by what they stand for.
+Shape resolved_by_the_run(Value x, Shape shape, bool copies_zeros) {
+  Graph& graph = x.graph();
+  const auto named = [&](const Expr& formula, const Expr& like) {
+    const auto hint = static_cast<int64_t>(std::clamp(estimate(like), 1.0, 0x1p40));
+    return measure(iota(graph, formula, {}), {.name = graph.current_label(), .hint = hint});
+  };
+  const Shape given = shape;
+  Expr others = 1;  // The product of all sizes but a -1.
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    Expr magnitude = max(shape[axis], -shape[axis]);
+    if (copies_zeros && axis < x.rank())
+      magnitude = magnitude + (x.size(axis) * (1 - min(magnitude, 1)));
+    if (may_stand_for_another(graph, given[axis])) {
+      require_nonnegative(graph, given[axis] + 1,
+                          fmt::format("the size {} is negative", given[axis]));
+      shape[axis] = magnitude = named(magnitude, given[axis]);
+    }
+    others = others * magnitude;
+  }
+  if (std::ranges::count(shape, Expr(-1)) > 0) {
+    for (const Expr& size : given) {
+      if (size != -1) require_nonnegative(graph, size, "more than one size is -1");
+    }
+    return shape;
+  }
+  const Expr rest = named(floor_div(element_count(x.shape()), max(others, 1)), 1);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!may_stand_for_another(graph, given[axis])) continue;
+    const Expr is_open = min(max(-given[axis], 0), 1);
+    shape[axis] = named(shape[axis] + (is_open * (rest - 1)), given[axis]);
+  }
+  return shape;
+}
+
 Values import_reshape(Use& use) {
   const Value x = use[0];
   Shape shape = required(use.sizes_at(1, "shape"), "shape");
   require(shape.size() <= kMaxRank, Status::InvalidShape, "the rank is above {}", kMaxRank);
   const bool copies_zeros = !use.flag("allowzero");
+  const auto is_read = [&](const Expr& size) { return may_stand_for_another(use.graph(), size); };
   for (int axis = 0; copies_zeros && axis < std::ssize(shape); ++axis) {
-    shape[axis] = size_or_operands(use, shape[axis], axis);
+    if (!is_read(shape[axis])) shape[axis] = size_or_operands(use, shape[axis], axis);
   }
+  if (std::ranges::any_of(shape, is_read)) shape = resolved_by_the_run(x, shape, copies_zeros);
   return {reshape(x, shape)};
 }
 
@@ -131,6 +174,8 @@ Values import_slice(Use& use) {
   const Shape starts = required(use.sizes_at(1, "starts"), "starts");
   const Shape ends = required(use.sizes_at(2, "ends"), "ends");
   const Axes axes = use.axes_at(3).value_or(axis_range(0, static_cast<int>(starts.size())));
+  // The direction decides the form of a slice.
+  if (use.optional(4) && !use.is_known(use[4])) throw Undecided{use[4].id()};
   const Shape steps = use.optional(4) ? use.sizes(use[4]) : Shape(starts.size(), 1);
   require_length(starts, axes.size(), "starts");
   require_length(ends, axes.size(), "ends");

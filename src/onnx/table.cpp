@@ -31,6 +31,7 @@ const std::vector<Family>& families() {
       {"Random numbers", random_ops()},
       {"Losses", loss_ops()},
       {"Control flow", control_ops()},
+      {"Sequences and optionals", sequence_ops()},
       {"onnxruntime: fused ops", contrib_fused_ops()},
       {"onnxruntime: normalization", contrib_normalization_ops()},
       {"onnxruntime: attention", contrib_attention_ops()},
@@ -61,6 +62,14 @@ std::string_view without_domain(std::string_view name) {
 }
 
 }  // namespace
+
+Data OpRow::apply(Use& use) const {
+  const auto as_data = [&](auto function) {
+    const auto results = function(use);
+    return Data(results.begin(), results.end());
+  };
+  return std::visit(as_data, build);
+}
 
 const OpRow* find_row(std::string_view name) {
   const auto found = rows_by_name().find(name);

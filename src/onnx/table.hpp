@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "onnx/use.hpp"
@@ -17,8 +18,11 @@ struct OpRow {
 
   std::string_view name;
   size_t most_inputs = 0;
-  Values (*build)(Use&) = nullptr;  ///< Gives at least the outputs that the node names.
-  std::string_view limit;           ///< What of the op is refused, for the manual.
+  /// Gives at least the outputs that the node names. Most ops give only tensors.
+  std::variant<Values (*)(Use&), Data (*)(Use&)> build;
+  std::string_view limit;  ///< What of the op is refused, for the manual.
+
+  [[nodiscard]] Data apply(Use& use) const;
 };
 
 using OpRows = std::vector<OpRow>;
@@ -42,6 +46,7 @@ using OpRows = std::vector<OpRow>;
 [[nodiscard]] OpRows random_ops();
 [[nodiscard]] OpRows loss_ops();
 [[nodiscard]] OpRows control_ops();
+[[nodiscard]] OpRows sequence_ops();
 
 // onnxruntime's own ops, in the folder `contrib`.
 [[nodiscard]] OpRows contrib_fused_ops();

@@ -12,8 +12,6 @@ constexpr int kMaxCallDepth = 64;
 constexpr int64_t kMaxSteps = 1'000'000;
 constexpr int64_t kMaxSizeComplexity = 1000;
 
-using Arguments = std::vector<std::optional<Value>>;
-
 /// The names that a graph or a function's body sees.
 struct Scope {
   const Scope* outer = nullptr;
@@ -21,10 +19,10 @@ struct Scope {
   int64_t opset = 0;
   std::string prefix;  ///< Of labels: the names of the calls that led here.
   int depth = 0;
-  std::unordered_map<std::string_view, std::optional<Value>> values;
+  std::unordered_map<std::string_view, Datum> values;
 
-  [[nodiscard]] std::optional<Value> find(const std::string& name) const {
-    if (name.empty()) return std::nullopt;
+  [[nodiscard]] Datum find(const std::string& name) const {
+    if (name.empty()) return {};
     for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
       const auto found = scope->values.find(name);
       if (found != scope->values.end()) return found->second;
@@ -53,27 +51,23 @@ struct NodeError : Error {
 
 class Translator {
  public:
-  Translator(const ModelProto& model, Graph& graph, Answers& answers)
-      : model_(model), graph_(graph), known_(graph), answers_(answers) {}
+  Translator(const ModelProto& model, Graph& graph, Choices& choices)
+      : model_(model), graph_(graph), known_(graph), choices_(choices) {}
 
-  Values run(const GraphProto& body, Scope scope, const Arguments& inputs) {
+  Data run(const GraphProto& body, Scope scope, const Data& inputs) {
     require(scope.depth <= kMaxCallDepth, Status::InvalidGraph,
             "functions and subgraphs nest more than {} deep", kMaxCallDepth);
     require(inputs.size() <= body.inputs.size(), Status::InvalidGraph,
             "{} inputs are given to a body that takes {}", inputs.size(), body.inputs.size());
     take_steps(1 + body.inputs.size() + body.initializers.size() + body.outputs.size());
     for (size_t position = 0; const ValueInfoProto& input : body.inputs) {
-      scope.values[input.name] = position < inputs.size() ? inputs[position] : std::nullopt;
+      scope.values[input.name] = position < inputs.size() ? inputs[position] : Datum();
       ++position;
     }
     for (const TensorProto& tensor : body.initializers) scope.values[tensor.name] = add(tensor);
     for (const NodeProto& node : body.nodes) add(node, scope);
-    Values outputs;
-    for (const ValueInfoProto& output : body.outputs) {
-      const std::optional<Value> value = scope.find(output.name);
-      require(value.has_value(), Status::InvalidGraph, "output '{}' has no value", output.name);
-      outputs.push_back(*value);
-    }
+    Data outputs;
+    for (const ValueInfoProto& output : body.outputs) outputs.push_back(scope.find(output.name));
     return outputs;
   }
 
@@ -99,16 +93,12 @@ class Translator {
     try {
       take_steps(1 + node.inputs.size() + node.outputs.size());
       graph_.set_label(label);
-      const Values results = results_of(node, scope);
+      const Data results = results_of(node, scope);
       for (size_t position = 0; position < node.outputs.size(); ++position) {
         if (node.outputs[position].empty()) continue;
         require(position < results.size(), Status::Unimplemented, "output {} is not supported",
                 position);
-        for (const Expr& size : results[position].shape()) {
-          require(size.complexity() <= kMaxSizeComplexity, Status::InvalidShape,
-                  "a size of its result is too long a formula");
-        }
-        scope.values[node.outputs[position]] = known_.simplest(results[position]);
+        scope.values[node.outputs[position]] = checked(results[position]);
       }
     } catch (Undecided& undecided) {
       if (undecided.user.empty()) undecided.user = user();
@@ -124,14 +114,25 @@ class Translator {
     }
   }
 
-  Values results_of(const NodeProto& node, const Scope& scope) {
-    Arguments operands;
+  Datum checked(const Datum& result) {
+    const auto* tensor = std::get_if<Value>(&result);
+    if (const auto* sequence = std::get_if<Sequence>(&result)) take_steps(sequence->listed.size());
+    if (tensor == nullptr) return result;
+    for (const Expr& size : tensor->shape()) {
+      require(size.complexity() <= kMaxSizeComplexity, Status::InvalidShape,
+              "a size of its result is too long a formula");
+    }
+    return known_.simplest(*tensor);
+  }
+
+  Data results_of(const NodeProto& node, const Scope& scope) {
+    Data operands;
     for (const std::string& name : node.inputs) operands.push_back(scope.find(name));
     AttributeProtos attributes = scope.resolve(node.attributes);
     const std::string label = graph_.current_label();
-    const auto run_inner = [&](const GraphProto& body, Scope inner, const Arguments& inputs) {
+    const auto run_inner = [&](const GraphProto& body, Scope inner, const Data& inputs) {
       inner.depth = scope.depth + 1;
-      Values results = run(body, std::move(inner), inputs);
+      Data results = run(body, std::move(inner), inputs);
       graph_.set_label(label);
       return results;
     };
@@ -145,13 +146,12 @@ class Translator {
     require(row != nullptr, Status::Unimplemented, "the op is not supported");
     require(operands.size() <= row->most_inputs, Status::Unimplemented,
             "it has {} inputs, and at most {} are supported", operands.size(), row->most_inputs);
-    const auto inline_graph = [&](const GraphProto& body, const Values& inputs) {
-      return run_inner(body, {&scope, scope.call, scope.opset, scope.prefix},
-                       {inputs.begin(), inputs.end()});
+    const auto inline_graph = [&](const GraphProto& body, const Data& inputs) {
+      return run_inner(body, {&scope, scope.call, scope.opset, scope.prefix}, inputs);
     };
-    Use use({graph_, known_, answers_, scope.opset, inline_graph}, node, attributes,
+    Use use({graph_, known_, choices_, scope.opset, inline_graph}, node, attributes,
             std::move(operands));
-    Values results = row->build(use);
+    Data results = row->apply(use);
     use.require_all_read();
     return results;
   }
@@ -159,17 +159,23 @@ class Translator {
   const ModelProto& model_;
   Graph& graph_;
   Known known_;
-  Answers& answers_;
+  Choices& choices_;
   int64_t steps_ = 0;
 };
 
 }  // namespace
 
-Values translate(const ModelProto& model, Graph& graph, const Values& inputs, Answers& answers) {
-  Values outputs = Translator(model, graph, answers)
-                       .run(model.graph, {.opset = model.opset}, {inputs.begin(), inputs.end()});
+Values translate(const ModelProto& model, Graph& graph, const Values& inputs, Choices& choices) {
+  const Data outputs =
+      Translator(model, graph, choices)
+          .run(model.graph, {.opset = model.opset}, {inputs.begin(), inputs.end()});
   graph.set_label("");
-  return outputs;
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    require(std::holds_alternative<Value>(outputs[position]), Status::Unimplemented,
+            "output '{}' is {}, and only tensors are supported", model.graph.outputs[position].name,
+            describe(outputs[position]));
+  }
+  return tensors_of(outputs);
 }
 
 }  // namespace frit::impl::onnx

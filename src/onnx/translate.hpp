@@ -8,6 +8,6 @@ namespace frit::impl::onnx {
 /// Adds the nodes of `model` to `graph` and gives its outputs. An `Error` names its node, and never
 /// has the status `InvalidArguments`. It may also throw `Undecided`.
 [[nodiscard]] Values translate(const ModelProto& model, Graph& graph, const Values& inputs,
-                               Answers& answers);
+                               Choices& choices);
 
 }  // namespace frit::impl::onnx

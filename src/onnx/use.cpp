@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "ops/control.hpp"
+#include "ops/elementwise.hpp"
+
 namespace frit::impl::onnx {
 namespace {
 
@@ -32,7 +35,21 @@ Value Use::operator[](size_t position) const {
 }
 
 std::optional<Value> Use::optional(size_t position) const {
-  return position < operands_.size() ? operands_[position] : std::nullopt;
+  const Datum& operand = datum(position);
+  if (const auto* tensor = std::get_if<Value>(&operand)) return *tensor;
+  require(std::holds_alternative<std::monostate>(operand), Status::InvalidGraphOp,
+          "input {} is {}, not a tensor", position, describe(operand));
+  return std::nullopt;
+}
+
+const Datum& Use::datum(size_t position) const {
+  static const Datum kLeftOut;
+  return position < operands_.size() ? operands_[position] : kLeftOut;
+}
+
+Data Use::data(size_t first) const {
+  const auto rest = std::span(operands_).subspan(std::min(first, operands_.size()));
+  return {rest.begin(), rest.end()};
 }
 
 Values Use::operands(size_t first) const {
@@ -59,9 +76,8 @@ const Elements& Use::elements(Value value) const {
 
 Shape Use::sizes(Value value) const {
   require_integers(value);
-  Shape sizes;
-  for (const Element& element : elements(value)) sizes.push_back(to_expr(element));
-  return sizes;
+  if (!is_known(value) && !context_.choices.reading.takes(value)) throw Undecided{value.id()};
+  return read_sizes(context_.known, value);
 }
 
 std::vector<Scalar> Use::numbers(Value value) const {
@@ -100,18 +116,15 @@ int64_t Use::static_size(Value value, int axis) const {
 
 bool Use::decide(const Expr& nonnegative, std::string_view fact) const {
   const bool is_open = !known_answer(graph(), nonnegative);
-  return holds(graph(), nonnegative, is_open && context_.answers.next(estimate(nonnegative) >= 0),
-               fact);
+  return holds(graph(), nonnegative,
+               is_open && context_.choices.answers.next(estimate(nonnegative) >= 0), fact);
 }
 
-std::optional<bool> Use::truth_of(Value value) const {
-  const Elements* found = context_.known.find(value.id());
-  if (found == nullptr) return std::nullopt;
-  require_one_element(found->size());
-  if (const auto* number = std::get_if<Scalar>(&found->front())) return number->to_double() != 0;
-  const auto* formula = std::get_if<Expr>(&found->front());
-  if (formula == nullptr || graph().scopes().has_computed_sizes(*formula)) return std::nullopt;
-  return decide(max(*formula, -*formula) - 1, "its condition holds");
+Expr Use::truth_of(Value flag) const {
+  const Value number = cast(flag, DType::I64);
+  if (is_known(number)) return size(number);
+  if (!context_.choices.reading.takes(flag)) throw Undecided{flag.id()};
+  return measure_truth(flag);
 }
 
 std::optional<Shape> Use::sizes_at(size_t position, std::string_view name) {
@@ -156,10 +169,16 @@ size_t Use::word(std::string_view name, std::span<const std::string_view> words)
   return found - words.begin();
 }
 
-Values Use::inline_graph(std::string_view name, const Values& inputs) {
+const GraphProto& Use::subgraph(std::string_view name) {
   const auto* body = find<std::shared_ptr<const GraphProto>>(name);
   require(body != nullptr, Status::InvalidGraphOp, "attribute '{}' is missing", name);
-  return context_.inline_graph(**body, inputs);
+  return **body;
+}
+
+void Use::roll_back(const Graph::Mark& mark) {
+  graph().roll_back(mark);
+  graph().set_label(label_);
+  context_.known.forget_from(mark.node_count);
 }
 
 void Use::ignore(std::initializer_list<std::string_view> names) {

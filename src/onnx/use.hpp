@@ -13,8 +13,10 @@
 #include <vector>
 
 #include "onnx/answers.hpp"
+#include "onnx/datum.hpp"
 #include "onnx/known.hpp"
 #include "onnx/model.hpp"
+#include "onnx/reading.hpp"
 #include "ops/value.hpp"
 #include "support/error.hpp"
 
@@ -29,7 +31,14 @@ using Integers = std::vector<int64_t>;
 /// with more of the inputs fixed, if it can.
 struct Undecided {
   NodeId node = 0;
-  std::string user;  ///< The ONNX node that needs it.
+  std::string user;   ///< The ONNX node that needs it.
+  std::string cause;  ///< Why it must be known, unless that is plain.
+};
+
+/// What all the nodes of one attempt at an import share.
+struct Choices {
+  Answers answers;
+  Reading reading;
 };
 
 [[nodiscard]] Value constant_of(Graph& graph, const TensorProto& tensor);
@@ -37,18 +46,17 @@ struct Undecided {
 class Use {
  public:
   /// Imports a graph that sees the names around the node, and gives its outputs.
-  using Inliner = std::function<Values(const GraphProto& body, const Values& inputs)>;
+  using Inliner = std::function<Data(const GraphProto& body, const Data& inputs)>;
 
   struct Context {
     Graph& graph;
     Known& known;
-    Answers& answers;
+    Choices& choices;
     int64_t opset;
     Inliner inline_graph;
   };
 
-  Use(Context context, const NodeProto& node, const AttributeProtos& attributes,
-      std::vector<std::optional<Value>> operands)
+  Use(Context context, const NodeProto& node, const AttributeProtos& attributes, Data operands)
       : context_(std::move(context)),
         node_(node),
         attributes_(attributes),
@@ -59,14 +67,22 @@ class Use {
   [[nodiscard]] size_t output_count() const { return node_.outputs.size(); }
   [[nodiscard]] bool wants_output(size_t position) const;
 
-  /// An operand that is left out is an `Error`.
+  /// An operand of any kind.
+  [[nodiscard]] const Datum& datum(size_t position) const;
+  [[nodiscard]] Data data(size_t first) const;
+  /// An operand that is left out, or is no tensor, is an `Error`.
   [[nodiscard]] Value operator[](size_t position) const;
   [[nodiscard]] std::optional<Value> optional(size_t position) const;
   [[nodiscard]] Values operands(size_t first = 0) const;
   /// The operand, which must have a rank in [least, most].
   [[nodiscard]] Value ranked(size_t position, int least, int most = kMaxRank) const;
 
-  // The elements of a value, or `Undecided`. Only `sizes` may depend on the graph's sizes.
+  /// Whether its elements follow from constants and from sizes.
+  [[nodiscard]] bool is_known(Value value) const {
+    return context_.known.find(value.id()) != nullptr;
+  }
+  // The elements of a value, or `Undecided`. Only `sizes` may depend on the graph's sizes, or on
+  // data, which the run then reads.
   [[nodiscard]] Shape sizes(Value value) const;
   [[nodiscard]] std::vector<Scalar> numbers(Value value) const;
   [[nodiscard]] Integers integers(Value value) const;
@@ -79,9 +95,8 @@ class Use {
   /// `ops::holds`, for a question that has no usual answer but the one at the hints. If an import
   /// without a call fails, it tries the other.
   [[nodiscard]] bool decide(const Expr& nonnegative, std::string_view fact) const;
-  /// Whether the one element of `value` is not 0, if that follows from constants and the sizes
-  /// of the inputs.
-  [[nodiscard]] std::optional<bool> truth_of(Value value) const;
+  /// A size that is 1 if `flag`, a bool of one element, holds, and else 0.
+  [[nodiscard]] Expr truth_of(Value flag) const;
 
   /// A list that is an attribute in older opsets, and the operand `position` in newer ones.
   [[nodiscard]] std::optional<Shape> sizes_at(size_t position, std::string_view name);
@@ -120,12 +135,19 @@ class Use {
     for (const auto& choice : choices) words.push_back(choice.first);
     return choices.begin()[word(name, words)].second;
   }
-  /// Imports the graph that an attribute holds.
-  [[nodiscard]] Values inline_graph(std::string_view name, const Values& inputs);
+  /// The graph that an attribute holds.
+  [[nodiscard]] const GraphProto& subgraph(std::string_view name);
+  /// Imports it, and gives its outputs.
+  [[nodiscard]] Data inline_subgraph(std::string_view name, const Data& inputs) {
+    return context_.inline_graph(subgraph(name), inputs);
+  }
+  /// Undoes what the node has added to the graph since `mark`.
+  void roll_back(const Graph::Mark& mark);
 
   /// What the op of that name gives for other operands. Unless they are given, it has the node's
   /// attributes and opset.
-  [[nodiscard]] Values build_as(std::string_view op, std::vector<std::optional<Value>> operands,
+  [[nodiscard]] Values build_as(std::string_view op,
+                                const std::vector<std::optional<Value>>& operands,
                                 const std::optional<AttributeProtos>& attributes = {},
                                 std::optional<int64_t> opset = {});
 
@@ -140,7 +162,8 @@ class Use {
   Context context_;
   const NodeProto& node_;
   const AttributeProtos& attributes_;
-  std::vector<std::optional<Value>> operands_;
+  Data operands_;
+  std::string label_ = graph().current_label();
   std::set<std::string_view> read_;
 };
 

@@ -125,6 +125,12 @@ void require_all(Value conditions, const std::string& message) {
                       measure(holds, {.name = "holds", .max = 1, .hint = 1}) - 1, message);
 }
 
+Expr measure_truth(Value flag) {
+  require(flag.dtype() == DType::Bool, Status::InvalidDataType, "the condition is {}, not a bool",
+          flag.dtype());
+  return measure(flag, {.name = "condition", .max = 1, .hint = 1});
+}
+
 Expr draw(Graph& graph) {
   const int slot = next_slot(graph);
   Expr number = add_size_like(graph, {.name = "draw", .hint = 0});
@@ -134,12 +140,6 @@ Expr draw(Graph& graph) {
 
 Opener begin_branch(Graph& graph, const Expr& condition) {
   return {graph, graph.add(prim::Branch{condition}, {})};
-}
-
-Opener begin_branch(Value flag) {
-  require(flag.dtype() == DType::Bool, Status::InvalidDataType, "the condition is {}, not a bool",
-          flag.dtype());
-  return begin_branch(flag.graph(), measure(flag, {.name = "condition", .max = 1, .hint = 1}));
 }
 
 Opener otherwise(Opener branch, std::span<const Value> values) {

@@ -26,6 +26,8 @@ Expr add_size_like(Graph& graph, SizeSymbol symbol);
 [[nodiscard]] Expr measure_up_to(Value count, const Expr& most, std::string_view name);
 /// Fails the run with `message` unless all of the bools `conditions` hold.
 void require_all(Value conditions, const std::string& message);
+/// A size that is 1 if `flag`, a bool of one element, holds, and else 0.
+[[nodiscard]] Expr measure_truth(Value flag);
 /// A size that is another in each run of an executable and in each iteration: 0, 1, 2 and so on.
 [[nodiscard]] Expr draw(Graph& graph);
 
@@ -34,8 +36,6 @@ using Opener = Value;
 
 /// The subgraph runs if `condition` is positive.
 [[nodiscard]] Opener begin_branch(Graph& graph, const Expr& condition);
-/// The subgraph runs if `flag`, a bool of one element, holds.
-[[nodiscard]] Opener begin_branch(Value flag);
 /// Ends the subgraph of `branch`, which gives `values`, and opens the one that runs otherwise.
 [[nodiscard]] Opener otherwise(Opener branch, std::span<const Value> values);
 /// The values of whichever subgraph ran. Where their sizes differ, the result's is a new one.

@@ -22,11 +22,6 @@ struct Run {
   Expr length;
 };
 
-Expr count_from_end(const Expr& index, const Expr& size) {
-  const Expr is_negative = min(max(-index, 0), 1);
-  return index + (is_negative * size);
-}
-
 Expr clamp_bound(const Expr& bound, const Expr& size, const Expr& low, const Expr& high) {
   if (bound.bounds().min >= kBeyondAnySize) return high;
   if (bound.bounds().max <= -kBeyondAnySize) return low;
@@ -131,6 +126,11 @@ Value triangle(Value x, const Expr& offset, int64_t direction) {
 }
 
 }  // namespace
+
+Expr count_from_end(const Expr& index, const Expr& size) {
+  const Expr is_negative = min(max(-index, 0), 1);
+  return index + (is_negative * size);
+}
 
 Value slice(Value x, const Slice& range) {
   return read_run(x, resolve(x, range));

@@ -18,6 +18,9 @@ struct Slice {
   Expr step = 1;
 };
 
+/// `index`, or `size + index` if that is negative.
+[[nodiscard]] Expr count_from_end(const Expr& index, const Expr& size);
+
 [[nodiscard]] Value slice(Value x, const Slice& range);
 /// `base` with `values`, which are broadcast, in place of that slice.
 [[nodiscard]] Value set_slice(Value base, Value values, const Slice& range);

@@ -62,8 +62,8 @@ Value build_measure(const Call& call) {
 Opener build_branch(const Call& call) {
   require(call.has("condition") == call.operands().empty(), Status::InvalidArguments,
           "it takes either a bool or the attribute 'condition'");
-  return call.has("condition") ? begin_branch(call.graph(), call.size("condition"))
-                               : begin_branch(call[0]);
+  return begin_branch(call.graph(),
+                      call.has("condition") ? call.size("condition") : measure_truth(call[0]));
 }
 
 Opener build_loop(const Call& call) {
