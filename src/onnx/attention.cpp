@@ -4,6 +4,7 @@
 #include "onnx/layouts.hpp"
 #include "onnx/table.hpp"
 #include "ops/contraction.hpp"
+#include "ops/control.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
@@ -169,21 +170,20 @@ StateUpdate token_updates(Use& use, int64_t key_heads, int64_t heads) {
   return updates;
 }
 
-/// The state after each token, along axis 1.
-Value states_after(Use& use, Value state, const StateUpdate& updates) {
-  constexpr int64_t kMaxTokens = 64;  // Each takes kernels of its own.
-  const int64_t length = use.static_size(updates.key, 1);
-  require(length <= kMaxTokens, Status::Unimplemented,
-          "there are {} tokens, and at most {} are supported", length, kMaxTokens);
-  Values states{slice(unsqueeze(state, {1}), {1, 0, 0})};
-  for (int64_t token = 0; token < length; ++token) {
-    StateUpdate update{pick(updates.key, 1, token), pick(updates.value, 1, token)};
-    if (updates.log_decay) update.log_decay = pick(*updates.log_decay, 1, token);
-    if (updates.rate) update.rate = pick(*updates.rate, 1, token);
-    state = updated_state(state, update);
-    states.push_back(unsqueeze(state, {1}));
-  }
-  return concat(states, 1);
+/// `queries` is [batch, tokens, heads, queries of a head, size]. Gives the last state, and then
+/// what the queries read and the state after each token, with the tokens along axis 0.
+Values attend_in_turn(Value first_state, const StateUpdate& updates, Value queries) {
+  Graph& graph = queries.graph();
+  const auto take_token = [&](const Expr& token, std::span<const Value> before) {
+    StateUpdate update{at_step(updates.key, 1, token), at_step(updates.value, 1, token)};
+    if (updates.log_decay) update.log_decay = at_step(*updates.log_decay, 1, token);
+    if (updates.rate) update.rate = at_step(*updates.rate, 1, token);
+    const Value state = updated_state(before[0], update);
+    return Values{state, read_state(unsqueeze(state, {2}), at_step(queries, 1, token)), state};
+  };
+  require_equal(graph, queries.size(1), updates.value.size(1));
+  const Expr tokens = require_equal(graph, queries.size(1), updates.key.size(1));
+  return repeat(graph, tokens, std::array{first_state}, take_token);
 }
 
 Values import_linear_attention(Use& use) {
@@ -202,17 +202,17 @@ Values import_linear_attention(Use& use) {
   const Shape shape{query.size(0), heads, size, updates.value.size(3)};
   const Value past = use.optional(3).value_or(constant(use[0], 0));
   const Value first = broadcast(cast(widen(past), DType::F32), shape);
-  const Value states = states_after(use, first, updates);
 
   const double scale = use.real("scale", 0);
   const Value factor =
       scale == 0 ? rsqrt(full(use.graph(), size, DType::F32, {})) : constant(query, scale);
   const Value grouped =
       reshape(query, {query.size(0), query.size(1), heads, query_heads / key_heads, size});
-  const Value read = read_state(unsqueeze(states, {3}), grouped) * factor;
+  const Values ends = attend_in_turn(first, updates, grouped);
+  const Value read = permute(ends[1], {1, 0, 2, 3, 4}) * factor;
   const Value result = reshape(read, {query.size(0), query.size(1), query.size(2) * shape[3]});
-  const Value last = states.size(1) == 0 ? first : pick(states, 1, -1);
-  return {cast(result, use[0].dtype()), cast(last, past.dtype()), cast(states, past.dtype())};
+  const Value states = permute(ends[2], {1, 0, 2, 3, 4});
+  return {cast(result, use[0].dtype()), cast(ends[0], past.dtype()), cast(states, past.dtype())};
 }
 
 Values import_rotary_embedding(Use& use) {
@@ -243,8 +243,7 @@ OpRows attention_ops() {
   return {
       {"Attention", 7, import_attention},
       {"ai.onnx.preview.FlexAttention", 3, import_flex_attention},
-      {"LinearAttention", 6, import_linear_attention,
-       "At most 64 tokens, whose number must be [known](#what-must-be-known)"},
+      {"LinearAttention", 6, import_linear_attention},
       {"RotaryEmbedding", 4, import_rotary_embedding},
   };
 }

@@ -1,8 +1,10 @@
 #include "ops/random.hpp"
 
 #include <bit>
+#include <random>
 
 #include "onnx/table.hpp"
+#include "ops/control.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/views.hpp"
@@ -11,23 +13,34 @@
 namespace frit::impl::onnx {
 namespace {
 
-/// An i64 of rank 0 that tells the executions of a node apart.
-Value draw_number(Use& use) {
-  return full(use.graph(), 0, DType::I64, {});
+/// An i64 that differs in each import. It is a constant's data, and no number in a kernel, so
+/// the kernels are still found in the disk cache.
+Value unpredictable_key(Graph& graph) {
+  std::random_device entropy;
+  const uint64_t bits = std::uniform_int_distribution<uint64_t>()(entropy);
+  const auto bytes = std::as_bytes(std::span(&bits, 1));
+  return {graph, graph.constant({DType::I64, {}}, {bytes.begin(), bytes.end()})};
 }
 
-/// A key that no other node, and no other execution of this one, has.
-Value key_of(Use& use, uint64_t seed) {
+/// An i64 that the seed and the node decide.
+Value seeded_key(Graph& graph, uint64_t seed) {
   // Names may repeat, and so may positions in different subgraphs.
-  uint64_t hash = hash_combine(seed, use.graph().node_count());
-  for (const char letter : use.graph().current_label()) {
+  uint64_t hash = hash_combine(seed, graph.node_count());
+  for (const char letter : graph.current_label()) {
     hash = hash_combine(hash, static_cast<unsigned char>(letter));
   }
-  return full(use.graph(), Scalar::from_bits(DType::I64, hash), {}) + draw_number(use);
+  return full(graph, Scalar::from_bits(DType::I64, hash), {});
 }
 
+/// A key that no other node, and no other execution of this one, has. `Seed` is the type of the
+/// attribute.
+template <class Seed = double>
 Value key_of(Use& use) {
-  return key_of(use, std::bit_cast<uint64_t>(use.real("seed", 0)));
+  Graph& graph = use.graph();
+  const Seed* seed = use.find<Seed>("seed");
+  const Value first = seed == nullptr ? unpredictable_key(graph)
+                                      : seeded_key(graph, std::bit_cast<uint64_t>(*seed));
+  return first + full(graph, draw(graph), DType::I64, {});
 }
 
 Value drawn_uniformly(Use& use, const Shape& shape, DType type) {
@@ -81,8 +94,8 @@ Values import_dropout(Use& use) {
   }
   const Value given = use.optional(1).value_or(constant(x, 0.5));
   const Value ratio = reshape(cast(given, compute_type(given.dtype())), {});
-  const auto [result, is_kept] = dropout(key_of(use, static_cast<uint64_t>(use.integer("seed", 0))),
-                                         x, select(reshape(use[2], {}), ratio, constant(ratio, 0)));
+  const auto [result, is_kept] =
+      dropout(key_of<int64_t>(use), x, select(reshape(use[2], {}), ratio, constant(ratio, 0)));
   return {result, is_kept};
 }
 

@@ -89,9 +89,7 @@ Values import_log_cum_sum_exp(Use& use) {
 }
 
 Values import_det(Use& use) {
-  const Value x = use.ranked(0, 2);
-  require_equal(use.graph(), x.size(x.rank() - 2), use.static_size(x, x.rank() - 1));
-  return {determinant(x)};
+  return {determinant(use.ranked(0, 2))};
 }
 
 Values import_top_k(Use& use) {
@@ -110,7 +108,7 @@ OpRows reduction_ops() {
       {"ArgMin", 1, import_arg_extreme<Reduction::ArgMin>},
       {"CumProd", 2, import_cumulative<Reduction::Product>},
       {"CumSum", 2, import_cumulative<Reduction::Sum>},
-      {"Det", 1, import_det, "At most 128 rows, whose number must be [known](#what-must-be-known)"},
+      {"Det", 1, import_det},
       {"LogCumSumExp", 1, import_log_cum_sum_exp},
       {"ReduceL1", 2, import_reduce<reduced_l1>},
       {"ReduceL2", 2, import_reduce<reduced_l2>},

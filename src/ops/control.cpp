@@ -6,6 +6,7 @@
 #include "graph/control_rules.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/reductions.hpp"
+#include "ops/slicing.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
 
@@ -202,6 +203,13 @@ std::vector<Value> repeat(Graph& graph, const Expr& count, std::span<const Value
   std::vector<Value> carried;
   for (const Value& value : initial) carried.push_back(carry(loop.opener, value));
   return end_loop(loop.opener, body(loop.counter, carried));
+}
+
+Value at_step(Value x, int axis, const Expr& step) {
+  if (x.size(axis) != 0) return pick(x, axis, step);
+  Shape shape = x.shape();
+  shape.erase(shape.begin() + axis);
+  return broadcast(constant(x, 0), shape);
 }
 
 }  // namespace frit::impl::ops

@@ -64,4 +64,8 @@ using LoopBody = std::function<std::vector<Value>(const Expr&, std::span<const V
 [[nodiscard]] std::vector<Value> repeat(Graph& graph, const Expr& count,
                                         std::span<const Value> initial, const LoopBody& body);
 
+/// The slice of `x` for one iteration of a loop that has one for each along `axis`. Unlike `pick`,
+/// it accepts an empty axis, since the loop then never runs.
+[[nodiscard]] Value at_step(Value x, int axis, const Expr& step);
+
 }  // namespace frit::impl::ops

@@ -4,7 +4,7 @@
 
 namespace frit::impl::ops {
 
-/// Of the square matrices in the last two axes, whose size is a constant.
+/// Of the square matrices in the last two axes.
 [[nodiscard]] Value determinant(Value x);
 
 }  // namespace frit::impl::ops

@@ -34,8 +34,8 @@ struct Gates {
 /// From the states before a step to those after it. The first is the hidden state.
 using CellStep = std::function<std::vector<Value>(const Gates&, std::span<const Value>)>;
 
-/// [steps, batch, 1]: whether each step belongs to its sequence.
-Value steps_within(Value lengths, const Expr& steps, const Expr& batch) {
+/// [steps, batch, 1]: whether each step lies past the end of its sequence.
+Value padding_steps(Value lengths, const Expr& steps, const Expr& batch) {
   require(lengths.rank() == 1 && is_integer(lengths.dtype()), Status::InvalidShape,
           "the lengths are {}{}, not an integer for each sequence", lengths.dtype(),
           lengths.shape());
@@ -44,7 +44,7 @@ Value steps_within(Value lengths, const Expr& steps, const Expr& batch) {
   const Value ends = broadcast(cast(lengths, DType::I64), {batch});
   require_all((0 <= ends) & (ends <= full(graph, steps, DType::I64, {})),
               fmt::format("the length of a sequence is not between 0 and {}", steps));
-  return unsqueeze(arange(graph, 0, steps, 1), {1, 2}) < unsqueeze(ends, {1});
+  return unsqueeze(ends, {1}) <= unsqueeze(arange(graph, 0, steps, 1), {1, 2});
 }
 
 std::vector<Value> run_layer(Value x, std::vector<Value> states, const RecurrentLayer& layer,
@@ -66,12 +66,13 @@ std::vector<Value> run_layer(Value x, std::vector<Value> states, const Recurrent
 
   const auto in_order = [&](Value all) { return layer.is_reversed ? flip(all, {0}) : all; };
   const Value projected = in_order(layer.of_input.apply(x, {.axis = -1}));
-  std::optional<Value> is_within;
-  if (layer.lengths) is_within = steps_within(*layer.lengths, steps, x.size(1));
+  std::optional<Value> is_padding;
+  if (layer.lengths) is_padding = padding_steps(*layer.lengths, steps, x.size(1));
   const auto take_step = [&](const Expr& step, std::span<const Value> before) {
-    std::vector<Value> after = cell({layer, pick(projected, 0, step), hidden_size}, before);
-    for (size_t k = 0; is_within && k < after.size(); ++k) {
-      after[k] = select(pick(in_order(*is_within), 0, step), after[k], before[k]);
+    std::vector<Value> after = cell({layer, at_step(projected, 0, step), hidden_size}, before);
+    // With the old state last, a select would be an update in place, which needs a copy here.
+    for (size_t k = 0; is_padding && k < after.size(); ++k) {
+      after[k] = select(at_step(in_order(*is_padding), 0, step), before[k], after[k]);
     }
     after.push_back(after.front());
     return after;
@@ -79,7 +80,7 @@ std::vector<Value> run_layer(Value x, std::vector<Value> states, const Recurrent
   const std::vector<Value> ends = repeat(graph, steps, states, take_step);
 
   const Value all = in_order(ends.back());
-  std::vector<Value> results{is_within ? select(*is_within, all, constant(all, 0)) : all};
+  std::vector<Value> results{is_padding ? select(*is_padding, constant(all, 0), all) : all};
   results.insert(results.end(), ends.begin(), ends.end() - 1);
   for (Value& result : results) result = cast(result, x.dtype());
   return results;

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "ops/control.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/reductions.hpp"
@@ -17,11 +18,7 @@ namespace {
 constexpr int kRegionRank = 6;
 constexpr int kFirstAxisInBin = 2;
 constexpr int kFirstAxisOfBins = 4;
-
-/// A length of at least `count`, which is an i64 of rank 0 between 0 and `bound`.
-Expr length_for(Value /*count*/, const Expr& bound) {
-  return bound;
-}
+constexpr int64_t kUsualStepsInBin = 2;
 
 /// 0, 1, ... along `axis`, in the type of `like`.
 Value counting_along(Value like, int axis, const Expr& count) {
@@ -44,11 +41,12 @@ struct Extent {
   [[nodiscard]] Value bin_positions() const {
     return counting_along(start, kFirstAxisOfBins + axis, bins);
   }
-  /// 0, 1, ... within a bin, up to at least each of the `counts` or else up to `bound`.
+  /// 0, 1, ... within a bin, up to the greatest of the `counts`, but at most up to `bound`.
   [[nodiscard]] Value steps_for(Value counts, const Expr& bound) const {
     const Value most = reduce(Reduction::Max, fmax(counts, number(1)), axis_range(0, kRegionRank));
     const Value needed = cast(fmin(fmax(most, number(1)), number(bound)), DType::I64);
-    return counting_along(start, kFirstAxisInBin + axis, length_for(needed, bound));
+    const Expr length = measure(needed, {.name = "in_bin", .hint = kUsualStepsInBin});
+    return counting_along(start, kFirstAxisInBin + axis, length);
   }
 };
 

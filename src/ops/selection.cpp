@@ -44,7 +44,7 @@ void require_mask(Value mask) {
 /// by each column, from the last to the first.
 Value lexicographic_order(Value keys) {
   const auto sort_by_column = [&](const Expr& step, std::span<const Value> order) {
-    const Value column = slices_at(pick(flip(keys, {1}), 1, step), order[0]);
+    const Value column = slices_at(at_step(flip(keys, {1}), 1, step), order[0]);
     return std::vector{slices_at(order[0], sort(column, 0, Order::Ascending).positions)};
   };
   return repeat(keys.graph(), keys.size(1), std::array{positions_along(keys)}, sort_by_column)[0];

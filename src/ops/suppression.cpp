@@ -19,34 +19,46 @@
 namespace frit::impl::ops {
 namespace {
 
-/// The sides of the boxes along one axis of the images, each as [images, 1, count].
+/// The sides of the boxes along one axis of the images.
 struct Sides {
   Value low;
   Value high;
 };
 
-Sides sides_of(Value boxes, int axis, bool is_centered) {
-  const Value first = unsqueeze(pick(widen(boxes), 2, axis), {1});
-  const Value second = unsqueeze(pick(widen(boxes), 2, axis + 2), {1});
-  if (is_centered) return {first - (second / 2), first + (second / 2)};
-  return {map(Op::Min, {first, second}), map(Op::Max, {first, second})};
+/// Each value is [images, 1, count].
+struct Rectangles {
+  std::array<Sides, 2> sides;
+  Value area;
+};
+
+Rectangles rectangles_of(Value boxes, bool is_centered) {
+  const auto sides_along = [&](int axis) -> Sides {
+    const Value first = unsqueeze(pick(widen(boxes), 2, axis), {1});
+    const Value second = unsqueeze(pick(widen(boxes), 2, axis + 2), {1});
+    if (is_centered) return {first - (second / 2), first + (second / 2)};
+    return {map(Op::Min, {first, second}), map(Op::Max, {first, second})};
+  };
+  const Sides down = sides_along(0);
+  const Sides across = sides_along(1);
+  return {{down, across}, (down.high - down.low) * (across.high - across.low)};
 }
 
 /// Whether each box overlaps by more than `threshold` the box at `best`, [images, classes, 1].
-Value overlaps(const std::array<Sides, 2>& boxes, Value best, Value threshold) {
-  const auto of_best = [&](Value side) {
-    return gather(broadcast(side, {best.size(0), best.size(1), side.size(2)}), best, 2,
+Value overlaps(const Rectangles& boxes, Value best, Value threshold) {
+  const auto of_best = [&](Value all) {
+    return gather(broadcast(all, {best.size(0), best.size(1), all.size(2)}), best, 2,
                   Negative::Error);
   };
-  Value shared = constant(threshold, 1);
-  Value area = shared;
-  Value best_area = shared;
-  for (const auto& [low, high] : boxes) {
-    shared = shared * relu(map(Op::Min, {high, of_best(high)}) - map(Op::Max, {low, of_best(low)}));
-    area = area * (high - low);
-    best_area = best_area * (of_best(high) - of_best(low));
-  }
-  return (0 < shared) & (threshold < shared / (area + best_area - shared));
+  const auto shared_length = [&](const Sides& sides) {
+    return relu(map(Op::Min, {sides.high, of_best(sides.high)}) -
+                map(Op::Max, {sides.low, of_best(sides.low)}));
+  };
+  const Value shared = shared_length(boxes.sides[0]) * shared_length(boxes.sides[1]);
+  return (0 < shared) & (threshold < shared / (boxes.area + of_best(boxes.area) - shared));
+}
+
+Value exceeds(Value scores, Value threshold) {
+  return cast(reshape(threshold, {}), compute_type(scores.dtype())) < widen(scores);
 }
 
 /// The position of the greatest of `keys` along the last axis, or -1 if all are `struck_out`.
@@ -56,17 +68,15 @@ Value best_remaining(Value keys, Value struck_out) {
 }
 
 /// The boxes that each iteration keeps, as [iterations, images, classes], with -1 for none.
-Value kept_in_turn(const std::array<Sides, 2>& boxes, Value scores, const Suppression& options) {
+Value kept_in_turn(const Rectangles& boxes, Value scores, const Suppression& options) {
   Graph& graph = scores.graph();
   const Expr count = scores.size(2);
-  const Value threshold = cast(reshape(options.iou_threshold, {}), boxes[0].low.dtype());
+  const Value threshold = cast(reshape(options.iou_threshold, {}), boxes.area.dtype());
   // Among integer keys, there is one below that of every score.
   Value first_keys = sorting_keys(scores);
   const Value struck_out = full(graph, Scalar::lowest(first_keys.dtype()), {});
   if (options.score_threshold) {
-    const Value wide = widen(scores);
-    const Value least = cast(reshape(*options.score_threshold, {}), wide.dtype());
-    first_keys = select(least < wide, first_keys, struck_out);
+    first_keys = select(exceeds(scores, *options.score_threshold), first_keys, struck_out);
   }
   const auto goes_on = [&](Value best, const Expr& kept) {
     const Value has_any = any(0 <= best, {0, 1});
@@ -106,13 +116,19 @@ Value non_max_suppression(Value boxes, Value scores, const Suppression& options)
   const Expr count = require_equal(graph, boxes.size(1), scores.size(2));
   boxes = broadcast(boxes, {images, count, require_equal(graph, boxes.size(2), 4)});
   scores = broadcast(scores, {images, scores.size(1), count});
-  const std::array sides{sides_of(boxes, 0, options.is_centered),
-                         sides_of(boxes, 1, options.is_centered)};
-  const Value kept = permute(kept_in_turn(sides, scores, options), {1, 2, 0});
+  std::optional<Value> candidates;
+  if (options.score_threshold) {
+    // Most boxes of a detector pass the threshold for no class, so the loop need not see them.
+    candidates = flat_nonzero(any(exceeds(scores, *options.score_threshold), {0, 1}));
+    boxes = index(boxes, std::array{*candidates}, {1}, Negative::Error);
+    scores = index(scores, std::array{*candidates}, {2}, Negative::Error);
+  }
+  const Value kept =
+      permute(kept_in_turn(rectangles_of(boxes, options.is_centered), scores, options), {1, 2, 0});
   const Value is_box = 0 <= kept;
-  return concat(
-      std::array{slice(nonzero(is_box), {1, 0, 2}), unsqueeze(masked_select(kept, is_box), {1})},
-      1);
+  Value positions = masked_select(kept, is_box);
+  if (candidates) positions = index(*candidates, std::array{positions}, {0}, Negative::Error);
+  return concat(std::array{slice(nonzero(is_box), {1, 0, 2}), unsqueeze(positions, {1})}, 1);
 }
 
 }  // namespace frit::impl::ops

@@ -53,8 +53,8 @@ TEST_F(Onnx, AnInputThatDecidesAShapeBecomesAConstant) {
 }
 
 TEST_F(Onnx, FaultsAreNamed) {
-  EXPECT_THAT([] { return onnx_model::parse(onnx_bytes("Compress")); },
-              fails_with(frit_unimplemented, "Compress (node 'y')"));
+  EXPECT_THAT([] { return onnx_model::parse(onnx_bytes("StringConcat")); },
+              fails_with(frit_unimplemented, "StringConcat (node 'y')"));
   EXPECT_THAT([] { return graph::load("no/such.onnx"); },
               fails_with(frit_invalid_graph, "cannot read no/such.onnx: No such file"));
 }

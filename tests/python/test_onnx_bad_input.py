@@ -34,14 +34,14 @@ def save_external(folder, location, **entries):
 def test_lists_all_unsupported_ops(tmp_path):
     model = parse("""
         g (float[4] x) => (float[4] y) {
-            [find] a = NonZero(x)
-            [again] b = NonZero(x)
+            [find] a = RegexFullMatch(x)
+            [again] b = RegexFullMatch(x)
             [custom] c = com.example.Magic(x)
             y = local.Inner(x)
         }
         <domain: "local", opset_import: ["" : 21]>
         Inner (p) => (q) { [deep] q = Adam(p) }""")
-    listed = r"Adam \(node 'deep'\); NonZero \(nodes 'find', 'again'\); com.example.Magic \(node 'c"
+    listed = r"Adam \(node 'deep'\); RegexFullMatch \(nodes 'find', 'again'\); com.example.Magic \("
     with pytest.raises(frit.Error, match=f"model.onnx: these ops are not supported: {listed}"):
         load(model, tmp_path)
 

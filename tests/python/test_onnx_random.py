@@ -25,14 +25,14 @@ def assert_shares(counts, probabilities):
 
 @pytest.mark.parametrize(("number", "dtype"), [(1, "f4"), (10, "f2"), (11, "f8")])
 def test_uniform(number, dtype):
-    model = one_node("RandomUniform", [], shape=[COUNT], low=2.0, high=5.0, dtype=number)
+    model = one_node("RandomUniform", [], shape=[COUNT], low=2.0, high=5.0, dtype=number, seed=0.0)
     samples = np.asarray(compile_model(model)())
     assert (samples.dtype, samples.min() >= 2, samples.max() < 5) == (dtype, True, True)
     assert_distributed(samples, lambda x: (x - 2) / 3)
 
 
 def test_normal_of_a_dynamic_shape():
-    model = one_node("RandomNormalLike", [["f", 1, 50, "n"]], mean=1.0, scale=3.0)
+    model = one_node("RandomNormalLike", [["f", 1, 50, "n"]], mean=1.0, scale=3.0, seed=0.0)
     program = compile_model(model)
     for length in 7, 2000:
         samples = program(np.zeros((1, 50, length), np.float32))
@@ -51,7 +51,7 @@ def test_nodes_and_calls_of_a_function_draw_different_numbers():
             d = local.Noise(x)
         }
         <domain: "local", opset_import: ["" : 20]>
-        Noise (x) => (y) { y = RandomUniformLike(x) }""")
+        Noise (x) => (y) { y = RandomUniformLike<seed = 1.0>(x) }""")
     draws = compile_model(model)(np.zeros(COUNT, np.float32))
     assert abs(np.corrcoef(draws) - np.eye(4)).max() < 5 / COUNT**0.5
 
@@ -65,9 +65,27 @@ def test_a_seed_repeats_its_numbers_on_every_engine():
     assert np.all(draw(1.0) != draw(1.5))
 
 
+def test_each_run_draws_afresh():
+    model = one_node("RandomUniformLike", [["f", COUNT]], seed=2.0)
+    x, first, second = np.zeros(COUNT, np.float32), compile_model(model), compile_model(model)
+    draws = [first(x) for _ in range(3)]
+    assert abs(np.corrcoef(draws) - np.eye(3)).max() < 5 / COUNT**0.5
+    np.testing.assert_array_equal([second(x) for _ in range(3)], draws)
+
+
+def test_without_a_seed_imports_differ_and_share_their_kernels(tmp_path, monkeypatch):
+    monkeypatch.setenv("FRIT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("FRIT_CACHE_MEGABYTES", "16")
+    model = one_node("RandomUniform", [], shape=[99], dtype=11)
+    first = np.asarray(compile_model(model, "cpu")())
+    entries = set(tmp_path.glob("*/*"))
+    assert np.all(first != np.asarray(compile_model(model, "cpu")()))
+    assert entries and set(tmp_path.glob("*/*")) == entries
+
+
 def test_bernoulli():
     probabilities = np.array([0, 0.01, 0.5, 0.75, 1])
-    program = compile_model(one_node("Bernoulli", [["f", "n", 5]], dtype=9))
+    program = compile_model(one_node("Bernoulli", [["f", "n", 5]], dtype=9, seed=0.0))
     draws = program(np.tile(probabilities.astype(np.float32), (COUNT, 1)))
     assert (draws.dtype, program.kernel_count) == (bool, 1)
     assert_shares(draws.sum(0), probabilities)
@@ -75,7 +93,8 @@ def test_bernoulli():
 
 def test_multinomial():
     logits = np.array([[0, 1, -np.inf, 2], [-np.inf, 900, 901, -np.inf]], np.float32)
-    draws = compile_model(one_node("Multinomial", [["f", "n", "k"]], sample_size=COUNT))(logits)
+    model = one_node("Multinomial", [["f", "n", "k"]], sample_size=COUNT, seed=0.0)
+    draws = compile_model(model)(logits)
     assert (draws.dtype, draws.shape) == (np.int32, (2, COUNT))
     counts = np.array([np.bincount(row, minlength=4) for row in draws])
     assert_shares(counts, torch.tensor(logits).double().softmax(1).numpy())

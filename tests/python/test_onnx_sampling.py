@@ -69,7 +69,7 @@ def roi_align_model(opset=20, **attributes):
 @pytest.mark.parametrize("opset", [10, 16])
 def test_roi_align(mode, samples, opset):
     model = roi_align_model(opset, mode=mode, sampling_ratio=samples)
-    check_model(model, boxes_in(2, 9, 12), boxes_in(1, 17, 6))
+    assert check_model(model, boxes_in(2, 9, 12), boxes_in(1, 17, 6)) == (1 if samples else 3)
 
 
 def test_max_roi_pool():
@@ -119,7 +119,8 @@ def test_col2im(image, block, steps, sliding):
 
 
 def test_on_a_simulated_gpu():
-    check_model(roi_align_model(sampling_ratio=2), boxes_in(2, 9, 12), where="sim:sm_90")
+    for samples in 0, 2:
+        check_model(roi_align_model(sampling_ratio=samples), boxes_in(2, 9, 12), where="sim:sm_90")
     model = one_node("GridSample", [IMAGES, ["f", "batch", 4, 5, 2]], padding_mode="reflection")
     check_model(model, [floats(2, 3, 5, 7), floats(2, 4, 5, 2)], where="sim:sm_90")
 

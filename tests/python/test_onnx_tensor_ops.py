@@ -21,6 +21,13 @@ def test_determinants(order):
     check_reference(one_node("Det", [["d", "n", order, order]]), [x], [x[:1]], tolerance=1e-12)
 
 
+@pytest.mark.parametrize("where", [None, "sim:sm_90"])
+def test_determinants_of_any_order(where):
+    calls = ([floats(2, order, order).astype(float)] for order in (0, 1, 6, 9 if where else 150))
+    model = one_node("Det", [["d", 2, "n", "n"]])
+    assert check_reference(model, *calls, tolerance=1e-10, where=where) == 4
+
+
 def test_running_logsumexp_of_any_length():
     model = one_node("LogCumSumExp", [["f", 2, "n"]], opset=29, axis=1)
     check_reference(model, [floats(2, 1)], [floats(2, 300) * 500])
@@ -75,18 +82,21 @@ def test_linear_attention_of_any_batch():
     check_reference(linear_attention(5), *calls)
 
 
+def test_linear_attention_of_any_length():
+    calls = ([floats(2, length, size) / 4 for size in (8, 4, 6)] for length in (1, 200))
+    assert check_reference(linear_attention("tokens"), *calls) == 5
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
         (one_node("Det", [["f", 2, 3]]), "sizes 2 and 3 differ"),
-        (one_node("Det", [["f", 999, 999]]), "up to 128"),
         (one_node("Pack", [["u1", 4]], opset=29, bits=99), "99 bits"),
         (one_node("Pack", [["u1", 4]], opset=29, radix=3, group_size=1 << 60), "63 bits"),
         (one_node("Unpack", [["u1", 4], np.int64(99)], opset=29, bits=3), "sizes 4 and 38"),
         (one_node("DequantizePacked", [["u1", 9]], format="gguf:q4_0", shape=[16]), "whole blocks"),
         (linear_attention(5, kv_num_heads=0), "0 key heads"),
         (linear_attention(5, update_rule="delta"), "decay and beta"),
-        (linear_attention(1 << 20), "at most 64"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

@@ -7,6 +7,7 @@ import onnx
 import pytest
 import torch
 from onnx import helper
+from onnx.reference import ReferenceEvaluator
 
 import frit
 from harness import engine
@@ -53,7 +54,7 @@ def kernels_in_loops(model):
 
 @pytest.mark.parametrize("direction", ["forward", "reverse", "bidirectional"])
 @pytest.mark.parametrize(
-    ("op", "one_way", "both_ways"), [("LSTM", 10, 15), ("GRU", 9, 14), ("RNN", 8, 12)]
+    ("op", "one_way", "both_ways"), [("LSTM", 9, 13), ("GRU", 8, 12), ("RNN", 7, 10)]
 )
 def test_directions_and_lengths(op, one_way, both_ways, direction):
     model = layer(op, direction, lengths=True)
@@ -69,6 +70,32 @@ def test_kernels_of_a_step(op, attributes, kernels):
     model = layer(op, **attributes)
     check_model(model, call(model, 9, 1), call(model, 3, 17))
     assert kernels_in_loops(model) == kernels
+    assert kernels_in_loops(layer(op, lengths=True, **attributes)) == kernels
+
+
+def test_weights_that_are_computed_from_constants_are_prepared_once():
+    model = layer("LSTM")
+    kernels = check_model(model, call(model, 2, 2))
+    model.graph.node[0].input[2] = "reordered"
+    halves = helper.make_node("Split", ["in2"], ["first", "second"], axis=1, num_outputs=2)
+    joined = helper.make_node("Concat", ["second", "first"], ["reordered"], axis=1)
+    for node in joined, halves:
+        model.graph.node.insert(0, node)
+    assert check_model(model, call(model, 4, 1), call(model, 2, 9)) == kernels
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float16, 1e-3), (np.float64, 1e-13)])
+def test_other_floats(dtype, tolerance):
+    def run(kind, runner):
+        given = [
+            each.astype(dtype).astype(kind) for each in [normal(40, 2, SIZE), *weights("LSTM", 1)]
+        ]
+        model = one_node("LSTM", [[kind, "steps", 2, SIZE], *given[1:]], hidden_size=HIDDEN)
+        return runner(model, given[0])
+
+    actual = run(dtype, lambda model, x: compile_model(model)(x))
+    expected = run(float, lambda model, x: ReferenceEvaluator(model).run(None, {"in0": x})[0])
+    np.testing.assert_allclose(actual, expected.astype(dtype), 0, tolerance, strict=True)
 
 
 def test_one_step_needs_no_loop():
@@ -78,8 +105,9 @@ def test_one_step_needs_no_loop():
 
 
 @pytest.mark.parametrize("op", GATES)
-def test_an_empty_sequence_gives_zeros(op):
-    model = layer(op, "bidirectional")
+@pytest.mark.parametrize("steps", [0, "steps"])
+def test_an_empty_sequence_gives_zeros(op, steps):
+    model = layer(op, "bidirectional", steps)
     every, *last = compile_model(model)(*call(model, 0, 3))
     assert every.shape == (0, 2, 3, HIDDEN)
     for state in last:
@@ -94,7 +122,7 @@ def test_an_empty_sequence_gives_zeros(op):
         (
             "LSTM",
             {
-                "activations": "HardSigmoid Elu Softsign sigmoid ScaledTanh Affine".split(),
+                "activations": ["HardSigmoid", "Elu", "Softsign", "tanh", "ScaledTanh", "Affine"],
                 "activation_alpha": [0.3, 0.8, 0.9, 0.5],
                 "activation_beta": [0.4, 1.2, 0.1],
             },

@@ -94,6 +94,11 @@ def test_unique_of_special_values(x):
         np.testing.assert_array_equal(got, wanted, strict=True)
 
 
+def test_slices_without_elements_are_all_equal():
+    values, first, inverse, counts = by_name("unique", few_values(3, 0), axis=0)
+    assert (values.shape, [*first], [*inverse], [*counts]) == ((1, 0), [0], [0, 0, 0], [3])
+
+
 def detections(images, classes, count):
     """Scores have ties, and some boxes have their corners swapped or no area."""
     rng = np.random.default_rng(count)
@@ -117,7 +122,7 @@ def test_non_max_suppression(centered, where):
             ((1, 2, 0), 3, 0.5, 0),
         ]
     ]
-    assert check_model(model, *calls, where=where) == (14 if where else 12)
+    assert check_model(model, *calls, where=where) == (19 if where else 15)
 
 
 def test_without_a_threshold_every_score_counts():
@@ -132,7 +137,9 @@ def test_without_a_threshold_every_score_counts():
 
 
 def test_no_boxes_at_all():
-    assert by_name("non_max_suppression", *detections(1, 2, 0), iou_threshold=0.3).shape == (0, 3)
+    for more in {}, {"score_threshold": 0.5}:
+        kept = by_name("non_max_suppression", *detections(1, 2, 0), iou_threshold=0.3, **more)
+        assert kept.shape == (0, 3)
 
 
 @pytest.mark.parametrize(
