@@ -14,21 +14,19 @@
 namespace frit::impl::onnx {
 namespace {
 
-/// The positions of the operands. Only DynamicQuantizeLSTM has the last four.
-enum RecurrentOperand : uint8_t {
-  kSequence,
-  kInputWeights,
-  kHiddenWeights,
-  kBiases,
-  kSequenceLengths,
-  kFirstHidden,
-  kFirstMemory,
-  kPeepholes,
-  kInputScale,
-  kInputZeroPoint,
-  kHiddenScale,
-  kHiddenZeroPoint,
-};
+// The positions of the operands. Only DynamicQuantizeLSTM has the last four.
+constexpr size_t kSequence = 0;
+constexpr size_t kInputWeights = 1;
+constexpr size_t kHiddenWeights = 2;
+constexpr size_t kBiases = 3;
+constexpr size_t kSequenceLengths = 4;
+constexpr size_t kFirstHidden = 5;
+constexpr size_t kFirstMemory = 6;
+constexpr size_t kPeepholes = 7;
+constexpr size_t kInputScale = 8;
+constexpr size_t kInputZeroPoint = 9;
+constexpr size_t kHiddenScale = 10;
+constexpr size_t kHiddenZeroPoint = 11;
 
 /// A name in `activations`, and how many of an alpha and a beta it takes.
 struct ActivationName {

@@ -107,7 +107,10 @@ Projection linear_projection(Value weights, std::optional<Value> bias) {
 
 std::vector<Value> lstm(Value x, Value hidden, Value memory, const RecurrentLayer& layer,
                         const LstmCell& cell) {
-  enum : uint8_t { kInput, kOutput, kForget, kCandidate };
+  constexpr int64_t kInput = 0;
+  constexpr int64_t kOutput = 1;
+  constexpr int64_t kForget = 2;
+  constexpr int64_t kCandidate = 3;
   const auto step = [&](const Gates& gates, std::span<const Value> before) {
     const auto opening = [&](int64_t gate, Value seen) {
       const Value sum = gates.sum(gate, before[0]);
@@ -124,7 +127,9 @@ std::vector<Value> lstm(Value x, Value hidden, Value memory, const RecurrentLaye
 }
 
 std::vector<Value> gru(Value x, Value hidden, const RecurrentLayer& layer, const GruCell& cell) {
-  enum : uint8_t { kUpdate, kReset, kCandidate };
+  constexpr int64_t kUpdate = 0;
+  constexpr int64_t kReset = 1;
+  constexpr int64_t kCandidate = 2;
   const auto step = [&](const Gates& gates, std::span<const Value> before) {
     const Value old = before[0];
     const Value reset = cell.gate(gates.sum(kReset, old));
