@@ -1,45 +1,83 @@
+// The thresholds come from benchmarks/far_from_hint.py. Plans differ most among short axes, and a
+// variant costs a compile, so classes are narrow for small sizes and wide for large ones.
 #include "compiler/size_classes.hpp"
 
 #include <algorithm>
 #include <bit>
 
 #include "runtime/size_binder.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl {
 namespace {
 
-/// A shorter run is not worth a compile, by the estimate of the general plan on one core.
+/// A shorter run is not worth a compile.
 constexpr double kLeastNanoseconds = 10'000;
-/// A size is near its hint if neither is more than this many times the other.
-constexpr int64_t kNearFactor = 2;
-/// Rows that are at most this long, where an input has that many of them, get kernels that know
-/// their length.
+constexpr double kLeastNanosecondsPerElement = 0.1;
+
+/// From this many rows on, all plans for a product with packed weights are about as fast. A run
+/// that spends this share of its time in such products keeps its plan.
+constexpr double kManyRows = 16;
+constexpr double kSteadyShare = 0.75;
+
+/// Where an input has that many rows, lengths up to the first bound are exact, and so are its
+/// multiples up to the second.
+constexpr int64_t kFewestExactRows = 256;
 constexpr int64_t kLongestExactRow = 16;
 constexpr int64_t kLongestRoundRow = 256;
-constexpr int64_t kFewestExactRows = 256;
 
-double estimated_nanoseconds(const Program& program, std::span<const int64_t> sizes) {
-  double total = 0;
-  for (const Launch& launch : program.launches) {
-    total += static_cast<double>(value_of(launch.elements, sizes)) * launch.cost_per_element;
-  }
-  return total;
+double nanoseconds_of(const Launch& launch, std::span<const int64_t> sizes) {
+  return static_cast<double>(value_of(launch.elements, sizes)) * launch.cost_per_element;
 }
 
-/// By slot: whether the caller gives the size, and it is more than a stride.
-std::vector<bool> has_classes(const Signature& signature) {
-  std::vector<bool> has(signature.sizes.size(), true);
-  for (const TensorSpec& input : signature.inputs) {
-    for (const Expr& stride : input.strides)
-      for_each_size(stride, [&](int slot) { has[slot] = false; });
+/// A GPU's launches count threads and not elements, so the inputs give a second estimate.
+bool is_short(const Program& program, std::span<const int64_t> sizes) {
+  double by_launches = 0;
+  for (const Launch& launch : program.launches) by_launches += nanoseconds_of(launch, sizes);
+  double by_inputs = 0;
+  for (const TensorSpec& input : program.signature.inputs) {
+    double time = kLeastNanosecondsPerElement;
+    for (const Expr& size : input.shape) time *= static_cast<double>(value_of(size, sizes));
+    by_inputs += time;
   }
-  for (const auto* specs : {&signature.inputs, &signature.outputs}) {
-    for (const TensorSpec& spec : *specs) {
-      for (const Expr& size : spec.shape) for_each_size(size, [&](int slot) { has[slot] = true; });
-    }
+  return std::max(by_launches, by_inputs) < kLeastNanoseconds;
+}
+
+/// Whether the launch multiplies many rows by packed weights, and was planned for many.
+bool is_steady(const Launch& launch, std::span<const int64_t> sizes) {
+  if (std::ranges::count(launch.buffers, BufferRef::Kind::Prepared, &BufferRef::kind) == 0) {
+    return false;
   }
-  for (const int slot : signature.computed_sizes) has[slot] = false;
-  return has;
+  const double least = kManyRows * static_cast<double>(known_divisor(launch.elements));
+  return launch.elements.is_constant() ||
+         std::min(estimate(launch.elements), static_cast<double>(value_of(launch.elements, sizes))) >= least;
+}
+
+bool is_mostly_steady(const Program& program, std::span<const int64_t> sizes) {
+  double total = 0;
+  double steady = 0;
+  for (const Launch& launch : program.launches) {
+    total += nanoseconds_of(launch, sizes);
+    if (is_steady(launch, sizes)) steady += nanoseconds_of(launch, sizes);
+  }
+  return !program.target.gpu && steady >= kSteadyShare * total;
+}
+
+/// The slots of the sizes that the caller gives, apart from those that are only strides.
+std::vector<int> slots_with_classes(const Signature& signature) {
+  std::vector<bool> has_classes(signature.sizes.size(), true);
+  const auto mark = [&](std::span<const Expr> exprs, bool has) {
+    for (const Expr& expr : exprs) for_each_size(expr, [&](int slot) { has_classes[slot] = has; });
+  };
+  for (const TensorSpec& input : signature.inputs) mark(input.strides, false);
+  for (const TensorSpec& input : signature.inputs) mark(input.shape, true);
+  for (const TensorSpec& output : signature.outputs) mark(output.shape, true);
+  for (const int slot : signature.computed_sizes) has_classes[slot] = false;
+  std::vector<int> slots;
+  for (int slot = 0; slot < std::ssize(has_classes); ++slot) {
+    if (has_classes[slot]) slots.push_back(slot);
+  }
+  return slots;
 }
 
 /// By slot: whether it is in the length of many short rows, as the 3 of a point or the 64 of a head
@@ -52,45 +90,56 @@ std::vector<bool> is_in_short_rows(const Signature& signature, std::span<const i
       if (input.strides[axis] != 1) continue;
       const int64_t length = value_of(input.shape[axis], sizes);
       const bool is_round = length % kLongestExactRow == 0 && length <= kLongestRoundRow;
-      const bool is_short = length > 0 && (length <= kLongestExactRow || is_round);
-      if (is_short && value_of(element_count(input.shape), sizes) >= length * kFewestExactRows) {
-        for_each_size(input.shape[axis], [&](int slot) { is_in[slot] = true; });
-      }
+      if (length == 0 || (length > kLongestExactRow && !is_round)) continue;
+      if (value_of(element_count(input.shape), sizes) < length * kFewestExactRows) continue;
+      for_each_size(input.shape[axis], [&](int slot) { is_in[slot] = true; });
     }
   }
   return is_in;
 }
 
-/// The power of 4 that `value` is near: 4 for 2 to 7, 16 for 8 to 31, and so on.
+/// The hint for a `value` above 1: 4 below 8, 16 below 32, 64 below 128, 512 below 2,048, and so on
+/// by factors of 16.
 int64_t coarse(int64_t value) {
-  constexpr int kMostBits = 62;
+  constexpr int kMostBits = 61;
   const auto bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(value)));
-  return int64_t{1} << std::min(bits / 2 * 2, kMostBits);
+  return int64_t{1} << (bits < 8 ? bits / 2 * 2 : std::min((bits / 4 * 4) + 1, kMostBits));
 }
 
-SizeSymbol class_of(SizeSymbol symbol, int64_t value, bool is_exact) {
-  const int64_t hint = std::clamp(symbol.hint, symbol.min, symbol.max);
-  if (value <= 0 || (value == hint && !is_exact)) return symbol;
-  if (is_exact || value == 1) {
-    symbol.min = symbol.max = symbol.hint = value;
-  } else if (hint <= 1 || value / kNearFactor >= hint || value < hint / kNearFactor) {
-    symbol.hint = std::clamp(coarse(value), symbol.min, symbol.max);
-  }
-  return symbol;
+bool is_near(int64_t value, int64_t hint) {
+  const auto [least, most] = std::minmax(value, hint);
+  if (least <= 1) return least == most;
+  if (least < 32) return most < 2 * least || coarse(value) == hint;
+  return (most - 1) / least < (least < 128 ? 4 : 8);
 }
 
 }  // namespace
 
 std::optional<SizeClass> find_size_class(const Program& program, std::span<const int64_t> sizes) {
-  if (estimated_nanoseconds(program, sizes) < kLeastNanoseconds) return std::nullopt;
+  if (is_short(program, sizes)) return std::nullopt;
   const Signature& signature = program.signature;
-  const std::vector<bool> is_classed = has_classes(signature);
   const std::vector<bool> is_exact = is_in_short_rows(signature, sizes);
   SizeClass symbols = signature.sizes;
-  for (size_t slot = 0; slot < symbols.size(); ++slot) {
-    if (is_classed[slot]) symbols[slot] = class_of(symbols[slot], sizes[slot], is_exact[slot]);
+  bool is_far = false;
+  bool has_new_one = false;
+  for (const int slot : slots_with_classes(signature)) {
+    SizeSymbol& symbol = symbols[slot];
+    const int64_t value = sizes[slot];
+    if (value <= 0 || symbol.min == symbol.max) continue;
+    const bool is_planned = is_near(value, std::clamp(symbol.hint, symbol.min, symbol.max));
+    is_far |= !is_planned || (is_exact[slot] && value > 1);
+    has_new_one |= !is_planned && value == 1;
+    if (is_exact[slot] || value == 1) {
+      symbol.min = symbol.max = symbol.hint = value;
+    } else if (!is_planned) {
+      symbol.hint = std::clamp(coarse(value), symbol.min, symbol.max);
+    }
   }
-  return symbols == signature.sizes ? std::nullopt : std::optional(std::move(symbols));
+  // An axis that has shrunk to 1, as the queries of a decoder's step do, always pays.
+  if (!is_far || symbols == signature.sizes || (!has_new_one && is_mostly_steady(program, sizes))) {
+    return std::nullopt;
+  }
+  return symbols;
 }
 
 }  // namespace frit::impl

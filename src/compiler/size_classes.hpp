@@ -18,7 +18,7 @@ namespace frit::impl {
 using SizeClass = std::vector<SizeSymbol>;  ///< By slot.
 
 /// The class of a run of `program` with these `sizes`. Nothing if the program's own plan serves:
-/// the sizes are near the hints, or the run is too short to gain.
+/// the sizes are near the hints, or the run has too little to gain.
 [[nodiscard]] std::optional<SizeClass> find_size_class(const Program& program,
                                                        std::span<const int64_t> sizes);
 

@@ -31,7 +31,6 @@ class Sizes:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.symbols: dict[sympy.Expr, str] = {}
-        self.hints: dict[sympy.Expr, int] = {}
 
     def convert(self, size: Size) -> Dim:
         if isinstance(size, int):
@@ -68,7 +67,7 @@ class Sizes:
         if expression not in self.symbols:
             name = f"s{len(self.symbols)}"
             bounds = environment.bound_sympy(expression)
-            hint = self.hints[expression] = _hint(expression, environment)
+            hint = _hint(expression, environment)
             self._graph.symbol(name, _to_int64(bounds.lower), _to_int64(bounds.upper), hint)
             self.symbols[expression] = name
         return self.symbols[expression]
