@@ -144,7 +144,7 @@ class new_tensors {
                             static_cast<frit_listing_t>(form));
 }
 
-/// A compiled graph. It never changes, and many threads may run it at once.
+/// A compiled graph, with its variants. Many threads may run it at once.
 class executable : public handle<frit_executable_t> {
  public:
   /// Arguments for a run. The names of the sizes last as long as the executable.

@@ -471,7 +471,8 @@ FRIT_API frit_status_t frit_graph_explain(frit_graph_t graph, frit_options_t opt
 
 /* ---- Executables ---------------------------------------------------------------------------- */
 
-/** A compiled graph. It never changes, and serves every size that the graph allows. */
+/** A compiled graph. It serves every size that the graph allows, and may compile variants to do so.
+ */
 typedef struct frit_executable* frit_executable_t;
 
 /** An input or an output. Along an axis of size 0 or 1, any stride fits. */

@@ -50,7 +50,8 @@ bool is_steady(const Launch& launch, std::span<const int64_t> sizes) {
   }
   const double least = kManyRows * static_cast<double>(known_divisor(launch.elements));
   return launch.elements.is_constant() ||
-         std::min(estimate(launch.elements), static_cast<double>(value_of(launch.elements, sizes))) >= least;
+         std::min(estimate(launch.elements),
+                  static_cast<double>(value_of(launch.elements, sizes))) >= least;
 }
 
 bool is_mostly_steady(const Program& program, std::span<const int64_t> sizes) {

@@ -52,6 +52,32 @@ TEST_F(Onnx, AnInputThatDecidesAShapeBecomesAConstant) {
               fails_with(frit_invalid_arguments, "has 2 inputs, but 1 are given"));
 }
 
+TEST_F(Onnx, AnExecutableFromExamplesServesOtherCalls) {
+  const onnx_model model = onnx_model::parse(onnx_bytes("Tile"));
+  EXPECT_THAT([&] { return model.compile(cpu); },
+              fails_with(frit_invalid_arguments, "depends on the value of input 'k'"));
+  const executable program = model.compile(cpu, {x, k});
+  const executable increment(cpu, graph::parse("frit 1\ninput k: i64[1]\noutput y = add(k, 1)"));
+  stream queue(cpu, stream::flags::out_of_order);
+  const submission three = increment.submit(queue, {k});
+  const tensor y = program.submit(queue, {x, three.outputs[0]}, {.after = {three.done}}).outputs[0];
+  queue.wait();
+  EXPECT_THAT(std::span(y.data<int64_t>(), y.shape()[0]), ElementsAre(5, 7, 5, 7, 5, 7));
+
+  EXPECT_THAT([&] { return program.workspace_size(queue, {x, k}); },
+              fails_with(frit_invalid_arguments, "ask the executable for the call's variant"));
+  EXPECT_EQ(program.variant(queue, {x, k}).workspace_size(queue, {x, k}), 0);
+}
+
+TEST_F(Onnx, OnlyAnInputWithAnInitializerIsOptional) {
+  const onnx_model model = onnx_model::parse(onnx_bytes("Sub"));
+  EXPECT_THAT([&] { return model.with_inputs({"k"}); },
+              fails_with(frit_invalid_arguments, "no optional input 'k'"));
+  EXPECT_THAT(model.compile(cpu).optional_inputs(), ElementsAre());
+  EXPECT_THAT([&] { return model.compile(cpu).with_inputs({"k"}); },
+              fails_with(frit_invalid_arguments, "has no optional inputs"));
+}
+
 TEST_F(Onnx, FaultsAreNamed) {
   EXPECT_THAT([] { return onnx_model::parse(onnx_bytes("Compress")); },
               fails_with(frit_unimplemented, "Compress (node 'y')"));

@@ -119,6 +119,26 @@ TEST_F(Npy, AnOnnxModelRunsAndIsSaved) {
   }
 }
 
+TEST_F(Npy, ADynamicSizeOfOneBroadcasts) {
+  write("x.npy", npy("<i2", "False", "(1,)", "\3\0"s));
+  write("other.npy", npy("<i2", "False", "(6,)", kOneToSix));
+  write("m.onnx", onnx_file("Mul", 5, 6));
+  ASSERT_EQ(frit("compile m.onnx --fix n=1 -o m.fritx"), 0) << err;
+  for (const std::string file : {"m.onnx", "m.fritx"}) {
+    ASSERT_EQ(frit("run --check --input x=x.npy --input other=other.npy " + file), 0) << err;
+    EXPECT_THAT(out, HasSubstr("y: i16[6] = [3, 6, 9, 12, ...]"));
+  }
+  EXPECT_EQ(frit("run --check m.onnx --fix n=1"), 0) << err;
+}
+
+TEST_F(Npy, TheCommandsReportTheVariantThatRuns) {
+  write("g.frit", "frit 1\nsize m\nsize n\ninput x: f32[m, n]\noutput y = sum(x, axes=[1])");
+  ASSERT_EQ(frit("run g.frit --check --dim m=1 --dim n=300000"), 0) << err;
+  EXPECT_THAT(out, HasSubstr("ran     2 kernels"));
+  EXPECT_EQ(json("bench g.frit --dim m=1 --dim n=300000")["kernels"].size(), 2);
+  EXPECT_EQ(json("explain g.frit --fix m=1 --hint n=300000")["kernels"].size(), 2);
+}
+
 TEST_F(Npy, AFileGivesAShapeToAnOnnxModel) {
   write("x.npy", npy("<i2", "False", "(6,)", kOneToSix));
   write("shape.npy", npy("<i8", "False", "(2,)", "\3\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0"s));

@@ -31,3 +31,10 @@ def kernels(caplog):
     """A function that gives the number of kernels of each region compiled so far."""
     caplog.set_level(logging.DEBUG, logger="frit")
     return lambda: [record.args[0] for record in caplog.records if record.name == "frit"]
+
+
+@pytest.fixture
+def compiles(monkeypatch, capfd):
+    """Gives how many graphs have been compiled since it was last asked."""
+    monkeypatch.setenv("FRIT_LOG", "1")
+    return lambda: capfd.readouterr().err.count("frit: compiled")

@@ -5,7 +5,6 @@ import math
 import torch
 import torch.nn.functional as F
 
-from frit._torch.placement import Placement
 from harness import check, whole
 
 
@@ -62,18 +61,13 @@ def test_a_growing_cache_compiles_twice(kernels):
     assert len(kernels()) == 2
 
 
-def test_short_rows_get_kernels_for_their_first_length_too(monkeypatch):
+def test_many_short_rows_get_kernels_for_their_length(kernels, compiles):
     def nearest(a, b):
         return (a[:, None] - b).square().sum(-1).amin(1)
 
-    launchers = []
-    compile_region = Placement.compile
-    monkeypatch.setattr(
-        Placement, "compile", lambda *args: launchers.append(compile_region(*args)) or launchers[-1]
-    )
-    shapes = [(300, 40, 3), (70, 9, 3), (300, 40, 5)]
+    shapes = [(300, 40, 3), (70, 9, 3), (310, 41, 3), (300, 40, 5)]
     check(nearest, *[(whole(n, d), whole(m, d)) for n, m, d in shapes], dynamic=True)
-    assert [launcher.kernel_count for launcher in launchers] == [2, 1]
+    assert (kernels(), compiles()) == ([2], 3)
 
 
 def test_slice_bounds_beyond_a_dynamic_size():

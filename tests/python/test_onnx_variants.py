@@ -19,13 +19,6 @@ def model_of(text, **constants):
     return model
 
 
-@pytest.fixture
-def compiles(monkeypatch, capfd):
-    """Gives how many graphs have been compiled since it was last asked."""
-    monkeypatch.setenv("FRIT_LOG", "1")
-    return lambda: capfd.readouterr().err.count("frit: compiled")
-
-
 def saved(folder, **options):
     """The base graph alone, as frit::runtime would have it."""
     frit.save(frit.Graph.load(folder / "model.onnx"), folder / "model.fritx", **options)
