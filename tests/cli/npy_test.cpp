@@ -135,8 +135,11 @@ TEST_F(Npy, TheCommandsReportTheVariantThatRuns) {
   write("g.frit", "frit 1\nsize m\nsize n\ninput x: f32[m, n]\noutput y = sum(x, axes=[1])");
   ASSERT_EQ(frit("run g.frit --check --dim m=1 --dim n=300000"), 0) << err;
   EXPECT_THAT(out, HasSubstr("ran     2 kernels"));
-  EXPECT_EQ(json("bench g.frit --dim m=1 --dim n=300000")["kernels"].size(), 2);
-  EXPECT_EQ(json("explain g.frit --fix m=1 --hint n=300000")["kernels"].size(), 2);
+  for (const char* command : {"bench g.frit --json --dim m=1 --dim n=300000",
+                              "explain g.frit --json --fix m=1 --hint n=300000"}) {
+    ASSERT_EQ(frit(command), 0) << err;
+    EXPECT_EQ(nlohmann::json::parse(out)["kernels"].size(), 2);
+  }
 }
 
 TEST_F(Npy, AFileGivesAShapeToAnOnnxModel) {
