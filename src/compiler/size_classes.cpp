@@ -20,11 +20,12 @@ constexpr double kLeastNanosecondsPerElement = 0.1;
 constexpr double kManyRows = 16;
 constexpr double kSteadyShare = 0.75;
 
-/// Where an input has that many rows, lengths up to the first bound are exact, and so are its
-/// multiples up to the second.
+/// Where an input has that many rows, every length up to the first bound is exact, and so are the
+/// round ones up to the second.
 constexpr int64_t kFewestExactRows = 256;
 constexpr int64_t kLongestExactRow = 16;
-constexpr int64_t kLongestRoundRow = 256;
+constexpr int64_t kLongestRoundRow = 64;
+constexpr int64_t kRoundMultiple = 8;
 
 double nanoseconds_of(const Launch& launch, std::span<const int64_t> sizes) {
   return static_cast<double>(value_of(launch.elements, sizes)) * launch.cost_per_element;
@@ -90,7 +91,7 @@ std::vector<bool> is_in_short_rows(const Signature& signature, std::span<const i
     for (size_t axis = 0; axis < input.shape.size(); ++axis) {
       if (input.strides[axis] != 1) continue;
       const int64_t length = value_of(input.shape[axis], sizes);
-      const bool is_round = length % kLongestExactRow == 0 && length <= kLongestRoundRow;
+      const bool is_round = length % kRoundMultiple == 0 && length <= kLongestRoundRow;
       if (length == 0 || (length > kLongestExactRow && !is_round)) continue;
       if (value_of(element_count(input.shape), sizes) < length * kFewestExactRows) continue;
       for_each_size(input.shape[axis], [&](int slot) { is_in[slot] = true; });
