@@ -30,7 +30,7 @@ Integer to_integer(const std::string& flag, const std::string& text) {
 /// An option that takes NAME=VALUE, once for each name.
 template <class Value, class Convert>
 void add_assignments(CLI::App& command, const std::string& flag, const std::string& form,
-                     std::map<std::string, Value>& values, Convert convert,
+                     std::map<std::string, Value>& values, const Convert& convert,
                      const std::string& help) {
   const auto read = [=, &values](const std::vector<std::string>& assignments) {
     for (const std::string& text : assignments) {

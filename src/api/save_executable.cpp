@@ -1,6 +1,7 @@
 // Saving executables, and the sections that every later release reads: "graph" and "options".
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "api/boundary.hpp"
@@ -52,7 +53,7 @@ std::optional<Target> known_target(std::string_view name) {
 /// The graph of a file with few weights is kept. Any other is read again for each variant.
 std::function<Graph()> graph_maker(const saved::Container& file,
                                    std::shared_ptr<const OpenFile> opened) {
-  if (static_cast<size_t>(opened->status().st_size) <= KeptFile::kLargestCopy) {
+  if (std::cmp_less_equal(opened->status().st_size, KeptFile::kLargestCopy)) {
     return [file] { return saved_graph(file); };
   }
   return [opened = std::move(opened), checksum = file.file_checksum()] {

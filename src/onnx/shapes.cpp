@@ -50,7 +50,7 @@ Expr size_or_operands(Use& use, const Expr& size, int axis) {
   const Value x = use[0];
   if (size == 0) return x.size(resolve_axis(axis, x.rank()));
   if (size.is_constant() || axis >= x.rank() || provably_lt(0, size)) return size;
-  const Expr own = x.size(axis);
+  Expr own = x.size(axis);
   if (floor_div(own, size) * size == own) return size;  // Where one is 0, so is the other.
   // A formula could follow the rule, but would hide which sizes are equal, and products need that.
   const std::string fact = fmt::format("size {} is not a 0 that stands for {}", size, own);
