@@ -51,7 +51,10 @@ GRAPHS: dict[str, tuple[str, list[Sizes]]] = {
             for sizes in [(1, 900, 900), (900, 900, 1), (5, 3000, 6), (100, 20, 300), (2000, 5, 7)]
         ],
     ),
-    "attention": (ATTENTION, [{"m": m, "n": n} for m, n in [(1, 2000), (5, 300), (20, 20), (700, 9)]]),
+    "attention": (
+        ATTENTION,
+        [{"m": m, "n": n} for m, n in [(1, 2000), (5, 300), (20, 20), (700, 9)]],
+    ),
 }
 
 
@@ -61,9 +64,13 @@ def graph_of(statements: str) -> frit.Graph:
     return frit.Graph.parse("frit 1" + statements)
 
 
+def shape_of(parameter: frit.Parameter, sizes: Sizes) -> list[int]:
+    return [n if isinstance(n, int) else sizes[str(n)] for n in parameter.shape]
+
+
 def microseconds(run: Callable[[], Any]) -> float:
     """The least time of a call in one block of calls."""
-    times = []
+    times: list[float] = []
     deadline = time.thread_time() + BLOCK_S
     while (start := time.thread_time()) < deadline or len(times) < 2:
         run()
@@ -89,7 +96,7 @@ def race(name: str) -> list[float]:
         inputs = [
             frozen[each.name]
             if each.name in frozen
-            else random.standard_normal([sizes.get(str(n), n) for n in each.shape], np.float32)
+            else random.standard_normal(shape_of(each, sizes), np.float32)
             for each in classed.inputs
         ]
         hinted = frit.Executable(graph, frozen=frozen, hints=sizes)
@@ -98,7 +105,9 @@ def race(name: str) -> list[float]:
         right, with_classes, without = map(statistics.median, zip(*rounds, strict=True))
         ratios.append(with_classes / right)
         place = " ".join(f"{symbol}={size}" for symbol, size in sizes.items())
-        print(f"{name:16}{place:22}{right:10.1f}{ratios[-1]:10.2f}{without / right:10.2f}", flush=True)
+        print(
+            f"{name:16}{place:22}{right:10.1f}{ratios[-1]:10.2f}{without / right:10.2f}", flush=True
+        )
     return ratios
 
 
