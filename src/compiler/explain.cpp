@@ -138,7 +138,10 @@ std::vector<const ScheduledKernel*> launched(const Schedule& schedule) {
 /// Adds the kernels and the refusals of one piece after another to an explanation.
 class Describer {
  public:
-  Describer(const Graph& source, std::span<const int64_t> sizes) : source_(source), sizes_(sizes) {}
+  Describer(const Graph& source, const Steps& steps, std::span<const int64_t> sizes)
+      : source_(source), sizes_(sizes) {
+    note_moves(steps);
+  }
 
   void add(const Piece& piece, const Schedule& schedule) {
     const fusion::Plan& plan = schedule.plan;
@@ -199,6 +202,21 @@ class Describer {
     return kernel;
   }
 
+  void note_moves(const Steps& steps) {
+    for (const auto& [kind] : steps) {
+      if (const auto* append = std::get_if<step::Append>(&kind)) {
+        moves_[append->from].push_back(append->to);
+      } else if (const auto* swap = std::get_if<step::Swap>(&kind)) {
+        moves_[swap->first].push_back(swap->second);
+      } else if (const auto* loop = std::get_if<step::Loop>(&kind)) {
+        note_moves(loop->body);
+      } else if (const auto* branch = std::get_if<step::Branch>(&kind)) {
+        note_moves(branch->if_positive);
+        note_moves(branch->otherwise);
+      }
+    }
+  }
+
   void note_read(const BufferRef& place, Explanation::Kernel& kernel) {
     if (place.kind == BufferRef::Kind::Input) {
       kernel.inputs.push_back(source_.inputs()[place.position].name);
@@ -214,6 +232,8 @@ class Describer {
       return;
     }
     variable_writers_[place.position].push_back(number());
+    for (const int variable : moves_[place.position])
+      variable_writers_[variable].push_back(number());
     explanation.refusals.push_back(
         {kernel.ops.back(), number(), "a branch, a loop or a computed size comes before its use"});
   }
@@ -221,6 +241,7 @@ class Describer {
   const Graph& source_;
   std::span<const int64_t> sizes_;
   std::map<int, std::vector<int>> variable_writers_;
+  std::map<int, std::vector<int>> moves_;  ///< By variable: where steps pass its contents on to.
   // Within the current piece.
   std::map<BufferId, Writer> writers_;
   std::map<NodeId, int> passed_on_;
@@ -228,7 +249,7 @@ class Describer {
 
 Explanation describe(const Graph& source, const ScheduledProgram& program,
                      std::span<const int64_t> sizes) {
-  Describer describer(source, sizes);
+  Describer describer(source, program.steps, sizes);
   for (size_t piece = 0; piece < program.pieces.size(); ++piece) {
     describer.add(program.pieces[piece], program.schedules[piece]);
   }

@@ -138,8 +138,10 @@ void PieceCutter::release_operands(NodeId user) {
 std::vector<NodeId> PieceCutter::unstored_values_for(NodeId opener, NodeId end) const {
   std::vector<NodeId> values;
   for (NodeId id = opener; id <= end; ++id) {
-    // The first value of a carried one is written straight to its variable.
-    if (!live_[id] || source_[id].is<prim::Carried>()) continue;
+    // What this loop starts with is written straight to its variables. An inner one may never
+    // start.
+    const bool starts_loop = source_[id].is<prim::Carried>() && source_[id].operands[0] == opener;
+    if (!live_[id] || starts_loop) continue;
     for (const NodeId operand : source_[id].operands) {
       const NodeId value = viewed(operand);
       if (value < opener && is_pending(value)) values.push_back(value);

@@ -311,7 +311,10 @@ std::vector<bool> Graph::live_nodes() const {
   for (NodeId id = node_count(); id-- > 0;) {
     const Node& node = nodes_[id];
     const NodeId scope = scopes_.scope_of(id);
-    if (node.is<prim::Require>()) live[id] = scope == Scopes::kOutermost || live[scope];
+    if (const auto* requirement = node.as<prim::Require>()) {
+      const bool is_checked_before_run = required_.contains(requirement->nonnegative);
+      live[id] = !is_checked_before_run && (scope == Scopes::kOutermost || live[scope]);
+    }
     if (!live[id]) continue;
     for (const NodeId operand : node.operands) live[operand] = true;
     if (scopes_.has_control()) for_each_expr(node, keep_definers);

@@ -90,7 +90,9 @@ bool same_strides(Inspected a, Inspected b) {
 }
 
 std::string to_string(Inspected value) {
-  const std::string type = to_string(value.graph()[value.id()].type);
+  const Node& node = value.graph()[value.id()];
+  if (!is_tensor(node)) return std::string(primitive_name(node));
+  const std::string type = to_string(node.type);
   return value.device().empty() ? type : fmt::format("{} on {}", type, value.device());
 }
 

@@ -9,6 +9,7 @@
 #include "helpers/check_graph.hpp"
 #include "helpers/errors.hpp"
 #include "helpers/graphs.hpp"
+#include "ops/registry.hpp"
 #include "reference/evaluate.hpp"
 #include "runtime/executable.hpp"
 #include "text/parse.hpp"
@@ -17,9 +18,9 @@
 namespace frit::impl::testing {
 namespace {
 
+using reference::HostTensor;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using reference::HostTensor;
 
 HostTensor integer(double value) {
   return tensor_of(DType::I64, {}, {value});
@@ -197,6 +198,93 @@ TEST(Control, LoopsAndBranchesNest) {
             0);
 }
 
+TEST(Control, AValueThatAnInnerLoopStartsWithOutlastsAnOuterLoopThatNeverRuns) {
+  EXPECT_EQ(kernels_of(R"(
+    size n
+    input k: i64[]
+    input x: i32[n]
+    squares = mul(x, x)
+    times = measure(k, name=m)
+    outer = loop(count=m)
+      inner = loop(count=2)
+        part = carry(inner, squares)
+      doubled = end_loop(inner, add(part, part))
+    output all = end_loop(outer, doubled)
+    output after = add(squares, 1))",
+                       with_k({0, 2})),
+            7);
+}
+
+TEST(Control, ARequirementOfTheWholeGraphReplacesThatOfASubgraph) {
+  EXPECT_EQ(kernels_of(R"(
+    size n
+    input x: i32[n]
+    body = loop(count=2)
+    output all = end_loop(body, pick(x, axis=0, index=3))
+    output one = pick(x, axis=0, index=3))",
+                       {{.sizes = {{"n", 4}}}}),
+            3);
+}
+
+TEST(Control, ScalarsAndTypesThatKernelsLackAreCarried) {
+  EXPECT_EQ(kernels_of(R"(
+    size n
+    scalar k: i64
+    input packed: i4[n, 3]
+    input pairs: c128[n]
+    times = measure(k, name=m)
+    body = loop(counter=t, count=m)
+      total = carry(body, k)
+      nibbles = carry(body, packed)
+      turned = carry(body, pairs)
+      flipped = select(lt(cast(nibbles, dtype=i64), total), flip(nibbles, axes=[1]), nibbles)
+    sum, last, twice, all = end_loop(body, add(total, k), flipped, conj(turned), turned)
+    output sum
+    output last
+    output twice
+    output all)",
+                       with_k({0, 1, 3})),
+            13);
+}
+
+TEST(Control, AnOutputOfAComputedSizeHasItsStrides) {
+  const Executable executable(compile(graph_of(R"(
+    input k: i64[]
+    length = measure(k, name=n)
+    output y = reshape(arange(stop=2 * n), shape=[n, 2]) strides=[-1, n + 1])"),
+                                      {}),
+                              cpu_device());
+  const std::vector<Tensor> made = run_with(executable, 3);
+  EXPECT_THAT(made[0].ref().strides, ElementsAre(-1, 4));
+  const auto* first = static_cast<const int64_t*>(made[0].ref().data);
+  EXPECT_THAT(std::span(first - 2, 3), ElementsAre(4, 2, 0));
+  EXPECT_THAT(std::span(first + 2, 3), ElementsAre(5, 3, 1));
+}
+
+TEST(Control, AnExplanationFollowsValuesThroughALoop) {
+  const Explanation explanation = explain(graph_of(R"(
+    input x: f32[4]
+    body = loop(count=3)
+      h = carry(body, x)
+    last, all = end_loop(body, exp(h), sum(h))
+    output y = neg(all))"),
+                                          {});
+  const std::vector<int>& sources = explanation.kernels.back().reads_from;
+  ASSERT_EQ(sources.size(), 1);
+  EXPECT_THAT(explanation.kernels[sources.front()].within, ElementsAre("loop 'body'"));
+}
+
+TEST(Control, ARefusedOpLeavesItsSubgraphOpen) {
+  Graph graph = graph_of("input x: f32[4]\nbody = loop(count=3)\nh = carry(body, x)");
+  const NodeId carried = graph.node_count() - 1;
+  const std::vector<NodeId> wrong{carried - 1, graph.cast(carried, DType::I32)};
+  EXPECT_THAT(error_message([&] { std::ignore = ops::apply(graph, "end_loop", wrong, {}); }),
+              HasSubstr("end_loop(body: loop, "));
+  const std::vector<NodeId> right{carried - 1, graph.map(Op::Neg, {carried})};
+  graph.add_output("y", ops::apply(graph, "end_loop", right, {}).front());
+  EXPECT_EQ(checked_kernel_count(graph), 3);
+}
+
 TEST(Control, AStackMayHaveSizesThatItsLoopComputes) {
   EXPECT_EQ(kernels_of(R"(
     size n
@@ -293,8 +381,9 @@ TEST(Control, AComputedSizeOutOfRangeNamesItsNode) {
     length = measure(k, name=n)
     output square = full(shape=[n, n], value=1, dtype=f32))";
   EXPECT_EQ(run_error(kGraph, -3), "length: the computed size n must be at least 0, but is -3");
-  EXPECT_THAT(run_error(kGraph, 1 << 30),
-              HasSubstr("square: the shape [n, n] is too large: a value has at most 2^48 elements"));
+  EXPECT_THAT(
+      run_error(kGraph, 1 << 30),
+      HasSubstr("square: the shape [n, n] is too large: a value has at most 2^48 elements"));
 }
 
 TEST(Control, AStackedValueKeepsItsShape) {
@@ -322,8 +411,9 @@ TEST(Control, MisuseIsRefused) {
   EXPECT_THAT(error("other = otherwise(body, x)"), HasSubstr("must be the 'branch'"));
   EXPECT_THAT(build_error("input x: f32[4]\nbody = loop()\noutput y = end_loop(body, x)"),
               HasSubstr("it would never end"));
-  EXPECT_THAT(build_error("size n\ninput x: i64[n]\ninput k: i64[]\nm = prim.measure(k, sizes=[n])"),
-              HasSubstr("it cannot define size n, which is already in use"));
+  EXPECT_THAT(
+      build_error("size n\ninput x: i64[n]\ninput k: i64[]\nm = prim.measure(k, sizes=[n])"),
+      HasSubstr("it cannot define size n, which is already in use"));
 
   std::string nested;
   for (int depth = 0; depth <= kMaxSubgraphDepth; ++depth) {
