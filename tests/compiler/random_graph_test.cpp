@@ -1,5 +1,6 @@
 // FRIT_TEST_SEED sets the first seed, and FRIT_TEST_COUNT the number of graphs. Each is a test of
 // its own, and each runs at 4, 8 and 16 lanes, or with FRIT_TEST_WIDTHS=1 at one of them.
+// A fifth as many graphs again have loops, branches or computed sizes.
 #include "helpers/random_graph.hpp"
 
 #include <gtest/gtest.h>
@@ -14,6 +15,7 @@
 
 #include "helpers/random.hpp"
 #include "symbolic/bounds.hpp"
+#include "text/parse.hpp"
 #include "text/print.hpp"
 
 namespace frit::impl::testing {
@@ -24,9 +26,11 @@ uint64_t number_from_environment(const char* name, uint64_t otherwise) {
   return text == nullptr ? otherwise : std::stoull(text);
 }
 
-auto seeds() {
+/// One in `rarity` of the count.
+auto seeds(uint64_t rarity = 1) {
   const uint64_t first = number_from_environment("FRIT_TEST_SEED", 0);
-  return ::testing::Range(first, first + number_from_environment("FRIT_TEST_COUNT", 300));
+  const uint64_t count = number_from_environment("FRIT_TEST_COUNT", 300);
+  return ::testing::Range(first, first + ((count + rarity - 1) / rarity));
 }
 
 /// Most of those that can be frozen.
@@ -62,6 +66,22 @@ class RandomGraph : public ::testing::TestWithParam<uint64_t> {
                               GetParam(), text::print(subject.graph));
   }
 
+  static void check(const RandomCase& subject) {
+    describe(subject);
+    std::vector<CompileOptions> options;
+    Random random(GetParam());
+    for (const Target& target : targets_of_each_width()) {
+      options.push_back({.target = on_another_machine(target, random),
+                         .candidate = random.one_of<size_t>({0, 0, 0, 1, 2})});
+    }
+    options[GetParam() / 3 % 3].frozen_inputs = inputs_to_freeze(subject.graph, GetParam());
+    if (GetParam() % 4 == 0) options.push_back({.fuse = false});
+    if (number_from_environment("FRIT_TEST_WIDTHS", 3) == 1) {
+      options = {random.pick(options)};
+    }
+    checked_kernel_count(subject.graph, subject.trials, options);
+  }
+
   void SetUp() override {
     description.clear();
     struct sigaction action{};
@@ -85,20 +105,16 @@ class RandomGraph : public ::testing::TestWithParam<uint64_t> {
 };
 
 TEST_P(RandomGraph, AgreesWithTheReference) {
-  const RandomCase subject = random_case(GetParam());
-  describe(subject);
-  std::vector<CompileOptions> options;
-  Random random(GetParam());
-  for (const Target& target : targets_of_each_width()) {
-    options.push_back({.target = on_another_machine(target, random),
-                       .candidate = random.one_of<size_t>({0, 0, 0, 1, 2})});
-  }
-  options[GetParam() / 3 % 3].frozen_inputs = inputs_to_freeze(subject.graph, GetParam());
-  if (GetParam() % 4 == 0) options.push_back({.fuse = false});
-  if (number_from_environment("FRIT_TEST_WIDTHS", 3) == 1) {
-    options = {random.pick(options)};
-  }
-  checked_kernel_count(subject.graph, subject.trials, options);
+  check(random_case(GetParam()));
+}
+
+class RandomGraphWithControl : public RandomGraph {};
+
+TEST_P(RandomGraphWithControl, AgreesWithTheReference) {
+  const RandomCase subject = random_case_with_control(GetParam());
+  check(subject);
+  const std::string printed = text::print(subject.graph);
+  EXPECT_EQ(text::print(text::parse(printed)), printed);
 }
 
 TEST(RandomGraphs, HaveEveryType) {
@@ -114,6 +130,8 @@ TEST(RandomGraphs, HaveEveryType) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, RandomGraph, seeds(), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Seeded, RandomGraphWithControl, seeds(5),
+                         ::testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace frit::impl::testing

@@ -1,6 +1,7 @@
 #include "fuzz/exercise.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -15,6 +16,7 @@
 #include "reference/compare.hpp"
 #include "reference/evaluate.hpp"
 #include "runtime/executable.hpp"
+#include "support/interrupt.hpp"
 #include "text/parse.hpp"
 #include "text/print.hpp"
 
@@ -35,7 +37,8 @@ void check_round_trip(const std::string& text) {
 
 std::vector<NamedSize> small_sizes(const Graph& graph, Random& random) {
   std::vector<NamedSize> sizes;
-  for (const SizeSymbol& symbol : graph.sizes()) {
+  for (int slot = 0; const SizeSymbol& symbol : graph.sizes()) {
+    if (graph.scopes().definer_of(slot++)) continue;
     const int64_t wanted = std::clamp(random.below(20), symbol.min, symbol.max);
     sizes.push_back({symbol.name, checked_mul(ceil_div(wanted, symbol.divisor), symbol.divisor)});
   }
@@ -62,28 +65,65 @@ double work_of(const Graph& graph, std::span<const int64_t> sizes) {
   return work;
 }
 
+/// A kernel cannot be stopped, so a measured size counts as its bound. The other computed ones grow
+/// only from one iteration to the next.
+std::vector<int64_t> worst_sizes(const Graph& graph, std::span<const int64_t> sizes) {
+  constexpr int64_t kTypical = 4;
+  constexpr int64_t kTooLarge = 1 << 20;
+  std::vector<int64_t> values(sizes.begin(), sizes.end());
+  for (int slot = 0; slot < std::ssize(values); ++slot) {
+    const std::optional<NodeId> definer = graph.scopes().definer_of(slot);
+    if (!definer) continue;
+    const int64_t most = graph[*definer].is<prim::Measure>() ? kTooLarge : kTypical;
+    values[slot] = std::min(graph.sizes()[slot].max, most);
+  }
+  return values;
+}
+
 /// Whether floats are only moved, so that every correct evaluation gives the same results.
 bool is_exact(const Graph& graph) {
   for (NodeId id = 0; id < graph.node_count(); ++id) {
     const Node& node = graph[id];
     const bool only_moves = node.operands.empty() || node.is<prim::View>() ||
-                            node.is<prim::Concat>() || node.is<prim::Gather>();
+                            node.is<prim::Concat>() || node.is<prim::Gather>() || is_control(node);
     if (is_float(real_type(node.type.dtype)) && !only_moves) return false;
   }
   return true;
 }
 
+/// While it lasts, a loop that goes on for long is refused, in a run or in the reference.
+class Deadline {
+ public:
+  explicit Deadline(bool is_needed) {
+    if (is_needed) set_interrupt_check({refuse_if_late, this});
+  }
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline() { set_interrupt_check({}); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static int refuse_if_late(void* self) {
+    require(Clock::now() < static_cast<Deadline*>(self)->end_, Status::RuntimeError,
+            "the run takes too long");
+    return 0;
+  }
+
+  Clock::time_point end_ = Clock::now() + std::chrono::milliseconds(200);
+};
+
 void run_and_compare(const Graph& graph, const Program& program, Random& random) {
   const std::vector<NamedSize> named = small_sizes(graph, random);
   const std::vector<const TensorRef*> none(graph.inputs().size());
   const SizeValues sizes = SizeBinder(program.signature).suggest(none, named);
-  if (work_of(graph, sizes) > kMostRunElements) return;
+  if (work_of(graph, worst_sizes(graph, sizes)) > kMostRunElements) return;
 
   const Executable executable(program, cpu_device());
   GuardedAllocator allocator(random.one_of({Guard::Before, Guard::After}), kMostBlockBytes);
   const RunContext context{.allocator = &allocator};
   std::vector<Tensor> tensors;
-  tensors.reserve(graph.inputs().size() + graph.outputs().size());
+  tensors.reserve(graph.inputs().size());
   const auto allocate = [&](const TensorSpec& spec) {
     return tensors.emplace_back(executable.allocate(spec, sizes, context)).ref();
   };
@@ -97,17 +137,14 @@ void run_and_compare(const Graph& graph, const Program& program, Random& random)
                           });
     values.push_back(api::dense_copy(inputs.back()));
   }
-  std::vector<TensorRef> outputs;
-  for (const TensorSpec& spec : program.signature.outputs) {
-    outputs.push_back(spec.reuses ? inputs[*spec.reuses] : allocate(spec));
-  }
-  executable.run(inputs, outputs, named, context);
+  const Deadline deadline(graph.scopes().has_control());
+  const std::vector<Tensor> outputs = executable.run_and_allocate(inputs, named, context);
 
   const std::vector<reference::HostTensor> expected = reference::evaluate(graph, sizes, values);
   if (!is_exact(graph)) return;
   for (size_t position = 0; position < outputs.size(); ++position) {
     const reference::Comparison comparison =
-        reference::compare(api::dense_copy(outputs[position]), expected[position]);
+        reference::compare(api::dense_copy(outputs[position].ref()), expected[position]);
     insist(comparison.passed(), to_string(comparison));
   }
 }

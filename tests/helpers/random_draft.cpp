@@ -111,6 +111,10 @@ Expr Draft::any_size(int64_t limit) {
     const Expr size = formula_of(random_.pick(lengths_));
     if (least(size) >= 0 && most(size) <= limit) return lengths_.emplace_back(size);
   }
+  if (graph_.scopes().has_control()) {  // Only the scenarios of the trials have inputs.
+    const Expr size = lengths_.empty() ? Expr(limit + 1) : random_.pick(lengths_);
+    return most(size) <= limit ? size : short_size(limit);
+  }
   std::vector<int64_t> values(sizes_.size());
   for (int64_t& value : values) value = short_size(limit);
   return lengths_.emplace_back(add_symbol(values));
@@ -190,7 +194,7 @@ Strides Draft::input_strides(const Shape& shape, bool may_overlap) {
   for (Expr& stride : strides) {
     if (may_overlap && random_.one_in(2)) stride = random_.one_of({0, 0, 1});
     if (random_.one_in(6)) stride = -stride;
-    if (sizes_.size() == 1 || !random_.one_in(5)) continue;
+    if (sizes_.size() == 1 || graph_.scopes().has_control() || !random_.one_in(5)) continue;
     std::vector<int64_t> values;
     for (const Sizes& sizes : sizes_) values.push_back(evaluate(stride, sizes));
     stride = add_symbol(values);
@@ -199,6 +203,9 @@ Strides Draft::input_strides(const Shape& shape, bool may_overlap) {
 }
 
 Value Draft::add_input(const TensorType& type, double bound, const MakeElement& make_element) {
+  if (!graph_.scopes().open().empty() || has_computed_sizes(type.shape)) {
+    return {repeated_constant(type, make_element), bound};
+  }
   const std::string name = fmt::format("x{}", graph_.inputs().size());
   const bool may_overlap = random_.one_in(8);
   const Value value{graph_.add_input(name, type, input_strides(type.shape, may_overlap)), bound};
@@ -211,6 +218,20 @@ Value Draft::add_input(const TensorType& type, double bound, const MakeElement& 
     trials_[trial].inputs.emplace(name, std::move(tensor));
   }
   return value;
+}
+
+// It stands in for an input where there can be none.
+NodeId Draft::repeated_constant(const TensorType& type, const MakeElement& make_element) {
+  constexpr int64_t kLength = 22;
+  reference::HostTensor table(type.dtype, {kLength});
+  for (int64_t position = 0; position < kLength; ++position) {
+    table.set(position, make_element(sizes_.front()));
+  }
+  Expr position = random_.below(kLength);
+  for (const Expr& index : identity_index(type.shape)) position = (5 * position) + index;
+  const NodeId source =
+      graph_.constant({type.dtype, {kLength}}, {table.bytes().begin(), table.bytes().end()});
+  return graph_.add(prim::View{{floor_mod(position, kLength)}}, {source}, type);
 }
 
 Value Draft::any_input(const TensorType& type) {
@@ -232,8 +253,9 @@ Value Draft::wild_input(const TensorType& type) {
 }
 
 Value Draft::index_input(const Shape& shape, const Expr& size) {
+  const Expr limit = graph_.scopes().has_control() ? least(size) : size;
   return add_input({DType::I64, shape}, static_cast<double>(most(size)), [&](const Sizes& sizes) {
-    return Scalar::from_int(DType::I64, random_.below(evaluate(size, sizes)));
+    return Scalar::from_int(DType::I64, random_.below(evaluate(limit, sizes)));
   });
 }
 
@@ -241,11 +263,69 @@ Value Draft::pick() {
   return random_.one_in(3) ? random_.pick(kept_) : kept_.back();
 }
 
+bool Draft::has_computed_sizes(const Shape& shape) const {
+  return std::ranges::any_of(
+      shape, [&](const Expr& size) { return graph_.scopes().has_computed_sizes(size); });
+}
+
+Draft::Mark Draft::mark() const {
+  return {kept_.size(), lengths_.size(), static_cast<int>(graph_.sizes().size())};
+}
+
+void Draft::forget_since(const Mark& mark) {
+  kept_.resize(mark.kept_count);
+  lengths_.resize(mark.length_count);
+}
+
+TensorType Draft::known_before(const Mark& mark, TensorType type) const {
+  for (Expr& size : type.shape) {
+    bool is_later = false;
+    for_each_size(size, [&](int slot) { is_later |= slot >= mark.size_count; });
+    if (is_later) size = std::min<int64_t>(most(size), 2);
+  }
+  return type;
+}
+
+bool Draft::may_compute_sizes() const {
+  constexpr size_t kMostScenarios = 100;
+  constexpr size_t kMostSizes = 16;
+  constexpr NodeId kMostNodes = 150;
+  return sizes_.size() <= kMostScenarios && graph_.sizes().size() <= kMostSizes &&
+         graph_.node_count() <= kMostNodes && graph_.scopes().open().size() < 3;
+}
+
+bool Draft::is_unknown(const Expr& size) const {
+  bool is_found = false;
+  for_each_size(size, [&](int slot) {
+    is_found |= graph_.scopes().definer_of(slot) && !known_computed_slots_.contains(slot);
+  });
+  return is_found;
+}
+
+void Draft::add_computed(const Expr& symbol,
+                         const std::function<std::vector<int64_t>(const Evaluate&)>& possible) {
+  if (symbol.is_constant()) return;  // Its bounds leave it one value.
+  const int slot = symbol.as_atom()->slot;
+  std::vector<Sizes> others;
+  for (Sizes& sizes : sizes_) {
+    sizes.resize(graph_.sizes().size());
+    const std::vector<int64_t> values =
+        possible([&](const Expr& size) { return evaluate(size, sizes); });
+    for (const int64_t value : std::set(values.begin(), values.end())) {
+      if (value != values.front()) others.emplace_back(sizes)[slot] = value;
+    }
+    sizes[slot] = values.front();
+  }
+  sizes_.insert(sizes_.end(), others.begin(), others.end());
+  known_computed_slots_.insert(slot);
+  lengths_.push_back(symbol);
+}
+
 void Draft::add_output(const Value& value, std::optional<NodeId> reused_input) {
   const std::string name = fmt::format("y{}", graph_.outputs().size());
   if (reused_input) {
     graph_.add_update(name, value.node, *reused_input);
-  } else if (random_.one_in(3) && !is_packed(dtype(value))) {
+  } else if (random_.one_in(3) && !is_packed(dtype(value)) && !has_computed_sizes(shape(value))) {
     graph_.add_output(name, value.node, permuted_strides(shape(value), random_.one_in(3)));
   } else {
     graph_.add_output(name, value.node);

@@ -1,11 +1,13 @@
 // A random graph in the making. The sizes of its trials are chosen as it grows, so each step knows
-// the numbers behind a symbolic shape.
+// the numbers behind a symbolic shape. A *scenario* is a value for each size. There is one for each
+// trial, and more for the values that computed sizes might take.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +42,15 @@ struct Value {
 
 class Draft {
  public:
+  /// Gives the value of a size in one scenario.
+  using Evaluate = std::function<int64_t(const Expr& size)>;
+  /// How much was on offer when a subgraph began.
+  struct Mark {
+    size_t kept_count = 0;
+    size_t length_count = 0;
+    int size_count = 0;
+  };
+
   explicit Draft(uint64_t seed);
 
   [[nodiscard]] Random& random() { return random_; }
@@ -50,7 +61,7 @@ class Draft {
   NodeId apply(std::string_view op, const std::vector<NodeId>& operands,
                const ops::Attributes& attributes = {});
 
-  /// Over all trials.
+  /// Over all scenarios.
   [[nodiscard]] int64_t least(const Expr& size) const;
   [[nodiscard]] int64_t most(const Expr& size) const;
   /// Whether a tensor of this shape is quick enough to check.
@@ -74,6 +85,19 @@ class Draft {
   /// The inputs whose elements do not share memory.
   [[nodiscard]] const std::vector<Value>& writable_inputs() const { return writable_inputs_; }
 
+  [[nodiscard]] Mark mark() const;
+  /// Withdraws the values and the sizes of a subgraph that ends.
+  void forget_since(const Mark& mark);
+  /// `type` with small constants in place of the sizes that were computed since `mark`.
+  [[nodiscard]] TensorType known_before(const Mark& mark, TensorType type) const;
+  /// Whether the graph still has room for a branch, a loop or a measure.
+  [[nodiscard]] bool may_compute_sizes() const;
+  /// Whether `size` has a symbol that `add_computed` has not been told of.
+  [[nodiscard]] bool is_unknown(const Expr& size) const;
+  /// Offers a new symbol that the run computes, and takes the values that it might have.
+  void add_computed(const Expr& symbol,
+                    const std::function<std::vector<int64_t>(const Evaluate&)>& possible);
+
   void add_output(const Value& value, std::optional<NodeId> reused_input = {});
   [[nodiscard]] RandomCase finish() &&;
 
@@ -81,6 +105,7 @@ class Draft {
   using Sizes = std::vector<int64_t>;  ///< By slot.
   using MakeElement = std::function<Scalar(const Sizes& sizes)>;
 
+  [[nodiscard]] bool has_computed_sizes(const Shape& shape) const;
   Expr add_symbol(const std::vector<int64_t>& value_in_each_trial);
   Expr formula_of(const Expr& size);
   Shape first_shape();
@@ -88,11 +113,13 @@ class Draft {
   Strides permuted_strides(const Shape& shape, bool with_gaps);
   Strides input_strides(const Shape& shape, bool may_overlap);
   Value add_input(const TensorType& type, double bound, const MakeElement& make_element);
+  NodeId repeated_constant(const TensorType& type, const MakeElement& make_element);
 
   Random random_;
   Graph graph_;
   int64_t element_limit_;
-  std::vector<Sizes> sizes_;   ///< By trial.
+  std::vector<Sizes> sizes_;  ///< By scenario. The first ones are those of the trials.
+  std::set<int> known_computed_slots_;
   std::vector<Expr> lengths_;  ///< What `any_size` has given, other than constants.
   std::vector<Trial> trials_;
   std::vector<Value> kept_;
@@ -114,6 +141,12 @@ class Draft {
 [[nodiscard]] std::optional<Value> random_contraction(Draft& draft, const Value& x);
 [[nodiscard]] std::optional<Value> random_convolution(Draft& draft, const Value& x);
 [[nodiscard]] std::optional<Value> random_attention(Draft& draft, const Value& x);
+[[nodiscard]] std::optional<Value> random_measure(Draft& draft, const Value& x);
+[[nodiscard]] std::optional<Value> random_branch(Draft& draft, const Value& x);
+[[nodiscard]] std::optional<Value> random_loop(Draft& draft, const Value& x);
+
+/// Takes from 1 to `most_steps` steps of any kind.
+void grow_with_control(Draft& draft, int64_t most_steps);
 
 /// An exact value of this type: an earlier one, a new input, a constant or a broadcast.
 [[nodiscard]] Value operand_of_type(Draft& draft, const TensorType& type);

@@ -23,6 +23,8 @@ constexpr std::array kContractingSteps{
     random_convolution, random_attention,   random_attention,
 };
 
+constexpr std::array kControlSteps{random_measure, random_branch, random_loop, random_loop};
+
 bool take_step(Draft& draft, std::optional<Value> (*step)(Draft&, const Value&)) {
   draft.graph().set_label(fmt::format("step{}", draft.kept().size()));
   const std::optional<Value> result = step(draft, draft.pick());
@@ -62,7 +64,35 @@ void add_update(Draft& draft) {
   draft.add_output(value, input.node);
 }
 
+RandomCase with_outputs(Draft draft) {
+  draft.add_output(draft.kept().back());
+  while (draft.random().one_in(2)) draft.add_output(draft.random().pick(draft.kept()));
+  if (!draft.writable_inputs().empty() && draft.random().one_in(4)) add_update(draft);
+  return std::move(draft).finish();
+}
+
 }  // namespace
+
+void grow_with_control(Draft& draft, int64_t most_steps) {
+  Random& random = draft.random();
+  for (int64_t steps = random.between(1, most_steps); steps > 0; --steps) {
+    if (random.one_in(5)) {
+      take_step(draft, random.pick(kControlSteps));
+    } else {
+      take_step(draft, random.one_in(12) ? random.pick(kContractingSteps) : random.pick(kSteps));
+    }
+  }
+}
+
+RandomCase random_case_with_control(uint64_t seed) {
+  Draft draft(seed);
+  grow(draft, 3);
+  for (int tries = 0; tries < 10 && !draft.graph().scopes().has_control(); ++tries) {
+    take_step(draft, draft.random().pick(kControlSteps));
+  }
+  grow_with_control(draft, 3);
+  return with_outputs(std::move(draft));
+}
 
 RandomCase random_case(uint64_t seed) {
   Draft draft(seed);
@@ -71,10 +101,7 @@ RandomCase random_case(uint64_t seed) {
   } else {
     grow(draft, draft.random().one_of({2, 5, 5, 10, 20}));
   }
-  draft.add_output(draft.kept().back());
-  while (draft.random().one_in(2)) draft.add_output(draft.random().pick(draft.kept()));
-  if (!draft.writable_inputs().empty() && draft.random().one_in(4)) add_update(draft);
-  return std::move(draft).finish();
+  return with_outputs(std::move(draft));
 }
 
 }  // namespace frit::impl::testing

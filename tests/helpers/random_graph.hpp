@@ -20,5 +20,7 @@ struct RandomCase {
 
 /// Every third seed gives a graph around contractions.
 [[nodiscard]] RandomCase random_case(uint64_t seed);
+/// A graph with loops, branches or computed sizes, which may nest.
+[[nodiscard]] RandomCase random_case_with_control(uint64_t seed);
 
 }  // namespace frit::impl::testing
