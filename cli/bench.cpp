@@ -63,10 +63,12 @@ std::vector<KernelRow> median_rows(std::span<const kernel_time> launches,
 void add_work(std::vector<KernelRow>& rows, const BenchJson& explained) {
   if (explained.size() != rows.size()) return;
   for (size_t kernel = 0; kernel < rows.size(); ++kernel) {
+    rows[kernel].ops = explained[kernel].at("ops");
+    // Its time is that of all its launches, and only the run knows how many those are.
+    if (!explained[kernel].at("within").empty()) continue;
     rows[kernel].bytes = explained[kernel].at("bytes");
     rows[kernel].flops = explained[kernel].at("flops");
     rows[kernel].integer_ops = explained[kernel].at("integer_ops");
-    rows[kernel].ops = explained[kernel].at("ops");
   }
 }
 
@@ -162,15 +164,19 @@ BenchJson trace_of(const Benchmark& result, std::string_view engine_name) {
                     {"pid", 1},
                     {"tid", 1},
                     {"args", {{"name", engine_name}}}});
+  std::optional<int64_t> origin;
   for (size_t number = 0; const kernel_time& launch : result.launches) {
+    const KernelRow& row = result.kernels[number++ % result.kernels.size()];
+    if (launch.start == 0) continue;  // The run never reached it.
+    origin = origin.value_or(launch.start);
     events.push_back({{"name", launch.name},
                       {"cat", "kernel"},
                       {"ph", "X"},
                       {"pid", 1},
                       {"tid", 1},
-                      {"ts", microseconds(launch.start - result.launches.front().start)},
+                      {"ts", microseconds(launch.start - *origin)},
                       {"dur", microseconds(launch.duration)},
-                      {"args", describe_work(result.kernels[number++ % result.kernels.size()])}});
+                      {"args", describe_work(row)}});
   }
   return {{"traceEvents", events}};
 }

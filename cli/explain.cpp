@@ -101,7 +101,9 @@ void print_dot(const nlohmann::json& explanation) {
   const nlohmann::json& kernels = explanation.at("kernels");
   std::vector<Names> labels;
   for (const nlohmann::json& kernel : kernels) {
-    Names& lines = labels.emplace_back(Names{kernel.at("name"), kernel.at("domain"), ""});
+    Names& lines = labels.emplace_back(Names{kernel.at("name"), kernel.at("domain")});
+    for (const std::string subgraph : kernel.at("within")) lines.push_back("within " + subgraph);
+    lines.emplace_back();
     for (const nlohmann::json& op : kernel.at("ops")) lines.push_back(op);
   }
   for (const nlohmann::json& refusal : explanation.at("refusals")) {

@@ -43,14 +43,14 @@ endforeach()
 
 # The API's tests that hold on every engine, again on a simulated GPU of each vendor.
 foreach(target IN ITEMS sm_90 gfx942)
-  add_test(NAME api_${target} COMMAND api_test --gtest_filter=Run.*:Modes.*:Copies.*:Events.*)
+  add_test(NAME api_${target} COMMAND api_test --gtest_filter=Run.*:Modes.*:Copies.*:Events.*:ControlFlow.*)
   set_tests_properties(api_${target} PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:${target})
 endforeach()
 
 # So do the graphs of the other suites. Each simulator gets a sample of its own of the random ones.
 set(first_seed 1000)
 foreach(target IN ITEMS sm_90 gfx942 gfx1100)
-  add_test(NAME compiler_${target} COMMAND compiler_test --gtest_filter=Seeded/RandomGraph.*:Control.*)
+  add_test(NAME compiler_${target} COMMAND compiler_test --gtest_filter=Seeded/RandomGraph*:Control.*)
   add_test(NAME fusion_${target} COMMAND fusion_test --gtest_filter=Contraction*:Attention.*:Ordered.*:NarrowSums.*)
   set_tests_properties(compiler_${target} fusion_${target} PROPERTIES ENVIRONMENT
                        "FRIT_TEST_ENGINE=sim:${target};FRIT_TEST_SEED=${first_seed};FRIT_TEST_COUNT=60")

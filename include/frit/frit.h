@@ -289,6 +289,8 @@ typedef struct frit_event* frit_event_t;
 
 /** Blocks until the run has ended, and gives its failure if it failed. */
 FRIT_API frit_status_t frit_event_wait(frit_event_t event);
+/** Like `frit_event_has_ended`, after waiting for up to `nanoseconds`, or on a GPU to the end. */
+FRIT_API frit_status_t frit_event_wait_for(frit_event_t event, int64_t nanoseconds, int* answer);
 /** Whether the run has ended, well or not. It never blocks. */
 FRIT_API frit_status_t frit_event_has_ended(frit_event_t event, int* answer);
 /** What `stream` is given from now on starts after the run. The call blocks for it, unless both are

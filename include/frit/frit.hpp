@@ -4,6 +4,7 @@
 
 // IWYU pragma: begin_exports
 #include "frit/architecture.hpp"
+#include "frit/control.hpp"
 #include "frit/device_capability.hpp"
 #include "frit/dim.hpp"
 #include "frit/dtype.hpp"

@@ -9,6 +9,8 @@ FRIT_API frit_status_t frit_graph_get_input(frit_graph_t graph, int position, co
 FRIT_API frit_status_t frit_graph_get_output_count(frit_graph_t graph, int* count);
 FRIT_API frit_status_t frit_graph_get_output(frit_graph_t graph, int position, const char** name,
                                              frit_value_t* value);
+/** Whether a size has this name, be it declared or computed. */
+FRIT_API frit_status_t frit_graph_has_symbol(frit_graph_t graph, const char* name, int* answer);
 /** The device that the inputs name, or "" if none does. Several are `frit_invalid_graph`. */
 FRIT_API frit_status_t frit_graph_get_device(frit_graph_t graph, const char** device);
 /** The same without its index: "cpu", "cuda", "hip" or "". */

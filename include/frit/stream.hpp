@@ -1,6 +1,7 @@
 // Streams, their events and their times. Include frit/frit.hpp; docs/streams.md is the manual.
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <string>
@@ -38,6 +39,10 @@ class event : public handle<frit_event_t> {
 
   /// Blocks until the run has ended, and fails if it did.
   void wait() const { detail::check(frit_event_wait(get())); }
+  /// Like `has_ended`, after waiting for up to `limit`, or on a GPU to the end.
+  [[nodiscard]] bool wait_for(std::chrono::nanoseconds limit) const {
+    return detail::query<int>(frit_event_wait_for, get(), limit.count()) != 0;
+  }
   /// Whether the run has ended, well or not. It never blocks.
   [[nodiscard]] bool has_ended() const {
     return detail::query<int>(frit_event_has_ended, get()) != 0;

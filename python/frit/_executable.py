@@ -179,7 +179,7 @@ class Executable:
         made, end = self._handle.submit(
             stream._handle, handles, targets, dict(sizes or {}), earlier, room
         )
-        done = Event(end)
+        done = Event(end, stream)
         for position, array in enumerate(arrays):
             if array is None:
                 arrays[position] = Tensor(made[position], done)

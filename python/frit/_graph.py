@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from frit import _native
+from frit import _control, _native
 from frit._dim import Dim, Size, all_from_native, all_to_native, from_native, to_native
 from frit._dtypes import type_for_scaling
 from frit._engine import engine_name
@@ -141,7 +141,10 @@ class Value:
         return self._handle.print_value()
 
     def __repr__(self) -> str:
-        sizes = "" if self.is_scalar else f"[{', '.join(map(str, self.shape))}]"
+        try:
+            sizes = "" if self.is_scalar else f"[{', '.join(map(str, self.shape))}]"
+        except Error:
+            return "<frit.Value that opens a subgraph>"
         place = f" on {self.device}" if self.device else ""
         return f"<frit.Value {self.dtype.name}{sizes}{place}>"
 
@@ -251,6 +254,12 @@ class Graph:
         results = self._apply(op, operands, attributes)
         return results[0] if len(results) == 1 else tuple(results)
 
+    measure = _control.measure
+    branch = _control.branch
+    repeat = _control.repeat
+    while_loop = _control.while_loop
+    scan = _control.scan
+
     def output(self, name: str, result: Value, strides: Iterable[Size] = ()) -> None:
         """Makes `result` an output."""
         self._handle.output(name, result._handle, all_to_native(strides))
@@ -294,7 +303,9 @@ class Graph:
     def _apply(
         self, op: str, operands: Sequence[Value | complex], attributes: dict[str, Any]
     ) -> list[Value]:
-        types = [x.dtype for x in operands if isinstance(x, Value)]
+        # Only numbers need the types, and a value that opens a subgraph has none.
+        has_numbers = not all(isinstance(x, Value) for x in operands)
+        types = [x.dtype for x in operands if has_numbers and isinstance(x, Value)]
         beside = next((each for each in types if each.name != "bool"), None)
         dtype = type_for_scaling(op, *types, attributes.get("dtype")) or beside
         values = [x if isinstance(x, Value) else self._operand(op, x, dtype) for x in operands]
@@ -305,6 +316,17 @@ class Graph:
         ]
         results = self._handle.apply(op, [x._handle for x in values], given)
         return [Value(self, handle) for handle in results]
+
+    def _value_of(self, handle: _native.Value) -> Value:
+        return Value(self, handle)
+
+    def _handle_of(self, given: Value | complex) -> _native.Value:
+        """A number becomes a scalar of the widest type of its kind."""
+        if isinstance(given, Value):
+            return given._handle
+        if not isinstance(given, numbers.Complex | np.bool_):
+            raise Error(f"a value or a number is needed, not a {type(given).__name__}")
+        return self.scalar(given)._handle
 
     def _operand(self, op: str, number: complex, dtype: _native.dtype | None) -> Value:
         """A number never changes silently to fit an integer type, or loses its imaginary part."""

@@ -4,12 +4,16 @@ import atexit
 import contextlib
 import enum
 import os
+import sys
 from concurrent.futures import Executor
 from typing import NamedTuple, Self
 
 from frit import _native
 from frit._engine import Engine, to_engine
 from frit._errors import Error
+
+# Python runs signal handlers between two waits of this length.
+_WAIT_NANOSECONDS = 25_000_000
 
 
 class KernelTime(NamedTuple):
@@ -70,13 +74,21 @@ class Stream:
         """Blocks until all the runs given to the stream have ended.
 
         If any failed in the background since the last wait, it raises what the first of them did.
+        Ctrl-C cancels them.
         """
         try:
+            for event in reversed(list(_running)):  # The newest mostly ends last.
+                if event._stream is self:
+                    event._block()
             self._handle.wait()
         finally:
             for event in list(_running):
                 event.has_ended()
         return self
+
+    def cancel(self) -> None:
+        """From any thread: the runs given so far fail before their next kernel. It never blocks."""
+        self._handle.cancel()
 
     def kernel_times(self) -> list[KernelTime]:
         """The kernels of the runs that have ended well, in order of submission."""
@@ -90,28 +102,51 @@ class Stream:
 class Event:
     """The end of one run. `Executable.submit` makes it."""
 
-    def __init__(self, handle: _native.Event) -> None:
+    def __init__(self, handle: _native.Event, stream: Stream) -> None:
         self._handle = handle
+        self._stream: Stream | None = None  # Only while the run is among `_running`.
         # The oldest runs are let go of here, for callers that never wait.
         for older in list(_running):
             if not older.has_ended():
                 break
         if not handle.has_ended():
+            self._stream = stream
             _running[self] = None
 
     def wait(self) -> None:
-        """Blocks until the run has ended, and raises its failure if it failed."""
+        """Blocks until the run has ended, and raises its failure if it failed.
+
+        Ctrl-C cancels the runs of its stream.
+        """
+        self._block()
         try:
             self._handle.wait()
         finally:
-            _running.pop(self, None)
+            self._forget()
 
     def has_ended(self) -> bool:
         """Whether the run has ended, well or not. It never blocks."""
         if not self._handle.has_ended():
             return False
-        _running.pop(self, None)
+        self._forget()
         return True
+
+    def _block(self) -> None:
+        """Waits for the end. If a signal handler raises meanwhile, it cancels the run first."""
+        try:
+            while self._stream is not None and not self._handle.wait_for(_WAIT_NANOSECONDS):
+                pass
+        except BaseException:
+            self._cancel()
+            raise
+
+    def _cancel(self) -> None:
+        if (stream := self._stream) is not None:
+            stream.cancel()
+
+    def _forget(self) -> None:
+        _running.pop(self, None)
+        self._stream = None
 
 
 # The runs that have not been seen to end, oldest first. An event holds its run's arrays and stream,
@@ -121,7 +156,16 @@ _running: dict[Event, None] = {}
 
 @atexit.register
 def _finish_runs() -> None:
-    """Runs may call back into Python, so none may outlast it."""
-    for event in list(_running):
-        with contextlib.suppress(Error):
-            event.wait()
+    """Runs may call back into Python, so none may outlast it. Ctrl-C cancels them all."""
+    is_interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    while events := list(_running):
+        for event in events if is_interrupted else ():
+            event._cancel()
+        try:
+            for event in events:
+                with contextlib.suppress(Error):
+                    event.wait()
+        except KeyboardInterrupt:
+            is_interrupted = True
+        else:
+            return

@@ -52,7 +52,7 @@ nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& 
   }
   nb::object held = nb::make_tuple(nb::find(target), inputs, outputs, workspace);
   submission run = [&] {
-    const ReleasedGil released;
+    const InterruptibleCall released;
     return self.submit(target.queue, given, options);
   }();
   const nb::object done =

@@ -68,9 +68,9 @@ class HeldGil {
   PyGILState_STATE state_ = sleeping_if_ended(PyGILState_Ensure);
 };
 
-/// Releases the GIL for reading or compiling a graph, and lets signal handlers run meanwhile. If
-/// one raises, as that of Ctrl-C does, Frit's call fails, and the handler's exception is left
-/// pending.
+/// Releases the GIL for reading, compiling or running a graph, and lets signal handlers run
+/// meanwhile. If one raises, as that of Ctrl-C does, Frit's call fails, and the handler's exception
+/// is left pending.
 class InterruptibleCall {
  public:
   InterruptibleCall() { frit_set_interrupt_check(has_raised, nullptr); }

@@ -188,10 +188,10 @@ void Launcher::launch(Call& call) const {
   if (!framework_.current_stream.is_none()) {
     const nb::object current = call_python(framework_.current_stream);
     const stream& queue = nb::cast<const Stream&>(current).queue;
-    const ReleasedGil released;
+    const InterruptibleCall released;
     return stage_and_submit(call, queue);
   }
-  const ReleasedGil released;
+  const InterruptibleCall released;
   if (!stages_) return submit(call, stream_);
   const std::scoped_lock lock(stream_mutex_);
   stage_and_submit(call, stream_);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <exception>
 
+#include "control.hpp"
 #include "devices.hpp"
 #include "dtypes.hpp"
 #include "executables.hpp"
@@ -74,6 +75,7 @@ NB_MODULE(_native, module) {
   python::bind_dtypes(module);
   python::bind_devices(module);
   python::bind_graphs(module);
+  python::bind_control(module);
   python::bind_streams(module);
   python::bind_executables(module);
   python::bind_launcher(module);

@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -87,9 +88,18 @@ void bind_streams(nb::module_& module) {
       .def(nb::init<const engine&, unsigned, uintptr_t>(), nb::keep_alive<1, 2>())
       .def(
           "wait", [](Stream& self) { self.queue.wait(); }, ReleasesGil())
+      .def("cancel", [](const Stream& self) { self.queue.cancel(); })
       .def("kernel_times", &kernel_times)
       .def("reset_profiling", [](const Stream& self) { reset_profiling(self.queue); });
-  nb::class_<Event>(module, "Event").def("wait", &Event::wait).def("has_ended", &Event::has_ended);
+  nb::class_<Event>(module, "Event")
+      .def("wait", &Event::wait)
+      .def(
+          "wait_for",
+          [](const Event& self, int64_t nanoseconds) {
+            return self.get().wait_for(std::chrono::nanoseconds(nanoseconds));
+          },
+          ReleasesGil())
+      .def("has_ended", &Event::has_ended);
 }
 
 }  // namespace frit::python

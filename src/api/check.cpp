@@ -88,6 +88,26 @@ Tensor random_input(const Executable& executable, size_t position, std::span<con
   return deliver(executable, spec, tensor);
 }
 
+constexpr std::string_view kMismatch = "the graph and the executable differ in symbols or outputs";
+
+/// `values` in the slots of `graph`. Those may differ, since a saved graph lacks the computed sizes
+/// that nothing needs.
+std::vector<int64_t> sizes_for(const Graph& graph, const Signature& signature,
+                               std::span<const int64_t> values) {
+  std::vector<int64_t> sizes(graph.sizes().size());
+  size_t given_count = 0;
+  for (int slot = 0; slot < std::ssize(sizes); ++slot) {
+    if (graph.scopes().definer_of(slot)) continue;
+    const auto found = std::ranges::find(signature.sizes, graph.sizes()[slot]);
+    require(found != signature.sizes.end(), Status::InvalidArguments, "{}", kMismatch);
+    sizes[slot] = values[found - signature.sizes.begin()];
+    ++given_count;
+  }
+  require(given_count + signature.computed_sizes.size() == signature.sizes.size(),
+          Status::InvalidArguments, "{}", kMismatch);
+  return sizes;
+}
+
 frit_comparison_t compare(const TensorRef& actual, const HostTensor& expected) {
   require(std::ranges::equal(actual.shape, expected.shape()), Status::RuntimeError,
           "an output has the shape [{}], but the reference gives [{}]", join(actual.shape),
@@ -150,13 +170,14 @@ frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t g
     const Executable& source = argument(executable, "executable").executable;
     const Signature& signature = source.program().signature;
     const Graph& meaning = argument(graph, "graph").graph;
-    require(std::ranges::equal(meaning.sizes(), signature.sizes) &&
-                meaning.outputs().size() == signature.outputs.size(),
-            Status::InvalidArguments, "the graph and the executable differ in symbols or outputs");
+    require(meaning.outputs().size() == signature.outputs.size(), Status::InvalidArguments, "{}",
+            kMismatch);
     const auto results = array_argument(comparisons, std::ssize(signature.outputs), "comparisons");
     TensorRefs refs = tensors_argument(inputs, input_count, "inputs");
     const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
     const SizeValues values = source.binder().bind(refs, {}, named);
+
+    const std::vector<int64_t> in_graph = sizes_for(meaning, signature, values);
 
     std::vector<HostTensor> dense;
     for (const TensorRef& input : refs) dense.push_back(dense_copy(input));
@@ -168,7 +189,7 @@ frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t g
     }
     std::atomic<int64_t> draws = 0;  // The reference counts from 0 too.
     const std::vector<Tensor> actual = source.run_and_allocate(refs, named, {.draws = &draws});
-    const std::vector<HostTensor> expected = reference::evaluate(meaning, values, dense);
+    const std::vector<HostTensor> expected = reference::evaluate(meaning, in_graph, dense);
 
     std::vector<frit_comparison_t> compared;
     for (size_t position = 0; position < actual.size(); ++position) {

@@ -17,7 +17,10 @@ constexpr std::string_view kUnknown = "unknown";
 
 Inspected inspect(frit_graph_t graph, frit_value_t value) {
   const frit_graph& owner = argument(graph, "graph");
-  return {owner.graph, to_node(owner, value)};
+  const NodeId id = to_node(owner, value);
+  require(is_tensor(owner.graph[id]), Status::InvalidArguments,
+          "'{}' opens a subgraph, and is no tensor", owner.graph.name_of(id));
+  return {owner.graph, id};
 }
 
 const char* keep_text(frit_graph& owner, std::string_view text) {
@@ -151,6 +154,13 @@ frit_status_t frit_graph_get_output(frit_graph_t graph, int position, const char
     frit_graph& owner = argument(graph, "graph");
     give_port(owner, owner.graph.outputs(), "output", position, argument(name, "name"),
               argument(value, "value"));
+  });
+}
+
+frit_status_t frit_graph_has_symbol(frit_graph_t graph, const char* name, int* answer) {
+  return guard([&] {
+    const Graph& owner = argument(graph, "graph").graph;
+    argument(answer, "answer") = owner.find_slot(text_argument(name, "name")) ? 1 : 0;
   });
 }
 

@@ -184,6 +184,14 @@ frit_status_t frit_event_wait(frit_event_t event) {
   return guard([&] { argument(event, "event").event.wait_and_rethrow(); });
 }
 
+frit_status_t frit_event_wait_for(frit_event_t event, int64_t nanoseconds, int* answer) {
+  return guard([&] {
+    int& has_ended = argument(answer, "answer");
+    const std::chrono::nanoseconds limit(std::max<int64_t>(nanoseconds, 0));
+    has_ended = argument(event, "event").event.wait_for(limit) ? 1 : 0;
+  });
+}
+
 frit_status_t frit_event_has_ended(frit_event_t event, int* answer) {
   return guard(
       [&] { argument(answer, "answer") = argument(event, "event").event.has_ended() ? 1 : 0; });

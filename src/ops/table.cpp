@@ -52,6 +52,7 @@ Value build_measure(const Call& call) {
   const SizeSymbol symbol{.name = new_size_name(call, "name"),
                           .min = call.integer("min", plain.min),
                           .max = call.integer("max", plain.max),
+                          .divisor = call.integer("divisor", plain.divisor),
                           .hint = call.integer("hint", plain.hint)};
   return full(call.graph(), measure_anew(reshape(call[0], {}), symbol).front(), DType::I64, {});
 }
@@ -471,7 +472,7 @@ std::vector<OpEntry> contraction_rows() {
 
 std::vector<OpEntry> control_rows() {
   return {
-    ROW("measure",    1, 1, ("name", "min", "max", "hint"), build_measure(c)),
+    ROW("measure",    1, 1, ("name", "min", "max", "divisor", "hint"), build_measure(c)),
     ROW("draw",       0, 0, (), full(c.graph(), draw(c.graph()), DType::I64, {})),
     ROW("branch",     0, 1, ("condition"), build_branch(c)),
     ROW("otherwise",  1, kMany, (), otherwise(c[0], c.operands(1))),

@@ -35,6 +35,8 @@ class Sequence {
   virtual void rearrange(const TensorRef& from, const TensorRef& to) = 0;
   /// Waits for the earlier work, throws its failure, and copies to the host's memory.
   virtual void read(std::span<std::byte> to, const void* from) = 0;
+  /// Whether the work is only recorded, to be replayed without the host.
+  [[nodiscard]] virtual bool is_captured() const = 0;
   /// Notes that the run uses a tensor that was not among its arguments.
   virtual void use(const TensorRef& tensor) = 0;
   /// `number` is its position in the program. It is also called for a launch without tasks.

@@ -189,6 +189,9 @@ void Executable::Interpreter::operator()(const step::Assign& assign) {
 }
 
 void Executable::Interpreter::operator()(const step::Draw& draw) {
+  require(!sequence_.is_captured(), Status::InvalidArguments,
+          "a stream that is capturing a graph cannot run one that draws fresh random numbers: each "
+          "replay would repeat them");
   std::atomic<int64_t>* draws = run_.context.draws;
   set_size(draw.slot, (draws == nullptr ? executable_.draws_ : *draws)++, "draw");
 }

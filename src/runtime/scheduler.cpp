@@ -63,6 +63,12 @@ class Scheduler {
     job_ended_.wait(lock, [&] { return event.has_ended(); });
   }
 
+  bool wait_for(const Event& event, std::chrono::nanoseconds limit) {
+    Lock lock(mutex_);
+    event.state_->is_awaited = true;
+    return job_ended_.wait_for(lock, limit, [&] { return event.has_ended(); });
+  }
+
   /// A child has none of its parent's threads, so it abandons their scheduler for a new one.
   static int watch_forks() {
     return pthread_atfork([] { current().mutex_.lock(); }, [] { current().mutex_.unlock(); },
@@ -140,6 +146,13 @@ bool Event::has_ended() const noexcept {
 void Event::wait() const noexcept {
   if (on_device_) return on_device_->wait();
   if (!has_ended()) Scheduler::current().wait(*this);
+}
+
+bool Event::wait_for(std::chrono::nanoseconds limit) const noexcept {
+  constexpr std::chrono::years kLongest(100);  // The clock's time must not overflow.
+  if (on_device_) on_device_->wait();
+  return on_device_ || has_ended() ||
+         Scheduler::current().wait_for(*this, limit < kLongest ? limit : kLongest);
 }
 
 std::exception_ptr Event::failure() const noexcept {

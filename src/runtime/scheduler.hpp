@@ -1,6 +1,7 @@
 // Does work in the background, on the process's threads, in the order that its events demand.
 #pragma once
 
+#include <chrono>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -33,6 +34,9 @@ class Event {
   [[nodiscard]] bool has_ended() const noexcept;
   /// Blocks until the job has ended.
   void wait() const noexcept;
+  /// The same, but it gives up on a job after `limit`, and then gives false. The work that an
+  /// accelerator has been given always ends, so there the limit is not needed, and not kept.
+  [[nodiscard]] bool wait_for(std::chrono::nanoseconds limit) const noexcept;
   /// Once it has ended: what the job threw, or null.
   [[nodiscard]] std::exception_ptr failure() const noexcept;
   void wait_and_rethrow() const {

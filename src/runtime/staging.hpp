@@ -21,6 +21,7 @@ class HostSequence final : public Sequence {
   void copy(void* to, const void* from, int64_t bytes) override;
   void rearrange(const TensorRef& from, const TensorRef& to) override;
   void read(std::span<std::byte> to, const void* from) override;
+  [[nodiscard]] bool is_captured() const override { return false; }
   void use(const TensorRef& /*tensor*/) override {}
   void launch(int number, const Launch& launch, const LoadedKernel& kernel,
               KernelCall call) override;

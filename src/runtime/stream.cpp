@@ -13,6 +13,7 @@
 #include "runtime/copy_elements.hpp"
 #include "runtime/overlap.hpp"
 #include "support/error.hpp"
+#include "support/interrupt.hpp"
 
 namespace frit::impl {
 namespace {
@@ -182,7 +183,12 @@ Stream::Records Stream::new_record(const Executable& executable) const {
 void Stream::run_in_order(const Run& run) {
   RunContext given = context_for(run);
   const SizeValues sizes = run.executable->check(run.inputs, run.outputs, run.named, given);
-  for (const Event& event : run.after) event.wait();
+  for (const Event& event : run.after) {
+    while (!event.wait_for(kInterruptInterval)) {
+      given.cancellation.poll();
+      poll_interrupt();
+    }
+  }
   for (const Event& event : run.after) {
     if (const std::exception_ptr failure = event.failure()) std::rethrow_exception(failure);
   }

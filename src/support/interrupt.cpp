@@ -12,7 +12,6 @@ thread_local std::chrono::steady_clock::time_point next_check;
 
 void set_interrupt_check(InterruptCheck check) {
   threads_check = check;
-  next_check = std::chrono::steady_clock::now() + kInterruptInterval;
 }
 
 void poll_interrupt() {

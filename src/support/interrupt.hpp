@@ -14,7 +14,7 @@ struct InterruptCheck {
 /// The least time between two calls of a check, which may have to wait for a lock of the host's.
 inline constexpr std::chrono::milliseconds kInterruptInterval(25);
 
-/// For the calling thread. A thread starts without one.
+/// For the calling thread. A thread starts without one. It is cheap enough to call for each run.
 void set_interrupt_check(InterruptCheck check);
 
 /// Throws if the calling thread's check says so. The exception is no `Error`, so that nothing takes

@@ -1,5 +1,5 @@
 # Tests of frit::runtime, in programs that have nothing else of Frit.
-foreach(program runtime_alone matrix_units_alone)
+foreach(program runtime_alone matrix_units_alone steps_alone)
   add_executable(${program} api/${program}.c)
   target_link_libraries(${program} PRIVATE frit::runtime m)
 endforeach()
@@ -17,6 +17,8 @@ frit_add_runtime_test(runtime_refuses ${graph} sm_90 $<TARGET_FILE:runtime_alone
                       "is for sm_90 .* lacks ComputeCapability 90.* has no compiler")
 frit_add_runtime_test(matrix_units_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/matrix_units_alone.frit host
                       $<TARGET_FILE:matrix_units_alone> "^0 of 11766 ")
+frit_add_runtime_test(steps_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/steps_alone.frit host
+                      $<TARGET_FILE:steps_alone> "^1 4 9 16 25 \n")
 frit_add_runtime_test(installed_runtime ${PROJECT_SOURCE_DIR}/examples/attention_weights.frit host
                       ${package}/examples/run_saved "^1 0 0.5 0.5\n")
 set_tests_properties(installed_runtime PROPERTIES FIXTURES_REQUIRED examples)

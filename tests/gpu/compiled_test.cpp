@@ -98,5 +98,90 @@ TEST_P(CompiledGraphs, TakeScalarsSizesAndConstantsAndReportFaults) {
               fails_with(Status::InvalidArguments, "index 9 is out of range"));
 }
 
+constexpr std::string_view kChasePointers = R"(
+  size n
+  input next: i32[n]
+  start = i32(0)
+  starts = lt(start, 1)
+  body = loop()
+    goes_on = carry(body, starts)
+    at = carry(body, start)
+    following = index(next, at)
+  ended, last, path = end_loop(body, ne(following, 0), following, following, conditional=true)
+  output path)";
+
+TEST_P(CompiledGraphs, ReadTheirConditionsAndAllocateLateOutputs) {
+  const Shared program = compile_and_load(kChasePointers);
+  Stream stream = new_stream({.profiling = true});
+  const auto run = [&](const Numbers& next) {
+    const Tensor given = put(next);
+    std::vector<std::optional<Tensor>> late{
+        Executable::empty_output(program->program().signature.outputs[0])};
+    const Tensor placeholder = *late[0];
+    stream.submit({.executable = program,
+                   .inputs = {{given.ref()}},
+                   .outputs = {{placeholder.ref()}},
+                   .late_outputs = late});
+    stream.wait();
+    return get(late[0].value());
+  };
+  EXPECT_THAT(run({3, 0, 4, 2, 1}), ElementsAre(3, 2, 4, 1, 0));
+  EXPECT_EQ(stream.kernel_times().size(), program->program().launches.size());
+
+  // The fault ends the loop, which would else go on with what the kernel has left.
+  EXPECT_THAT([&] { run({1, 7}); },
+              fails_with(Status::InvalidArguments, "index 7 is out of range"));
+  EXPECT_THAT(run({0}), ElementsAre(0));
+}
+
+TEST_P(CompiledGraphs, QueueACountedLoopWithoutWaitingAndReportItsFault) {
+  const Shared program = compile_and_load(R"(
+    size n
+    input next: i32[n]
+    body = loop(count=5)
+      at = carry(body, next)
+    output y = end_loop(body, index(next, at)))");
+  Stream stream = new_stream({.profiling = true});
+  const std::array rows{put({1, 2, 3, 0}), put({1, 2, 3, 4}), row(gpu(), 4)};
+  const auto waits = [] { return calls("cuStreamSynchronize", "hipStreamSynchronize"); };
+  const int waits_before = waits();
+  ASSERT_GT(waits_before, 0);
+  submit(stream, program, rows[0], rows[2]);
+  EXPECT_EQ(waits(), waits_before);
+  stream.wait();
+  EXPECT_THAT(get(rows[2]), ElementsAre(2, 3, 0, 1));
+  const std::vector<const KernelTime*> times = stream.kernel_times();
+  ASSERT_EQ(times.size(), 3);
+  EXPECT_GT(times[1]->duration, 2 * times[0]->duration);  // The stand-in's clock counts steps.
+
+  submit(stream, program, rows[1], rows[2]);
+  EXPECT_THAT([&] { stream.wait(); }, fails_with(Status::InvalidArguments, "index 4"));
+}
+
+TEST_P(CompiledGraphs, AreCapturedUnlessTheHostDecidesOnData) {
+  const auto captured = [&](std::string_view statements) {
+    const Shared program = compile_and_load(fmt::format("input x: i32[1]\n{}", statements));
+    const std::array rows{put({3}), put({0})};
+    Stream owner = new_stream();
+    Stream wrapped = new_stream({.native = owner.native()});
+    machine().begin_capture(owner.native());
+    try {
+      submit(wrapped, program, rows[0], rows[1]);
+    } catch (const Error&) {
+      std::ignore = machine().end_capture(owner.native());
+      throw;
+    }
+    machine().end_capture(owner.native())();
+    return get(rows[1]);
+  };
+  EXPECT_THAT(
+      captured("body = loop(count=3)\nh = carry(body, x)\noutput y = end_loop(body, add(h, h))"),
+      ElementsAre(24));
+  EXPECT_THAT([&] { captured("output y = add(x, cast(measure(x, name=m), dtype=i32))"); },
+              fails_with(Status::InvalidArguments, "depend on data"));
+  EXPECT_THAT([&] { captured("output y = add(x, cast(draw(), dtype=i32))"); },
+              fails_with(Status::InvalidArguments, "each replay would repeat them"));
+}
+
 }  // namespace
 }  // namespace frit::impl::testing

@@ -60,6 +60,8 @@ class StreamSequence final : public Sequence {
     report_faults(*work_);
   }
 
+  [[nodiscard]] bool is_captured() const override { return work_->is_captured; }
+
   void use(const TensorRef& tensor) override {
     for (const std::shared_ptr<Pool>& pool : resources_.pools.all()) {
       pool->note_use(tensor.data, work_);
