@@ -9,6 +9,7 @@
 #include "api/handles.hpp"
 #include "api/host_copy.hpp"
 #include "api/tensors.hpp"
+#include "api/variants.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "reference/compare.hpp"
 #include "reference/evaluate.hpp"
@@ -98,7 +99,8 @@ std::vector<int64_t> sizes_for(const Graph& graph, const Signature& signature,
   size_t given_count = 0;
   for (int slot = 0; slot < std::ssize(sizes); ++slot) {
     if (graph.scopes().definer_of(slot)) continue;
-    const auto found = std::ranges::find(signature.sizes, graph.sizes()[slot]);
+    const auto found =
+        std::ranges::find(signature.sizes, graph.sizes()[slot].name, &SizeSymbol::name);
     require(found != signature.sizes.end(), Status::InvalidArguments, "{}", kMismatch);
     sizes[slot] = values[found - signature.sizes.begin()];
     ++given_count;
@@ -169,7 +171,7 @@ frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t g
   return guard([&] {
     const Executable& source = argument(executable, "executable").executable;
     const Signature& signature = source.program().signature;
-    const Graph& meaning = argument(graph, "graph").graph;
+    const Graph meaning = chosen_graph(argument(graph, "graph"), executable->choices);
     require(meaning.outputs().size() == signature.outputs.size(), Status::InvalidArguments, "{}",
             kMismatch);
     const auto results = array_argument(comparisons, std::ssize(signature.outputs), "comparisons");

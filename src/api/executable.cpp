@@ -29,8 +29,8 @@ std::vector<frit_parameter_t> to_parameters(std::span<const TensorSpec> specs,
 
 }  // namespace
 
-frit_executable::frit_executable(Program program, Device& device, std::span<const TensorRef> frozen)
-    : shared(std::make_shared<const Executable>(std::move(program), device, frozen)) {
+frit_executable::frit_executable(std::shared_ptr<const Executable> first)
+    : shared(std::move(first)) {
   const Signature& signature = executable.program().signature;
   for (int slot = 0; const SizeSymbol& size : signature.sizes) {
     if (std::ranges::binary_search(signature.computed_sizes, slot++)) continue;
@@ -62,7 +62,9 @@ frit_status_t frit_executable_get_kernel_count(frit_executable_t executable, int
 
 frit_status_t frit_executable_get_held_bytes(frit_executable_t executable, int64_t* bytes) {
   return guard([&] {
-    argument(bytes, "bytes") = argument(executable, "executable").executable.held_bytes();
+    const frit_executable& source = argument(executable, "executable");
+    argument(bytes, "bytes") = source.executable.held_bytes() +
+                               (source.selector == nullptr ? 0 : source.selector->held_bytes());
   });
 }
 
@@ -76,12 +78,23 @@ frit_status_t frit_executable_infer_outputs(frit_executable_t executable, int in
                                             const frit_size_t* sizes, int64_t* shapes,
                                             int64_t* strides) {
   return guard([&] {
-    const Executable& source = argument(executable, "executable").executable;
-    const SizeValues values = source.binder().bind(buffers_argument(inputs, input_count, "inputs"),
-                                                   {}, sizes_argument(sizes, size_count));
-    const std::vector<TensorSpec>& specs = source.program().signature.outputs;
+    const frit_executable& handle = argument(executable, "executable");
+    const TensorRefs given = buffers_argument(inputs, input_count, "inputs");
+    const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
+    const std::shared_ptr<const Executable> source =
+        handle.selector == nullptr ? handle.shared
+                                   : handle.selector->select_general({given, named});
+    const SizeValues values = source->binder().bind(given, {}, named);
+    const std::vector<TensorSpec>& specs = source->program().signature.outputs;
+    const auto is_alike = [](const TensorSpec& a, const TensorSpec& b) {
+      return a.dtype == b.dtype && a.shape.size() == b.shape.size();
+    };
+    require(std::ranges::equal(specs, handle.executable.program().signature.outputs, is_alike),
+            Status::InvalidArguments,
+            "the outputs of this call have other ranks or types than the signature shows: ask the "
+            "executable for the call's variant first");
     for (size_t position = 0; position < specs.size(); ++position) {
-      require(!source.binder().is_late(position), Status::InvalidArguments,
+      require(!source->binder().is_late(position), Status::InvalidArguments,
               "the shape of output '{}' depends on data, so only a run can tell it",
               specs[position].name);
     }

@@ -8,7 +8,6 @@
 #include "compiler/pipeline.hpp"
 
 namespace frit::impl {
-namespace {
 
 Signature signature_of(const Graph& graph) {
   Signature signature{{graph.sizes().begin(), graph.sizes().end()},
@@ -32,8 +31,6 @@ Signature signature_of(const Graph& graph) {
   }
   return signature;
 }
-
-}  // namespace
 
 Program compile(const Graph& source, const CompileOptions& options) {
   ScheduledProgram scheduled = schedule_program(source, options);

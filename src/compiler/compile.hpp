@@ -1,6 +1,7 @@
 // From a graph to a program, to its listings, and to an account of its fusion.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 
 namespace frit::impl {
 
+class CodeMemo;
 class DiskCache;
 
 struct CompileOptions {
@@ -25,8 +27,11 @@ struct CompileOptions {
   /// Which of each kernel's candidate plans to take, or its last. 0 is the best by the cost model.
   size_t candidate = 0;
   const DiskCache* cache = nullptr;  ///< Of compiled kernels, if any.
+  std::shared_ptr<CodeMemo> memo;    ///< It may be null.
 };
 
+/// That of the graph's program, apart from the alignments that its kernels ask for.
+[[nodiscard]] Signature signature_of(const Graph& graph);
 [[nodiscard]] Program compile(const Graph& source, const CompileOptions& options);
 
 enum class Listing : uint8_t { Kernel, Llvm, Assembly };

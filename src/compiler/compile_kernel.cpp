@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "codegen/codegen.hpp"
+#include "compiler/code_memo.hpp"
 #include "compiler/pipeline.hpp"
 #include "kernel/tile_codec.hpp"
 #include "support/disk_cache.hpp"
@@ -26,7 +27,8 @@ CompiledKernel compile_afresh(const tile::Kernel& kernel, std::span<const Buffer
                               const CompileOptions& options) {
   Lowered lowered = lower_kernel(kernel, buffers, options).lowered;
   const lane::ThreadBlock block = lowered.function.gpu.value_or(lane::ThreadBlock());
-  return {.code = generate_code(lowered.function, options.target),
+  return {.code = options.memo ? options.memo->code_of(lowered.function, options.target)
+                               : generate_code(lowered.function, options.target),
           .tasks = lowered.tasks,
           .scratch_bytes = lowered.scratch_bytes,
           .elements = lowered.elements,

@@ -210,6 +210,19 @@ void Graph::keep_requirements(std::vector<Requirement> requirements) {
   }
 }
 
+std::optional<int64_t> Graph::example_value(const Expr& expr) const {
+  bool is_known = true;
+  for_each_size(expr, [&](int slot) { is_known &= slot < std::ssize(example_); });
+  return is_known ? std::optional(evaluate(expr, example_)) : std::nullopt;
+}
+
+void Graph::end_example() {
+  example_.clear();
+  for (auto& [nonnegative, message] : std::exchange(guards_, {})) {
+    add_requirement(nonnegative, std::move(message));
+  }
+}
+
 Graph::Mark Graph::mark() const {
   return {node_count(),
           sizes_.size(),

@@ -72,6 +72,19 @@ class Graph {
   /// have been.
   void roll_back(const Mark& mark) noexcept;
 
+  /// Says that the graph is being built for a call in which the first sizes have these `values`.
+  void set_example(std::vector<int64_t> values) { example_ = std::move(values); }
+  /// The value of `expr` in that call. Nothing if it has a size that the example lacks.
+  [[nodiscard]] std::optional<int64_t> example_value(const Expr& expr) const;
+  /// States what the graph has taken from its example. A guard tells which calls the graph is for,
+  /// so it is checked before a run even if it comes up in a subgraph, and `roll_back` keeps it.
+  void add_guard(Requirement guard) { guards_.push_back(std::move(guard)); }
+  /// Forgets the example, and makes the guards requirements. No subgraph may be open.
+  void end_example();
+  [[nodiscard]] bool is_required(const Expr& nonnegative) const {
+    return required_.contains(nonnegative);
+  }
+
   NodeId fill(Scalar value, Shape shape);
   NodeId constant(TensorType type, std::vector<std::byte> data);
   NodeId iota(Expr value, Shape shape);
@@ -138,6 +151,8 @@ class Graph {
   std::vector<Requirement> requirements_;
   std::set<Expr> required_;
   Scopes scopes_;
+  std::vector<int64_t> example_;  ///< By slot.
+  std::vector<Requirement> guards_;
   std::string current_label_;
 };
 

@@ -52,13 +52,15 @@ std::vector<int> required_alignments(const Program& program) {
 
 }  // namespace
 
-Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen)
+Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen,
+                       std::span<const std::shared_ptr<const Executable>> kin)
     : program_(std::move(program)),
       device_(device),
       accelerator_(device.accelerator()),
       binder_(program_.signature),
       alignments_(required_alignments(program_)),
-      workspace_(program_) {
+      workspace_(program_),
+      draws_(kin.empty() ? std::make_shared<std::atomic<int64_t>>(0) : kin.front()->draws_) {
   require(device.can_run(program_.target), Status::Unimplemented,
           "engine {} cannot run code for {}; its own target is {}", device.name(),
           program_.target.name, device.target().name);
@@ -71,45 +73,22 @@ Executable::Executable(Program program, Device& device, std::span<const TensorRe
   } else {
     parallel_for(kernels_.size(), load);  // A driver may have to compile them.
   }
-  if (program_.target.gpu) place_constants();
+  if (program_.target.gpu)
+    placed_constants_ = copy_weights(device, program_.constants, "the constants");
   prepare(frozen);
+  if (!kin.empty()) share_with(kin);
 }
 
 Executable::~Executable() {
   if (accelerator_ != nullptr) accelerator_->retire(*this);
 }
 
-void Executable::place_constants() {
-  int64_t bytes = 0;
-  for (const auto& constant : program_.constants) {
-    constant_offsets_.push_back(bytes);
-    bytes = checked_add(bytes, round_up(std::ssize(*constant), kMemoryAlignment));
-  }
-  if (bytes == 0) return;
-  constant_memory_ = naming_lack_of_memory([&] { return device_.allocate(bytes); },
-                                           [] { return "the constants"; });
-
-  const auto queue = accelerator_ == nullptr ? nullptr : accelerator_->make_private_queue();
-  for (size_t position = 0; const auto& constant : program_.constants) {
-    std::byte* place = constant_memory_.get() + constant_offsets_[position++];
-    if (queue) {
-      queue->copy(place, constant->data(), std::ssize(*constant));
-    } else {
-      std::ranges::copy(*constant, place);
-    }
-  }
-}
-
 std::span<std::byte> Executable::constant(int position) const {
-  const auto& bytes = *program_.constants[position];
-  return {program_.target.gpu ? constant_memory_.get() + constant_offsets_[position]
-                              : const_cast<std::byte*>(bytes.data()),
-          bytes.size()};
+  return writable((program_.target.gpu ? placed_constants_ : program_.constants)[position]);
 }
 
 std::span<std::byte> Executable::prepared(int position) const {
-  return {prepared_memory_.get() + prepared_offsets_[position],
-          static_cast<size_t>(prepared_bytes_[position])};
+  return writable(prepared_[position]);
 }
 
 void Executable::prepare(std::span<const TensorRef> frozen) {
@@ -120,21 +99,16 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
   if (!program_.preparation) return;
   Executable once(*std::exchange(program_.preparation, nullptr), device_);
 
-  int64_t bytes = 0;
+  std::vector<int64_t> sizes;
   for (const TensorSpec& spec : once.program().signature.outputs) {
-    prepared_bytes_.push_back(spec.shape.front().constant_term());
-    prepared_offsets_.push_back(bytes);
-    bytes = checked_add(bytes, round_up(prepared_bytes_.back(), kMemoryAlignment));
+    sizes.push_back(spec.shape.front().constant_term());
   }
-  if (bytes > 0) {
-    prepared_memory_ = naming_lack_of_memory([&] { return device_.allocate(bytes); },
-                                             [] { return "the prepared weights"; });
-  }
+  prepared_ = allocate_weights(device_, sizes, "the prepared weights");
   static constexpr std::array<int64_t, 1> kDense{1};
   std::vector<TensorRef> outputs;
-  for (size_t position = 0; position < prepared_bytes_.size(); ++position) {
-    outputs.push_back({prepared_memory_.get() + prepared_offsets_[position], DType::U8,
-                       std::span(prepared_bytes_).subspan(position, 1), kDense});
+  for (size_t position = 0; position < sizes.size(); ++position) {
+    outputs.push_back({writable(prepared_[position]).data(), DType::U8,
+                       std::span(sizes).subspan(position, 1), kDense});
   }
   // The constants that only the preparation reads go as soon as it is done with each.
   const std::vector<size_t> last_reader = last_readers_of_constants(once.program_);
@@ -148,6 +122,19 @@ void Executable::prepare(std::span<const TensorRef> frozen) {
   once.run(frozen, outputs, {}, {.after_launch = &drop_constants});
 }
 
+void Executable::share_with(std::span<const std::shared_ptr<const Executable>> kin) {
+  Weights on_host;
+  Weights on_device;
+  for (const auto& other : kin) {
+    std::ranges::copy(other->program_.constants, std::back_inserter(on_host));
+    std::ranges::copy(other->placed_constants_, std::back_inserter(on_device));
+    std::ranges::copy(other->prepared_, std::back_inserter(on_device));
+  }
+  share_equal(program_.constants, on_host, nullptr);
+  share_equal_in_block(placed_constants_, on_device, device_);
+  share_equal_in_block(prepared_, on_device, device_);
+}
+
 void Executable::check_frozen(std::span<const TensorRef> inputs) const {
   for (size_t number = 0; const int position : program_.frozen_inputs) {
     require(inputs[position].data == frozen_data_[number++] || inputs[position].empty(),
@@ -157,9 +144,15 @@ void Executable::check_frozen(std::span<const TensorRef> inputs) const {
   }
 }
 
+Weights Executable::held() const {
+  Weights all = program_.constants;
+  all.insert(all.end(), prepared_.begin(), prepared_.end());
+  return all;
+}
+
 int64_t Executable::held_bytes() const {
-  int64_t bytes = prepared_memory_.get_deleter().bytes;
-  for (const auto& constant : program_.constants) bytes += std::ssize(*constant);
+  int64_t bytes = 0;
+  for (const SharedBytes& buffer : held()) bytes += std::ssize(*buffer);
   return bytes;
 }
 

@@ -13,6 +13,7 @@
 #include "runtime/program.hpp"
 #include "runtime/size_binder.hpp"
 #include "runtime/tensor.hpp"
+#include "runtime/weights.hpp"
 #include "runtime/workspace.hpp"
 #include "threads/process_pool.hpp"
 
@@ -49,7 +50,11 @@ class Executable {
  public:
   /// `frozen` has a tensor for each of the program's frozen inputs. A program for a target that
   /// `device` cannot run is an `Error`.
-  Executable(Program program, Device& device, std::span<const TensorRef> frozen = {});
+  ///
+  /// `kin` are other variants of the same executable. It shares the weights that equal theirs, and
+  /// their counter of draws.
+  Executable(Program program, Device& device, std::span<const TensorRef> frozen = {},
+             std::span<const std::shared_ptr<const Executable>> kin = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   /// On an accelerator it waits for its runs.
@@ -63,6 +68,8 @@ class Executable {
   [[nodiscard]] std::span<const int> alignments() const { return alignments_; }
   /// The bytes of the constants and the prepared buffers that it keeps.
   [[nodiscard]] int64_t held_bytes() const;
+  /// Those buffers. Variants that share one have the same pointer.
+  [[nodiscard]] Weights held() const;
 
   /// Runs into the caller's outputs; an update's is its input again. Arguments that do not fit are
   /// an `Error` before any kernel runs. An index out of range is one after its kernel has ended.
@@ -103,8 +110,8 @@ class Executable {
     return context.allocator == nullptr ? device_ : *context.allocator;
   }
 
-  void place_constants();
   void prepare(std::span<const TensorRef> frozen);
+  void share_with(std::span<const std::shared_ptr<const Executable>> kin);
   void check_frozen(std::span<const TensorRef> inputs) const;
   /// Where kernels find a constant, and a prepared buffer.
   [[nodiscard]] std::span<std::byte> constant(int position) const;
@@ -118,12 +125,9 @@ class Executable {
   WorkspacePlan workspace_;
   std::vector<std::unique_ptr<LoadedKernel>> kernels_;
   std::vector<const void*> frozen_data_;
-  Memory prepared_memory_;
-  std::vector<int64_t> prepared_offsets_;  ///< By position.
-  std::vector<int64_t> prepared_bytes_;
-  Memory constant_memory_;  ///< Only a GPU has copies of the constants.
-  std::vector<int64_t> constant_offsets_;
-  mutable std::atomic<int64_t> draws_ = 0;
+  Weights prepared_;
+  Weights placed_constants_;  ///< Only a GPU has copies of the constants.
+  std::shared_ptr<std::atomic<int64_t>> draws_;
 };
 
 }  // namespace frit::impl

@@ -193,7 +193,7 @@ void Executable::Interpreter::operator()(const step::Draw& draw) {
           "a stream that is capturing a graph cannot run one that draws fresh random numbers: each "
           "replay would repeat them");
   std::atomic<int64_t>* draws = run_.context.draws;
-  set_size(draw.slot, (draws == nullptr ? executable_.draws_ : *draws)++, "draw");
+  set_size(draw.slot, (draws == nullptr ? *executable_.draws_ : *draws)++, "draw");
 }
 
 void Executable::Interpreter::operator()(const step::Append& append) {
