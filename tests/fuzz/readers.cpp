@@ -80,7 +80,8 @@ void plan_a_run(Program program) {
     allowing_refusal([&] { plan_a_run(*preparation); });
   }
   const std::vector<const TensorRef*> none(program.signature.inputs.size());
-  const frit_executable loaded(std::move(program), cpu_device(), {});
+  const frit_executable loaded(
+      std::make_shared<const Executable>(std::move(program), cpu_device()));
   std::ignore = loaded.executable.workspace_size(loaded.executable.binder().suggest(none, {}), {});
 }
 
