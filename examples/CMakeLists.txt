@@ -12,6 +12,12 @@ target_link_libraries(softmax PRIVATE frit::frit)
 add_executable(classify classify.cpp)
 target_link_libraries(classify PRIVATE frit::frit)
 
+add_executable(detect_speech detect_speech.cpp)
+target_link_libraries(detect_speech PRIVATE frit::frit)
+
+add_executable(generate_tokens generate_tokens.cpp)
+target_link_libraries(generate_tokens PRIVATE frit::frit)
+
 add_executable(streams streams.cpp)
 target_link_libraries(streams PRIVATE frit::frit)
 target_compile_options(streams PRIVATE -fno-exceptions)

@@ -30,6 +30,8 @@ struct compile_options {
   std::map<std::string, int64_t> dims{};   ///< By name: symbols that become these constants.
   std::map<std::string, int64_t> hints{};  ///< By name: the typical values to plan for.
   bool size_classes = true;  ///< Off, a run far from the hints compiles no variant for its sizes.
+  /// By the name of an output: the input that a `frit::state` gives it to in the next run.
+  std::map<std::string, std::string> state{};
 };
 
 enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
@@ -75,6 +77,9 @@ namespace detail {
   }
   for (const auto& [name, size] : options.hints) {
     check(frit_options_hint_size(converted.get(), detail::c_text(name), size));
+  }
+  for (const auto& [output, input] : options.state) {
+    check(frit_options_tie(converted.get(), detail::c_text(output), detail::c_text(input)));
   }
   check(frit_options_set_size_classes(converted.get(), options.size_classes ? 1 : 0));
   return converted;
@@ -126,6 +131,48 @@ class new_tensors {
  private:
   std::vector<frit_tensor_t> made_;
 };
+
+/// `function` is the one of the C API that submits a run of `runner`, an executable or a state.
+template <class Function, class Runner>
+submission submit(Function function, const Runner& runner, const stream& queue, list<tensor> given,
+                  const run_options& options) {
+  std::vector<tensor> results = options.outputs;
+  if (results.size() < runner.outputs().size()) results.resize(runner.outputs().size());
+  c_tensors c_inputs(given);
+  c_tensors c_outputs(results, /*allow_empty=*/true);
+  std::vector<frit_event_t> after;
+  for (const event& earlier : options.after) after.push_back(earlier.get());
+
+  const frit_run_t described{.input_count = given.count(),
+                             .inputs = c_inputs.data(),
+                             .output_count = static_cast<int>(results.size()),
+                             .outputs = c_outputs.data(),
+                             .size_count = static_cast<int>(options.sizes.size()),
+                             .sizes = options.sizes.data(),
+                             .after_count = static_cast<int>(after.size()),
+                             .after = after.data(),
+                             .workspace = options.workspace.get(/*allow_empty=*/true)};
+  new_tensors made(results.size());
+  auto* const end = query<frit_event_t>(function, runner.get(), queue.get(), &described);
+  for (size_t position = 0; position < results.size(); ++position) {
+    if (!results[position]) made.data()[position] = c_outputs.data()[position];
+  }
+  event done(end);
+  for (size_t position = 0; position < results.size(); ++position) {
+    if (!results[position]) results[position] = made.take(position);
+  }
+  return {std::move(results), std::move(done)};
+}
+
+/// All that `function` gives for the positions from 0 on, until that is null.
+template <class Function, class Object>
+[[nodiscard]] std::vector<std::string> query_names(Function function, Object object) {
+  std::vector<std::string> names;
+  while (const auto* name = query<const char*>(function, object, static_cast<int>(names.size()))) {
+    names.emplace_back(name);
+  }
+  return names;
+}
 
 }  // namespace detail
 
@@ -187,12 +234,7 @@ class executable : public handle<frit_executable_t> {
 
   /// The inputs of an ONNX model that have an initializer.
   [[nodiscard]] std::vector<std::string> optional_inputs() const {
-    std::vector<std::string> names;
-    while (const auto* name = detail::query<const char*>(frit_executable_get_optional_input, get(),
-                                                         static_cast<int>(names.size()))) {
-      names.emplace_back(name);
-    }
-    return names;
+    return detail::query_names(frit_executable_get_optional_input, get());
   }
   /// An executable that takes these optional inputs too, after the others. `examples` serve as in
   /// `onnx_model::compile`.
@@ -230,33 +272,7 @@ class executable : public handle<frit_executable_t> {
   /// Runs with an event for its end, and perhaps after other events or in the caller's workspace.
   submission submit(const stream& queue, list<tensor> given,
                     const run_options& options = {}) const {
-    std::vector<tensor> results = options.outputs;
-    if (results.size() < outputs().size()) results.resize(outputs().size());
-    detail::c_tensors c_inputs(given);
-    detail::c_tensors c_outputs(results, /*allow_empty=*/true);
-    std::vector<frit_event_t> after;
-    for (const event& earlier : options.after) after.push_back(earlier.get());
-
-    const frit_run_t described{.input_count = given.count(),
-                               .inputs = c_inputs.data(),
-                               .output_count = static_cast<int>(results.size()),
-                               .outputs = c_outputs.data(),
-                               .size_count = static_cast<int>(options.sizes.size()),
-                               .sizes = options.sizes.data(),
-                               .after_count = static_cast<int>(after.size()),
-                               .after = after.data(),
-                               .workspace = options.workspace.get(/*allow_empty=*/true)};
-    detail::new_tensors made(results.size());
-    auto* const end =
-        detail::query<frit_event_t>(frit_executable_submit, get(), queue.get(), &described);
-    for (size_t position = 0; position < results.size(); ++position) {
-      if (!results[position]) made.data()[position] = c_outputs.data()[position];
-    }
-    event done(end);
-    for (size_t position = 0; position < results.size(); ++position) {
-      if (!results[position]) results[position] = made.take(position);
-    }
-    return {std::move(results), std::move(done)};
+    return detail::submit(frit_executable_submit, *this, queue, given, options);
   }
 
   /// The bytes of workspace that a run on `queue` needs for inputs like these.

@@ -567,6 +567,7 @@ FRIT_API frit_status_t frit_executable_infer_outputs(frit_executable_t executabl
                                                      int64_t* strides);
 
 #include "frit/saved.h"
+#include "frit/state.h"
 #include "frit/variants.h"
 
 /* ---- Testing -------------------------------------------------------------------------------- */

@@ -18,6 +18,7 @@
 #include "frit/onnx.hpp"
 #include "frit/operators.hpp"
 #include "frit/saved.hpp"
+#include "frit/state.hpp"
 #include "frit/stream.hpp"
 #include "frit/tensor.hpp"
 #include "frit/type_codes.hpp"

@@ -1,6 +1,7 @@
 // Saved executables, which run without the compiler. Include frit/frit.hpp.
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 
@@ -29,11 +30,18 @@ inline void save_executable(const graph& source, const std::string& path,
   const auto fpmath = detail::query<frit_fpmath_mode_t>(frit_options_get_fpmath_mode, saved.get());
   const auto accumulation =
       detail::query<frit_accumulation_mode_t>(frit_options_get_accumulation_mode, saved.get());
+  std::map<std::string, std::string> ties;
+  for (const char *output = nullptr, *input = nullptr;; ties[output] = input) {
+    detail::check(
+        frit_options_get_tie(saved.get(), static_cast<int>(ties.size()), &output, &input));
+    if (output == nullptr) break;
+  }
   return {source,
           {.target = detail::query<const char*>(frit_options_get_target, saved.get()),
            .fusion = detail::query<int>(frit_options_get_fusion, saved.get()) != 0,
            .fpmath = static_cast<fpmath_mode>(fpmath),
-           .accumulation = static_cast<accumulation_mode>(accumulation)}};
+           .accumulation = static_cast<accumulation_mode>(accumulation),
+           .state = std::move(ties)}};
 }
 
 }  // namespace frit

@@ -26,6 +26,7 @@ from frit._native import version as _version
 from frit._options import get_default_fpmath_mode, set_default_fpmath_mode
 from frit._report import Report
 from frit._saved import save
+from frit._state import State
 from frit._streams import Event, KernelTime, Stream
 from frit._tensor import Tensor
 
@@ -44,6 +45,7 @@ __all__ = [
     "OverlapError",
     "Parameter",
     "Report",
+    "State",
     "Status",
     "Stream",
     "Submission",

@@ -3,7 +3,7 @@
 import copy
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from frit._numpy_memory import FRAMEWORK
 from frit._options import Options, native_options
 from frit._streams import Event, Stream
 from frit._tensor import Tensor, borrow
+
+if TYPE_CHECKING:
+    from frit._state import State
 
 
 class Parameter(NamedTuple):
@@ -43,10 +46,10 @@ class Submission(NamedTuple):
 class Executable:
     """A compiled graph. It serves every size that the graph allows, and many threads at once.
 
-    The options are `fpmath`, `accumulation`, `fusion`, `target`, `dims`, `hints` and
-    `size_classes`. An input is an array that has `__dlpack__`, with the type that the graph
-    declares; one of rank 0 may be a number. It is copied only if it has other strides than the
-    graph's, is misaligned, or must go to a GPU.
+    The options are `fpmath`, `accumulation`, `fusion`, `target`, `dims`, `hints`,
+    `size_classes` and `state`. An input is an array that has `__dlpack__`, with the type that the
+    graph declares; one of rank 0 may be a number. It is copied only if it has other strides than
+    the graph's, is misaligned, or must go to a GPU.
 
     `frozen` maps the names of inputs to arrays that every run will give for them, unchanged.
     Weights among them are packed now, and a call may leave them out.
@@ -201,6 +204,20 @@ class Executable:
             elif isinstance(array, Tensor):
                 array._written = done
         return Submission(tuple(arrays), done)
+
+    def new_state(self, tensors: Mapping[str, Any] | None = None, /, **sizes: int) -> "State":
+        """What runs an executable whose option `state` ties outputs to inputs.
+
+        It starts with copies of `tensors`, by the names of the tied inputs, and with zeros for the
+        others. Their sizes are `sizes`, or else those that follow from the first call. One that is
+        still open, as the length of a past is, starts as 0.
+        """
+        from frit._state import State  # It builds on this module.
+
+        state = State(self, _native.State(self._handle, sizes))
+        for name, array in (tensors or {}).items():
+            state[name] = array
+        return state
 
     def variant(self, /, *inputs: Any, **sizes: int) -> Self:
         """The executable that a call with these inputs runs. It is compiled now if need be."""

@@ -17,6 +17,7 @@ class Options(TypedDict, total=False):
     dims: Mapping[str, int] | None
     hints: Mapping[str, int] | None
     size_classes: bool
+    state: Mapping[str, str] | None
 
 
 def native_options(
@@ -28,6 +29,7 @@ def native_options(
     dims: Mapping[str, int] | None = None,
     hints: Mapping[str, int] | None = None,
     size_classes: bool = True,
+    state: Mapping[str, str] | None = None,
 ) -> _native.Options:
     if fpmath is None:
         fpmath = get_default_fpmath_mode()
@@ -36,6 +38,8 @@ def native_options(
         options.fix(name, operator.index(size))
     for name, size in (hints or {}).items():
         options.hint(name, operator.index(size))
+    for output, tied_input in (state or {}).items():
+        options.tie(output, tied_input)
     options.size_classes = size_classes
     return options
 

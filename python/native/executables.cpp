@@ -43,7 +43,9 @@ std::vector<tensor> to_handles(const nb::tuple& given) {
   return handles;
 }
 
-nb::tuple submit(const executable& self, const Stream& target, const nb::tuple& inputs,
+/// Of an executable or a state.
+template <class Runner>
+nb::tuple submit(const Runner& self, const Stream& target, const nb::tuple& inputs,
                  const nb::tuple& outputs, const nb::dict& sizes, const nb::tuple& after,
                  const nb::object& workspace) {
   const std::vector<tensor> given = to_handles(inputs);
@@ -112,9 +114,36 @@ nb::list symbol_names(const executable& self) {
   return names;
 }
 
+void bind_states(nb::module_& module) {
+  nb::class_<state>(module, "State")
+      .def("__init__", [](state* self, const executable& model,
+                          const nb::dict& sizes) { new (self) state(model, to_named(sizes)); })
+      .def_prop_ro("inputs", [](const state& self) { return describe(self.inputs()); })
+      .def_prop_ro("outputs", [](const state& self) { return describe(self.outputs()); })
+      .def_prop_ro("names", &state::names)
+      .def("submit", &submit<state>, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
+      .def(
+          "copy", [](const state& self, const Stream& target) { return self.copy(target.queue); },
+          ReleasesGil())
+      .def(
+          "read",
+          [](const state& self, const Stream& target, const std::string& name) {
+            return Tensor{self.read(target.queue, name)};
+          },
+          ReleasesGil())
+      .def(
+          "set",
+          [](const state& self, const Stream& target, const std::string& name,
+             const Tensor& elements) { self.set(target.queue, name, elements.handle); },
+          ReleasesGil())
+      .def("reset", [](const state& self) { self.reset(); }, ReleasesGil());
+}
+
 }  // namespace
 
 void bind_executables(nb::module_& module) {
+  bind_states(module);
   module.attr("SAVED_MAGIC") = nb::bytes(FRIT_SAVED_MAGIC);
   nb::class_<executable>(module, "Executable")
       .def("__init__",
@@ -136,7 +165,7 @@ void bind_executables(nb::module_& module) {
       .def_prop_ro("optional_inputs", &executable::optional_inputs)
       .def("with_inputs", &with_inputs)
       .def("variant", &variant_for)
-      .def("submit", &submit, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+      .def("submit", &submit<executable>, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none())
       .def("workspace_size", [](const executable& self, const Stream& target,
                                 const nb::tuple& inputs, const nb::dict& sizes) {

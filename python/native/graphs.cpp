@@ -125,6 +125,8 @@ void bind_options(nb::module_& module) {
       .def_rw("size_classes", &compile_options::size_classes)
       .def("fix", [](compile_options& self, const std::string& name,
                      int64_t size) { self.dims[name] = size; })
+      .def("tie", [](compile_options& self, const std::string& output,
+                     const std::string& input) { self.state[output] = input; })
       .def("hint", [](compile_options& self, const std::string& name,
                       int64_t size) { self.hints[name] = size; })
       .def(

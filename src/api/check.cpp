@@ -8,6 +8,7 @@
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
 #include "api/host_copy.hpp"
+#include "api/run.hpp"
 #include "api/tensors.hpp"
 #include "api/variants.hpp"
 #include "device/cpu/cpu_device.hpp"
@@ -150,6 +151,7 @@ frit_status_t frit_executable_check(frit_executable_t executable, frit_graph_t g
   return guard([&] {
     const Executable& source = argument(executable, "executable").executable;
     const Signature& signature = source.program().signature;
+    require_no_ties(source);
     const Graph meaning = chosen_graph(argument(graph, "graph"), executable->choices);
     require(std::ranges::equal(meaning.sizes(), signature.sizes, {}, &SizeSymbol::name,
                                &SizeSymbol::name) &&

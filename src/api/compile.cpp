@@ -61,7 +61,8 @@ CompileOptions to_options(const frit_options* options, const Graph& graph,
   const bool is_another = given.target && given.target->row != default_target.row;
   CompileOptions result{.target = is_another ? *given.target : default_target,
                         .fuse = given.fuse,
-                        .modes = given.modes};
+                        .modes = given.modes,
+                        .ties = given.ties};
   for (const auto& [name, tensor] : given.frozen) {
     result.frozen_inputs.push_back(input_position(graph, name));
   }
@@ -125,6 +126,27 @@ frit_status_t frit_options_freeze_input(frit_options_t options, const char* name
     argument(options, "options")
         .frozen.insert_or_assign(std::string(text_argument(name, "name")),
                                  argument(tensor, "tensor").tensor);
+  });
+}
+
+frit_status_t frit_options_tie(frit_options_t options, const char* output, const char* input) {
+  return guard([&] {
+    argument(options, "options")
+        .ties.insert_or_assign(std::string(text_argument(output, "output")),
+                               std::string(text_argument(input, "input")));
+  });
+}
+
+frit_status_t frit_options_get_tie(frit_options_t options, int position, const char** output,
+                                   const char** input) {
+  return guard([&] {
+    const auto& ties = argument(options, "options").ties;
+    const char*& output_name = argument(output, "output");
+    const char*& input_name = argument(input, "input");
+    const bool exists = position >= 0 && position < std::ssize(ties);
+    const auto tie = std::next(ties.begin(), exists ? position : 0);
+    output_name = exists ? tie->first.c_str() : nullptr;
+    input_name = exists ? tie->second.c_str() : nullptr;
   });
 }
 

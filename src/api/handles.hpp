@@ -68,6 +68,7 @@ struct frit_options {
   bool fuse = true;
   frit::impl::MathModes modes = frit::impl::api::default_modes();
   std::map<std::string, frit::impl::Tensor> frozen;  ///< By the name of the input.
+  std::map<std::string, std::string> ties;           ///< The input, by the output.
   frit::impl::SizeChoices sizes;
   bool has_size_classes = true;
 };

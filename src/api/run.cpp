@@ -1,4 +1,6 @@
 // Running executables on streams.
+#include "api/run.hpp"
+
 #include <algorithm>
 #include <memory>
 
@@ -12,17 +14,6 @@ using namespace frit::impl;
 using namespace frit::impl::api;
 
 namespace {
-
-const std::shared_ptr<const Executable>& executable_on(frit_executable_t handle,
-                                                       frit_stream_t stream) {
-  const std::shared_ptr<const Executable>& executable = argument(handle, "executable").shared;
-  const Device& device = argument(stream, "stream").engine->device;
-  if (&device != &executable->device()) {
-    fail(Status::InvalidArguments, "the executable is for engine {}, but the stream is on {}",
-         executable->device().name(), device.name());
-  }
-  return executable;
-}
 
 /// The elements of `input`, row-major, once the runs that may write it have ended.
 std::vector<std::byte> read_input(TensorRef input, frit_stream& stream,
@@ -66,15 +57,6 @@ class Selected {
   const std::shared_ptr<const Executable>& first_;
   std::shared_ptr<const Executable> variant_;
 };
-
-std::vector<Event> events_argument(const frit_event_t* events, int count) {
-  std::vector<Event> after;
-  for (const frit_event* entry : array_argument(events, count, "after")) {
-    require(entry != nullptr, Status::InvalidArguments, "after[{}] is null", after.size());
-    after.push_back(entry->event);
-  }
-  return after;
-}
 
 /// Every tensor of a run, none of which is null.
 std::vector<Tensor> tensors_of(const frit_run_t& given) {
@@ -142,6 +124,7 @@ Event submit(frit_executable_t executable, frit_stream_t stream, const frit_run_
              std::span<const Event> after = {}, const TensorRef* workspace = nullptr) {
   const TensorRefs inputs = tensors_argument(given.inputs, given.input_count, "inputs");
   const InlineArray<NamedSize> named = sizes_argument(given.sizes, given.size_count);
+  require_no_ties(*executable_on(executable, stream));
   const Selected selected(executable, stream, inputs, named, after);
   Run run{.executable = selected.get(),
           .inputs = inputs,
@@ -156,6 +139,42 @@ Event submit(frit_executable_t executable, frit_stream_t stream, const frit_run_
 }
 
 }  // namespace
+
+namespace frit::impl::api {
+
+const std::shared_ptr<const Executable>& executable_on(frit_executable_t handle,
+                                                       frit_stream_t stream) {
+  const std::shared_ptr<const Executable>& executable = argument(handle, "executable").shared;
+  const Device& device = argument(stream, "stream").engine->device;
+  if (&device != &executable->device()) {
+    fail(Status::InvalidArguments, "the executable is for engine {}, but the stream is on {}",
+         executable->device().name(), device.name());
+  }
+  return executable;
+}
+
+std::vector<Event> events_argument(const frit_event_t* events, int count) {
+  std::vector<Event> after;
+  for (const frit_event* entry : array_argument(events, count, "after")) {
+    require(entry != nullptr, Status::InvalidArguments, "after[{}] is null", after.size());
+    after.push_back(entry->event);
+  }
+  return after;
+}
+
+std::shared_ptr<const Executable> variant_for(frit_executable_t handle, frit_stream_t stream,
+                                              std::span<const TensorRef> inputs,
+                                              std::span<const NamedSize> named,
+                                              std::span<const Event> after) {
+  return Selected(handle, stream, inputs, named, after).get();
+}
+
+void require_no_ties(const Executable& executable) {
+  require(executable.program().signature.ties.empty(), Status::InvalidArguments,
+          "the executable has outputs that are tied to inputs: make a state, and run that");
+}
+
+}  // namespace frit::impl::api
 
 frit_status_t frit_executable_run(frit_executable_t executable, frit_stream_t stream,
                                   int input_count, const frit_tensor_t* inputs, int output_count,
@@ -173,6 +192,7 @@ frit_status_t frit_executable_run_buffers(frit_executable_t executable, frit_str
   return guard([&] {
     const TensorRefs given = buffers_argument(inputs, input_count, "inputs");
     const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
+    require_no_ties(*executable_on(executable, stream));
     Accelerator* holder = argument(stream, "stream").engine->device.accelerator();
     const Selected selected(executable, stream, given, named, {}, holder);
     stream->stream.submit({.executable = selected.get(),

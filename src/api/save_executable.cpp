@@ -1,4 +1,4 @@
-// Saving executables, and the sections that every later release reads: "graph" and "options".
+// Saving executables, and the sections that every later release reads: "graph", "options", "ties".
 #include <algorithm>
 #include <string>
 #include <vector>
@@ -25,6 +25,9 @@ void add_source(saved::Container& file, const Graph& graph, const CompileOptions
                                 {"fpmath", fmt::format("{}", options.modes.fpmath)},
                                 {"accumulation", fmt::format("{}", options.modes.accumulation)},
                                 {"release", frit_version()}});
+  std::string names;
+  for (const auto& [output, input] : options.ties) names += output + '\0' + input + '\0';
+  if (!names.empty()) file.add("ties", std::as_bytes(std::span(names)));
 }
 
 Graph saved_graph(const saved::Container& file) {
@@ -33,12 +36,29 @@ Graph saved_graph(const saved::Container& file) {
   return text::parse(as_text(file.section("graph")), constants);
 }
 
+std::map<std::string, std::string> saved_ties(const saved::Container& file) {
+  std::map<std::string, std::string> ties;
+  std::string_view names = file.has("ties") ? as_text(file.section("ties")) : "";
+  const auto take_name = [&] {
+    const size_t end = names.find('\0');
+    require(end != std::string_view::npos, Status::InvalidArguments,
+            "the file's ties are malformed");
+    return std::string(std::exchange(names, names.substr(end + 1)).substr(0, end));
+  };
+  while (!names.empty()) {
+    const std::string output = take_name();
+    ties[output] = take_name();
+  }
+  return ties;
+}
+
 /// Without a target.
 frit_options saved_options(const saved::Container& file) {
   const saved::Settings settings = file.settings("options");
   return {.fuse = saved::setting(settings, "fusion") != "0",
           .modes = {parse_fpmath_mode(saved::setting(settings, "fpmath")),
-                    parse_accumulation_mode(saved::setting(settings, "accumulation"))}};
+                    parse_accumulation_mode(saved::setting(settings, "accumulation"))},
+          .ties = saved_ties(file)};
 }
 
 std::optional<Target> known_target(std::string_view name) {

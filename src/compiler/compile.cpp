@@ -6,6 +6,7 @@
 #include "compiler/launches.hpp"
 #include "compiler/pieces.hpp"
 #include "compiler/pipeline.hpp"
+#include "compiler/ties.hpp"
 
 namespace frit::impl {
 
@@ -33,9 +34,10 @@ Signature signature_of(const Graph& graph) {
 }
 
 Program compile(const Graph& source, const CompileOptions& options) {
-  ScheduledProgram scheduled = schedule_program(source, options);
+  TiedGraph tied = apply_ties(source, options);
+  ScheduledProgram scheduled = schedule_program(tied.graph, options);
   Program program{.target = options.target,
-                  .signature = signature_of(source),
+                  .signature = std::move(tied.signature),
                   .steps = std::move(scheduled.steps),
                   .variable_count = scheduled.variable_count,
                   .frozen_inputs = options.frozen_inputs};
@@ -45,7 +47,7 @@ Program compile(const Graph& source, const CompileOptions& options) {
 
 std::string emit_listing(const Graph& graph, const CompileOptions& options, Listing listing) {
   std::vector<ScheduledKernel> kernels;
-  for (Schedule& schedule : schedule_program(graph, options).schedules) {
+  for (Schedule& schedule : schedule_program(apply_ties(graph, options).graph, options).schedules) {
     std::ranges::move(schedule.kernels, std::back_inserter(kernels));
   }
   std::vector<lane::Function> functions;

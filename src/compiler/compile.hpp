@@ -1,6 +1,7 @@
 // From a graph to a program, to its listings, and to an account of its fusion.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,6 +25,8 @@ struct CompileOptions {
   MathModes modes;
   /// The positions of inputs that are the same in every run, and so count as constants.
   std::vector<int> frozen_inputs;
+  /// By the name of an output: that of the input which a state gives it to.
+  std::map<std::string, std::string> ties;
   /// Which of each kernel's candidate plans to take, or its last. 0 is the best by the cost model.
   size_t candidate = 0;
   const DiskCache* cache = nullptr;  ///< Of compiled kernels, if any.

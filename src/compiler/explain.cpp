@@ -4,6 +4,7 @@
 
 #include "compiler/compile.hpp"
 #include "compiler/pipeline.hpp"
+#include "compiler/ties.hpp"
 #include "rewrite/accumulators.hpp"
 
 namespace frit::impl {
@@ -239,8 +240,9 @@ Explanation describe(const Graph& source, const ScheduledProgram& program,
 
 Explanation explain(const Graph& source, const CompileOptions& options,
                     std::span<const int64_t> sizes) {
-  const ScheduledProgram program = schedule_program(source, options);
-  Explanation explanation = describe(source, program, sizes);
+  const Graph tied = apply_ties(source, options).graph;
+  const ScheduledProgram program = schedule_program(tied, options);
+  Explanation explanation = describe(tied, program, sizes);
   auto described = explanation.kernels.begin();
   for (const Schedule& schedule : program.schedules) {
     for (const ScheduledKernel* kernel : launched(schedule)) {

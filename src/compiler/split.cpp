@@ -6,6 +6,7 @@
 
 #include "compiler/pieces.hpp"
 #include "graph/control_rules.hpp"
+#include "graph/inspect.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -236,16 +237,6 @@ class ControlSplitter {
     steps.push_back({step::Reserve{cutter_.place_of(result).position, bytes_of(type)}});
   }
 
-  /// Whether `next` is `carried` with some elements replaced, so that only those need be written.
-  [[nodiscard]] bool is_update(NodeId next, NodeId carried) const {
-    if (graph_[next].type != graph_[carried].type) return false;
-    while (graph_[next].is<prim::Scatter>() || graph_[next].op() == Op::Select) {
-      next = graph_[next].is<prim::Scatter>() ? graph_[next].operands.front()
-                                              : graph_[next].operands.back();
-    }
-    return next == carried;
-  }
-
   /// Writes the next values beside the carried ones, which then trade places with them.
   void end_iteration(const LoopParts& parts, NodeId end, Steps& steps) {
     std::vector<Write> writes;
@@ -255,7 +246,7 @@ class ControlSplitter {
       const NodeId carried = parts.carried[k];
       const NodeId next = parts.next[k];
       if (next == carried) continue;
-      if (is_update(next, carried)) {
+      if (patched_base(graph_, next) == carried) {
         writes.push_back({next, cutter_.place_of(carried), carried});
         continue;
       }

@@ -98,6 +98,13 @@ std::string describe(Inspected value) {
   return fmt::format("{}: {}", value.graph().name_of(value.id()), value);
 }
 
+NodeId patched_base(const Graph& graph, NodeId id) {
+  while (graph[id].is<prim::Scatter>() || graph[id].op() == Op::Select) {
+    id = graph[id].is<prim::Scatter>() ? graph[id].operands.front() : graph[id].operands.back();
+  }
+  return id;
+}
+
 std::string canonical_device(std::string_view name) {
   if (name.empty()) return "";
   const std::string spelled = plain_name(name);

@@ -51,6 +51,10 @@ class Inspected {
 /// For messages, as in "x: f32[n, 768]".
 [[nodiscard]] std::string describe(Inspected value);
 
+/// The value that `id` equals but for the elements which scatters and selects replace. Without any,
+/// that is `id` itself. Over the memory of that value, only those elements need be written.
+[[nodiscard]] NodeId patched_base(const Graph& graph, NodeId id);
+
 /// "cpu", "cuda:0" or "hip:0" for any way of writing those, and "" for "". Else an `Error`.
 [[nodiscard]] std::string canonical_device(std::string_view name);
 /// The device without its index.

@@ -32,6 +32,15 @@ struct TensorSpec {
   int alignment = 1;
 };
 
+/// An output that a state keeps, and gives to an input in the next run.
+struct Tie {
+  int output = 0;
+  int input = 0;
+  /// Set if the output reuses the input, but has more rows along this axis. They must lie behind
+  /// the input's, and be zeros before the run.
+  std::optional<int> growing_axis;
+};
+
 struct Signature {
   std::vector<SizeSymbol> sizes;  ///< By slot.
   std::vector<Requirement> requirements;
@@ -39,6 +48,7 @@ struct Signature {
   std::vector<TensorSpec> outputs;
   /// The slots of the sizes that steps set, ascending. No caller gives those.
   std::vector<int> computed_sizes;
+  std::vector<Tie> ties;  ///< In the order of their inputs. With any, only a `State` may run it.
 };
 
 struct BufferRef {

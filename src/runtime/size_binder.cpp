@@ -158,6 +158,10 @@ class SizeBinder::Solver {
     }
   }
 
+  [[nodiscard]] bool is_bound(int slot) const {
+    return !is_open(slot) && sources_[slot] != kComputed;
+  }
+
   void check_all_bound() const {
     if (open_count_ == 0) return;
     const auto slot = std::ranges::find(sources_, kOpen) - sources_.begin();
@@ -424,6 +428,20 @@ bool SizeBinder::has_strides(size_t position, const TensorRef& tensor,
     }
   }
   return true;
+}
+
+KnownSizes SizeBinder::determine(std::span<const TensorRef* const> inputs,
+                                 std::span<const NamedSize> named) const {
+  SizeValues values(signature_.sizes.size());
+  Solver solver(*this, inputs, values);
+  solver.check_types_and_ranks();
+  solver.take(named);
+  solver.solve(/*use_strides=*/false);
+  KnownSizes known(values.size());
+  for (int slot = 0; slot < std::ssize(known); ++slot) {
+    if (solver.is_bound(slot)) known[slot] = values[slot];
+  }
+  return known;
 }
 
 SizeValues SizeBinder::suggest(std::span<const TensorRef* const> inputs,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,7 +19,8 @@ struct NamedSize {
   int64_t value = 0;
 };
 
-using SizeValues = InlineArray<int64_t>;  ///< By slot.
+using SizeValues = InlineArray<int64_t>;                 ///< By slot.
+using KnownSizes = std::vector<std::optional<int64_t>>;  ///< By slot.
 
 /// `evaluate`, with no call for a constant.
 [[nodiscard]] inline int64_t value_of(const Expr& expr, std::span<const int64_t> sizes) {
@@ -60,6 +62,9 @@ class SizeBinder {
   [[nodiscard]] bool has_strides(size_t position, const TensorRef& tensor,
                                  std::span<const int64_t> sizes) const;
 
+  /// The sizes that follow from `named`, and from the shapes of the inputs that are not null.
+  [[nodiscard]] KnownSizes determine(std::span<const TensorRef* const> inputs,
+                                     std::span<const NamedSize> named) const;
   /// Sizes for making inputs, from the shapes of those that are not null. A symbol that these leave
   /// open takes the allowed value nearest to its hint, or for a stride the row-major one.
   [[nodiscard]] SizeValues suggest(std::span<const TensorRef* const> inputs,

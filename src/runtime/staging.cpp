@@ -47,6 +47,12 @@ Staging::Staging(const Executable& executable, const BoundRun& run, Sequence& se
                              executable.binder().has_strides(position, tensor, run.sizes);
     if ((!is_aligned || !has_strides) && !tensor.empty()) stage(position, has_strides, run.sizes);
   }
+  for (const auto& [output, input, growing_axis] : given_.signature.ties) {
+    if (!growing_axis) continue;
+    // Kernels know an input that grows by the shape of its output.
+    list_tensors();
+    copies_[input] = run.outputs[output];
+  }
   if (copies_.empty()) return;
   for (size_t position = run.inputs.size(); position < given_.size(); ++position) {
     const std::optional<int> reused = given_.parameter(position).spec.reuses;

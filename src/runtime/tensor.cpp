@@ -72,4 +72,11 @@ Tensor::Tensor(Allocator& allocator, DType dtype, std::span<const int64_t> shape
   data_ = memory_->get() - range.begin;
 }
 
+Tensor Tensor::with_shape(std::span<const int64_t> shape) const {
+  invariant(2 * shape.size() == layout_.size(), "a tensor keeps its rank");
+  Tensor resized = *this;
+  std::ranges::copy(shape, resized.layout_.begin());
+  return resized;
+}
+
 }  // namespace frit::impl

@@ -49,6 +49,8 @@ class Tensor {
     const size_t rank = layout.size() / 2;
     return {data_, dtype_, layout.first(rank), layout.last(rank), accelerator_};
   }
+  /// The same memory and strides with other sizes, which must lie within that memory.
+  [[nodiscard]] Tensor with_shape(std::span<const int64_t> shape) const;
   /// Whether it has memory of its own, and so the gaps between its elements too.
   [[nodiscard]] bool owns_memory() const { return memory_ != nullptr; }
 

@@ -18,6 +18,7 @@ class ProgramChecker {
     for (const Requirement& requirement : signature_.requirements) check(requirement.nonnegative);
     for (const TensorSpec& input : signature_.inputs) check(input);
     for (const TensorSpec& output : signature_.outputs) check(output);
+    for (const Tie& tie : signature_.ties) check(tie);
     for (const Expr& bytes : program_.temporaries) check(bytes);
     for (const KernelCode& code : program_.kernels) expect(!code.empty(), "kernel");
     for (const Launch& launch : program_.launches) check(launch);
@@ -117,6 +118,15 @@ class ProgramChecker {
     expect(!spec.reuses || is_below(*spec.reuses, signature_.inputs.size()), "update");
     for (const Expr& size : spec.shape) check(size);
     for (const Expr& stride : spec.strides) check(stride);
+  }
+
+  void check(const Tie& tie) const {
+    expect(is_below(tie.input, signature_.inputs.size()), "tie");
+    expect(is_below(tie.output, signature_.outputs.size()), "tie");
+    const TensorSpec& output = signature_.outputs[tie.output];
+    expect(output.shape.size() == signature_.inputs[tie.input].shape.size(), "tie");
+    if (!tie.growing_axis) return;
+    expect(output.reuses == tie.input && is_below(*tie.growing_axis, output.shape.size()), "tie");
   }
 
   void check(const Launch& launch) const {

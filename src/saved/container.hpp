@@ -28,6 +28,7 @@ class Container {
   /// The number of the "data" section with these very bytes, which is added if there is none.
   int add_data(const SharedBytes& bytes);
 
+  [[nodiscard]] bool has(std::string_view name) const { return sections_.contains(name); }
   /// A section that is not there is an `Error`.
   [[nodiscard]] ByteSpan section(std::string_view name) const;
   [[nodiscard]] Settings settings(std::string_view name) const;

@@ -9,7 +9,13 @@ import frit
 
 # Special methods that come from Python's own helpers, or are no promise.
 NOT_LISTED = {"__new__", "__repr__", "__getnewargs__", "__replace__", "__setattr__", "__delattr__"}
-MADE_ONLY_BY_FRIT = {frit.Event, frit.Tensor, frit.Value, frit.onnx.backend.PreparedModel}
+MADE_ONLY_BY_FRIT = {
+    frit.Event,
+    frit.State,
+    frit.Tensor,
+    frit.Value,
+    frit.onnx.backend.PreparedModel,
+}
 
 
 def parameters(function):

@@ -10,6 +10,7 @@ from frit._errors import Error
 from frit._executable import Executable, examples_of
 from frit._graph import Graph
 from frit._options import Options, native_options
+from frit._state import State
 
 
 class Model:
@@ -50,6 +51,21 @@ class Model:
         others = {name: named.pop(name) for name in tuple(named) if name not in self._input_names}
         required = self._in_order(inputs, named)
         return self._compiled(required)(*required, **others)
+
+    def new_state(
+        self,
+        tensors: Mapping[str, Any] | None = None,
+        /,
+        *,
+        examples: Sequence[Any] = (),
+        **sizes: int,
+    ) -> State:
+        """As `Executable.new_state`.
+
+        `examples` are all the inputs of one call, the tied ones too. They are only needed for the
+        first state of a model that has no graph without them.
+        """
+        return self._compiled(examples).new_state(tensors, **sizes)
 
     def _compiled(self, examples: Sequence[Any]) -> Executable:
         """The one executable, which serves all calls. `examples` may be empty."""
