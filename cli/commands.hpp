@@ -18,6 +18,7 @@ struct FileRequest {
   std::map<std::string, std::string> input_files;
   std::map<std::string, int64_t> fixed_sizes;
   std::map<std::string, int64_t> hints;
+  std::map<std::string, std::string> ties;
 };
 
 /// And those that run it.

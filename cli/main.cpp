@@ -95,6 +95,13 @@ void add_trial_options(CLI::App& command, TrialRequest& request) {
   command.add_flag("--json", request.json, "Print JSON");
 }
 
+/// The options of a command that compiles its FILE and does not run it.
+void add_offline_options(CLI::App& command, FileRequest& request) {
+  command.add_option("--target", request.target, "The architecture (host)")->type_name("TARGET");
+  add_assignments(command, "--tie", "OUTPUT=INPUT", request.ties, std::identity(),
+                  "Have a state give this output to that input in the next run");
+}
+
 void add_run(CLI::App& app, RunRequest& request) {
   CLI::App& command = add_command(app, "run", "Compile a graph and run it", request);
   add_trial_options(command, request);
@@ -116,7 +123,7 @@ void add_bench(CLI::App& app, BenchRequest& request) {
 void add_explain(CLI::App& app, ExplainRequest& request) {
   CLI::App& command =
       add_command(app, "explain", "Show what fuses, what does not, and why", request);
-  command.add_option("--target", request.target, "The architecture (host)")->type_name("TARGET");
+  add_offline_options(command, request);
   CLI::Option* dot = command.add_flag("--dot", request.dot, "Print a picture for Graphviz");
   command.add_flag("--json", request.json, "Print JSON")->excludes(dot);
   command.callback([&] { explain_command(request); });
@@ -125,7 +132,7 @@ void add_explain(CLI::App& app, ExplainRequest& request) {
 void add_compile(CLI::App& app, CompileRequest& request) {
   CLI::App& command = add_command(
       app, "compile", "Save an executable, or a stage of the compilation as text", request);
-  command.add_option("--target", request.target, "The architecture (host)")->type_name("TARGET");
+  add_offline_options(command, request);
   command.add_option("--emit", request.form, "The stage to write in place of an executable")
       ->transform(CLI::IsMember({"graph", "kernel", "llvm", "asm"}, CLI::ignore_case))
       ->type_name("");

@@ -107,6 +107,7 @@ compile_options Source::options() {
   if (request_.target) options.target = *request_.target;
   options.dims = request_.fixed_sizes;
   options.hints = request_.hints;
+  if (!request_.ties.empty()) options.state = request_.ties;
   return options;
 }
 

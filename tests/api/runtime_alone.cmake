@@ -1,13 +1,15 @@
 # Tests of frit::runtime, in programs that have nothing else of Frit.
-foreach(program runtime_alone matrix_units_alone)
+foreach(program state_alone runtime_alone matrix_units_alone)
   add_executable(${program} api/${program}.c)
   target_link_libraries(${program} PRIVATE frit::runtime m)
 endforeach()
 
 # Saves `graph` for `target`, and gives it to `program`, which has to print `expected`.
+# A further argument goes to `frit compile`.
 function(frit_add_runtime_test name graph target program expected)
-  add_test(NAME ${name} COMMAND sh -c "\"$0\" compile \"$1\" --target $2 -o $3 && \"$4\" $3"
-                                $<TARGET_FILE:frit_cli> ${graph} ${target} ${name}.fritx ${program})
+  add_test(NAME ${name} COMMAND sh -c "\"$0\" compile \"$1\" --target $2 -o $3 $5 && \"$4\" $3"
+                                $<TARGET_FILE:frit_cli> ${graph} ${target} ${name}.fritx ${program}
+                                ${ARGN})
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
 endfunction()
 
@@ -17,6 +19,8 @@ frit_add_runtime_test(runtime_refuses ${graph} sm_90 $<TARGET_FILE:runtime_alone
                       "is for sm_90 .* lacks ComputeCapability 90.* has no compiler")
 frit_add_runtime_test(matrix_units_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/matrix_units_alone.frit host
                       $<TARGET_FILE:matrix_units_alone> "^0 of 11766 ")
+frit_add_runtime_test(state_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/state_alone.frit host
+                      $<TARGET_FILE:state_alone> "^5050 and 700\n" --tie=all=seen)
 frit_add_runtime_test(installed_runtime ${PROJECT_SOURCE_DIR}/examples/attention_weights.frit host
                       ${package}/examples/run_saved "^1 0 0.5 0.5\n")
 set_tests_properties(installed_runtime PROPERTIES FIXTURES_REQUIRED examples)

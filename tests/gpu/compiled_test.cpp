@@ -6,6 +6,7 @@
 #include "device/sim/sim_device.hpp"
 #include "gpu/driven.hpp"
 #include "helpers/graphs.hpp"
+#include "runtime/state.hpp"
 
 namespace frit::impl::testing {
 namespace {
@@ -14,8 +15,9 @@ using ::testing::ElementsAre;
 
 class CompiledGraphs : public Driven {
  protected:
-  Shared compile_and_load(std::string_view statements) {
-    CompileOptions options{.target = gpu().target()};
+  Shared compile_and_load(std::string_view statements,
+                          std::map<std::string, std::string> ties = {}) {
+    CompileOptions options{.target = gpu().target(), .ties = std::move(ties)};
     const Program real = compile(graph_of(statements), options);
     options.target.gpu->is_simulated = true;
     const Program simulated = compile(graph_of(statements), options);
@@ -69,6 +71,36 @@ class CompiledGraphs : public Driven {
   }
 };
 FRIT_FOR_EACH_VENDOR(CompiledGraphs);
+
+TEST_P(CompiledGraphs, KeepStateOnTheDevice) {
+  const Shared program = compile_and_load(R"(
+    size past
+    input ids: i32[2]
+    input seen: i32[2, past]
+    input totals: i32[2]
+    table: i32[3] = prim.constant(values=[1, 10, 100])
+    found = index(table, ids)
+    output all = concat(seen, reshape(found, shape=[2, 1]), axis=1)
+    output next = add(totals, found))",
+                                          {{"all", "seen"}, {"next", "totals"}});
+  Stream stream = new_stream();
+  State state(program, {});
+  const auto run = [&](const Numbers& ids) {
+    state.submit(stream, [&](auto /*inputs*/) { return program; }, {.inputs = {{put(ids)}}});
+  };
+  Numbers expected(40, 1);
+  std::fill_n(expected.begin(), 20, 100);
+  for (int step = 0; step < 20; ++step) run({2, 0});
+  Numbers seen(40);
+  stream.copy(state.read("seen", stream),
+              Tensor(TensorRef{seen.data(), DType::I32, {{2, 20}}, {{20, 1}}}));
+  EXPECT_EQ(seen, expected);
+
+  run({1, 9});  // It fails in the background.
+  EXPECT_THAT([&] { run({0, 0}); }, fails_with(Status::InvalidArguments, "has lost 'seen'"));
+  EXPECT_THAT([&] { stream.wait(); }, fails_with(Status::InvalidArguments, "index 9"));
+  EXPECT_THAT(get(state.read("totals", stream)), ElementsAre(2000, 20));
+}
 
 TEST_P(CompiledGraphs, TakeScalarsSizesAndConstantsAndReportFaults) {
   const Shared program = compile_and_load(R"(
