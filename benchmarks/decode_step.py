@@ -1,72 +1,59 @@
-"""Times one step of an ONNX decoder against the length of its past, with a state and without.
+"""Times one step of a decoder against the length of its past, with a state and without.
 
-    FRIT_NUM_THREADS=1 python benchmarks/decode_step.py DECODER.onnx
+    FRIT_NUM_THREADS=1 python benchmarks/decode_step.py
 
-Times are those of the process on the CPU, so that other work on the machine counts for little.
+The model has the sizes of distilgpt2, and more positions. Times are the CPU time of the process, so
+that other work on the machine counts for little.
 """
 
-import argparse
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import frit
+from onnx_gpt2 import Gpt2, step
 
-PRESENT, PAST = "present.", "past_key_values."
-
-
-def other_inputs(names: list[str], past: int) -> dict[str, Any]:
-    rows = {"input_ids": [7], "attention_mask": [1] * (past + 1), "position_ids": [past]}
-    return {name: np.array([rows[name]], np.int64) for name in names}
+MODEL = Gpt2(layers=6, heads=12, head=64, vocabulary=50257, positions=4096)
+PASTS, STEPS = (64, 512, 1024, 3072), 25
 
 
-def random_cache(parameter: frit.Parameter, past: int) -> Any:
-    _, heads, _, size = parameter.shape
-    elements = np.random.default_rng(0).standard_normal((1, int(heads), past, int(size)))
-    return elements.astype(parameter.dtype.numpy)
-
-
-def milliseconds(step: Callable[[], None]) -> float:
+def timed(run: Callable[..., Any], inputs: dict[str, Any]) -> tuple[Any, float]:
     start = time.process_time()
-    step()
-    return 1e3 * (time.process_time() - start)
+    outputs = run(**inputs)
+    return outputs, 1e3 * (time.process_time() - start)
 
 
-def race(plain: frit.Executable, tied: frit.Executable, past: int, steps: int) -> list[float]:
-    """The median times by hand and with a state, of steps that alternate."""
-    caches = {x.name: random_cache(x, past) for x in plain.inputs if x.name.startswith(PAST)}
-    state = tied.new_state(caches)
-    names = [each.name for each in state.inputs]
-
-    def by_hand() -> None:
-        for parameter, output in zip(plain.outputs, plain(**inputs, **caches), strict=True):
-            if parameter.name.startswith(PRESENT):
-                caches[parameter.name.replace(PRESENT, PAST)] = output
-
-    times = []
-    for step in range(steps):
-        inputs = other_inputs(names, past + step)
-        times.append([milliseconds(by_hand), milliseconds(lambda: state(**inputs))])  # noqa: B023
+def race(plain: frit.Executable, tied: frit.Executable, past: int) -> list[float]:
+    """The median milliseconds by hand and with a state, of steps that alternate."""
+    random = np.random.default_rng(0)
+    shapes = {name: zeros.shape for name, zeros in MODEL.empty_caches(1, past).items()}
+    caches = {name: random.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    state, times = tied.new_state(caches), []
+    for position in range(past, past + STEPS):
+        inputs = step(random.integers(MODEL.vocabulary, size=(1, 1)), position)
+        (expected, *present), by_hand = timed(plain, inputs | caches)
+        logits, kept = timed(state, inputs)
+        np.testing.assert_allclose(logits, expected, rtol=1e-3, atol=1e-3)
+        caches = dict(zip(caches, present, strict=True))
+        times.append((by_hand, kept))
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("decoder")
-    parser.add_argument("--pasts", type=int, nargs="+", default=[64, 512, 2048])
-    parser.add_argument("--steps", type=int, default=25)
-    arguments = parser.parse_args()
-
-    graph = frit.Graph.load(arguments.decoder)
-    ties = {x: x.replace(PRESENT, PAST) for x in graph.outputs if x.startswith(PRESENT)}
-    plain, tied = frit.Executable(graph), frit.Executable(graph, state=ties)
-    print("| Past | By hand | With a state |\n|--:|--:|--:|")
-    for past in arguments.pasts:
-        by_hand, kept = race(plain, tied, past, arguments.steps)
-        print(f"| {past} | {by_hand:.1f} | {kept:.1f} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "decoder.onnx")
+        MODEL.export(path)
+        graph = frit.Graph.load(path)
+        plain, tied = frit.Executable(graph), frit.Executable(graph, state=MODEL.ties)
+        print("| Past | By hand | With a state |\n|--:|--:|--:|")
+        for past in PASTS:
+            by_hand, kept = race(plain, tied, past)
+            print(f"| {past} | {by_hand:.1f} | {kept:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

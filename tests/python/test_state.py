@@ -8,8 +8,8 @@ import onnx
 import pytest
 
 import frit
-import onnx_gpt2
 import onnx_llama
+from onnx_gpt2 import Gpt2, step
 from random_onnx import session_of
 from test_onnx import RANDOM, floats, parse
 
@@ -56,7 +56,7 @@ def cache_traffic(graph, ties, dims, cache_bytes, target):
 @pytest.fixture(scope="module")
 def gpt2(tmp_path_factory):
     path = tmp_path_factory.mktemp("gpt2") / "decoder.onnx"
-    onnx_gpt2.export(path)
+    Gpt2().export(path)
     return path
 
 
@@ -88,13 +88,11 @@ def test_llama_with_a_cache_that_has_room():
 @pytest.mark.parametrize(("engine", "count"), [("cpu", 40), ("sim:sm_90", 3)])
 def test_gpt2_and_a_copy_that_goes_another_way(gpt2, engine, count):
     model = frit.load(gpt2, engine, state=DECODER, size_classes=engine == "cpu")
-    pairs = [
-        Pair(model.new_state(), session_of(onnx.load(gpt2)), DECODER, onnx_gpt2.empty_caches(2))
-    ]
+    pairs = [Pair(model.new_state(), session_of(onnx.load(gpt2)), DECODER, Gpt2().empty_caches(2))]
     past = 0
     for length in 12, 3, *[1] * count:
         for pair in pairs:
-            pair.step(**onnx_gpt2.step(RANDOM.integers(100, size=(2, length)), past))
+            pair.step(**step(RANDOM.integers(100, size=(2, length)), past))
         if past == 12:
             pairs.append(pairs[0].copy())
         past += length
@@ -106,7 +104,7 @@ def test_gpt2_and_a_copy_that_goes_another_way(gpt2, engine, count):
 @pytest.mark.parametrize("name", ["llama", "gpt2"])
 def test_a_step_does_not_copy_the_cache(gpt2, name, target):
     proto = onnx_llama.llama() if name == "llama" else onnx.load(gpt2)
-    heads = onnx_llama.SHARED_HEADS if name == "llama" else onnx_gpt2.HEADS
+    heads = onnx_llama.SHARED_HEADS if name == "llama" else Gpt2.heads
     graph, dims = model_of(proto).graph(), {"batch": 1, "length": 1}
     row_bytes = len(DECODER) * heads * onnx_llama.HEAD * 4
     passes, kernels = cache_traffic(graph, DECODER, dims, row_bytes, target)
@@ -242,11 +240,11 @@ def test_runs_in_the_background_keep_their_order_and_report_failures():
     stream = frit.Stream(flags=frit.Stream.Flags.out_of_order)
     model = lookups()
     states = [model.new_state() for _ in range(3)]
-    for step, (number, state) in itertools.product(range(20), enumerate(states)):
-        last = state.submit(stream, [ids((step + number) % 3)])
+    for turn, (number, state) in itertools.product(range(20), enumerate(states)):
+        last = state.submit(stream, [ids((turn + number) % 3)])
     assert np.asarray(last.outputs[0]) == 3000
     for number, state in enumerate(states):
-        rows = [[10, 200, 3000][(step + number) % 3] for step in range(20)]
+        rows = [[10, 200, 3000][(turn + number) % 3] for turn in range(20)]
         assert held(state) == [rows, sum(rows)]
 
     state.submit(stream, [ids(3)])

@@ -9,15 +9,15 @@ import numpy as np
 import onnx
 import pytest
 
-import onnx_gpt2
 import onnx_llama
+from onnx_gpt2 import Gpt2, step
 from random_onnx import session_of
 from test_onnx import parse
 
 EXAMPLES = Path(os.getenv("FRIT_BUILD", Path(__file__).parents[2] / "build"), "examples")
 
 # Speech is a loud chunk after one that starts with loud context, so both must be passed on.
-LISTENER = """g (float[batch, samples] input, float[2, ?, 128] state, int64 sr) => (output, stateN) {
+LISTENER = """g (float[batch, n] input, float[2, ?, 128] state, int64 sr) => (output, stateN) {
     zero = Constant<value_ints=[0]>()  one = Constant<value_ints=[1]>()
     shape = Constant<value_ints=[2, 1, 128]>()  size = Abs(input)
     first = Slice(size, zero, one, one)  stateN = Expand(first, shape)
@@ -62,19 +62,19 @@ def test_detect_speech_refuses_other_formats(tmp_path, dtype, rate, channels):
     assert run("detect_speech", "unread.onnx", __file__)[1].endswith("is not a WAV file\n")
 
 
-@pytest.mark.parametrize("family", [onnx_llama, onnx_gpt2])
+@pytest.mark.parametrize("family", [onnx_llama, Gpt2()], ids=["llama", "gpt2"])
 def test_generate_tokens(tmp_path, family):
     path, tokens = tmp_path / "decoder.onnx", [5, 80, 33]
     if family is onnx_llama:
         onnx.save(onnx_llama.llama(), path)
     else:
-        onnx_gpt2.export(path)
+        family.export(path)
     status, printed = run("generate_tokens", path, 20, *tokens)
 
     # Each step of onnxruntime starts anew from the first token.
     session = session_of(onnx.load(path))
     for _ in range(20):
-        inputs = onnx_gpt2.step(np.int64([tokens]), past=0) | family.empty_caches(1)
+        inputs = step(np.int64([tokens]), past=0) | family.empty_caches(1)
         logits = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})
         tokens.append(logits[0][0, -1].argmax())
     assert (status, printed.split()) == (0, [str(token) for token in tokens[3:]])
