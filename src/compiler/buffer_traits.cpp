@@ -10,8 +10,9 @@ namespace {
 
 using fusion::Buffer;
 
-/// A run can move such an output as one piece of memory.
-bool has_no_gaps(const Graph& graph, const GraphOutput& output) {
+/// A run can move an output without gaps as one piece of memory, and never moves an aligned one.
+bool is_cheap_to_align(const Graph& graph, const GraphOutput& output) {
+  if (output.reuses && graph.inputs()[*output.reuses].is_aligned) return true;
   const Shape& shape = graph[output.node].type.shape;
   const Expr offset = offset_of(identity_index(shape), output.strides);
   return lower_bound(offset) == 0 && upper_bound(offset) == element_count(shape) - 1;
@@ -32,12 +33,12 @@ std::set<int> updated_inputs(const Graph& graph, const fusion::Plan& plan,
 
 BufferTraits gpu_traits(const Graph& graph, const Buffer& buffer, const std::set<int>& updated) {
   if (buffer.kind == Buffer::Kind::Output) {
-    return {.may_align = has_no_gaps(graph, graph.outputs()[buffer.position])};
+    return {.may_align = is_cheap_to_align(graph, graph.outputs()[buffer.position])};
   }
   if (buffer.kind != Buffer::Kind::Input) return {};
   const auto update = std::ranges::find(graph.outputs(), buffer.position, &GraphOutput::reuses);
   return {.is_scalar = graph.inputs()[buffer.position].is_scalar,
-          .may_align = update == graph.outputs().end() || has_no_gaps(graph, *update),
+          .may_align = update == graph.outputs().end() || is_cheap_to_align(graph, *update),
           .is_updated = updated.contains(buffer.position)};
 }
 

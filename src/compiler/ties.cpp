@@ -149,10 +149,11 @@ class TieRewriter {
     const auto append = std::ranges::find(appends_, position, &Appends::value_type::second);
     if (append == appends_.end()) return result_.add_input(std::move(input), type);
     const Node& concat = source_[append->first];
+    const int axis = concat.as<prim::Concat>()->axis;
     Shape room = concat.type.shape;
-    Expr& length = room[concat.as<prim::Concat>()->axis];
-    length = capacity_of(length);
+    if (axis > 0) room[axis] = capacity_of(room[axis]);  // No stride depends on the first size.
     input.strides = contiguous_strides(room);
+    input.is_aligned = true;
     return first_rows(result_.add_input(std::move(input), concat.type), type.shape);
   }
 

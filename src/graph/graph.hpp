@@ -22,6 +22,8 @@ struct GraphInput {
   Strides strides;
   std::string device;      ///< As in "cpu" or "cuda:0". Empty: that of whichever engine runs it.
   bool is_scalar = false;  ///< A number that each run passes from the host, not a tensor.
+  /// Only the compiler sets it: every run gives the start of memory that Frit has allocated.
+  bool is_aligned = false;
 };
 
 struct GraphOutput {

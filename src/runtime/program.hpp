@@ -28,7 +28,7 @@ struct TensorSpec {
   bool is_scalar = false;     ///< Of an input: a number from the host, not a tensor.
   /// What kernels take the address to be a multiple of, if that is more than an element's size. A
   /// run copies a tensor that lies elsewhere. That is slow for one that is written and has gaps
-  /// between its elements, so those never ask for more.
+  /// between its elements, so only those of a state ask for more.
   int alignment = 1;
 };
 

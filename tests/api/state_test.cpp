@@ -17,8 +17,8 @@ class States : public OnEngine {
   [[nodiscard]] executable recorder() const {
     return {device,
             graph::parse("frit 1\nsize n\nsize past\ninput seen: i32[2, past]\n"
-                         "input x: i32[2, n]\noutput all = concat(seen, x, axis=1)\n"
-                         "output totals = sum(all, axes=[1])"),
+                         "input x: i32[2, n]\njoined = concat(seen, x, axis=1)\n"
+                         "output all = joined\noutput totals = sum(joined, axes=[1])"),
             {.state = {{"all", "seen"}}}};
   }
 };

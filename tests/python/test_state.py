@@ -109,21 +109,21 @@ def test_a_step_does_not_copy_the_cache(gpt2, name, target):
     row_bytes = len(DECODER) * heads * onnx_llama.HEAD * 4
     passes, kernels = cache_traffic(graph, DECODER, dims, row_bytes, target)
     passes_by_hand, kernels_by_hand = cache_traffic(graph, {}, dims, row_bytes, target)
-    print(name, target, passes, kernels, passes_by_hand, kernels_by_hand)
-    assert passes < 1.5  # Attention reads it once.
-    assert passes_by_hand > 2
+    assert 1 <= passes < 1.1  # Attention reads it once.
+    assert passes_by_hand >= 3
+    assert kernels <= min(kernels_by_hand, 23)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("kept", "statements", "start", "kernels"),
     [
-        ("b, 4", "next = Tanh(sum)  sum = Add(old, x)", (3, 4), 2),
-        ("other, 4", "next = Sub(x, old)", (3, 4), 2),
+        ("b, 4", "next = Tanh(sum)  sum = Add(old, x)", (3, 4), 1),
+        ("other, 4", "next = Sub(x, old)", (3, 4), 1),
         ("past, 4", "next = Concat<axis=0>(old, x, x)", (0, 4), 3),
         ("b, past", "next = Concat<axis=1>(old, x)", (3, 0), 2),
         ("other, past", "next = Concat<axis=1>(old, x)", (3, 0), 2),
-        ("past, 4", "next = Concat<axis=0>(x, old)", (0, 4), 2),
+        ("past, 4", "next = Concat<axis=0>(x, old)", (0, 4), 1),
         (
             "past, 4",
             """all = Concat<axis=0>(old, x)  first = Constant<value_ints=[-7]>()
@@ -151,7 +151,7 @@ def test_each_kind_of_tie(engine, kept, statements, start, kernels):
     for _ in range(13):
         pair.step(x=floats(3, 4))
     pair.check_tensors()
-    print(model.kernel_count)
+    assert engine != "cpu" or model.kernel_count == kernels
 
 
 def test_a_variant_serves_a_state():
@@ -179,9 +179,10 @@ input seen: i64[past]
 input total: i64[]
 table: i64[3] = prim.constant(values=[10, 200, 3000])
 found = index(table, ids)
-output all = concat(seen, found, axis=0)
+joined = concat(seen, found, axis=0)
+output all = joined
 output next = add(total, sum(found))
-output largest = amax(all)
+output largest = amax(joined)
 """
 
 
