@@ -56,6 +56,7 @@ class Gpt2:
             n_head=self.heads,
             n_layer=self.layers,
             initializer_range=1.6 / width**0.5,
+            tie_word_embeddings=False,
             bos_token_id=0,
             eos_token_id=0,
             attn_implementation="eager",

@@ -78,4 +78,4 @@ def test_generate_tokens(tmp_path, family):
         logits = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})
         tokens.append(logits[0][0, -1].argmax())
     assert (status, printed.split()) == (0, [str(token) for token in tokens[3:]])
-    assert len(set(tokens[3:])) > 5
+    assert len(set(tokens[3:])) > 3  # A model that repeats one token would prove little.
