@@ -20,7 +20,7 @@ int position_to_tie(std::span<const Port> ports, std::string_view kind, std::str
     if (port.name == name) return static_cast<int>(names.size());
     names.push_back(port.name);
   }
-  fail(Status::InvalidArguments, "there is no {} '{}' to tie{}", kind, name, suggest(name, names));
+  fail(Status::InvalidGraph, "there is no {} '{}' to tie{}", kind, name, suggest(name, names));
 }
 
 void check_tie(const Graph& graph, const Tie& tie, std::span<const int> frozen_inputs) {

@@ -172,7 +172,7 @@ void State::require_not_lost(size_t tie) const {
   require(!held_[tie].is_lost, Status::InvalidArguments,
           "the state has lost '{}', since a run failed while it updated that in place: reset the "
           "state, or set the tensor",
-          signature().inputs[signature().ties[tie].input].name);
+          input_of(tie).name);
 }
 
 KnownSizes State::known_sizes(const StateRun& run) const {
@@ -195,7 +195,7 @@ KnownSizes State::known_sizes(const StateRun& run) const {
 }
 
 Tensor State::starting_tensor(size_t tie, const KnownSizes& sizes, Stream& stream) const {
-  const TensorSpec& input = signature().inputs[signature().ties[tie].input];
+  const TensorSpec& input = input_of(tie);
   const TensorSpec& output = signature().outputs[signature().ties[tie].output];
   std::vector<int64_t> shape;
   for (size_t axis = 0; axis < input.shape.size(); ++axis) {
@@ -235,9 +235,25 @@ Tensor State::grow(Held& held, const TensorSpec& output, int axis, std::span<con
 
 Event State::submit(Stream& stream, const Select& select, const StateRun& run) {
   const Turn turn(*this);
+  AllHeld tensors = started(run, stream);
+  std::optional<size_t> empty_start;
+  for (size_t tie = 0; tie < tensors.size() && !empty_start; ++tie) {
+    if (!held_[tie].tensor && tensors[tie].tensor->ref().empty()) empty_start = tie;
+  }
+  try {
+    return advance(std::move(tensors), stream, select, run);
+  } catch (const Error& error) {
+    if (error.status() != Status::InvalidShape || !empty_start) throw;
+    const TensorSpec& spec = input_of(*empty_start);
+    fail(Status::InvalidShape,
+         "{}; if '{}' is not to start empty, name its sizes [{}] for the state, or set it",
+         error.what(), spec.name, join(spec.shape));
+  }
+}
+
+Event State::advance(AllHeld next, Stream& stream, const Select& select, const StateRun& run) {
   const std::vector<size_t> given = untied(signature(), &Tie::input, run.inputs.size());
   const std::vector<size_t> wanted = untied(signature(), &Tie::output, run.outputs.size());
-  AllHeld next = started(run, stream);
   Slots inputs(signature().inputs.size());
   Slots outputs(signature().outputs.size());
   for (size_t k = 0; k < given.size(); ++k) inputs[given[k]] = run.inputs[k];
@@ -302,7 +318,7 @@ Tensor State::read(std::string_view name, Stream& stream) {
 void State::set(std::string_view name, const Tensor& tensor, Stream& stream) {
   const Turn turn(*this);
   const size_t tie = tie_named(name);
-  const TensorSpec& spec = signature().inputs[signature().ties[tie].input];
+  const TensorSpec& spec = input_of(tie);
   const TensorRef given = tensor.ref();
   const auto fits = [](const Expr& wanted, int64_t size) {
     return wanted.as_constant().value_or(size) == size;

@@ -64,6 +64,9 @@ class State {
   using AllHeld = std::vector<Held>;  ///< By tie.
 
   [[nodiscard]] const Signature& signature() const { return executable_->program().signature; }
+  [[nodiscard]] const TensorSpec& input_of(size_t tie) const {
+    return signature().inputs[signature().ties[tie].input];
+  }
   [[nodiscard]] size_t tie_named(std::string_view name) const;
   void require_not_lost(size_t tie) const;
   /// By slot, the sizes that follow from the state's own, from its tensors and from `run`.
@@ -74,6 +77,8 @@ class State {
   /// Gives `held` room for the rows of `output`, and returns that: the same memory, with more rows.
   [[nodiscard]] static Tensor grow(Held& held, const TensorSpec& output, int axis,
                                    std::span<const int64_t> sizes, Stream& stream);
+  /// Runs on the tensors of `next`, and then holds what the run makes of them.
+  Event advance(AllHeld next, Stream& stream, const Select& select, const StateRun& run);
   /// Waits for the last run, and takes back its results if it failed.
   void settle() noexcept;
 

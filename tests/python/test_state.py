@@ -133,10 +133,10 @@ def test_a_step_does_not_copy_the_cache(gpt2, name, target):
         ),
         (
             "past, 4",
-            """sum = ReduceSum(old)  rows = Add(x, sum)  small = Sin(rows)
-               next = Concat<axis=0>(old, small)""",
+            """sum = ReduceSumSquare(old)  root = Sqrt(sum)  sign = Tanh(root)  rows = Add(x, sign)
+               next = Concat<axis=0>(old, rows)""",
             (0, 4),
-            4,
+            3,
         ),
     ],
     ids=["same", "unnamed", "rows", "columns", "other names", "front", "window", "read"],
@@ -152,6 +152,19 @@ def test_each_kind_of_tie(engine, kept, statements, start, kernels):
         pair.step(x=floats(3, 4))
     pair.check_tensors()
     assert engine != "cpu" or model.kernel_count == kernels
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float64", "complex64", "complex128"])
+def test_rows_of_any_type(engine, dtype):
+    graph = frit.Graph()
+    x, old = (graph.input(name, dtype, [2, graph.symbol(f"{name}_n"), 3]) for name in ("x", "old"))
+    graph.output("next", graph.apply("concat", old, x, axis=1))
+    state = frit.Executable(graph, engine, state={"next": "old"}).new_state()
+    chunks = [RANDOM.integers(3, size=(2, length, 3)).astype(dtype) for length in (5, 0, 1, 70, 2)]
+    for chunk in chunks:
+        state(chunk)
+    np.testing.assert_array_equal(state["old"], np.concatenate(chunks, 1), strict=True)
 
 
 def test_a_variant_serves_a_state():
@@ -338,6 +351,18 @@ def test_a_saved_executable_keeps_its_ties(tmp_path, target, options):
 def test_wrong_ties(ties, message):
     with pytest.raises(frit.Error, match=message):
         frit.Executable(graph_of(LOOKUPS), state=ties)
+
+
+def test_a_wrong_tie_fails_the_load(gpt2):
+    with pytest.raises(frit.Error, match="there is no input 'past' to tie"):
+        frit.load(gpt2, state={"present.0.key": "past"})
+
+
+def test_a_size_that_should_not_have_started_empty():
+    proto = parse("""g (float[b, 4] x, float[rows, past] old) => (y, next) {
+        next = Concat<axis=1>(old, old)  y = MatMul(x, old) }""")
+    with pytest.raises(frit.Error, match=r"name its sizes \[rows, past\] for the state"):
+        model_of(proto, state={"next": "old"}).new_state(rows=3)(floats(2, 4))
 
 
 def test_misuse():
