@@ -22,10 +22,10 @@ class WavReader {
       if (!holds) throw std::runtime_error(path + ": " + problem);
     };
     require(file_.is_open(), "cannot open the file");
-    const Chunk riff = take<Chunk>();
+    const auto riff = take<Chunk>();
     require(is(riff.name, "RIFF") && is(take<Name>(), "WAVE"), "this is not a WAV file");
     Format format{};
-    Chunk chunk = take<Chunk>();
+    auto chunk = take<Chunk>();
     for (; file_ && !is(chunk.name, "data"); chunk = take<Chunk>()) {
       const bool is_format = is(chunk.name, "fmt ") && chunk.bytes >= sizeof format;
       if (is_format) format = take<Format>();

@@ -26,7 +26,8 @@ void add_source(saved::Container& file, const Graph& graph, const CompileOptions
                                 {"accumulation", fmt::format("{}", options.modes.accumulation)},
                                 {"release", frit_version()}});
   std::string names;
-  for (const auto& [output, input] : options.ties) names += output + '\0' + input + '\0';
+  for (const auto& [output, input] : options.ties)
+    names += fmt::format("{0}{2}{1}{2}", output, input, '\0');
   if (!names.empty()) file.add("ties", std::as_bytes(std::span(names)));
 }
 
