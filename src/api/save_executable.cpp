@@ -26,8 +26,9 @@ void add_source(saved::Container& file, const Graph& graph, const CompileOptions
                                 {"accumulation", fmt::format("{}", options.modes.accumulation)},
                                 {"release", frit_version()}});
   std::string names;
-  for (const auto& [output, input] : options.ties)
+  for (const auto& [output, input] : options.ties) {
     names += fmt::format("{0}{2}{1}{2}", output, input, '\0');
+  }
   if (!names.empty()) file.add("ties", std::as_bytes(std::span(names)));
 }
 
