@@ -28,8 +28,17 @@ struct TensorSpec {
   bool is_scalar = false;     ///< Of an input: a number from the host, not a tensor.
   /// What kernels take the address to be a multiple of, if that is more than an element's size. A
   /// run copies a tensor that lies elsewhere. That is slow for one that is written and has gaps
-  /// between its elements, so those never ask for more.
+  /// between its elements, so only those of a state ask for more.
   int alignment = 1;
+};
+
+/// An output that a state keeps, and gives to an input in the next run.
+struct Tie {
+  int output = 0;
+  int input = 0;
+  /// Set if the output reuses the input, but has more rows along this axis. They must lie behind
+  /// the input's, and be zeros before the run.
+  std::optional<int> growing_axis;
 };
 
 struct Signature {
@@ -39,6 +48,7 @@ struct Signature {
   std::vector<TensorSpec> outputs;
   /// The slots of the sizes that steps set, ascending. No caller gives those.
   std::vector<int> computed_sizes;
+  std::vector<Tie> ties;  ///< In the order of their inputs. With any, only a `State` may run it.
 };
 
 struct BufferRef {
