@@ -24,7 +24,7 @@ std::mutex variants_mutex;
 
 /// Two calls that collide can cost time or be refused, but each executable checks its own runs.
 uint64_t hash_of(const Call& call) {
-  uint64_t hash = call.inputs.size();
+  uint64_t hash = hash_combine(call.inputs.size(), call.is_unusual ? 1 : 0);
   for (const TensorRef& input : call.inputs) {
     hash = hash_combine(hash, (input.shape.size() << 8) + static_cast<uint64_t>(input.dtype));
     for (const int64_t size : input.shape) hash = hash_combine(hash, size);
@@ -258,7 +258,7 @@ Variants::SharedForm Variants::form_for(Inputs& inputs) const {
 }
 
 Variants::SharedForm Variants::find_form(Inputs& inputs) const {
-  if (inputs.fit(*first_)) return first_;
+  if (!(has_base_ && inputs.call.is_unusual) && inputs.fit(*first_)) return first_;
   const std::deque<SharedForm> forms = [&] {
     const std::scoped_lock lock(variants_mutex);
     return forms_;

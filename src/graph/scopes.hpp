@@ -28,6 +28,11 @@ class Scopes {
 
   /// Nothing for a size that the arguments of a run determine.
   [[nodiscard]] std::optional<NodeId> definer_of(int slot) const { return sizes_[slot].definer; }
+  /// Whether a copy of the `live` nodes is to declare the size. Without the node that defines it, a
+  /// computed size would become one that the caller has to give.
+  [[nodiscard]] bool is_needed(int slot, const std::vector<bool>& live) const {
+    return !sizes_[slot].definer || live[*sizes_[slot].definer];
+  }
   /// Whether nothing defines or uses the size yet.
   [[nodiscard]] bool is_new(int slot) const { return !sizes_[slot].is_used; }
   [[nodiscard]] bool has_computed_sizes(const Expr& expr) const;

@@ -85,7 +85,11 @@ class Specializer {
 Graph specialize(const Graph& source, std::span<const SizeSymbol> symbols) {
   Graph result;
   std::vector<Expr> sizes;
-  for (const SizeSymbol& symbol : symbols) sizes.push_back(result.add_size(symbol));
+  const std::vector<bool> live = source.live_nodes();
+  for (const SizeSymbol& symbol : symbols) {
+    const bool is_needed = source.scopes().is_needed(static_cast<int>(sizes.size()), live);
+    sizes.push_back(is_needed ? result.add_size(symbol) : 0);
+  }
   Specializer(source, sizes, result).run();
   return result;
 }
@@ -124,8 +128,14 @@ Graph specialize(const Graph& source, const SizeChoices& choices) {
   Graph result;
   std::vector<Expr> sizes;
   std::vector<std::string> names;
+  const std::vector<bool> live = source.live_nodes();
   for (const SizeSymbol& symbol : source.sizes()) {
-    const bool is_computed = source.scopes().definer_of(static_cast<int>(sizes.size())).has_value();
+    const auto slot = static_cast<int>(sizes.size());
+    if (!source.scopes().is_needed(slot, live)) {
+      sizes.emplace_back(0);
+      continue;
+    }
+    const bool is_computed = source.scopes().definer_of(slot).has_value();
     sizes.push_back(is_computed ? result.add_size(symbol)
                                 : add_chosen_size(result, symbol, choices));
     if (!is_computed) names.push_back(symbol.name);

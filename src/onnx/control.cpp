@@ -5,8 +5,8 @@
 #include "onnx/layouts.hpp"
 #include "onnx/loops.hpp"
 #include "onnx/table.hpp"
+#include "ops/control.hpp"
 #include "ops/creation.hpp"
-#include "ops/slicing.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl::onnx {
@@ -84,7 +84,7 @@ LoopState scan_rows(Use& use, const Data& states, const Values& scanned,
   for (const Value& x : scanned) length = require_equal(use.graph(), length, x.size(0));
   const auto iteration = [&](const Expr& counter, const LoopState& before) {
     Data inputs = before.carried;
-    for (const Value& x : scanned) inputs.emplace_back(pick(x, 0, counter));
+    for (const Value& x : scanned) inputs.emplace_back(at_step(x, 0, counter));
     return step(inputs, before);
   };
   return import_loop(use, length, {always(use.graph()), states}, iteration);

@@ -60,6 +60,7 @@ Data with_tensors(Data like, std::span<const Value> tensors) {
     if (auto* tensor = std::get_if<Value>(&datum)) *tensor = *next++;
     auto* sequence = std::get_if<Sequence>(&datum);
     if (sequence == nullptr) continue;
+    sequence->joined.reset();
     if (sequence->stack) sequence->stack = *next++;
     for (Value& value : sequence->listed) value = *next++;
   }

@@ -19,6 +19,9 @@ struct Sequence {
   /// Elements of one shape, along axis 0. Their number may be known only at run time.
   std::optional<ops::Value> stack;
   std::vector<ops::Value> listed;
+  /// The elements of `stack` one after another along their first axis, if a loop has appended ones
+  /// that may differ in length. Unlike a use of `stack`, a use of this allows for that.
+  std::optional<ops::Value> joined;
 
   [[nodiscard]] bool is_listed() const { return hidden == nullptr && !stack; }
 };

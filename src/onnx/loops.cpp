@@ -1,9 +1,11 @@
 #include "onnx/loops.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "ops/control.hpp"
+#include "ops/creation.hpp"
 #include "ops/slicing.hpp"
 #include "ops/views.hpp"
 
@@ -18,6 +20,7 @@ bool is_always_true(const Use& use, Value flag) {
 
 /// The entries of `stacks`, which have one shape, in the order in which they were appended.
 Value interleaved(std::span<const Value> stacks) {
+  if (stacks.size() == 1) return stacks.front();
   Values parts;
   for (const Value& stack : stacks) parts.push_back(unsqueeze(stack, {1}));
   const Value all = concat(parts, 1);
@@ -48,7 +51,7 @@ class LoopImporter {
         const auto plan = std::ranges::find(
             plans_, read.hidden, [](const Plan& each) { return static_cast<const void*>(&each); });
         if (plan == plans_.end()) throw;
-        plan->form = Plan::Form::AsGiven;
+        *plan = {Plan::Form::AsGiven};
       }
       use_.roll_back(start_);
     }
@@ -62,6 +65,8 @@ class LoopImporter {
     Form form = Form::Hidden;           ///< Of a sequence.
     std::optional<TensorType> element;  ///< Of one that is stacked, and starts empty.
     std::map<size_t, Axes> varying;     ///< By tensor of the datum.
+    /// Of a hidden sequence that needs `Sequence::joined`: its type, while it has no rows.
+    std::optional<TensorType> joined;
   };
 
   [[nodiscard]] bool is_hidden(size_t position) const {
@@ -83,6 +88,12 @@ class LoopImporter {
     for (size_t position = 0; position < plans_.size(); ++position) {
       initials.push_back(initial(position));
     }
+    Values joins;
+    for (const Plan& plan : plans_) {
+      if (!plan.joined) continue;
+      joins.push_back(
+          full(use_.graph(), Scalar::from_bits(plan.joined->dtype, 0), plan.joined->shape));
+    }
     const OpenLoop loop = begin_loop(use_.graph(), count_);
     LoopState before{is_conditional_ ? carry(loop.opener, first_.goes_on) : first_.goes_on};
     Values carried;
@@ -92,6 +103,7 @@ class LoopImporter {
       }
     }
     before.carried = with_tensors(initials, carried);
+    for (Value& join : joins) join = carry(loop.opener, join, {0});
 
     LoopState after = iteration_(loop.counter, before);
     bool fits = is_conditional_ || is_always_true(use_, after.goes_on);
@@ -99,7 +111,7 @@ class LoopImporter {
     for (size_t position = 0; position < plans_.size(); ++position) {
       fits &= check_next(position, before.carried[position], after.carried[position]);
     }
-    return fits ? std::optional(finish(loop.opener, after)) : std::nullopt;
+    return fits ? std::optional(finish(loop.opener, after, joins)) : std::nullopt;
   }
 
   /// Whether the plan of the datum at `position` allows for `next`. If not, it changes the plan.
@@ -107,8 +119,10 @@ class LoopImporter {
     Plan& plan = plans_[position];
     auto* sequence = std::get_if<Sequence>(&next);
     if (is_hidden(position)) {
-      if (sequence != nullptr && sequence->hidden == &plan && !sequence->stack) return true;
-      plan.form = Plan::Form::AsGiven;
+      if (sequence != nullptr && sequence->hidden == &plan && !sequence->stack) {
+        return check_appended(position, sequence->listed);
+      }
+      plan = {Plan::Form::AsGiven};
       return false;
     }
     const bool are_sequences = sequence != nullptr && std::holds_alternative<Sequence>(carried);
@@ -121,6 +135,21 @@ class LoopImporter {
             "carried value {} changes from {} to {}", position, describe(carried), describe(next));
     plan = {Plan::Form::Stacked, known_at(start_, element_type_of(*sequence))};
     return false;
+  }
+
+  /// A loop that collects rows appends one element, whose length it computes, to an empty sequence.
+  bool check_appended(size_t position, const Values& appended) {
+    const auto& first = std::get<Sequence>(first_.carried[position]);
+    const bool had_join = plans_[position].joined.has_value();
+    std::optional<TensorType>& joined = plans_[position].joined = std::nullopt;
+    if (first.is_listed() && first.listed.empty() && appended.size() == 1 &&
+        appended[0].rank() > 0) {
+      TensorType type{appended[0].dtype(), appended[0].shape()};
+      const bool varies = !known_at(start_, type);
+      type.shape.front() = 0;
+      if (varies) joined = known_at(start_, type);
+    }
+    return joined.has_value() == had_join;
   }
 
   static bool check_sizes(Plan& plan, const Datum& carried, const Datum& next) {
@@ -140,30 +169,38 @@ class LoopImporter {
     return fits;
   }
 
-  /// The loop passes on the tensors that it carries, and then stacks what it appends to the hidden
-  /// sequences, and the entries of `after`.
-  LoopState finish(Opener loop, const LoopState& after) {
+  /// The loop passes on the tensors that it carries and its `joins`. It then stacks what it appends
+  /// to the hidden sequences, and the entries of `after`.
+  LoopState finish(Opener loop, const LoopState& after, Values joins) {
     Data kept = after.carried;
     Values appended;
-    for (size_t position = 0; position < kept.size(); ++position) {
+    for (size_t position = 0, join = 0; position < kept.size(); ++position) {
       if (!is_hidden(position)) continue;
       std::ranges::copy(std::get<Sequence>(kept[position]).listed, std::back_inserter(appended));
+      if (plans_[position].joined) {
+        joins[join] = concat(std::array{joins[join], appended.back()}, 0);
+        ++join;
+      }
       kept[position] = {};
     }
     Values values = tensors_of(kept);
     const size_t kept_count = values.size();
     if (is_conditional_) values.insert(values.begin(), after.goes_on);
+    std::ranges::copy(joins, std::back_inserter(values));
     std::ranges::copy(appended, std::back_inserter(values));
     std::ranges::copy(after.stacked, std::back_inserter(values));
 
     const Values results = end_loop(loop, values, is_conditional_);
     std::span<const Value> rest = std::span(results).subspan(is_conditional_ ? 1 : 0);
     LoopState last{is_conditional_ ? results.front() : first_.goes_on, with_tensors(kept, rest)};
-    rest = rest.subspan(kept_count);
+    auto join = rest.subspan(kept_count).begin();
+    rest = rest.subspan(kept_count + joins.size());
     for (size_t position = 0; position < kept.size(); ++position) {
       if (!is_hidden(position)) continue;
       const size_t count = std::get<Sequence>(after.carried[position]).listed.size();
-      last.carried[position] = extended(position, rest.first(count));
+      Sequence sequence = extended(position, rest.first(count));
+      if (plans_[position].joined) sequence.joined = *join++;
+      last.carried[position] = std::move(sequence);
       rest = rest.subspan(count);
     }
     last.stacked = {rest.begin(), rest.end()};

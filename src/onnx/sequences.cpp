@@ -90,6 +90,12 @@ Values import_concat_from_sequence(Use& use) {
   if (!has_new_axis && sequence.is_listed() && !sequence.listed.empty()) {
     return {concat(sequence.listed, use.integer("axis"))};
   }
+  const int rank = static_cast<int>(element_type_of(sequence).value_or(TensorType()).shape.size());
+  if (!has_new_axis && sequence.joined && resolve_axis(use.integer("axis"), rank) == 0) {
+    Values parts = sequence.listed;
+    parts.insert(parts.begin(), *sequence.joined);
+    return {concat(parts, 0)};
+  }
   const Value all = stack_of(use.graph(), sequence);
   const int axis = resolve_axis(use.integer("axis"), all.rank() - (has_new_axis ? 0 : 1));
   const Value placed = move_axis(all, 0, axis);

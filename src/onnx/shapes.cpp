@@ -68,10 +68,6 @@ bool may_stand_for_another(const Graph& graph, const Expr& size) {
 /// `shape` with the sizes that are read at run time replaced by what they stand for.
 Shape resolved_by_the_run(Value x, Shape shape, bool copies_zeros) {
   Graph& graph = x.graph();
-  const auto named = [&](const Expr& formula, const Expr& like) {
-    const auto hint = static_cast<int64_t>(std::clamp(estimate(like), 1.0, 0x1p40));
-    return measure(iota(graph, formula, {}), {.name = graph.current_label(), .hint = hint});
-  };
   const Shape given = shape;
   Expr others = 1;  // The product of all sizes but a -1.
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
@@ -81,7 +77,7 @@ Shape resolved_by_the_run(Value x, Shape shape, bool copies_zeros) {
     if (may_stand_for_another(graph, given[axis])) {
       require_nonnegative(graph, given[axis] + 1,
                           fmt::format("the size {} is negative", given[axis]));
-      shape[axis] = magnitude = named(magnitude, given[axis]);
+      shape[axis] = magnitude = name_size(graph, magnitude, estimate(given[axis]));
     }
     others = others * magnitude;
   }
@@ -91,11 +87,11 @@ Shape resolved_by_the_run(Value x, Shape shape, bool copies_zeros) {
     }
     return shape;
   }
-  const Expr rest = named(floor_div(element_count(x.shape()), max(others, 1)), 1);
+  const Expr rest = name_size(graph, floor_div(element_count(x.shape()), max(others, 1)), 1);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (!may_stand_for_another(graph, given[axis])) continue;
     const Expr is_open = min(max(-given[axis], 0), 1);
-    shape[axis] = named(shape[axis] + (is_open * (rest - 1)), given[axis]);
+    shape[axis] = name_size(graph, shape[axis] + (is_open * (rest - 1)), estimate(given[axis]));
   }
   return shape;
 }

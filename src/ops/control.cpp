@@ -20,8 +20,12 @@ int next_slot(const Graph& graph) {
   return static_cast<int>(graph.sizes().size());
 }
 
+int64_t hint_near(double size) {
+  return static_cast<int64_t>(std::clamp(size, 1.0, 0x1p40));
+}
+
 int64_t hint_near(const Expr& size) {
-  return static_cast<int64_t>(std::clamp(estimate(size), 1.0, 0x1p40));
+  return hint_near(estimate(size));
 }
 
 Value add_after(Opener opener, Primitive primitive, std::span<const Value> values) {
@@ -124,6 +128,11 @@ void require_all(Value conditions, const std::string& message) {
   const Value holds = all(conditions, axis_range(0, conditions.rank()));
   require_nonnegative(conditions.graph(),
                       measure(holds, {.name = "holds", .max = 1, .hint = 1}) - 1, message);
+}
+
+Expr name_size(Graph& graph, const Expr& formula, double hint) {
+  const SizeSymbol symbol{.name = graph.current_label(), .hint = hint_near(hint)};
+  return measure(iota(graph, formula, {}), symbol);
 }
 
 Expr measure_truth(Value flag) {

@@ -26,6 +26,9 @@ Expr add_size_like(Graph& graph, SizeSymbol symbol);
 [[nodiscard]] Expr measure_up_to(Value count, const Expr& most, std::string_view name);
 /// Fails the run with `message` unless all of the bools `conditions` hold.
 void require_all(Value conditions, const std::string& message);
+/// A new size that stands for `formula`, so that the formulas built on it stay short. It takes no
+/// kernel, and does not end fusion.
+[[nodiscard]] Expr name_size(Graph& graph, const Expr& formula, double hint);
 /// A size that is 1 if `flag`, a bool of one element, holds, and else 0.
 [[nodiscard]] Expr measure_truth(Value flag);
 /// A size that is another in each run of an executable and in each iteration: 0, 1, 2 and so on.

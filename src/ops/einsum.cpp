@@ -116,7 +116,8 @@ class Einsum {
     Index map(x.axes.size());
     for (int axis = 0; axis < x.value.rank(); ++axis) {
       const size_t place = axes.find(x.axes[axis]);
-      if (!stretches(x.value.graph(), x.value.size(axis), shape[place])) map[axis] = index[place];
+      map[axis] =
+          broadcast_coordinate(x.value.graph(), x.value.size(axis), shape[place], index[place]);
     }
     const Value ordered = view(x.value, shape, std::move(map));
     if (axes == wanted) return ordered;

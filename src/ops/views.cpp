@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/control.hpp"
 #include "ops/creation.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -51,16 +52,7 @@ Index reshape_map(Sizes from, Sizes to) {
   return map;
 }
 
-}  // namespace
-
-Value view(Value x, const Shape& shape, Index map) {
-  // The map of an empty view may divide by zero.
-  if (std::ranges::count(shape, Expr(0)) > 0) {
-    return full(x.graph(), Scalar::from_bits(x.dtype(), 0), shape);
-  }
-  return {x.graph(), x.graph().view(x.id(), shape, {.map = std::move(map)})};
-}
-
+/// Whether `size` is 1 and broadcasts to `target`, in all the calls that the graph is for.
 bool stretches(Graph& graph, const Expr& size, const Expr& target) {
   if (size.is_constant() || size == target || target == 1) return size == 1;
   const auto fact = [&] { return fmt::format("size {} broadcasts to {}", size, target); };
@@ -74,9 +66,46 @@ bool stretches(Graph& graph, const Expr& size, const Expr& target) {
   return holds(graph, is_one_alone, /*usually=*/false, fact());
 }
 
+/// Whether only a run can tell if one of the sizes is 1. No variant can be made for a computed
+/// size, so the graph has to serve both cases.
+bool may_stretch_in_a_run(const Graph& graph, const Expr& a, const Expr& b) {
+  const auto is_computed = [&](const Expr& size) {
+    return graph.scopes().has_computed_sizes(size);
+  };
+  const auto may_be_one = [](const Expr& size) {
+    return !size.is_constant() && size.bounds().min <= 1 && known_divisor(size) == 1;
+  };
+  return a != b && (is_computed(a) || is_computed(b)) && (may_be_one(a) || may_be_one(b));
+}
+
+}  // namespace
+
+Value view(Value x, const Shape& shape, Index map) {
+  // The map of an empty view may divide by zero.
+  if (std::ranges::count(shape, Expr(0)) > 0) {
+    return full(x.graph(), Scalar::from_bits(x.dtype(), 0), shape);
+  }
+  return {x.graph(), x.graph().view(x.id(), shape, {.map = std::move(map)})};
+}
+
 Expr broadcast_size(Graph& graph, const Expr& a, const Expr& b) {
   if (stretches(graph, b, a)) return a;
-  return stretches(graph, a, b) ? b : require_equal(graph, a, b);
+  if (stretches(graph, a, b)) return b;
+  if (!may_stretch_in_a_run(graph, a, b)) return require_equal(graph, a, b);
+  if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
+  const Expr is_one = max(equality(a, 1) + 1, 0);
+  return name_size(graph, a + (is_one * (b - a)), std::max(estimate(a), estimate(b)));
+}
+
+Expr broadcast_coordinate(Graph& graph, const Expr& size, const Expr& target, const Expr& index) {
+  if (stretches(graph, size, target)) return 0;
+  if (size.is_constant() || !may_stretch_in_a_run(graph, size, target)) {
+    require_equal(graph, size, target);
+    return index;
+  }
+  require_nonnegative(graph, max(equality(size, 1), equality(size, target)),
+                      fmt::format("size {} does not broadcast to {}", size, target));
+  return min(index, size - 1);
 }
 
 Shape broadcast_shape(std::span<const Value> values) {
@@ -103,9 +132,8 @@ Value broadcast_from(Value x, const Shape& shape, int first_axis) {
   const Index index = identity_index(shape);
   Index map(x.rank());
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (stretches(x.graph(), x.size(axis), shape.at(first_axis + axis))) continue;
-    require_equal(x.graph(), x.size(axis), shape.at(first_axis + axis));
-    map[axis] = index[first_axis + axis];
+    map[axis] = broadcast_coordinate(x.graph(), x.size(axis), shape.at(first_axis + axis),
+                                     index[first_axis + axis]);
   }
   return view(x, shape, std::move(map));
 }

@@ -12,9 +12,11 @@ namespace frit::impl::ops {
 /// result[i] = x[map(i)], where `map` is over `identity_index(shape)` and stays inside `x`.
 [[nodiscard]] Value view(Value x, const Shape& shape, Index map);
 
-/// Whether an axis of `size` is stretched to `target`. It is if the size is the constant 1, cannot
-/// be more than 1, or is 1 in the graph's example. Else the two must be equal.
-[[nodiscard]] bool stretches(Graph& graph, const Expr& size, const Expr& target);
+/// Where `index` reads an axis of `size` that is broadcast to `target`. The axis is stretched if
+/// its size is the constant 1, cannot be more than 1, is 1 in the graph's example, or turns out to
+/// be 1 where one of the two is computed. Else the two must be equal.
+[[nodiscard]] Expr broadcast_coordinate(Graph& graph, const Expr& size, const Expr& target,
+                                        const Expr& index);
 /// The size that both broadcast to.
 [[nodiscard]] Expr broadcast_size(Graph& graph, const Expr& a, const Expr& b);
 /// The shape that all of `values` broadcast to.

@@ -148,9 +148,7 @@ std::string print(const Graph& graph, const StoreData& store) {
   std::string text = fmt::format("frit {}\n", kVersion);
   const std::vector<bool> needed = graph.live_nodes();
   for (int slot = 0; const SizeSymbol& symbol : graph.sizes()) {
-    // Without the node that defines it, a size would be one that the caller has to give.
-    const std::optional<NodeId> definer = graph.scopes().definer_of(slot++);
-    if (!definer || needed[*definer]) text += size_line(symbol);
+    if (graph.scopes().is_needed(slot++, needed)) text += size_line(symbol);
   }
   // These come first, so that they keep their order and their messages when nodes state them again.
   for (const auto& [nonnegative, message] : graph.requirements()) {
