@@ -161,7 +161,7 @@ LOOPS_ON_SEQUENCES = {
             "y = ConcatFromSequence<axis = 1, new_axis = 1>(all)",
             "SequenceConstruct(first)",
         ),
-        4,
+        2,
     ),
     "reads the latest": (
         collecting(
@@ -181,7 +181,7 @@ LOOPS_ON_SEQUENCES = {
         collecting("""
             mask = Greater(row, nought)  kept = Compress(row, mask)
             more = SequenceInsert(some, kept)"""),
-        7,
+        6,
     ),
 }
 
