@@ -6,6 +6,7 @@
 #include "graph/control_rules.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/reductions.hpp"
+#include "ops/slicing.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
 
@@ -125,6 +126,12 @@ void require_all(Value conditions, const std::string& message) {
                       measure(holds, {.name = "holds", .max = 1, .hint = 1}) - 1, message);
 }
 
+Expr measure_truth(Value flag) {
+  require(flag.dtype() == DType::Bool, Status::InvalidDataType, "the condition is {}, not a bool",
+          flag.dtype());
+  return measure(flag, {.name = "condition", .max = 1, .hint = 1});
+}
+
 Expr draw(Graph& graph) {
   const int slot = next_slot(graph);
   Expr number = add_size_like(graph, {.name = "draw", .hint = 0});
@@ -134,12 +141,6 @@ Expr draw(Graph& graph) {
 
 Opener begin_branch(Graph& graph, const Expr& condition) {
   return {graph, graph.add(prim::Branch{condition}, {})};
-}
-
-Opener begin_branch(Value flag) {
-  require(flag.dtype() == DType::Bool, Status::InvalidDataType, "the condition is {}, not a bool",
-          flag.dtype());
-  return begin_branch(flag.graph(), measure(flag, {.name = "condition", .max = 1, .hint = 1}));
 }
 
 Opener otherwise(Opener branch, std::span<const Value> values) {
@@ -202,6 +203,13 @@ std::vector<Value> repeat(Graph& graph, const Expr& count, std::span<const Value
   std::vector<Value> carried;
   for (const Value& value : initial) carried.push_back(carry(loop.opener, value));
   return end_loop(loop.opener, body(loop.counter, carried));
+}
+
+Value at_step(Value x, int axis, const Expr& step) {
+  if (x.size(axis) != 0) return pick(x, axis, step);
+  Shape shape = x.shape();
+  shape.erase(shape.begin() + axis);
+  return broadcast(constant(x, 0), shape);
 }
 
 }  // namespace frit::impl::ops
