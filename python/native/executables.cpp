@@ -56,7 +56,7 @@ nb::tuple submit(const Runner& self, const Stream& target, const nb::tuple& inpu
   }
   nb::object held = nb::make_tuple(nb::find(target), inputs, outputs, workspace);
   submission run = [&] {
-    const InterruptibleCall released;  // It may compile a variant.
+    const InterruptibleCall released;  // It may compile a variant, or loop for ever.
     return self.submit(target.queue, given, options);
   }();
   const nb::object done =
