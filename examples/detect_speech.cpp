@@ -119,11 +119,7 @@ int main(int argc, char** argv) try {
   const frit::engine cpu("cpu");
   const frit::stream stream(cpu);
   const auto model = frit::executable::compile_file(cpu, argv[1], {.state = {{"stateN", "state"}}});
-
-  // Each stream of audio needs a state. The model leaves its batch unnamed, so we give the zeros.
-  const frit::state listener(model);
-  std::array<float, 256> zeros{};
-  listener.set(stream, "state", frit::tensor::wrap(cpu, zeros.data(), {2, 1, 128}));
+  const frit::state listener(model);  // Each stream of audio needs one.
 
   // The model takes 32 ms of new samples, after the last 4 ms of those before them.
   const int64_t context = audio.rate() / 250;

@@ -125,19 +125,19 @@ void bind_states(nb::module_& module) {
            nb::arg().none())
       .def(
           "copy", [](const state& self, const Stream& target) { return self.copy(target.queue); },
-          ReleasesGil())
+          Interruptible())
       .def(
           "read",
           [](const state& self, const Stream& target, const std::string& name) {
             return Tensor{self.read(target.queue, name)};
           },
-          ReleasesGil())
+          Interruptible())
       .def(
           "set",
           [](const state& self, const Stream& target, const std::string& name,
              const Tensor& elements) { self.set(target.queue, name, elements.handle); },
-          ReleasesGil())
-      .def("reset", [](const state& self) { self.reset(); }, ReleasesGil());
+          Interruptible())
+      .def("reset", [](const state& self) { self.reset(); }, Interruptible());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "runtime/run_error.hpp"
 #include "support/error.hpp"
+#include "support/interrupt.hpp"
 #include "support/suggest.hpp"
 
 namespace frit::impl {
@@ -124,7 +125,12 @@ class State::Turn {
   explicit Turn(State& state) : is_in_use_(state.is_in_use_) {
     require(!is_in_use_.exchange(true), Status::InvalidArguments,
             "the state is in use by another call: give each sequence a state of its own");
-    state.settle();
+    try {
+      state.settle();
+    } catch (...) {
+      is_in_use_ = false;
+      throw;
+    }
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
@@ -151,9 +157,9 @@ State::State(State& other, Stream& stream) : executable_(other.executable_), siz
   }
 }
 
-void State::settle() noexcept {
+void State::settle() {
   if (after_failure_.empty()) return;
-  last_run_.wait();
+  while (!last_run_.wait_for(kInterruptInterval)) poll_interrupt();
   if (last_run_.failure()) held_.swap(after_failure_);
   after_failure_.clear();
   last_run_ = {};

@@ -79,8 +79,8 @@ class State {
                                    std::span<const int64_t> sizes, Stream& stream);
   /// Runs on the tensors of `next`, and then holds what the run makes of them.
   Event advance(AllHeld next, Stream& stream, const Select& select, const StateRun& run);
-  /// Waits for the last run, and takes back its results if it failed.
-  void settle() noexcept;
+  /// Waits for the last run, and takes back its results if it failed. The wait can be interrupted.
+  void settle();
 
   std::shared_ptr<const Executable> executable_;
   std::vector<std::pair<std::string, int64_t>> sizes_;

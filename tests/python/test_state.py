@@ -167,6 +167,27 @@ def test_rows_of_any_type(engine, dtype):
     np.testing.assert_array_equal(state["old"], np.concatenate(chunks, 1), strict=True)
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_lstm_in_a_branch(engine):
+    proto = parse("""g (float[n, ?, 3] x, bool listens, float[1, ?, 5] h, float[1, ?, 5] c)
+        => (y, hn, cn) {
+        hn, cn = If(listens) <
+            then_branch = a () => (h1, c1) { all, h1, c1 = LSTM<hidden_size=5>(x, w, r, , , h, c) },
+            else_branch = b () => (h2, c2) { h2 = Neg(h)  c2 = Identity(c) }>
+        y = Add(hn, cn) }""")
+    for name, shape in ("w", (1, 20, 3)), ("r", (1, 20, 5)):
+        proto.graph.initializer.append(onnx.numpy_helper.from_array(floats(*shape) / 2, name))
+    ties = {"hn": "h", "cn": "c"}
+    model, pairs = model_of(proto, engine, state=ties), {}
+    for batch in 1, 3:
+        start = {"h": floats(1, batch, 5), "c": floats(1, batch, 5)}
+        pairs[batch] = Pair(model.new_state(start), session_of(proto), ties, start)
+    for turn, batch in itertools.product(range(8), pairs):
+        pairs[batch].step(x=floats(1 + turn % 3, batch, 3), listens=np.array(turn % 4 != 1))
+    for pair in pairs.values():
+        pair.check_tensors()
+
+
 def test_a_variant_serves_a_state():
     """The base graph adds equal shapes. A row that is broadcast needs another."""
     proto = parse("""g (float[n, 4] x, float[m, 4] bias, float[past, 4] old) => (y, next) {
