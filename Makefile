@@ -20,7 +20,7 @@ VENV ?= .venv
 JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
 BASE ?= HEAD
-BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode quantised llama
+BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode published quantised llama
 
 # The packages of one group in cmake/Dependencies.cmake.
 needed_by = $(sort $(shell sed -n 's/^ *frit_need.$(1) \([^ ]*\) .*/\1/p' cmake/Dependencies.cmake))
@@ -110,7 +110,7 @@ aarch64: command
 	done
 
 # Each of these groups has a script of its own, which prints its own table.
-PEER_GROUPS := quantised llama
+PEER_GROUPS := published quantised llama
 bench: python-package $(VENV)/group-bench $(VENV)/openvino-ready
 	mkdir -p $(BUILD)/bench
 	for group in $(filter-out $(PEER_GROUPS),$(BENCH_GROUPS)); do \
