@@ -9,7 +9,6 @@
 #include "api/tensors.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/copy_elements.hpp"
-#include "runtime/run_error.hpp"
 
 using namespace frit::impl;
 using namespace frit::impl::api;
@@ -39,7 +38,7 @@ class Selected {
   /// `holder` is where the memory of the inputs is that do not say so themselves.
   Selected(frit_executable_t handle, frit_stream_t stream, std::span<const TensorRef> inputs,
            std::span<const NamedSize> named, std::span<const Event> after = {},
-           Accelerator* holder = nullptr, bool is_unusual = false)
+           Accelerator* holder = nullptr)
       : first_(executable_on(handle, stream)) {
     if (handle->selector == nullptr) return;
     const auto read = [&](TensorRef input) {
@@ -47,7 +46,7 @@ class Selected {
       return read_input(input, *stream, after);
     };
     const Call::Reader reader = std::cref(read);  // A reference needs no allocation.
-    variant_ = handle->selector->select({inputs, named, &reader, is_unusual});
+    variant_ = handle->selector->select({inputs, named, &reader});
   }
 
   [[nodiscard]] const std::shared_ptr<const Executable>& get() const {
@@ -58,18 +57,6 @@ class Selected {
   const std::shared_ptr<const Executable>& first_;
   std::shared_ptr<const Executable> variant_;
 };
-
-/// What `run(is_unusual)` gives. Only a run shows which subgraphs its call reaches, and so whether
-/// that needs another graph than the base.
-template <class Attempt>
-Event run_twice_if_unfit(frit_executable_t handle, const Attempt& run) {
-  try {
-    return run(false);
-  } catch (const UnfitSubgraph&) {
-    if (handle->selector == nullptr) throw;
-    return run(true);
-  }
-}
 
 /// Every tensor of a run, none of which is null.
 std::vector<Tensor> tensors_of(const frit_run_t& given) {
@@ -138,19 +125,17 @@ Event submit(frit_executable_t executable, frit_stream_t stream, const frit_run_
   const TensorRefs inputs = tensors_argument(given.inputs, given.input_count, "inputs");
   const InlineArray<NamedSize> named = sizes_argument(given.sizes, given.size_count);
   require_no_ties(*executable_on(executable, stream));
-  return run_twice_if_unfit(executable, [&](bool is_unusual) {
-    const Selected selected(executable, stream, inputs, named, after, nullptr, is_unusual);
-    Run run{.executable = selected.get(),
-            .inputs = inputs,
-            .named = named,
-            .workspace = workspace,
-            .after = after};
-    if (std::ranges::count(array_argument(given.outputs, given.output_count, "outputs"), nullptr) >
-        0) {
-      return submit_and_fill(stream->stream, run, given);
-    }
-    return submit_into(stream->stream, run, given);
-  });
+  const Selected selected(executable, stream, inputs, named, after);
+  Run run{.executable = selected.get(),
+          .inputs = inputs,
+          .named = named,
+          .workspace = workspace,
+          .after = after};
+  if (std::ranges::count(array_argument(given.outputs, given.output_count, "outputs"), nullptr) >
+      0) {
+    return submit_and_fill(stream->stream, run, given);
+  }
+  return submit_into(stream->stream, run, given);
 }
 
 }  // namespace
@@ -209,13 +194,11 @@ frit_status_t frit_executable_run_buffers(frit_executable_t executable, frit_str
     const InlineArray<NamedSize> named = sizes_argument(sizes, size_count);
     require_no_ties(*executable_on(executable, stream));
     Accelerator* holder = argument(stream, "stream").engine->device.accelerator();
-    run_twice_if_unfit(executable, [&](bool is_unusual) {
-      const Selected selected(executable, stream, given, named, {}, holder, is_unusual);
-      return stream->stream.submit({.executable = selected.get(),
-                                    .inputs = given,
-                                    .outputs = buffers_argument(outputs, output_count, "outputs"),
-                                    .named = named});
-    });
+    const Selected selected(executable, stream, given, named, {}, holder);
+    stream->stream.submit({.executable = selected.get(),
+                           .inputs = given,
+                           .outputs = buffers_argument(outputs, output_count, "outputs"),
+                           .named = named});
   });
 }
 

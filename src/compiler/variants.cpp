@@ -13,6 +13,7 @@
 #include "compiler/compile.hpp"
 #include "support/hash.hpp"
 #include "support/interrupt.hpp"
+#include "support/overloaded.hpp"
 
 namespace frit::impl {
 namespace {
@@ -24,7 +25,7 @@ std::mutex variants_mutex;
 
 /// Two calls that collide can cost time or be refused, but each executable checks its own runs.
 uint64_t hash_of(const Call& call) {
-  uint64_t hash = hash_combine(call.inputs.size(), call.is_unusual ? 1 : 0);
+  uint64_t hash = call.inputs.size();
   for (const TensorRef& input : call.inputs) {
     hash = hash_combine(hash, (input.shape.size() << 8) + static_cast<uint64_t>(input.dtype));
     for (const int64_t size : input.shape) hash = hash_combine(hash, size);
@@ -53,6 +54,46 @@ bool is_as_declared(const Signature& signature, std::span<const TensorRef> input
   return std::ranges::equal(signature.inputs, inputs, [&](const auto& spec, const auto& input) {
     return spec.dtype == input.dtype && std::ranges::equal(spec.shape, input.shape, fits);
   });
+}
+
+bool has_computed_sizes(const Signature& signature, const Expr& expr) {
+  bool has_one = false;
+  for_each_size(expr, [&](int slot) {
+    has_one |= std::ranges::binary_search(signature.computed_sizes, slot);
+  });
+  return has_one;
+}
+
+/// Whether a run with these `sizes` may reach a check among `steps` that they fail.
+bool may_fail_check(const Steps& steps, const Signature& signature, const SizeValues& sizes) {
+  const auto may_be_positive = [&](const Expr& expr) {
+    return has_computed_sizes(signature, expr) || value_of(expr, sizes) > 0;
+  };
+  const auto is_broken = [&](const Requirement& each) {
+    return !may_be_positive(each.nonnegative + 1);
+  };
+  const auto within = [&](const Steps& inner) { return may_fail_check(inner, signature, sizes); };
+  const Overloaded may_fail{
+      [&](const step::Check& check) { return std::ranges::any_of(check.requirements, is_broken); },
+      [&](const step::Branch& branch) {
+        return (may_be_positive(branch.condition) && within(branch.if_positive)) ||
+               (may_be_positive(1 - branch.condition) && within(branch.otherwise));
+      },
+      [&](const step::Loop& loop) {
+        return may_be_positive(loop.count.value_or(1)) && within(loop.body);
+      },
+      [](const auto& /*other*/) { return false; }};
+  return std::ranges::any_of(steps,
+                             [&](const Step& step) { return std::visit(may_fail, step.kind); });
+}
+
+/// Whether `executable`, which accepts the call, may still refuse its sizes inside a subgraph.
+bool may_refuse_later(const Executable& executable, const Call& call) {
+  const Program& program = executable.program();
+  if (program.steps.size() == 1 && std::holds_alternative<step::Launches>(program.steps[0].kind))
+    return false;
+  return may_fail_check(program.steps, program.signature,
+                        executable.binder().bind(call.inputs, {}, call.named));
 }
 
 /// The first of `kept` that `matches`.
@@ -252,13 +293,20 @@ Variants::SharedForm Variants::form_for(Inputs& inputs) const {
   if (SharedForm form = find_form(inputs)) return form;
   const Turn turn(*this);
   if (SharedForm form = find_form(inputs)) return form;
-  const SharedForm form = make_form(inputs);
-  keep_newest(forms_, form);
-  return form;
+  try {
+    const SharedForm form = make_form(inputs);
+    keep_newest(forms_, form);
+    return form;
+  } catch (const Error&) {
+    // The run may never reach the subgraph that the call does not fit.
+    if (!inputs.fit(*first_)) throw;
+    return first_;
+  }
 }
 
 Variants::SharedForm Variants::find_form(Inputs& inputs) const {
-  if (!(has_base_ && inputs.call.is_unusual) && inputs.fit(*first_)) return first_;
+  // Only a graph that is made for a call checks what its subgraphs assume before the run.
+  if (inputs.fit(*first_) && !(has_base_ && may_refuse_later(*first(), inputs.call))) return first_;
   const std::deque<SharedForm> forms = [&] {
     const std::scoped_lock lock(variants_mutex);
     return forms_;

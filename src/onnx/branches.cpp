@@ -109,6 +109,13 @@ Data branch_on_data(Use& use, Value flag, const Expr& condition) {
 
 }  // namespace
 
+Value either(Graph& graph, const Expr& condition, const std::function<Value()>& if_positive,
+             const std::function<Value()>& if_not) {
+  const Opener first = begin_branch(graph, condition);
+  const Opener second = otherwise(first, Values{if_positive()});
+  return end_branch(second, Values{if_not()}).front();
+}
+
 Data import_if(Use& use) {
   use.ignore({arm_name(true), arm_name(false)});
   const Value flag = cast(use[0], DType::Bool);

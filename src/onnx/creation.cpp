@@ -96,6 +96,7 @@ Values import_one_hot(Use& use) {
 /// The window `weights[0] + weights[1] * cos(x) + weights[2] * cos(2x) + ...` over one period.
 Values cosine_window(Use& use, std::initializer_list<double> weights) {
   const Expr size = use.size(use[0]);
+  require_nonnegative(use.graph(), size, fmt::format("the size {} is negative", size));
   const Expr period = use.flag("periodic", true) ? size : size - 1;
   const Value angle = counting(use.graph(), size, DType::F64) * (2 * std::numbers::pi) /
                       full(use.graph(), period, DType::F64, {});

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "reference/scalar_ops.hpp"
 #include "support/arithmetic.hpp"
@@ -130,6 +131,9 @@ class FloatRules {
   }
 
   void assume(const Expr& nonnegative) const {
+    // No variant can be made for a computed size, so the run computes in floats, as the model does.
+    if (graph_.scopes().has_computed_sizes(nonnegative) && !provably_nonnegative(nonnegative))
+      throw Unknowable();
     if (!ops::holds(graph_, nonnegative, /*usually=*/true, "floats can hold its sizes exactly")) {
       throw Unknowable();
     }
@@ -221,7 +225,13 @@ Element apply_op(Graph& graph, Op op, std::span<const Element> operands, DType t
     return FloatRules::rounded({.numerator = sizes.front()});
   }
   if (!is_integer(result) && result != DType::Bool) throw Unknowable();
-  return to_element(apply_to_sizes(op, sizes, result), result);
+  const Expr value = apply_to_sizes(op, sizes, result);
+  // A product of a counter may be meant to wrap around, as in a hash.
+  if (op == Op::Mul && result == DType::I32 && graph.scopes().has_computed_sizes(value) &&
+      !provably_le(max(value, -value), std::numeric_limits<int32_t>::max())) {
+    throw Unknowable();
+  }
+  return to_element(value, result);
 }
 
 }  // namespace frit::impl::onnx

@@ -244,9 +244,9 @@ LoopState written_out(Use& use, int64_t count, LoopState state, const Iteration&
 
 LoopState import_loop(Use& use, const std::optional<Expr>& count, const LoopState& first,
                       const Iteration& iteration) {
-  const int64_t known_count = count ? count->as_constant().value_or(0) : 0;
+  const std::optional<int64_t> known_count = count ? count->as_constant() : std::nullopt;
   const bool can_write_out =
-      known_count > 0 && known_count <= kMostWrittenOut && is_always_true(use, first.goes_on);
+      known_count && *known_count <= kMostWrittenOut && is_always_true(use, first.goes_on);
   const Graph::Mark start = use.graph().mark();
   try {
     return LoopImporter(use, count, first, iteration).run();
@@ -256,7 +256,7 @@ LoopState import_loop(Use& use, const std::optional<Expr>& count, const LoopStat
     if (!can_write_out) throw;
   }
   use.roll_back(start);
-  return written_out(use, known_count, first, iteration);
+  return written_out(use, *known_count, first, iteration);
 }
 
 }  // namespace frit::impl::onnx

@@ -8,6 +8,7 @@
 #include <array>
 #include <cmath>
 
+#include "onnx/branches.hpp"
 #include "onnx/table.hpp"
 #include "ops/conversions.hpp"
 #include "ops/creation.hpp"
@@ -131,6 +132,7 @@ std::vector<ResizedAxis> resized_axes(Use& use, const ResizeOptions& options) {
   std::vector<ResizedAxis> resized;
   for (size_t k = 0; k < axes.size(); ++k) {
     ResizedAxis entry{axes[k], x.size(axes[k]), sizes.empty() ? 0 : sizes[k]};
+    require_nonnegative(use.graph(), entry.to, fmt::format("a size would be {}", entry.to));
     if (!scales.empty()) apply_scale(use, entry, static_cast<float>(scales[k]));
     if (crops) {
       entry.crop_start = region[k];
@@ -247,18 +249,12 @@ Expr sameness(const ResizedAxis& entry) {
   return *entry.scale < 1 ? entry.to - entry.from : entry.from - entry.to;
 }
 
-Values import_resize(Use& use) {
-  const ResizeOptions options = resize_options(use);
-  const double outside = use.real("extrapolation_value", 0);
-  const std::vector<ResizedAxis> axes = resized_axes(use, options);
-  const auto keeps = [&](const Expr& nonnegative) {
-    return holds(use.graph(), nonnegative, /*usually=*/false, "it keeps its size");
-  };
-  // A scale that changes no size at all does nothing, in onnxruntime as in PyTorch.
-  Expr all_same = 0;
-  for (const ResizedAxis& entry : axes) all_same = min(all_same, sameness(entry));
-  if (keeps(all_same)) return {use[0]};
+bool keeps_size(Graph& graph, const Expr& nonnegative) {
+  return holds(graph, nonnegative, /*usually=*/false, "it keeps its size");
+}
 
+Value resize_along(Use& use, const std::vector<ResizedAxis>& axes, const ResizeOptions& options,
+                   double outside) {
   const DType type = use[0].dtype();
   const bool is_nearest = options.filter == Filter::Nearest;
   const DType position_type = !is_nearest && type == DType::F64 ? DType::F64 : DType::F32;
@@ -266,7 +262,8 @@ Values import_resize(Use& use) {
   std::vector<std::pair<int, Value>> inside;
   for (const ResizedAxis& entry : axes) {
     // With antialiasing, both leave each such axis alone.
-    if ((options.antialias || entry.scale.value_or(1) == 1) && keeps(sameness(entry))) continue;
+    const bool may_skip = options.antialias || entry.scale.value_or(1) == 1;
+    if (may_skip && keeps_size(use.graph(), sameness(entry))) continue;
     const Value at = cast(arange(use.graph(), 0, entry.to, 1), position_type);
     const Value positions = source_positions(at, entry, options.alignment);
     x = is_nearest ? sampled(x, entry, nearest_position(positions, entry, options.nearest))
@@ -278,8 +275,23 @@ Values import_resize(Use& use) {
   for (const auto& [axis, is_inside] : inside) {
     x = select(broadcast_from(is_inside, x.shape(), axis), x, constant(x, outside));
   }
-  if (is_nearest || !is_integer(type)) return {cast(x, type)};
-  return {saturating_cast(map(Op::Round, {x}), type)};
+  if (is_nearest || !is_integer(type)) return cast(x, type);
+  return saturating_cast(map(Op::Round, {x}), type);
+}
+
+Values import_resize(Use& use) {
+  Graph& graph = use.graph();
+  const ResizeOptions options = resize_options(use);
+  const double outside = use.real("extrapolation_value", 0);
+  const std::vector<ResizedAxis> axes = resized_axes(use, options);
+  const auto resized = [&] { return resize_along(use, axes, options, outside); };
+  // A scale that changes no size at all does nothing, in onnxruntime as in PyTorch.
+  Expr all_same = 0;
+  for (const ResizedAxis& entry : axes) all_same = min(all_same, sameness(entry));
+  if (graph.scopes().has_computed_sizes(all_same) && !known_answer(graph, all_same)) {
+    return {either(graph, all_same + 1, [&] { return use[0]; }, resized)};
+  }
+  return {keeps_size(graph, all_same) ? use[0] : resized()};
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Ops on sequences and optionals.
+#include <algorithm>
 #include <array>
 
+#include "onnx/branches.hpp"
 #include "onnx/layouts.hpp"
 #include "onnx/table.hpp"
 #include "ops/creation.hpp"
@@ -67,12 +69,25 @@ Data import_sequence_erase(Use& use) {
   return {spliced(use.graph(), sequence_operand(use), position, 1, {})};
 }
 
+/// The one of `listed` at `position`, which is in range. Their sizes may differ.
+Value chosen_from(std::span<const Value> listed, const Expr& position) {
+  if (listed.size() == 1) return listed.front();
+  const int64_t half = std::ssize(listed) / 2;
+  return either(
+      listed.front().graph(), half - position,
+      [&] { return chosen_from(listed.first(half), position); },
+      [&] { return chosen_from(listed.subspan(half), position - half); });
+}
+
 Values import_sequence_at(Use& use) {
   const Sequence& sequence = sequence_operand(use);
   const Expr position = use.size(use[1]);
-  if (sequence.is_listed() && position.is_constant()) {
-    const Expr place = resolve_position(use.graph(), position, std::ssize(sequence.listed), 0);
-    return {sequence.listed[place.constant_term()]};
+  const Values& listed = sequence.listed;
+  const auto is_unlike_first = [&](Value x) { return x.shape() != listed.front().shape(); };
+  if (sequence.is_listed() &&
+      (position.is_constant() || std::ranges::any_of(listed, is_unlike_first))) {
+    const Expr place = resolve_position(use.graph(), position, std::ssize(listed), 0);
+    return {place.is_constant() ? listed[place.constant_term()] : chosen_from(listed, place)};
   }
   return {pick(stack_of(use.graph(), sequence), 0, position)};
 }

@@ -88,11 +88,15 @@ Shape resolved_by_the_run(Value x, Shape shape, bool copies_zeros) {
     return shape;
   }
   const Expr rest = name_size(graph, floor_div(element_count(x.shape()), max(others, 1)), 1);
+  Expr open_count = 0;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (!may_stand_for_another(graph, given[axis])) continue;
     const Expr is_open = min(max(-given[axis], 0), 1);
     shape[axis] = name_size(graph, shape[axis] + (is_open * (rest - 1)), estimate(given[axis]));
+    open_count = open_count + is_open;
   }
+  require_nonnegative(graph, min(others, 1) - open_count,
+                      fmt::format("a -1 in shape {} could be any size", given));
   return shape;
 }
 

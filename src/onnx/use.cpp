@@ -17,6 +17,16 @@ void require_integers(Value value) {
           "an operand is {} instead of an integer", value.dtype());
 }
 
+/// Whether `node` depends only on inputs that are a fixed number of integers, as a shape is.
+bool follows_from_listed_integers(const Graph& graph, NodeId node) {
+  const std::vector<GraphInput> inputs = inputs_behind(graph, node);
+  return !inputs.empty() && std::ranges::all_of(inputs, [&](const GraphInput& input) {
+    const TensorType& type = graph[input.node].type;
+    return is_parameter(graph, input) && is_integer(type.dtype) &&
+           element_count(type.shape).is_constant();
+  });
+}
+
 }  // namespace
 
 Value constant_of(Graph& graph, const TensorProto& tensor) {
@@ -116,6 +126,11 @@ int64_t Use::static_size(Value value, int axis) const {
 
 bool Use::decide(const Expr& nonnegative, std::string_view fact) const {
   const bool is_open = !known_answer(graph(), nonnegative);
+  if (is_open && graph().scopes().has_computed_sizes(nonnegative)) {
+    // A guess would fail the runs where it is wrong. Each value of a parameter can have a variant.
+    const NodeId asked = graph().iota(nonnegative, {});
+    if (follows_from_listed_integers(graph(), asked)) throw Undecided{asked};
+  }
   return holds(graph(), nonnegative,
                is_open && context_.choices.answers.next(estimate(nonnegative) >= 0), fact);
 }

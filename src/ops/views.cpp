@@ -78,6 +78,11 @@ bool may_stretch_in_a_run(const Graph& graph, const Expr& a, const Expr& b) {
   return a != b && (is_computed(a) || is_computed(b)) && (may_be_one(a) || may_be_one(b));
 }
 
+void require_broadcasts(Graph& graph, const Expr& size, const Expr& target) {
+  require_nonnegative(graph, max(equality(size, 1), equality(size, target)),
+                      fmt::format("size {} does not broadcast to {}", size, target));
+}
+
 }  // namespace
 
 Value view(Value x, const Shape& shape, Index map) {
@@ -92,9 +97,14 @@ Expr broadcast_size(Graph& graph, const Expr& a, const Expr& b) {
   if (stretches(graph, b, a)) return a;
   if (stretches(graph, a, b)) return b;
   if (!may_stretch_in_a_run(graph, a, b)) return require_equal(graph, a, b);
-  if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
   const Expr is_one = max(equality(a, 1) + 1, 0);
-  return name_size(graph, a + (is_one * (b - a)), std::max(estimate(a), estimate(b)));
+  Expr both = a.is_constant() ? a : b;
+  if (!both.is_constant()) {
+    both = name_size(graph, a + (is_one * (b - a)), std::max(estimate(a), estimate(b)));
+  }
+  require_broadcasts(graph, a, both);
+  require_broadcasts(graph, b, both);
+  return both;
 }
 
 Expr broadcast_coordinate(Graph& graph, const Expr& size, const Expr& target, const Expr& index) {
@@ -103,8 +113,7 @@ Expr broadcast_coordinate(Graph& graph, const Expr& size, const Expr& target, co
     require_equal(graph, size, target);
     return index;
   }
-  require_nonnegative(graph, max(equality(size, 1), equality(size, target)),
-                      fmt::format("size {} does not broadcast to {}", size, target));
+  require_broadcasts(graph, size, target);
   return min(index, size - 1);
 }
 
@@ -205,7 +214,11 @@ Value tile(Value x, const Shape& repeats) {
   require(std::ssize(repeats) == x.rank(), Status::InvalidShape,
           "repeats {} do not have one entry for each of {} axes", repeats, x.rank());
   Shape shape = x.shape();
-  for (int axis = 0; axis < x.rank(); ++axis) shape[axis] = shape[axis] * repeats[axis];
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    require_nonnegative(x.graph(), repeats[axis],
+                        fmt::format("it repeats {} times", repeats[axis]));
+    shape[axis] = shape[axis] * repeats[axis];
+  }
   Index map = identity_index(shape);
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (repeats[axis] != 1) map[axis] = floor_mod(map[axis], x.size(axis));

@@ -142,15 +142,8 @@ std::span<std::byte> Executable::Interpreter::grown(Bytes old, int64_t bytes, co
 void Executable::Interpreter::operator()(const step::Check& check) const {
   for (const Requirement& requirement : check.requirements) {
     if (value_of(requirement.nonnegative, sizes_) >= 0) continue;
-    const std::string message =
-        requirement.message +
-        describe_values(program_.signature, {&requirement.nonnegative, 1}, sizes_);
-    bool is_of_inputs = true;
-    for_each_size(requirement.nonnegative, [&](int slot) {
-      is_of_inputs &= !std::ranges::binary_search(program_.signature.computed_sizes, slot);
-    });
-    if (is_of_inputs) throw UnfitSubgraph(message);
-    fail(Status::InvalidShape, "{}", message);
+    fail(Status::InvalidShape, "{}{}", requirement.message,
+         describe_values(program_.signature, {&requirement.nonnegative, 1}, sizes_));
   }
 }
 

@@ -25,12 +25,6 @@ class RunError : public Error {
   Cause cause_;
 };
 
-/// A run has reached a subgraph that the sizes of its inputs do not fit. It has written no output.
-class UnfitSubgraph : public Error {
- public:
-  explicit UnfitSubgraph(const std::string& message) : Error(Status::InvalidShape, message) {}
-};
-
 template <class... Args>
 [[noreturn]] void fail_run(RunError::Cause cause, fmt::format_string<const Args&...> format,
                            const Args&... arguments) {

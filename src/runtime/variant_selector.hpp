@@ -19,8 +19,6 @@ struct Call {
   std::span<const NamedSize> named;
   /// Gives the elements of an input, row-major. It is null if no `data` may be looked at.
   const Reader* read = nullptr;
-  /// Whether a run of it has met an `UnfitSubgraph`. It then needs a graph that is made for it.
-  bool is_unusual = false;
 };
 
 class VariantSelector {

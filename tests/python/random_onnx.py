@@ -1,6 +1,6 @@
 """Compares seeded random ONNX graphs with onnxruntime, and fails if one differs or is refused.
 
-python tests/python/random_onnx.py [--seed FIRST] [--count N] [-v]
+python tests/python/random_onnx.py [--seed FIRST] [--count N] [--control] [-v]
 """
 
 import argparse
@@ -16,11 +16,13 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 import frit
+from random_onnx_control import CONTROL_STEPS
 from random_onnx_steps import STEPS
 
 TRIALS = 3  # Each graph runs at this many sets of sizes.
 MOST_ELEMENTS = 20_000
 LARGEST_NUMBER = 1000
+DEEPEST_NESTING = 3
 
 
 class Value(NamedTuple):
@@ -55,15 +57,26 @@ def declared(name, dtype, shape=None):
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
 
 
+def names_read_by(nodes):
+    """Those that their subgraphs read are among them."""
+    names = {name for node in nodes for name in node.input}
+    for body in (each.g for node in nodes for each in node.attribute if each.HasField("g")):
+        own = {x.name for x in body.input} | {name for node in body.node for name in node.output}
+        names |= names_read_by(body.node) - own
+    return names - {""}
+
+
 class Draft:
     """A graph in the making. Each node runs as it is added, so steps know their operands' sizes."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, has_control):
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.opset = self.random.choice([11, 12, 13, 17, 18, 19, 21])
         self.nodes, self.constants, self.names = [], {}, 0
         self.input, self.declaration = self._first_value()
+        self.values = {self.input.name: self.input}
+        self.has_control, self.depth = has_control, 0
 
     def _first_value(self):
         choose = self.random.choice
@@ -95,26 +108,54 @@ class Draft:
         """An operand of None is left out. `exact` says that the op rounds nothing."""
         names = [self._new_name() for _ in range(results)]
         node = helper.make_node(op, [x.name if x else "" for x in operands], names, **attributes)
-        given = {x.name: x for x in operands if x}
-        outputs = self._run(node, given)
-        is_exact = exact and all(x.is_exact for x in given.values())
+        outputs = self._run(node)
+        is_exact = exact and all(x.is_exact for x in operands if x)
         self.nodes.append(node)
         values = [
             Value(name, list(arrays), is_exact and all(map(_is_short, arrays)))
             for name, arrays in zip(names, zip(*outputs, strict=True), strict=True)
         ]
+        self.values |= {value.name: value for value in values}
         return values[0] if results == 1 else values
 
+    def step(self, x, accepts=lambda result: True):
+        """What a random step makes of `x`. If that is None, it has added no node."""
+        count = len(self.nodes)
+        is_control = self.has_control and self.random.random() < 0.4 - 0.4 * self.depth / DEEPEST_NESTING
+        self.depth += 1
+        try:
+            result = self.random.choice(CONTROL_STEPS if is_control else STEPS)(self, x)
+        except UnfitError:
+            result = None
+        self.depth -= 1
+        if result is not None and accepts(result):
+            return result
+        del self.nodes[count:]
+        return None
+
+    def parameter(self, first):
+        """An input of a subgraph, which is `first` in the first iteration."""
+        value = first._replace(name=self._new_name())
+        self.values[value.name] = value
+        return value
+
+    def subgraph(self, start, inputs, results):
+        """It takes over the nodes from `start` on."""
+        outputs = [self.add("Identity", x) for x in results]
+        self.nodes, nodes = self.nodes[:start], self.nodes[start:]
+        ports = [[declared(x.name, x.dtype, [None] * x.rank) for x in side] for side in (inputs, outputs)]
+        return helper.make_graph(nodes, "body", *ports)
+
     def model(self, nodes, inputs, output_names):
-        used = {name for node in nodes for name in node.input}
+        used = names_read_by(nodes)
         constants = [tensor for name, tensor in self.constants.items() if name in used]
         outputs = [helper.make_empty_tensor_value_info(name) for name in output_names]
         graph = helper.make_graph(nodes, "random", inputs, outputs, constants)
         opsets = [helper.make_opsetid("", self.opset)]
         return helper.make_model(graph, ir_version=10, opset_imports=opsets)
 
-    def _run(self, node, given):
-        fed = [x for name, x in given.items() if name not in self.constants]
+    def _run(self, node):
+        fed = [self.values[name] for name in names_read_by([node]) if name not in self.constants]
         inputs = [declared(x.name, x.dtype, [None] * x.rank) for x in fed]
         try:
             session = session_of(self.model([node], inputs, node.output))
@@ -141,20 +182,13 @@ def _is_short(array):
     return array.dtype.kind != "f" or bool((array * 16 % 1 == 0).all() and (abs(array) < 64).all())
 
 
-def random_model(seed):
+def random_model(seed, has_control=False):
     """A model, and its input in each trial."""
-    draft = Draft(seed)
+    draft = Draft(seed, has_control)
     values, wanted = [draft.input], draft.random.randint(2, 8)
     for _ in range(100):
-        count = len(draft.nodes)
-        x = draft.random.choice([values[-1]] * 8 + values)
-        try:
-            result = draft.random.choice(STEPS)(draft, x)
-        except UnfitError:
-            result = None
-        if result is None:
-            del draft.nodes[count:]
-        elif len(values := [*values, result]) > wanted:
+        result = draft.step(draft.random.choice([values[-1]] * 8 + values))
+        if result is not None and len(values := [*values, result]) > wanted:
             break
     if draft.random.random() < 0.2:
         draft.random.shuffle(draft.nodes)
@@ -163,9 +197,9 @@ def random_model(seed):
     return model, draft.input.arrays, outputs
 
 
-def difference(seed, verbose=False):
+def difference(seed, verbose=False, has_control=False):
     """What is wrong with Frit's results for this seed, or None."""
-    model, inputs, outputs = random_model(seed)
+    model, inputs, outputs = random_model(seed, has_control)
     if verbose:
         print(onnx.printer.to_text(model), *(x.shape for x in inputs))
     with tempfile.TemporaryDirectory() as folder:
@@ -189,11 +223,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="that of the first graph")
     parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--control", action="store_true", help="add If, Loop, Scan and NonZero")
     parser.add_argument("-v", "--verbose", action="store_true", help="print each graph")
     arguments = parser.parse_args()
     failed = 0
     for seed in range(arguments.seed, arguments.seed + arguments.count):
-        if (problem := difference(seed, arguments.verbose)) is not None:
+        if (problem := difference(seed, arguments.verbose, arguments.control)) is not None:
             failed += 1
             print(f"seed {seed}: {problem}", flush=True)
     print(f"{arguments.count - failed} passed, {failed} failed")

@@ -224,3 +224,91 @@ def test_a_saved_model_keeps_its_loop(tmp_path):
     count, x = np.array(4), floats(9)
     (expected,) = onnxruntime_session(model).run(None, {"count": count, "x": x})
     np.testing.assert_allclose(frit.load(tmp_path / "model.fritx")(count, x), expected, 1e-5)
+
+
+def check_variants(model, *inputs):
+    """Each call may have a graph of its own."""
+    loaded, other = frit.onnx.Model(model.SerializeToString()), onnxruntime_session(model)
+    for call in calls(*inputs):
+        (expected,) = other.run(None, dict(zip(loaded.input_names, call, strict=True)))
+        np.testing.assert_array_equal(loaded(*call), expected, strict=True)
+
+
+def test_a_broadcast_in_a_subgraph_may_change_the_shape_of_an_output():
+    branch = model_of("""(float[n] x, float[m] z, bool c) => (y) {
+        y = If(c) <then_branch = a () => (t) { t = Add(x, z) },
+                   else_branch = b () => (u) { u = Neg(x) }> }""")
+    loop = model_of("""(float[n] x, float[m] z, int64 count) => (y) {
+        y = Loop(count, , x) <body = b (int64 i, bool c, v) => (more, w) {
+            more = Identity(c)  w = Add(v, z) }> }""")
+    sizes = [(3, 3), (1, 3), (3, 1), (1, 0)]
+    check_variants(branch, *((floats(n), floats(m), c) for n, m in sizes for c in (True, False)))
+    check_variants(loop, *((floats(n), floats(m), count) for n, m in sizes for count in (2, 0)))
+
+
+def test_a_rank_that_follows_from_a_given_shape_has_variants():
+    model = model_of("(float[6] x, int64[2] shape) => (y) { t = Reshape(x, shape) y = Squeeze(t) }")
+    check_variants(model, *((floats(6), shape) for shape in ([2, 3], [1, 6], [6, 1])))
+
+
+def test_a_loop_that_would_change_a_rank_may_have_no_iteration():
+    model = model_of(
+        """(float[n] x, int64 count) => (y) {
+        y = Loop(count, , zero) <body = b (int64 i, bool c, v) => (more, w) {
+            more = Identity(c)  w = Add(v, x) }> }""",
+        zero=np.float32(0),
+    )
+    check_variants(model, (floats(4), 2), (floats(4), 0))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "shape", "sizes", "message"),
+    [
+        ("y = Expand(x, s)", (2, 3), [2, 2], "does not broadcast"),
+        ("y = Expand(x, s)", (2, 3), [0, 3], "does not broadcast"),
+        ("y = Reshape(x, s)", (1, 1), [-1, -1], "could be any size"),
+        ("y = Reshape(x, s)", (0, 3), [0, -1], "could be any size"),
+        ("y = Tile(x, s)", (0, 3), [-1, 1], "repeats"),
+        ("y = Resize(x, , , s)", (2, 3), [-1, 3], "a size would be"),
+        ("m = ReduceMin<keepdims = 0>(s)  y = HannWindow(m)", (1, 1), [-1, 3], "is negative"),
+    ],
+)
+def test_bad_sizes_fail_the_run_that_reads_them(nodes, shape, sizes, message):
+    program = compile_model(model_of(f"(float[n, k] x, int64[2] s) => (y) {{ {nodes} }}"))
+    with pytest.raises(frit.Error, match=message):
+        program(floats(*shape), np.array(sizes))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "factor", "count"),
+    [
+        ("j = Cast<to = 6>(i)  p = Mul(j, factor)", np.int32(1103515245), 30),
+        ("j = Mul(i, factor)  p = Cast<to = 1>(j)", np.int64(1000001), 40),
+    ],
+)
+def test_a_counter_wraps_and_rounds_as_the_model_says(nodes, factor, count):
+    model = model_of(
+        f"""(int64 count) => (y) {{
+        y = Loop(count, , zero) <body = b (int64 i, bool c, v) => (more, w) {{
+            more = Identity(c)  {nodes}  q = Cast<to = 7>(p)  w = Add(v, q) }}> }}""",
+        zero=0,
+        factor=factor,
+    )
+    check_variants(model, [count])
+
+
+def test_a_loop_reads_a_sequence_of_different_sizes():
+    model = model_of("""(float[n] x, float[m] z, int64 count) => (y) {
+        e = Exp(x)  all = SequenceConstruct(x, z, e)
+        y = Loop(count, , x) <body = b (int64 i, bool c, v) => (more, w) {
+            more = Identity(c)  entry = SequenceAt(all, i)  w = Concat<axis = 0>(v, entry) }> }""")
+    check_model(model, *calls(*((floats(2), floats(5), count) for count in range(4))))
+
+
+def test_a_scale_may_keep_a_computed_size():
+    model = model_of(
+        """(float[2, n] x, bool[n] kept) => (y) {
+        t = Compress<axis = 1>(x, kept)  y = Resize<mode = "linear">(t, , scales) }""",
+        scales=np.float32([1, 1.2]),
+    )
+    check_model(model, *([floats(2, 9), np.arange(9) < count] for count in (1, 3, 9)))

@@ -45,6 +45,11 @@ def test_a_random_graph(seed):
     assert difference(seed) is None
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_random_graph_with_control_flow(seed):
+    assert difference(seed, has_control=True) is None
+
+
 def test_unsorted_nodes_and_a_repeated_output(check):
     program = check("(float[n] x) => (y, y) { y = Neg(t)  t = Relu(x) }", floats(5))
     assert ([each.name for each in program.outputs], program.kernel_count) == (["y", "y_2"], 1)
