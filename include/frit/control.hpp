@@ -135,6 +135,7 @@ inline void require_next_values(const values& given, size_t carried_count) {
   if (sequences.empty()) fail(frit_invalid_arguments, "a scan needs at least one sequence");
   graph owner = sequences.front().get_graph();
   values columns;
+  std::optional<int64_t> known;
   for (const value& sequence : sequences) {
     const std::vector<dim> shape = sequence.shape();
     const auto rank = static_cast<int>(shape.size());
@@ -143,17 +144,18 @@ inline void require_next_values(const values& given, size_t carried_count) {
                                    " of a sequence of rank " + std::to_string(rank));
     }
     const dim& length = shape[axis < 0 ? axis + rank : axis];
+    if (known && length.constant() && length.constant() != known) {
+      fail(frit_invalid_shape,
+           "the sequences of a scan differ in length: " + std::to_string(*known) + " and " +
+               std::to_string(*length.constant()));
+    }
+    if (!known) known = length.constant();
     columns.push_back(
         owner.apply("full", {}, {{"value", 0}, {"shape", {length, 1}}, {"dtype", dtype::i32}})
             .front());
   }
-  try {
-    // Nothing uses it, but it asks that the lengths be equal.
-    return owner.apply("concat", columns, {{"axis", 1}}).front().shape().front();
-  } catch (const error& failure) {
-    fail(failure.status,
-         std::string("the sequences of a scan differ in length: ") + failure.what());
-  }
+  // Nothing uses it, but it asks that the lengths be equal.
+  return owner.apply("concat", columns, {{"axis", 1}}).front().shape().front();
 }
 
 }  // namespace detail

@@ -8,6 +8,7 @@
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
 #include "api/host_copy.hpp"
+#include "api/model_source.hpp"
 #include "api/tensors.hpp"
 #include "onnx/files.hpp"
 #include "onnx/import.hpp"
@@ -23,19 +24,6 @@ struct frit_onnx_model {
 namespace frit::impl::api {
 namespace {
 
-/// Puts `path`, if there is one, before the message of an `Error` in `work`.
-template <class Work>
-auto about_file(std::string_view path, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    if (path.empty()) throw;
-    fail(error.status(), "{}: {}", path, error.what());
-  }
-}
-
-using SharedModel = std::shared_ptr<const onnx::ModelProto>;
-
 onnx::ModelFiles files_of(const std::string& path, bool is_mapped) {
   if (path.empty()) return {std::nullopt, is_mapped};
   return {std::filesystem::absolute(path), is_mapped};
@@ -47,52 +35,11 @@ SharedModel supported_model(std::string_view contents, onnx::ModelFiles& files) 
   return model;
 }
 
-/// The graphs of a model, which `read` gives anew for each.
-class ModelSource : public GraphSource {
- public:
-  ModelSource(const onnx::ModelProto& model, std::string path, std::function<SharedModel()> read)
-      : path_(std::move(path)), read_(std::move(read)) {
-    for (const auto& input : model.graph.optional_inputs) optional_inputs_.push_back(input.name);
-  }
-
-  [[nodiscard]] Graph graph_for(std::span<const Example> call,
-                                const SizeChoices& choices) const override {
-    return about_file(path_, [&] { return onnx::import_variant(*read_(), call, choices); });
-  }
-  [[nodiscard]] bool follows_calls() const override { return true; }
-  [[nodiscard]] std::span<const std::string> optional_inputs() const override {
-    return optional_inputs_;
-  }
-
-  [[nodiscard]] std::shared_ptr<const GraphSource> with_inputs(
-      std::span<const std::string> names) const override {
-    const auto opened = std::make_shared<ModelSource>(*this);
-    opened->read_ = [read = read_, names = std::vector(names.begin(), names.end())] {
-      return std::make_shared<const onnx::ModelProto>(onnx::with_inputs(*read(), names));
-    };
-    for (const std::string& name : names) std::erase(opened->optional_inputs_, name);
-    return opened;
-  }
-
- private:
-  std::string path_;
-  std::function<SharedModel()> read_;
-  std::vector<std::string> optional_inputs_;
-};
-
 SharedBytes read_pipe(const std::string& path) {
   std::ifstream pipe(path, std::ios::binary);
   const auto contents = std::make_shared<const std::string>(std::istreambuf_iterator<char>(pipe),
                                                             std::istreambuf_iterator<char>());
   return share(std::as_bytes(std::span(*contents)), contents);
-}
-
-frit_graph_t new_loaded_graph(LoadedGraph loaded) {
-  frit_graph_t handle = new_graph(std::move(loaded.graph));
-  handle->files = std::move(loaded.files);
-  handle->origin = std::move(loaded.source);
-  handle->imported_extent = extent_of(handle->graph);
-  return handle;
 }
 
 Example to_example(const TensorRef& tensor) {
@@ -102,6 +49,14 @@ Example to_example(const TensorRef& tensor) {
 }
 
 }  // namespace
+
+frit_graph_t new_loaded_graph(LoadedGraph loaded) {
+  frit_graph_t handle = new_graph(std::move(loaded.graph));
+  handle->files = std::move(loaded.files);
+  handle->origin = std::move(loaded.source);
+  handle->imported_extent = extent_of(handle->graph);
+  return handle;
+}
 
 LoadedGraph load_graph(const std::string& path, const SizeChoices& choices) {
   std::error_code ignored;

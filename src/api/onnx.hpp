@@ -16,6 +16,8 @@ struct LoadedGraph {
   std::shared_ptr<const GraphSource> source;
 };
 
+[[nodiscard]] frit_graph_t new_loaded_graph(LoadedGraph loaded);
+
 /// An ONNX model or the text form, whichever the file holds. Only a model follows the `choices`.
 [[nodiscard]] LoadedGraph load_graph(const std::string& path, const SizeChoices& choices);
 [[nodiscard]] std::shared_ptr<const GraphSource> source_of(const frit_onnx_model& model);

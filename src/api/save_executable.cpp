@@ -1,12 +1,15 @@
-// Saving executables, and the sections that every later release reads: "graph", "options", "ties".
+// Saving executables, and the sections that every later release reads. docs/saved.md lists them.
 #include <algorithm>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "api/boundary.hpp"
 #include "api/compile.hpp"
 #include "api/freeze.hpp"
+#include "api/model_source.hpp"
+#include "api/onnx.hpp"
 #include "api/recompile.hpp"
 #include "api/variants.hpp"
 #include "saved/program_part.hpp"
@@ -72,18 +75,35 @@ std::optional<Target> known_target(std::string_view name) {
   return std::nullopt;
 }
 
-/// The graph of a file with few weights is kept. Any other is read again for each variant.
-std::function<Graph()> graph_maker(const saved::Container& file,
-                                   std::shared_ptr<const OpenFile> opened) {
+/// A file with few weights is kept. Any other is read again for each variant.
+std::function<saved::Container()> file_reader(const saved::Container& file,
+                                              std::shared_ptr<const OpenFile> opened) {
   if (std::cmp_less_equal(opened->status().st_size, KeptFile::kLargestCopy)) {
-    return [file] { return saved_graph(file); };
+    return [file] { return file; };
   }
   return [opened = std::move(opened), checksum = file.file_checksum()] {
-    const saved::Container again = saved::Container::read(*opened);
+    saved::Container again = saved::Container::read(*opened);
     require(again.file_checksum() == checksum, Status::InvalidGraph,
             "the file has been written over since it was loaded");
-    return saved_graph(again);
+    return again;
   };
+}
+
+/// The graph to save. Its model goes into `file` too, if the graph is still that model's.
+Graph graph_to_save(const frit_graph& handle, const frit_options* options, saved::Container& file) {
+  const SizeChoices choices = choices_of(options);
+  if (options != nullptr && !options->frozen.empty()) {
+    const Graph given = chosen_graph(handle, choices);
+    std::ignore = to_options(options, given, host_target());  // Refuses a name that is no input's.
+    return freeze(given, options->frozen);
+  }
+  const auto model = std::dynamic_pointer_cast<const ModelSource>(source_of(handle));
+  try {
+    if (model != nullptr) return model->save(choices, file);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // The model's file has been written over. The graph that was read from it still stands.
+  }
+  return chosen_graph(handle, choices);
 }
 
 }  // namespace
@@ -91,7 +111,10 @@ std::function<Graph()> graph_maker(const saved::Container& file,
 frit_executable_t new_loaded_executable(Program program, Device& device, saved::Container file,
                                         std::shared_ptr<const OpenFile> opened) {
   const frit_options options = saved_options(file);
-  auto source = std::make_shared<SingleGraph>(graph_maker(file, std::move(opened)));
+  const auto read = file_reader(file, std::move(opened));
+  std::shared_ptr<const GraphSource> source = ModelSource::of_saved(file, read);
+  if (source == nullptr)
+    source = std::make_shared<SingleGraph>([read] { return saved_graph(read()); });
   file = {};  // Each weight can then go once it is packed.
   return with_variants(std::make_shared<const Executable>(std::move(program), device),
                        std::move(source), &options);
@@ -116,13 +139,12 @@ frit_status_t frit_graph_save_executable(frit_graph_t graph, frit_options_t opti
                                          const char* path) {
   return guard([&] {
     const std::string destination(text_argument(path, "path"));
-    const Graph given = chosen_graph(argument(graph, "graph"), choices_of(options));
-    require_not_an_input(destination, graph->files);
-    CompileOptions chosen = to_options(options, given, host_target());
-    const Graph source = chosen.frozen_inputs.empty() ? given : freeze(given, options->frozen);
-    chosen.frozen_inputs.clear();
-
+    require_not_an_input(destination, argument(graph, "graph").files);
     saved::Container file;
+    const Graph source = graph_to_save(*graph, options, file);
+    frit_options unfrozen = options == nullptr ? frit_options() : *options;
+    unfrozen.frozen.clear();
+    const CompileOptions chosen = to_options(&unfrozen, source, host_target());
     add_source(file, source, chosen);
     saved::add_program(file, compile_with_cache(source, chosen));
     file.write(destination);
@@ -133,12 +155,13 @@ frit_status_t frit_graph_load_saved(frit_graph_t* graph, const char* path, frit_
   return guard([&] {
     frit_graph_t& result = argument(graph, "graph");
     const std::string name(text_argument(path, "path"));
-    result = with_saved(name, [&](const auto& file, const auto& /*opened*/) {
-      Graph source = saved_graph(file);
+    result = with_saved(name, [&](const auto& file, const auto& opened) {
+      LoadedGraph loaded{.graph = saved_graph(file),
+                         .source = ModelSource::of_saved(file, file_reader(file, opened))};
       frit_options settings = saved_options(file);
       settings.target = known_target(saved::target_name(file));
       if (options != nullptr) *options = std::move(settings);
-      return new_graph(std::move(source));
+      return new_loaded_graph(std::move(loaded));
     });
   });
 }

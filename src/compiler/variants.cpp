@@ -295,9 +295,7 @@ std::shared_ptr<const Executable> Variants::planned_for(const SharedForm& form,
     Elements used;
     const bool is_base = has_base_ && form == first_;
     const std::vector<Example> call = is_base ? std::vector<Example>() : inputs.examples(used);
-    Graph graph = recipe_.source->graph_for(call, recipe_.choices);
-    // The sizes that compiling has added, for ties, come after the graph's own.
-    graph = specialize(graph, std::span(*size_class).first(graph.sizes().size()));
+    Graph graph = specialize(recipe_.source->graph_for(call, recipe_.choices), *size_class);
     executable = build(std::move(graph));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // The file has been written over, or memory is short. The general plan is only slower.

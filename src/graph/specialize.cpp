@@ -86,7 +86,12 @@ Graph specialize(const Graph& source, std::span<const SizeSymbol> symbols) {
   Graph result;
   std::vector<Expr> sizes;
   const std::vector<bool> live = source.live_nodes();
+  std::vector<SizeSymbol> chosen(source.sizes().begin(), source.sizes().end());
   for (const SizeSymbol& symbol : symbols) {
+    const std::optional<int> slot = source.find_slot(symbol.name);
+    if (slot && !source.scopes().definer_of(*slot)) chosen[*slot] = symbol;
+  }
+  for (const SizeSymbol& symbol : chosen) {
     const bool is_needed = source.scopes().is_needed(static_cast<int>(sizes.size()), live);
     sizes.push_back(is_needed ? result.add_size(symbol) : 0);
   }

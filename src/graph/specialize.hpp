@@ -10,7 +10,7 @@
 
 namespace frit::impl {
 
-/// `source` with `symbols` in place of its own, slot for slot. Each allows no value that the old
+/// `source` with `symbols` in place of its own of the same names. Each allows no value that the old
 /// one refuses. One that allows a single value stays declared, but is a constant wherever it is
 /// used.
 [[nodiscard]] Graph specialize(const Graph& source, std::span<const SizeSymbol> symbols);

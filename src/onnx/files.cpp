@@ -62,6 +62,10 @@ SharedBytes map_file(const std::filesystem::path& path) {
   return bytes;
 }
 
+ModelFiles::ModelFiles(std::span<const SharedBytes> stored) {
+  for (const SharedBytes& bytes : stored) stored_.emplace(std::to_string(stored_.size()), bytes);
+}
+
 std::filesystem::path ModelFiles::resolve(const std::string& location) const {
   require(model_.has_value(), Status::InvalidGraph,
           "its data is in the external file '{}', so the model must be loaded by its path",
@@ -94,6 +98,7 @@ std::vector<std::string> ModelFiles::paths() const {
 }
 
 SharedBytes ModelFiles::read(const std::string& location, int64_t offset, int64_t length) {
+  if (const auto found = stored_.find(location); found != stored_.end()) return found->second;
   if (!mapped_.contains(location)) mapped_.emplace(location, map_file(resolve(location)));
   const SharedBytes& file = mapped_.at(location);
   require(offset <= std::ssize(*file) && length <= std::ssize(*file) - offset, Status::InvalidGraph,

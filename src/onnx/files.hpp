@@ -22,6 +22,8 @@ class ModelFiles {
   /// the model's own contents are from `map_file` or a `KeptFile`, and may be released once read.
   ModelFiles(std::optional<std::filesystem::path> model, bool is_mapped)
       : model_(std::move(model)), is_mapped_(is_mapped) {}
+  /// For a model in a saved executable, where a location is a position in `stored`.
+  explicit ModelFiles(std::span<const SharedBytes> stored);
 
   /// The model's file, and those that `read` has opened.
   [[nodiscard]] std::vector<std::string> paths() const;
@@ -37,7 +39,8 @@ class ModelFiles {
   [[nodiscard]] std::filesystem::path resolve(const std::string& location) const;
 
   std::optional<std::filesystem::path> model_;
-  bool is_mapped_;
+  bool is_mapped_ = false;
+  std::map<std::string, SharedBytes> stored_;
   std::map<std::string, SharedBytes> mapped_;
 };
 

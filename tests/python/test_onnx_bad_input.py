@@ -56,7 +56,7 @@ def test_lists_all_unsupported_ops(tmp_path):
         ("y = Add(x, z)", "'z' is used, but no input, initializer or node gives it"),
         ("y = Neg(t) t = Relu(y)", "Neg node 'y' depends on nodes that use each other's results"),
         ("y = Cast<to = 8>(x)", "the element type STRING is not supported"),
-        ("s = Cast<to = 7>(x) y = Reshape(x, s)", "depends on the data of input 'x'"),
+        ("s = Cast<to = 7>(x) y = Squeeze(x, s)", "cannot depend on the data of input 'x'"),
     ],
 )
 def test_names_the_node_at_fault(tmp_path, body, message):

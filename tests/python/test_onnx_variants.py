@@ -20,9 +20,13 @@ def model_of(text, **constants):
 
 
 def saved(folder, **options):
-    """The base graph alone, as frit::runtime would have it."""
     frit.save(frit.Graph.load(folder / "model.onnx"), folder / "model.fritx", **options)
     return frit.load(folder / "model.fritx")
+
+
+def base_alone(folder):
+    """As frit::runtime would have it."""
+    return frit.Executable(frit.Graph.parse(str(frit.Graph.load(folder / "model.onnx"))))
 
 
 def test_a_dynamic_size_of_one_broadcasts(tmp_path, compiles):
@@ -67,7 +71,7 @@ def test_a_computed_size_of_one_broadcasts(tmp_path):
 def test_a_slice_of_one_element_broadcasts_in_the_base_graph(tmp_path):
     text = "g (float[b, n, 4] x) => (y) { t = Slice(x, zero, one, one)  y = Sub(x, t) }"
     load(model := model_of(text, zero=[0], one=[1]), tmp_path)
-    program = saved(tmp_path)
+    program = base_alone(tmp_path)
     for shape in (2, 6, 4), (1, 9, 4), (2, 1, 4), (2, 0, 4):
         check(program, model, x=floats(*shape))
     assert program.kernel_count == 1
@@ -83,7 +87,7 @@ def test_dimensions_that_share_a_name_may_differ(tmp_path, compiles):
 
 def test_an_unread_input_has_sizes_of_its_own(tmp_path):
     load(model := parse("g (float[n] x, float[n] past) => (y) { y = Relu(x) }"), tmp_path)
-    check(saved(tmp_path), model, x=floats(3), past=floats(0))
+    check(base_alone(tmp_path), model, x=floats(3), past=floats(0))
 
 
 def test_an_input_with_a_default_may_be_given(tmp_path, compiles):
@@ -99,7 +103,7 @@ def test_an_input_with_a_default_may_be_given(tmp_path, compiles):
     assert compiles() == 2
     for times in 2, 3, 2:
         check(program, model, times=integers(times), x=floats(4))
-    assert compiles() == 2
+    assert compiles() == 1
     np.testing.assert_array_equal(program(x := floats(3), gain=0.5), x / 2)
     with pytest.raises(frit.Error, match=r"\['gian'\]"):
         program(x, gian=1)
@@ -107,28 +111,56 @@ def test_an_input_with_a_default_may_be_given(tmp_path, compiles):
     np.testing.assert_array_equal(frit.onnx.backend.prepare(model).run(feed).y, x * 3)
 
 
-def test_compiles_for_each_value_of_a_shape(tmp_path, compiles):
-    model = parse("g (float[n, 6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }")
+def test_a_saved_model_serves_its_unusual_calls(tmp_path):
+    model = model_of(
+        """g (float[b, 500] x, float[rows, 500] mask, float gain) => (y) {
+            s = Add(x, mask)  t = local.Scaled<by = 0.5>(s, weights)
+            size = Size(x)  is_long = Greater(size, limit)
+            u = If(is_long) <then_branch = a () => (p) { p = Transpose<perm = [1, 0]>(t) },
+                             else_branch = b () => (q) { q = Neg(t) }>
+            y = Mul(u, gain) }
+        <domain: "local", opset_import: ["": 21]>
+        Scaled<by>(v, w) => (r) { m = Mul(v, w)  r = LeakyRelu<alpha: float = @by>(m) }""",
+        gain=np.float32(2),
+        weights=floats(500),
+        limit=1000,
+    )
+    model.opset_import.append(onnx.helper.make_opsetid("local", 1))
+    load(model, tmp_path)
+    program = saved(tmp_path, dims={"b": 3})
+    (tmp_path / "model.onnx").unlink()
+    for rows in 3, 1:
+        check(program, model, x=floats(3, 500), mask=floats(rows, 500))
+    check(program, model, x=floats(3, 500), mask=floats(1, 500), gain=np.array(5, np.float32))
+    with pytest.raises(frit.Error, match=r"input 'x' must be f32\[3, 500\]"):
+        program(floats(2, 500), floats(1, 500))
+    weights = onnx.numpy_helper.to_array(model.graph.initializer[1]).tobytes()
+    assert (tmp_path / "model.fritx").read_bytes().count(weights) == 1
+
+
+def test_compiles_for_each_value_of_an_axis(tmp_path, compiles):
+    model = parse("g (float[n, 6] x, int64[1] axes) => (y) { y = ReduceSum(x, axes) }")
     program = load(model, tmp_path)
-    for rows, shape, compiled in (2, [-1, 3], 1), (5, [-1, 3], 0), (2, [2, -1], 1), (1, [-1, 3], 0):
-        check(program, model, x=floats(rows, 6), shape=integers(*shape))
+    for rows, axis, compiled in (2, 1, 1), (5, 1, 0), (2, 0, 1), (1, 1, 0):
+        check(program, model, x=floats(rows, 6), axes=integers(axis))
         assert compiles() == compiled
-    with pytest.raises(frit.Error, match="Reshape node 'y' depends on the value of input 'shape'"):
+    with pytest.raises(frit.Error, match="ReduceSum node 'y' depends on the value of input 'axes'"):
         program.graph()
     with pytest.raises(frit.Error, match=r"input 'x': it cannot have the shape \[2, 5\]"):
-        program(floats(2, 5), integers(5, 2))
-    with pytest.raises(frit.Error, match=r"the model has the inputs \['x', 'shape'\]"):
+        program(floats(2, 5), integers(1))
+    with pytest.raises(frit.Error, match=r"the model has the inputs \['x', 'axes'\]"):
         program(floats(2, 6))
 
 
 def test_only_the_newest_variants_are_kept(tmp_path, compiles):
-    program = load(parse("g (float[1] x, int64[1] k) => (y) { y = Tile(x, k) }"), tmp_path)
-    for times in [*range(1, 67), 66, 3, 2]:
-        assert program(floats(1), integers(times)).shape == (times,)
+    text = "g (float[99] x, int64[1] step) => (y) { y = Slice(x, zero, end, zero, step) }"
+    program, x = load(model_of(text, zero=[0], end=[99]), tmp_path), floats(99)
+    for step in [*range(1, 67), 66, 3, 2]:
+        np.testing.assert_array_equal(program(x, integers(step)), x[::step])
     assert compiles() == 67
 
 
-def test_compiles_once_for_each_side_of_a_branch(tmp_path, compiles):
+def test_one_compile_serves_both_sides_of_a_branch(tmp_path, compiles):
     model = model_of(
         """g (float[n] x) => (float[n] y) {
             size = Size(x)
@@ -142,10 +174,8 @@ def test_compiles_once_for_each_side_of_a_branch(tmp_path, compiles):
     program = load(model, tmp_path)
     for size in 2, 5, 3, 4, 0:
         check(program, model, x=floats(size))
-    assert compiles() == 2
-    with pytest.raises(frit.Error, match="only for calls where it is false that its condition"):
-        saved(tmp_path)(floats(5))
-    check(saved(tmp_path, hints={"n": 9}), model, x=floats(5))
+    assert compiles() == 1
+    check(base_alone(tmp_path), model, x=floats(5))
 
 
 def test_the_base_graph_takes_the_branch_that_is_valid(tmp_path):
@@ -163,7 +193,7 @@ def test_the_base_graph_takes_the_branch_that_is_valid(tmp_path):
         last=[2],
     )
     load(model, tmp_path)
-    check(saved(tmp_path), model, x=floats(5, 4, 1))
+    check(base_alone(tmp_path), model, x=floats(5, 4, 1))
 
 
 def test_the_rank_of_an_output_follows_the_call(tmp_path, compiles):
@@ -175,14 +205,14 @@ def test_the_rank_of_an_output_follows_the_call(tmp_path, compiles):
     assert compiles() == 3
 
 
-def test_a_size_that_no_formula_gives_compiles_for_each_value(tmp_path, compiles):
+def test_a_size_that_no_formula_gives_is_read_by_the_run(tmp_path, compiles):
     model = parse("""g (float[n] x) => (y) {
         size = Shape(x)  real = Cast<to = 1>(size)  root = Sqrt(real)  side = Cast<to = 7>(root)
         shape = Concat<axis = 0>(side, side)  y = Reshape(x, shape) }""")
     program = load(model, tmp_path)
     for size in 9, 16, 9:
         check(program, model, x=floats(size))
-    assert compiles() == 2
+    assert compiles() == 1
 
 
 FLOAT_SIZES = [
