@@ -75,12 +75,15 @@ def test_branches_of_different_ranks_cannot_depend_on_data():
 def test_a_loop_ends_by_its_count_or_its_condition(where):
     model = model_of(
         """(int64 count, bool starts, float[n] x) => (last, sums) {
-        last, sums = Loop(count, starts, x) <body = b (int64 i, bool c, float[m] v) => (more, w, s) {
-            w = Concat<axis = 0>(v, x)  s = ReduceSum<keepdims = 0>(w)  more = Less(s, limit) }> }""",
+        last, sums = Loop(count, starts, x) <body = b (int64 i, bool c, v) => (more, w, s) {
+            w = Concat<axis = 0>(v, x)  s = ReduceSum<keepdims = 0>(w)
+            more = Less(s, limit) }> }""",
         limit=np.float32(20),
     )
     ones = np.ones(3, np.float32)
-    inputs = calls((2, True, ones), (100, True, ones), (2**63 - 1, True, ones), (1, True, floats(7)))
+    inputs = calls(
+        (2, True, ones), (100, True, ones), (2**63 - 1, True, ones), (1, True, floats(7))
+    )
     assert check_model(model, *inputs, where=where) == 6
     last, sums = compile_model(model, where)(5, False, ones)
     assert (last.tolist(), sums.shape) == ([1, 1, 1], (0,))
@@ -102,8 +105,8 @@ def test_a_loop_whose_iterations_differ_in_rank_is_written_out():
 
 def test_a_scan_follows_its_axes_and_directions():
     model = model_of("""(float[2] start, float[2, n] a, float[n, 2] b) => (last, all) {
-        last, all = Scan<num_scan_inputs = 2, scan_input_axes = [1, 0], scan_input_directions = [0, 1],
-                         scan_output_axes = [1], scan_output_directions = [1],
+        last, all = Scan<num_scan_inputs = 2, scan_input_axes = [1, 0], scan_output_axes = [1],
+                         scan_input_directions = [0, 1], scan_output_directions = [1],
                          body = s (float[2] h, float[2] p, float[2] q) => (float[2] g, float[2] o) {
             m = Mul(h, p)  g = Add(m, q)  o = Identity(g) }>(start, a, b) }""")
     inputs = [(floats(2), floats(2, n), floats(n, 2)) for n in (1, 6)]
