@@ -49,10 +49,12 @@ Value counting(Graph& graph, const Expr& count, DType type) {
   return cast(arange(graph, 0, count, 1), type);
 }
 
-/// `ceil((limit - start) / delta)`, for i64 or f64 operands. It is 0 for a `delta` of 0.
+/// `ceil((limit - start) / delta)` or 0, for i64 or f64 operands. It is -1 for a `delta` of 0.
 Value range_count(Value start, Value limit, Value delta) {
-  if (is_float(start.dtype())) return cast(map(Op::Ceil, {(limit - start) / delta}), DType::I64);
-  return select(equals(delta, 0), delta, -floor_div(start - limit, delta));
+  const Value count = is_float(start.dtype())
+                          ? cast(map(Op::Ceil, {(limit - start) / delta}), DType::I64)
+                          : -floor_div(start - limit, delta);
+  return select(equals(delta, 0), constant(count, -1), map(Op::Max, {count, constant(count, 0)}));
 }
 
 Values import_range(Use& use) {
@@ -66,9 +68,10 @@ Values import_range(Use& use) {
     return cast(reshape(use[position], {}), as);
   };
   const DType wide = is_integer(type) ? DType::I64 : DType::F64;
-  const Value count = range_count(operand(0, wide), operand(1, wide), operand(2, wide));
+  const Expr count = use.size(range_count(operand(0, wide), operand(1, wide), operand(2, wide)));
+  require_nonnegative(use.graph(), count, "its step is 0");
   const DType computed = compute_type(type);
-  const Value steps = counting(use.graph(), max(use.size(count), 0), computed);
+  const Value steps = counting(use.graph(), max(count, 0), computed);
   return {cast(operand(0, computed) + (steps * operand(2, computed)), type)};
 }
 

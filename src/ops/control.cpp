@@ -119,9 +119,10 @@ Expr measure(Value value, const SizeSymbol& symbol) {
 }
 
 Expr measure_up_to(Value count, const Expr& most, std::string_view name) {
-  return measure(
-      count,
-      {.name = std::string(name), .max = most.bounds().max, .hint = (hint_near(most) + 1) / 2});
+  // A count of 1 is a special case, which no graph should be made for by default.
+  const int64_t hint = std::max<int64_t>((hint_near(most) + 1) / 2, 2);
+  const int64_t bound = most.bounds().max;
+  return measure(count, {.name = std::string(name), .max = bound, .hint = std::min(hint, bound)});
 }
 
 void require_all(Value conditions, const std::string& message) {

@@ -121,7 +121,9 @@ class Draft:
     def step(self, x, accepts=lambda result: True):
         """What a random step makes of `x`. If that is None, it has added no node."""
         count = len(self.nodes)
-        is_control = self.has_control and self.random.random() < 0.4 - 0.4 * self.depth / DEEPEST_NESTING
+        is_control = (
+            self.has_control and self.random.random() < 0.4 - 0.4 * self.depth / DEEPEST_NESTING
+        )
         self.depth += 1
         try:
             result = self.random.choice(CONTROL_STEPS if is_control else STEPS)(self, x)
@@ -143,7 +145,9 @@ class Draft:
         """It takes over the nodes from `start` on."""
         outputs = [self.add("Identity", x) for x in results]
         self.nodes, nodes = self.nodes[:start], self.nodes[start:]
-        ports = [[declared(x.name, x.dtype, [None] * x.rank) for x in side] for side in (inputs, outputs)]
+        ports = [
+            [declared(x.name, x.dtype, [None] * x.rank) for x in side] for side in (inputs, outputs)
+        ]
         return helper.make_graph(nodes, "body", *ports)
 
     def model(self, nodes, inputs, output_names):

@@ -1,4 +1,4 @@
-"""The steps of a random ONNX graph that decide at run time. Their subgraphs hold any other steps."""
+"""The steps of a random ONNX graph that decide at run time. Their subgraphs hold any steps."""
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -61,8 +61,12 @@ def loop(draft, x):
     if carried.is_exact and not result.is_exact:
         return None
     holds = condition(draft, result) if flag and random.random() < 0.5 else goes_on
-    body = draft.subgraph(start, [counter, goes_on, carried], [holds, result, carried][: random.randint(2, 3)])
-    results = draft.add("Loop", count, flag, x, body=body, exact=result.is_exact, results=len(body.output) - 1)
+    body = draft.subgraph(
+        start, [counter, goes_on, carried], [holds, result, carried][: random.randint(2, 3)]
+    )
+    results = draft.add(
+        "Loop", count, flag, x, body=body, exact=result.is_exact, results=len(body.output) - 1
+    )
     if len(body.output) == 2:
         return results
     # After no iteration, onnxruntime does not know the shape of the entries.
@@ -114,7 +118,9 @@ def select_rows(draft, x):
 def reshape_at_run_time(draft, x):
     """Only the run knows that a size is 0 or -1."""
     count = draft.add("Cast", small_count(draft, x), to=TensorProto.FLOAT)
-    nothing = draft.add("Cast", draft.add("Sin", count), to=TensorProto.INT64)._replace(is_exact=True)
+    nothing = draft.add("Cast", draft.add("Sin", count), to=TensorProto.INT64)._replace(
+        is_exact=True
+    )
     sizes = [size_of(draft, x, axis) for axis in range(x.rank)]
     for number in (0, -1):
         sizes[draft.random.randrange(x.rank)] = draft.integers(number)

@@ -254,6 +254,13 @@ def test_a_rank_that_follows_from_a_given_shape_has_variants():
     check_variants(model, *((floats(6), shape) for shape in ([2, 3], [1, 6], [6, 1])))
 
 
+def test_a_squeeze_takes_the_number_of_hits_not_to_be_one():
+    model = model_of("(float[n] x) => (y) { hits = NonZero(x)  y = Squeeze(hits) }")
+    check_model(model, [floats(5)], [floats(0)])
+    with pytest.raises(frit.Error, match="only for calls where it is false that size count is 1"):
+        compile_model(model)(floats(1))
+
+
 def test_a_loop_that_would_change_a_rank_may_have_no_iteration():
     model = model_of(
         """(float[n] x, int64 count) => (y) {
@@ -273,11 +280,12 @@ def test_a_loop_that_would_change_a_rank_may_have_no_iteration():
         ("y = Reshape(x, s)", (0, 3), [0, -1], "could be any size"),
         ("y = Tile(x, s)", (0, 3), [-1, 1], "repeats"),
         ("y = Resize(x, , , s)", (2, 3), [-1, 3], "a size would be"),
+        ("a = Gather(s, i)  b = Gather(s, j)  y = Range(a, b, a)", (1, 1), [0, 3], "step is 0"),
         ("m = ReduceMin<keepdims = 0>(s)  y = HannWindow(m)", (1, 1), [-1, 3], "is negative"),
     ],
 )
 def test_bad_sizes_fail_the_run_that_reads_them(nodes, shape, sizes, message):
-    program = compile_model(model_of(f"(float[n, k] x, int64[2] s) => (y) {{ {nodes} }}"))
+    program = compile_model(model_of(f"(float[n, k] x, int64[2] s) => (y) {{ {nodes} }}", i=0, j=1))
     with pytest.raises(frit.Error, match=message):
         program(floats(*shape), np.array(sizes))
 
