@@ -69,8 +69,9 @@ def loop(draft, x):
     )
     if len(body.output) == 2:
         return results
-    # After no iteration, onnxruntime does not know the shape of the entries.
-    return results[1] if all(results[1].sizes(0)) else None
+    # onnxruntime stacks entries of different shapes, and does not know the shape if there is none.
+    keeps_shape = all(result.sizes(axis) == x.sizes(axis) for axis in range(x.rank))
+    return results[1] if keeps_shape and all(results[1].sizes(0)) else None
 
 
 def scan(draft, x):
