@@ -54,7 +54,8 @@ inline values apply_after(const char* op, const value& opener, values given,
 
 /// Gives `build()`. If that throws, `close` ends the open subgraph before the exception goes on.
 template <class Build, class Close>
-[[nodiscard]] values closing_on_failure(const Build& build, const Close& close) {
+[[nodiscard]] values closing_on_failure(const Build& build, [[maybe_unused]] const Close& close) {
+#ifdef __cpp_exceptions
   try {
     return build();
   } catch (...) {
@@ -64,6 +65,9 @@ template <class Build, class Close>
     }
     throw;
   }
+#else
+  return build();
+#endif
 }
 
 [[nodiscard]] inline values build_branch(const value& first, const std::function<values()>& if_true,
