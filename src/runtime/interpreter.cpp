@@ -142,8 +142,8 @@ std::span<std::byte> Executable::Interpreter::grown(Bytes old, int64_t bytes, co
 void Executable::Interpreter::operator()(const step::Check& check) const {
   for (const Requirement& requirement : check.requirements) {
     if (value_of(requirement.nonnegative, sizes_) >= 0) continue;
-    fail(Status::InvalidShape, "{}{}", requirement.message,
-         describe_values(program_.signature, {&requirement.nonnegative, 1}, sizes_));
+    throw UnfitSizes(requirement.message +
+                     describe_values(program_.signature, {&requirement.nonnegative, 1}, sizes_));
   }
 }
 
@@ -170,8 +170,8 @@ void Executable::Interpreter::operator()(const step::PlaceOutputs& /*place*/) {
 void Executable::Interpreter::set_size(int slot, int64_t value, const std::string& op) {
   const SizeSymbol& symbol = program_.signature.sizes[slot];
   if (!allows(symbol, value)) {
-    fail(Status::InvalidShape, "{}: the computed size {} must be {}, but is {}", op, symbol.name,
-         broken_rule(symbol, value), value);
+    throw UnfitSizes(fmt::format("{}: the computed size {} must be {}, but is {}", op, symbol.name,
+                                 broken_rule(symbol, value), value));
   }
   sizes_[slot] = value;
 }

@@ -25,6 +25,13 @@ class RunError : public Error {
   Cause cause_;
 };
 
+/// A step has found sizes that the program does not allow. Only the last piece writes outputs, and
+/// every check comes before that, so the run has written none.
+class UnfitSizes : public Error {
+ public:
+  explicit UnfitSizes(const std::string& message) : Error(Status::InvalidShape, message) {}
+};
+
 template <class... Args>
 [[noreturn]] void fail_run(RunError::Cause cause, fmt::format_string<const Args&...> format,
                            const Args&... arguments) {

@@ -110,6 +110,16 @@ std::vector<std::optional<Tensor>> allocate_missing(const Executable& executable
   return late;
 }
 
+bool has_unfit_sizes(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const UnfitSizes&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 }  // namespace
 
 int64_t capacity_for(int64_t length) {
@@ -158,11 +168,20 @@ State::State(State& other, Stream& stream) : executable_(other.executable_), siz
 }
 
 void State::settle() {
-  if (after_failure_.empty()) return;
+  if (before_run_.empty()) return;
   while (!last_run_.wait_for(kInterruptInterval)) poll_interrupt();
-  if (last_run_.failure()) held_.swap(after_failure_);
-  after_failure_.clear();
+  if (const std::exception_ptr failure = last_run_.failure()) take_back_run(failure);
+  before_run_.clear();
   last_run_ = {};
+}
+
+void State::take_back_run(const std::exception_ptr& failure) {
+  const bool may_have_written = !has_unfit_sizes(failure);
+  for (size_t tie = 0; tie < held_.size(); ++tie) {
+    auto& [held, is_updated] = before_run_[tie];
+    held_[tie] = is_updated && may_have_written ? Held{.is_lost = true} : std::move(held);
+  }
+  before_run_.clear();
 }
 
 size_t State::tie_named(std::string_view name) const {
@@ -251,9 +270,11 @@ Event State::submit(Stream& stream, const Select& select, const StateRun& run) {
   } catch (const Error& error) {
     if (error.status() != Status::InvalidShape || !empty_start) throw;
     const TensorSpec& spec = input_of(*empty_start);
-    fail(Status::InvalidShape,
-         "{}; if '{}' is not to start empty, name its sizes [{}] for the state, or set it",
-         error.what(), spec.name, join(spec.shape));
+    const std::string message = fmt::format(
+        "{}; if '{}' is not to start empty, name its sizes [{}] for the state, or set it",
+        error.what(), spec.name, join(spec.shape));
+    if (has_unfit_sizes(std::current_exception())) throw UnfitSizes(message);
+    fail(Status::InvalidShape, "{}", message);
   }
 }
 
@@ -270,14 +291,11 @@ Event State::advance(AllHeld next, Stream& stream, const Select& select, const S
   const std::shared_ptr<const Executable> variant = select(inputs.refs());
   const Signature& own = variant->program().signature;
   const SizeValues sizes = variant->binder().bind(inputs.refs(), {}, run.named);
-  AllHeld after_failure = held_;
+  std::vector<Before> before;
   for (size_t k = 0; k < next.size(); ++k) {
     const auto& [output, input, axis] = own.ties[k];
-    if (!own.outputs[output].reuses) {
-      next[k].room.clear();
-      continue;
-    }
-    after_failure[k] = {.is_lost = true};
+    before.push_back({held_[k], own.outputs[output].reuses.has_value()});
+    if (!before.back().is_updated) next[k].room.clear();
     if (!axis) continue;
     outputs[output] = grow(next[k], own.outputs[output], *axis, sizes, stream);
     inputs[input] = next[k].tensor;
@@ -298,17 +316,21 @@ Event State::advance(AllHeld next, Stream& stream, const Select& select, const S
     if (run.workspace) owners.push_back(*run.workspace);
   }
 
-  // From here on, whatever is thrown leaves the state as a failed run does.
-  held_ = std::move(after_failure);
-  const Event end = stream.submit(
-      {variant, input_refs, output_refs, run.named, context.workspace, run.after, owners, late});
+  before_run_ = std::move(before);
+  try {
+    last_run_ = stream.submit(
+        {variant, input_refs, output_refs, run.named, context.workspace, run.after, owners, late});
+  } catch (...) {
+    take_back_run(std::current_exception());
+    throw;
+  }
   for (size_t position = 0; position < late.size(); ++position) {
     if (late[position]) outputs[position] = std::move(late[position]);
   }
   for (size_t k = 0; k < wanted.size(); ++k) run.outputs[k] = std::move(outputs[wanted[k]]);
   for (size_t k = 0; k < next.size(); ++k) next[k].tensor = std::move(outputs[own.ties[k].output]);
-  after_failure_ = std::exchange(held_, std::move(next));
-  last_run_ = end;
+  held_ = std::move(next);
+  const Event end = last_run_;
   if (end.has_ended()) settle();
   return end;
 }

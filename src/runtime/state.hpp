@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -29,8 +30,9 @@ struct StateRun {
   std::span<const Event> after;
 };
 
-/// A run that is refused changes nothing. One that fails later loses the tensors that it updates in
-/// place, and leaves the others as they were. Using a lost tensor is an `Error`.
+/// A run that is refused, or meets `UnfitSizes`, changes nothing. One that fails otherwise
+/// loses the tensors that it updates in place, and leaves the others as they were. Using a lost
+/// tensor is an `Error`.
 ///
 /// Each call first waits for the last run. A call while another is under way is an `Error`.
 class State {
@@ -62,6 +64,11 @@ class State {
     bool is_lost = false;
   };
   using AllHeld = std::vector<Held>;  ///< By tie.
+  /// A tensor as a run found it.
+  struct Before {
+    Held held;
+    bool is_updated = false;  ///< In place, by that run.
+  };
 
   [[nodiscard]] const Signature& signature() const { return executable_->program().signature; }
   [[nodiscard]] const TensorSpec& input_of(size_t tie) const {
@@ -81,12 +88,14 @@ class State {
   Event advance(AllHeld next, Stream& stream, const Select& select, const StateRun& run);
   /// Waits for the last run, and takes back its results if it failed. The wait can be interrupted.
   void settle();
+  /// Goes back to `before_run_`, as far as the run that had this `failure` has left it intact.
+  void take_back_run(const std::exception_ptr& failure);
 
   std::shared_ptr<const Executable> executable_;
   std::vector<std::pair<std::string, int64_t>> sizes_;
   AllHeld held_;
   Event last_run_;
-  AllHeld after_failure_;  ///< What `last_run_` leaves if it fails. Empty once that is known.
+  std::vector<Before> before_run_;  ///< By tie. Empty once it is known how `last_run_` ended.
   std::atomic<bool> is_in_use_ = false;
 };
 

@@ -200,6 +200,36 @@ def test_a_variant_serves_a_state():
     pair.check_tensors()
 
 
+BROADCAST_IN_A_BRANCH = """
+g (float[b, n] x, float[b, m] bias, bool adds, float[b, past] old) => (y, next) {
+    next = Concat<axis=1>(old, x)
+    y = If(adds) <then_branch = t () => (sum) { sum = Add(x, bias) },
+                  else_branch = e () => (all) { all = Neg(next) }> }"""
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_size_of_one_broadcasts_in_a_branch(engine):
+    proto, ties = parse(BROADCAST_IN_A_BRANCH), {"next": "old"}
+    state = model_of(proto, engine, state=ties, size_classes=False).new_state()
+    pair = Pair(state, session_of(proto), ties, {"old": floats(2, 0)})
+    for rows, biases, adds in [(3, 1, True), (3, 3, True), (2, 5, False), (9, 1, True)] * 2:
+        pair.step(x=floats(2, rows), bias=floats(2, biases), adds=np.array(adds))
+    with pytest.raises(frit.Error, match="sizes n and m differ"):
+        state(floats(2, 3), floats(2, 2), np.array(True))
+    pair.check_tensors()
+
+
+def test_a_queued_run_that_a_branch_does_not_fit_loses_nothing():
+    stream = frit.Stream(flags=frit.Stream.Flags.out_of_order)
+    state = model_of(parse(BROADCAST_IN_A_BRANCH), state={"next": "old"}).new_state()
+    x = floats(2, 3)
+    state(x, x, np.array(True))
+    state.submit(stream, [x, floats(2, 2), np.array(True)], outputs=[np.empty_like(x)])
+    with pytest.raises(frit.Error, match="sizes n and m differ"):
+        stream.wait()
+    np.testing.assert_array_equal(state["old"], x)
+
+
 def graph_of(statements):
     return frit.Graph.parse("frit 1\n" + statements)
 
