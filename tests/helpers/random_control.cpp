@@ -147,9 +147,10 @@ std::optional<Value> random_measure(Draft& draft, const Value& x) {
 std::optional<Value> random_branch(Draft& draft, const Value& x) {
   if (!x.exact() || !draft.may_compute_sizes()) return std::nullopt;
   Random& random = draft.random();
-  const ops::Opener first = random.one_in(2)
-                                ? ops::begin_branch(is_below(draft, small_number(draft), 2))
-                                : ops::begin_branch(draft.graph(), small_size(draft) - 1);
+  const Expr condition = random.one_in(2)
+                             ? ops::measure_truth(is_below(draft, small_number(draft), 2))
+                             : small_size(draft) - 1;
+  const ops::Opener first = ops::begin_branch(draft.graph(), condition);
   const Draft::Mark before = draft.mark();
   std::vector<ops::Value> firsts;
   for (int64_t count = random.between(1, 2); count > 0; --count) {
