@@ -42,10 +42,16 @@ TEST_F(Onnx, LoadTellsAModelFromTheTextFormByItsContents) {
               ElementsAre(3, 5));
 }
 
-TEST_F(Onnx, AnInputThatDecidesAShapeBecomesAConstant) {
-  const onnx_model model = onnx_model::parse(onnx_bytes("Tile"));
+TEST_F(Onnx, AnInputThatGivesASizeIsReadByTheRun) {
+  EXPECT_THAT(result_of(onnx_model::parse(onnx_bytes("Tile")).to_graph(), {x, k}),
+              ElementsAre(5, 7, 5, 7));
+}
+
+TEST_F(Onnx, AnInputThatChoosesAnAxisBecomesAConstant) {
+  const onnx_model model = onnx_model::parse(onnx_bytes("Unsqueeze"));
+  numbers[2] = 1;
   EXPECT_THAT(model.input_names(), ElementsAre("x", "k"));
-  EXPECT_THAT(result_of(model.to_graph({x, k}), {x}), ElementsAre(5, 7, 5, 7));
+  EXPECT_THAT(result_of(model.to_graph({x, k}), {x}), ElementsAre(5, 7));
   EXPECT_THAT([&] { return model.to_graph(); },
               fails_with(frit_invalid_arguments, "depends on the value of input 'k'"));
   EXPECT_THAT([&] { return model.to_graph({x}); },
@@ -53,16 +59,17 @@ TEST_F(Onnx, AnInputThatDecidesAShapeBecomesAConstant) {
 }
 
 TEST_F(Onnx, AnExecutableFromExamplesServesOtherCalls) {
-  const onnx_model model = onnx_model::parse(onnx_bytes("Tile"));
+  const onnx_model model = onnx_model::parse(onnx_bytes("Unsqueeze"));
+  numbers[2] = 0;
   EXPECT_THAT([&] { return model.compile(cpu); },
               fails_with(frit_invalid_arguments, "depends on the value of input 'k'"));
   const executable program = model.compile(cpu, {x, k});
   const executable increment(cpu, graph::parse("frit 1\ninput k: i64[1]\noutput y = add(k, 1)"));
   stream queue(cpu, stream::flags::out_of_order);
-  const submission three = increment.submit(queue, {k});
-  const tensor y = program.submit(queue, {x, three.outputs[0]}, {.after = {three.done}}).outputs[0];
+  const submission one = increment.submit(queue, {k});
+  const tensor y = program.submit(queue, {x, one.outputs[0]}, {.after = {one.done}}).outputs[0];
   queue.wait();
-  EXPECT_THAT(std::span(y.data<int64_t>(), y.shape()[0]), ElementsAre(5, 7, 5, 7, 5, 7));
+  EXPECT_THAT(y.shape(), ElementsAre(2, 1));
 
   EXPECT_THAT([&] { return program.workspace_size(queue, {x, k}); },
               fails_with(frit_invalid_arguments, "ask the executable for the call's variant"));

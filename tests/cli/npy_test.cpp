@@ -149,7 +149,7 @@ TEST_F(Npy, AFileGivesAShapeToAnOnnxModel) {
   ASSERT_EQ(frit("run m.onnx --input x=x.npy --input other=shape.npy"), 0) << err;
   EXPECT_THAT(out, HasSubstr("y: i16[3, 2] = [1, 2, 3, 4, ...]"));
   EXPECT_EQ(frit("run m.onnx"), 1);
-  EXPECT_THAT(err, HasSubstr("'other'"));
+  EXPECT_THAT(err, HasSubstr("does not hold n elements"));
 }
 
 }  // namespace

@@ -86,7 +86,8 @@ TEST_P(CompiledGraphs, KeepStateOnTheDevice) {
   Stream stream = new_stream();
   State state(program, {});
   const auto run = [&](const Numbers& ids) {
-    state.submit(stream, [&](auto /*inputs*/) { return program; }, {.inputs = {{put(ids)}}});
+    state.submit(stream, [&](auto /*inputs*/) -> const auto& { return program; },
+                 {.inputs = {{put(ids)}}});
   };
   Numbers expected(40, 1);
   std::fill_n(expected.begin(), 20, 100);

@@ -1,6 +1,7 @@
 #include "helpers/matrix_units.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace frit::impl::testing {
 
@@ -12,13 +13,16 @@ std::vector<CompileOptions> with_each_matrix_unit(const std::vector<int>& frozen
       const auto uses_tiles = [](const DotInstruction& each) { return each.tile_side > 0; };
       if (std::ranges::any_of(row.dot_instructions, uses_tiles)) continue;
       target.dot_instructions = row.dot_instructions;
-      if (row.llvm_triple == target.llvm_triple)
-        target.vector_bytes = 128;  // No instruction is so wide.
+      // Codegen emulates an instruction whose name it does not know.
+      for (DotInstruction& each : target.dot_instructions) each.name = "borrowed";
     }
+    const auto traits = [](const DotInstruction& each) {
+      return std::tie(each.name, each.factors, each.takes_squares);
+    };
     const auto is_alike = [&](const CompileOptions& other) {
       return other.target.vector_bytes == target.vector_bytes &&
-             std::ranges::equal(other.target.dot_instructions, target.dot_instructions, {},
-                                &DotInstruction::name, &DotInstruction::name);
+             std::ranges::equal(other.target.dot_instructions, target.dot_instructions, {}, traits,
+                                traits);
     };
     if (std::ranges::any_of(options, is_alike)) continue;
     target.tuning.cores = 2;  // The number of kernels depends on it.

@@ -49,7 +49,7 @@ template <class Function>
   for (size_t position = 0; position < input_count; ++position) {
     operands.push_back(use.optional(position));
   }
-  return use.build_as(op, std::move(operands));
+  return use.build_as(op, operands);
 }
 
 }  // namespace frit::impl::onnx
