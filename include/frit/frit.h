@@ -57,6 +57,9 @@ FRIT_API frit_status_t frit_set_interrupt_check(int (*check)(void* context), voi
 
 /** As in "0.1.0". */
 FRIT_API const char* frit_version(void);
+/** Text that differs between any two builds of the library, for the keys of your own caches. It is
+ *  empty if the linker gave the library no build id. */
+FRIT_API const char* frit_build_id(void);
 /** Frees text that a call gave through a `char**`. */
 FRIT_API frit_status_t frit_text_destroy(char* text);
 
@@ -283,6 +286,20 @@ FRIT_API frit_status_t frit_stream_get_kernel_times(frit_stream_t stream, size_t
                                                     frit_kernel_time_t* times, size_t* count);
 /** Forgets those times. */
 FRIT_API frit_status_t frit_stream_reset_profiling(frit_stream_t stream);
+
+/** A kernel that is about to run. Its texts last until the observer returns. */
+typedef struct {
+  const char* name;
+  int op_count;
+  const char* const* ops; /**< The labels of the ops that it computes, as `explain` lists them. */
+} frit_kernel_launch_t;
+
+/** For a profiler of your own. Before each kernel that this thread launches, Frit calls
+ *  `observe(context, launch)` on it, and afterwards `observe(context, NULL)`. On a GPU the two
+ * calls enclose only the queuing of the kernel. NULL removes the observer. */
+FRIT_API frit_status_t frit_set_kernel_observer(void (*observe)(void* context,
+                                                                const frit_kernel_launch_t* launch),
+                                                void* context);
 
 /** The end of one run, from `frit_executable_submit`. */
 typedef struct frit_event* frit_event_t;

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager
 from typing import Any, Final, TypeAlias, overload
 
 import numpy as np
@@ -383,7 +384,19 @@ class Launcher:
         Gives None unless they are the framework's own arrays, in types and layouts that fit.
         """
 
+def call_observed(
+    span_for: Callable[[str, tuple[bytes, ...]], AbstractContextManager[Any]],
+    function: Callable[..., Any],
+    /,
+    *arguments: Any,
+) -> Any:
+    """Gives `function(*arguments)`. Each kernel that it launches on this thread runs in a span.
+
+    `span_for` takes the name of the kernel, and the labels of its ops.
+    """
+
 def version() -> str: ...
+def build_id() -> str: ...
 def get_default_fpmath_mode() -> str: ...
 def set_default_fpmath_mode(mode: str, /) -> None: ...
 def advise_huge_pages(address: int, bytes: int, /) -> None: ...

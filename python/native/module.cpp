@@ -13,6 +13,7 @@
 #include "gil.hpp"
 #include "graphs.hpp"
 #include "launcher.hpp"
+#include "observing.hpp"
 #include "onnx.hpp"
 #include "streams.hpp"
 
@@ -71,6 +72,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);
   python::translate_errors();
   module.def("version", &frit_version);
+  module.def("build_id", &frit_build_id);
   module.def("advise_huge_pages", &python::advise_huge_pages);
   python::bind_dtypes(module);
   python::bind_devices(module);
@@ -79,5 +81,6 @@ NB_MODULE(_native, module) {
   python::bind_streams(module);
   python::bind_executables(module);
   python::bind_launcher(module);
+  python::bind_observing(module);
   python::bind_onnx(module);
 }

@@ -5,7 +5,9 @@
 #include <stdexcept>
 
 #include "runtime/run_error.hpp"
+#include "support/checksum.hpp"
 #include "support/interrupt.hpp"
+#include "support/os/build_id.hpp"
 
 namespace frit::impl::api {
 namespace {
@@ -88,6 +90,11 @@ frit_cause_t frit_last_error_cause() {
 frit_status_t frit_set_interrupt_check(int (*check)(void* context), void* context) {
   set_interrupt_check({check, context});
   return frit_success;
+}
+
+const char* frit_build_id() {
+  static const std::string kText = build_id().empty() ? "" : fingerprint(build_id());
+  return kText.c_str();
 }
 
 const char* frit_version() {

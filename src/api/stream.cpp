@@ -4,6 +4,7 @@
 
 #include "api/boundary.hpp"
 #include "api/handles.hpp"
+#include "runtime/kernel_observer.hpp"
 #include "support/inline_array.hpp"
 #include "threads/openmp_pool.hpp"
 
@@ -97,6 +98,23 @@ frit_stream* new_stream(frit_engine& engine, unsigned flags, Stream::Options opt
   return stream;
 }
 
+/// As `frit_set_kernel_observer` was given it.
+thread_local struct {
+  void (*observe)(void* context, const frit_kernel_launch_t* launch);
+  void* context;
+} callers_observer;
+
+void tell_callers_observer(const Launch* launch) {
+  const auto [observe, context] = callers_observer;
+  if (observe == nullptr) return;  // It removed itself as the kernel began.
+  if (launch == nullptr) return observe(context, nullptr);
+  std::vector<const char*> ops;
+  for (const std::string& op : launch->ops) ops.push_back(op.c_str());
+  const frit_kernel_launch_t described{
+      .name = launch->name.c_str(), .op_count = static_cast<int>(ops.size()), .ops = ops.data()};
+  observe(context, &described);
+}
+
 }  // namespace
 
 frit_status_t frit_stream_create(frit_stream_t* stream, frit_engine_t engine, unsigned flags) {
@@ -178,6 +196,14 @@ frit_status_t frit_stream_get_kernel_times(frit_stream_t stream, size_t capacity
 
 frit_status_t frit_stream_reset_profiling(frit_stream_t stream) {
   return guard([&] { argument(stream, "stream").stream.reset_profiling(); });
+}
+
+frit_status_t frit_set_kernel_observer(void (*observe)(void* context,
+                                                       const frit_kernel_launch_t* launch),
+                                       void* context) {
+  callers_observer = {observe, context};
+  threads_kernel_observer = observe == nullptr ? nullptr : tell_callers_observer;
+  return frit_success;
 }
 
 frit_status_t frit_event_wait(frit_event_t event) {

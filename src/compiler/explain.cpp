@@ -101,18 +101,6 @@ std::map<BufferId, double> traffic(const fusion::Plan& plan, const schedule::Bou
   return bytes;
 }
 
-std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group) {
-  std::vector<std::string> names;
-  for (const NodeId id : group.members) {
-    const bool is_plumbing = graph[id].is<prim::View>() && graph.label(id).empty();
-    if (!is_plumbing && (names.empty() || names.back() != graph.name_of(id))) {
-      names.emplace_back(graph.name_of(id));
-    }
-  }
-  if (names.empty()) names.emplace_back("copy");
-  return names;
-}
-
 Explanation::Refusal why_in_phases(const Graph& graph, const fusion::Group& group, int producer) {
   const NodeId node =
       group.scatter() != nullptr ? group.scatter()->node : group.stages.begin()->first;

@@ -164,6 +164,7 @@ class LaunchPlanner {
     const CompiledKernel& compiled = kernels_[number];
     const Graph& graph = current_.piece->graph;
     Launch launch = launch_of(kernel.name, number, compiled);
+    launch.ops = op_names(graph, current_.schedule->plan.groups[kernel.group]);
     for (const auto& [node, axis] : kernel.bound.checks) {
       const Shape& indexed = graph[graph[node].operands.front()].type.shape;
       launch.checks.push_back({std::string(graph.name_of(node)), axis, indexed[axis]});

@@ -47,6 +47,18 @@ void name_kernels(std::span<Schedule> schedules) {
 
 }  // namespace
 
+std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group) {
+  std::vector<std::string> names;
+  for (const NodeId id : group.members) {
+    const bool is_plumbing = graph[id].is<prim::View>() && graph.label(id).empty();
+    if (!is_plumbing && (names.empty() || names.back() != graph.name_of(id))) {
+      names.emplace_back(graph.name_of(id));
+    }
+  }
+  if (names.empty()) names.emplace_back("copy");
+  return names;
+}
+
 ScheduledProgram schedule_program(const Graph& source, const CompileOptions& options) {
   std::ignore = fusion_device(source);  // Refuses mixed devices.
   check_frozen_inputs(source, options.frozen_inputs);

@@ -26,6 +26,9 @@ struct Schedule {
   std::vector<ScheduledKernel> kernels;  ///< In launch order.
 };
 
+/// The user's names for the ops of `group`, in order.
+[[nodiscard]] std::vector<std::string> op_names(const Graph& graph, const fusion::Group& group);
+
 /// The graph of each piece has been prepared.
 struct ScheduledProgram : SplitGraph {
   std::vector<Schedule> schedules;  ///< By piece.

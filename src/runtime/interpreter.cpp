@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "runtime/kernel_observer.hpp"
 #include "runtime/run_error.hpp"
 #include "runtime/run_layout.hpp"
 #include "support/interrupt.hpp"
@@ -81,6 +82,7 @@ void Executable::Interpreter::launch(const LaunchRange& piece, const Layout& lay
       buffers[position] = address_of(launch.buffers[position], layout);
       if (is_simulated) extents[position] = extent_of(launch.buffers[position], layout);
     }
+    const ObservedLaunch observed(launch);
     sequence_.launch(number, launch, *executable_.kernels_[launch.kernel],
                      {.buffers = buffers,
                       .sizes = sizes_,

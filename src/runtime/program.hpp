@@ -99,6 +99,7 @@ struct Launch {
   std::vector<IndexCheck> checks;
   /// All that the kernel does, if a vendor's library could do it instead.
   std::optional<PlainMatmul> matmul;
+  std::vector<std::string> ops;  ///< The user's names for what it computes.
 };
 
 /// The launches [first, end), each of which starts after the one before has ended.

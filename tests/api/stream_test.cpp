@@ -341,6 +341,28 @@ TEST_F(Streams, ProfilingGivesTheSpanOfEachKernel) {
   }
 }
 
+TEST_F(Streams, AnObserverSeesEachKernelOfItsThread) {
+  const executable program(cpu,
+                           graph::parse("frit 1\ninput x: f32[4]\ngrown = exp(x)\n"
+                                        "output total = sum(grown, axes=[0])"),
+                           {.fusion = false});
+  stream queue(cpu);
+  std::vector<std::string> seen;
+  const auto observe = [](void* context, const frit_kernel_launch_t* launch) {
+    std::string text = launch == nullptr ? "end" : launch->name;
+    for (int op = 0; launch != nullptr && op < launch->op_count; ++op) {
+      text.append(" ").append(launch->ops[op]);
+    }
+    static_cast<std::vector<std::string>*>(context)->push_back(text);
+  };
+  frit_set_kernel_observer(observe, &seen);
+  program.run(queue, {filled(4, 1)});
+  std::thread([&] { program.run(queue, {filled(4, 1)}); }).join();
+  frit_set_kernel_observer(nullptr, nullptr);
+  program.run(queue, {filled(4, 1)});
+  EXPECT_THAT(seen, ElementsAre("kernel0 grown", "end", "kernel1 total", "end"));
+}
+
 TEST_F(Streams, TimesGatherUntilResetAndLeaveOutFailures) {
   const executable program = affine();
   stream queue(cpu, out_of_order | profiling);

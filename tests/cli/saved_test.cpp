@@ -91,7 +91,7 @@ TEST_F(SavedCommand, TheGraphIsReadWhateverElseChanges) {
   const std::string graph = "frit 1\nw: u8[3] = prim.constant(data=1)\noutput y = add(w, w)\n";
   const std::string options = "accumulation strict\nfpmath strict\nfusion 1\nnew_option 7\n";
   const std::string later_program(1, 2 * 63);
-  for (const std::string& program : {later_program, std::string(1, 2 * 1), std::string(1, 2 * 3)}) {
+  for (const std::string& program : {later_program, std::string(1, 2 * 1), std::string(1, 2 * 4)}) {
     write("g.fritx",
           saved_file({{"data", "unused"},
                       {"graph", graph},

@@ -11,6 +11,7 @@ from torch.utils import _pytree as pytree
 
 import frit
 from frit._torch import placement
+from frit._torch.linking import Linker
 from frit._torch.options import Options
 from frit._torch.partition import Fallback, Partition
 from frit._torch.tensors import CPU_FRAMEWORK
@@ -50,7 +51,7 @@ def check(function, *arguments, reference=None, on_cpu=(), **tolerance):
     parts = partition(function, *arguments, on_cpu=on_cpu)
     assert fallbacks(parts) == {}
     ours, eagers = ([x.clone() for x in arguments] for _ in range(2))
-    actual = parts.compile(None, Options(), ())(list(ours))
+    actual = Linker(parts.translated(), Options()).link({})(list(ours))
     expected = (reference or function)(*eagers)
     torch.testing.assert_close(*map(pytree.tree_leaves, (actual, expected)), **tolerance)
     torch.testing.assert_close(ours, eagers, **tolerance)
@@ -105,14 +106,14 @@ def test_copies_between_devices_are_no_fallback(kernels):
 
     parts = partition(function, whole(9), whole(9), on_cpu=[1])
     assert fallbacks(parts) == {}
-    parts.compile(None, Options(), ())
+    Linker(parts.translated(), Options()).link({})
     assert kernels() == [1, 1, 1]
 
 
 def test_another_engine_than_the_tensors_is_refused():
     parts = partition(lambda x: x + 1, whole(9))
     with pytest.raises(frit.Error, match="the engine is cpu, but the graph has tensors on cuda:0"):
-        parts.compile(frit.Engine("cpu"), Options(), ())
+        Linker(parts.translated(), Options(engine="cpu"))
 
 
 # Ops that PyTorch chooses only on a GPU

@@ -5,6 +5,7 @@ reads and writes on that ground. If they overlap in the first call, it instead m
 tensor and builds their offsets into the graph. Dynamo checks neither in later calls.
 """
 
+import functools
 import itertools
 import operator
 from collections.abc import Callable, Collection, Sequence
@@ -16,12 +17,12 @@ import torch
 from torch import fx
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from frit._torch.inputs import argument_position, dynamo_example, is_merged, mutated_inputs
+from frit._torch.inputs import TraceFacts, dynamo_example
 from frit._torch.memory import address_of, plain_parts
-from frit._torch.mistracing import eagerly
 from frit._torch.translate import tensors_in
 
-Function = Callable[..., Any]
+# Tells whether the compiled function can serve a call with these arguments.
+Check = Callable[[Sequence[Any]], bool]
 
 OVERLAP = "a mutated argument overlaps another, or did when the function was compiled"
 
@@ -29,23 +30,17 @@ OVERLAP = "a mutated argument overlaps another, or did when the function was com
 _SEARCH_BUDGET: Any = 1 << 16  # NumPy's annotations allow only its two named budgets.
 
 
-def guard_against_overlap(
-    compiled: Function, original: fx.GraphModule, first_call: Sequence[Any], traced: fx.Graph
-) -> Function:
-    """`traced` is the forward graph that AOTAutograd made of `original`."""
-    can_serve: Callable[[Sequence[Any]], bool]
-    if any(map(is_merged, traced.find_nodes(op="placeholder"))):
-        can_serve = _as_in_first_call(first_call, original)
-    elif mutated := set(map(argument_position, mutated_inputs(traced))):
-        can_serve = _Apart(first_call, mutated)
-    else:
-        return compiled
-    otherwise = eagerly(original, OVERLAP)
+def overlap_check(
+    original: fx.GraphModule, first_call: Sequence[Any], traced: TraceFacts
+) -> Check | None:
+    """`traced` tells of the forward graph that AOTAutograd made of `original`.
 
-    def run(*arguments: Any) -> Any:
-        return (compiled if can_serve(arguments) else otherwise)(*arguments)
-
-    return run
+    None stands for a function that can serve any call.
+    """
+    if traced.has_merged_inputs:
+        is_reliable = _is_merged_reliably(first_call, original)
+        return functools.partial(_is_arranged, _arrangement(first_call) if is_reliable else None)
+    return _Apart(first_call, traced.mutated) if traced.mutated else None
 
 
 def has_overlap(arguments: Sequence[Any]) -> bool:
@@ -129,14 +124,9 @@ def _outline(tensor: torch.Tensor) -> np.ndarray:
     return np.asarray(SimpleNamespace(__array_interface__=layout))
 
 
-def _as_in_first_call(
-    first_call: Sequence[Any], original: fx.GraphModule
-) -> Callable[[Sequence[Any]], bool]:
+def _is_arranged(as_in_first_call: list[Any] | None, arguments: Sequence[Any]) -> bool:
     """For a graph with merged arguments, which only serves views just like the first ones."""
-    first = _arrangement(first_call)
-    if first is None or not _is_merged_reliably(first_call, original):
-        return lambda _: False
-    return lambda arguments: _arrangement(arguments) == first
+    return as_in_first_call is not None and _arrangement(arguments) == as_in_first_call
 
 
 def _arrangement(arguments: Sequence[Any]) -> list[Any] | None:

@@ -1,6 +1,5 @@
 """The entry point of `torch.compile(backend="frit")`."""
 
-import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -10,25 +9,24 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.exc import RestartAnalysis, SkipFrame
 from torch._dynamo.utils import get_static_address_type
 from torch._functorch import config as aot_config
-from torch._guards import CompileContext, TracingContext
+from torch._guards import TracingContext
 from torch._inductor import list_mode_options
 
 from frit import Engine, Error
-from frit._report import report_graph
-from frit._torch.aliasing import OVERLAP, guard_against_overlap, has_overlap
-from frit._torch.fallbacks import Announcer, Fallback
+from frit._torch.ahead_of_time import SavableFunction
+from frit._torch.aliasing import OVERLAP, has_overlap
+from frit._torch.aot_graph import AotGraph, AotGraphs, Kind
+from frit._torch.caching import HAS_LATE_PASSES, Assumptions, cache_settings, is_ahead_of_time
 from frit._torch.freezing import find_weights
-from frit._torch.host import Boxed, boxed
-from frit._torch.inputs import dynamo_example
+from frit._torch.inputs import TraceFacts, dynamo_example
 from frit._torch.joint import split_joint_graph
 from frit._torch.layouts import is_plain, may_repeat_elements
 from frit._torch.memory import address_of, move_out_of_files
-from frit._torch.mistracing import MistracingError, eagerly, find_mistake
+from frit._torch.mistracing import MistracingError, eagerly
 from frit._torch.options import Options
 from frit._torch.origins import origins_in
-from frit._torch.partition import Partition
-from frit._torch.report import describe_graph
-from frit._torch.returned_views import with_returned_views
+from frit._torch.partition import Partition, untranslated
+from frit._torch.safeguards import Safeguards
 from frit._torch.statistics import widen_statistics
 from frit._torch.substitutions import substitute_functions
 
@@ -44,9 +42,12 @@ def compile_graph(
     """Compiles a graph that Dynamo captured."""
     if mode is not None and mode not in (modes := list_mode_options()):
         raise Error(f"unknown mode {mode!r}; the modes are {', '.join(modes)}")
-    compiler = _Compiler(Options.parse(options or {}))
+    settings = Options.parse(options or {})
+    # These refuse an unknown engine or mode now, not at the first call.
+    settings.to_native()
+    Engine(settings.engine or "cpu")
     move_out_of_files(filter(_is_misaligned_weight, example_inputs))
-    return compiler.compile(module, example_inputs)
+    return _Compiler(module, settings).compile(example_inputs)
 
 
 def _is_weight(argument: Any) -> bool:
@@ -78,71 +79,80 @@ def _tracing_settings(graph: fx.Graph) -> dict[str, Any]:
 class _Compiler:
     """Compiles one of Dynamo's graphs, through the ATen graphs that AOTAutograd makes of it."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, module: fx.GraphModule, options: Options) -> None:
+        self._module = module
         self._options = options
-        self._engine = Engine(options.engine) if options.engine else None
-        options.to_native()  # Refuses unknown modes now, not at the first call.
-        self._announcer = Announcer(options.fallback)
-        self._forward = fx.Graph()
+        self._graphs = AotGraphs(options)
+        self._assumptions = Assumptions(module)
 
-    def compile(self, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
-        # No decompositions are given: an op stays whole unless Frit can run all of its parts.
-        trace_and_compile = aot_autograd(
-            fw_compiler=self._compile_forward,
-            bw_compiler=self._compile_backward,
-            inference_compiler=self._compile_inference,
-            partition_fn=split_joint_graph,
-            keep_inference_input_mutations=True,
-        )
-        substitute_functions(module)
+    def compile(self, inputs: Sequence[Any]) -> Callable[..., Any]:
+        module, graphs = self._module, self._graphs
         try:
-            with aot_config.patch(_tracing_settings(module.graph)):
-                compiled = trace_and_compile(module, inputs)
+            compiled = self._trace_or_load(inputs)
+            assert graphs.forward is not None
+            safeguards = Safeguards.of(module, inputs, graphs.forward.facts)
         except (RestartAnalysis, SkipFrame):
             raise  # Dynamo steers itself with these.
         except MistracingError as error:
-            return eagerly(module, str(error).splitlines()[0])  # FX appends the node's text.
+            return self._eagerly(str(error).splitlines()[0])  # FX appends the node's text.
         except Exception as error:
-            if not self._forward.nodes and has_overlap(inputs):
-                return eagerly(module, OVERLAP)  # AOTAutograd cannot merge every such pair.
-            self._announcer.announce_failure(origins_in(module.graph), error)
+            if is_ahead_of_time():
+                raise
+            if graphs.forward is None and has_overlap(inputs):
+                return self._eagerly(OVERLAP)  # AOTAutograd cannot merge every such pair.
+            graphs.announcer.announce_failure(origins_in(module.graph), error)
             return module.forward
-        if mistake := find_mistake(module, self._forward):
-            return eagerly(module, mistake)
-        compiled = with_returned_views(compiled, module, self._forward)
-        return guard_against_overlap(compiled, module, inputs, self._forward)
+        graphs.link()
+        if is_ahead_of_time():
+            return SavableFunction(compiled, safeguards, self._options)
+        return safeguards.around(compiled, eagerly(module, OVERLAP))
 
-    def _compile_inference(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:
-        self._forward = module.graph
+    def _eagerly(self, reason: str) -> Callable[..., Any]:
+        if is_ahead_of_time():
+            raise Error(f"cannot compile ahead of time a function in which {reason}")
+        return eagerly(self._module, reason)
+
+    def _trace_or_load(self, inputs: Sequence[Any]) -> Callable[..., Any]:
+        module = self._module
+        # No decompositions are given: an op stays whole unless Frit can run all of its parts.
+        steps: Any = {
+            "fw_compiler": self._translate_forward,
+            "bw_compiler": self._translate_backward,
+            "inference_compiler": self._translate_inference,
+            "partition_fn": split_joint_graph,
+        }
+        if HAS_LATE_PASSES:
+            steps["pre_grad_passes"] = lambda traced, _: substitute_functions(traced)
+        else:
+            substitute_functions(module)
+        with (
+            aot_config.patch(_tracing_settings(module.graph)),
+            cache_settings(module, inputs, self._options),
+            self._graphs.loading(),
+        ):
+            return aot_autograd(**steps, keep_inference_input_mutations=True)(module, inputs)
+
+    def _translate_inference(self, module: fx.GraphModule, _: Sequence[Any]) -> AotGraph:
         widen_statistics(module.graph)  # Under `torch.func`, such a graph holds gradients too.
-        return self._compile("Graph", module, find_weights(module) if self._options.freeze else ())
+        weights = find_weights(module) if self._options.freeze else ()
+        return self._translate(Kind.INFERENCE, module, weights)
 
-    def _compile_forward(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:
-        self._forward = module.graph
+    def _translate_forward(self, module: fx.GraphModule, _: Sequence[Any]) -> AotGraph:
         # Frit never overwrites a saved tensor, so `retain_graph` need not be refused.
         if (context := TracingContext.try_get()) and context.fw_metadata:
             context.fw_metadata.bw_donated_idxs = []
-        return self._compile("Forward graph", module)
+        return self._translate(Kind.FORWARD, module)
 
-    def _compile_backward(self, module: fx.GraphModule, _: Sequence[Any]) -> Boxed:
-        compiled = self._compile("Backward graph", module)
+    def _translate_backward(self, module: fx.GraphModule, _: Sequence[Any]) -> AotGraph:
+        return self._translate(Kind.BACKWARD, module)
 
-        @boxed
-        def run(arguments: list[Any]) -> Any:
-            # The types are settled, also those of the ops that fall back.
-            with torch._C._DisableAutocast():
-                return compiled(arguments)
-
-        return run
-
-    def _compile(
-        self, kind: str, module: fx.GraphModule, frozen: Collection[fx.Node] = ()
-    ) -> Boxed:
-        def partition_and_compile() -> Boxed:
-            partition = Partition(module)
-            title = f"{kind} {CompileContext.current_compile_id() or ''}".strip()
-            report_graph(functools.partial(describe_graph, title, partition.steps))
-            self._announcer.announce_ops([s for s in partition.steps if isinstance(s, Fallback)])
-            return partition.compile(self._engine, self._options, frozen)
-
-        return self._announcer.compile_or_fall_back(module, partition_and_compile)
+    def _translate(
+        self, kind: Kind, module: fx.GraphModule, weights: Collection[fx.Node] = ()
+    ) -> AotGraph:
+        try:
+            translated = Partition(module).translated(weights)
+            refusal = None if is_ahead_of_time() else self._assumptions.refusal()
+        except Exception as error:
+            self._graphs.announcer.announce_failure(origins_in(module.graph), error)
+            translated, refusal = untranslated(module), "translating it failed"
+        return self._graphs.add(AotGraph(kind, translated, TraceFacts.of(module.graph), refusal))

@@ -1,14 +1,11 @@
 """What runs in PyTorch since Frit cannot compile it, and how the user learns of that."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from torch import fx
-
 from frit import Error
-from frit._torch.host import Boxed, boxed
-from frit._torch.origins import Origin, origins_in
+from frit._torch.origins import Origin
 from frit._torch.placement import PlacementError
 
 _MOST_ORIGINS = 12
@@ -62,14 +59,6 @@ class Announcer:
         if len(distinct) > _MOST_ORIGINS:
             names += f" and {len(distinct) - _MOST_ORIGINS} more"
         _warn(f"{names} ({describe_error(error)})")
-
-    def compile_or_fall_back(self, module: fx.GraphModule, compile: Callable[[], Boxed]) -> Boxed:
-        """If `compile` fails, PyTorch runs all of the ATen graph."""
-        try:
-            return compile()
-        except Exception as error:
-            self.announce_failure(origins_in(module.graph), error)
-        return boxed(lambda arguments: module(*arguments))
 
 
 def _warn(what: str) -> None:

@@ -1,8 +1,7 @@
 """The option `freeze`: weights are folded and packed once, at the first call that brings them."""
 
-import operator
 import weakref
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -10,8 +9,7 @@ from torch import fx
 from torch._guards import TracingContext
 
 from frit._torch import nodes
-from frit._torch.host import Boxed
-from frit._torch.linking import Linker
+from frit._torch.linking import Boxed, Linker
 from frit._torch.memory import move_out_of_files
 from frit._torch.watching import LOCK, Watch, unwatched_view
 
@@ -48,24 +46,16 @@ class FrozenGraph:
     Dynamo gives one graph to all modules of the same class and sizes, each with its own weights.
     """
 
-    _boxed_call = True
-
-    def __init__(self, linker: Linker, weights: Container[fx.Node]) -> None:
+    def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        read: set[fx.Node] = set()
-        for region in linker.regions:
-            if own := [node for node in region.local_inputs if node in weights]:
+        graph = linker.graph
+        read: set[str] = set()
+        for region in graph.regions:
+            if own := [name for name in region.local_inputs if name in graph.weights]:
                 read.update(own)
             else:
                 linker.compile(region, {})  # It need not wait for a call.
-        module = linker.module
-        inputs = enumerate(module.graph.find_nodes(op="placeholder"))
-        self._inputs = {position: node for position, node in inputs if node in read}
-        self._constants = {
-            node: operator.attrgetter(node.target)(module)
-            for node in module.graph.find_nodes(op="get_attr")
-            if node in read
-        }
+        self._inputs = {at: name for at, name in enumerate(graph.inputs) if name in read}
         # By the identities of the weights. An entry goes when one of them does.
         self._compiled: dict[tuple[int, ...], Boxed] = {}
 
@@ -78,9 +68,8 @@ class FrozenGraph:
         weights = [arguments[position] for position in self._inputs]
         with LOCK:
             if key not in compiled:
-                compiled[key] = linker.announcer.compile_or_fall_back(
-                    linker.module,
-                    lambda: _ForWeights(linker, self._inputs, weights, self._constants),
+                compiled[key] = linker.or_fall_back(
+                    lambda: _ForWeights(linker, self._inputs, weights)
                 )
                 references = [
                     weakref.ref(each, lambda _: compiled.pop(key, None)) for each in weights
@@ -97,23 +86,19 @@ class _ForWeights:
     """
 
     def __init__(
-        self,
-        linker: Linker,
-        inputs: dict[int, fx.Node],
-        weights: Sequence[torch.Tensor],
-        constants: dict[fx.Node, torch.Tensor],
+        self, linker: Linker, inputs: dict[int, str], weights: Sequence[torch.Tensor]
     ) -> None:
-        """`inputs` holds the node of each weight, by its position among the graph's arguments."""
+        """`inputs` holds the name of each weight, by its position among the graph's arguments."""
         self._linker = linker
-        self._positions, self._nodes = list(inputs), list(inputs.values())
+        self._positions, self._names = list(inputs), list(inputs.values())
         move_out_of_files(weights)  # There they cannot be watched.
         self._watch = Watch(weights)
-        views = {self._nodes[at]: unwatched_view(weights[at]) for at in self._watch.positions}
-        values = constants | views
+        views = {self._names[at]: unwatched_view(weights[at]) for at in self._watch.positions}
+        values = linker.graph.constants | views
         self._runners = {
             region: linker.compile(region, own)
-            for region in linker.regions
-            if (own := {node: values[node] for node in region.local_inputs if node in values})
+            for region in linker.graph.regions
+            if (own := {name: values[name] for name in region.local_inputs if name in values})
         }
         self._link(weights)
 
@@ -128,7 +113,7 @@ class _ForWeights:
         return function(arguments)
 
     def _thaw_changed(self, weights: Sequence[torch.Tensor]) -> None:
-        changed = {self._nodes[at] for at in self._watch.drop_changed(weights)}
+        changed = {self._names[at] for at in self._watch.drop_changed(weights)}
         if changed:
             runners = self._runners.items()
             self._runners = {r: each for r, each in runners if changed.isdisjoint(r.local_inputs)}

@@ -4,40 +4,48 @@ Views that leave a region are made here too, so they share memory just as they d
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy
 import torch
 from torch import fx
-from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.fx.graph import _BoxedCodeGen
-from torch.utils._sympy.printers import PythonPrinter
 
 from frit import Error
 from frit._torch import nodes
 from frit._torch.builder import Seed
-from frit._torch.region import Region, Runner
+from frit._torch.region import Region
+from frit._torch.source import Source, formula
 from frit._torch.tensors import refusal
 
-# A function that takes its arguments in a list, and empties it so that they can be freed.
-Boxed = Callable[[list[Any]], Any]
+
+def host_source(
+    module: fx.GraphModule, order: Sequence[fx.Node | Region], compiled: Mapping[Region, str]
+) -> Source:
+    """`order` holds the regions of `module`, and the nodes that PyTorch runs between them.
+
+    Each `compiled` region is run by the method of that name, and any other by PyTorch.
+    """
+    host = _Host()
+    for step in order:
+        if isinstance(step, fx.Node):
+            host.add(step)
+        elif step in compiled:
+            host.add_region(step, compiled[step])
+        else:
+            for node in step.members:
+                host.add(node)
+    return host.source(module)
 
 
-def boxed(function: Boxed) -> Boxed:
-    """Tells AOTAutograd how `function` takes its arguments."""
-    function._boxed_call = True  # type: ignore[attr-defined]
-    return function
-
-
-class Host:
-    def __init__(self, module: fx.GraphModule) -> None:
-        self._module = module
+class _Host:
+    def __init__(self) -> None:
         self._graph = fx.Graph()
         self._graph.set_codegen(_BoxedCodeGen())
         self._values: dict[fx.Node, Any] = {}
         self._symbols: dict[sympy.Symbol, fx.Node] = {}
-        self._runners: dict[str, Runner] = {}
+        self._formulas: dict[str, str] = {}  # The name of each, by its text.
         self._inputs: list[fx.Node] = []
 
     def add(self, node: fx.Node) -> None:
@@ -53,23 +61,17 @@ class Host:
                 strides = tuple(map(self._number, example.stride()))
                 self._values[node] = self._graph.call_function(_with_strides, (copy, strides))
 
-    def add_region(self, region: Region, runner: Runner) -> None:
-        name = f"region{len(self._runners)}"
-        self._runners[name] = runner
+    def add_region(self, region: Region, name: str) -> None:
         arguments = [self._argument(argument) for argument in region.arguments]
-        results = self._graph.call_method("run", (self._graph.get_attr(name), *arguments))
+        results = self._graph.call_module(name, tuple(arguments))
         for position, node in enumerate(region.outputs):
             self._values[node] = self._graph.call_function(operator.getitem, (results, position))
         for node in region.updates:
             self._values[node] = self._values[nodes.source(node)]
 
-    def function(self) -> Boxed:
-        attributes: dict[str, Any] = dict(self._runners)
-        for node in self._module.graph.find_nodes(op="get_attr"):
-            attributes[node.target] = operator.attrgetter(node.target)(self._module)
-        module = fx.GraphModule(attributes, self._graph)
-        boxed(type(module).forward)
-        return module.forward
+    def source(self, module: fx.GraphModule) -> Source:
+        formulas = {name: text for text, name in self._formulas.items()}
+        return Source.of(self._graph, module, formulas)
 
     def _argument(self, argument: fx.Node | sympy.Basic | Seed) -> Any:
         if isinstance(argument, Seed):
@@ -97,7 +99,8 @@ class Host:
             return self._symbols.get(expression) or self._read_from_inputs(expression)
         symbols = sorted(expression.free_symbols, key=str)
         arguments = tuple(map(self._compute, symbols))
-        return self._graph.call_function(python_function(expression, symbols), arguments)
+        name = self._formulas.setdefault(formula(expression, symbols), f"size{len(self._formulas)}")
+        return self._graph.call_module(name, arguments)
 
     def _read_from_inputs(self, symbol: sympy.Symbol) -> fx.Node:
         for node in self._inputs:
@@ -106,14 +109,6 @@ class Host:
                     if isinstance(size, torch.SymInt) and size.node.expr == symbol:
                         return self._graph.call_method(method, (self._values[node], axis))
         raise Error(f"no input of the graph gives the size {symbol}")
-
-
-def python_function(expression: sympy.Basic, symbols: Sequence[sympy.Symbol]) -> Any:
-    """Python code for `expression`, made as Dynamo makes that of its guards."""
-    code = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(expression)}"
-    function = eval(code, {"__name__": __name__, **SYMPY_INTERP})
-    function.__name__ = "size_arithmetic"
-    return function
 
 
 def _draw_seed(device: torch.device) -> torch.Tensor:

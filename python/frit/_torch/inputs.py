@@ -1,11 +1,31 @@
 """What the notes that Dynamo and AOTAutograd leave on a graph say about its inputs."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
+import torch
 from torch import fx
 from torch._functorch._aot_autograd import descriptors
 
 from frit._torch import nodes
+
+
+@dataclass(frozen=True)
+class TraceFacts:
+    """What the checks after tracing need of a forward graph. A cache keeps this, not the graph."""
+
+    mutated: frozenset[int | None]  # The `argument_position` of each input that it writes.
+    has_merged_inputs: bool
+    folds_windows: bool  # Whether it has the gradient of `unfold`.
+
+    @classmethod
+    def of(cls, graph: fx.Graph) -> Self:
+        folds = graph.find_nodes(op="call_function", target=torch.ops.aten.unfold_backward.default)
+        return cls(
+            mutated=frozenset(map(argument_position, mutated_inputs(graph))),
+            has_merged_inputs=any(map(is_merged, graph.find_nodes(op="placeholder"))),
+            folds_windows=bool(folds),
+        )
 
 
 def dynamo_example(node: object) -> Any:

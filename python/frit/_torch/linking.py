@@ -1,59 +1,135 @@
-"""Compiles the regions of a partitioned graph, and joins them into one Python function."""
+"""Compiles the regions of a translated graph, and joins them into one Python function."""
 
-from collections.abc import Mapping, Sequence
+import json
+import logging
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Protocol
 
+import sympy
 import torch
-from torch import fx
 
-from frit import Engine
+from frit import Engine, _native
+from frit._errors import IndexOutOfRangeError
+from frit._report import is_reporting
 from frit._torch.fallbacks import Announcer, describe_error
-from frit._torch.host import Boxed, Host
 from frit._torch.options import Options
-from frit._torch.origins import origin_of
 from frit._torch.placement import place
-from frit._torch.region import Region, Runner
+from frit._torch.translated import TranslatedGraph, TranslatedRegion
+
+log = logging.getLogger("frit")
+
+# A function that takes its arguments in a list, and empties it so that they can be freed.
+Boxed = Callable[[list[Any]], Any]
+
+
+class Runner(Protocol):
+    """A compiled region."""
+
+    def run(self, *arguments: Any) -> list[Any]:
+        """Takes the values of the region's arguments, and gives those of its outputs."""
 
 
 class Linker:
     def __init__(
         self,
-        module: fx.GraphModule,
-        order: Sequence[fx.Node | Region],
-        engine: Engine | None,
+        graph: TranslatedGraph,
         options: Options,
+        hints: Mapping[sympy.Symbol, int] | None = None,
     ) -> None:
-        """`order` holds the regions, and the nodes that PyTorch runs between them."""
-        self.module = module
-        self.regions = [step for step in order if isinstance(step, Region)]
-        self.announcer = Announcer(options.fallback)
-        self._order = order
+        """`hints` are the sizes to plan for, in place of those that the graph was traced with."""
+        self.graph = graph
+        self.kernels: dict[TranslatedRegion, list[dict[str, Any]]] = {}  # If a report wants them.
+        self.failures: dict[TranslatedRegion, str] = {}  # Why a region did not compile.
+        self._announcer = Announcer(options.fallback)
         self._options = options
-        self._placements = place({region.device for region in self.regions}, engine)
-        self._unfrozen: dict[Region, Runner | None] = {}
+        self._hints = {symbol: sympy.Integer(size) for symbol, size in (hints or {}).items()}
+        self._is_reported = is_reporting()
+        engine = Engine(options.engine) if options.engine else None
+        self._placements = place({region.device for region in graph.regions}, engine)
+        self._unfrozen: dict[TranslatedRegion, Runner | None] = {}
 
-    def compile(self, region: Region, weights: Mapping[fx.Node, torch.Tensor]) -> Runner | None:
+    def compile(
+        self, region: TranslatedRegion, weights: Mapping[str, torch.Tensor]
+    ) -> Runner | None:
         """Freezes `weights`. Gives None if compiling fails and PyTorch is to run the region."""
         if not weights and region in self._unfrozen:
             return self._unfrozen[region]
         runner = None
         try:
-            runner = region.compile(self._placements[region.device], self._options, weights)
+            runner = self._compile(region, weights)
         except Exception as error:
-            region.failure = describe_error(error)
-            self.announcer.announce_failure(map(origin_of, region.members), error)
+            self.failures[region] = describe_error(error)
+            self._announcer.announce_failure(region.members, error)
         if not weights:
             self._unfrozen[region] = runner
         return runner
 
-    def link(self, frozen: Mapping[Region, Runner | None]) -> Boxed:
+    def link(self, frozen: Mapping[TranslatedRegion, Runner | None]) -> Boxed:
         """The regions that are not among the `frozen` ones run with nothing frozen."""
-        host = Host(self.module)
-        for step in self._order:
-            if isinstance(step, fx.Node):
-                host.add(step)
-            elif runner := frozen[step] if step in frozen else self.compile(step, {}):
-                host.add_region(step, runner)
-            else:
-                for node in step.members:
-                    host.add(node)
-        return host.function()
+        graph = self.graph
+        runners = {
+            region.name: frozen[region] if region in frozen else self.compile(region, {})
+            for region in graph.regions
+        }
+        methods = {name: runner.run for name, runner in runners.items() if runner is not None}
+        if not (failed := runners.keys() - methods.keys()):
+            return graph.host.function(methods)
+        if graph.host_without is None:
+            return self._in_pytorch()
+        return graph.host_without(failed).function(methods)
+
+    def or_fall_back(self, link: Callable[[], Boxed]) -> Boxed:
+        """If `link` fails, PyTorch runs all of the ATen graph."""
+        try:
+            return link()
+        except Exception as error:
+            members = (origin for region in self.graph.regions for origin in region.members)
+            self._announcer.announce_failure(members, error)
+        return self._in_pytorch()
+
+    def _in_pytorch(self) -> Boxed:
+        function = self.graph.traced().function({})
+        return lambda arguments: function(*arguments)
+
+    def _compile(self, region: TranslatedRegion, weights: Mapping[str, torch.Tensor]) -> Runner:
+        def settings(target: str = "") -> _native.Options:
+            chosen = self._options.to_native(target)
+            for name, weight in weights.items():
+                chosen.freeze(name, _borrow_weight(weight))
+            for name, size in region.sizes.items() if self._hints else ():
+                if (hint := size.xreplace(self._hints)).is_Integer:
+                    chosen.hint(name, int(hint))
+            return chosen
+
+        placement = self._placements[region.device]
+        launcher = placement.compile(region.graph, settings())
+        message = "compiled to %d kernels, which hold %d bytes:\n%s"
+        log.debug(message, launcher.kernel_count, launcher.held_bytes, region.graph)
+        if self._is_reported:
+            explained = region.graph.explain(settings(placement.target))
+            self.kernels[region] = json.loads(explained)["kernels"]
+        return _Complaining(launcher, region.complaints) if region.complaints else launcher
+
+
+class _Complaining:
+    """Reports a broken precondition in its own words, and not as the bad index that found it."""
+
+    def __init__(self, runner: Runner, complaints: Collection[str]) -> None:
+        self._runner = runner
+        self._complaints = complaints
+
+    def run(self, *arguments: Any) -> list[Any]:
+        try:
+            return self._runner.run(*arguments)
+        except IndexOutOfRangeError as error:
+            for complaint in self._complaints:
+                if complaint in str(error):
+                    raise IndexOutOfRangeError(complaint, error.status) from None
+            raise
+
+
+def _borrow_weight(weight: torch.Tensor) -> _native.Tensor:
+    if weight.is_cuda:
+        torch.cuda.current_stream(weight.device).synchronize()  # Another stream will pack it.
+    capsule = torch.to_dlpack(weight.detach())  # type: ignore[attr-defined]
+    return _native.Tensor.borrow(capsule, False)

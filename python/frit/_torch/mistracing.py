@@ -9,7 +9,7 @@ import torch
 from torch import fx
 
 from frit._torch import calls
-from frit._torch.inputs import argument_position, dynamo_example, mutated_inputs
+from frit._torch.inputs import TraceFacts, dynamo_example
 from frit._torch.layouts import dense_span, fills_its_storage, is_plain, long_axes
 from frit._torch.translate import tensors_in
 
@@ -35,8 +35,8 @@ def eagerly(original: fx.GraphModule, reason: str) -> Callable[..., Any]:
     return run
 
 
-def find_mistake(original: fx.GraphModule, traced: fx.Graph) -> str | None:
-    """`traced` is the forward graph that AOTAutograd made of `original`."""
+def find_mistake(original: fx.GraphModule, traced: TraceFacts) -> str | None:
+    """`traced` tells of the forward graph that AOTAutograd made of `original`."""
     if _writes_through_windows(original.graph, traced):
         return "the result of unfold is written"
     if any(map(_overwrites_its_operand, original.graph.nodes)):
@@ -46,20 +46,18 @@ def find_mistake(original: fx.GraphModule, traced: fx.Graph) -> str | None:
     return None
 
 
-def _writes_through_windows(original: fx.Graph, traced: fx.Graph) -> bool:
+def _writes_through_windows(original: fx.Graph, traced: TraceFacts) -> bool:
     """Tracing writes them back by the gradient of `unfold`, which zeroes what lies between them."""
-    if not traced.find_nodes(op="call_function", target=torch.ops.aten.unfold_backward.default):
+    if not traced.folds_windows:
         return False
     windows = (node for node in original.nodes if calls.op_name(node) == "unfold")
     return any(dynamo_example(node)._version > 0 for node in windows)
 
 
-def _addresses_a_lost_storage(original: fx.Graph, traced: fx.Graph) -> bool:
+def _addresses_a_lost_storage(original: fx.Graph, traced: TraceFacts) -> bool:
     """Tracing replaces a mutated argument by a copy, which lacks the rest of its storage."""
     arguments = [dynamo_example(node) for node in original.find_nodes(op="placeholder")]
-    mutated = [
-        arguments[at] for at in map(argument_position, mutated_inputs(traced)) if at is not None
-    ]
+    mutated = [arguments[at] for at in traced.mutated if at is not None]
     lost = {x.untyped_storage() for x in mutated if is_plain(x) and not fills_its_storage(x)}
     addressing = (node for node in original.nodes if calls.op_name(node) in _ADDRESS_STORAGE)
     sources = (dynamo_example(calls.operands_of(node)[0]) for node in addressing)

@@ -1,5 +1,6 @@
 """Where the nodes of an ATen graph come from in the user's code."""
 
+import functools
 import linecache
 import os
 import re
@@ -46,15 +47,16 @@ def origin_of(node: fx.Node) -> Origin:
     stack = node.meta.get("source_fn_stack")
     called = stack[-1][1] if stack and not nodes.is_backward(node) else node.target
     called = getattr(called, "overloadpacket", called)
-    return Origin(str(getattr(called, "__name__", called)), _users_line(node))
+    return Origin(str(getattr(called, "__name__", called)), _users_line(node.stack_trace or ""))
 
 
 def origins_in(graph: fx.Graph) -> list[Origin]:
     return [origin_of(node) for node in graph.nodes if node.op.startswith("call_")]
 
 
-def _users_line(node: fx.Node) -> Line | None:
+@functools.lru_cache(maxsize=1024)  # The layers of a model repeat a few stacks.
+def _users_line(stack_trace: str) -> Line | None:
     """The innermost one outside PyTorch, if there is one."""
-    lines = [Line(file, int(number)) for file, number in _FRAME.findall(node.stack_trace or "")]
+    lines = [Line(file, int(number)) for file, number in _FRAME.findall(stack_trace)]
     users = [line for line in lines if not line.file.startswith(_TORCH_FOLDER)]
     return next(reversed(users or lines), None)

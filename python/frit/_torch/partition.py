@@ -11,16 +11,14 @@ from collections.abc import Collection
 import torch
 from torch import fx
 
-from frit import Engine
 from frit._torch import nodes
 from frit._torch.fallbacks import Fallback, describe_error
-from frit._torch.freezing import FrozenGraph
-from frit._torch.host import Boxed
-from frit._torch.linking import Linker
-from frit._torch.options import Options
+from frit._torch.host import host_source
 from frit._torch.origins import origin_of
 from frit._torch.region import Region
+from frit._torch.source import Source
 from frit._torch.translate import is_translatable, tensors_in
+from frit._torch.translated import TranslatedGraph
 
 
 class Partition:
@@ -32,11 +30,26 @@ class Partition:
         for node in module.graph.nodes:
             self._place(node)
 
-    def compile(
-        self, engine: Engine | None, options: Options, frozen: Collection[fx.Node]
-    ) -> Boxed:
-        linker = Linker(self._module, self._order, engine, options)
-        return FrozenGraph(linker, frozen) if frozen else linker.link({})
+    def translated(self, weights: Collection[fx.Node] = ()) -> TranslatedGraph:
+        """`weights` are the inputs and constants that may be frozen."""
+        module = self._module
+        regions = [step for step in self._order if isinstance(step, Region)]
+        names = {region: f"region{number}" for number, region in enumerate(regions)}
+
+        def host_without(failed: Collection[str]) -> Source:
+            compiled = {region: name for region, name in names.items() if name not in failed}
+            return host_source(module, self._order, compiled)
+
+        constants = (node for node in module.graph.find_nodes(op="get_attr") if node in weights)
+        return TranslatedGraph(
+            steps=[s.translated(names[s]) if isinstance(s, Region) else s for s in self.steps],
+            host=host_without(()),
+            inputs=[node.name for node in module.graph.find_nodes(op="placeholder")],
+            constants={node.name: operator.attrgetter(node.target)(module) for node in constants},
+            weights={node.name for node in weights},
+            traced=lambda: Source.of(module.graph, module, {}),
+            host_without=host_without,
+        )
 
     def _place(self, node: fx.Node) -> None:
         if node.op != "call_function":
@@ -86,6 +99,13 @@ class Partition:
         if region.outputs or region.updates:
             self._order.append(region)
             self.steps.append(region)
+
+
+def untranslated(module: fx.GraphModule) -> TranslatedGraph:
+    """With no regions: PyTorch runs all of it."""
+    traced = Source.of(module.graph, module, {})
+    host = host_source(module, list(module.graph.nodes), {})
+    return TranslatedGraph([], host, inputs=[], constants={}, weights=(), traced=lambda: traced)
 
 
 def _must_close_before(region: Region, node: fx.Node, device: torch.device) -> bool:

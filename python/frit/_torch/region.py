@@ -1,34 +1,19 @@
 """A part of an ATen graph that becomes one Frit graph."""
 
-import json
-import logging
 import operator
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any, Protocol
+from collections.abc import Iterator
+from typing import Any
 
 import sympy
 import torch
 from torch import fx
 
-from frit import _native
-from frit._errors import IndexOutOfRangeError
-from frit._report import is_reporting
 from frit._torch import nodes
 from frit._torch.builder import Builder, Operand, Seed, UnsupportedError
-from frit._torch.options import Options
 from frit._torch.origins import Origin, origin_of
-from frit._torch.placement import Placement
 from frit._torch.probing import find_refused_values, without_refused_values
 from frit._torch.translate import require_supported, tensors_in, translate
-
-log = logging.getLogger("frit")
-
-
-class Runner(Protocol):
-    """A compiled region."""
-
-    def run(self, *arguments: Any) -> list[Any]:
-        """Takes the values of the region's `arguments`, and gives those of its `outputs`."""
+from frit._torch.translated import TranslatedRegion
 
 
 class Region:
@@ -42,9 +27,6 @@ class Region:
         self.updates: list[fx.Node] = []
         self.outputs: list[fx.Node] = []
         self._origins: dict[str, Origin] = {}  # By the labels of the graph's ops.
-        self._is_reported = is_reporting()
-        self.kernels: list[dict[str, Any]] | None = None  # As explained, if a report wants them.
-        self.failure: str | None = None  # Why it did not compile.
 
     def computes(self, node: fx.Node) -> bool:
         """Whether `node` is a member, or a view of one."""
@@ -86,28 +68,18 @@ class Region:
         tensors = (given for given in self._builder.inputs if isinstance(given, fx.Node))
         return [node for node in tensors if nodes.device(node) == self.device]
 
-    def compile(
-        self, placement: Placement, options: Options, weights: Mapping[fx.Node, torch.Tensor]
-    ) -> Runner:
-        """The inputs among `weights` are frozen."""
-
-        def settings(target: str = "") -> _native.Options:
-            chosen = options.to_native(target)
-            for node, weight in weights.items():
-                chosen.freeze(node.name, _borrow_weight(weight))
-            return chosen
-
-        graph, complaints = self._builder.graph, self._builder.complaints
-        launcher = placement.compile(graph, settings())
-        message = "compiled to %d kernels, which hold %d bytes:\n%s"
-        log.debug(message, launcher.kernel_count, launcher.held_bytes, graph)
-        if self._is_reported:
-            self.kernels = json.loads(graph.explain(settings(placement.target)))["kernels"]
-        return _Complaining(launcher, complaints) if complaints else launcher
-
-    def origin_of_label(self, label: str) -> Origin:
-        own = self._builder.complaints.get(label, label)
-        return self._origins.get(own) or Origin(label, None)
+    def translated(self, name: str) -> TranslatedRegion:
+        complaints = self._builder.complaints
+        return TranslatedRegion(
+            name,
+            self.device,
+            self._builder.graph,
+            local_inputs=[node.name for node in self.local_inputs],
+            sizes={symbol: size for size, symbol in self._builder.sizes.symbols.items()},
+            members=list(dict.fromkeys(map(origin_of, self.members))),
+            origins=self._origins | {text: self._origins[op] for text, op in complaints.items()},
+            complaints=list(complaints),
+        )
 
     def _require_readable(self, examples: Any) -> None:
         require_supported(examples)
@@ -155,30 +127,6 @@ class Region:
         refused = find_refused_values(node.target, args, kwargs)
         result = translate(self._builder, node.target, args, kwargs, nodes.example(node))
         return without_refused_values(self._builder, result, refused)
-
-
-class _Complaining:
-    """Reports a broken precondition in its own words, and not as the bad index that found it."""
-
-    def __init__(self, runner: Runner, complaints: Collection[str]) -> None:
-        self._runner = runner
-        self._complaints = complaints
-
-    def run(self, *arguments: Any) -> list[Any]:
-        try:
-            return self._runner.run(*arguments)
-        except IndexOutOfRangeError as error:
-            for complaint in self._complaints:
-                if complaint in str(error):
-                    raise IndexOutOfRangeError(complaint, error.status) from None
-            raise
-
-
-def _borrow_weight(weight: torch.Tensor) -> _native.Tensor:
-    if weight.is_cuda:
-        torch.cuda.current_stream(weight.device).synchronize()  # Another stream will pack it.
-    capsule = torch.to_dlpack(weight.detach())  # type: ignore[attr-defined]
-    return _native.Tensor.borrow(capsule, False)
 
 
 def _readers(node: fx.Node) -> Iterator[fx.Node]:

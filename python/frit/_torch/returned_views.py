@@ -5,7 +5,7 @@ elements of an argument that has gaps or an offset, and a piece from `split` sta
 copy. The fake tensors of Dynamo's graph lie just as eager's do, so the layout is taken from them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import sympy
@@ -13,19 +13,17 @@ import torch
 from torch import fx
 
 from frit._torch import calls
-from frit._torch.host import python_function
-from frit._torch.inputs import argument_position, dynamo_example, mutated_inputs
+from frit._torch.inputs import TraceFacts, dynamo_example
 from frit._torch.layouts import is_plain
-from frit._torch.mistracing import eagerly
+from frit._torch.mistracing import MistracingError
+from frit._torch.source import evaluate, formula
 from frit._torch.translate import tensors_in
 
-Function = Callable[..., Any]
 
-
-def with_returned_views(compiled: Function, original: fx.GraphModule, traced: fx.Graph) -> Function:
-    """`traced` is the forward graph that AOTAutograd made of `original`."""
+def returned_views(original: fx.GraphModule, traced: TraceFacts) -> dict[int, "View"]:
+    """By their places among the results. `traced` tells of the forward graph of `original`."""
     arguments = [dynamo_example(node) for node in original.graph.find_nodes(op="placeholder")]
-    mutated = {argument_position(node) for node in mutated_inputs(traced)}
+    mutated = traced.mutated
     symbols = {
         argument.node.expr: position
         for position, argument in enumerate(arguments)
@@ -38,21 +36,12 @@ def with_returned_views(compiled: Function, original: fx.GraphModule, traced: fx
         result, positions = dynamo_example(node), viewed.get(node, set())
         for position in positions & mutated:
             if len(positions) > 1:
-                return eagerly(original, "a result may view either of two parts of one tensor")
+                raise MistracingError("a result may view either of two parts of one tensor")
             if _is_view_of(result, arguments[position]):
                 layout = _layout(result, arguments[position])
                 if layout.free_symbols <= symbols.keys():
-                    views[place] = _View(position, layout, symbols, result.requires_grad)
-    if not views:
-        return compiled
-
-    def run(*given: Any) -> Any:
-        results = list(compiled(*given))
-        for place, view in views.items():
-            results[place] = view.make(given)
-        return results
-
-    return run
+                    views[place] = View(position, layout, symbols, result.requires_grad)
+    return views
 
 
 def _viewed_arguments(graph: fx.Graph) -> dict[fx.Node, set[int]]:
@@ -97,7 +86,7 @@ def _layout(view: torch.Tensor, argument: torch.Tensor) -> sympy.Tuple:
     return sympy.Tuple(*(n.node.expr if isinstance(n, torch.SymInt) else n for n in numbers))
 
 
-class _View:
+class View:
     def __init__(
         self,
         position: int,
@@ -106,14 +95,18 @@ class _View:
         has_gradient: bool,
     ) -> None:
         """`position` and the values of `symbols` are positions among the arguments."""
+        self._description = position, layout, symbols, has_gradient
         self._position = position
         self._symbol_positions = list(symbols.values())
-        self._formulas = [python_function(number, list(symbols)) for number in layout]
+        self._formulas = [evaluate(formula(number, list(symbols))) for number in layout]
         self._has_gradient = has_gradient
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View, self._description
 
     def make(self, arguments: Sequence[Any]) -> torch.Tensor:
         values = [arguments[position] for position in self._symbol_positions]
-        offset, *numbers = (formula(*values) for formula in self._formulas)
+        offset, *numbers = (compute(*values) for compute in self._formulas)
         viewed: torch.Tensor = arguments[self._position]
         if viewed.requires_grad and not self._has_gradient:
             viewed = viewed.detach()

@@ -70,8 +70,8 @@ for _kernel in KERNEL_NAMES:
 _STAND_INS = {function: _stand_in(function, each) for function, each in _CORRECTIONS.items()}
 
 
-def substitute_functions(module: fx.GraphModule) -> None:
-    """Changes one of Dynamo's graphs, and the graphs within it."""
+def substitute_functions(module: fx.GraphModule) -> fx.GraphModule:
+    """Changes one of Dynamo's graphs, and the graphs within it. Gives that graph."""
     for part in module.modules():
         if not isinstance(part, fx.GraphModule):
             continue
@@ -80,3 +80,4 @@ def substitute_functions(module: fx.GraphModule) -> None:
                 node.target = _STAND_INS[node.target]
         keep_written_layouts(part.graph)
         part.recompile()
+    return module
