@@ -377,6 +377,7 @@ class Launcher:
         """Takes each input and then each symbol, and gives the outputs that are not updates.
 
         A number may stand for an f64 or i64 input of rank 0. A bad index raises `IndexError`.
+        If the shape of an output depends on data, the outputs are copies of what the run allocated.
         """
     def try_run(self, inputs: object, /) -> list[Any] | None:
         """For a launcher around an executable: the same for a list or a tuple of the inputs alone.

@@ -80,7 +80,9 @@ executable Launcher::compile(const graph& source, compile_options options) {
 
 nb::list Launcher::run(const nb::args& arguments) const {
   Call call = read_arguments(arguments);
-  nb::list results = add_outputs(call, *plan_for(call));
+  const std::shared_ptr<const Plan> plan = plan_for(call);
+  if (plan->is_late) return run_late(call);
+  nb::list results = add_outputs(call, *plan);
   launch(call);
   return results;
 }
@@ -105,6 +107,7 @@ nb::object Launcher::try_run(nb::handle inputs) const {
     if (PyErr_Occurred() != nullptr) throw;  // A signal ended the compiling of a variant.
     return nb::none();
   }
+  if (plan->is_late) return nb::none();
   nb::list results = add_outputs(call, *plan);
   launch(call);
   return results;
@@ -153,6 +156,11 @@ nb::list Launcher::add_outputs(Call& call, const Plan& plan) const {
       call.buffers.push_back(call.buffers[output.updates]);
       continue;
     }
+    if (plan.is_late) {
+      room.is_on_host = false;  // There is nothing to stage.
+      call.buffers.emplace_back();
+      continue;
+    }
     const nb::object tensor = call_python(*allocator++);
     results.append(tensor);
     call.buffers.push_back(framework_.reader.read(tensor, output.dtype, room));
@@ -166,26 +174,61 @@ std::shared_ptr<const Launcher::Plan> Launcher::plan_for(const Call& call) const
   for (const frit_parameter_t& output : outputs_) axis_count += output.rank;
   std::vector<int64_t> shapes(axis_count);
   std::vector<int64_t> strides(axis_count);
+  const auto plan = std::make_shared<Plan>(call.key);
   {
     const InterruptibleCall released;
-    check(frit_executable_infer_outputs(executable_.get(), static_cast<int>(inputs_.size()),
-                                        call.buffers.data(), static_cast<int>(call.sizes.size()),
-                                        call.sizes.data(), shapes.data(), strides.data()));
+    const frit_status_t status = frit_executable_infer_outputs(
+        executable_.get(), static_cast<int>(inputs_.size()), call.buffers.data(),
+        static_cast<int>(call.sizes.size()), call.sizes.data(), shapes.data(), strides.data());
+    // If the arguments themselves are invalid, the run refuses them too.
+    plan->is_late = status == frit_invalid_arguments;
+    if (!plan->is_late) check(status);
   }
-  const auto plan = std::make_shared<Plan>(call.key);
   size_t first_axis = 0;
   for (const frit_parameter_t& output : outputs_) {
     const auto shape = std::span(shapes).subspan(first_axis, output.rank);
     const auto steps = std::span(strides).subspan(first_axis, output.rank);
     first_axis += output.rank;
-    if (output.updates >= 0) continue;
-    const nb::tuple layout =
-        nb::make_tuple(integer_tuple(shape), integer_tuple(steps), type_of(output));
-    plan->allocators.push_back(
-        nb::cast<nb::callable>(call_python(framework_.allocator_for, layout)));
+    if (output.updates >= 0 || plan->is_late) continue;
+    plan->allocators.push_back(allocator_for(output, shape, steps));
   }
   last_plan_ = plan;
   return plan;
+}
+
+nb::callable Launcher::allocator_for(const frit_parameter_t& output, std::span<const int64_t> shape,
+                                     std::span<const int64_t> strides) const {
+  const nb::tuple layout =
+      nb::make_tuple(integer_tuple(shape), integer_tuple(strides), type_of(output));
+  return nb::cast<nb::callable>(call_python(framework_.allocator_for, layout));
+}
+
+nb::list Launcher::run_late(Call& call) const {
+  nb::list results = add_outputs(call, {.is_late = true});
+  call.late_outputs.emplace();
+  launch(call);
+  const nb::object current =
+      framework_.current_stream.is_none() ? nb::none() : call_python(framework_.current_stream);
+  const stream& queue = current.is_none() ? stream_ : nb::cast<const Stream&>(current).queue;
+  for (size_t position = 0; position < outputs_.size(); ++position) {
+    const frit_parameter_t& output = outputs_[position];
+    if (output.updates >= 0) continue;
+    const tensor& source = call.late_outputs.value()[position];
+    const nb::object copy = call_python(allocator_for(output, source.shape(), source.strides()));
+    results.append(copy);
+    Room room;
+    const frit_buffer_t buffer = framework_.reader.read(copy, output.dtype, room);
+    const InterruptibleCall released;
+    source.copy_to(wrap(buffer, room.is_on_host), queue);
+  }
+  return results;
+}
+
+tensor Launcher::wrap(const frit_buffer_t& buffer, bool is_on_host) const {
+  const auto rank = static_cast<size_t>(buffer.rank);
+  return tensor::wrap(is_on_host && stages_ ? engine("cpu") : engine_, buffer.data,
+                      static_cast<dtype>(buffer.dtype), std::span(buffer.shape, rank),
+                      std::span(buffer.strides, buffer.strides == nullptr ? 0 : rank));
 }
 
 void Launcher::launch(Call& call) const {
@@ -221,7 +264,20 @@ void Launcher::stage_and_submit(Call& call, const stream& queue) const {
   staging.download();
 }
 
-void Launcher::submit(const Call& call, const stream& queue) const {
+void Launcher::submit_late(Call& call, const stream& queue) const {
+  std::vector<tensor> inputs;
+  for (const frit_parameter_t& input : inputs_) {
+    const size_t position = inputs.size();
+    const bool stays_on_host = input.is_scalar != 0 && call.rooms[position].is_on_host;
+    inputs.push_back(wrap(call.buffers[position], stays_on_host));
+  }
+  run_options options;
+  for (const frit_size_t& size : call.sizes) options.sizes.push_back({size.name, size.value});
+  call.late_outputs = executable_.submit(queue, inputs, options).outputs;
+}
+
+void Launcher::submit(Call& call, const stream& queue) const {
+  if (call.late_outputs) return submit_late(call, queue);
   const frit_buffer_t* inputs = call.buffers.data();
   check(frit_executable_run_buffers(executable_.get(), queue.get(),
                                     static_cast<int>(inputs_.size()), inputs,

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -44,6 +45,8 @@ class Launcher {
   struct Plan {
     std::vector<int64_t> key;                    ///< That of the calls which it serves.
     std::vector<nanobind::callable> allocators;  ///< One for each new output.
+    /// Whether the outputs' layouts are only known after the run. It then has no allocators.
+    bool is_late = false;
   };
 
   struct FrozenCopy {
@@ -57,6 +60,8 @@ class Launcher {
     std::vector<Room> rooms;             ///< One for each buffer.
     std::vector<frit_size_t> sizes;
     std::vector<int64_t> key;  ///< Numbers that determine the layouts of the outputs.
+    /// For a late plan, the run allocates the outputs and leaves them here.
+    std::optional<std::vector<tensor>> late_outputs;
   };
 
   [[nodiscard]] executable compile(const graph& source, compile_options options);
@@ -66,9 +71,16 @@ class Launcher {
   /// Gives the outputs that are not updates.
   [[nodiscard]] nanobind::list add_outputs(Call& call, const Plan& plan) const;
   [[nodiscard]] std::shared_ptr<const Plan> plan_for(const Call& call) const;
+  [[nodiscard]] nanobind::callable allocator_for(const frit_parameter_t& output,
+                                                 std::span<const int64_t> shape,
+                                                 std::span<const int64_t> strides) const;
+  /// Gives copies of the outputs that the run allocates, in the framework's own memory.
+  [[nodiscard]] nanobind::list run_late(Call& call) const;
+  [[nodiscard]] tensor wrap(const frit_buffer_t& buffer, bool is_on_host) const;
   void launch(Call& call) const;
   void stage_and_submit(Call& call, const stream& queue) const;
-  void submit(const Call& call, const stream& queue) const;
+  void submit(Call& call, const stream& queue) const;
+  void submit_late(Call& call, const stream& queue) const;
 
   Framework framework_;
   engine engine_;

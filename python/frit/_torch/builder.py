@@ -1,15 +1,20 @@
 """A Frit graph, in PyTorch's types and numbers."""
 
+import contextlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import sympy
 import torch
 from torch import fx
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.utils._python_dispatch import _disable_current_modes
 
 from frit import Error, _native
+from frit._torch.arithmetic import evaluate
 from frit._torch.casts import prepare_cast
-from frit._torch.sizes import Sizes
+from frit._torch.sizes import Sizes, Symbolic
 from frit._torch.tensors import FRIT_DTYPES, TORCH_DTYPES
 
 Number = bool | int | float | torch.SymBool | torch.SymInt | torch.SymFloat
@@ -58,10 +63,12 @@ class Builder:
     def __init__(self, device: torch.device) -> None:
         self._device = device
         self.graph = _native.Graph()
-        self.sizes = Sizes(self.graph)
+        self.sizes = Sizes(self.graph, lambda *given: evaluate(self, *given).handle)
         # What the host passes for each input: a tensor of its graph, or a number that it computes.
         self.inputs: dict[fx.Node | sympy.Basic | Seed, Value] = {}
         self._random_keys = 0
+        self._loop_seed: Value | None = None
+        self._is_in_subgraph = False
         self._label = ""
         self.complaints: dict[str, str] = {}  # Those of `require`, and the labels of their ops.
 
@@ -82,14 +89,45 @@ class Builder:
         operand = self.inputs[node] = Operand(handle, example.dtype, example)
         return operand
 
-    def new_random_key(self) -> Value:
-        """One that differs from call to call, and from every other of this graph."""
+    def constant(self, tensor: torch.Tensor) -> Value:
+        """A copy of a real tensor."""
+        with _disable_current_modes():
+            capsule = torch.to_dlpack(tensor.detach().cpu())  # type: ignore[attr-defined]
+        return Value(_native.Tensor.borrow(capsule, False).add_constant(self.graph), tensor.dtype)
+
+    @contextlib.contextmanager
+    def subgraph(self) -> Iterator[None]:
+        """For a block that may apply its ops inside a branch or a loop."""
+        label, was_inside, self._is_in_subgraph = self._label, self._is_in_subgraph, True
+        try:
+            with self.sizes.scope():
+                yield
+        finally:
+            self._is_in_subgraph = was_inside
+            self.set_label(label)
+
+    @contextlib.contextmanager
+    def seeded_by(self, seed: Value) -> Iterator[None]:
+        """For the body of a loop, whose keys must differ between its iterations."""
+        outer, self._loop_seed = self._loop_seed, seed
+        try:
+            yield
+        finally:
+            self._loop_seed = outer
+
+    def seed(self) -> Value:
+        if self._loop_seed is not None:
+            return self._loop_seed
         seed = Seed(self._device)
         if seed not in self.inputs:
             handle = self.graph.input("#seed", FRIT_DTYPES[torch.int64], [], [])
             self.inputs[seed] = Value(handle, torch.int64)
+        return self.inputs[seed]
+
+    def new_random_key(self) -> Value:
+        """One that differs from call to call, and from every other of this graph."""
         self._random_keys += 1
-        return self.apply("add", self.inputs[seed], self._number(self._random_keys))[0]
+        return self.apply("add", self.seed(), self._number(self._random_keys))[0]
 
     def apply(self, op: str, *operands: Value, **attributes: Any) -> list[Value]:
         """An op of docs/operators.md. An attribute of None is left out."""
@@ -98,7 +136,9 @@ class Builder:
             for name, value in attributes.items()
             if value is not None
         ]
-        handles = self.graph.apply(op, [operand.handle for operand in operands], given)
+        return self.values(self.graph.apply(op, [operand.handle for operand in operands], given))
+
+    def values(self, handles: Iterable[_native.Value]) -> list[Value]:
         return [Value(handle, TORCH_DTYPES[handle.dtype]) for handle in handles]
 
     def convert(self, x: Value | Number, dtype: torch.dtype) -> Value:
@@ -109,6 +149,22 @@ class Builder:
             return x
         return self.apply("cast", prepare_cast(self, x, dtype), dtype=dtype)[0]
 
+    def tensor(self, x: Value | Number) -> Value:
+        """A number becomes a tensor of rank 0 that holds it exactly."""
+        if isinstance(x, bool | torch.SymBool):
+            return self.convert(x, torch.bool)
+        return x if isinstance(x, Value) else self._number(x)
+
+    def value_of(self, symbol: sympy.Symbol, environment: ShapeEnv) -> Value:
+        """As a tensor of rank 0."""
+        found = self.sizes.defined.get(symbol)
+        if isinstance(found, _native.Value):
+            return self.values([found])[0]
+        if not symbol.is_integer:
+            return self._number_input(symbol, torch.float64)
+        size = _native.Dim(self.sizes.spell(symbol, environment))
+        return self.apply("full", value=size, dtype=torch.int64)[0]
+
     def require(self, x: Value, condition: Value, complaint: str) -> Value:
         """`x`, but a run fails if it reads an element for which `condition` is false.
 
@@ -118,11 +174,8 @@ class Builder:
         (table,) = self.apply("full", value=1, shape=[1], dtype=torch.bool)
         (is_broken,) = self.apply("not", condition)
         position = self.convert(is_broken, torch.int32)
-        label = f"{self._label}: {complaint}"
-        self.complaints[label] = self._label
-        self.graph.set_label(label)
-        (passed,) = self.apply("index", table, position, negative="error")
-        self.graph.set_label(self._label)
+        with self.complaining(complaint):
+            (passed,) = self.apply("index", table, position, negative="error")
         return self.apply("select", passed, x, self.convert(0, x.dtype))[0]
 
     def conform(self, x: Value | Number, example: torch.Tensor) -> Operand:
@@ -130,8 +183,23 @@ class Builder:
         (value,) = self.apply("broadcast", self.convert(x, example.dtype), shape=example)
         return Operand(value.handle, value.dtype, example)
 
+    @contextlib.contextmanager
+    def complaining(self, complaint: str) -> Iterator[None]:
+        """If an op of the block fails a run, the error is `complaint`."""
+        label = f"{self._label}: {complaint}"
+        self.complaints[label] = self._label
+        self.graph.set_label(label)
+        try:
+            yield
+        finally:
+            self.graph.set_label(self._label)
+
     def _number(self, number: Number) -> Value:
         """The exact value, as a tensor of rank 0."""
+        if isinstance(number, Symbolic):
+            needs_input = not isinstance(number, torch.SymInt)
+            if self.sizes.is_computed(number.node.expr) or (needs_input and self._is_in_subgraph):
+                return evaluate(self, number.node.expr, number.node.shape_env)
         if isinstance(number, torch.SymFloat | torch.SymBool):
             dtype = torch.float64 if isinstance(number, torch.SymFloat) else torch.int64
             return self._number_input(number.node.expr, dtype)
@@ -156,7 +224,7 @@ class Builder:
         if isinstance(value, torch.dtype):
             return FRIT_DTYPES[value].name
         if isinstance(value, list | tuple | range):
-            return [self.sizes.convert(item) for item in value]
+            return [self._attribute(item) for item in value]
         if isinstance(value, int | torch.SymInt):
             return self.sizes.convert(value)
         if isinstance(value, torch.SymFloat | torch.SymBool):

@@ -16,6 +16,7 @@ from frit import Error
 from frit._torch import nodes
 from frit._torch.builder import Seed
 from frit._torch.region import Region
+from frit._torch.sizes import Symbolic, symbol_behind, unbacked_symbols
 from frit._torch.source import Source, formula
 from frit._torch.tensors import refusal
 
@@ -46,18 +47,18 @@ class _Host:
         self._values: dict[fx.Node, Any] = {}
         self._symbols: dict[sympy.Symbol, fx.Node] = {}
         self._formulas: dict[str, str] = {}  # The name of each, by its text.
-        self._inputs: list[fx.Node] = []
+        self._tensors: list[fx.Node] = []  # Those from which symbols may be read.
 
     def add(self, node: fx.Node) -> None:
         """Runs `node` in PyTorch."""
         copy = self._values[node] = self._graph.node_copy(node, self._value_of)
         example = nodes.example(node)
-        if nodes.is_number(node) and example.node.expr.is_Symbol:
-            self._symbols.setdefault(example.node.expr, copy)
-        elif isinstance(example, torch.Tensor) and refusal(example) is None:
-            if node.op == "placeholder":
-                self._inputs.append(node)
-            elif _makes_tensor(node) and example.dim() > 0:
+        if (symbol := symbol_behind(example)) is not None:
+            self._symbols.setdefault(symbol, copy)
+        elif isinstance(example, torch.Tensor):
+            if node.op == "placeholder" or unbacked_symbols(example):
+                self._tensors.append(node)
+            if refusal(example) is None and _makes_tensor(node) and example.dim() > 0:
                 strides = tuple(map(self._number, example.stride()))
                 self._values[node] = self._graph.call_function(_with_strides, (copy, strides))
 
@@ -66,6 +67,9 @@ class _Host:
         results = self._graph.call_module(name, tuple(arguments))
         for position, node in enumerate(region.outputs):
             self._values[node] = self._graph.call_function(operator.getitem, (results, position))
+        for position, symbol in enumerate(region.reported_symbols, len(region.outputs)):
+            held = self._graph.call_function(operator.getitem, (results, position))
+            self._symbols[symbol] = self._graph.call_method("item", (held,))
         for node in region.updates:
             self._values[node] = self._values[nodes.source(node)]
 
@@ -81,9 +85,9 @@ class _Host:
         return self._compute(argument)
 
     def _value_of(self, node: fx.Node) -> Any:
-        """Views and size queries are only made when something here needs them."""
+        """Views and most numbers are only made when something here needs them."""
         if node not in self._values:
-            if nodes.is_size_query(node):
+            if nodes.is_number(node) and not self._asks_for_data_size(node):
                 self._values[node] = self._number(nodes.example(node))
             elif node.target is operator.getitem and nodes.example(node) is None:
                 self._values[node] = None  # An optional result that a region did not make.
@@ -91,24 +95,30 @@ class _Host:
                 self.add(node)
         return self._values[node]
 
-    def _number(self, number: int | torch.SymInt) -> Any:
-        return number if isinstance(number, int) else self._compute(number.node.expr)
+    def _asks_for_data_size(self, node: fx.Node) -> bool:
+        """After an assertion on such a size, its symbols only say what it ought to be."""
+        if not nodes.is_size_query(node) or nodes.source(node) not in self._values:
+            return False
+        return bool(nodes.source(node).meta.get("unbacked_bindings"))
+
+    def _number(self, number: Symbolic | float) -> Any:
+        return self._compute(number.node.expr) if isinstance(number, Symbolic) else number
 
     def _compute(self, expression: sympy.Basic) -> Any:
         if expression.is_Symbol:
-            return self._symbols.get(expression) or self._read_from_inputs(expression)
+            return self._symbols.get(expression) or self._read_from_tensors(expression)
         symbols = sorted(expression.free_symbols, key=str)
         arguments = tuple(map(self._compute, symbols))
         name = self._formulas.setdefault(formula(expression, symbols), f"size{len(self._formulas)}")
         return self._graph.call_module(name, arguments)
 
-    def _read_from_inputs(self, symbol: sympy.Symbol) -> fx.Node:
-        for node in self._inputs:
-            for method in ("size", "stride"):
+    def _read_from_tensors(self, symbol: sympy.Symbol) -> fx.Node:
+        for node in self._tensors:
+            for method in ("size", "stride")[: 1 + (nodes.example(node).layout == torch.strided)]:
                 for axis, size in enumerate(getattr(nodes.example(node), method)()):
                     if isinstance(size, torch.SymInt) and size.node.expr == symbol:
                         return self._graph.call_method(method, (self._values[node], axis))
-        raise Error(f"no input of the graph gives the size {symbol}")
+        raise Error(f"no tensor of the graph gives the size {symbol}")
 
 
 def _draw_seed(device: torch.device) -> torch.Tensor:

@@ -28,7 +28,7 @@ def split_joint_graph(
     module: fx.GraphModule, inputs: Sequence[Any], *, num_fwd_outputs: int, **settings: Any
 ) -> tuple[fx.GraphModule, fx.GraphModule]:
     widen_statistics(module.graph)
-    for node in filter(_is_random, module.graph.nodes):
+    for node in filter(nodes.is_random, module.graph.nodes):
         for kept in (node, *nodes.picks(node)):
             kept.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     visible = _visible_tensors(module.graph, num_fwd_outputs)
@@ -54,13 +54,6 @@ def _outputs(graph: fx.Graph) -> list[Any]:
     return list(outputs)
 
 
-def _is_random(node: fx.Node) -> bool:
-    """Attention is tagged as random even where it has no dropout."""
-    if torch.Tag.nondeterministic_seeded not in getattr(node.target, "tags", ()):
-        return False
-    return nodes.named_arguments(node).get("dropout_p") != 0
-
-
 def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: int) -> None:
     """With a memory budget of 0, the partitioner ignores the marks and saves only the inputs.
 
@@ -68,8 +61,8 @@ def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: in
     tensors in the same order.
     """
     output = forward.output_node()
-    drawn = {node.name: node for node in forward.nodes if _is_random(node)}
-    repeated = [node for node in backward.nodes if node.name in drawn and _is_random(node)]
+    drawn = {node.name: node for node in forward.nodes if nodes.is_random(node)}
+    repeated = [node for node in backward.nodes if node.name in drawn and nodes.is_random(node)]
     for again in repeated:
         for used in nodes.picks(again) or [again]:
             saved = drawn[again.name]

@@ -8,8 +8,7 @@ from typing import Any, Protocol
 import sympy
 import torch
 
-from frit import Engine, _native
-from frit._errors import IndexOutOfRangeError
+from frit import Engine, Error, _native
 from frit._report import is_reporting
 from frit._torch.fallbacks import Announcer, describe_error
 from frit._torch.options import Options
@@ -26,7 +25,10 @@ class Runner(Protocol):
     """A compiled region."""
 
     def run(self, *arguments: Any) -> list[Any]:
-        """Takes the values of the region's arguments, and gives those of its outputs."""
+        """Takes the values of the region's arguments, and gives those of its outputs.
+
+        A tensor of rank 0 follows for each of its reported symbols.
+        """
 
 
 class Linker:
@@ -112,7 +114,7 @@ class Linker:
 
 
 class _Complaining:
-    """Reports a broken precondition in its own words, and not as the bad index that found it."""
+    """Reports a broken precondition in its own words, not as the index or size that found it."""
 
     def __init__(self, runner: Runner, complaints: Collection[str]) -> None:
         self._runner = runner
@@ -121,10 +123,10 @@ class _Complaining:
     def run(self, *arguments: Any) -> list[Any]:
         try:
             return self._runner.run(*arguments)
-        except IndexOutOfRangeError as error:
+        except Error as error:
             for complaint in self._complaints:
                 if complaint in str(error):
-                    raise IndexOutOfRangeError(complaint, error.status) from None
+                    raise type(error)(complaint, error.status) from None
             raise
 
 

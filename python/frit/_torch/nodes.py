@@ -3,19 +3,22 @@
 import operator
 from typing import Any
 
+import sympy
 import torch
 from torch import fx
 from torch._guards import detect_fake_mode
-from torch._ops import OpOverload
-from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
+from torch._ops import HigherOrderOperator, OpOverload, OperatorBase
 
+from frit._torch.builder import UnsupportedError
 from frit._torch.rules import find_rule
+from frit._torch.sizes import Symbolic, unbacked_symbols
 from frit._torch.tensors import refusal
 from frit._torch.translate import tensors_in
 
 aten = torch.ops.aten
 
 _SIZE_QUERIES = (aten.sym_size, aten.sym_stride, aten.sym_numel)
+_SIZE_CHECKS = (aten._assert_scalar, aten.sym_constrain_range, aten.sym_constrain_range_for_size)
 _UNDECLARED_VIEWS = (aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes)
 _COPIES = (aten._to_copy.default, aten.copy.default, aten.copy_.default)
 # Those of `torch.distributed`, and that of the ops by which Frit calls eager's kernels.
@@ -42,8 +45,35 @@ def source(node: fx.Node) -> fx.Node:
 
 
 def device(node: fx.Node) -> torch.device:
-    """That of the first tensor among its results."""
-    return tensors_in(example(node))[0].device
+    """That of the first tensor among its results, or else among its arguments."""
+    tensors = tensors_in(example(node)) or tensors_in(list(map(example, node.all_input_nodes)))
+    return tensors[0].device if tensors else torch.device("cpu")
+
+
+def attribute(node: fx.Node) -> Any:
+    """The constant tensor or the subgraph that a `get_attr` node names."""
+    assert isinstance(node.target, str)
+    return operator.attrgetter(node.target)(node.graph.owning_module)
+
+
+def is_subgraph(node: fx.Node) -> bool:
+    return node.op == "get_attr" and isinstance(attribute(node), fx.GraphModule)
+
+
+def has_subgraphs(node: fx.Node) -> bool:
+    return isinstance(node.target, HigherOrderOperator)
+
+
+def defined_symbols(node: fx.Node) -> set[sympy.Symbol]:
+    """Those of its results that depend on data, and that no node before it has."""
+    fresh = set(unbacked_symbols(example(node)))
+    if fresh:
+        fresh.difference_update(unbacked_symbols(list(map(example, node.all_input_nodes))))
+    earlier = node.prev
+    while fresh and earlier.op != "root":
+        fresh.difference_update(unbacked_symbols(example(earlier)))
+        earlier = earlier.prev
+    return fresh
 
 
 def base(node: fx.Node) -> fx.Node:
@@ -63,13 +93,37 @@ def picks(node: fx.Node) -> list[Any]:
     return [user for user in node.users if user.target is operator.getitem]
 
 
+def require_used_results(node: fx.Node, results: Any) -> None:
+    """Refuses an op if one of its `results` is used, which Frit could not make."""
+    for pick in picks(node):
+        if pick.users and results[pick.args[1]] is None and example(pick) is not None:
+            raise UnsupportedError(f"its result {pick.args[1]} is used")
+
+
+def is_random(node: fx.Node) -> bool:
+    """Attention is tagged as random even where it has no dropout."""
+    if torch.Tag.nondeterministic_seeded not in getattr(node.target, "tags", ()):
+        return False
+    return named_arguments(node).get("dropout_p") != 0
+
+
 def is_backward(node: fx.Node) -> bool:
     """Whether autograd has added it, to compute a gradient."""
     return node.meta.get("partitioner_tag") == "is_backward"
 
 
 def is_number(node: fx.Node) -> bool:
-    return isinstance(example(node), torch.SymInt | torch.SymFloat | torch.SymBool)
+    return isinstance(example(node), Symbolic | int | float)
+
+
+def is_arithmetic(node: fx.Node) -> bool:
+    """Whether it is one of Python's own operations on numbers."""
+    is_python = node.op == "call_function" and not isinstance(node.target, OperatorBase)
+    return is_python and node.target is not operator.getitem and is_number(node)
+
+
+def checks_sizes(node: fx.Node) -> bool:
+    return getattr(node.target, "overloadpacket", None) in _SIZE_CHECKS
 
 
 def reads_only_layout(node: fx.Node) -> bool:
@@ -78,11 +132,7 @@ def reads_only_layout(node: fx.Node) -> bool:
 
 def is_size_query(node: fx.Node) -> bool:
     """Whether the node reads a tensor's layout, and the symbols alone give the answer."""
-    return (
-        reads_only_layout(node)
-        and not has_free_unbacked_symbols(example(node))
-        and source(node).op != "placeholder"
-    )
+    return reads_only_layout(node) and source(node).op != "placeholder"
 
 
 def is_view(node: fx.Node) -> bool:

@@ -5,12 +5,14 @@ of the open region, and so does not cut it. Each device has an open region of it
 on CPU scalars does not cut that of a GPU either.
 """
 
+import contextlib
 import operator
 from collections.abc import Collection
 
 import torch
 from torch import fx
 
+from frit import Error
 from frit._torch import nodes
 from frit._torch.fallbacks import Fallback, describe_error
 from frit._torch.host import host_source
@@ -52,12 +54,20 @@ class Partition:
         )
 
     def _place(self, node: fx.Node) -> None:
-        if node.op != "call_function":
+        if nodes.is_subgraph(node):
+            pass  # It goes with the op that holds it.
+        elif node.op != "call_function":
             self._run_on_host(node)
+        elif nodes.is_portable_view(node) and nodes.defined_symbols(node):
+            self._follow_sizes(node)
         elif nodes.is_portable_view(node) or nodes.is_size_query(node):
             pass  # Whoever needs it makes it.
         elif node.target is operator.getitem and self._is_in_region(nodes.source(node)):
             pass  # It joined the region together with its source.
+        elif nodes.is_arithmetic(node) and self._regions_before(node):
+            pass  # Whoever needs it computes it from its symbols.
+        elif nodes.checks_sizes(node):
+            self._follow_sizes(node)
         elif (
             not _computes_tensors(node) or nodes.is_transfer(node) or nodes.is_left_to_pytorch(node)
         ):
@@ -67,7 +77,19 @@ class Partition:
             self.steps.append(Fallback(str(node.target), origin_of(node), reason))
 
     def _is_in_region(self, node: fx.Node) -> bool:
-        return any(region.computes(node) for region in self._regions.values())
+        return any(node in region.members for region in self._regions.values())
+
+    def _regions_before(self, node: fx.Node) -> list[Region]:
+        """The open ones that compute something which it needs."""
+        return [region for region in self._regions.values() if region.feeds(node)]
+
+    def _follow_sizes(self, node: fx.Node) -> None:
+        """A check, or a view that defines a size, goes to the region whose sizes it is about."""
+        regions = self._regions_before(node)
+        with contextlib.suppress(Error):  # The host can do either, and that is no fallback.
+            if len(regions) == 1:
+                return regions[0].add(node)
+        return self._run_on_host(node)
 
     def _try_to_fuse(self, node: fx.Node) -> str | None:
         """Adds `node` to the open region of its device, or gives the reason why not."""
@@ -89,14 +111,14 @@ class Partition:
         # A mutation keeps its place: a region may read what it writes, or the other way round.
         is_ordered = node.op == "output" or nodes.mutates(node)
         for region in list(self._regions.values()):
-            if is_ordered or region.updates or any(map(region.computes, node.all_input_nodes)):
+            if is_ordered or region.updates or region.feeds(node):
                 self._close(region)
         self._order.append(node)
 
     def _close(self, region: Region) -> None:
         del self._regions[region.device]
         region.close()
-        if region.outputs or region.updates:
+        if region.outputs or region.updates or region.reported_symbols:
             self._order.append(region)
             self.steps.append(region)
 
@@ -117,16 +139,14 @@ def _must_close_before(region: Region, node: fx.Node, device: torch.device) -> b
     if updated is not None and region.reads(updated):
         return True
     written = {nodes.source(update) for update in region.updates}
-    return any(
-        region.computes(used) or nodes.base(used) in written for used in node.all_input_nodes
-    )
+    return region.feeds(node) or any(nodes.base(used) in written for used in node.all_input_nodes)
 
 
 def _computes_tensors(node: fx.Node) -> bool:
     """False for arithmetic on numbers, for checks, and for what only names existing memory."""
     if node.target is operator.getitem or nodes.is_view(node):
         return False
-    return bool(tensors_in(nodes.example(node))) or nodes.mutates(node)
+    return bool(tensors_in(nodes.example(node))) or nodes.mutates(node) or nodes.has_subgraphs(node)
 
 
 def _has_host_view(node: fx.Node) -> bool:

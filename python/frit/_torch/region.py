@@ -1,7 +1,7 @@
 """A part of an ATen graph that becomes one Frit graph."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy
@@ -12,6 +12,8 @@ from frit._torch import nodes
 from frit._torch.builder import Builder, Operand, Seed, UnsupportedError
 from frit._torch.origins import Origin, origin_of
 from frit._torch.probing import find_refused_values, without_refused_values
+from frit._torch.sizes import unbacked_symbols
+from frit._torch.subgraphs import InlinedGraph
 from frit._torch.translate import require_supported, tensors_in, translate
 from frit._torch.translated import TranslatedRegion
 
@@ -26,13 +28,16 @@ class Region:
         self.members: dict[fx.Node, None] = {}  # What is computed here, in order.
         self.updates: list[fx.Node] = []
         self.outputs: list[fx.Node] = []
+        # The numbers that are computed here from data, and that the host needs afterwards.
+        self.reported_symbols: list[sympy.Symbol] = []
         self._origins: dict[str, Origin] = {}  # By the labels of the graph's ops.
 
-    def computes(self, node: fx.Node) -> bool:
-        """Whether `node` is a member, or a view of one."""
-        while nodes.is_portable_view(node):
-            node = nodes.source(node)
-        return node in self.members
+    def feeds(self, node: fx.Node) -> bool:
+        """Whether `node` needs a member, a view of one, or a size that is computed here."""
+        if any(_viewed(used) in self.members for used in node.all_input_nodes):
+            return True
+        defined = self._builder.sizes.defined
+        return bool(defined) and not defined.keys().isdisjoint(_symbols_used_by(node))
 
     def reads(self, node: fx.Node) -> bool:
         """Whether `node`, or a view of it, is an input."""
@@ -40,13 +45,18 @@ class Region:
         return any(nodes.base(given) is node for given in inputs)
 
     def add(self, node: fx.Node) -> None:
-        """Makes members of `node` and of what picks its results. After an error they are none."""
+        """Makes members of `node` and of what picks its results. After an error they are none.
+
+        A view is never a member, but it may have to define a size.
+        """
         self._require_readable([nodes.example(used) for used in node.all_input_nodes])
-        if nodes.is_update(node):
-            self._add_update(node)
-        else:
-            self._add_computation(node)
-        self.members[node] = None
+        with self._builder.sizes.scope(keep=True):
+            if nodes.is_portable_view(node):
+                self._operands[node] = self._translate(node, self._operand_of)
+            elif nodes.is_update(node):
+                self._add_update(node)
+            else:
+                self._add_results(node, self._translate(node, self._operand_of))
 
     def close(self) -> None:
         """Makes an output of each member that something outside the region needs."""
@@ -57,6 +67,10 @@ class Region:
                 strides = self._builder.sizes.strides(nodes.example(node))
                 self._builder.graph.output(node.name, self._operands[node].handle, strides)
                 self.outputs.append(node)
+        for symbol, environment in self._symbols_to_report().items():
+            value = self._builder.value_of(symbol, environment)
+            self._builder.graph.output(f"#{symbol}", value.handle, [])
+            self.reported_symbols.append(symbol)
 
     @property
     def arguments(self) -> list[fx.Node | sympy.Basic | Seed]:
@@ -87,46 +101,81 @@ class Region:
             if tensor.device.type != "cpu" and tensor.device != self.device:
                 raise UnsupportedError(f"from {tensor.device} to {self.device}")
 
-    def _add_computation(self, node: fx.Node) -> None:
-        results = self._translate(node)
-        picks = nodes.picks(node)
-        for pick in picks:
-            if pick.users and results[pick.args[1]] is None and nodes.example(pick) is not None:
-                raise UnsupportedError(f"its result {pick.args[1]} is used")
+    def _symbols_to_report(self) -> dict[sympy.Symbol, Any]:
+        """With no other output, all are reported, so that the region runs and makes its checks."""
+        defined = self._builder.sizes.defined
+        if not defined:
+            return {}
+        has_outputs = self.outputs or self.updates
+        found = {}
+        for node in next(iter(self._operands)).graph.nodes:
+            if not has_outputs or not (node in self.members or _is_made_on_demand(node)):
+                found |= _symbols_used_by(node)
+        return {symbol: found[symbol] for symbol in defined if symbol in found}
+
+    def _add_results(self, node: fx.Node, results: Any) -> None:
+        nodes.require_used_results(node, results)
         self._operands[node] = results
-        for pick in picks:
-            self._operands[pick] = results[pick.args[1]]
-            self.members[pick] = None
+        self.members[node] = None
+        for pick in nodes.picks(node):
+            self._add_results(pick, results[pick.args[1]])
 
     def _add_update(self, node: fx.Node) -> None:
-        target, values = self._arguments_of(node)[0][:2]
+        target, values = self._arguments_of(node, self._operand_of)[0][:2]
         result: Operand = self._builder.conform(values, target.example)
         self._builder.graph.update(node.name, result.handle, target.handle)
         self._operands[node] = result
         self.updates.append(node)
+        self.members[node] = None
 
     def _operand_of(self, node: fx.Node) -> Any:
-        if nodes.is_number(node) or isinstance(nodes.example(node), int | float):
+        if nodes.is_number(node):
             return nodes.example(node)
-        if node not in self._operands:
-            is_local = nodes.is_portable_view(node) and nodes.device(node) == self.device
-            self._operands[node] = (self._translate if is_local else self._builder.add_input)(node)
+        if nodes.is_subgraph(node):
+            return InlinedGraph(nodes.attribute(node), self._builder, self._translate)
+        if node in self._operands:
+            return self._operands[node]
+        if nodes.is_portable_view(node) and nodes.device(node) == self.device:
+            self._operands[node] = self._translate(node, self._operand_of)
+        else:
+            self._operands[node] = self._builder.add_input(node)
         return self._operands[node]
 
-    def _arguments_of(self, node: fx.Node) -> Any:
-        arguments = fx.map_arg((node.args, node.kwargs), self._operand_of)
+    def _arguments_of(self, node: fx.Node, operand_of: Callable[[fx.Node], Any]) -> Any:
+        arguments = fx.map_arg((node.args, node.kwargs), operand_of)
         origin = origin_of(node)
         self._origins[str(origin)] = origin
         self._builder.set_label(str(origin))
         return arguments
 
-    def _translate(self, node: Any) -> Any:
-        args, kwargs = self._arguments_of(node)
+    def _translate(self, node: Any, operand_of: Callable[[fx.Node], Any]) -> Any:
+        args, kwargs = self._arguments_of(node, operand_of)
         if node.target is operator.getitem:
             return operator.getitem(*args)
-        refused = find_refused_values(node.target, args, kwargs)
+        own = nodes.defined_symbols(node)
+        for symbol, environment in _symbols_used_by(node).items():
+            if symbol not in own:
+                self._builder.sizes.take_from_host(symbol, environment)
+        refused = [] if nodes.has_subgraphs(node) else find_refused_values(node.target, args, kwargs)
         result = translate(self._builder, node.target, args, kwargs, nodes.example(node))
         return without_refused_values(self._builder, result, refused)
+
+
+def _viewed(node: fx.Node) -> fx.Node:
+    return _viewed(nodes.source(node)) if nodes.is_portable_view(node) else node
+
+
+def _is_made_on_demand(node: fx.Node) -> bool:
+    return nodes.is_portable_view(node) or nodes.is_size_query(node) or nodes.is_arithmetic(node)
+
+
+def _symbols_used_by(node: fx.Node) -> dict[sympy.Symbol, Any]:
+    """Those that depend on data, in its results, its inputs, and the inputs of views among those."""
+    found = unbacked_symbols(nodes.example(node))
+    for used in node.all_input_nodes:
+        is_view = nodes.is_portable_view(used)
+        found |= _symbols_used_by(used) if is_view else unbacked_symbols(nodes.example(used))
+    return found
 
 
 def _readers(node: fx.Node) -> Iterator[fx.Node]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 import torch
 from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defined]
-from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 
 from frit import _native
 from frit._torch.pool import StoragePool
@@ -50,6 +49,4 @@ def refusal(tensor: torch.Tensor) -> str | None:
         return f"on {tensor.layout}"
     if tensor.is_neg():
         return "on a negated view"
-    if has_free_unbacked_symbols(tensor):
-        return "a size depends on data"
     return None

@@ -1,17 +1,19 @@
 """One ATen op as Frit ops: by its rule, or else through PyTorch's decomposition of it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch._guards import detect_fake_mode
-from torch._ops import OpOverload
+from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from frit import Error
-from frit._torch.builder import Builder, Operand, UnsupportedError
+from frit._torch.builder import Builder, Operand, UnsupportedError, Value
+from frit._torch.computed import define, with_shape_of
 from frit._torch.decompositions import find_decomposition
 from frit._torch.rules import Call, find_precondition, find_rule
 from frit._torch.tensors import refusal
@@ -19,7 +21,7 @@ from frit._torch.tensors import refusal
 
 def is_translatable(op: object) -> bool:
     """Whether `translate` is worth trying."""
-    return isinstance(op, OpOverload) and bool(find_rule(op) or find_decomposition(op))
+    return isinstance(op, OpOverload | HigherOrderOperator) and bool(find_rule(op) or find_decomposition(op))
 
 
 def tensors_in(tree: Any) -> list[torch.Tensor]:
@@ -33,14 +35,14 @@ def require_supported(examples: Any) -> None:
 
 
 def translate(
-    builder: Builder, op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any], example: Any
+    builder: Builder, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], example: Any
 ) -> Any:
     """Applies `op` to `Operand`s. The result is `example` with `Operand`s for its tensors.
 
     Among several results, one that Frit cannot make is None.
     """
     require_supported(tensors_in(example)[:1])
-    if precondition := find_precondition(op):
+    if isinstance(op, OpOverload) and (precondition := find_precondition(op)):
         args = precondition(Call(builder, example), *args, **kwargs)
     if rule := find_rule(op):
         result = rule(Call(builder, example), *args, **kwargs)
@@ -48,15 +50,33 @@ def translate(
         result = _Decomposer(builder).run(decomposition, args, kwargs, example)
     else:
         raise UnsupportedError(f"it needs {op}")
-    if isinstance(example, torch.Tensor):
-        return builder.conform(result, example)
-    pairs = zip(result, example, strict=True)
-    return [None if x is None or like is None else _conform(builder, x, like) for x, like in pairs]
+    return fit(builder, result, example, is_exact=_may_size_by_data(op))
 
 
-def _conform(builder: Builder, result: Any, example: torch.Tensor) -> Operand:
+def fit(builder: Builder, given: Any, example: Any, is_exact: bool = False) -> Any:
+    """`example`, with an `Operand` of what is `given` for each tensor. It defines their symbols.
+
+    With `is_exact`, no tensor is broadcast: a run fails if it has another shape.
+    """
+    if given is None or example is None:
+        return None
+    if isinstance(example, list | tuple):
+        return [fit(builder, *pair, is_exact) for pair in zip(given, example, strict=True)]
+    if not isinstance(example, torch.Tensor):
+        if isinstance(given, Value):
+            define(builder, example, given)
+        return example
     require_supported(example)
-    return builder.conform(result, example)
+    if isinstance(given, Value) and (is_exact or builder.sizes.has_undefined(example)):
+        given = with_shape_of(builder, given, example)
+    return builder.conform(given, example)
+
+
+def _may_size_by_data(op: OpOverload | HigherOrderOperator) -> bool:
+    """After an assertion such as `len(y) == 5`, PyTorch may write 5 for such a size everywhere."""
+    if isinstance(op, HigherOrderOperator) or op is torch.ops.aten.slice.Tensor:
+        return True
+    return torch.Tag.dynamic_output_shape in op.tags
 
 
 class _Decomposer(TorchDispatchMode):
@@ -79,8 +99,11 @@ class _Decomposer(TorchDispatchMode):
         fake_args = [list(arg) if isinstance(arg, list) else arg for arg in fake_args]
         fake_mode = detect_fake_mode(tensors_in(example))
         assert fake_mode is not None
+        # The symbols that its ops make stay inside Frit's graph, and are no concern of Dynamo's.
+        environment = fake_mode.shape_env
+        unseen = environment.ignore_fresh_unbacked_symbols if environment else nullcontext
         try:
-            with fake_mode, enable_python_dispatcher(), torch.no_grad(), self:
+            with fake_mode, enable_python_dispatcher(), torch.no_grad(), unseen(), self:
                 result = decomposition(*fake_args, **fake_kwargs)
         except Error:
             raise

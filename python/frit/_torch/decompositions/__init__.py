@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
-from torch._ops import OpOverload
+from torch._ops import HigherOrderOperator, OpOverload
 
 from frit._torch.decompositions import (  # noqa: F401 (importing a family fills the table)
     fused,
@@ -29,7 +29,9 @@ _ALSO_FROM_PYTORCH = """
 """
 
 
-def find_decomposition(op: OpOverload) -> Decomposition | None:
+def find_decomposition(op: OpOverload | HigherOrderOperator) -> Decomposition | None:
+    if isinstance(op, HigherOrderOperator):
+        return find_own(op)
     if op._schema.is_mutable:
         return None
     found = find_own(op) or _from_pytorch().get(op) or for_each_member(op)

@@ -73,12 +73,6 @@ def _ends_passed(ends: Tensor, length: Any) -> Tensor:
     return _counts(ends.long(), length + 1)[:length].cumsum(0)
 
 
-@decomposition(aten.repeat_interleave.Tensor)
-def repeat_interleave(repeats: Tensor, output_size: Size | None = None) -> Tensor:
-    """Without `output_size`, the size depends on data and this is not reached."""
-    return _ends_passed(repeats.cumsum(0), output_size)
-
-
 @decomposition(aten._embedding_bag, aten._embedding_bag_forward_only)
 def embedding_bag(
     weight: Tensor,

@@ -8,6 +8,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from frit._torch.builder import Operand, UnsupportedError, Value
+from frit._torch.rules.masks import indices_by_axis, is_mask
 from frit._torch.rules.table import Argument, Call, aten, rule
 
 _COMBINE = {
@@ -33,18 +34,6 @@ def _is_empty(index: Operand) -> bool:
     return statically_known_true(index.example.numel() == 0)
 
 
-def _is_mask(index: Operand) -> bool:
-    return index.dtype in (torch.bool, torch.uint8)
-
-
-def _given_indices(indices: Sequence[Operand | None]) -> dict[int, Operand]:
-    """By the axis that each indexes."""
-    given = {axis: index for axis, index in enumerate(indices) if index is not None}
-    if any(map(_is_mask, given.values())):
-        raise UnsupportedError("with a mask")
-    return given
-
-
 @rule(aten.embedding)
 def embedding(call: Call, weight: Value, indices: Value, *_: Any, **__: Any) -> Value:
     return call("index", weight, indices, negative="error")
@@ -65,7 +54,7 @@ def gather(call: Call, x: Operand, dim: int, index: Operand, sparse_grad: bool =
 
 @rule(aten.index.Tensor, aten._unsafe_index)
 def index(call: Call, x: Value, indices: Sequence[Operand | None]) -> Value:
-    given = _given_indices(indices)
+    given = indices_by_axis(call, indices)
     return call("index", x, *given.values(), axes=list(given))
 
 
@@ -79,13 +68,13 @@ def index_put(
 ) -> Value:
     first, *others = indices
     combine = _combine(call, "add") if accumulate else None
-    if first and _is_mask(first) and not others and values.rank <= x.rank - first.rank:
+    if first and is_mask(first) and not others and values.rank <= x.rank - first.rank:
         mask = call("unsqueeze", call.cast(first, torch.bool), axes=range(first.rank, x.rank))
         written = call.promoted(combine, x, values) if combine else call.cast(values)
         return call("select", mask, written, x)
     if values.dtype != x.dtype and values.rank > 0:
         raise UnsupportedError("with values of another type")
-    given = _given_indices(indices)
+    given = indices_by_axis(call, indices)
     operands = x, call.cast(values), *given.values()
     return call("set_index", *operands, axes=list(given), combine=combine)
 

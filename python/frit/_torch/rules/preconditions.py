@@ -13,6 +13,7 @@ from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from frit._torch.builder import Operand, UnsupportedError, Value
+from frit._torch.computed import define
 from frit._torch.rules.table import Argument, Call, aten
 
 Precondition = Callable[..., Sequence[Any]]
@@ -91,11 +92,14 @@ def _positions(call: Call, x: Operand, indices: Operand, *rest: Any) -> Sequence
 
 
 @_precondition(aten.repeat_interleave.Tensor)
-def _repeats(call: Call, repeats: Operand, **_: Any) -> Sequence[Any]:
+def _repeats(call: Call, repeats: Operand, output_size: Any = None) -> Sequence[Any]:
+    repeats = _not_negative(call, repeats, "a repeat")
     total = call("sum", call.cast(repeats, torch.int64))
-    is_complete = _compare(call, "eq", total, call.result.shape[0])
-    repeats = _required(call, repeats, is_complete, "the repeats must add up to output_size")
-    return [_not_negative(call, repeats, "a repeat")]
+    if output_size is None:
+        define(call.builder, call.result.shape[0], total)
+        return [repeats]
+    is_complete = _compare(call, "eq", total, output_size)
+    return [_required(call, repeats, is_complete, "the repeats must add up to output_size")]
 
 
 @_precondition(aten._embedding_bag, aten._embedding_bag_forward_only)

@@ -6,10 +6,11 @@ and shape that PyTorch expects. A rule that only converts or expands thus return
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import torch
-from torch._ops import OpOverload
+from torch import fx
+from torch._ops import HigherOrderOperator, OpOverload
 
 from frit._torch.builder import Builder, Number, Operand, Value
 
@@ -23,6 +24,18 @@ R = TypeVar("R", bound=Rule)
 _RULES: dict[object, Rule] = {}
 
 
+class Subgraph(Protocol):
+    """What a rule is given for a graph among the arguments, such as a branch of `torch.cond`."""
+
+    module: fx.GraphModule
+
+    @property
+    def is_random(self) -> bool: ...
+
+    def __call__(self, *arguments: Any) -> list[Value | None]:
+        """Applies its ops. A number among its results comes as a tensor of rank 0."""
+
+
 def rule(*ops: object) -> Callable[[R], R]:
     """Registers a function for ATen overloads, or for packets of them."""
 
@@ -34,6 +47,8 @@ def rule(*ops: object) -> Callable[[R], R]:
 
 
 def find_rule(op: object) -> Rule | None:
+    if isinstance(op, HigherOrderOperator):
+        return _RULES.get(op)
     if not isinstance(op, OpOverload) or op._schema.is_mutable:
         return None
     return _RULES.get(op) or _RULES.get(op.overloadpacket)
