@@ -11,6 +11,7 @@
 #include "ops/determinant.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/fourier.hpp"
+#include "ops/grouped_product.hpp"
 #include "ops/indexing.hpp"
 #include "ops/normalization.hpp"
 #include "ops/quantization.hpp"
@@ -487,6 +488,7 @@ std::vector<OpEntry> signal_rows() {
 std::vector<OpEntry> contraction_rows() {
   return {
     ROW("matmul",    2, 3, ("dtype"), matmul(c[0], c[1], c.optional_operand(2), result_dtype(c))),
+    ROW("grouped_matmul", 3, 3, (), grouped_matmul(c[0], c[1], c[2])),
     ROW("attention", 3, 4, ("causal", "scale", "soft_cap", "statistics"), build_attention(c)),
     ROW("attention_gradients", 6, 7, ("causal", "scale", "soft_cap"), build_attention_gradients(c)),
     ROW("conv",      2, 3, ("stride", "dilation", "before", "after", "groups", "dtype"),

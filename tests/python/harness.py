@@ -113,7 +113,9 @@ def _assert_values(name, got, want, rtol=0.0, atol=0.0, close=False, zero_sign=F
     if got.dtype == torch.bool:  # True stored as anything but 1 is wrong.
         got, want = got.view(torch.uint8), want.view(torch.uint8)
     if close:
-        rtol = atol = TOLERANCE.get(got.dtype, 0.0)
+        rtol = atol = TOLERANCE.get(got.dtype.to_real(), 0.0)
+    if got.is_complex():
+        got, want = (torch.view_as_real(each.resolve_conj()) for each in (got, want))
     if got.is_floating_point():
         got, want = got.double(), want.double()
     else:
@@ -144,7 +146,10 @@ def copy_arguments(arguments):
 
     def copy_of(tensor):
         base = storages.setdefault(tensor.untyped_storage().data_ptr(), storage(tensor).clone())
+        base = base if base.dtype == tensor.dtype else base.view(tensor.dtype)
         view = base.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+        view = view.conj() if tensor.is_conj() else view
+        view = torch._neg_view(view) if tensor.is_neg() else view
         return copies.setdefault(id(tensor), view if tensor._is_view() else view.detach())
 
     return pytree.tree_map_only(torch.Tensor, copy_of, arguments)

@@ -37,6 +37,7 @@ TYPES = {
     "bf16": torch.bfloat16,
     "f16": torch.float16,
     "f64": torch.float64,
+    "c64": torch.complex64,
     "i64": torch.int64,
     "bool": torch.bool,
 }

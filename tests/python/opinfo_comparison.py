@@ -49,8 +49,7 @@ def assert_same_values(entry, arguments, ours, eager):
         try:
             torch.testing.assert_close(our, eagers, equal_nan=True)
         except AssertionError:
-            is_narrow = torch.is_tensor(our) and our.is_floating_point() and our.element_size() < 8
-            if not is_narrow:
+            if not torch.is_tensor(our) or _wide_type(our.dtype) == our.dtype:
                 raise
             precise = run_eagerly(entry.op, pytree.tree_map(_widen, arguments))
             _assert_as_precise(our, eagers, _leaves(precise)[position])
@@ -59,7 +58,7 @@ def assert_same_values(entry, arguments, ours, eager):
 def _assert_as_precise(got, eager, precise):
     """The default tolerance, around f64's value, grows by eager's own worst error in the tensor."""
     rtol, atol = default_tolerances(got)
-    got, eager, precise = got.double(), eager.double(), precise.double()
+    got, eager, precise = (each.to(_wide_type(each.dtype)) for each in (got, eager, precise))
     eager_error = (eager - precise).abs().nan_to_num(nan=0.0, posinf=0.0).max().item()
     got = torch.where((got == eager) | (got.isnan() & eager.isnan()), precise, got)
     torch.testing.assert_close(got, precise, rtol=rtol, atol=atol + eager_error, equal_nan=True)
@@ -84,7 +83,11 @@ def _form(tensor):
 
 
 def _widen(value):
-    if isinstance(value, torch.dtype) and value.is_floating_point:
-        return torch.float64
-    is_number = isinstance(value, torch.Tensor) and value.is_floating_point()
-    return value.double() if is_number else value
+    if isinstance(value, torch.dtype):
+        return _wide_type(value)
+    return value.to(_wide_type(value.dtype)) if isinstance(value, torch.Tensor) else value
+
+
+def _wide_type(dtype):
+    is_inexact = dtype.is_floating_point or dtype.is_complex
+    return torch.promote_types(dtype, torch.float64) if is_inexact else dtype

@@ -10,8 +10,6 @@ EXCLUDED = {
         linalg.(cholesky.*|cond|det|eig.*|householder_product|inv.*|ldl_.*|lstsq.*|lu.*|pinv.*)
         linalg.(matrix_(norm|power|rank.*|sqrth)|norm.*|polar|qr|slogdet|solve.*|svd.*|tensor.*)
     """,
-    "FFT": r"fft.i?[hr]?fft[2n]? i?stft",
-    "complex numbers": "cdouble cfloat chalf complex polar",
     "sparse tensors": r"sparse\..* to_sparse",
     "sizes that depend on data": """
         __getitem__ argwhere bincount masked_select nonzero repeat_interleave unique.*

@@ -38,8 +38,8 @@ def test_without_fallback_the_error_names_every_op():
 
 
 def test_the_reason_is_given_for_an_op_that_frit_has():
-    with pytest.raises(BackendCompilerFailed, match=r"aten.mul.Tensor \(.*: on torch.complex64\)"):
-        compiled(lambda x: x * 2)(torch.ones(3, dtype=torch.complex64))
+    with pytest.raises(BackendCompilerFailed, match=r"aten.clone.default \(.*: on meta\)"):
+        compiled(torch.clone)(torch.ones(3, device="meta"))
 
 
 @quiet

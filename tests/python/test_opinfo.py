@@ -11,8 +11,8 @@ from opinfo_comparison import Run, assert_same_layout, assert_same_values
 from opinfo_exclusions import is_excluded
 
 CORE_OPS_LEFT_TO_PYTORCH = {
-    # FFT, and sizes that depend on data.
-    *("_fft_c2r", "_fft_r2c", "nonzero"),
+    # Its size depends on data.
+    "nonzero",
     # These only read a number or a layout, or make a view.
     *("_local_scalar_dense", "as_strided", "sym_is_contiguous", "sym_numel", "sym_size"),
     *("sym_storage_offset", "sym_stride"),
@@ -52,7 +52,6 @@ def test_an_entry_matches_eager(name, type_name):
     ("name", "verdict", "cause"),
     [
         ("linalg.qr", "refused", "qr"),
-        ("fft.rfft", "refused", "fft"),
         ("equal", "untraced", "equal"),
         ("empty_like", "unvalued", ""),
     ],

@@ -17,7 +17,7 @@ from frit._torch.casts import prepare_cast
 from frit._torch.sizes import Sizes, Symbolic
 from frit._torch.tensors import FRIT_DTYPES, TORCH_DTYPES
 
-Number = bool | int | float | torch.SymBool | torch.SymInt | torch.SymFloat
+Number = bool | int | float | complex | torch.SymBool | torch.SymInt | torch.SymFloat
 
 _INT64_END = 1 << 63
 _SCALAR_INPUT_DTYPES = {torch.float32, torch.float64} | {
@@ -86,8 +86,13 @@ class Builder:
         else:
             layout = self.sizes.shape(example), self.sizes.strides(example)
             handle = self.graph.input(node.name, FRIT_DTYPES[example.dtype], *layout)
-        operand = self.inputs[node] = Operand(handle, example.dtype, example)
-        return operand
+        stored = self.inputs[node] = Value(handle, example.dtype)
+        return Operand(self._with_lazy_signs(stored, example).handle, example.dtype, example)
+
+    def add_update(self, name: str, target: fx.Node, values: Operand) -> None:
+        """Writes `values`, which have the layout of the input `target`, to its memory."""
+        stored = self._with_lazy_signs(values, values.example)
+        self.graph.update(name, stored.handle, self.inputs[target].handle)
 
     def constant(self, tensor: torch.Tensor) -> Value:
         """A copy of a real tensor."""
@@ -194,6 +199,11 @@ class Builder:
         finally:
             self.graph.set_label(self._label)
 
+    def _with_lazy_signs(self, x: Value, example: torch.Tensor) -> Value:
+        """From the numbers in the memory of `example` to its values, or the other way round."""
+        conjugated = self.apply("conj", x)[0] if example.is_conj() else x
+        return self.apply("neg", conjugated)[0] if example.is_neg() else conjugated
+
     def _number(self, number: Number) -> Value:
         """The exact value, as a tensor of rank 0."""
         if isinstance(number, Symbolic):
@@ -209,6 +219,8 @@ class Builder:
             return self.apply("full", value=number, dtype=torch.int64)[0]
         if isinstance(number, float):
             return self.apply("full", value=number, dtype=torch.float64)[0]
+        if isinstance(number, complex):
+            return self.apply("complex", self._number(number.real), self._number(number.imag))[0]
         raise UnsupportedError(f"on a {type(number).__name__}")
 
     def _number_input(self, expression: sympy.Basic, dtype: torch.dtype) -> Value:
@@ -227,6 +239,8 @@ class Builder:
             return [self._attribute(item) for item in value]
         if isinstance(value, int | torch.SymInt):
             return self.sizes.convert(value)
+        if isinstance(value, complex):
+            raise UnsupportedError("a setting is complex")
         if isinstance(value, torch.SymFloat | torch.SymBool):
             raise UnsupportedError("a setting is only known at run time")
         return value

@@ -18,7 +18,7 @@ from frit._torch.builder import Seed
 from frit._torch.region import Region
 from frit._torch.sizes import Symbolic, symbol_behind, unbacked_symbols
 from frit._torch.source import Source, formula
-from frit._torch.tensors import refusal
+from frit._torch.tensors import refusal, with_lazy_signs
 
 
 def host_source(
@@ -61,12 +61,16 @@ class _Host:
             if refusal(example) is None and _makes_tensor(node) and example.dim() > 0:
                 strides = tuple(map(self._number, example.stride()))
                 self._values[node] = self._graph.call_function(_with_strides, (copy, strides))
+            if nodes.is_gradient_input(node) or (_makes_tensor(node) and example.is_complex()):
+                self._match_lazy_signs(node)
 
     def add_region(self, region: Region, name: str) -> None:
         arguments = [self._argument(argument) for argument in region.arguments]
         results = self._graph.call_module(name, tuple(arguments))
         for position, node in enumerate(region.outputs):
             self._values[node] = self._graph.call_function(operator.getitem, (results, position))
+            if nodes.example(node).is_conj() or nodes.example(node).is_neg():
+                self._match_lazy_signs(node)
         for position, symbol in enumerate(region.reported_symbols, len(region.outputs)):
             held = self._graph.call_function(operator.getitem, (results, position))
             self._symbols[symbol] = self._graph.call_method("item", (held,))
@@ -76,6 +80,11 @@ class _Host:
     def source(self, module: fx.GraphModule) -> Source:
         formulas = {name: text for text, name in self._formulas.items()}
         return Source.of(self._graph, module, formulas)
+
+    def _match_lazy_signs(self, node: fx.Node) -> None:
+        """For a tensor that may be conjugated or negated lazily where its example is not."""
+        bits = nodes.example(node).is_conj(), nodes.example(node).is_neg()
+        self._values[node] = self._graph.call_function(with_lazy_signs, (self._values[node], *bits))
 
     def _argument(self, argument: fx.Node | sympy.Basic | Seed) -> Any:
         if isinstance(argument, Seed):

@@ -112,6 +112,11 @@ def is_backward(node: fx.Node) -> bool:
     return node.meta.get("partitioner_tag") == "is_backward"
 
 
+def is_gradient_input(node: fx.Node) -> bool:
+    """Whether it is the gradient of a result, which a backward graph takes."""
+    return node.op == "placeholder" and node.name.startswith("tangents")
+
+
 def is_number(node: fx.Node) -> bool:
     return isinstance(example(node), Symbolic | int | float)
 
@@ -139,9 +144,10 @@ def is_view(node: fx.Node) -> bool:
     """Whether the result shares the memory of the first argument."""
     if node.target is operator.getitem:
         return is_view(source(node))
-    return isinstance(node.target, OpOverload) and (
-        node.target.is_view or node.target.overloadpacket in _UNDECLARED_VIEWS
-    )
+    if not isinstance(node.target, OpOverload):
+        return False
+    is_viewing = node.target.is_view or node.target.overloadpacket in _UNDECLARED_VIEWS
+    return is_viewing and isinstance(node.args[0], fx.Node)  # Gradients conjugate numbers too.
 
 
 def is_portable_view(node: fx.Node) -> bool:
@@ -151,7 +157,8 @@ def is_portable_view(node: fx.Node) -> bool:
     if not is_view(node) or find_rule(node.target) is None:
         return False
     tensors = tensors_in([example(source(node)), example(node)])
-    return not any(map(refusal, tensors)) and len({t.dtype.itemsize for t in tensors}) == 1
+    is_regrouping = node.target is aten.view.dtype and len({t.itemsize for t in tensors}) > 1
+    return not (is_regrouping or any(map(refusal, tensors)))
 
 
 def mutates(node: fx.Node) -> bool:

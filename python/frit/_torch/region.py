@@ -123,7 +123,7 @@ class Region:
     def _add_update(self, node: fx.Node) -> None:
         target, values = self._arguments_of(node, self._operand_of)[0][:2]
         result: Operand = self._builder.conform(values, target.example)
-        self._builder.graph.update(node.name, result.handle, target.handle)
+        self._builder.add_update(node.name, nodes.source(node), result)
         self._operands[node] = result
         self.updates.append(node)
         self.members[node] = None

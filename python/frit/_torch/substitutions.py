@@ -9,6 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor, fx
 from torch._prims_common import suggest_memory_format
 
+from frit._torch import whole_layers
+from frit._torch.padded_encoders import zero_padded_positions
 from frit._torch.resizing import (
     KERNEL_NAMES,
     correct_interpolation,
@@ -37,6 +39,12 @@ def _correct_pad(
     return traced if input.is_contiguous() or any(amount != 0 for amount in pad) else input.clone()
 
 
+def _correct_attention(traced: Any, *args: Any, need_weights: bool = True, **_: Any) -> Any:
+    """Tracing gives an empty tensor for weights that are not needed, and eager mode None."""
+    is_needed = args[10] if len(args) > 10 else need_weights
+    return traced if is_needed else (traced[0], None)
+
+
 def _stand_in(function: Callable[..., Tensor], correction: Correction) -> Callable[..., Tensor]:
     def corrected(*args: Any, **kwargs: Any) -> Tensor:
         # Some of ATen's overloads say `self` where the other spellings say `input`.
@@ -62,12 +70,14 @@ _CORRECTIONS: dict[Callable[..., Tensor], Correction] = {
     F.upsample: correct_interpolation,
     F.upsample_bilinear: correct_upsample_bilinear,
     F.upsample_nearest: correct_interpolation,
+    **_in_every_spelling("_native_multi_head_attention", _correct_attention),
     **_in_every_spelling("batch_norm", _correct_batch_norm),
     **_in_every_spelling("pad", _correct_pad),
 }
 for _kernel in KERNEL_NAMES:
     _CORRECTIONS |= _in_every_spelling(_kernel, functools.partial(correct_kernel, _kernel))
 _STAND_INS = {function: _stand_in(function, each) for function, each in _CORRECTIONS.items()}
+_STAND_INS |= whole_layers.STAND_INS
 
 
 def substitute_functions(module: fx.GraphModule) -> fx.GraphModule:
@@ -78,6 +88,7 @@ def substitute_functions(module: fx.GraphModule) -> fx.GraphModule:
         for node in part.graph.nodes:
             if node.op == "call_function" and node.target in _STAND_INS:
                 node.target = _STAND_INS[node.target]
+        zero_padded_positions(part.graph)
         keep_written_layouts(part.graph)
         part.recompile()
     return module

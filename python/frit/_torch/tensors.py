@@ -10,11 +10,11 @@ from torch._C._dynamo.guards import _empty_strided_cpu  # type: ignore[attr-defi
 from frit import _native
 from frit._torch.pool import StoragePool
 
-# PyTorch keeps the ops on complex, quantized, raw and sub-byte tensors.
+# PyTorch keeps the ops on quantized, raw and sub-byte tensors.
 TORCH_DTYPES: dict[_native.dtype, torch.dtype] = {
     element: getattr(torch, element.torch_name)
     for element in _native.dtype
-    if element.kind in ("bool", "signed", "unsigned", "float")
+    if element.kind in ("bool", "signed", "unsigned", "float", "complex")
     and element.bits >= 8
     and not element.name.endswith("in8")
 }
@@ -39,6 +39,20 @@ CPU_FRAMEWORK = _native.Framework(
 )
 
 
+def with_lazy_signs(
+    tensor: torch.Tensor | None, is_conj: bool, is_neg: bool
+) -> torch.Tensor | None:
+    """The same values, in a tensor whose bits for conjugation and negation are as given.
+
+    With such a bit, a tensor's values are the conjugates or the negatives of those in its memory.
+    """
+    if tensor is None or (tensor.is_conj() == is_conj and tensor.is_neg() == is_neg):
+        return tensor
+    copy = tensor.new_empty_strided(tensor.shape, tensor.stride())
+    copy = copy.conj() if is_conj else copy
+    return (torch._neg_view(copy) if is_neg else copy).copy_(tensor)
+
+
 def refusal(tensor: torch.Tensor) -> str | None:
     """Why Frit cannot take `tensor`, or None if it can."""
     if tensor.device.type not in ("cpu", "cuda"):
@@ -47,6 +61,4 @@ def refusal(tensor: torch.Tensor) -> str | None:
         return f"on {tensor.dtype}"
     if tensor.layout != torch.strided:
         return f"on {tensor.layout}"
-    if tensor.is_neg():
-        return "on a negated view"
     return None

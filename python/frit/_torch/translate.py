@@ -14,14 +14,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from frit import Error
 from frit._torch.builder import Builder, Operand, UnsupportedError, Value
 from frit._torch.computed import define, with_shape_of
-from frit._torch.decompositions import find_decomposition
-from frit._torch.rules import Call, find_precondition, find_rule
+from frit._torch.decompositions import find_decomposition, find_pytorchs_decomposition
+from frit._torch.rules import Call, find_complex_rule, find_precondition, find_rule
 from frit._torch.tensors import refusal
 
 
 def is_translatable(op: object) -> bool:
     """Whether `translate` is worth trying."""
-    return isinstance(op, OpOverload | HigherOrderOperator) and bool(find_rule(op) or find_decomposition(op))
+    return bool(find_rule(op) or (isinstance(op, OpOverload) and find_decomposition(op)))
 
 
 def tensors_in(tree: Any) -> list[torch.Tensor]:
@@ -42,14 +42,15 @@ def translate(
     Among several results, one that Frit cannot make is None.
     """
     require_supported(tensors_in(example)[:1])
+    is_complex = isinstance(op, OpOverload) and _has_complex_tensor((args, kwargs, example))
     if isinstance(op, OpOverload) and (precondition := find_precondition(op)):
         args = precondition(Call(builder, example), *args, **kwargs)
-    if rule := find_rule(op):
+    if rule := (find_complex_rule if is_complex else find_rule)(op):
         result = rule(Call(builder, example), *args, **kwargs)
-    elif decomposition := find_decomposition(op):
+    elif decomposition := (find_pytorchs_decomposition if is_complex else find_decomposition)(op):
         result = _Decomposer(builder).run(decomposition, args, kwargs, example)
     else:
-        raise UnsupportedError(f"it needs {op}")
+        raise UnsupportedError(f"it needs {op}" + " for complex numbers" * is_complex)
     return fit(builder, result, example, is_exact=_may_size_by_data(op))
 
 
@@ -70,6 +71,11 @@ def fit(builder: Builder, given: Any, example: Any, is_exact: bool = False) -> A
     if isinstance(given, Value) and (is_exact or builder.sizes.has_undefined(example)):
         given = with_shape_of(builder, given, example)
     return builder.conform(given, example)
+
+
+def _has_complex_tensor(tree: Any) -> bool:
+    leaves = pytree.tree_leaves(tree)
+    return any(isinstance(x, Operand | torch.Tensor) and x.dtype.is_complex for x in leaves)
 
 
 def _may_size_by_data(op: OpOverload | HigherOrderOperator) -> bool:

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
-from torch._ops import HigherOrderOperator, OpOverload
+from torch._ops import OpOverload
 
 from frit._torch.decompositions import (  # noqa: F401 (importing a family fills the table)
     fused,
@@ -29,12 +29,16 @@ _ALSO_FROM_PYTORCH = """
 """
 
 
-def find_decomposition(op: OpOverload | HigherOrderOperator) -> Decomposition | None:
-    if isinstance(op, HigherOrderOperator):
-        return find_own(op)
+def find_decomposition(op: OpOverload) -> Decomposition | None:
+    own = None if op._schema.is_mutable else find_own(op)
+    return own or find_pytorchs_decomposition(op)
+
+
+def find_pytorchs_decomposition(op: OpOverload) -> Decomposition | None:
+    """Unlike Frit's own, these serve complex tensors too."""
     if op._schema.is_mutable:
         return None
-    found = find_own(op) or _from_pytorch().get(op) or for_each_member(op)
+    found = _from_pytorch().get(op) or for_each_member(op)
     return found or (op.decompose if op._can_decompose() else None)
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
 
 from frit._torch.builder import UnsupportedError
 from frit._torch.sizes import Size
@@ -31,8 +32,8 @@ def decomposition(*ops: object) -> Callable[[D], D]:
     return register
 
 
-def find_own(op: object) -> Decomposition | None:
-    return _DECOMPOSITIONS.get(op) or _DECOMPOSITIONS.get(getattr(op, "overloadpacket", None))
+def find_own(op: OpOverload) -> Decomposition | None:
+    return _DECOMPOSITIONS.get(op) or _DECOMPOSITIONS.get(op.overloadpacket)
 
 
 def widened(x: Tensor) -> Tensor:

@@ -6,6 +6,8 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     contractions,
     control,
     creation,
+    experts,
+    fourier,
     gradients,
     indexing,
     masks,
@@ -13,11 +15,14 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     ordering,
     pointwise,
     random,
+    recurrent,
     reductions,
     sampling,
+    transformer,
     views,
 )
+from frit._torch.rules.complex_numbers import find_complex_rule
 from frit._torch.rules.preconditions import find_precondition
 from frit._torch.rules.table import Call, find_rule
 
-__all__ = ["Call", "find_precondition", "find_rule"]
+__all__ = ["Call", "find_complex_rule", "find_precondition", "find_rule"]

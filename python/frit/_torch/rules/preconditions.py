@@ -112,7 +112,7 @@ def _offsets(call: Call, weight: Any, indices: Any, offsets: Operand, *rest: Any
 @_precondition(aten.div, aten.floor_divide, aten.remainder, aten.fmod)
 def _divisor(call: Call, a: Any, b: Any, **_: Any) -> Sequence[Any]:
     """On a GPU, eager mode divides integers by zero without an error."""
-    if call.dtype.is_floating_point or call.result.device.type != "cpu":
+    if call.dtype.is_floating_point or call.dtype.is_complex or call.result.device.type != "cpu":
         return a, b
     if isinstance(b, int) or (isinstance(b, torch.SymInt) and statically_known_true(b > 0)):
         return a, b  # A constant has been tried out in eager mode.

@@ -22,6 +22,11 @@ Rule = Callable[..., Any]
 R = TypeVar("R", bound=Rule)
 
 _RULES: dict[object, Rule] = {}
+_COMPUTE_DTYPES = {
+    torch.float16: torch.float32,
+    torch.bfloat16: torch.float32,
+    torch.complex32: torch.complex64,
+}
 
 
 class Subgraph(Protocol):
@@ -37,7 +42,7 @@ class Subgraph(Protocol):
 
 
 def rule(*ops: object) -> Callable[[R], R]:
-    """Registers a function for ATen overloads, or for packets of them."""
+    """Registers a function for overloads, packets of them, or the names of other libraries' ops."""
 
     def register(function: R) -> R:
         _RULES.update(dict.fromkeys(ops, function))
@@ -51,7 +56,7 @@ def find_rule(op: object) -> Rule | None:
         return _RULES.get(op)
     if not isinstance(op, OpOverload) or op._schema.is_mutable:
         return None
-    return _RULES.get(op) or _RULES.get(op.overloadpacket)
+    return _RULES.get(op) or _RULES.get(op.overloadpacket) or _RULES.get(op.name())
 
 
 class Call:
@@ -78,7 +83,7 @@ class Call:
     @property
     def compute_dtype(self) -> torch.dtype:
         """The type of eager's intermediate values."""
-        return torch.float32 if self.dtype in (torch.float16, torch.bfloat16) else self.dtype
+        return _COMPUTE_DTYPES.get(self.dtype, self.dtype)
 
     def cast(self, x: Argument, dtype: torch.dtype | None = None) -> Value:
         """`x` in `dtype`, or in the type of the result."""
@@ -108,4 +113,4 @@ def promoting(op: str) -> Rule:
 
 def is_constant(x: Argument, number: int) -> bool:
     """Whether `x` is that number in every call."""
-    return isinstance(x, int | float) and x == number
+    return isinstance(x, int | float | complex) and x == number

@@ -26,7 +26,9 @@ def reshape(call: Call, x: Value, *_: Any) -> Value:
 def bitcast(call: Call, x: Value, dtype: torch.dtype) -> Value:
     if torch.bool in (x.dtype, dtype):
         return x  # The only valid bytes are 0 and 1, which a cast keeps.
-    return call("bitcast", x, dtype=dtype)
+    return call(
+        "reinterpret" if x.dtype.is_complex or dtype.is_complex else "bitcast", x, dtype=dtype
+    )
 
 
 @rule(prims.broadcast_in_dim)
