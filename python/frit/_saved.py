@@ -10,6 +10,7 @@ import numpy as np
 from frit import _native
 from frit._errors import Error
 from frit._exchange import is_on_gpu, numpy_from_dlpack
+from frit._exported import Source, exported_graph, first_bytes
 from frit._graph import Graph
 from frit._mappings import file_mappings
 from frit._options import Options, native_options
@@ -17,7 +18,7 @@ from frit._tensor import borrow
 
 
 def save(
-    graph: Graph,
+    graph: "Graph | Source",
     path: str | os.PathLike[str],
     *,
     frozen: Mapping[str, Any] | None = None,
@@ -25,15 +26,29 @@ def save(
 ) -> None:
     """Compiles `graph` for `target`, or else for the host, into a file that `load` reads.
 
-    The arguments are those of `Executable`. A frozen input is saved as a constant, and so is no
-    input of what is loaded.
+    `graph` may also be a program from `torch.export`, or the path of a `.pt2` file. The other
+    arguments are those of `Executable`. A frozen input is saved as a constant, and so is no input
+    of what is loaded.
     """
     settings = native_options(**options)
     for name, array in (frozen or {}).items():
         settings.freeze(name, borrow(array, f"input {name!r}"))
     if frozen and Path(path).is_file():
         _require_not_mapped(path, frozen)
+    if not isinstance(graph, Graph):
+        graph = _read_exported(graph, path, options)
     _native.Executable.save(graph._handle, os.fsencode(path), settings)
+
+
+def _read_exported(source: Source, output: str | os.PathLike[str], options: Options) -> Graph:
+    if isinstance(source, str | os.PathLike):
+        if not Path(source).exists():
+            raise Error(f"cannot read {os.fspath(source)}: there is no such file")
+        if Path(output).exists() and Path(output).samefile(source):
+            raise Error(f"cannot write {os.fspath(output)}: it would replace the program")
+    if graph := exported_graph(source, options):
+        return graph
+    raise Error(f"{source} is no .pt2 file; frit.Graph.load reads ONNX models and the text form")
 
 
 def _require_not_mapped(path: str | os.PathLike[str], arrays: Mapping[str, Any]) -> None:
@@ -48,8 +63,5 @@ def _require_not_mapped(path: str | os.PathLike[str], arrays: Mapping[str, Any])
 
 
 def is_saved(path: str | os.PathLike[str]) -> bool:
-    if not Path(path).is_file():  # A pipe would lose its first bytes.
-        return False
-    with Path(path).open("rb") as file:
-        start = file.read(len(_native.SAVED_MAGIC))
+    start = first_bytes(path, len(_native.SAVED_MAGIC))
     return bool(start) and _native.SAVED_MAGIC.startswith(start)

@@ -224,3 +224,72 @@ def test_weights_from_a_safetensors_file_are_packed_and_watched(tmp_path, monkey
         model[0].weight.data.neg_()
     in_memory, from_file, thawed = (launcher.held_bytes for launcher in launchers)
     assert from_file == in_memory > thawed
+
+
+def hold_the_state_dict(model):
+    return model.state_dict()
+
+
+def move_into_numpy(model):
+    for weight in model.parameters():
+        weight.data = torch.from_numpy(weight.detach().numpy().copy())
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(
+    ("prepare", "cause"),
+    [
+        (hold_the_state_dict, "other tensors have the weights' memory too"),
+        (nn.Module.share_memory, "the weights are in shared memory"),
+        (move_into_numpy, "the weights are in memory that PyTorch does not own"),
+    ],
+)
+def test_it_says_why_no_weight_can_be_watched(prepare, cause):
+    model = nn.Linear(24, 40)
+    _kept = prepare(model)
+    candidate = compiled(model, freeze=True)
+    with pytest.warns(UserWarning, match=f"freeze froze nothing, since {cause}"):
+        check_frozen(candidate, model)
+    check_frozen(candidate, model)  # A second warning would be an error.
+
+
+def test_it_says_that_gradients_are_on():
+    model, x = nn.Linear(24, 40), torch.randn(9, 24)
+    with pytest.warns(UserWarning, match="froze nothing, since gradients are on"):
+        torch.testing.assert_close(compiled(model, freeze=True)(x), model(x))
+    check_frozen(compiled(model, freeze=True), model)
+    torch.testing.assert_close(compiled(model.requires_grad_(False), freeze=True)(x), model(x))
+
+
+def test_it_says_that_plain_tensors_are_no_weights():
+    weight, x = whole(24, 40), whole(9, 24)
+    with pytest.warns(UserWarning, match="froze nothing, since the function reads no parameter"):
+        assert torch.equal(compiled(lambda x: x @ weight, freeze=True)(x), x @ weight)
+
+
+@torch.no_grad()
+def test_it_says_that_the_weights_are_written_or_left_to_pytorch():
+    model = nn.Linear(4, 4, bias=False)
+    with pytest.warns(UserWarning, match="froze nothing, since the model writes its weights"):
+        compiled(lambda x: x @ model.weight.mul_(2), freeze=True)(torch.ones(4))
+    with pytest.warns(UserWarning) as caught:
+        compiled(lambda x: x @ model.weight.inverse(), fallback=True, freeze=True)(torch.ones(4))
+    assert "froze nothing, since only ops that PyTorch runs" in str(caught[-1].message)
+
+
+@torch.no_grad()
+def test_parts_without_weights_between_graph_breaks_give_no_warning(kernels):
+    model = nn.Linear(24, 40)
+
+    def doubled(x):
+        x = x * 2
+        torch._dynamo.graph_break()
+        return x + 1
+
+    def function(x):
+        y = model(doubled(x - 1))
+        torch._dynamo.graph_break()
+        return y.relu()
+
+    check_frozen(compiled(function, fullgraph=False, freeze=True), function)
+    assert len(kernels()) == 5

@@ -39,6 +39,7 @@ _OPS = {
     functions.BitwiseFn_bitwise_or: "or",
 }
 _DIVISIONS = {
+    sympy.Mod: "mod",
     functions.FloorDiv: "floor_div",
     functions.CleanDiv: "floor_div",
     functions.Mod: "mod",
@@ -47,6 +48,8 @@ _DIVISIONS = {
     functions.FloatTrueDiv: "div",
 }
 _ROUNDINGS = {
+    sympy.floor: "floor",
+    sympy.ceiling: "ceil",
     functions.TruncToInt: "trunc",
     functions.FloorToInt: "floor",
     functions.CeilToInt: "ceil",

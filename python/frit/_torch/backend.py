@@ -29,6 +29,7 @@ from frit._torch.partition import Partition, untranslated
 from frit._torch.safeguards import Safeguards
 from frit._torch.statistics import widen_statistics
 from frit._torch.substitutions import substitute_functions
+from frit._torch.unfrozen import check_freezable
 
 
 def compile_graph(
@@ -46,6 +47,8 @@ def compile_graph(
     # These refuse an unknown engine or mode now, not at the first call.
     settings.to_native()
     Engine(settings.engine or "cpu")
+    if settings.freeze:
+        check_freezable(module, any(map(_is_weight, example_inputs)))
     move_out_of_files(filter(_is_misaligned_weight, example_inputs))
     return _Compiler(module, settings).compile(example_inputs)
 

@@ -97,7 +97,8 @@ class Builder:
     def constant(self, tensor: torch.Tensor) -> Value:
         """A copy of a real tensor."""
         with _disable_current_modes():
-            capsule = torch.to_dlpack(tensor.detach().cpu())  # type: ignore[attr-defined]
+            elements = tensor.detach().cpu().resolve_conj().resolve_neg()
+            capsule = elements.__dlpack__(max_version=(1, 0))
         return Value(_native.Tensor.borrow(capsule, False).add_constant(self.graph), tensor.dtype)
 
     @contextlib.contextmanager
@@ -121,13 +122,10 @@ class Builder:
             self._loop_seed = outer
 
     def seed(self) -> Value:
-        if self._loop_seed is not None:
-            return self._loop_seed
         seed = Seed(self._device)
         if seed not in self.inputs:
-            handle = self.graph.input("#seed", FRIT_DTYPES[torch.int64], [], [])
-            self.inputs[seed] = Value(handle, torch.int64)
-        return self.inputs[seed]
+            self.inputs[seed] = self._new_seed()
+        return self._loop_seed or self.inputs[seed]
 
     def new_random_key(self) -> Value:
         """One that differs from call to call, and from every other of this graph."""
@@ -198,6 +196,9 @@ class Builder:
             yield
         finally:
             self.graph.set_label(self._label)
+
+    def _new_seed(self) -> Value:
+        return Value(self.graph.input("#seed", FRIT_DTYPES[torch.int64], [], []), torch.int64)
 
     def _with_lazy_signs(self, x: Value, example: torch.Tensor) -> Value:
         """From the numbers in the memory of `example` to its values, or the other way round."""

@@ -25,6 +25,15 @@ def describe_error(error: Exception) -> str:
     return text if isinstance(error, Error) else f"{type(error).__name__}: {text}"
 
 
+def describe_ops(fallbacks: Iterable[Fallback]) -> dict[str, str]:
+    """By the name of each op, a text that names its first use."""
+    descriptions: dict[str, str] = {}
+    for each in fallbacks:
+        details = f"{each.origin}: {each.reason}" if each.reason else each.origin
+        descriptions.setdefault(each.op, f"{each.op} ({details})")
+    return descriptions
+
+
 class Announcer:
     """Warns of the fallbacks of one function, or raises an error if `fallback` is off."""
 
@@ -33,11 +42,8 @@ class Announcer:
         self._named_ops: set[str] = set()
 
     def announce_ops(self, fallbacks: Sequence[Fallback]) -> None:
-        """Names each op once, with its first use."""
-        descriptions: dict[str, str] = {}
-        for each in fallbacks:
-            details = f"{each.origin}: {each.reason}" if each.reason else each.origin
-            descriptions.setdefault(each.op, f"{each.op} ({details})")
+        """Names each op once."""
+        descriptions = describe_ops(fallbacks)
         if descriptions and not self._allows_fallback:
             ops = ", ".join(descriptions.values())
             raise Error(f"fallback is off, and Frit cannot compile {ops}")

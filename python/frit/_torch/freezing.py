@@ -11,6 +11,7 @@ from torch._guards import TracingContext
 from frit._torch import nodes
 from frit._torch.linking import Boxed, Linker
 from frit._torch.memory import move_out_of_files
+from frit._torch.unfrozen import warn_of_nothing_frozen, why_unwatched
 from frit._torch.watching import LOCK, Watch, unwatched_view
 
 
@@ -20,12 +21,16 @@ def find_weights(module: fx.GraphModule) -> set[fx.Node]:
     assert metadata is not None
     inputs = module.graph.find_nodes(op="placeholder")
     candidates = [inputs[position] for position in metadata.static_input_indices]
+    has_weights = bool(candidates)
     candidates += module.graph.find_nodes(op="get_attr")
-    return {
+    weights = {
         node
         for node in candidates
         if _is_static(nodes.example(node)) and not any(_changes(user, node) for user in node.users)
     }
+    if has_weights and weights.isdisjoint(inputs):
+        warn_of_nothing_frozen("the model writes its weights, or their sizes are dynamic")
+    return weights
 
 
 def _is_static(example: Any) -> bool:
@@ -56,6 +61,8 @@ class FrozenGraph:
             else:
                 linker.compile(region, {})  # It need not wait for a call.
         self._inputs = {at: name for at, name in enumerate(graph.inputs) if name in read}
+        if not self._inputs and any(name in graph.weights for name in graph.inputs):
+            warn_of_nothing_frozen("only ops that PyTorch runs read the weights")
         # By the identities of the weights. An entry goes when one of them does.
         self._compiled: dict[tuple[int, ...], Boxed] = {}
 
@@ -93,6 +100,8 @@ class _ForWeights:
         self._positions, self._names = list(inputs), list(inputs.values())
         move_out_of_files(weights)  # There they cannot be watched.
         self._watch = Watch(weights)
+        if weights and not self._watch.positions:
+            warn_of_nothing_frozen(why_unwatched(weights))
         views = {self._names[at]: unwatched_view(weights[at]) for at in self._watch.positions}
         values = linker.graph.constants | views
         self._runners = {

@@ -21,9 +21,9 @@ from frit._torch.translated import TranslatedRegion
 class Region:
     """Its results are on `device`. On a GPU, it may read CPU tensors too."""
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, builder: Builder | None = None) -> None:
         self.device = device
-        self._builder = Builder(device)
+        self._builder = builder or Builder(device)
         self._operands: dict[fx.Node, Any] = {}
         self.members: dict[fx.Node, None] = {}  # What is computed here, in order.
         self.updates: list[fx.Node] = []
@@ -52,11 +52,15 @@ class Region:
         self._require_readable([nodes.example(used) for used in node.all_input_nodes])
         with self._builder.sizes.scope(keep=True):
             if nodes.is_portable_view(node):
-                self._operands[node] = self._translate(node, self._operand_of)
+                self._operands[node] = self._translate(node, self.operand_of)
             elif nodes.is_update(node):
                 self._add_update(node)
             else:
-                self._add_results(node, self._translate(node, self._operand_of))
+                self._add_results(node, self._translate(node, self.operand_of))
+
+    def bind(self, node: fx.Node, operand: Operand) -> None:
+        """Gives `node` a value of the builder's graph, so that it becomes no input."""
+        self._operands[node] = operand
 
     def close(self) -> None:
         """Makes an output of each member that something outside the region needs."""
@@ -121,14 +125,14 @@ class Region:
             self._add_results(pick, results[pick.args[1]])
 
     def _add_update(self, node: fx.Node) -> None:
-        target, values = self._arguments_of(node, self._operand_of)[0][:2]
+        target, values = self._arguments_of(node, self.operand_of)[0][:2]
         result: Operand = self._builder.conform(values, target.example)
         self._builder.add_update(node.name, nodes.source(node), result)
         self._operands[node] = result
         self.updates.append(node)
         self.members[node] = None
 
-    def _operand_of(self, node: fx.Node) -> Any:
+    def operand_of(self, node: fx.Node) -> Any:
         if nodes.is_number(node):
             return nodes.example(node)
         if nodes.is_subgraph(node):
@@ -136,7 +140,7 @@ class Region:
         if node in self._operands:
             return self._operands[node]
         if nodes.is_portable_view(node) and nodes.device(node) == self.device:
-            self._operands[node] = self._translate(node, self._operand_of)
+            self._operands[node] = self._translate(node, self.operand_of)
         else:
             self._operands[node] = self._builder.add_input(node)
         return self._operands[node]
