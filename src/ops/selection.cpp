@@ -35,6 +35,32 @@ Value ranks_among(Value flags) {
   return cumsum(cast(flags, DType::I64), 0) - 1;
 }
 
+/// The positions of the first `count` of the `flags` that hold, and then -1.
+Value first_true_positions(Value flags, const Expr& count) {
+  Graph& graph = flags.graph();
+  require_nonnegative(graph, count, fmt::format("the count is {}", count));
+  // All other positions go to a spare element at the end.
+  const Value spare = full(graph, count, DType::I64, {});
+  const Value targets = select(flags, map(Op::Min, {ranks_among(flags), spare}), spare);
+  const Value placed = scatter(full(graph, -1, DType::I64, {count + 1}), positions_along(flags),
+                               targets, 0, Negative::Error, std::nullopt);
+  return slice(placed, {.stop = count});
+}
+
+/// The row-major `positions` in `x` as coordinates, with a row for each.
+Value coordinates_in(Value x, Value positions) {
+  Value rest = unsqueeze(positions, {1});
+  if (x.rank() == 0) return slice(rest, {1, 0, 0});
+  std::vector<Value> columns(x.rank(), rest);
+  for (int axis = x.rank() - 1; axis > 0; --axis) {
+    const Value size = full(x.graph(), x.size(axis), DType::I64, {});
+    columns[axis] = map(Op::Rem, {rest, size});
+    rest = rest / size;
+  }
+  columns.front() = rest;
+  return concat(columns, 1);
+}
+
 void require_mask(Value mask) {
   require(mask.dtype() == DType::Bool, Status::InvalidDataType, "the mask is {}, not bool",
           mask.dtype());
@@ -59,35 +85,31 @@ Value flat_nonzero(Value x) {
     return arange(graph, 0, known->to_int() * flags.size(0), 1);
   }
   const Value total = reduce(Reduction::Sum, cast(flags, DType::I64), {0});
-  const Expr count = measure_up_to(total, flags.size(0), "count");
-  // The positions of the zeros all go to a spare element at the end.
-  const Value targets = select(flags, ranks_among(flags), full(graph, count, DType::I64, {}));
-  return slice(placed_at(positions_along(flags), targets, count + 1), {.stop = count});
+  return first_true_positions(flags, measure_up_to(total, flags.size(0), "count"));
 }
 
-Value nonzero(Value x) {
-  Value rest = unsqueeze(flat_nonzero(x), {1});
-  if (x.rank() == 0) return slice(rest, {1, 0, 0});
-  std::vector<Value> columns(x.rank(), rest);
-  for (int axis = x.rank() - 1; axis > 0; --axis) {
-    const Value size = full(x.graph(), x.size(axis), DType::I64, {});
-    columns[axis] = map(Op::Rem, {rest, size});
-    rest = rest / size;
-  }
-  columns.front() = rest;
-  return concat(columns, 1);
+Value nonzero(Value x, const std::optional<Expr>& count, int64_t fill) {
+  if (!count) return coordinates_in(x, flat_nonzero(x));
+  const Value positions = first_true_positions(flattened(cast(x, DType::Bool)), *count);
+  return select(unsqueeze(positions < 0, {1}), full(x.graph(), fill, DType::I64, {}),
+                coordinates_in(x, positions));
 }
 
-Value compress(Value x, Value condition, int64_t axis) {
+Value compress(Value x, Value condition, int64_t axis, const std::optional<Expr>& count) {
   require_mask(condition);
   require(condition.rank() == 1, Status::InvalidShape, "the condition has the shape {}, not 1 axis",
           condition.shape());
-  return slices_at(x, flat_nonzero(condition), axis);
+  if (!count) return slices_at(x, flat_nonzero(condition), axis);
+  Shape before(x.rank());
+  before[resolve_axis(axis, x.rank())] = 1;
+  const Value after_zeros =
+      pad(x, before, Shape(x.rank()), PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+  return slices_at(after_zeros, first_true_positions(condition, *count) + 1, axis);
 }
 
-Value masked_select(Value x, Value mask) {
+Value masked_select(Value x, Value mask, const std::optional<Expr>& count) {
   const Shape shape = broadcast_shape(std::array{x, mask});
-  return compress(flattened(broadcast(x, shape)), flattened(broadcast(mask, shape)), 0);
+  return compress(flattened(broadcast(x, shape)), flattened(broadcast(mask, shape)), 0, count);
 }
 
 Unique unique(Value x, int64_t axis, bool is_sorted) {

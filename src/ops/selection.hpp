@@ -1,5 +1,8 @@
 // Ops that keep as many elements as the data says. Each computes a size, so fusion ends there.
+// Some take a `count` instead, to which they cut or fill their result.
 #pragma once
+
+#include <optional>
 
 #include "ops/value.hpp"
 
@@ -8,13 +11,14 @@ namespace frit::impl::ops {
 /// The row-major positions of the elements that are not zero, as i64. All calls for one value give
 /// the same nodes, with the same size.
 [[nodiscard]] Value flat_nonzero(Value x);
-/// Their coordinates, as [count, rank].
-[[nodiscard]] Value nonzero(Value x);
+/// Their coordinates, as [count, rank]. Spare rows hold `fill`.
+[[nodiscard]] Value nonzero(Value x, const std::optional<Expr>& count = {}, int64_t fill = 0);
 /// The slices along `axis` for which the bool vector `condition` holds. It may be shorter than
-/// that.
-[[nodiscard]] Value compress(Value x, Value condition, int64_t axis);
+/// that. Spare slices hold zeros.
+[[nodiscard]] Value compress(Value x, Value condition, int64_t axis,
+                             const std::optional<Expr>& count = {});
 /// The elements for which `mask` holds, as a vector. The two broadcast together.
-[[nodiscard]] Value masked_select(Value x, Value mask);
+[[nodiscard]] Value masked_select(Value x, Value mask, const std::optional<Expr>& count = {});
 
 struct Unique {
   Value values;

@@ -5,7 +5,6 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from torch._dynamo.exc import BackendCompilerFailed
 from torch._dynamo.utils import counters
 
 from harness import check, compiled, lanes, pairs, whole
@@ -79,9 +78,9 @@ def test_searches_with_nans_and_infinities(kernels):
     assert kernels() == [1]
 
 
-def test_a_search_along_a_dynamic_size_is_refused():
-    with pytest.raises(BackendCompilerFailed, match=r"bucketize.*along a dynamic size"):
-        compiled(torch.bucketize, dynamic=True)(whole(9), torch.arange(5.0))
+def test_a_search_along_a_dynamic_size():
+    calls = [(whole(9), torch.arange(length) - 20.0) for length in (5, 64, 33)]
+    check(lambda x, boundaries: torch.bucketize(x, boundaries), *calls, dynamic=True)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

@@ -207,16 +207,16 @@ def test_threads_share_one_compilation(kernels):
         (lambda x: x if x.sum() > 0 else -x, frit.Error, "cannot branch on the value"),
         (lambda x: math.exp(x[0, 0]), frit.Error, "cannot make a Python number"),
         (lambda x: np.asarray(x), frit.Error, r"float32\[4, 6\]> into a NumPy array"),
-        (lambda x: np.sort(x), frit.Error, "cannot trace numpy.sort"),
+        (lambda x: np.unique(x), frit.Error, "cannot trace numpy.unique"),
         (lambda x: np.add.accumulate(x), frit.Error, "cannot trace .*add.accumulate"),
-        (lambda x: x.argsort(), frit.Error, "cannot trace ndarray.argsort"),
-        (lambda x: x.sum(where=x > 0), frit.Error, "numpy.sum: .*'where'"),
-        (lambda x: x[x > 0], frit.Error, "cannot index with the mask"),
+        (lambda x: x.partition(1), frit.Error, "cannot trace ndarray.partition"),
+        (lambda x: np.sort(x, order="a"), frit.Error, "numpy.sort: .*'order'"),
+        (lambda x: x[x[:, 0] > 0, [1]], frit.Error, "cannot index with the mask"),
         (lambda x: np.floor_divide(x, np.longdouble(2)), frit.Error, "the type float128"),
         (lambda x: np.rint(x * 1j), frit.Error, "not defined for c64"),
         (lambda x: x + x.T, frit.Error, "sizes 4 and 6 differ"),
         (lambda x: np.add(x, 1, out=np.empty((4, 6))), frit.Error, "array that is not traced"),
-        (lambda x: x[x > 0].sum(), frit.Error, "cannot index with the mask"),
+        (lambda x: len(x[x > 0]), frit.Error, "where its size is needed"),
         (lambda x: {x.ndim}, frit.Error, "cannot return a set"),
         (lambda x: frit.apply("sofmax", x), frit.Error, "softmax"),
         (lambda x: x[4], IndexError, "index 4 is out of range"),
@@ -258,7 +258,7 @@ def test_writes_that_cannot_be_honoured_are_refused():
 
 
 @pytest.mark.parametrize(
-    "refused", [lambda x: np.sort(x), lambda x: x if x[0, 0] else -x, lambda x: x * float(x[0, 1])]
+    "refused", [lambda x: np.unique(x), lambda x: x if x[0, 0] else -x, lambda x: x * float(x[0, 1])]
 )
 def test_an_except_clause_does_not_hide_a_refusal(refused):
     def function(x):

@@ -225,9 +225,9 @@ def test_a_large_captured_array_is_not_copied():
 @pytest.mark.parametrize(
     "use",
     [
-        lambda x, w: x + np.sort(w),
+        lambda x, w: x + np.partition(w, 1),
         lambda x, w: x + np.asarray(w),
-        lambda x, w: x[w > 0],
+        lambda x, w: x[w > 0].T,
         lambda x, w: x if w[0] > 0 else -x,
         lambda x, w: x * float(w.sum()),
         lambda x, w: x + w if type(w) is np.ndarray else x,

@@ -124,7 +124,7 @@ def test_a_write_through_another_mask_than_the_read_is_refused():
     def move(x):
         x[x > 0] = x[x < 0]
 
-    with pytest.raises(frit.Error, match="cannot index with the mask"):
+    with pytest.raises(frit.Error, match="that another mask chose"):
         jit(move)(np.array([1.0, -1]))
 
 

@@ -249,6 +249,10 @@ class Array(NDArrayOperatorsMixin):
     def view(self, *args: Any, **kwargs: Any) -> Any:
         return dispatch(np.ndarray.view, (self, *args), kwargs)
 
+    def sort(self, axis: Any = -1, *args: Any, **kwargs: Any) -> None:
+        """Unlike the function, the method sorts in place."""
+        self.assign(dispatch(np.sort, (self, operator.index(axis), *args), kwargs))
+
     def fill(self, value: Any) -> None:
         if np.ndim(value) > 0:
             raise ValueError("cannot fill an array with a sequence")

@@ -36,6 +36,19 @@ def op(name: str, /, *operands: Array, **attributes: Any) -> Array:
     return result
 
 
+def repeat(count: Array, initial: Array, body: Callable[[Array, Array], Array]) -> Array:
+    """A loop in the graph. `body` takes the number of the round and the previous result."""
+    trace, zero = active_trace(), op("full", value=0, dtype=np.intp)
+    starts = [op("lt", zero, count).handle, zero.handle, initial.handle]
+    (loop,) = trace.graph.apply("loop", [], [])
+    _, turn, carried = (Array(*trace.graph.apply("carry", [loop, x], [])) for x in starts)
+    with trace.in_loop():
+        following: Any = turn + 1
+        results = [x.handle for x in (following < count, following, body(turn, carried))]
+    conditional = Attribute("conditional", Dim(1))
+    return Array(trace.graph.apply("end_loop", [loop, *results], [conditional])[-1])
+
+
 def convert(x: Any, dtype: Any = None) -> Array:
     """`np.asarray(x, dtype)`."""
     if type(x) is Array:
@@ -121,6 +134,13 @@ def store(result: Array, out: Any, casting: Any = "same_kind") -> Array:
         raise ValueError(f"out has the shape {target.shape}, and the result {result.shape}")
     target.assign(convert(result, target.dtype))
     return target
+
+
+def as_mask(where: Any) -> Array:
+    """The parameter `where`. NumPy converts a list or a number, but no array of another type."""
+    if isinstance(where, np.ndarray):
+        require_cast(where.dtype, np.dtype(bool), "safe")
+    return convert(where, bool)
 
 
 def require_cast(source: NumPyType, target: NumPyType, casting: Any) -> None:

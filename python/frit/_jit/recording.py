@@ -131,7 +131,7 @@ class Recording:
         if type(value) is np.ndarray and self._may_be_captured(value):
             return lambda *_: value.view()
         if type(value) is Masked:
-            value.refuse()
+            return arrays.fetch_masked(value)
         if type(value) not in (Array, np.ndarray):
             raise Error(f"frit.jit cannot return a {type(value).__name__}")
         return arrays.fetch(value if type(value) is Array else convert(value).as_array())

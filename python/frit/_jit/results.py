@@ -9,6 +9,7 @@ from frit._errors import Error
 from frit._jit.arguments import Arguments
 from frit._jit.array import Array
 from frit._jit.layout import Layout, order_of, view_of
+from frit._jit.masked import Masked
 from frit._jit.trace import Trace, dims
 
 # Picks one result, given the launcher's outputs, the slots of the tape and the call's arguments.
@@ -49,6 +50,14 @@ class ArrayResults:
             if self._shares_memory(array.owner):
                 return self._view(array, self._output(array.owner))
         return self._output(array)
+
+    def fetch_masked(self, array: Masked) -> Fetch:
+        """The outputs have room for all elements, and the host cuts off what is spare."""
+        if self._arguments.gpu() is not None:
+            array.refuse("as a result on a GPU")
+        whole, count = self._output(array.packed().whole), self._output(array.count())
+        before = (slice(None),) * array.axis
+        return lambda *call: whole(*call)[(*before, slice(int(count(*call))))].copy()
 
     def _can_be_view(self, array: Array) -> bool:
         """Not on a GPU, not part of a byte, and not what another library may be unable to take."""

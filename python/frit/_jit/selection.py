@@ -85,6 +85,14 @@ class Selection:
             raise ValueError("cannot set one element to a sequence")
         self._x.assign(self._write(fit(values, shape)))
 
+    def combine(self, values: Array, name: str) -> None:
+        """Combines each selected element with its values, one after another, by the op `name`."""
+        selected = self._read(self._x)
+        values = op("broadcast", values, shape=selected.shape)
+        if not self._indices:
+            values = op(name, selected, values)
+        self._x.assign(self._write(values, name))
+
     def _read(self, x: Array) -> Array:
         x = self._stages(x)[-1]
         if not self._indices:
@@ -92,12 +100,14 @@ class Selection:
         result = op("index", x, *self._indices.values(), axes=list(self._indices))
         return op("permute", result, axes=self._moved_axes(result.ndim))
 
-    def _write(self, values: Array) -> Array:
+    def _write(self, values: Array, combine: str | None = None) -> Array:
         """The elements of `x`, with `values` in place of the selection."""
         *outer, inner = self._stages(self._x)
         if indices := self._indices:
             values = op("permute", values, axes=np.argsort(self._moved_axes(values.ndim)))
-            values = op("set_index", inner, values, *indices.values(), axes=list(indices))
+            values = op(
+                "set_index", inner, values, *indices.values(), axes=list(indices), combine=combine
+            )
         for base, (name, attributes) in reversed(list(zip(outer, self._steps, strict=True))):
             values = op(f"set_{name}", base, values, **attributes)
         return op("reshape", values, shape=self._x.shape)
@@ -172,7 +182,7 @@ def _as_index(entry: Any) -> Any:
         return position
     kind = dtype_of(entry).kind
     if kind == "b" and (type(entry) is Array or np.ndim(entry) == 0):
-        raise mask_error(entry)
+        raise mask_error(f"cannot index with the mask {entry!r} here")
     if kind not in "biu":
         raise IndexError(f"an index must be an integer or a mask, not {dtype_of(entry)}")
     if any(type(leaf) is Array for leaf in leaves_of(entry)):
@@ -180,11 +190,8 @@ def _as_index(entry: Any) -> Any:
     return entry if type(entry) is Number else np.asarray(pinned(entry))
 
 
-def mask_error(mask: Any) -> Error:
-    return Error(
-        f"frit.jit cannot index with the mask {mask!r}, since the size of the result "
-        "would depend on its values; use np.where"
-    )
+def mask_error(what: str) -> Error:
+    return Error(f"frit.jit {what}, since a size would depend on a mask's values; use np.where")
 
 
 def is_index(entry: Any) -> bool:

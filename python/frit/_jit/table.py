@@ -6,23 +6,40 @@ A rule takes those parameters of its function that it supports, under NumPy's na
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from frit._errors import Error
 from frit._jit.trace import active_trace
+from frit._jit.trees import leaves_of
 
 Rule = Callable[..., Any]
 R = TypeVar("R", bound=Rule)
 
 _RULES: dict[object, Rule] = {}
+_UNSIZED_RULES: dict[object, Rule] = {}
 
 
-def rule(*functions: object) -> Callable[[R], R]:
+class Unsized:
+    """Stands for an array whose size only a run knows. Calls with one have rules of their own."""
+
+    def refuse(self, use: str) -> NoReturn:
+        raise NotImplementedError
+
+
+def _registrar(table: dict[object, Rule], functions: Sequence[object]) -> Callable[[R], R]:
     def register(function: R) -> R:
-        _RULES.update(dict.fromkeys(functions, function))
+        table.update(dict.fromkeys(functions, function))
         return function
 
     return register
+
+
+def rule(*functions: object) -> Callable[[R], R]:
+    return _registrar(_RULES, functions)
+
+
+def unsized_rule(*functions: object) -> Callable[[R], R]:
+    return _registrar(_UNSIZED_RULES, functions)
 
 
 def is_traced(function: object) -> bool:
@@ -33,15 +50,19 @@ def dispatch(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> A
     """Traces a call of `function`."""
     if function not in _RULES:
         raise Error(f"frit.jit cannot trace {_name(function)}")
-    _check_parameters(function, len(args), tuple(kwargs))
+    chosen = _RULES[function]
+    unsized = [x for x in leaves_of([*args, *kwargs.values()]) if issubclass(type(x), Unsized)]
+    if unsized:
+        chosen = _UNSIZED_RULES.get(function) or unsized[0].refuse(f"in {_name(function)}")
+    _check_parameters(function, chosen, len(args), tuple(kwargs))
     active_trace().set_label(function.__name__)
-    return _RULES[function](*args, **kwargs)
+    return chosen(*args, **kwargs)
 
 
 @functools.lru_cache(maxsize=1024)
-def _check_parameters(function: Any, count: int, keywords: tuple[str, ...]) -> None:
+def _check_parameters(function: Any, chosen: Rule, count: int, keywords: tuple[str, ...]) -> None:
     try:
-        inspect.signature(_RULES[function]).bind(*range(count), **dict.fromkeys(keywords))
+        inspect.signature(chosen).bind(*range(count), **dict.fromkeys(keywords))
     except TypeError as error:
         raise Error(f"frit.jit cannot trace this call of {_name(function)}: {error}") from None
 

@@ -54,6 +54,7 @@ class Trace:
         self._errors: list[Error] = []
         self._history = history
         self._label = ""
+        self._is_in_loop = False
         self._constant_counts: Counter[tuple[str, NumPyType]] = Counter()
 
     @contextmanager
@@ -79,6 +80,15 @@ class Trace:
             if not isinstance(error, ReadOnlyError):  # NumPy raises that too.
                 raise error
 
+    @contextmanager
+    def in_loop(self) -> Iterator[None]:
+        """For the body of a loop, whose values and checks nothing after it can use."""
+        known, checks, self._is_in_loop = dict(self.known), list(self.checks), True
+        try:
+            yield
+        finally:
+            self.known, self.checks, self._is_in_loop = known, checks, False
+
     def set_label(self, label: str) -> None:
         self._label = label
         self.graph.set_label(label)
@@ -89,6 +99,8 @@ class Trace:
         The caller then makes it an input, so that the traces for all further values record the
         same graph and share its compiled code. Either answer gives the right results.
         """
+        if self._is_in_loop:  # No input can be added there.
+            return False
         kind = self._label, scalar.dtype
         self._constant_counts[kind] += 1
         place, value = (*kind, self._constant_counts[kind]), scalar.tobytes()

@@ -186,4 +186,5 @@ def is_transfer(node: fx.Node) -> bool:
 
 def is_left_to_pytorch(node: fx.Node) -> bool:
     """Whether it is one of the ops that PyTorch runs by design, and that are thus no fallbacks."""
-    return isinstance(node.target, OpOverload) and node.target.namespace in _LEFT_TO_PYTORCH
+    is_listed = isinstance(node.target, OpOverload) and node.target.namespace in _LEFT_TO_PYTORCH
+    return is_listed and find_rule(node.target) is None

@@ -12,7 +12,7 @@ from torch._prims_common import suggest_memory_format
 from frit._torch import whole_layers
 from frit._torch.padded_encoders import zero_padded_positions
 from frit._torch.resizing import (
-    KERNEL_NAMES,
+    KERNELS,
     correct_interpolation,
     correct_kernel,
     correct_upsample_bilinear,
@@ -74,7 +74,7 @@ _CORRECTIONS: dict[Callable[..., Tensor], Correction] = {
     **_in_every_spelling("batch_norm", _correct_batch_norm),
     **_in_every_spelling("pad", _correct_pad),
 }
-for _kernel in KERNEL_NAMES:
+for _kernel in KERNELS:
     _CORRECTIONS |= _in_every_spelling(_kernel, functools.partial(correct_kernel, _kernel))
 _STAND_INS = {function: _stand_in(function, each) for function, each in _CORRECTIONS.items()}
 _STAND_INS |= whole_layers.STAND_INS

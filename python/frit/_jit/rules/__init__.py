@@ -6,7 +6,11 @@ from frit._jit.rules import (  # noqa: F401 (importing a family fills the table)
     fourier,
     indexing,
     joining,
+    masks,
+    ordering,
+    products,
     reductions,
+    scattering,
     views,
     writing,
 )

@@ -10,6 +10,7 @@ import numpy as np
 
 from frit._jit.array import Array
 from frit._jit.build import (
+    as_mask,
     common_type,
     convert,
     dtype_of,
@@ -30,8 +31,8 @@ from frit._jit.table import rule
 
 _SAME_NAME = """
     abs acos acosh asin asinh atan atan2 atanh ceil conj copysign cos cosh exp exp2 expm1 floor fmax
-    fmin isfinite isinf isnan log log10 log1p log2 logaddexp reciprocal signbit sin sinh sqrt tan
-    tanh trunc
+    fmin hypot isfinite isinf isnan ldexp log log10 log1p log2 logaddexp nextafter reciprocal
+    signbit sin sinh sqrt tan tanh trunc
 """
 _COMPARISONS: dict[np.ufunc, str] = {
     np.equal: "eq",
@@ -124,7 +125,12 @@ def _ufunc(
     out: Any = None,
     dtype: Any = None,
     casting: Any = "same_kind",
+    where: Any = True,
 ) -> Array:
+    if ufunc is np.power and where is not True and not is_number(inputs[1]):
+        # Only the exponents that count may raise.
+        exponent = convert(inputs[1])
+        inputs = inputs[0], op("select", as_mask(where), exponent, convert(1, exponent.dtype))
     signature = (None,) * ufunc.nin + (None if dtype is None else np.dtype(dtype),)
     kinds = *map(weak_type, inputs), None
     *types, _ = ufunc.resolve_dtypes(kinds, signature=signature, casting=casting)
@@ -135,12 +141,21 @@ def _ufunc(
         converters = (convert, _exponent if ufunc is np.power else convert)
         operands = [each(x, kind) for each, x, kind in zip(converters, inputs, types, strict=False)]
         result = build(*operands)
-    return _store_broadcast(like_ufunc(Array(result.handle), operands), out, casting)
+    return _store_broadcast(like_ufunc(Array(result.handle), operands), out, casting, where)
 
 
-def _store_broadcast(result: Array, out: Any, casting: Any = "same_kind") -> Array:
-    """The operands of a ufunc broadcast to the shape of `out`."""
+def _store_broadcast(
+    result: Array, out: Any, casting: Any = "same_kind", where: Any = True
+) -> Array:
+    """The operands of a ufunc broadcast to the shape of `out`, which stays outside `where`."""
     (target,) = out if type(out) is tuple else (out,)
+    if where is not True:
+        mask, others = as_mask(where), result  # Without `out`, NumPy leaves those unset.
+        np.broadcast_shapes(mask.shape, result.shape, np.shape(target))
+        if type(target) is Array:
+            require_cast(result.dtype, target.dtype, casting)
+            result, others = convert(result, target.dtype), target
+        result = like_ufunc(op("select", mask, result, others), [result, mask])
     if type(target) is Array and np.broadcast_shapes(result.shape, target.shape) == target.shape:
         result = op("broadcast", result, shape=target.shape)
     return store(result, target, casting)
@@ -187,7 +202,11 @@ def _compare_out_of_range(ufunc: np.ufunc, inputs: tuple[Any, ...], array: Array
     return fit(convert(answer), array.shape)
 
 
+UFUNCS: list[np.ufunc] = []  # Those that give one element for each element of their operands.
+
+
 def _register(ufunc: np.ufunc, build: Callable[..., Array]) -> None:
+    UFUNCS.append(ufunc)
     rule(ufunc)(functools.partial(_ufunc, ufunc, build))
 
 
@@ -202,11 +221,31 @@ for _function, _build in _COMPOSED.items():
 
 
 @rule(np.divmod)
-def divmod_(a: Any, b: Any, *, out: Any = (None, None)) -> tuple[Any, ...]:
-    return tuple(map(_store_broadcast, (np.floor_divide(a, b), np.remainder(a, b)), out))
+def divmod_(a: Any, b: Any, *, out: Any = (None, None), where: Any = True) -> tuple[Any, ...]:
+    results = np.floor_divide(a, b), np.remainder(a, b)
+    return tuple(map(functools.partial(_store_broadcast, where=where), results, out))
+
+
+@rule(np.select)
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Array:
+    if not 0 < len(condlist) == len(choicelist):
+        raise ValueError(f"there are {len(condlist)} conditions for {len(choicelist)} choices")
+    if any(dtype_of(condition) != np.bool_ for condition in condlist):
+        raise TypeError("every condition must be an array of bools")
+    conditions, (*choices, result) = list(map(convert, condlist)), promote([*choicelist, default])
+    np.broadcast_shapes(*(x.shape for x in (*conditions, *choices, result)))
+    for condition, choice in zip(reversed(conditions), reversed(choices), strict=True):
+        result = op("select", condition, choice, result)
+    return result.as_array()
 
 
 @rule(np.where)
+def _where_or_nonzero(condition: Any, /, *choices: Any) -> Any:
+    if len(choices) not in (0, 2):
+        raise ValueError("where takes both of x and y, or neither")
+    return where(condition, *choices) if choices else np.nonzero(condition)
+
+
 def where(condition: Any, x: Any, y: Any) -> Array:
     operands = [convert(condition, bool), *promote([x, y])]
     return like_ufunc(op("select", *operands), operands).as_array()
@@ -223,6 +262,7 @@ def clip(
     max: Any = None,
     dtype: Any = None,
     casting: Any = "same_kind",
+    where: Any = True,
 ) -> Array:
     a = convert(a)
     low, high = (min if a_min is None else a_min), (max if a_max is None else a_max)
@@ -239,7 +279,7 @@ def clip(
     result = operands[0]
     for name, bound in zip(bounds, operands[1:], strict=True):
         result = op(name, result, bound)
-    return _store_broadcast(like_ufunc(Array(result.handle), operands), out, casting)
+    return _store_broadcast(like_ufunc(Array(result.handle), operands), out, casting, where)
 
 
 @rule(np.round, np.around)

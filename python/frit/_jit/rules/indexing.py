@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from frit._jit.array import Array
 from frit._jit.build import convert, dtype_of, fit, keeps_byte_order, op, require_cast, store
 from frit._jit.layout import elementwise_order
-from frit._jit.masked import Masked, masked
+from frit._jit.masked import Masked, read_through_mask, write_through_mask
 from frit._jit.number import is_number, pinned
 from frit._jit.selection import Selection, as_key, checked_index, is_traced_mask
 from frit._jit.table import rule
@@ -21,8 +21,7 @@ def getitem(x: Array, key: Any) -> Array | Masked:
     key = as_key(key)
     if not any(map(is_traced_mask, key)):
         return Selection(x, key).get()
-    selection = masked(x, key)
-    return Masked(selection.whole.copy("K"), selection.mask, selection.later)
+    return read_through_mask(x, key)
 
 
 @rule(operator.setitem)
@@ -32,7 +31,7 @@ def setitem(x: Array, key: Any, values: Any) -> None:
     if x.is_scalar:
         x.assign(x)  # Raises the error.
     if any(map(is_traced_mask, key)):
-        masked(x, key).write(values)
+        write_through_mask(x, key, values)
     else:
         Selection(x, key).set(convert(values, x.dtype))
 

@@ -10,21 +10,67 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from frit._errors import Error
 from frit._jit.array import Array
-from frit._jit.build import as_tuple, convert, op, require_cast, store
-from frit._jit.layout import Layout, elementwise_order, miniature, order_of
+from frit._jit.build import as_mask, as_tuple, convert, op, require_cast, store
+from frit._jit.layout import elementwise_order, miniature, order_of
 from frit._jit.table import rule
+
+_JOIN = {"sum": "add", "prod": "mul", "amin": "min", "amax": "max", "any": "or", "all": "and"}
+_IDENTITY = {"sum": 0, "prod": 1, "any": False, "all": True}
+
+
+def _axes(a: Array, axis: Any) -> tuple[int, ...]:
+    is_whole = axis is None or (a.ndim == 0 and axis in (0, -1))
+    return tuple(range(a.ndim)) if is_whole else normalize_axis_tuple(as_tuple(axis), a.ndim)
+
+
+def _laid_out(result: Array, a: Array, axis: Any, keepdims: Any) -> Array:
+    """Gives the new array `result` the layout of a reduction of `a`."""
+    if a.layout.is_ordered():
+        return result
+    model = miniature(a.layout).max(_axes(a, axis), keepdims=bool(keepdims))
+    return result.in_order(order_of(model.strides))
 
 
 def _reduce(name: str, a: Array, axis: Any = None, *, keepdims: Any = False, **rest: Any) -> Array:
-    is_whole = axis is None or (a.ndim == 0 and axis in (0, -1))
-    axes = tuple(range(a.ndim)) if is_whole else normalize_axis_tuple(as_tuple(axis), a.ndim)
+    axes = _axes(a, axis)
     if name.endswith(("min", "max")) and any(a.shape[each] == 0 for each in axes):
         raise ValueError(f"{name} of no elements has no result")
     result = op(name, a, axes=axes, keepdims=bool(keepdims), **rest)
-    if name.startswith("arg") or a.layout.is_ordered():
-        return result
-    model = miniature(a.layout).max(axes, keepdims=bool(keepdims))
-    return result.in_order(order_of(model.strides))
+    return result if name.startswith("arg") else _laid_out(result, a, axis, keepdims)
+
+
+def _counted(a: Array, where: Any) -> Array:
+    """For each element of `a`, whether it counts."""
+    mask = as_mask(where)
+    if np.broadcast_shapes(mask.shape, a.shape) != a.shape:
+        raise ValueError(f"where has the shape {mask.shape}, and the array {a.shape}")
+    return op("broadcast", mask, shape=a.shape)
+
+
+def _fold(name: str, a: Array, axis: Any, keepdims: Any, initial: Any, where: Any) -> Array:
+    """One of `_JOIN`, of `initial` and the elements for which `where` holds."""
+    if initial is None and where is True:
+        return _reduce(name, a, axis, keepdims=keepdims)
+    if initial is None and name not in _IDENTITY:
+        raise ValueError(f"{name} with where needs an initial value")
+    if np.ndim(initial) > 0:
+        raise ValueError("the initial value must be a scalar")
+    terms = convert(a, bool) if name in ("any", "all") else a
+    if where is not True:
+        neutral = convert(_IDENTITY.get(name, initial), terms.dtype)
+        terms = op("select", _counted(a, where), terms, neutral)
+    result = op(name, terms, axes=_axes(a, axis), keepdims=bool(keepdims))
+    if initial is not None:
+        result = op(_JOIN[name], result, convert(initial, terms.dtype))
+    return _laid_out(result, a, axis, keepdims)
+
+
+def _mean_where(a: Array, axis: Any, keepdims: Any, where: Any, correction: Any = 0) -> Array:
+    """Divides by the count less `correction`. A narrow float is summed in f32."""
+    terms = convert(a, np.result_type(a.dtype, np.float32))
+    count = _reduce("sum", convert(_counted(a, where), np.intp), axis, keepdims=keepdims)
+    mean = _fold("sum", terms, axis, keepdims, None, where) / np.maximum(count - correction, 0)
+    return _laid_out(Array(convert(mean, a.dtype).handle), a, axis, keepdims)
 
 
 def _in_result_type(function: Callable[..., Any], a: Any, dtype: Any, out: Any = None) -> Array:
@@ -35,21 +81,55 @@ def _in_result_type(function: Callable[..., Any], a: Any, dtype: Any, out: Any =
     return convert(a, function(np.ones(1, a.dtype), dtype=dtype).dtype)
 
 
-def _plain(name: str, a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Array:
-    if name.startswith("arg") and axis is not None:
-        axis = operator.index(axis)
-    if name.startswith("arg") and type(out) is Array:
+def _position(name: str, a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Array:
+    axis = None if axis is None else operator.index(axis)
+    if type(out) is Array:
         require_cast(out.dtype, np.dtype(np.intp), "safe")
     return store(_reduce(name, convert(a), axis, keepdims=keepdims), out, "unsafe")
 
 
+def _plain(
+    name: str,
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Array:
+    return store(_fold(name, convert(a), axis, keepdims, initial, where), out, "unsafe")
+
+
 def _accumulate(
-    name: str, a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    name: str,
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> Array:
     terms = _in_result_type(getattr(np, name), a, dtype, out)
     if terms.dtype.kind == "b":  # Only `dtype=bool` leads here.
-        name = {"sum": "any", "prod": "all"}.get(name, name)
-    return store(_reduce(name, terms, axis, keepdims=keepdims), out, "unsafe")
+        name = {"sum": "any", "prod": "all"}[name]
+    return _plain(name, terms, axis, out, keepdims, initial, where)
+
+
+@rule(np.mean)
+def mean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Array:
+    terms = _in_result_type(np.mean, a, dtype, out)
+    if where is True:
+        return store(_reduce("mean", terms, axis, keepdims=keepdims), out, "unsafe")
+    return store(_mean_where(terms, axis, keepdims, where), out, "unsafe")
 
 
 def _spread(
@@ -62,13 +142,21 @@ def _spread(
     keepdims: Any = False,
     *,
     correction: Any = None,
+    where: Any = True,
 ) -> Array:
     a, correction = convert(a), ddof if correction is None else correction
     if a.dtype.kind == "c":
         real, imaginary = (
-            _spread("var", x, axis, dtype, None, correction, keepdims) for x in (a.real, a.imag)
+            _spread("var", x, axis, dtype, None, correction, keepdims, where=where)
+            for x in (a.real, a.imag)
         )
         result: Any = real + imaginary if name == "var" else np.sqrt(real + imaginary)
+    elif where is not True:
+        a = _in_result_type(np.var, a, dtype)
+        wide = convert(a, np.float64)
+        deviations = wide - _mean_where(wide, axis, True, where)
+        variance = _mean_where(deviations * deviations, axis, keepdims, where, correction)
+        result = convert(variance if name == "var" else np.sqrt(variance), a.dtype)
     else:
         a = _in_result_type(np.var, a, dtype)
         result = _reduce(name, a, axis, keepdims=keepdims, correction=correction)
@@ -76,18 +164,27 @@ def _spread(
 
 
 def _ufunc_reduce(
-    name: str, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, keepdims: Any = False
+    name: str,
+    array: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> Array:
     if name in ("sum", "prod"):
-        return _accumulate(name, array, axis, dtype, out, keepdims)
-    return _plain(name, convert(array, dtype), axis, out, keepdims)
+        return _accumulate(name, array, axis, dtype, out, keepdims, initial, where)
+    return _plain(name, convert(array, dtype), axis, out, keepdims, initial, where)
 
 
-for _name in ("amin", "amax", "argmin", "argmax", "any", "all"):
+for _name in ("argmin", "argmax"):
+    rule(getattr(np, _name))(functools.partial(_position, _name))
+for _name in ("amin", "amax", "any", "all"):
     rule(getattr(np, _name))(functools.partial(_plain, _name))
 for _name in ("min", "max"):
     rule(getattr(np, _name))(functools.partial(_plain, f"a{_name}"))
-for _name in ("sum", "prod", "mean"):
+for _name in ("sum", "prod"):
     rule(getattr(np, _name))(functools.partial(_accumulate, _name))
 for _name in ("var", "std"):
     rule(getattr(np, _name))(functools.partial(_spread, _name))
@@ -100,21 +197,6 @@ for _ufunc, _name in {
     np.logical_and: "all",
 }.items():
     rule(_ufunc.reduce)(functools.partial(_ufunc_reduce, _name))
-
-
-@rule(np.matmul)
-def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Array:
-    a, b = convert(x1), convert(x2)
-    dtype = np.result_type(a.dtype, b.dtype) if dtype is None else np.dtype(dtype)
-    for operand in (a, b):
-        require_cast(operand.dtype, dtype, "same_kind")
-    operand_type = np.int32 if dtype.kind == "b" else dtype
-    result = convert(op("matmul", convert(a, operand_type), convert(b, operand_type)), dtype)
-    # Each matrix is row-major, and the matrices lie in the order of those of the operands.
-    stacks = [Layout(x.shape[:-2], x.layout.strides[:-2]) for x in (a, b)]
-    if (order := elementwise_order(stacks)) is not None:
-        result.in_order([*order, *range(len(order), result.ndim)])
-    return store(result, out)
 
 
 @rule(np.cumsum)

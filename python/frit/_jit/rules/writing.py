@@ -6,7 +6,17 @@ import numpy as np
 
 from frit._errors import Error
 from frit._jit.array import Array
-from frit._jit.build import common_type, convert, dtype_of, fit, op, require_cast, store, weak_type
+from frit._jit.build import (
+    as_mask,
+    common_type,
+    convert,
+    dtype_of,
+    fit,
+    op,
+    require_cast,
+    store,
+    weak_type,
+)
 from frit._jit.rules.indexing import positions
 from frit._jit.rules.views import reshaped_view
 from frit._jit.selection import is_traced_mask
@@ -53,7 +63,7 @@ def _repeated(values: Array, model: Array) -> Array:
     return op("reshape", enough[: model.size], shape=model.shape)
 
 
-def _target(array: Any) -> Array:
+def writable(array: Any) -> Array:
     """Raises what `out=array` raises if that cannot be written."""
     return array if type(array) is Array and not array.is_scalar else store(convert(0), (array,))
 
@@ -64,21 +74,20 @@ def _are_the_same_elements(a: Array, b: Array) -> bool:
 
 @rule(np.copyto)
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    dst = _target(dst)
+    dst = writable(dst)
     if type(src) is Array and src.owner is dst.owner and _are_the_same_elements(src, dst):
         return  # NumPy allows this even for an array that is read-only.
     is_weak = not isinstance(weak_type(src), np.dtype)
     require_cast(common_type([dst, src]) if is_weak else dtype_of(src), dst.dtype, casting)
-    require_cast(dtype_of(where), np.dtype(bool), "safe")
     values = fit(convert(src, dst.dtype), dst.shape)
     if where is not True:
-        values = op("select", fit(convert(where), dst.shape), values, dst)
+        values = op("select", fit(as_mask(where), dst.shape), values, dst)
     dst.assign(values)
 
 
 @rule(np.putmask)
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
-    a, mask = _target(a), convert(mask, bool)
+    a, mask = writable(a), convert(mask, bool)
     if mask.size != a.size:
         raise ValueError(f"the mask has {mask.size} elements, and the array has {a.size}")
     if isinstance(values, np.ndarray):
@@ -90,13 +99,13 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
 
 @rule(np.put)
 def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
-    a = _target(a)
+    a = writable(a)
     a.flat[positions(ind, a.size, mode).ravel()] = v
 
 
 @rule(np.put_along_axis)
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
-    arr = _target(arr)
+    arr = writable(arr)
     if axis is None:
         raise Error("frit.jit cannot trace numpy.put_along_axis without an axis; use numpy.put")
     if np.ndim(indices) != arr.ndim:

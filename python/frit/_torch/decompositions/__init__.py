@@ -9,12 +9,9 @@ from torch._ops import OpOverload
 from frit._torch.decompositions import (  # noqa: F401 (importing a family fills the table)
     fused,
     indexing,
-    ordering,
     pointwise,
     products,
     rounding,
-    sampling,
-    special,
 )
 from frit._torch.decompositions.for_each import for_each_member
 from frit._torch.decompositions.table import Decomposition, aten, find_own
@@ -23,9 +20,6 @@ from frit._torch.decompositions.table import Decomposition, aten, find_own
 _ALSO_FROM_PYTORCH = """
     _addmm_activation _batch_norm_no_update
     dist narrow_copy permute_copy unbind_copy tril_indices triu_indices
-    upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d
-    _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
 """
 
 

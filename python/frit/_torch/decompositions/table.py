@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
-from frit._torch.builder import UnsupportedError
 from frit._torch.sizes import Size
 
 aten = torch.ops.aten
@@ -48,10 +47,3 @@ def positions(length: Size, like: Tensor) -> Tensor:
 def along(vector: Tensor, dim: int, rank: int) -> Tensor:
     """`vector` as axis `dim` of a tensor of that rank."""
     return vector.view([-1 if axis == dim % rank else 1 for axis in range(rank)])
-
-
-def static(size: Size) -> int:
-    """For a size that decides how many ops there are."""
-    if not isinstance(size, int):
-        raise UnsupportedError("along a dynamic size")
-    return size

@@ -5,6 +5,7 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     attention,
     contractions,
     control,
+    counting,
     creation,
     experts,
     fourier,
@@ -18,6 +19,7 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     recurrent,
     reductions,
     sampling,
+    special,
     transformer,
     views,
 )

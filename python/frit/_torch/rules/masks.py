@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from frit._torch.builder import Number, Operand, UnsupportedError, Value
-from frit._torch.computed import check, define
+from frit._torch.computed import check
 from frit._torch.rules.table import Call, aten, rule
 from frit._torch.sizes import Size
 
@@ -42,31 +42,6 @@ def nonzero(call: Call, x: Value) -> Value:
 @rule(aten.masked_select.default)
 def masked_select(call: Call, x: Value, mask: Value) -> Value:
     return call("masked_select", x, mask)
-
-
-@rule(aten.bincount.default)
-def bincount(call: Call, x: Operand, weights: Value | None = None, minlength: Size = 0) -> Value:
-    bins = call.cast(x, torch.int64)
-    length = call("add", call("amax", bins), call.cast(1, torch.int64))
-    least = call.cast(minlength, torch.int64)
-    define(call.builder, call.result.shape[0], call("max", length, least))
-    zeros = call.builder.conform(0, call.result)
-    added = call.cast(1 if weights is None else weights)
-    return call("scatter", zeros, added, bins, axis=0, negative="error", combine="add")
-
-
-@rule(aten.repeat_interleave.Tensor)
-def repeat_interleave(call: Call, repeats: Value, output_size: Size | None = None) -> Value:
-    """For each position of the result, it counts the runs that end at or before it."""
-    lengths = call.cast(repeats, torch.int64)
-    (total,) = call.result.shape
-    ends = _count(call, call("cumsum", lengths, axis=0), total + 1)
-    return call("cumsum", call("slice", ends, axis=0, stop=-1), axis=0)
-
-
-def _count(call: Call, positions: Value, length: Size) -> Value:
-    zeros, one = call("full", value=0, shape=[length]), call.cast(1, torch.int64)
-    return call("scatter", zeros, one, positions, axis=0, negative="error", combine="add")
 
 
 @rule(aten._unique.default, aten._unique2.default)

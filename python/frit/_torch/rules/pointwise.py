@@ -42,8 +42,12 @@ def _classification(op: str, call: Call, x: Value) -> Value:
     return call(op, x)
 
 
+def common_dtype(a: Any, b: Any) -> torch.dtype:
+    return torch.result_type(_for_promotion(a), _for_promotion(b))
+
+
 def _comparison(op: str, call: Call, a: Any, b: Any) -> Value:
-    dtype = torch.result_type(_for_promotion(a), _for_promotion(b))
+    dtype = common_dtype(a, b)
     return call(op, call.cast(a, dtype), call.cast(b, dtype))
 
 

@@ -102,6 +102,21 @@ def _repeats(call: Call, repeats: Operand, output_size: Any = None) -> Sequence[
     return [_required(call, repeats, is_complete, "the repeats must add up to output_size")]
 
 
+@_precondition(aten.searchsorted)
+def _sorter(
+    call: Call, rows: Operand, wanted: Any, sorter: Operand | None = None, **_: Any
+) -> Sequence[Any]:
+    """Eager refuses a bad position even if the search never visits it."""
+    if sorter is None:
+        return rows, wanted
+    is_inside = call(
+        "and", _compare(call, "ge", sorter, 0), _compare(call, "lt", sorter, rows.shape[-1])
+    )
+    return _required(
+        call, rows, call("all", is_inside), "the sorter has an index out of range"
+    ), wanted
+
+
 @_precondition(aten._embedding_bag, aten._embedding_bag_forward_only)
 def _offsets(call: Call, weight: Any, indices: Any, offsets: Operand, *rest: Any) -> Sequence[Any]:
     """Every later offset is used as an index, which checks it."""

@@ -98,3 +98,13 @@ def vector_norm(
     call: Call, x: Operand, order: float = 2, dim: Dims = None, keepdim: bool = False, **_: Any
 ) -> Value:
     return call.promoted("vector_norm", x, axes=_axes(x, dim), keepdims=keepdim, order=order)
+
+
+@rule(aten._cdist_forward)
+def cdist(call: Call, a: Value, b: Value, order: float, compute_mode: int | None) -> Value:
+    return call("cdist", a, b, order=order)
+
+
+@rule(aten._pdist_forward)
+def pdist(call: Call, x: Value, order: float = 2) -> Value:
+    return call("pdist", x, order=order)
