@@ -20,7 +20,7 @@ VENV ?= .venv
 JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
 BASE ?= HEAD
-BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul models vision decode published quantised llama
+BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul irregular models vision decode published quantised llama
 
 # The packages of one group in cmake/Dependencies.cmake.
 needed_by = $(sort $(shell sed -n 's/^ *frit_need.$(1) \([^ ]*\) .*/\1/p' cmake/Dependencies.cmake))
@@ -42,7 +42,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The Python build would call the compiler by another name, and so miss ccache.
 export CXX := $(CXX)
 
-.PHONY: demo test opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
+.PHONY: demo test architectures opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
         replay wheel sanitize fuzz sanitized-build build-packages test-packages python-packages \
         lint-packages
 .NOTPARALLEL:
@@ -63,6 +63,9 @@ test: build python-package wheel
 
 wheel: build-packages $(VENV)/group-build
 	$(PIP) wheel --no-build-isolation --no-deps --wheel-dir dist .
+
+architectures: python-package
+	$(VENV)/bin/python tests/python/architectures.py
 
 opinfo: python-package
 	$(VENV)/bin/python tests/python/opinfo.py $(OPINFO_ARGS)

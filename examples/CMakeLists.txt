@@ -32,3 +32,6 @@ set_target_properties(capabilities PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 
 add_executable(run_saved run_saved.cpp)
 target_link_libraries(run_saved PRIVATE frit::runtime)
+
+add_executable(run_exported run_exported.cpp)
+target_link_libraries(run_exported PRIVATE frit::runtime)

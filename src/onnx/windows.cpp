@@ -8,6 +8,7 @@
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/indexing.hpp"
+#include "ops/pooling.hpp"
 #include "ops/reductions.hpp"
 #include "ops/sampling.hpp"
 #include "ops/slicing.hpp"
@@ -212,15 +213,14 @@ Values import_average_pool(Use& use) {
   const bool counts_padding = use.flag("count_include_pad");
   // Before opset 19, onnxruntime also counts what a window covers beyond a short axis.
   const bool counts_all = counts_padding && !sliding.partial && use.opset() < 19;
-  return {avg_pool(use[0], window, sliding, counts_padding,
-                   counts_all ? std::optional(element_count(window)) : std::nullopt)};
+  return {avg_pool(use[0], window, sliding, {counts_padding, counts_all ? std::optional(element_count(window)) : std::nullopt})};
 }
 
 Values import_lp_pool(Use& use) {
   const auto [window, sliding] = pooling_of(use);
   const Value x = widen(use[0]);
   const auto order = static_cast<double>(use.integer("p", 2));
-  const Value sums = avg_pool(pow(abs(x), constant(x, order)), window, sliding, false, 1);
+  const Value sums = avg_pool(pow(abs(x), constant(x, order)), window, sliding, {.divisor = 1});
   return {cast(pow(sums, constant(x, 1 / order)), use[0].dtype())};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/convolution.hpp"
+#include "ops/pooling.hpp"
 #include "ops/value.hpp"
 
 namespace frit::impl::ops {

@@ -1,8 +1,7 @@
-// Convolution and pooling: a view of sliding windows, and a contraction or a reduction over it.
+// Convolution: a view of sliding windows, and a contraction over it.
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "ops/sliding.hpp"
 #include "ops/value.hpp"
@@ -22,17 +21,5 @@ namespace frit::impl::ops {
 /// them. [batch, channels * taps, windows] gives [batch, channels, image...].
 [[nodiscard]] Value col2im(Value columns, const Shape& image, const Shape& size,
                            const Sliding& sliding);
-
-struct Maxima {
-  Value values;
-  Value positions;  ///< Row-major, among the pooled axes.
-};
-
-[[nodiscard]] Maxima max_pool(Value x, const Shape& size, const Sliding& sliding);
-/// Divides by `divisor`, or else by the elements of each window, with or without its padding.
-[[nodiscard]] Value avg_pool(Value x, const Shape& size, const Sliding& sliding, bool count_padding,
-                             const std::optional<Expr>& divisor);
-/// The means of windows that cut the last axes into the sizes `result`.
-[[nodiscard]] Value adaptive_avg_pool(Value x, const Shape& result);
 
 }  // namespace frit::impl::ops

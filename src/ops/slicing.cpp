@@ -4,6 +4,7 @@
 
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/reductions.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
 #include "symbolic/bounds.hpp"
@@ -125,6 +126,36 @@ Value triangle(Value x, const Expr& offset, int64_t direction) {
   return zero_outside(x, x.shape(), {.map = index, .conditions = {direction * above}});
 }
 
+/// Takes the borders off `axis`, and adds them to the elements from which padding made them.
+Value fold_borders(Value x, int axis, const Expr& before, const Expr& after, PadMode mode) {
+  if (before == 0 && after == 0) return x;
+  Graph& graph = x.graph();
+  const Expr length = x.size(axis) - before - after;
+  const Expr end = before + length;
+  const Expr least = mode == PadMode::Constant ? 0
+                     : mode == PadMode::Edge   ? 1
+                                               : max(before, after) + (mode == PadMode::Reflect ? 1 : 0);
+  require_nonnegative(graph, length - least,
+                      fmt::format("{} elements are too few for the amounts {} and {}", length, before, after));
+  Value sums = slice(x, {axis, before, end});
+  const auto add = [&](const Expr& start, const Expr& count, const Expr& place) {
+    if (count == 0 || mode == PadMode::Constant) return;
+    Value border = slice(x, {axis, start, start + count});
+    if (mode == PadMode::Reflect) border = flip(border, {axis});
+    if (mode == PadMode::Edge) border = unsqueeze(reduce(Reduction::Sum, border, {axis}), {axis});
+    Shape ahead(x.rank(), 0);
+    Shape behind = ahead;
+    ahead[axis] = place;
+    behind[axis] = length - place - border.size(axis);
+    sums = sums + pad(border, ahead, behind, PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+  };
+  const bool reflects = mode == PadMode::Reflect;
+  const bool wraps = mode == PadMode::Wrap;
+  add(0, before, wraps ? length - before : Expr(reflects ? 1 : 0));
+  add(end, after, wraps ? Expr(0) : length - 1 - (reflects ? after : Expr(0)));
+  return sums;
+}
+
 }  // namespace
 
 Expr count_from_end(const Expr& index, const Expr& size) {
@@ -205,6 +236,19 @@ Value pad(Value x, const Shape& before, const Shape& after, PadMode mode, Scalar
   }
   if (mode != PadMode::Constant) return view(x, shape, std::move(map));
   return {x.graph(), x.graph().view(x.id(), shape, {.map = std::move(map), .fill = fill})};
+}
+
+Value pad_gradient(Value gradient, const Shape& before, const Shape& after, PadMode mode) {
+  Shape cropped_before;
+  Shape cropped_after;
+  for (const Expr& amount : before) cropped_before.push_back(max(-amount, 0));
+  for (const Expr& amount : after) cropped_after.push_back(max(-amount, 0));
+  Value sums = widen(gradient);
+  sums = pad(sums, cropped_before, cropped_after, PadMode::Constant, Scalar::from_int(sums.dtype(), 0));
+  for (int axis = 0; axis < sums.rank(); ++axis) {
+    sums = fold_borders(sums, axis, max(before[axis], 0), max(after[axis], 0), mode);
+  }
+  return cast(sums, gradient.dtype());
 }
 
 Value tril(Value x, const Expr& offset) {

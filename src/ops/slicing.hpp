@@ -36,6 +36,10 @@ enum class PadMode : uint8_t { Constant, Edge, Reflect, Wrap };
 /// Adds `before[d]` and `after[d]` elements to each axis `d`. Negative amounts remove elements.
 [[nodiscard]] Value pad(Value x, const Shape& before, const Shape& after, PadMode mode,
                         Scalar fill);
+/// The gradient of `pad` by its operand. Each element gathers from the places that repeat it. To
+/// reflect or wrap, an amount may repeat each element at most once.
+[[nodiscard]] Value pad_gradient(Value gradient, const Shape& before, const Shape& after,
+                                 PadMode mode);
 
 /// Zeroes what lies above, or below, the diagonal `offset` of the last two axes.
 [[nodiscard]] Value tril(Value x, const Expr& offset);

@@ -1,5 +1,9 @@
 #include "ops/sliding.hpp"
 
+#include <algorithm>
+#include <iterator>
+
+#include "ops/creation.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl::ops {
@@ -55,6 +59,38 @@ Shape step_counts(Graph& graph, std::span<const Window> windows, const Sliding& 
     counts.push_back(sliding.partial ? min(count, starting_inside) : count);
   }
   return counts;
+}
+
+Exprs joined(std::initializer_list<Exprs> parts) {
+  Exprs all;
+  for (const Exprs& part : parts) std::ranges::copy(part, std::back_inserter(all));
+  return all;
+}
+
+Exprs part_of(std::span<const Expr> all, size_t first, size_t count) {
+  const std::span<const Expr> part = all.subspan(first, count);
+  return {part.begin(), part.end()};
+}
+
+Value padded_view(Value x, const Shape& shape, prim::View view) {
+  if (std::ranges::count(shape, Expr(0)) > 0) return full(x.graph(), view.fill.value(), shape);
+  return {x.graph(), x.graph().view(x.id(), shape, std::move(view))};
+}
+
+Value slide(Value x, std::span<const Window> windows, const Sliding& sliding, Scalar fill) {
+  const size_t others = x.rank() - windows.size();
+  Shape shape = joined({part_of(x.shape(), 0, others), step_counts(x.graph(), windows, sliding)});
+  for (const Window& window : windows) shape.push_back(window.size);
+  const Index index = identity_index(shape);
+  Index map = part_of(index, 0, others);
+  for (const Window& window : windows) {
+    map.push_back(window.coordinate(index[map.size()], index[map.size() + windows.size()]));
+  }
+  return padded_view(x, shape, {std::move(map), fill});
+}
+
+Scalar zero_like(Value x) {
+  return Scalar::from_int(x.dtype(), 0);
 }
 
 }  // namespace frit::impl::ops

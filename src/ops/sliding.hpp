@@ -1,4 +1,4 @@
-// The geometry of windows that slide over the last axes of a tensor.
+// Windows that slide over the last axes of a tensor: their geometry, and views of them.
 #pragma once
 
 #include <span>
@@ -41,5 +41,20 @@ struct Window {
 /// How many places each window takes.
 [[nodiscard]] Shape step_counts(Graph& graph, std::span<const Window> windows,
                                 const Sliding& sliding);
+
+/// [others..., steps..., taps...], where `x` is [others..., the axes of the windows...].
+[[nodiscard]] Value slide(Value x, std::span<const Window> windows, const Sliding& sliding,
+                          Scalar fill);
+
+// For the shapes and maps of such views.
+
+using Exprs = std::vector<Expr>;
+
+[[nodiscard]] Exprs joined(std::initializer_list<Exprs> parts);
+[[nodiscard]] Exprs part_of(std::span<const Expr> all, size_t first,
+                            size_t count = std::dynamic_extent);
+/// `view` has a fill.
+[[nodiscard]] Value padded_view(Value x, const Shape& shape, prim::View view);
+[[nodiscard]] Scalar zero_like(Value x);
 
 }  // namespace frit::impl::ops

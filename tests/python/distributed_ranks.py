@@ -6,7 +6,12 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed.fsdp import fully_shard
+from torch.distributed.tensor import DTensor, init_device_mesh
+from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.nn.parallel import DistributedDataParallel
+
+import frit
 
 STEPS = 5
 
@@ -25,7 +30,29 @@ def train(model, rows):
         optimizer.zero_grad()
         (model(batch[:, :16]) - batch[:, 16:]).square().mean().backward()
         optimizer.step()
-    return [weight.detach() for weight in model.parameters()]
+    weights = (weight.detach() for weight in model.parameters())
+    return [each.full_tensor() if isinstance(each, DTensor) else each for each in weights]
+
+
+def data_parallel(mesh, own_rows):
+    # With buckets this small, Dynamo cuts the graph so that reductions overlap the backward pass.
+    return train(compiled(DistributedDataParallel(make_model(), bucket_cap_mb=1)), own_rows)
+
+
+def fully_sharded(mesh, own_rows):
+    """Each block is compiled and then sharded, as PyTorch recommends."""
+    layers = make_model()
+    blocks = [compiled(block) for block in (layers[:3], layers[3:])]
+    model = nn.Sequential(*(fully_shard(block, mesh=mesh) for block in blocks))
+    return train(fully_shard(model, mesh=mesh), own_rows)
+
+
+def tensor_parallel(mesh, own_rows):
+    plan = {"3": ColwiseParallel(), "5": RowwiseParallel()}
+    return train(compiled(parallelize_module(make_model(), mesh, plan)), slice(None))
+
+
+STRATEGIES = {each.__name__: each for each in (data_parallel, fully_sharded, tensor_parallel)}
 
 
 def exchange(x):
@@ -45,11 +72,14 @@ def compiled(function):
 def main():
     dist.init_process_group("gloo")
     rank = dist.get_rank()
-    # With buckets this small, Dynamo cuts the graph so that reductions overlap the backward pass.
-    model = DistributedDataParallel(make_model(), bucket_cap_mb=1)
-    weights = train(compiled(model), slice(4 * rank, 4 * rank + 4))
+    mesh, own_rows = init_device_mesh("cpu", (2,)), slice(4 * rank, 4 * rank + 4)
+    results = {}
+    for name, strategy in STRATEGIES.items():
+        torch.compiler.reset()
+        with frit.Report() as report:
+            results[name] = strategy(mesh, own_rows), str(report)
     x = torch.tensor([1.0, -2.0, 3.0]) * (rank + 1)
-    results = {"weights": weights, "exchanged": [*compiled(exchange)(x), x]}
+    results["exchanged"] = [*compiled(exchange)(x), x]
     torch.save(results, Path(sys.argv[1]) / f"rank{rank}.pt")
     dist.destroy_process_group()
 

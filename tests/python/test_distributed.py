@@ -19,6 +19,7 @@ def folder(tmp_path_factory):
         "GLOO_SOCKET_IFNAME": "lo",
         "FRIT_CACHE_DIR": str(folder / "cache"),
         "FRIT_CACHE_MEGABYTES": "64",
+        "TORCHINDUCTOR_CACHE_DIR": str(folder / "torch"),
         "PYTHONWARNINGS": "error:frit",
     }
     command = [*torchrun, *meeting, distributed_ranks.__file__, folder]
@@ -27,9 +28,12 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("rank", [0, 1])
-def test_data_parallel_training_matches_one_process(folder, rank):
+@pytest.mark.parametrize("strategy", distributed_ranks.STRATEGIES)
+def test_training_matches_one_process(folder, rank, strategy):
     expected = distributed_ranks.train(distributed_ranks.make_model(), slice(None))
-    torch.testing.assert_close(torch.load(folder / f"rank{rank}.pt")["weights"], expected)
+    weights, report = torch.load(folder / f"rank{rank}.pt")[strategy]
+    torch.testing.assert_close(weights, expected)
+    assert "Backward graph" in report
 
 
 @pytest.mark.parametrize("rank", [0, 1])
@@ -48,6 +52,7 @@ def test_what_the_ranks_compiled_together_serves_another_process(folder, monkeyp
 
     monkeypatch.setenv("FRIT_CACHE_DIR", str(folder / "cache"))
     monkeypatch.setenv("FRIT_CACHE_MEGABYTES", "64")
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(folder / "torch"))
     before = entries()
     assert distributed_ranks.compiled(lambda x: x.relu())(-torch.ones(3)).tolist() == [0, 0, 0]
     assert entries() == before

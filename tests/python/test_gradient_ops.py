@@ -132,6 +132,56 @@ def test_pooling(name):
     check_gradients(POOLS[name], [torch.randn(2, 5, 10, 13)])
 
 
+@pytest.mark.parametrize("name", ["max", "avg_partial"])
+def test_the_gradient_of_a_pool_is_one_gather(name, kernels):
+    check_gradients(POOLS[name], [torch.randn(2, 5, 10, 13)])
+    assert kernels()[1] == 1
+
+
+@pytest.mark.parametrize("mode", ["reflect", "replicate"])
+@pytest.mark.parametrize("amounts", [(3, 0), (2, 4, 1, 3), (-1, 2, 3, -2), (1, 1, 0, 2, 4, 1)])
+def test_padding(mode, amounts):
+    shape = [2, 3, *[5, 6, 7][-len(amounts) // 2 :]]
+    check_gradients(lambda x: F.pad(x, amounts, mode), [torch.randn(shape)])
+
+
+WINDOWS = {
+    "unfold": lambda x: x.unfold(2, 4, 3) * 2,
+    "unfold with gaps": lambda x: x.unfold(-1, 2, 5) * 2,
+    "im2col": lambda x: F.unfold(x, (3, 2), dilation=(1, 2), padding=(1, 2), stride=(2, 3)),
+    "one image": lambda x: F.unfold(x[0], 3),
+    "fold": lambda x: F.fold(x.view(2, 30, -1), (12, 10), (2, 3), 1, (0, 2), (2, 2)),
+}
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_windows_scatter_nothing(name, kernels):
+    check_gradients(WINDOWS[name], [torch.randn(2, 6, 12, 15)])
+    assert kernels() == [1, 1]
+
+
+BAGS = {
+    "sum": {"mode": "sum"},
+    "mean": {"mode": "mean", "padding_idx": 2},
+    "max": {"mode": "max", "padding_idx": 2},
+    "by frequency": {"mode": "sum", "scale_grad_by_freq": True},
+    "last offset": {"mode": "mean", "include_last_offset": True},
+}
+
+
+@pytest.mark.parametrize("name", BAGS)
+def test_embedding_bag(name):
+    arguments = torch.randint(6, (20,)), torch.randn(7, 21), torch.tensor([0, 3, 3, 4, 12, 20])
+    check_gradients(lambda *operands: F.embedding_bag(*operands, **BAGS[name]), arguments)
+
+
+def test_embedding_bag_with_weights():
+    def function(indices, table, weights):
+        return F.embedding_bag(indices, table, mode="sum", per_sample_weights=weights, padding_idx=1)
+
+    check_gradients(function, (torch.randint(6, (4, 5)), torch.randn(7, 21), torch.randn(4, 5)))
+
+
 def test_images_of_any_size_compile_once(kernels):
     def function(x, weight):
         return F.avg_pool2d(F.max_pool2d(F.conv2d(x, weight, None, 2, 1), 3, 2, 1), 2, 1)

@@ -89,3 +89,14 @@ def test_a_bad_index_is_reported_with_its_line():
     line = inspect.getsourcelines(function)[1] + 1
     with pytest.raises(IndexError, match=f"embedding at test_report.py:{line}"):
         compiled(function)(torch.ones(3, 4), torch.tensor([3]))
+
+
+def test_the_profiler_shows_each_kernel_under_the_users_ops():
+    function = compiled(lambda x, w: torch.sort(torch.relu(x @ w)).values)
+    arguments = torch.randn(64, 64), torch.randn(64, 64)
+    function(*arguments)
+    with torch.profiler.profile() as profile:
+        function(*arguments)
+    names = [event.name for event in profile.events() if event.name.startswith("frit: ")]
+    assert names[0] == "frit: matmul, relu"
+    assert names[-1].endswith("sort")

@@ -8,6 +8,7 @@ import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch._guards import detect_fake_mode
 from torch._ops import HigherOrderOperator, OpOverload
+from torch._subclasses import FakeTensor
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -21,7 +22,7 @@ from frit._torch.tensors import refusal
 
 def is_translatable(op: object) -> bool:
     """Whether `translate` is worth trying."""
-    return bool(find_rule(op) or (isinstance(op, OpOverload) and find_decomposition(op)))
+    return isinstance(op, OpOverload | HigherOrderOperator) and bool(find_rule(op) or find_decomposition(op))
 
 
 def tensors_in(tree: Any) -> list[torch.Tensor]:
@@ -136,6 +137,9 @@ class _Decomposer(TorchDispatchMode):
         return operand.example
 
     def _operand(self, example: torch.Tensor) -> Operand:
-        if id(example) not in self._operands:
+        if id(example) in self._operands:
+            return self._operands[id(example)]
+        elements = example.constant if isinstance(example, FakeTensor) else example
+        if elements is None:
             raise UnsupportedError("it needs a constant tensor")
-        return self._operands[id(example)]
+        return self._builder.conform(self._builder.constant(elements), example)

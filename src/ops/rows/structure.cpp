@@ -58,13 +58,11 @@ Results build_dropout(const Call& call) {
   return {result, is_kept};
 }
 
-Value build_pad(const Call& call) {
-  const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::Constant},
-                                                  {"edge", PadMode::Edge},
-                                                  {"reflect", PadMode::Reflect},
-                                                  {"wrap", PadMode::Wrap}});
-  return pad(call[0], call.sizes("before"), call.sizes("after"), mode,
-             call.scalar("value", call[0].dtype()));
+PadMode pad_mode(const Call& call) {
+  return call.choice<PadMode>("mode", {{"constant", PadMode::Constant},
+                                       {"edge", PadMode::Edge},
+                                       {"reflect", PadMode::Reflect},
+                                       {"wrap", PadMode::Wrap}});
 }
 
 Value build_diagonal(const Call& call) {
@@ -102,7 +100,10 @@ Rows structure_rows() {
     ROW("pick",       1, 1, ("axis", "index"), pick(c[0], c.integer("axis"), c.size("index"))),
     ROW("set_pick",   2, 2, ("axis", "index"),
         set_pick(c[0], c[1], c.integer("axis"), c.size("index"))),
-    ROW("pad",        1, 1, ("before", "after", "mode", "value"), build_pad(c)),
+    ROW("pad",        1, 1, ("before", "after", "mode", "value"),
+        pad(c[0], c.sizes("before"), c.sizes("after"), pad_mode(c), c.scalar("value", c[0].dtype()))),
+    ROW("pad_gradient", 1, 1, ("before", "after", "mode"),
+        pad_gradient(c[0], c.sizes("before"), c.sizes("after"), pad_mode(c))),
     ROW("tril",       1, 1, ("offset"), tril(c[0], c.size("offset", 0))),
     ROW("triu",       1, 1, ("offset"), triu(c[0], c.size("offset", 0))),
     ROW("split",      1, 1, ("axis", "sizes"), split(c[0], c.integer("axis"), c.sizes("sizes"))),

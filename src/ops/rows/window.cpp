@@ -1,6 +1,7 @@
 // The rows of the convolutions and the pools.
 #include "ops/adaptive_max_pool.hpp"
 #include "ops/convolution.hpp"
+#include "ops/pooling.hpp"
 #include "ops/rows/rows.hpp"
 #include "ops/sampling.hpp"
 
@@ -27,19 +28,16 @@ Value build_deform_conv(const Call& call) {
                      call.size("groups", 1));
 }
 
-Value build_avg_pool(const Call& call) {
-  const Shape size = call.sizes("size");
-  return avg_pool(call[0], size, sliding(call, size), call.flag("count_padding"),
-                  call.optional_size("divisor"));
+Sliding pool_sliding(const Call& call) {
+  return sliding(call, call.sizes("size"));
+}
+
+Averaging averaging(const Call& call) {
+  return {call.flag("count_padding"), call.optional_size("divisor")};
 }
 
 Results maxima(const Call& call, const Maxima& found) {
   return call.flag("positions") ? Results{found.values, found.positions} : Results{found.values};
-}
-
-Results build_max_pool(const Call& call) {
-  const Shape size = call.sizes("size");
-  return maxima(call, max_pool(call[0], size, sliding(call, size)));
 }
 
 }  // namespace
@@ -56,10 +54,15 @@ Rows window_rows() {
     ROW("col2im",       1, 1, ("shape", "size", "stride", "dilation", "before", "after"),
         col2im(c[0], c.sizes("shape"), c.sizes("size"), sliding(c, {1}))),
     ROW("max_pool",  1, 1, ("size", "stride", "dilation", "before", "after", "partial", "positions"),
-        build_max_pool(c)),
+        maxima(c, max_pool(c[0], c.sizes("size"), pool_sliding(c)))),
+    ROW("max_pool_gradient", 2, 2, ("shape", "size", "stride", "dilation", "before", "after", "partial"),
+        max_pool_gradient(c[0], c[1], c.sizes("shape"), c.sizes("size"), pool_sliding(c))),
     ROW("avg_pool",  1, 1,
         ("size", "stride", "dilation", "before", "after", "partial", "count_padding", "divisor"),
-        build_avg_pool(c)),
+        avg_pool(c[0], c.sizes("size"), pool_sliding(c), averaging(c))),
+    ROW("avg_pool_gradient", 1, 1,
+        ("shape", "size", "stride", "dilation", "before", "after", "partial", "count_padding", "divisor"),
+        avg_pool_gradient(c[0], c.sizes("shape"), c.sizes("size"), pool_sliding(c), averaging(c))),
     ROW("adaptive_avg_pool", 1, 1, ("size"), adaptive_avg_pool(c[0], c.sizes("size"))),
     ROW("adaptive_max_pool", 1, 1, ("size", "positions"),
         maxima(c, adaptive_max_pool(c[0], c.sizes("size")))),

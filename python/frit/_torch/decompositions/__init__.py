@@ -4,9 +4,10 @@ import functools
 from typing import Any
 
 from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
-from torch._ops import OpOverload
+from torch._ops import HigherOrderOperator, OpOverload
 
 from frit._torch.decompositions import (  # noqa: F401 (importing a family fills the table)
+    flex_attention,
     fused,
     indexing,
     pointwise,
@@ -23,7 +24,9 @@ _ALSO_FROM_PYTORCH = """
 """
 
 
-def find_decomposition(op: OpOverload) -> Decomposition | None:
+def find_decomposition(op: OpOverload | HigherOrderOperator) -> Decomposition | None:
+    if isinstance(op, HigherOrderOperator):
+        return find_own(op)
     own = None if op._schema.is_mutable else find_own(op)
     return own or find_pytorchs_decomposition(op)
 

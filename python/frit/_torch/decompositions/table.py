@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
 from frit._torch.sizes import Size
 
@@ -31,8 +30,8 @@ def decomposition(*ops: object) -> Callable[[D], D]:
     return register
 
 
-def find_own(op: OpOverload) -> Decomposition | None:
-    return _DECOMPOSITIONS.get(op) or _DECOMPOSITIONS.get(op.overloadpacket)
+def find_own(op: object) -> Decomposition | None:
+    return _DECOMPOSITIONS.get(op) or _DECOMPOSITIONS.get(getattr(op, "overloadpacket", None))
 
 
 def widened(x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The gradients of convolution and pooling. The others are PyTorch's decompositions."""
+"""The gradients of convolution, pooling and windows. Most others are PyTorch's decompositions."""
 
 import functools
 import math
@@ -75,7 +75,16 @@ def _filter_gradient(
 
 
 def _max_pool_gradient(rank: int, call: Call, gradient: Operand, x: Operand, *rest: Any) -> Value:
-    """The last argument holds the position of each maximum."""
+    size, stride, padding, dilation, ceil_mode, positions = rest
+    if not all(isinstance(each, int) for each in (*(stride or size), *dilation)):
+        return _scattered_gradient(rank, call, gradient, x, positions)
+    window = {"size": along_each_axis(size, rank), "stride": stride or None, "dilation": dilation}
+    image = {"shape": x.shape[-rank:], "before": padding, "partial": ceil_mode}
+    return call("max_pool_gradient", gradient, positions, **window, **image)
+
+
+def _scattered_gradient(rank: int, call: Call, gradient: Operand, x: Operand, *rest: Any) -> Value:
+    """For maxima of any windows. The last argument holds the position of each."""
     others = x.shape[:-rank]
     flat_gradient, positions = (
         call("reshape", tensor, shape=[*others, math.prod(gradient.shape[-rank:])])
@@ -99,17 +108,10 @@ def _avg_pool_gradient(
     count_include_pad: bool,
     divisor_override: int | None,
 ) -> Value:
-    size = along_each_axis(size, rank)
-    lengths, steps = x.shape[-rank:], gradient.shape[-rank:]
-    window = {"stride": stride or size, "before": padding}
-    ones = functools.partial(call, "full", value=1, dtype=call.compute_dtype)
-    pool_ones = functools.partial(call, "avg_pool", ones(shape=lengths), size=size, **window)
-    means = pool_ones(partial=ceil_mode, count_padding=count_include_pad, divisor=divisor_override)
-    divisors = call("round", call("div", pool_ones(partial=ceil_mode, divisor=1), means))
-    shares = call.widened("div", gradient, divisors)
-    planes = call("reshape", shares, shape=[math.prod(x.shape[:-rank]), 1, *steps])
-    settings = _Sliding(lengths, steps, size, dilation=1, **window).settings()
-    return call.reshape(call("conv_transpose", planes, ones(shape=[1, 1, *size]), **settings))
+    window = {"size": along_each_axis(size, rank), "stride": stride or None, "before": padding}
+    counting = {"count_padding": count_include_pad, "divisor": divisor_override}
+    image = {"shape": x.shape[-rank:], "partial": ceil_mode}
+    return call("avg_pool_gradient", gradient, **window, **counting, **image)
 
 
 def _adaptive_avg_pool_gradient(rank: int, call: Call, gradient: Operand, x: Operand) -> Value:
@@ -138,6 +140,29 @@ def _register_pooling(name: str, gradient: Callable[..., Value]) -> None:
 
 
 _register_pooling("max_pool{}d_with_indices", _max_pool_gradient)
-_register_pooling("adaptive_max_pool{}d", _max_pool_gradient)
+_register_pooling("adaptive_max_pool{}d", _scattered_gradient)
 _register_pooling("avg_pool{}d", _avg_pool_gradient)
 _register_pooling("_adaptive_avg_pool{}d", _adaptive_avg_pool_gradient)
+
+
+@rule(aten.col2im.default)
+def fold(call: Call, columns: Operand, shape: Sizes, size: Sizes, *settings: Sizes) -> Value:
+    window = dict(zip(("dilation", "before", "stride"), settings, strict=True))
+    batch = columns if columns.rank == 3 else call("unsqueeze", columns, axes=[0])
+    return call.reshape(call("col2im", batch, shape=shape, size=size, **window))
+
+
+@rule(aten.unfold_backward.default)
+def unfold_gradient(
+    call: Call, gradient: Operand, shape: Sizes, dim: int, size: Size, step: Size
+) -> Value:
+    if not shape:
+        return call("sum", gradient)
+    axis, rank = dim % len(shape), len(shape)
+    others = [other for other in range(rank) if other != axis]
+    sizes = [shape[other] for other in others]
+    last = call("permute", gradient, axes=[*others, rank, axis])
+    columns = call("reshape", last, shape=[math.prod(sizes), size, gradient.shape[axis]])
+    lines = call("col2im", columns, shape=[shape[axis]], size=[size], stride=[step])
+    back = [*range(axis), rank - 1, *range(axis, rank - 1)]
+    return call("permute", call("reshape", lines, shape=[*sizes, shape[axis]]), axes=back)

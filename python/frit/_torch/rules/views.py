@@ -131,17 +131,34 @@ def cat(call: Call, tensors: Sequence[Operand], dim: int = 0) -> Value | int:
     return call.promoted("concat", *pieces, axis=dim) if pieces else 0
 
 
-def _pad(mode: str, call: Call, x: Operand, pad: Sequence[Size], value: Any = 0) -> Value:
+def _amounts(x: Operand, pad: Sequence[Size]) -> dict[str, Sequence[Size]]:
     """`pad` holds pairs, starting from the last axis."""
     amounts = [*pad, *[0] * (2 * x.rank - len(pad))]
-    before, after = amounts[0::2][::-1], amounts[1::2][::-1]
-    return call("pad", x, before=before, after=after, mode=mode, value=value)
+    return {"before": amounts[0::2][::-1], "after": amounts[1::2][::-1]}
+
+
+def _pad(mode: str, call: Call, x: Operand, pad: Sequence[Size], value: Any = 0) -> Value:
+    return call("pad", x, mode=mode, value=value, **_amounts(x, pad))
+
+
+def _pad_gradient(mode: str, call: Call, gradient: Value, x: Operand, pad: Sequence[Size]) -> Value:
+    return call("pad_gradient", gradient, mode=mode, **_amounts(x, pad))
 
 
 rule(aten.constant_pad_nd)(functools.partial(_pad, "constant"))
-for _rank in (1, 2, 3):
-    rule(getattr(aten, f"reflection_pad{_rank}d"))(functools.partial(_pad, "reflect"))
-    rule(getattr(aten, f"replication_pad{_rank}d"))(functools.partial(_pad, "edge"))
+for _name, _mode in ("reflection", "reflect"), ("replication", "edge"):
+    for _op in (f"{_name}_pad{rank}d" for rank in (1, 2, 3)):
+        rule(getattr(aten, _op))(functools.partial(_pad, _mode))
+        rule(getattr(aten, f"{_op}_backward"))(functools.partial(_pad_gradient, _mode))
+
+
+@rule(aten.im2col.default)
+def image_to_columns(call: Call, x: Operand, *settings: Sequence[Size]) -> Value:
+    sizes, dilations, (rows, columns), strides = settings
+    taps = _pad("constant", call, x, [columns, columns, rows, rows])
+    for axis, size, step, dilation in zip((-2, -1), sizes, strides, dilations, strict=True):
+        taps = call("windows", taps, axis=x.rank + axis, size=size, step=step, dilation=dilation)
+    return call.reshape(call("permute", taps, axes=[*range(x.rank - 2), -2, -1, -4, -3]))
 
 
 @rule(aten.tril)
