@@ -105,7 +105,9 @@ class KernelCounter(logging.Handler):
         self.total += record.args[0]
 
 
-def times_of(entry: Any, arguments: Arguments, kernels: KernelCounter) -> tuple[float, float] | None:
+def times_of(
+    entry: Any, arguments: Arguments, kernels: KernelCounter
+) -> tuple[float, float] | None:
     """Eager's and Frit's, in seconds."""
     args, kwargs = arguments
 
@@ -142,7 +144,9 @@ def main() -> int:
     with race.fair_conditions(), unseeded:
         race.keep_freed_memory()  # Eager would otherwise pay for page faults, and Frit not.
         for entry in database.op_db:
-            is_chosen = re.search(options.pattern, entry.full_name) and "jiterator" not in entry.name
+            is_chosen = (
+                re.search(options.pattern, entry.full_name) and "jiterator" not in entry.name
+            )
             if not is_chosen or torch.float32 not in entry.supported_dtypes("cpu"):
                 continue
             torch.manual_seed(0)

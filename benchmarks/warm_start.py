@@ -11,7 +11,12 @@ import sys
 import tempfile
 import time
 
-SIZES = {"hidden_size": 576, "intermediate_size": 1536, "vocab_size": 49152, "num_hidden_layers": 30}
+SIZES = {
+    "hidden_size": 576,
+    "intermediate_size": 1536,
+    "vocab_size": 49152,
+    "num_hidden_layers": 30,
+}
 HEADS = {"num_attention_heads": 9, "num_key_value_heads": 3}
 
 
@@ -23,7 +28,12 @@ def first_call(tokens: int) -> float:
     config = transformers.AutoConfig.for_model("llama", tie_word_embeddings=True, **SIZES, **HEADS)
     model = transformers.AutoModelForCausalLM.from_config(config).eval()
     prompt = torch.randint(3, 1000, (1, 8))
-    settings = {"input_ids": prompt, "max_new_tokens": tokens, "do_sample": False, "pad_token_id": 0}
+    settings = {
+        "input_ids": prompt,
+        "max_new_tokens": tokens,
+        "do_sample": False,
+        "pad_token_id": 0,
+    }
     wanted = model.generate(**settings)
     model.forward = torch.compile(model.forward, backend="frit", options={"fallback": False})
     start = time.perf_counter()

@@ -31,7 +31,8 @@ std::streamsize byte_count(const frit::tensor& tensor) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc < 2 || argc % 2 != 0) throw std::runtime_error("usage: run_exported MODEL [FILE SHAPE]...");
+  if (argc < 2 || argc % 2 != 0)
+    throw std::runtime_error("usage: run_exported MODEL [FILE SHAPE]...");
   const frit::engine cpu("cpu");
   frit::stream stream(cpu);
   const frit::executable model = frit::load_executable(cpu, argv[1]);
@@ -39,8 +40,8 @@ int main(int argc, char** argv) try {
   std::vector<frit::tensor> inputs;
   for (int at = 2; const frit_parameter_t& parameter : model.inputs()) {
     if (at == argc) throw std::runtime_error(std::string("no file is given for ") + parameter.name);
-    const frit::tensor& input =
-        inputs.emplace_back(cpu, static_cast<frit::dtype>(parameter.dtype), parse_shape(argv[at + 1]));
+    const frit::tensor& input = inputs.emplace_back(cpu, static_cast<frit::dtype>(parameter.dtype),
+                                                    parse_shape(argv[at + 1]));
     std::ifstream file(argv[at], std::ios::binary);
     if (!file.read(static_cast<char*>(input.data()), byte_count(input))) {
       throw std::runtime_error(std::string(argv[at]) + " is missing, or too short for its shape");

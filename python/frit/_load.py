@@ -14,7 +14,9 @@ from frit._saved import is_saved
 from frit.onnx import Model
 
 
-def load(path: Source, engine: Engine | str = "cpu", **options: Unpack[Options]) -> Executable | Model:
+def load(
+    path: Source, engine: Engine | str = "cpu", **options: Unpack[Options]
+) -> Executable | Model:
     """Compiles an ONNX model, a graph in the text form, or a program from `torch.export`.
 
     That program may be a `.pt2` file, or the object itself. The options are those of `Executable`.

@@ -213,7 +213,9 @@ Values import_average_pool(Use& use) {
   const bool counts_padding = use.flag("count_include_pad");
   // Before opset 19, onnxruntime also counts what a window covers beyond a short axis.
   const bool counts_all = counts_padding && !sliding.partial && use.opset() < 19;
-  return {avg_pool(use[0], window, sliding, {counts_padding, counts_all ? std::optional(element_count(window)) : std::nullopt})};
+  return {
+      avg_pool(use[0], window, sliding,
+               {counts_padding, counts_all ? std::optional(element_count(window)) : std::nullopt})};
 }
 
 Values import_lp_pool(Use& use) {

@@ -152,7 +152,8 @@ Value col2im(Value columns, const Shape& image, const Shape& size, const Sliding
 
   const Value terms = covering(reshape(columns, joined({planes, size, steps})), windows, Taps::Own,
                                zero_like(columns));
-  return reduce(Reduction::Sum, terms, axis_range(kFirstSpatialAxis + std::ssize(image), terms.rank()));
+  return reduce(Reduction::Sum, terms,
+                axis_range(kFirstSpatialAxis + std::ssize(image), terms.rank()));
 }
 
 }  // namespace frit::impl::ops

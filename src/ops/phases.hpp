@@ -8,8 +8,8 @@
 
 namespace frit::impl::ops {
 
-/// Along one axis, the pixels `stride * step + phase` of one phase meet only every few taps. So each
-/// phase of a transposed convolution is a plain one, with no products of inserted zeros.
+/// Along one axis, the pixels `stride * step + phase` of one phase meet only every few taps. So
+/// each phase of a transposed convolution is a plain one, with no products of inserted zeros.
 class Phases {
  public:
   /// The stride and the dilation must be constants.
@@ -37,8 +37,8 @@ class Phases {
 /// Whether each tap of a window has its own element, or all of them share the window's.
 enum class Taps : uint8_t { Own, Shared };
 
-/// For each pixel, the elements of the windows that cover it. `x` is [others..., taps..., steps...],
-/// with no axes for `Shared` taps, and the result is [others..., pixels..., windows...].
+/// For each pixel, the elements of the windows that cover it. `x` is [others..., taps...,
+/// steps...], with no axes for `Shared` taps, and the result is [others..., pixels..., windows...].
 [[nodiscard]] Value covering(Value x, std::span<const Window> windows, Taps taps, Scalar fill);
 
 }  // namespace frit::impl::ops

@@ -133,10 +133,12 @@ Value fold_borders(Value x, int axis, const Expr& before, const Expr& after, Pad
   const Expr length = x.size(axis) - before - after;
   const Expr end = before + length;
   const Expr least = mode == PadMode::Constant ? 0
-                     : mode == PadMode::Edge   ? 1
-                                               : max(before, after) + (mode == PadMode::Reflect ? 1 : 0);
-  require_nonnegative(graph, length - least,
-                      fmt::format("{} elements are too few for the amounts {} and {}", length, before, after));
+                     : mode == PadMode::Edge
+                         ? 1
+                         : max(before, after) + (mode == PadMode::Reflect ? 1 : 0);
+  require_nonnegative(
+      graph, length - least,
+      fmt::format("{} elements are too few for the amounts {} and {}", length, before, after));
   Value sums = slice(x, {axis, before, end});
   const auto add = [&](const Expr& start, const Expr& count, const Expr& place) {
     if (count == 0 || mode == PadMode::Constant) return;
@@ -244,7 +246,8 @@ Value pad_gradient(Value gradient, const Shape& before, const Shape& after, PadM
   for (const Expr& amount : before) cropped_before.push_back(max(-amount, 0));
   for (const Expr& amount : after) cropped_after.push_back(max(-amount, 0));
   Value sums = widen(gradient);
-  sums = pad(sums, cropped_before, cropped_after, PadMode::Constant, Scalar::from_int(sums.dtype(), 0));
+  sums = pad(sums, cropped_before, cropped_after, PadMode::Constant,
+             Scalar::from_int(sums.dtype(), 0));
   for (int axis = 0; axis < sums.rank(); ++axis) {
     sums = fold_borders(sums, axis, max(before[axis], 0), max(after[axis], 0), mode);
   }

@@ -49,7 +49,9 @@ def mobilenet_v3():
 
 def efficientnet_v2():
     blocks = tv.efficientnet.FusedMBConvConfig(2, 3, 1, 8, 8, 1)
-    return tv.EfficientNet([blocks, tv.efficientnet.MBConvConfig(2, 3, 2, 8, 16, 1)], 0.0, **CLASSES)
+    return tv.EfficientNet(
+        [blocks, tv.efficientnet.MBConvConfig(2, 3, 2, 8, 16, 1)], 0.0, **CLASSES
+    )
 
 
 def regnet():
@@ -72,7 +74,9 @@ def shufflenet():
 
 
 def googlenet():
-    return nn.Sequential(nn.MaxPool2d(3, 2, ceil_mode=True), tv.googlenet.__globals__["Inception"](3, *[4] * 6))
+    return nn.Sequential(
+        nn.MaxPool2d(3, 2, ceil_mode=True), tv.googlenet.__globals__["Inception"](3, *[4] * 6)
+    )
 
 
 def resnet_stages(*names):
@@ -143,7 +147,9 @@ for name, build, *more in [
 
 def of_one_size(model, **config):
     """For a model whose weights fix the size of its images."""
-    return lambda: model(img_size=16, patch_size=4, embed_dim=16, **config, **CLASSES), images(16, 16)
+    return lambda: model(img_size=16, patch_size=4, embed_dim=16, **config, **CLASSES), images(
+        16, 16
+    )
 
 
 def nfnet():
@@ -194,7 +200,12 @@ for name, build, *more in [
 # transformers
 
 VOCABULARY = {"vocab_size": 50, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
-ENCODER = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 32, "num_hidden_layers": 1}
+ENCODER = {
+    "hidden_size": 16,
+    "num_attention_heads": 2,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+}
 DECODER = {**ENCODER, **VOCABULARY, "num_key_value_heads": 1, "head_dim": 8}
 BOTH_HALVES = {
     f"{half}_{setting}": value
@@ -256,7 +267,9 @@ def detr():
 def upernet():
     backbone = AutoConfig.for_model("resnet", out_features=["stage1", "stage2"], **BACKBONE)
     sizes = {"hidden_size": 8, "pool_scales": [1, 2], "use_auxiliary_head": False}
-    return configured("upernet", "AutoModelForSemanticSegmentation", backbone_config=backbone, **sizes)()
+    return configured(
+        "upernet", "AutoModelForSemanticSegmentation", backbone_config=backbone, **sizes
+    )()
 
 
 WAV2VEC2 = {"conv_dim": [8, 8], "conv_stride": [5, 2], "conv_kernel": [10, 3], "mask_time_prob": 0}
@@ -273,7 +286,13 @@ for kind, config, *more in [
     ("roberta", ENCODER | VOCABULARY, padded),
     ("albert", ENCODER | VOCABULARY | {"embedding_size": 8}, padded),
     ("distilbert", VOCABULARY | {"dim": 16, "n_heads": 2, "hidden_dim": 32, "n_layers": 1}, padded),
-    ("deberta-v2", ENCODER | VOCABULARY | {"relative_attention": True, "position_buckets": 8, "pos_att_type": ["c2p", "p2c"]}, padded),
+    (
+        "deberta-v2",
+        ENCODER
+        | VOCABULARY
+        | {"relative_attention": True, "position_buckets": 8, "pos_att_type": ["c2p", "p2c"]},
+        padded,
+    ),
     ("mpnet", ENCODER | VOCABULARY, padded),
     ("gpt2", VOCABULARY | {"n_embd": 16, "n_head": 2, "n_layer": 1}, plain, True),
     ("gpt_neox", ENCODER | VOCABULARY, padded),
@@ -285,10 +304,23 @@ for kind, config, *more in [
     ("phi3", DECODER, padded),
     ("mixtral", DECODER | EXPERTS | {"num_local_experts": 4}, padded),
     ("qwen3_moe", DECODER | EXPERTS | {"num_experts": 4, "moe_intermediate_size": 16}, padded),
-    ("mamba", VOCABULARY | {"hidden_size": 8, "state_size": 4, "num_hidden_layers": 1}, lambda call: {"input_ids": tokens(call, 3)}),
-    ("t5", VOCABULARY | {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_heads": 2, "num_layers": 1}, translation, True),
+    (
+        "mamba",
+        VOCABULARY | {"hidden_size": 8, "state_size": 4, "num_hidden_layers": 1},
+        lambda call: {"input_ids": tokens(call, 3)},
+    ),
+    (
+        "t5",
+        VOCABULARY | {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_heads": 2, "num_layers": 1},
+        translation,
+        True,
+    ),
     ("bart", VOCABULARY | BOTH_HALVES | {"d_model": 16}, translation),
-    ("whisper", VOCABULARY | BOTH_HALVES | {"d_model": 16, "num_mel_bins": 8, "max_source_positions": 10}, spectrogram),
+    (
+        "whisper",
+        VOCABULARY | BOTH_HALVES | {"d_model": 16, "num_mel_bins": 8, "max_source_positions": 10},
+        spectrogram,
+    ),
     ("wav2vec2", ENCODER | WAV2VEC2, sound, True),
     ("clip", CLIP, captioned),
     ("dinov2", ENCODER | {"image_size": 16, "patch_size": 4}, pictures(16, 24)),

@@ -39,7 +39,9 @@ def check(name, mode):
         _assert_close(f"call {call}", actual, expected)
         if trains:
             _assert_close(f"call {call}", dict(ours.named_buffers()), dict(eager.named_buffers()))
-            _assert_close(f"call {call}", _gradients(ours, actual), _gradients(eager, expected), True)
+            _assert_close(
+                f"call {call}", _gradients(ours, actual), _gradients(eager, expected), True
+            )
 
 
 def _lively(model):
@@ -110,7 +112,9 @@ def main():
         try:
             check(name, mode)
         except Exception as error:
-            reason = traceback.format_exc() if options.verbose else " ".join(str(error).split())[:500]
+            reason = (
+                traceback.format_exc() if options.verbose else " ".join(str(error).split())[:500]
+            )
             print(f"FAILED: {title}: {reason}", flush=True)
         else:
             passed[library, mode] += 1

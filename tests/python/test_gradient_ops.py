@@ -177,7 +177,9 @@ def test_embedding_bag(name):
 
 def test_embedding_bag_with_weights():
     def function(indices, table, weights):
-        return F.embedding_bag(indices, table, mode="sum", per_sample_weights=weights, padding_idx=1)
+        return F.embedding_bag(
+            indices, table, mode="sum", per_sample_weights=weights, padding_idx=1
+        )
 
     check_gradients(function, (torch.randint(6, (4, 5)), torch.randn(7, 21), torch.randn(4, 5)))
 

@@ -258,7 +258,8 @@ def test_writes_that_cannot_be_honoured_are_refused():
 
 
 @pytest.mark.parametrize(
-    "refused", [lambda x: np.unique(x), lambda x: x if x[0, 0] else -x, lambda x: x * float(x[0, 1])]
+    "refused",
+    [lambda x: np.unique(x), lambda x: x if x[0, 0] else -x, lambda x: x * float(x[0, 1])],
 )
 def test_an_except_clause_does_not_hide_a_refusal(refused):
     def function(x):

@@ -163,12 +163,16 @@ def test_at_with_other_keys_and_types():
 
 
 def test_add_at_is_one_kernel(kernels):
-    check(lambda x, i, v: [np.add.at(x, i, v * 2)][:0], whole(6, 8), np.arange(20) % 6, whole(20, 8))
+    check(
+        lambda x, i, v: [np.add.at(x, i, v * 2)][:0], whole(6, 8), np.arange(20) % 6, whole(20, 8)
+    )
     assert kernels() == [1]
 
 
 def test_where_in_ufuncs(kernels):
-    check(lambda a, b: [np.divide(a, b, out=np.zeros_like(a), where=b != 0)], whole(9), whole(9) + 2)
+    check(
+        lambda a, b: [np.divide(a, b, out=np.zeros_like(a), where=b != 0)], whole(9), whole(9) + 2
+    )
     assert kernels() == [1]
 
     def update(x, n, narrow):
@@ -185,7 +189,11 @@ def test_where_in_ufuncs(kernels):
 def test_where_and_initial_in_reductions(dtype):
     def reduce(x, mask):
         return [
-            *(x.sum(where=mask), x.sum(0, initial=2, where=mask[0]), x[:, :2].prod(1, where=mask[:, :2])),
+            *(
+                x.sum(where=mask),
+                x.sum(0, initial=2, where=mask[0]),
+                x[:, :2].prod(1, where=mask[:, :2]),
+            ),
             *(x.max(1, keepdims=True, initial=-3, where=mask), x[:0].min(0, initial=5)),
             *(x.mean(1, where=mask), x.var(1, ddof=1, where=mask), x.std(where=mask)),
             *(x.any(1, where=mask), x.all(0, where=mask), np.add.reduce(x, where=mask)),

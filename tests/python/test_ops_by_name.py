@@ -84,7 +84,9 @@ def test_counting():
     places = np.abs(x).astype(np.int32)
     assert_array_equal(apply("bincount", places, length=12), np.bincount(places, minlength=12))
     assert_array_equal(apply("bincount", places, x, length=10), np.bincount(places, x))
-    assert_array_equal(apply("histogram", x, bins=4, low=-8, high=8), np.histogram(x, 4, (-8, 8))[0])
+    assert_array_equal(
+        apply("histogram", x, bins=4, low=-8, high=8), np.histogram(x, 4, (-8, 8))[0]
+    )
     positions = apply("repeated_positions", places, length=int(places.sum()))
     assert_array_equal(positions, np.repeat(np.arange(40), places))
     placed = x.copy()
@@ -99,7 +101,9 @@ def test_a_count_cuts_or_fills_a_selection(count):
     def fitted(rows, fill):
         return np.concatenate([rows, np.full((count, *rows.shape[1:]), fill, rows.dtype)])[:count]
 
-    assert_array_equal(apply("nonzero", x > 0, count=count, fill=-2), fitted(np.argwhere(x > 0), -2))
+    assert_array_equal(
+        apply("nonzero", x > 0, count=count, fill=-2), fitted(np.argwhere(x > 0), -2)
+    )
     assert_array_equal(apply("masked_select", x, x > 0, count=count), fitted(x[x > 0], 0))
     rows = apply("compress", x, x[:, 0] > 0, axis=0, count=count)
     assert_array_equal(rows, fitted(x[x[:, 0] > 0], 0))

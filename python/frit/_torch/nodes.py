@@ -7,7 +7,7 @@ import sympy
 import torch
 from torch import fx
 from torch._guards import detect_fake_mode
-from torch._ops import HigherOrderOperator, OpOverload, OperatorBase
+from torch._ops import HigherOrderOperator, OperatorBase, OpOverload
 
 from frit._torch.builder import UnsupportedError
 from frit._torch.rules import find_rule

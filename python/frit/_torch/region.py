@@ -160,7 +160,9 @@ class Region:
         for symbol, environment in _symbols_used_by(node).items():
             if symbol not in own:
                 self._builder.sizes.take_from_host(symbol, environment)
-        refused = [] if nodes.has_subgraphs(node) else find_refused_values(node.target, args, kwargs)
+        refused = (
+            [] if nodes.has_subgraphs(node) else find_refused_values(node.target, args, kwargs)
+        )
         result = translate(self._builder, node.target, args, kwargs, nodes.example(node))
         return without_refused_values(self._builder, result, refused)
 

@@ -48,7 +48,9 @@ class Sizes:
     An op *defines* it, as a size of its result or as the element of a tensor.
     """
 
-    def __init__(self, graph: Graph, evaluate: Callable[[sympy.Basic, ShapeEnv], _native.Value]) -> None:
+    def __init__(
+        self, graph: Graph, evaluate: Callable[[sympy.Basic, ShapeEnv], _native.Value]
+    ) -> None:
         """`evaluate` gives the value of an expression as a tensor of rank 0."""
         self._graph = graph
         self._evaluate = evaluate

@@ -22,7 +22,9 @@ from frit._torch.tensors import refusal
 
 def is_translatable(op: object) -> bool:
     """Whether `translate` is worth trying."""
-    return isinstance(op, OpOverload | HigherOrderOperator) and bool(find_rule(op) or find_decomposition(op))
+    return isinstance(op, OpOverload | HigherOrderOperator) and bool(
+        find_rule(op) or find_decomposition(op)
+    )
 
 
 def tensors_in(tree: Any) -> list[torch.Tensor]:

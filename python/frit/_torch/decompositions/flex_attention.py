@@ -25,4 +25,6 @@ def flex_attention(
     *settings: Any,
 ) -> Any:
     mask_function: Subgraph = block_mask[-1]
-    return math_attention(query, key, value, score_function.module, (mask_function.module,), *settings)
+    return math_attention(
+        query, key, value, score_function.module, (mask_function.module,), *settings
+    )
