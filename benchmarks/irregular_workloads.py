@@ -1,6 +1,7 @@
 """Workloads whose reads follow indices or masks: a recommender, a graph network and attentions."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +15,7 @@ LENGTH = 1024
 
 
 def perceptron(*sizes: int) -> nn.Sequential:
-    layers = ((nn.Linear(a, b), nn.ReLU()) for a, b in zip(sizes, sizes[1:], strict=False))
+    layers = ((nn.Linear(a, b), nn.ReLU()) for a, b in itertools.pairwise(sizes))
     return nn.Sequential(*(part for layer in layers for part in layer))
 
 

@@ -1,7 +1,7 @@
 """Time the first tokens of a language model in a new process, with empty and with warm caches.
 
-The model has the sizes of SmolLM2-135M, and random weights. The time runs from the call of `generate`, whose
-`forward` is compiled.
+The model has the sizes of SmolLM2-135M, and random weights. The time is that of the call of
+`generate`, whose `forward` is compiled.
 """
 
 import argparse

@@ -16,10 +16,18 @@ import frit
 STEPS = 5
 
 
+class Model(nn.Sequential):
+    def forward(self, x):
+        """Inside a wrapper such as DDP, Dynamo would skip PyTorch's own `forward`."""
+        for layer in self:
+            x = layer(x)
+        return x
+
+
 def make_model():
     torch.manual_seed(0)
     layers = nn.Linear(16, 600), nn.GELU(), nn.LayerNorm(600), nn.Linear(600, 600), nn.Tanh()
-    return nn.Sequential(*layers, nn.Linear(600, 4))
+    return Model(*layers, nn.Linear(600, 4))
 
 
 def train(model, rows):

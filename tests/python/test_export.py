@@ -68,7 +68,7 @@ def test_names_weights_and_sizes():
 
 
 PROGRAMS = {
-    "arithmetic on sizes": lambda x: (x[: int(0.6 * len(x))] / len(x) ** 0.5, len(x) + 1),
+    "arithmetic on sizes": lambda x: (x[: torch.sym_int(0.6 * x.shape[0])] / x.shape[0] ** 0.5, x.shape[0] + 1),
     "a mask": lambda x: x[x[:, 0] > 0].softmax(0),
     "a branch": lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)),
     "writes in place": lambda x: x.clone().add_(1).relu_()[1:],
@@ -94,7 +94,7 @@ def test_a_recurrent_layer():
 
 
 def test_what_the_export_assumed_is_checked():
-    loaded = frit.load(exported(lambda x: x + 1 if len(x) % 3 else x, whole(4), ANY_ROWS))
+    loaded = frit.load(exported(lambda x: x + 1 if x.shape[0] % 3 else x, whole(4), ANY_ROWS))
     assert_matches(loaded(torch.zeros(5)), torch.ones(5))
     with pytest.raises(frit.Error, match="the export: it needs"):
         loaded(whole(6))

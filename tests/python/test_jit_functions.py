@@ -1,4 +1,4 @@
-"""Products, sorting, `ufunc.at`, `where=` and Fourier transforms under `frit.jit`, against NumPy."""
+"""Products, sorting, `ufunc.at`, `where=` and transforms under `frit.jit`, against NumPy."""
 
 import numpy as np
 import pytest

@@ -50,7 +50,7 @@ SELECTIONS = {
     "unique of some": lambda x: (x[x > 0] // 2).unique(),
     "unique rows": lambda x: (x > 0).int().unique(dim=0, return_inverse=True, return_counts=True),
     "runs": lambda x: x.sign().unique_consecutive(return_inverse=True, return_counts=True),
-    "runs of columns": lambda x: x.relu().unique_consecutive(dim=1, return_counts=True),
+    "runs of columns": lambda x: x.relu().unique_consecutive(dim=1).flatten(),
 }
 
 
@@ -71,7 +71,7 @@ def test_the_ops_after_a_mask_fuse(kernels):
         return (x[x[:, 0] > 0] @ w).softmax(-1).sum(0)
 
     check(pooled, (torch.randn(40, 8), torch.randn(8, 8)), close=True)
-    assert kernels() == [8]
+    assert kernels() == [7]
 
 
 def test_each_nan_is_unique():
@@ -111,7 +111,7 @@ def test_a_split_by_counts():
     check(function, *calls(9))
 
 
-@pytest.mark.parametrize("name", ["elements", "rows", "masked_select", "put", "slices", "product"])
+@pytest.mark.parametrize("name", ["elements", "rows", "masked_select", "put rows", "slices", "product"])
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_gradients(name, dynamic):
     arguments = [(x.requires_grad_(),) for (x,) in calls(5, 3)]

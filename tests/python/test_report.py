@@ -98,5 +98,4 @@ def test_the_profiler_shows_each_kernel_under_the_users_ops():
     with torch.profiler.profile() as profile:
         function(*arguments)
     names = [event.name for event in profile.events() if event.name.startswith("frit: ")]
-    assert names[0] == "frit: matmul, relu"
-    assert names[-1].endswith("sort")
+    assert names == ["frit: matmul", "frit: relu, sort"]

@@ -40,13 +40,12 @@ class Kind(enum.Enum):
 class AotGraph(OutputCode):
     """It can be called once `AotGraphs.link` has linked it."""
 
-    _boxed_call = True
-
     def __init__(
         self, kind: Kind, translated: TranslatedGraph, facts: TraceFacts, refusal: str | None
     ) -> None:
         """A `refusal` says why no other process may use it."""
         super().__init__()
+        self._boxed_call = True  # On the object, since the wrappers around it copy its attributes.
         self.kind = kind
         self.facts = facts
         self.hints: dict[sympy.Symbol, int] = {}  # Of this process, if another one traced it.

@@ -176,7 +176,7 @@ def _is_made_on_demand(node: fx.Node) -> bool:
 
 
 def _symbols_used_by(node: fx.Node) -> dict[sympy.Symbol, Any]:
-    """Those that depend on data, in its results, its inputs, and the inputs of views among those."""
+    """Those that depend on data, in its results, its inputs, and what those are views of."""
     found = unbacked_symbols(nodes.example(node))
     for used in node.all_input_nodes:
         is_view = nodes.is_portable_view(used)

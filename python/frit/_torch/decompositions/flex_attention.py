@@ -1,7 +1,7 @@
 """`flex_attention`, as the formula that defines it in eager mode.
 
-The compiler finds the softmax between its two products, and so stores no scores. It skips the blocks
-that the mask function hides, with no need for the tables of a `BlockMask`.
+The compiler finds the softmax between its two products, and so stores no scores. It skips the
+blocks that the mask function hides, with no need for the tables of a `BlockMask`.
 """
 
 from collections.abc import Sequence

@@ -38,6 +38,8 @@ def read_program(path: str | os.PathLike[str]) -> ExportedProgram:
 
 
 def _require_program(name: str, archive: zipfile.ZipFile) -> None:
+    if all(each.header_offset for each in archive.infolist()):
+        raise zipfile.BadZipFile("only a zip file inside it has an end")
     members = [member.split("/", 1)[-1] for member in archive.namelist()]  # All share one folder.
     if _PROGRAM not in members:
         known = (

@@ -79,9 +79,9 @@ class Assumptions:
         axes = nodes.named_arguments(node).get("dim", range(len(shape)))
         for axis in ([axes] if isinstance(axes, int) else axes) if shape else ():
             size = shape[axis]
-            if isinstance(size, torch.SymInt) and not statically_known_true(size == 1):
-                if size.node.expr.free_symbols <= self._names.keys():
-                    self.require(sympy.Ne(size.node.expr, 1), str(origin_of(node)))
+            is_kept = isinstance(size, torch.SymInt) and not statically_known_true(size == 1)
+            if is_kept and size.node.expr.free_symbols <= self._names.keys():
+                self.require(sympy.Ne(size.node.expr, 1), str(origin_of(node)))
 
 
 def _evaluate_guard(code: str, examples: Mapping[Input, Any]) -> Any:

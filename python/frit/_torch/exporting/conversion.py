@@ -193,10 +193,10 @@ def _require_plain(given: Input) -> None:
     if weight is not None and (weight.is_meta or is_fake(weight)):
         raise Error(f"the weight {given.name!r} has no elements: it is a meta or a fake tensor")
     for tensor in tensors_in([given.example, weight]):
-        if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            if not isinstance(tensor, torch._subclasses.FakeTensor):
-                kind = type(tensor).__name__
-                raise UnsupportedError(f"{given.name!r} is a {kind}, and no plain tensor")
+        kind = type(tensor)
+        is_subclass = kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+        if is_subclass and not isinstance(tensor, torch._subclasses.FakeTensor):
+            raise UnsupportedError(f"{given.name!r} is a {kind.__name__}, and no plain tensor")
     if weight is not None and (reason := refusal(weight)):
         raise UnsupportedError(f"Frit cannot compute {reason}, as {given.name!r} needs")
 

@@ -160,7 +160,7 @@ def unfold_gradient(
         return call("sum", gradient)
     axis, rank = dim % len(shape), len(shape)
     others = [other for other in range(rank) if other != axis]
-    sizes = [shape[other] for other in others]
+    sizes = [gradient.shape[other] for other in others]  # They may broadcast to `shape`.
     last = call("permute", gradient, axes=[*others, rank, axis])
     columns = call("reshape", last, shape=[math.prod(sizes), size, gradient.shape[axis]])
     lines = call("col2im", columns, shape=[shape[axis]], size=[size], stride=[step])

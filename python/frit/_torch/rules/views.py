@@ -12,7 +12,7 @@ from frit._torch.rules.table import Call, aten, prims, rule
 from frit._torch.sizes import Size
 
 
-@rule(aten.alias, aten.detach, aten.lift_fresh, aten.expand, prims.view_of)
+@rule(aten.alias, aten.detach, aten.detach_copy, aten.lift_fresh, aten.expand, prims.view_of)
 def expand(call: Call, x: Value, *_: Any, **__: Any) -> Value:
     return x
 
