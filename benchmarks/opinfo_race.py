@@ -2,6 +2,9 @@
 
 The samples of the database are tiny, so one of each entry is enlarged to about a million elements.
 An entry counts if Frit compiles it to at least one kernel. `make opinfo` checks the values.
+
+A call through Dynamo has a cost of its own, which a model pays once for all its ops. So eager's op
+is timed twice: by itself, and through Dynamo with a backend that compiles nothing.
 """
 
 import argparse
@@ -20,19 +23,27 @@ import torch
 from torch import Tensor
 from torch.testing._internal import common_methods_invocations as database
 from torch.utils import _pytree as pytree
+from torch.utils.flop_counter import FlopCounterMode
 
 import race
 
 ROUNDS = 3
 BLOCK_S = 0.02
-LONGEST_CALL_S = 0.25
-MOST_SAMPLES = 12
+LONGEST_CALL_S = 0.1
+MOST_SAMPLES = 6
+# Frit leaves these to PyTorch, and eager mode would take minutes for the larger samples.
+NOT_COMPILED = r"(linalg\.(?!cross|diag|multi|vander|vec).*|.*(lowrank|cholesky|lu_|svd|ctc_).*)"
+PEERS = "eager", "eager through Dynamo"
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 def tensors_in(tree: Any) -> list[Tensor]:
     return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, Tensor)]
+
+
+def is_usable(x: Tensor) -> bool:
+    return x.layout == torch.strided and x.numel() > 0
 
 
 def resampled(x: Tensor, shape: list[int]) -> Tensor:
@@ -61,7 +72,7 @@ def enlarged(arguments: Arguments, grows: Callable[[int, int], bool], elements: 
 def candidates(entry: Any, elements: int) -> Iterator[Arguments]:
     """Every axis grows if the op allows that, and otherwise only the batch."""
     samples = [((s.input, *s.args), s.kwargs) for s in entry.sample_inputs("cpu", torch.float32)]
-    samples = [each for each in samples if all(x.numel() for x in tensors_in(each))]
+    samples = [s for s in samples if all(map(is_usable, tensors_in(s)))]
     samples = [each for each in samples if any(x.numel() > 1 for x in tensors_in(each))]
     samples.sort(key=lambda each: -max(x.numel() for x in tensors_in(each)))
     for sample in samples[:MOST_SAMPLES]:
@@ -79,22 +90,28 @@ def seconds(run: race.Run) -> float:
     return statistics.median(samples)
 
 
+def is_too_large(entry: Any, arguments: Arguments, elements: int) -> bool:
+    """Whether the op's products or its result have grown much faster than its operands."""
+    args, kwargs = pytree.tree_map_only(Tensor, lambda x: x.to("meta"), arguments)
+    try:
+        with FlopCounterMode(display=False) as products:
+            sizes = [x.numel() for x in tensors_in(entry.op(*args, **kwargs))]
+    except Exception:
+        return False  # They depend on data, or the real call fails too.
+    return max(sizes, default=0) > 32 * elements or products.get_total_flops() > 4096 * elements
+
+
 def usable_arguments(entry: Any, elements: int) -> Arguments | None:
-    """Not those with which the op's work or its result grows much faster than its operands."""
     for args, kwargs in candidates(entry, elements):
-        try:
-            with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True):
-                sizes = [x.numel() for x in tensors_in(entry.op(*args, **kwargs))]
-        except Exception:
-            sizes = []  # They depend on data, or the real call below fails too.
+        if is_too_large(entry, (args, kwargs), elements):
+            continue
         try:
             start = time.perf_counter()
-            if max(sizes, default=0) <= 32 * elements:
-                entry.op(*args, **kwargs)
-                if time.perf_counter() - start < LONGEST_CALL_S:
-                    return args, kwargs
+            entry.op(*args, **kwargs)
         except Exception:
             continue
+        if time.perf_counter() - start < LONGEST_CALL_S:
+            return args, kwargs
     return None
 
 
@@ -105,10 +122,8 @@ class KernelCounter(logging.Handler):
         self.total += record.args[0]
 
 
-def times_of(
-    entry: Any, arguments: Arguments, kernels: KernelCounter
-) -> tuple[float, float] | None:
-    """Eager's and Frit's, in seconds."""
+def times_of(entry: Any, arguments: Arguments, kernels: KernelCounter) -> list[float] | None:
+    """In seconds: those of the `PEERS`, and Frit's."""
     args, kwargs = arguments
 
     def eager() -> Any:
@@ -125,8 +140,20 @@ def times_of(
         return None
     if kernels.total == 0:
         return None
-    rounds = [(seconds(eager), seconds(ours)) for _ in range(ROUNDS)]
-    return min(first for first, _ in rounds), min(second for _, second in rounds)
+    runs = eager, torch.compile(eager, backend="eager", dynamic=False), ours
+    runs[1]()
+    rounds = [list(map(seconds, runs)) for _ in range(ROUNDS)]
+    return list(map(min, zip(*rounds, strict=True)))
+
+
+def summarise(peer: str, ratios: dict[str, float]) -> float:
+    """Gives the share of the entries on which Frit is at least as fast."""
+    share = sum(ratio >= 1 for ratio in ratios.values()) / len(ratios)
+    geomean = statistics.geometric_mean(ratios.values())
+    print(f"{peer} / frit on {len(ratios)} entries: geomean {geomean:.2f}, {share:.1%} at least 1")
+    slow = sorted((ratio, name) for name, ratio in ratios.items() if ratio < 0.9)
+    print(f"{len(slow)} under 0.9:", ", ".join(f"{name} {ratio:.2f}" for ratio, name in slow))
+    return share
 
 
 def main() -> int:
@@ -138,7 +165,7 @@ def main() -> int:
     warnings.simplefilter("ignore")
     logging.getLogger("frit").setLevel(logging.DEBUG)
     logging.getLogger("frit").addHandler(kernels := KernelCounter())
-    ratios = {}
+    results = {}
     # Random entries set the seed around their op, which Dynamo cannot trace.
     unseeded = mock.patch.object(database, "wrapper_set_seed", lambda op, *x, **y: op(*x, **y))
     with race.fair_conditions(), unseeded:
@@ -149,19 +176,21 @@ def main() -> int:
             )
             if not is_chosen or torch.float32 not in entry.supported_dtypes("cpu"):
                 continue
+            if re.fullmatch(NOT_COMPILED, entry.full_name):
+                continue
             torch.manual_seed(0)
             arguments = usable_arguments(entry, options.elements)
             if arguments and (times := times_of(entry, arguments, kernels)):
-                ratio = ratios[entry.full_name] = times[0] / times[1]
+                results[entry.full_name] = times
                 shapes = " ".join(str(list(x.shape)) for x in tensors_in(arguments)[:3])
-                milliseconds = "".join(f"{each * 1e3:9.3f}" for each in times)
-                print(f"{entry.full_name:48}{milliseconds}{ratio:7.2f}  {shapes}", flush=True)
-    share = sum(ratio >= 1 for ratio in ratios.values()) / len(ratios)
-    geomean = statistics.geometric_mean(ratios.values())
-    print(f"eager / frit on {len(ratios)} entries: geomean {geomean:.2f}, {share:.1%} at least 1")
-    slow = sorted((ratio, name) for name, ratio in ratios.items() if ratio < 0.9)
-    print("under 0.9:", ", ".join(f"{name} {ratio:.2f}" for ratio, name in slow))
-    return 0 if share >= options.share else 1
+                cells = [f"{each * 1e3:9.3f}" for each in times]
+                cells += [f"{each / times[-1]:7.2f}" for each in times[:-1]]
+                print(f"{entry.full_name:48}{''.join(cells)}  {shapes}", flush=True)
+    shares = [
+        summarise(peer, {name: times[at] / times[-1] for name, times in results.items()})
+        for at, peer in enumerate(PEERS)
+    ]
+    return 0 if shares[0] >= options.share else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 #include "codegen/translate_op.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/PatternMatch.h>
+
 #include "support/error.hpp"
 
 namespace frit::impl {
@@ -12,6 +15,24 @@ namespace intrinsic = llvm::Intrinsic;
 
 Value* call(Ir& ir, intrinsic::ID id, ValueSpan operands) {
   return ir.CreateIntrinsic(id, {operands[0]->getType()}, operands);
+}
+
+/// Vectors that are joined into lanes twice as wide, as the parts of complex numbers are, only need
+/// to be interleaved. LLVM would widen and shift them.
+Value* either_bits(Ir& ir, Value* a, Value* b) {
+  namespace pattern = llvm::PatternMatch;
+  const unsigned half = a->getType()->getScalarSizeInBits() / 2;
+  Value* low = nullptr;
+  Value* high = nullptr;
+  const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(a->getType());
+  if (type == nullptr || half < 16 || !pattern::match(a, pattern::m_ZExt(pattern::m_Value(low))) ||
+      !pattern::match(b, pattern::m_Shl(pattern::m_ZExt(pattern::m_Value(high)),
+                                        pattern::m_SpecificInt(half))) ||
+      low->getType()->getScalarSizeInBits() != half || low->getType() != high->getType()) {
+    return ir.CreateOr(a, b);
+  }
+  const auto interleaved = llvm::createInterleaveMask(type->getNumElements(), 2);
+  return ir.CreateBitCast(ir.CreateShuffleVector(low, high, interleaved), a->getType());
 }
 
 Value* integer_op(Ir& ir, Op op, bool is_signed, ValueSpan operands) {
@@ -32,7 +53,7 @@ Value* integer_op(Ir& ir, Op op, bool is_signed, ValueSpan operands) {
     case Op::Lt: return is_signed ? ir.CreateICmpSLT(a, b) : ir.CreateICmpULT(a, b);
     case Op::Le: return is_signed ? ir.CreateICmpSLE(a, b) : ir.CreateICmpULE(a, b);
     case Op::And: return ir.CreateAnd(a, b);
-    case Op::Or: return ir.CreateOr(a, b);
+    case Op::Or: return either_bits(ir, a, b);
     case Op::Xor: return ir.CreateXor(a, b);
     case Op::Not: return ir.CreateNot(a);
     case Op::Shl: return ir.CreateShl(a, b);

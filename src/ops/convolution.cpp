@@ -9,6 +9,7 @@
 #include "ops/reductions.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
+#include "symbolic/bounds.hpp"
 
 namespace frit::impl::ops {
 namespace {
@@ -90,6 +91,53 @@ Value phased_weight(Value weight, std::span<const Phases> axes, const Shape& str
   return padded_view(weight, shape, std::move(view));
 }
 
+/// Phases that have fewer taps than others are padded with zeros, as a window of 3 with a stride of
+/// 2 is by a third. Whether those products cost more than storing what each tap contributes.
+bool wastes_products(std::span<const Window> windows, const Expr& channels) {
+  constexpr double kProductsPerStoredElement = 16;
+  double padded = 1;
+  double taps = 1;
+  for (const Window& window : windows) {
+    padded *= estimate(Phases(window).used_taps() * window.stride);
+    taps *= estimate(window.size);
+  }
+  return (padded - taps) * estimate(channels) >= taps * kProductsPerStoredElement;
+}
+
+/// Each gives [groups, batch, pixels..., outputs] of [groups, batch, channels, steps...] and
+/// [groups, channels, outputs, taps...].
+Value transposed_by_taps(Value x, Value weight, std::vector<Window> windows, DType type) {
+  const auto count = static_cast<int>(windows.size());
+  const Value products =
+      contract(moved(x, 2, x.rank() - 1), moved(weight, 1, weight.rank() - 1), {1, 1}, type);
+  Axes order{0, 1};
+  for (const int64_t axis : axis_range(2 + count, products.rank())) order.push_back(axis);
+  for (const int64_t axis : axis_range(2, 2 + count)) order.push_back(axis);
+  for (Window& window : windows) window.length = Phases(window).output_length();
+  const Value terms = covering(permute(products, order), windows, Taps::Own, zero_like(products));
+  return moved(reduce(Reduction::Sum, terms, axis_range(3 + count, terms.rank())), 2, 2 + count);
+}
+
+Value transposed_by_phases(Value x, Value weight, const std::vector<Window>& windows, DType type) {
+  const std::vector<Phases> axes(windows.begin(), windows.end());
+  const auto count = static_cast<int>(axes.size());
+  Shape strides;
+  Shape shape{x.size(0), x.size(1)};
+  for (const Window& window : windows) strides.push_back(window.stride);
+  for (const Phases& axis : axes) shape.push_back(axis.output_length());
+  shape.push_back(weight.size(2));
+  const Value sums = contract(phased_input(x, axes, strides), phased_weight(weight, axes, strides),
+                              {1 + count, 1 + count}, type);
+  const Index index = identity_index(shape);
+  Index phases;
+  Index steps;
+  for (int axis = 0; axis < count; ++axis) {
+    phases.push_back(floor_mod(index[2 + axis], strides[axis]));
+    steps.push_back(floor_div(index[2 + axis], strides[axis]));
+  }
+  return view(sums, shape, joined({{index[0]}, phases, {index[1]}, steps, {index.back()}}));
+}
+
 }  // namespace
 
 Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& sliding,
@@ -111,32 +159,19 @@ Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Sli
                      const Expr& groups, std::optional<DType> result) {
   const DType type = summing_type(x, weight, result);
   require_equal(x.graph(), x.size(kChannelAxis), weight.size(0));
-  std::vector<Phases> axes;
-  Shape strides;
-  Shape lengths;
-  for (const Window& window : filter_windows(x, weight, sliding)) {
-    lengths.push_back(axes.emplace_back(window).output_length());
-    require_nonnegative(x.graph(), lengths.back(), "the padding is larger than the result");
-    strides.push_back(window.stride);
+  const std::vector<Window> windows = filter_windows(x, weight, sliding);
+  for (const Window& window : windows) {
+    require_nonnegative(x.graph(), Phases(window).output_length(),
+                        "the padding is larger than the result");
   }
-  const auto count = static_cast<int>(axes.size());
   Shape conforming = weight.shape();
   conforming[0] = x.size(kChannelAxis);
-  const Value sums =
-      contract(phased_input(by_group(x, kChannelAxis, groups), axes, strides),
-               phased_weight(by_group(broadcast(weight, conforming), 0, groups), axes, strides),
-               {1 + count, 1 + count}, type);
-
-  const Shape shape = joined({{groups, x.size(0)}, lengths, {weight.size(1)}});
-  const Index index = identity_index(shape);
-  Index phases;
-  Index steps;
-  for (int axis = 0; axis < count; ++axis) {
-    phases.push_back(floor_mod(index[2 + axis], strides[axis]));
-    steps.push_back(floor_div(index[2 + axis], strides[axis]));
-  }
-  const Index map = joined({{index[0]}, phases, {index[1]}, steps, {index.back()}});
-  return finish_conv(view(sums, shape, map), bias, result.value_or(x.dtype()));
+  const Value images = by_group(x, kChannelAxis, groups);
+  const Value filters = by_group(broadcast(weight, conforming), 0, groups);
+  const Value sums = wastes_products(windows, images.size(2))
+                         ? transposed_by_taps(images, filters, windows, type)
+                         : transposed_by_phases(images, filters, windows, type);
+  return finish_conv(sums, bias, result.value_or(x.dtype()));
 }
 
 Value col2im(Value columns, const Shape& image, const Shape& size, const Sliding& sliding) {

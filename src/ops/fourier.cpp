@@ -24,6 +24,8 @@ constexpr int64_t kMaxFourierLength = int64_t{1} << 30;
 constexpr int64_t kMaxDirectLength = 64;
 /// Likewise for a length without small factors, where the other way is three longer transforms.
 constexpr int64_t kMaxDirectPrime = 256;
+/// The most elements that the matrices of a pass may have together, so that they stay in the cache.
+constexpr int64_t kMaxTwiddledMatrices = 1 << 17;
 /// A symbolic length has no known factors, so it is padded to a multiple of this.
 constexpr int64_t kSymbolicBlock = 1024;
 
@@ -93,12 +95,12 @@ Value signal_product(Value x, Value factor) {
 
 /// One product with the matrix of the transform. `x` may lack its last samples, which count as 0.
 Value direct_transform(Value x, const Transform& transform) {
-  const Shape parts{transform.parts, 1, x.size(x.rank() - 2), 1};
-  const Index index = identity_index(parts);
+  const Shape shape{transform.parts, transform.frequencies, x.size(x.rank() - 2), sample_count(x)};
+  const Index index = identity_index(shape);
   // From one part to the other is a quarter turn.
-  const Value quarters = iota(x.graph(), (index[2] - index[0]) * transform.sign, parts);
-  const Value steps = products_of_positions(x.graph(), transform.frequencies, sample_count(x));
-  const Value matrix = cosine_of_turns(unsqueeze(steps, {1}), transform.length, quarters);
+  const Value quarters = iota(x.graph(), (index[2] - index[0]) * transform.sign, shape);
+  const Value steps = iota(x.graph(), index[1] * index[3], shape);
+  const Value matrix = cosine_of_turns(steps, transform.length, quarters);
   return contract(x, matrix, {0, 2}, x.dtype());
 }
 
@@ -119,6 +121,33 @@ int64_t choose_radix(const Expr& length) {
 }
 
 Value chirp_transform(Value x, const Transform& transform);
+Value mixed_radix_transform(Value x, const Transform& transform);
+
+/// Multiplies [rows..., rest, 2, radix] by the twiddle factors of `length`, and takes the transform
+/// of `rest` samples for each of `radix`. That gives [rows..., radix, parts, frequencies].
+Value second_pass(Value x, const Expr& length, const Transform& transform) {
+  const Expr radix = sample_count(x);
+  const Shape shape{radix, transform.parts, transform.frequencies, 2, transform.length};
+  if (element_count(shape).bounds().max > kMaxTwiddledMatrices ||
+      transform.length.bounds().max > kMaxDirectLength) {
+    const Value steps = products_of_positions(x.graph(), transform.length, radix);
+    const Value turned =
+        signal_product(x, roots_of_unity(steps, length, transform.sign, x.dtype()));
+    return mixed_radix_transform(with_last_axes(turned, {-1, -2, -3}), transform);
+  }
+  // Each of these transforms gets a matrix of its own, which holds its twiddle factors too.
+  const Index index = identity_index(shape);
+  const Value steps = iota(x.graph(), (index[0] + (radix * index[2])) * index[4], shape);
+  const Value quarters = iota(x.graph(), (index[3] - index[1]) * transform.sign, shape);
+  Axes order{x.rank() - 1};
+  for (const int64_t axis : axis_range(0, x.rank() - 3)) order.push_back(axis);
+  order.insert(order.end(), {x.rank() - 2, x.rank() - 3});
+  const Value sums =
+      contract(permute(x, order), cosine_of_turns(steps, length, quarters), {1, 2}, x.dtype());
+  order = axis_range(1, x.rank() - 2);
+  order.insert(order.end(), {0, x.rank() - 2, x.rank() - 1});
+  return permute(sums, order);
+}
 
 /// Cooley and Tukey's algorithm. With `length = radix * rest`, it takes `rest` transforms of
 /// `radix` samples, multiplies them by roots of unity (the twiddle factors), and takes `radix`
@@ -137,12 +166,9 @@ Value mixed_radix_transform(Value x, const Transform& transform) {
   const Value grid = with_last_sizes(cut_or_padded(x, rows * rest), 1, {rows, rest});
   const Value columns =
       direct_transform(with_last_axes(grid, {-1, -3, -2}), {radix, transform.sign});
-  const Value twiddles = roots_of_unity(products_of_positions(x.graph(), rest, radix), length,
-                                        transform.sign, x.dtype());
-  const Value turned = with_last_axes(signal_product(columns, twiddles), {-1, -2, -3});
   const Expr wanted = ceil_div(transform.frequencies, radix);
   const Value spectra =
-      mixed_radix_transform(turned, {rest, transform.sign, wanted, transform.parts});
+      second_pass(columns, length, {rest, transform.sign, wanted, transform.parts});
   const Value joined = with_last_sizes(with_last_axes(spectra, {-2, -1, -3}), 2, {wanted * radix});
   return cut_or_padded(joined, transform.frequencies);
 }

@@ -70,6 +70,7 @@ def test_a_frozen_tensor_that_is_written_elsewhere_is_read_again():
 
 @torch.no_grad()
 @pytest.mark.parametrize("freeze", [False, True])
+@pytest.mark.filterwarnings("ignore:frit. freeze froze nothing")  # The memory is that of Python.
 def test_weights_at_an_odd_offset_of_a_file_work(freeze):
     def misaligned(tensor):
         contents = bytearray(b"\0" + tensor.numpy().tobytes())

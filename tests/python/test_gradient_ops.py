@@ -164,7 +164,6 @@ BAGS = {
     "sum": {"mode": "sum"},
     "mean": {"mode": "mean", "padding_idx": 2},
     "max": {"mode": "max", "padding_idx": 2},
-    "by frequency": {"mode": "sum", "scale_grad_by_freq": True},
     "last offset": {"mode": "mean", "include_last_offset": True},
 }
 

@@ -8,6 +8,7 @@
 #include "lower/simd/plan/choose_loops.hpp"
 #include "lower/simd/plan/choose_memory.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
+#include "lower/simd/plan/plan_row_scatter.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -98,6 +99,7 @@ struct Departure {
 
 Plan make_plan(const CostModel& model, Departure departure) {
   const Kernel& kernel = model.kernel();
+  if (std::optional<Plan> rows = plan_row_scatter(model, departure.most_copies)) return *rows;
   Plan plan;
   for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
     plan.stages.push_back({stage, kernel[stage.roots.front()].reduces()});

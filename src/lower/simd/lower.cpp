@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "kernel/lane_operators.hpp"
 #include "lower/simd/any_stage.hpp"
 #include "lower/simd/dot/packing.hpp"
 #include "lower/simd/emit/ordered.hpp"
+#include "lower/simd/emit/stages.hpp"
 #include "support/overloaded.hpp"
 
 namespace frit::impl::simd {
@@ -35,7 +37,8 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
 Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
   const auto& [source, target, buffers, fpmath] = job;
   const CostModel model(job);
-  Lowered lowered{.tasks = Task::count(source, plan)};
+  const int64_t owners = plan.row_scatter ? plan.row_scatter->owners : 1;
+  Lowered lowered{.tasks = Task::count(source, plan) * owners};
   estimate_time(model, plan, lowered);
   tile::Kernel kernel = source;
   lowered.packings = pack_constants(kernel, plan, static_cast<int>(buffers.size()));
@@ -47,7 +50,12 @@ Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
   Context context{kernel, target, tile::varying_axes(kernel), features, builder};
   const lane::LoopRange tasks{builder.first_task(), builder.end_task(), 1, /*guards_loads=*/true};
   builder.repeat(tasks, [&](lane::Value number) {
-    Task task(context, plan, number);
+    const lane::Value tile = number / owners;
+    Task task(context, plan, tile);
+    if (plan.row_scatter) {
+      return lower_row_scatter(task, plan.stages.front(), *plan.row_scatter,
+                               number - (tile * owners));
+    }
     std::span<const StagePlan> stages = plan.stages;
     if (plan.stream) {
       const size_t streamed = std::ranges::count_if(stages, &StagePlan::reduces);

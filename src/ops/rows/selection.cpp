@@ -1,5 +1,6 @@
 // The rows of the ops that select and count by data.
 #include "ops/selection.hpp"
+#include "ops/bags.hpp"
 #include "ops/counting.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
@@ -27,6 +28,15 @@ Value build_suppression(const Call& call) {
   return non_max_suppression(call[0], call[1], options);
 }
 
+Results build_embedding_bag(const Call& call) {
+  const auto mode = call.choice<BagMode>(
+      "mode", {{"sum", BagMode::Sum}, {"mean", BagMode::Mean}, {"max", BagMode::Max}});
+  const auto [rows, owners, sizes, winners] = embedding_bag(
+      call[0], call[1], call[2],
+      {mode, call.optional_operand(3), call.optional_size("padding"), call.flag("has_end")});
+  return call.flag("details") ? Results{rows, owners, sizes, winners} : Results{rows};
+}
+
 }  // namespace
 
 // clang-format off
@@ -42,6 +52,7 @@ Rows selection_rows() {
     ROW("bincount",      1, 2, ("length"), bincount(c[0], c.optional_operand(1), c.size("length"))),
     ROW("histogram",     1, 1, ("bins", "low", "high"),
         histogram(c[0], c.size("bins"), c.real("low"), c.real("high"))),
+    ROW("embedding_bag", 3, 4, ("mode", "padding", "has_end", "details"), build_embedding_bag(c)),
     ROW("repeated_positions", 1, 1, ("length"), repeated_positions(c[0], c.size("length"))),
   };
 }

@@ -3,6 +3,7 @@
 from frit._torch.rules import (  # noqa: F401 (importing a family fills the table)
     activations,
     attention,
+    bags,
     contractions,
     control,
     counting,

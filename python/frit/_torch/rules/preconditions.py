@@ -119,9 +119,11 @@ def _sorter(
 
 @_precondition(aten._embedding_bag, aten._embedding_bag_forward_only)
 def _offsets(call: Call, weight: Any, indices: Any, offsets: Operand, *rest: Any) -> Sequence[Any]:
-    """Every later offset is used as an index, which checks it."""
-    is_zero = call("all", _compare(call, "eq", call("slice", offsets, axis=0, stop=1), 0))
-    return weight, _required(call, indices, is_zero, "the first offset must be 0"), offsets, *rest
+    """Each offset is used as an index, which checks that it lies among the indices."""
+    earlier = call("pad", offsets, before=[1], after=[-1])
+    is_first = _compare(call, "eq", call("arange", stop=offsets.shape[0]), 0)
+    is_right = call("select", is_first, call("eq", offsets, earlier), call("ge", offsets, earlier))
+    return weight, indices, _required(call, offsets, is_right, "the offsets must ascend from 0"), *rest
 
 
 @_precondition(aten.div, aten.floor_divide, aten.remainder, aten.fmod)

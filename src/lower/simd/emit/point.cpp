@@ -168,7 +168,7 @@ Value Point::emit_check(ValueId id, int copy) {
   Value faulty = ~in_range & holds(check.conditions, copy);
   if (const auto mask = lanes_.mask_of(copy); mask && faulty.lanes() > 1) faulty = faulty & *mask;
   builder().only_if(builder().any(faulty), [&] {
-    const Value candidates = select(faulty, index, kUnboundedBelow);
+    const Value candidates = faulty.lanes() > 1 ? select(faulty, index, kUnboundedBelow) : index;
     const auto larger = [](const Values& a, const Values& b) { return Values{max(a[0], b[0])}; };
     const Values culprit = fold_lanes({candidates}, candidates.lanes(), larger);
     builder().store({builder().fault_record(), builder().index(0)},

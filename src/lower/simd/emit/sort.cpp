@@ -1,5 +1,5 @@
-// Lowers a kernel by a `SortPlan`: a merge sort in scratch memory, of a row or of what a selection
-// keeps of it.
+// Lowers a kernel by a `SortPlan`: a sort in scratch memory, of a row or of what a selection keeps
+// of it. Long rows take a radix sort, and all others a merge sort.
 #include <bit>
 #include <cmath>
 
@@ -15,7 +15,10 @@ namespace {
 using lane::Value;
 using lane::Values;
 
-/// Two arrays of records in scratch memory, which the passes of a merge sort go back and forth in.
+constexpr int kDigitBits = 8;
+constexpr int64_t kDigits = 1 << kDigitBits;
+
+/// Two arrays of records in scratch memory, which the passes of a sort go back and forth in.
 class RecordArrays {
  public:
   /// Each holds up to `capacity` records.
@@ -41,7 +44,7 @@ class RecordArrays {
 
   /// Sorts `length` records of the first array in at most `passes`, and gives the array that holds
   /// the result.
-  [[nodiscard]] Value sort(Value length, int passes) const {
+  [[nodiscard]] Value merge_sort(Value length, int passes) const {
     const Value zero = builder_.index(0);
     const auto run_pass = [&](Value pass, const Values& array) {
       const Value width = 1 << pass;
@@ -51,6 +54,48 @@ class RecordArrays {
           merge(array.front(), pair << (pass + 1), width, length);
         });
         return Values{1 - array.front()};
+      });
+    };
+    return builder_.loop({zero, builder_.index(passes)}, {zero}, run_pass).front();
+  }
+
+  /// The same for records whose positions ascend, by each digit of their keys from the lowest on.
+  /// `counts` has room for an i64 for each of `kDigits`.
+  [[nodiscard]] Value radix_sort(Value length, DType key_type, Value counts) const {
+    const Value zero = builder_.index(0);
+    const int passes = bit_width(key_type) / kDigitBits;
+    const auto count_of = [&](Value digit) {
+      return builder_.load({counts, digit}, 1, lane::Memory::Changing);
+    };
+    const auto run_pass = [&](Value pass, const Values& carried) {
+      const Value array = carried.front();
+      const Value sign =
+          select(equal(pass, builder_.index(passes - 1)), builder_.index(kDigits / 2), 0);
+      const auto digit_of = [&](const Values& record) {
+        return ((cast(key_in(record), DType::I64) >> (pass * kDigitBits)) & (kDigits - 1)) ^ sign;
+      };
+      builder_.repeat({zero, builder_.index(kDigits)},
+                      [&](Value digit) { builder_.store({counts, digit}, zero); });
+      builder_.repeat({zero, length}, [&](Value position) {
+        const Value digit = digit_of(load(array, position));
+        builder_.store({counts, digit}, count_of(digit) + 1);
+      });
+      // Small integers share their upper digits, and a pass by those would move nothing.
+      return builder_.when(count_of(digit_of(load(array, zero))) < length, carried, [&] {
+        builder_.loop({zero, builder_.index(kDigits)}, {zero},
+                      [&](Value digit, const Values& start) {
+                        const Value count = count_of(digit);
+                        builder_.store({counts, digit}, start.front());
+                        return Values{start.front() + count};
+                      });
+        builder_.repeat({zero, length}, [&](Value position) {
+          const Values record = load(array, position);
+          const Value digit = digit_of(record);
+          const Value place = count_of(digit);
+          builder_.store({counts, digit}, place + 1);
+          store(1 - array, place, record);
+        });
+        return Values{1 - array};
       });
     };
     return builder_.loop({zero, builder_.index(passes)}, {zero}, run_pass).front();
@@ -89,6 +134,7 @@ class SortLowering {
         sort_(rows_.root()),
         axes_(sort_.inner.list()),
         lanes_(plan.selecting_lanes),
+        radix_length_(plan.radix_length),
         key_type_(job.kernel[sort_.operands.front()].type),
         // One more, since a selection writes a key before it knows whether to keep it.
         capacity_(rows_.longest_row() + 1),
@@ -102,6 +148,7 @@ class SortLowering {
       const Expr keys = (capacity_ * Selection::kRoomForEachKey) + Selection::spare_room(lanes_);
       scratch_bytes = scratch_bytes + (keys * byte_size(key_type_));
     }
+    if (radix_length_) scratch_bytes = scratch_bytes + (kDigits * byte_size(DType::I64));
     Lowered lowered = rows_.build(kNanosecondsPerStep * steps, [&](Point& row) { sort_row(row); });
     lowered.scratch_bytes = scratch_bytes;
     return lowered;
@@ -152,11 +199,27 @@ class SortLowering {
         .keep_ranks(row.scalar(ranks.first), row.scalar(ranks.first + ranks.count), keep);
   }
 
+  /// Gives the array that holds the result.
+  [[nodiscard]] Value sort_records(const Point& row, const RecordArrays& records,
+                                   Value count) const {
+    const auto longest = static_cast<uint64_t>(rows_.longest_row().bounds().max);
+    const Value is_long = radix_length_ ? count >= *radix_length_ : builder_.boolean(false);
+    const Values merged = builder_.when(~is_long, {builder_.index(0)}, [&] {
+      return Values{records.merge_sort(count, std::min<int>(std::bit_width(longest), 32))};
+    });
+    return builder_
+        .when(is_long, merged,
+              [&] {
+                const Value counts = builder_.scratch(row.scalar(record_bytes_), DType::I64);
+                return Values{records.radix_sort(count, key_type_, counts)};
+              })
+        .front();
+  }
+
   void sort_row(Point& row) const {
     const RecordArrays records(builder_, record_words(key_type_), row.scalar(capacity_));
     const Selection::Kept kept = lanes_ > 0 ? take_selected(row, records) : take_all(row, records);
-    const auto longest = static_cast<uint64_t>(rows_.longest_row().bounds().max);
-    const Value sorted = records.sort(kept.count, std::min<int>(std::bit_width(longest), 32));
+    const Value sorted = sort_records(row, records, kept.count);
     const StagePlan scalar;
     Loops(scalar, {}).for_each(row, rows_.stored_axes(), [&](Point& point) {
       const Value number =
@@ -173,6 +236,7 @@ class SortLowering {
   const tile::Instruction& sort_;
   std::vector<int> axes_;
   int lanes_;
+  std::optional<int64_t> radix_length_;
   DType key_type_;
   Expr capacity_;
   Expr record_bytes_;

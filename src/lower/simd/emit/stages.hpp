@@ -26,5 +26,8 @@ void lower_copy(Task& task, const Copy& copy, tile::AxisSet needed_along = {});
 void lower_reductions(Task& task, const StagePlan& stage);
 void lower_stores(Task& task, const StagePlan& stage);
 void lower_joined_rows(Task& task, const StagePlan& stage);
+/// `owner` is the task's number among those that share its tile.
+void lower_row_scatter(Task& task, const StagePlan& stage, const RowScatter& rows,
+                       lane::Value owner);
 
 }  // namespace frit::impl::simd

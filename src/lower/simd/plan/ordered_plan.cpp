@@ -25,14 +25,19 @@ ScanPlan plan_scan(const CostModel& model, tile::ValueId root) {
 
 SortPlan plan_sort(const CostModel& model, tile::ValueId root) {
   constexpr int64_t kShortestSelected = 24;  // Shorter rows are sorted as quickly.
+  constexpr int64_t kRadixLengthPerByte = 32;
   const tile::Instruction& sort = model.kernel()[root];
   const Expr length = tile::point_count(model.kernel(), sort.inner);
   const Expr& count = sort.as<inst::Sort>().count;
   // A symbolic row may be far longer than its hint.
   const bool is_part = 2 * estimate(count) <= model.points(sort.inner) ||
                        (count.is_constant() && !length.is_constant());
-  if (!is_part || length.bounds().max < kShortestSelected) return {};
   const DType key = model.kernel()[sort.operands.front()].type;
+  if (!is_part || length.bounds().max < kShortestSelected) {
+    // Each of its passes, one for each byte of a key, goes through all the digits twice.
+    const int64_t radix_length = kRadixLengthPerByte * byte_size(key);
+    return length.bounds().max < radix_length ? SortPlan() : SortPlan{.radix_length = radix_length};
+  }
   return {static_cast<int>(model.target().vector_bytes / byte_size(key))};
 }
 
@@ -42,6 +47,8 @@ std::string to_string(const ScanPlan& plan) {
 }
 
 std::string to_string(const SortPlan& plan) {
+  if (plan.radix_length)
+    return fmt::format("  radix sort of rows from {} on\n", *plan.radix_length);
   if (plan.selecting_lanes == 0) return "  merge sort of each row\n";
   return fmt::format("  selection in {} lanes, and a merge sort of what it keeps\n",
                      plan.selecting_lanes);

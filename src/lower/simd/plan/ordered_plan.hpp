@@ -16,6 +16,8 @@ struct ScanPlan {
 struct SortPlan {
   /// If not 0, the wanted ranks are first selected, in vectors of so many keys.
   int selecting_lanes = 0;
+  /// Without a selection, rows of at least this length take a radix sort.
+  std::optional<int64_t> radix_length;
 };
 
 struct MergePlan {};

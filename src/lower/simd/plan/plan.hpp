@@ -163,13 +163,24 @@ struct StreamPlan {
   std::vector<Invariant> invariants;
 };
 
+/// A scatter whose indices name whole rows. It takes the updates in their order, and keeps the
+/// tile's part of a row in registers for as long as they name the same one.
+struct RowScatter {
+  /// So many tasks share a tile. Each owns an equal share of the rows that the indices can name,
+  /// and skips the updates of the others. So every element still gets its updates in their order.
+  int64_t owners = 1;
+  std::vector<tile::ValueId> prefetched;  ///< The loads whose rows are indexed.
+  int64_t updates_ahead = 0;
+};
+
 struct Plan {
   /// By axis: how many coordinates of a parallel axis one task takes.
   std::vector<int64_t> tile;
   /// The parallel axes that each stage loops over. A task has one coordinate on the others.
   tile::AxisSet looped;
   std::vector<StagePlan> stages;
-  std::optional<StreamPlan> stream;  ///< It holds all the stages that reduce.
+  std::optional<StreamPlan> stream;       ///< It holds all the stages that reduce.
+  std::optional<RowScatter> row_scatter;  ///< With it, there is one stage.
 
   /// The estimated number of coordinates that a task has along the parallel `axis`.
   [[nodiscard]] double covered(const CostModel& model, int axis) const {

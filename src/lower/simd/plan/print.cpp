@@ -86,6 +86,12 @@ std::string to_string(const Plan& plan) {
   if (plan.stream) {
     text += fmt::format("  stream i{} by {}\n", plan.stream->parts.axis, plan.stream->block);
   }
+  if (const std::optional<RowScatter>& rows = plan.row_scatter) {
+    text += fmt::format("  scatter whole rows, shared among {} owners\n", rows->owners);
+    for (const tile::ValueId id : rows->prefetched) {
+      text += fmt::format("  prefetch %{} {} updates ahead\n", id, rows->updates_ahead);
+    }
+  }
   for (const StagePlan& stage : plan.stages) text += stage_text(stage);
   return text;
 }
