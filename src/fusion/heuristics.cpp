@@ -115,6 +115,20 @@ bool is_widening_cast(const Graph& graph, const Node& node) {
          bit_width(graph[node.operands.front()].type.dtype) < bit_width(node.type.dtype);
 }
 
+bool repeats_borders(const Graph& graph, const Node& node) {
+  const auto* view = node.as<prim::View>();
+  if (view == nullptr || view->fill || view->map.size() != node.type.shape.size()) return false;
+  bool bends = false;
+  for (int axis = 0; const Expr& coordinate : view->map) {
+    const std::vector<int> slots = index_slots(coordinate);
+    if (!slots.empty() && slots != std::vector{axis}) return false;
+    bends |= !coefficient_of(coordinate, axis++);
+  }
+  const double growth =
+      estimated_count(node.type.shape) / estimated_count(graph[node.operands.front()].type.shape);
+  return bends && growth > 1 && growth < 2;
+}
+
 bool requantizes(const Graph& graph, const Node& node, const Traits& traits) {
   const DType type = node.type.dtype;
   return traits.is_epilogue && (type == DType::U8 || type == DType::I8) &&

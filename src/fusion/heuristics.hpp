@@ -63,6 +63,9 @@ struct Demand {
 [[nodiscard]] bool replaces_uncached_source(const Tuning& tuning, const Node& node,
                                             const Traits& traits);
 
+/// Whether the node pads its operand with its own elements, as by reflecting them.
+[[nodiscard]] bool repeats_borders(const Graph& graph, const Node& node);
+
 /// Whether the node turns the results of a contraction into bytes. It belongs in the kernel of that
 /// contraction, which would otherwise store its wide sums.
 [[nodiscard]] bool requantizes(const Graph& graph, const Node& node, const Traits& traits);

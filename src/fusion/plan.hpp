@@ -134,6 +134,7 @@ void refresh_indices(Group& group);
   ROW(OwnTiles,      "a contraction needs tiles that the other reductions here do not allow")      \
   ROW(Statistics,    "the statistics of its softmax are needed before its consumer's kernel runs") \
   ROW(Constant,      "it is a constant, and is computed only once")                                \
+  ROW(BentIndex,     "a product would have to gather it, since its index turns at the borders")     \
   ROW(ManyParts,     "it joins too many parts to choose among them element by element")            \
   ROW(KernelFull,    "its consumer's kernel has reached the size limit")                           \
   ROW(InputInUse,    "it overwrites an input whose old values are still needed")

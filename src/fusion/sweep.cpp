@@ -97,6 +97,9 @@ class Sweep {
     const std::optional<Refusal> limit = exceeded_limit(id, uses);
     if (limit) return start_home(id, uses, *limit);
     if (uses.empty()) return start_home(id, uses, Refusal::SharedResult);
+    if (std::ranges::any_of(uses, is_factor) && repeats_borders(graph_, node)) {
+      return start_home(id, uses, Refusal::BentIndex);
+    }
     if (is_view && is_output) uses.push_back(start_group(id, destinations_[id]));
     if (is_view) return compute(id, uses);
     if (needs_folding(id, uses)) return start_home(id, uses, Refusal::Constant);

@@ -108,10 +108,12 @@ bool wastes_products(std::span<const Window> windows, const Expr& channels) {
 /// [groups, channels, outputs, taps...].
 Value transposed_by_taps(Value x, Value weight, std::vector<Window> windows, DType type) {
   const auto count = static_cast<int>(windows.size());
+  // With the outputs as the last axis of the products, the sums read whole vectors of them.
+  const int last = x.rank() - 1;
   const Value products =
-      contract(moved(x, 2, x.rank() - 1), moved(weight, 1, weight.rank() - 1), {1, 1}, type);
-  Axes order{0, 1};
-  for (const int64_t axis : axis_range(2 + count, products.rank())) order.push_back(axis);
+      contract(moved(x, 2, last), moved(moved(weight, 2, last), 1, last), {1, 1}, type);
+  Axes order{0, 1, products.rank() - 1};
+  for (const int64_t axis : axis_range(2 + count, products.rank() - 1)) order.push_back(axis);
   for (const int64_t axis : axis_range(2, 2 + count)) order.push_back(axis);
   for (Window& window : windows) window.length = Phases(window).output_length();
   const Value terms = covering(permute(products, order), windows, Taps::Own, zero_like(products));

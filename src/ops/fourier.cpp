@@ -93,15 +93,35 @@ Value signal_product(Value x, Value factor) {
   return (x * slice(factor, {-2, 0, 1})) + (flip(x, {-2}) * (slice(factor, {-2, 1, 2}) * signs));
 }
 
-/// One product with the matrix of the transform. `x` may lack its last samples, which count as 0.
-Value direct_transform(Value x, const Transform& transform) {
+/// The matrix of the transform, as [parts, frequencies, the parts and the samples of `x`].
+Value matrix_for(Value x, const Transform& transform) {
   const Shape shape{transform.parts, transform.frequencies, x.size(x.rank() - 2), sample_count(x)};
   const Index index = identity_index(shape);
   // From one part to the other is a quarter turn.
   const Value quarters = iota(x.graph(), (index[2] - index[0]) * transform.sign, shape);
   const Value steps = iota(x.graph(), index[1] * index[3], shape);
-  const Value matrix = cosine_of_turns(steps, transform.length, quarters);
-  return contract(x, matrix, {0, 2}, x.dtype());
+  return cosine_of_turns(steps, transform.length, quarters);
+}
+
+/// One product with that matrix. `x` may lack its last samples, which count as 0.
+Value direct_transform(Value x, const Transform& transform) {
+  return contract(x, matrix_for(x, transform), {0, 2}, x.dtype());
+}
+
+/// `x` with the axis `from` at the place `to`.
+Value with_axis_at(Value x, int from, int to) {
+  Axes order = axis_range(0, x.rank());
+  order.erase(order.begin() + resolve_axis(from, x.rank()));
+  order.insert(order.begin() + resolve_axis(to, x.rank()), from);
+  return permute(x, order);
+}
+
+/// Multiplies the signals `x` by `matrix`. Both start with `batch` axes that they share. The
+/// signals are the columns of the product, so that its vectors run across them, and each pass reads
+/// what the one before has written in order.
+Value across_rows(Value matrix, Value x, int batch) {
+  const Value sums = contract(matrix, x, {batch, 2}, x.dtype());
+  return with_axis_at(with_axis_at(sums, batch, -1), batch, -1);
 }
 
 /// A small factor of `length` that leads to passes of much the same size, or 1 if there is none.
@@ -123,14 +143,15 @@ int64_t choose_radix(const Expr& length) {
 Value chirp_transform(Value x, const Transform& transform);
 Value mixed_radix_transform(Value x, const Transform& transform);
 
-/// Multiplies [rows..., rest, 2, radix] by the twiddle factors of `length`, and takes the transform
-/// of `rest` samples for each of `radix`. That gives [rows..., radix, parts, frequencies].
-Value second_pass(Value x, const Expr& length, const Transform& transform) {
-  const Expr radix = sample_count(x);
-  const Shape shape{radix, transform.parts, transform.frequencies, 2, transform.length};
+/// Multiplies [rows..., rest, 2, firsts] by the twiddle factors, and takes a transform of `rest`
+/// samples for each of the first pass's frequencies. That gives [rows..., firsts, parts,
+/// frequencies].
+Value second_pass(Value x, int64_t radix, const Transform& transform) {
+  const Expr length = transform.length * radix;
+  const Shape shape{sample_count(x), transform.parts, transform.frequencies, 2, transform.length};
   if (element_count(shape).bounds().max > kMaxTwiddledMatrices ||
       transform.length.bounds().max > kMaxDirectLength) {
-    const Value steps = products_of_positions(x.graph(), transform.length, radix);
+    const Value steps = products_of_positions(x.graph(), transform.length, sample_count(x));
     const Value turned =
         signal_product(x, roots_of_unity(steps, length, transform.sign, x.dtype()));
     return mixed_radix_transform(with_last_axes(turned, {-1, -2, -3}), transform);
@@ -139,14 +160,17 @@ Value second_pass(Value x, const Expr& length, const Transform& transform) {
   const Index index = identity_index(shape);
   const Value steps = iota(x.graph(), (index[0] + (radix * index[2])) * index[4], shape);
   const Value quarters = iota(x.graph(), (index[3] - index[1]) * transform.sign, shape);
-  Axes order{x.rank() - 1};
-  for (const int64_t axis : axis_range(0, x.rank() - 3)) order.push_back(axis);
-  order.insert(order.end(), {x.rank() - 2, x.rank() - 3});
-  const Value sums =
-      contract(permute(x, order), cosine_of_turns(steps, length, quarters), {1, 2}, x.dtype());
-  order = axis_range(1, x.rank() - 2);
-  order.insert(order.end(), {0, x.rank() - 2, x.rank() - 1});
-  return permute(sums, order);
+  const Value signals = with_axis_at(with_last_axes(x, {-2, -3, -1}), -1, 0);
+  return with_axis_at(across_rows(cosine_of_turns(steps, length, quarters), signals, 1), 0, -3);
+}
+
+/// Completes such spectra of real signals to `radix` first frequencies. That of `length - k` is the
+/// conjugate of that of `k`.
+Value with_mirror_images(Value spectra, int64_t radix) {
+  const Value images = flip(slice(spectra, {-3, 1, (radix + 1) / 2}), {-3, -1});
+  const Value signs =
+      cast(iota(spectra.graph(), 1 - (Expr::index(0, 2) * 2), {2, 1}), spectra.dtype());
+  return concat(std::array{spectra, images * signs}, -3);
 }
 
 /// Cooley and Tukey's algorithm. With `length = radix * rest`, it takes `rest` transforms of
@@ -164,11 +188,20 @@ Value mixed_radix_transform(Value x, const Transform& transform) {
   const Expr present = ceil_div(sample_count(x), rest);
   const Expr rows = present.is_constant() ? present : radix;  // The later ones hold only zeros.
   const Value grid = with_last_sizes(cut_or_padded(x, rows * rest), 1, {rows, rest});
-  const Value columns =
-      direct_transform(with_last_axes(grid, {-1, -3, -2}), {radix, transform.sign});
+  // Of the rows and `rest`, the longer becomes the last axis of the columns.
+  const bool has_many_rows = x.rank() > 2 && estimate(x.size(x.rank() - 3)) >= estimate(rest);
+  const int place = has_many_rows ? 0 : -3;
+  const Value signals = with_axis_at(grid, -1, place);
+  // The spectrum of a real signal is symmetric, so half of the first frequencies determine it.
+  const bool is_mirrored =
+      x.size(x.rank() - 2) == 1 && transform.parts == 2 && rest.bounds().max <= kMaxDirectLength;
+  const Value matrix =
+      matrix_for(signals, {radix, transform.sign, is_mirrored ? (radix / 2) + 1 : radix});
+  const Value columns = with_axis_at(across_rows(matrix, signals, 0), place, -3);
   const Expr wanted = ceil_div(transform.frequencies, radix);
-  const Value spectra =
-      second_pass(columns, length, {rest, transform.sign, wanted, transform.parts});
+  Value spectra = second_pass(columns, radix,
+                              {rest, transform.sign, is_mirrored ? rest : wanted, transform.parts});
+  if (is_mirrored) spectra = cut_or_padded(with_mirror_images(spectra, radix), wanted);
   const Value joined = with_last_sizes(with_last_axes(spectra, {-2, -1, -3}), 2, {wanted * radix});
   return cut_or_padded(joined, transform.frequencies);
 }

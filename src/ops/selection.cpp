@@ -32,7 +32,8 @@ Value placed_at(Value values, Value positions, const Expr& size) {
 
 /// For each of `flags`, the position among those that hold of the last one so far.
 Value ranks_among(Value flags) {
-  return cumsum(cast(flags, DType::I64), 0) - 1;
+  const DType type = flags.size(0).bounds().max <= INT32_MAX ? DType::I32 : DType::I64;
+  return cast(cumsum(cast(flags, type), 0), DType::I64) - 1;
 }
 
 /// The positions of the first `count` of the `flags` that hold, and then -1.

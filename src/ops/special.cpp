@@ -91,15 +91,40 @@ Value hurwitz_zeta(Value x, int64_t whole_power) {
   return reduce(Reduction::Sum, pow(unsqueeze(x, {-1}) + steps, constant(x, -power)), {-1}) + tail;
 }
 
+/// The same as the next, in f32. With w = -log(1 - value^2), the quotient of the result and `value`
+/// is smooth in w, and further out in its root. The polynomials interpolate it at Chebyshev's
+/// nodes.
+Value inverse_erf_of_floats(Value value, Value complement) {
+  const auto over = [](Value x, double low, double high, const std::vector<double>& terms) {
+    return polynomial((x - ((low + high) / 2)) * (2 / (high - low)), terms);
+  };
+  const Value w = -log(complement * (1 + value));
+  const Value root = sqrt(w);
+  const Value near = over(w, 0, 4,
+                          {1.37721521, 0.499536326, -0.00787255952, -0.0135397203, 0.00345481147,
+                           0.000251910189, -0.000311291617, 2.75962328e-05, 1.68489183e-05});
+  const Value far =
+      over(root, 2, 4.2,
+           {2.93323157, 1.10369164, 0.00903173013, -0.00757800814, 0.00599078981, -0.00440203653,
+            0.00247351479, -0.000514965893, -0.000474835717, 0.000277093107});
+  const Value farthest =
+      over(root, 4.2, 10.3,
+           {7.12113664, 3.07544067, -0.00470670241, 0.000308641058, 0.000378606459, -0.000266727467,
+            0.000164749601, -0.000161091001, 7.43392037e-05});
+  const Value quotient = select(w < 4, near, select(root < 4.2, far, farthest));
+  return select(equals(complement, 0), infinity_like(value), quotient * value);
+}
+
 /// For `value` >= 0, given 1 - `value` too. Halley's method refines Winitzki's estimate.
-Value inverse_erf(Value value, Value complement, DType wanted) {
+Value inverse_erf(Value value, Value complement) {
+  if (value.dtype() == DType::F32) return inverse_erf_of_floats(value, complement);
   constexpr double kWinitzki = 0.147;
   const Value is_central = value < 0.5;
   const Value logarithm = select(is_central, log1p(-value * value), log(complement * (1 + value)));
   const Value middle = (2 / (pi * kWinitzki)) + (logarithm / 2);
   const Value square = sqrt((middle * middle) - (logarithm / kWinitzki)) - middle;
   Value x = sqrt(map(Op::Max, {square, constant(value, 0)}));
-  for (int round = 0; round < (wanted == DType::F64 ? 4 : 2); ++round) {
+  for (int round = 0; round < 4; ++round) {
     const Value excess =
         select(is_central, map(Op::Erf, {x}) - value, complement - map(Op::Erfc, {x}));
     const Value half_growth = exp(x * x / 2);  // Its square may overflow.
@@ -147,15 +172,15 @@ Value erfcx(Value x) {
 }
 
 Value erfinv(Value x) {
-  const Value wide = in_double(x);
-  const Value size = inverse_erf(abs(wide), 1 - abs(wide), x.dtype());
+  const Value wide = widen(x);
+  const Value size = inverse_erf(abs(wide), 1 - abs(wide));
   return cast(map(Op::CopySign, {size, wide}), x.dtype());
 }
 
 Value normal_quantile(Value probability) {
   const DType type = probability.dtype();
-  const Value twice = 2 * in_double(probability);
-  const Value size = inverse_erf(abs(twice - 1), map(Op::Min, {twice, 2 - twice}), type);
+  const Value twice = 2 * widen(probability);
+  const Value size = inverse_erf(abs(twice - 1), map(Op::Min, {twice, 2 - twice}));
   return cast(map(Op::CopySign, {size, twice - 1}) * std::numbers::sqrt2, type);
 }
 

@@ -68,7 +68,10 @@ def test_names_weights_and_sizes():
 
 
 PROGRAMS = {
-    "arithmetic on sizes": lambda x: (x[: torch.sym_int(0.6 * x.shape[0])] / x.shape[0] ** 0.5, x.shape[0] + 1),
+    "arithmetic on sizes": lambda x: (
+        x[: torch.sym_int(0.6 * x.shape[0])] / x.shape[0] ** 0.5,
+        x.shape[0] + 1,
+    ),
     "a mask": lambda x: x[x[:, 0] > 0].softmax(0),
     "a branch": lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)),
     "writes in place": lambda x: x.clone().add_(1).relu_()[1:],

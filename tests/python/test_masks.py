@@ -111,7 +111,9 @@ def test_a_split_by_counts():
     check(function, *calls(9))
 
 
-@pytest.mark.parametrize("name", ["elements", "rows", "masked_select", "put rows", "slices", "product"])
+@pytest.mark.parametrize(
+    "name", ["elements", "rows", "masked_select", "put rows", "slices", "product"]
+)
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_gradients(name, dynamic):
     arguments = [(x.requires_grad_(),) for (x,) in calls(5, 3)]

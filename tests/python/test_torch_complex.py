@@ -117,3 +117,11 @@ def test_short_time_transforms_and_their_gradients():
 
 def test_complex_convolution():
     check(F.conv1d, (gaussian(2, 3, 9), gaussian(4, 3, 2)))
+
+
+def test_a_large_transform_goes_to_pytorch_with_no_warning_if_it_may(kernels):
+    def power(x):
+        return torch.fft.rfft(x * 2).abs().square()
+
+    check(power, (torch.randn(64, 512),), fallback=True, rtol=1e-4, atol=1e-2)
+    assert kernels() == [1, 1]

@@ -153,7 +153,7 @@ class _Compiler:
         self, kind: Kind, module: fx.GraphModule, weights: Collection[fx.Node] = ()
     ) -> AotGraph:
         try:
-            translated = Partition(module).translated(weights)
+            translated = Partition(module, self._options.fallback).translated(weights)
             refusal = None if is_ahead_of_time() else self._assumptions.refusal()
         except Exception as error:
             self._graphs.announcer.announce_failure(origins_in(module.graph), error)

@@ -18,6 +18,7 @@ class Fallback:
     op: str
     origin: Origin
     reason: str  # Empty if Frit lacks the op altogether.
+    is_by_choice: bool = False  # Frit could compile it, but PyTorch is faster. It gets no warning.
 
 
 def describe_error(error: Exception) -> str:
@@ -43,7 +44,7 @@ class Announcer:
 
     def announce_ops(self, fallbacks: Sequence[Fallback]) -> None:
         """Names each op once."""
-        descriptions = describe_ops(fallbacks)
+        descriptions = describe_ops(each for each in fallbacks if not each.is_by_choice)
         if descriptions and not self._allows_fallback:
             ops = ", ".join(descriptions.values())
             raise Error(f"fallback is off, and Frit cannot compile {ops}")

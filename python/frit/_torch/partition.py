@@ -18,14 +18,22 @@ from frit._torch.fallbacks import Fallback, describe_error
 from frit._torch.host import host_source
 from frit._torch.origins import origin_of
 from frit._torch.region import Region
+from frit._torch.sizes import hint_of
 from frit._torch.source import Source
 from frit._torch.translate import is_translatable, tensors_in
 from frit._torch.translated import TranslatedGraph
 
+aten = torch.ops.aten
+
+_TRANSFORMS = aten._fft_c2c.default, aten._fft_c2r.default, aten._fft_r2c.default
+_MOST_ELEMENTS_OF_A_SMALL_TRANSFORM = 1 << 13
+_SLOWER = "its FFT library is faster"
+
 
 class Partition:
-    def __init__(self, module: fx.GraphModule) -> None:
+    def __init__(self, module: fx.GraphModule, allows_fallback: bool = False) -> None:
         self._module = module
+        self._allows_fallback = allows_fallback
         self._order: list[fx.Node | Region] = []  # The regions, and all that PyTorch runs.
         self._regions: dict[torch.device, Region] = {}  # Those that are open.
         self.steps: list[Region | Fallback] = []  # In the order in which they run.
@@ -72,6 +80,11 @@ class Partition:
             not _computes_tensors(node) or nodes.is_transfer(node) or nodes.is_left_to_pytorch(node)
         ):
             self._run_on_host(node)
+        elif self._allows_fallback and _is_large_transform(node):
+            self._run_on_host(node)
+            self.steps.append(
+                Fallback(str(node.target), origin_of(node), _SLOWER, is_by_choice=True)
+            )
         elif (reason := self._try_to_fuse(node)) is not None:
             self._run_on_host(node)
             self.steps.append(Fallback(str(node.target), origin_of(node), reason))
@@ -140,6 +153,13 @@ def _must_close_before(region: Region, node: fx.Node, device: torch.device) -> b
         return True
     written = {nodes.source(update) for update in region.updates}
     return region.feeds(node) or any(nodes.base(used) in written for used in node.all_input_nodes)
+
+
+def _is_large_transform(node: fx.Node) -> bool:
+    """Frit's FFT is made of matrix products, and takes several times as long as MKL's."""
+    if node.target not in _TRANSFORMS:
+        return False
+    return hint_of(nodes.example(node).numel()) > _MOST_ELEMENTS_OF_A_SMALL_TRANSFORM
 
 
 def _computes_tensors(node: fx.Node) -> bool:

@@ -9,7 +9,6 @@ from frit._torch.builder import UnsupportedError
 from frit._torch.decompositions.table import along, aten, decomposition, widened
 
 
-
 @decomposition(aten.index_reduce.default)
 def index_reduce(
     x: Tensor, dim: int, index: Tensor, values: Tensor, reduce: str, include_self: bool = True

@@ -123,7 +123,12 @@ def _offsets(call: Call, weight: Any, indices: Any, offsets: Operand, *rest: Any
     earlier = call("pad", offsets, before=[1], after=[-1])
     is_first = _compare(call, "eq", call("arange", stop=offsets.shape[0]), 0)
     is_right = call("select", is_first, call("eq", offsets, earlier), call("ge", offsets, earlier))
-    return weight, indices, _required(call, offsets, is_right, "the offsets must ascend from 0"), *rest
+    return (
+        weight,
+        indices,
+        _required(call, offsets, is_right, "the offsets must ascend from 0"),
+        *rest,
+    )
 
 
 @_precondition(aten.div, aten.floor_divide, aten.remainder, aten.fmod)

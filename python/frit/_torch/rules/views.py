@@ -171,15 +171,16 @@ def triu(call: Call, x: Value, diagonal: Size = 0) -> Value:
     return call("triu", x, offset=diagonal)
 
 
-def _set_elements(call: Call, x: Operand, values: Value, positions: Value) -> Value:
-    flat = call("reshape", x, shape=[x.example.numel()])
-    return call.reshape(call("set_index", flat, call.cast(values), positions, negative="error"))
-
-
 @rule(aten.diagonal_scatter)
 def diagonal_scatter(call: Call, x: Operand, values: Value, *args: int, **kwargs: int) -> Value:
-    positions = call.reshape(call("arange", stop=x.example.numel()))
-    return _set_elements(call, x, values, diagonal(call, positions, *args, **kwargs))
+    coordinates = []
+    for axis, size in enumerate(x.shape):
+        others = [other for other in range(x.rank) if other != axis]
+        line = call("unsqueeze", call("arange", stop=size), axes=others)
+        coordinates.append(
+            diagonal(call, call("broadcast", line, shape=x.example), *args, **kwargs)
+        )
+    return call("set_index", x, call.cast(values), *coordinates, negative="error")
 
 
 @rule(aten.as_strided_scatter)
@@ -195,7 +196,8 @@ def as_strided_scatter(
     _require_storage_in_order(x)
     positions = call("arange", stop=x.example.numel())
     positions = call("as_strided", positions, shape=size, strides=stride, offset=storage_offset)
-    return _set_elements(call, x, values, positions)
+    flat = call("reshape", x, shape=[x.example.numel()])
+    return call.reshape(call("set_index", flat, call.cast(values), positions, negative="error"))
 
 
 @rule(aten.as_strided_copy)
