@@ -1,9 +1,22 @@
 #include "helpers/matrix_units.hpp"
 
 #include <algorithm>
+#include <list>
+#include <span>
 #include <tuple>
 
 namespace frit::impl::testing {
+namespace {
+
+/// Codegen emulates an instruction whose name it does not know.
+std::span<const DotInstruction> emulated(const Target& row) {
+  static std::list<std::vector<DotInstruction>> kept;
+  auto& instructions = kept.emplace_back(row.dot_instructions.begin(), row.dot_instructions.end());
+  for (DotInstruction& each : instructions) each.name = "emulated";
+  return instructions;
+}
+
+}  // namespace
 
 std::vector<CompileOptions> with_each_matrix_unit(const std::vector<int>& frozen, MathModes modes) {
   std::vector<CompileOptions> options;
@@ -12,9 +25,7 @@ std::vector<CompileOptions> with_each_matrix_unit(const std::vector<int>& frozen
     if (!runs_on_host(row)) {
       const auto uses_tiles = [](const DotInstruction& each) { return each.tile_side > 0; };
       if (std::ranges::any_of(row.dot_instructions, uses_tiles)) continue;
-      target.dot_instructions = row.dot_instructions;
-      // Codegen emulates an instruction whose name it does not know.
-      for (DotInstruction& each : target.dot_instructions) each.name = "borrowed";
+      target.dot_instructions = emulated(row);
     }
     const auto traits = [](const DotInstruction& each) {
       return std::tie(each.name, each.factors, each.takes_squares);
