@@ -2,6 +2,7 @@
 
 import os
 import sys
+import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -13,15 +14,6 @@ if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
 Source: TypeAlias = "str | os.PathLike[str] | ExportedProgram"
-
-_ZIP_MAGIC = b"PK\x03\x04"
-
-
-def first_bytes(path: str | os.PathLike[str], count: int) -> bytes:
-    if not Path(path).is_file():  # A pipe would lose them.
-        return b""
-    with Path(path).open("rb") as file:
-        return file.read(count)
 
 
 def exported_graph(source: Any, options: Options) -> Graph | None:
@@ -46,8 +38,13 @@ def exported_graph(source: Any, options: Options) -> Graph | None:
 
 def _is_archive(path: str | os.PathLike[str]) -> bool:
     """Whether it is a zip file, or has the name of one and so deserves a message about that."""
-    is_named_so = Path(path).suffix == ".pt2" and Path(path).is_file()
-    return is_named_so or first_bytes(path, len(_ZIP_MAGIC)) == _ZIP_MAGIC
+    return Path(path).is_file() and (Path(path).suffix == ".pt2" or _is_zip(path))
+
+
+def _is_zip(path: str | os.PathLike[str]) -> bool:
+    """From its first byte on. The weights of another kind of file could end like a zip file."""
+    with Path(path).open("rb") as file:
+        return file.read(2) == b"PK" and zipfile.is_zipfile(file)
 
 
 def _is_program(source: object) -> bool:

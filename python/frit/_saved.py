@@ -10,7 +10,7 @@ import numpy as np
 from frit import _native
 from frit._errors import Error
 from frit._exchange import is_on_gpu, numpy_from_dlpack
-from frit._exported import Source, exported_graph, first_bytes
+from frit._exported import Source, exported_graph
 from frit._graph import Graph
 from frit._mappings import file_mappings
 from frit._options import Options, native_options
@@ -63,5 +63,8 @@ def _require_not_mapped(path: str | os.PathLike[str], arrays: Mapping[str, Any])
 
 
 def is_saved(path: str | os.PathLike[str]) -> bool:
-    start = first_bytes(path, len(_native.SAVED_MAGIC))
+    if not Path(path).is_file():  # A pipe would lose its first bytes.
+        return False
+    with Path(path).open("rb") as file:
+        start = file.read(len(_native.SAVED_MAGIC))
     return bool(start) and _native.SAVED_MAGIC.startswith(start)

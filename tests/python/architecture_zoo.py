@@ -264,6 +264,12 @@ def detr():
     return configured("detr", "AutoModelForObjectDetection", backbone_config=backbone, **sizes)()
 
 
+def wav2vec2():
+    model = configured("wav2vec2", **ENCODER, **WAV2VEC2)()
+    model.freeze_feature_encoder()  # As in fine-tuning. Dynamo cannot trace its training.
+    return model
+
+
 def upernet():
     backbone = AutoConfig.for_model("resnet", out_features=["stage1", "stage2"], **BACKBONE)
     sizes = {"hidden_size": 8, "pool_scales": [1, 2], "use_auxiliary_head": False}
@@ -321,12 +327,12 @@ for kind, config, *more in [
         VOCABULARY | BOTH_HALVES | {"d_model": 16, "num_mel_bins": 8, "max_source_positions": 10},
         spectrogram,
     ),
-    ("wav2vec2", ENCODER | WAV2VEC2, sound, True),
     ("clip", CLIP, captioned),
     ("dinov2", ENCODER | {"image_size": 16, "patch_size": 4}, pictures(16, 24)),
     ("segformer", SEGFORMER | {"loader": "AutoModelForSemanticSegmentation"}, pictures(32, 48)),
 ]:
     add("transformers", kind, configured(kind, **config), *more)
+add("transformers", "wav2vec2", wav2vec2, sound, trains=True)
 add("transformers", "detr", detr, pictures(32, 48))
 add("transformers", "upernet", upernet, pictures(32, 48))
 

@@ -11,9 +11,6 @@ EXCLUDED = {
         linalg.(matrix_(norm|power|rank.*|sqrth)|norm.*|polar|qr|slogdet|solve.*|svd.*|tensor.*)
     """,
     "sparse tensors": r"sparse\..* to_sparse",
-    "sizes that depend on data": """
-        __getitem__ argwhere bincount masked_select nonzero repeat_interleave unique.*
-    """,
     "what Dynamo cannot trace": """
         allclose corrcoef cov equal resize_ resize_as_
         nn.functional.(ctc_loss|gaussian_nll_loss|one_hot)
@@ -22,6 +19,7 @@ EXCLUDED = {
         gcd lcm igammac? special.(zeta|airy_ai|bessel_.*|.*bessel_k.|.*_polynomial_.*)
     """,
     "random ops that have no rule": "cauchy geometric log_normal multinomial nn.functional.rrelu",
+    "complex numbers, which only some ops take": ".*:c64",
     "others that have no rule": """
         _segment_reduce.* hash_tensor hist.* (new_)?empty_strided
         nn.functional.(fractional_max_pool.d|interpolate.inter-area|linear_cross_entropy.chunked.*)

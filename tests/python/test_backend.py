@@ -58,8 +58,8 @@ def test_an_unknown_mode_is_refused():
 
 def test_every_option_together_in_inference_mode():
     with torch.inference_mode():
-        result = compiled(lambda x: x + 1, freeze=True, engine="cpu")(torch.ones(3))
-    assert result.tolist() == [2, 2, 2]
+        result = compiled(torch.nn.PReLU(), freeze=True, engine="cpu")(-torch.ones(3))
+    assert result.tolist() == [-0.25] * 3
 
 
 @pytest.mark.skipif(engine().startswith("sim"), reason="they are too large to simulate")

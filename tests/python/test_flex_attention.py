@@ -39,7 +39,7 @@ def test_a_function_of_the_scores_stores_none(name, kernels):
 def test_a_block_mask_stores_no_scores(name, kernels):
     mask = create_block_mask(MASKS[name], None, 4, LENGTH, LENGTH, "cpu")
     check(lambda *x: flex_attention(*x, block_mask=mask), (heads(), heads(), heads()), close=True)
-    assert kernels() == [1]
+    assert kernels() == [2 if name == "documents" else 1]  # A small mask of data is stored.
 
 
 def test_shared_heads_of_any_length(kernels):

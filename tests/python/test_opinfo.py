@@ -11,10 +11,8 @@ from opinfo_comparison import Run, assert_same_layout, assert_same_values
 from opinfo_exclusions import is_excluded
 
 CORE_OPS_LEFT_TO_PYTORCH = {
-    # Its size depends on data.
-    "nonzero",
-    # These only read a number or a layout, or make a view.
-    *("_local_scalar_dense", "as_strided", "sym_is_contiguous", "sym_numel", "sym_size"),
+    # These only read a layout, or make a view.
+    *("as_strided", "sym_is_contiguous", "sym_numel", "sym_size"),
     *("sym_storage_offset", "sym_stride"),
 }
 

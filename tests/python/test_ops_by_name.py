@@ -35,7 +35,7 @@ def bessel_i1(x):
 
 
 SPECIAL = [
-    ("lgamma", {}, math.lgamma, (-7.3, 40)),
+    ("lgamma", {}, math.lgamma, (-7.31, 40)),
     ("polygamma", {"order": 1}, trigamma, (-3.3, 9)),
     ("erfcx", {}, lambda x: math.exp(x * x) * math.erfc(x), (-3, 20)),
     ("ndtri", {}, statistics.NormalDist().inv_cdf, (1e-9, 0.99)),

@@ -152,8 +152,9 @@ program = frit.Executable(graph, engine)
 work = lambda: program.submit(stream, [x]).done.wait()""",
     "pytorch": """
 import torch
-call, x = torch.compile(torch.tanh, backend="frit"), torch.from_numpy(x)
-work = lambda: call(x)""",
+call, x = torch.compile(lambda x: x.tanh().sum(), backend="frit"), torch.from_numpy(x)
+kept = []  # PyTorch itself may abort if such a thread frees a tensor.
+work = lambda: kept.append(call(x))""",
 }
 
 

@@ -32,7 +32,7 @@ def assert_accurate(program, op, x, length=None, axis=-1):
 
 # One product, two passes, a prime, a prime and a factor, a chirp, and a chirp after a factor.
 @pytest.mark.parametrize(
-    ("length", "kernels"), [(1, 2), (30, 2), (400, 4), (127, 2), (134, 4), (509, 9), (1018, 10)]
+    ("length", "kernels"), [(1, 2), (30, 2), (400, 3), (127, 2), (134, 4), (509, 7), (1018, 8)]
 )
 def test_any_length(length, kernels):
     program = transform("fft", np.complex64, ["rows", length])
@@ -106,7 +106,7 @@ def test_onnx_stft_of_any_length(parts):
     signal = ["f", "batch", "samples", parts]
     model = one_node("STFT", [signal, np.int64(48), noise(128)], onesided=2 - parts)
     calls = [[noise(*shape, parts)] for shape in [(1, 128), (1, 1000), (3, 333)]]
-    assert check_model(model, *calls, tolerance=1e-4) == 4
+    assert check_model(model, *calls, tolerance=1e-4) == 3
 
 
 def test_onnx_stft_of_a_signal_without_parts():

@@ -55,7 +55,9 @@ def find_refused_values(
 
     def refusal(varied: Sequence[Any] = (), value: float = 1) -> Exception | None:
         def tiny(leaf: Any) -> Any:
-            return _tiny(leaf, value if any(leaf is each for each in varied) else 1)
+            made = _tiny(leaf, value if any(leaf is each for each in varied) else 1)
+            is_indexed = op.overloadpacket is aten.scatter and isinstance(leaf, Operand)
+            return _with_two_elements(made) if is_indexed else made
 
         return _refusal(op, map(tiny, args), {name: tiny(x) for name, x in kwargs.items()})
 
@@ -129,6 +131,12 @@ def _is_usable(argument: Any) -> bool:
     if isinstance(argument, list):
         return len(argument) <= _MOST_AXES
     return True
+
+
+def _with_two_elements(tensor: torch.Tensor) -> torch.Tensor:
+    """An index of 1 would lie outside a tensor of rank 0."""
+    with _disable_current_modes():
+        return tensor if tensor.dim() else tensor.repeat(2)
 
 
 def _tiny(argument: Any, unknown: float) -> Any:
