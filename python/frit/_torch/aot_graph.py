@@ -164,7 +164,8 @@ def _link(
 
 
 def _stored(sealed: bytes) -> AotGraph:
-    graph = AotGraph(*unseal(sealed), refusal=None)
+    kind, translated, facts = unseal(sealed)
+    graph = AotGraph(kind, translated, facts, refusal=None)
     graph._sealed = sealed
     return graph
 

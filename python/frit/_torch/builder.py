@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from frit import Error, _native
 from frit._torch.arithmetic import evaluate
 from frit._torch.casts import prepare_cast
-from frit._torch.sizes import Sizes, Symbolic
+from frit._torch.sizes import Sizes, Symbolic, environment_of
 from frit._torch.tensors import FRIT_DTYPES, TORCH_DTYPES
 
 Number = bool | int | float | complex | torch.SymBool | torch.SymInt | torch.SymFloat
@@ -210,7 +210,7 @@ class Builder:
         if isinstance(number, Symbolic):
             needs_input = not isinstance(number, torch.SymInt)
             if self.sizes.is_computed(number.node.expr) or (needs_input and self._is_in_subgraph):
-                return evaluate(self, number.node.expr, number.node.shape_env)
+                return evaluate(self, number.node.expr, environment_of(number))
         if isinstance(number, torch.SymFloat | torch.SymBool):
             dtype = torch.float64 if isinstance(number, torch.SymFloat) else torch.int64
             return self._number_input(number.node.expr, dtype)

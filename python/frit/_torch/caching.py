@@ -72,7 +72,7 @@ def cache_settings(
     tag = f"{torch.compiler.config.cache_key_tag} frit {addition}"
     with (
         aot_config.patch(dict.fromkeys(settings, True)),
-        torch.compiler.config.patch(cache_key_tag=tag),
+        torch.compiler.config.patch(cache_key_tag=tag),  # type: ignore[attr-defined]
     ):
         yield
 

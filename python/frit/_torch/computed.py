@@ -4,7 +4,7 @@ import torch
 
 from frit._native import Dim
 from frit._torch.builder import Builder, Number, Value
-from frit._torch.sizes import Symbolic, margin_of, symbol_behind
+from frit._torch.sizes import Symbolic, environment_of, margin_of, symbol_behind
 
 
 def define(builder: Builder, number: Number, x: Value) -> None:
@@ -28,7 +28,7 @@ def with_shape_of(builder: Builder, x: Value, example: torch.Tensor) -> Value:
 def margin(builder: Builder, condition: Value | Number) -> str:
     """A size that is not negative just where a number, or a tensor's one element, is true."""
     if isinstance(condition, torch.SymBool):
-        return builder.sizes.margin(condition.node.expr, condition.node.shape_env)
+        return builder.sizes.margin(condition.node.expr, environment_of(condition))
     if isinstance(condition, Value | Symbolic):
         return margin_of(builder.convert(condition, torch.bool).handle)
     return "0" if condition else "-1"

@@ -111,7 +111,7 @@ class Region:
         if not defined:
             return {}
         has_outputs = self.outputs or self.updates
-        found = {}
+        found: dict[sympy.Symbol, Any] = {}
         for node in next(iter(self._operands)).graph.nodes:
             if not has_outputs or not (node in self.members or _is_made_on_demand(node)):
                 found |= _symbols_used_by(node)

@@ -107,8 +107,7 @@ class Sizes:
     def convert(self, size: Size) -> Dim:
         if isinstance(size, int):
             return Dim(int(size))
-        assert size.node.shape_env is not None
-        return Dim(self.spell(size.node.expr, size.node.shape_env))
+        return Dim(self.spell(size.node.expr, environment_of(size)))
 
     def shape(self, tensor: torch.Tensor) -> list[Dim]:
         """Frit only broadcasts a constant 1, so a size such as n // 2 is pinned where it is 1."""
@@ -159,6 +158,11 @@ class Sizes:
         return self._measured[expression]
 
 
+def environment_of(number: Symbolic) -> ShapeEnv:
+    assert number.node.shape_env is not None
+    return number.node.shape_env
+
+
 def margin_of(flag: _native.Value) -> str:
     """A size that is not negative just where a bool of one element holds."""
     return f"{_native.measure(flag, '', 0, 1, 1, 1)} - 1"
@@ -170,7 +174,7 @@ def symbol_behind(number: object) -> sympy.Symbol | None:
         return None
     expression = number.node.expr
     if isinstance(expression, sympy.Eq) and expression.rhs == 1:
-        is_bit = _bounds(expression.lhs, number.node.shape_env) == (0, 1)
+        is_bit = _bounds(expression.lhs, environment_of(number)) == (0, 1)
         expression = expression.lhs if is_bit else expression
     return expression if expression.is_Symbol else None
 
@@ -184,7 +188,7 @@ def unbacked_symbols(examples: Any) -> dict[sympy.Symbol, ShapeEnv]:
         elif leaf._has_symbolic_sizes_strides and leaf.layout == torch.strided:
             numbers += [*leaf.shape, *leaf.stride()]
     return {
-        symbol: number.node.shape_env
+        symbol: environment_of(number)
         for number in numbers
         if isinstance(number, Symbolic) and number.node.is_symbolic()
         for symbol in sorted(filter(_is_unbacked, number.node.expr.free_symbols), key=str)
@@ -203,8 +207,7 @@ def _bounds(expression: sympy.Expr, environment: ShapeEnv) -> tuple[int, int]:
 def hint_of(size: Size) -> int:
     if isinstance(size, int):
         return size
-    assert size.node.shape_env is not None
-    return _hint(size.node.expr, size.node.shape_env)
+    return _hint(size.node.expr, environment_of(size))
 
 
 def _hint(expression: sympy.Expr, environment: ShapeEnv) -> int:

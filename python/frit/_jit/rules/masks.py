@@ -49,7 +49,7 @@ def flatnonzero(a: Any) -> Masked:
 @rule(np.argwhere)
 def argwhere(a: Any) -> Masked:
     mask = convert(a, bool)
-    rows = np.stack(_coordinates(mask), -1) if mask.ndim else op("arange", stop=0)
+    rows: Any = np.stack(_coordinates(mask), -1) if mask.ndim else op("arange", stop=0)
     return read_through_mask(convert(rows), (mask,))
 
 
@@ -80,6 +80,7 @@ def _elementwise(function: Callable[..., Any], *args: Any, out: Any = None, **kw
     return target
 
 
+_function: Any
 for _function in (np.clip, *UFUNCS):
     unsized_rule(_function)(functools.partial(_elementwise, _function))
 
@@ -97,7 +98,7 @@ for _function in (np.astype, np.copy, np.nan_to_num, np.real, np.imag):
 
 @unsized_rule(np.round, np.around)
 def round_(a: Masked, decimals: Any = 0) -> Masked:
-    return a.with_whole(np.round(a.whole, decimals))
+    return a.with_whole(convert(np.round(a.whole, decimals)))
 
 
 @unsized_rule(np.where)
@@ -213,7 +214,7 @@ def _along(a: Masked, axis: Any, name: str) -> int:
 @unsized_rule(np.cumsum)
 def cumsum(a: Masked, axis: Any = None, dtype: Any = None) -> Masked:
     terms = np.where(a.chosen, a.whole, a.dtype.type(0))
-    return a.with_whole(np.cumsum(terms, _along(a, axis, "cumsum"), dtype))
+    return a.with_whole(convert(np.cumsum(terms, _along(a, axis, "cumsum"), dtype)))
 
 
 def _sort(function: Callable[..., Any], a: Masked, axis: Any = -1, **options: Any) -> Masked:

@@ -138,7 +138,7 @@ def _einsum_view(equation: str, x: Array) -> Array:
         return op("einsum", base, equation=equation)
 
     def write(values: Array) -> Array:
-        indices = {}
+        indices: dict[int, Array] = {}
         for place, axes in enumerate(sources):
             line = op("arange", stop=shape[place]).reshape(-1, *[1] * (len(shape) - place - 1))
             indices |= dict.fromkeys(axes, line)

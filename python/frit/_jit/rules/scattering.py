@@ -17,7 +17,7 @@ from frit._jit.selection import Selection, as_key, is_traced_mask
 from frit._jit.table import rule, unsized_rule
 
 # What a scatter can do with the values that meet in an element, in its own words.
-_COMBINE = {np.add: "add", np.subtract: "add", np.multiply: "mul"}
+_COMBINE: dict[np.ufunc, str] = {np.add: "add", np.subtract: "add", np.multiply: "mul"}
 _COMBINE |= {np.minimum: "min", np.maximum: "max"}
 
 
@@ -27,6 +27,7 @@ def _targets(x: Array, key: Any, *values: Any) -> list[Array]:
     What a mask leaves out goes to the position `x.size`.
     """
     part: Any = flat_positions(x).as_array()[key]
+    arrays: list[Any]
     if type(part) is Masked:
         arrays = [np.where(part.chosen, part.whole, x.size), *map(part.assignable, values)]
     else:
@@ -70,7 +71,8 @@ def _turns(targets: Array) -> Array:
     """For each of `targets`, how many equal ones come before it."""
     order = np.argsort(targets)
     ranks, in_order = op("arange", stop=targets.size), targets[order]
-    starts = op("cummax", np.where(in_order != np.roll(in_order, 1), ranks, 0), axis=0)
+    firsts: Any = np.where(in_order != np.roll(in_order, 1), ranks, 0)
+    starts = op("cummax", firsts, axis=0)
     return op("set_index", ranks, ranks - starts, convert(order))
 
 

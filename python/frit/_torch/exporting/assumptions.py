@@ -129,8 +129,8 @@ class _GuardRewriter(ast.NodeTransformer):
         path: list[Any] = []
         root: ast.expr = node
         while isinstance(root, ast.Subscript | ast.Attribute):
-            is_field = isinstance(root, ast.Attribute)
-            path.insert(0, root.attr if is_field else ast.literal_eval(root.slice))
+            key = root.attr if isinstance(root, ast.Attribute) else ast.literal_eval(root.slice)
+            path.insert(0, key)
             root = root.value
         if not (isinstance(root, ast.Name) and root.id == "L"):
             return self.generic_visit(node)

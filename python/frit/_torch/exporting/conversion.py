@@ -208,8 +208,8 @@ def _require_own_memory(
     assert written.weight is not None
     storage = written.weight.untyped_storage()
     for other in inputs:
-        is_read = other is not written and other.weight is not None and placeholders[other].users
-        if is_read and other.weight.untyped_storage() is storage:
+        shares = other.weight is not None and other.weight.untyped_storage() is storage
+        if shares and other is not written and placeholders[other].users:
             raise UnsupportedError(
                 f"the program writes {written.name!r}, which shares memory with {other.name!r}"
             )

@@ -19,7 +19,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.utils._sympy.value_ranges import ValueRanges
 
 from frit._torch.exporting.signature import Input, Signature, unique
-from frit._torch.sizes import Size, hint_of
+from frit._torch.sizes import Size, environment_of, hint_of
 
 # PyTorch traces as if every dynamic size were at least this. It checks no lower bound up to it, so
 # an exported program takes sizes of 0 and 1 too.
@@ -51,7 +51,7 @@ class Symbols:
         # A symbol takes its name from a size that is just that symbol, if there is one.
         for place, size, is_axis in sorted(sizes, key=lambda each: not each[1].node.expr.is_Symbol):
             for original in sorted(size.node.expr.free_symbols - self._symbols.keys(), key=str):
-                name = _given_name(original, size.node.shape_env) or _name_after(place, size)
+                name = _given_name(original, environment_of(size)) or _name_after(place, size)
                 name = unique(name, [each.name for each in self])
                 bounds = program.range_constraints.get(original, ValueRanges.unknown_int())
                 hint = _hint(original, size)
@@ -151,4 +151,4 @@ def _hint(symbol: sympy.Symbol, size: torch.SymInt) -> int:
         for solution in sympy.solve_linear(size.node.expr - size.node.hint, symbols=[symbol])[1:]:
             if solution.is_Integer:
                 return int(solution)
-    return hint_of(size.node.shape_env.create_symintnode(symbol, hint=None))
+    return hint_of(environment_of(size).create_symintnode(symbol, hint=None))

@@ -60,7 +60,8 @@ def trace(
     by_name = {node.name: node for node in module.graph.nodes}
     placeholders = dict(zip(traced, (by_name[name] for name in notes.user_inputs), strict=True))
     inputs = {node.name: each for each, node in placeholders.items()}
-    outputs = module.graph.output_node().args[0][-len(program.graph_signature.output_specs) :]
+    returned: Any = module.graph.output_node().args[0]
+    outputs = returned[-len(program.graph_signature.output_specs) :]
     # A program that was decomposed returns its writes, and any other makes them in place.
     mutations = {target: outputs[at] for at, target in signature.mutations.items()}
     mutations |= {inputs[old]: by_name[new] for new, old in notes.user_inputs_to_mutate.items()}
