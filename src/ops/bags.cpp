@@ -47,7 +47,11 @@ class Membership {
   /// For each position, how many offsets are at or before it.
   static Value bags_started(Value offsets, const Expr& length) {
     const DType type = offsets.size(0).bounds().max <= INT32_MAX ? DType::I32 : DType::I64;
-    const Value marks = bincount(offsets, full(offsets.graph(), 1, type, {}), length + 1);
+    // An offset that is out of order becomes -1, which fails the run.
+    const Value wide = cast(offsets, DType::I64);
+    const Value earlier = pad(wide, {1}, {-1}, PadMode::Constant, Scalar::from_int(DType::I64, 0));
+    const Value marks = bincount(select(earlier <= wide, wide, constant(wide, -1)),
+                                 full(offsets.graph(), 1, type, {}), length + 1);
     return cast(cumsum(slice(marks, {.stop = length}), 0), DType::I64);
   }
 
@@ -74,6 +78,15 @@ Value bag_sizes(const Membership& membership, Value indices, Value offsets,
     bounds = concat(std::array{bounds, full(graph, indices.size(0), DType::I64, {1})}, 0);
   }
   return slice(bounds, {.start = 1}) - slice(bounds, {.stop = -1});
+}
+
+/// As in PyTorch, a NaN only wins if it is in the first row of its bag.
+Value without_later_nans(const Membership& membership, Value rows) {
+  const Value positions = arange(rows.graph(), 0, rows.size(0), 1);
+  const Value firsts = membership.combined(positions, Op::Min, Scalar::highest(DType::I64));
+  const Value own_first = index(firsts, std::array{membership.owners()}, {0}, Negative::Error);
+  return select(isnan(rows) & unsqueeze(own_first < positions, {1}),
+                full(rows.graph(), Scalar::lowest(rows.dtype()), {}), rows);
 }
 
 /// The index of the first of the `rows` of each bag that reaches its maximum.
@@ -103,6 +116,7 @@ Bags embedding_bag(Value table, Value indices, Value offsets, const BagOptions& 
   const Value sizes = bag_sizes(membership, indices, offsets, options);
   const Value column_of_sizes = unsqueeze(sizes, {1});
   if (options.mode == BagMode::Max) {
+    rows = without_later_nans(membership, rows);
     const Value maxima = membership.combined(rows, Op::Max, Scalar::lowest(rows.dtype()));
     const Value result = select(0 < column_of_sizes, maxima, constant(maxima, 0));
     return {cast(result, table.dtype()), membership.owners(), sizes,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "ops/conversions.hpp"
 #include "ops/creation.hpp"
@@ -26,6 +27,11 @@ Value histogram(Value x, const Expr& bins, double low, double high) {
           "the range from {} to {} is empty or not finite", low, high);
   require_nonnegative(x.graph(), bins - 1, fmt::format("there are {} bins", bins));
   const Value count = full(x.graph(), bins, DType::I64, {});
+  // The order of the steps is PyTorch's, so that an element at a border gets the same bin.
+  x = widen(x);
+  if ((high - low) * static_cast<double>(bins.bounds().max) > std::numeric_limits<float>::max()) {
+    x = cast(x, DType::F64);
+  }
   const Value place = (x - low) * cast(count, x.dtype()) / (constant(x, high) - low);
   // What lies outside the range goes to a spare bin.
   const Value bin = select((low <= x) & (x <= high),
@@ -39,7 +45,15 @@ Value repeated_positions(Value repeats, const Expr& length) {
           repeats.shape());
   // The position at a place is the number of runs that have ended there or before.
   const Value ends = cumsum(cast(repeats, DType::I64), 0);
-  return cumsum(slice(bincount(ends, {}, length + 1), {.stop = length}), 0);
+  const Expr count = repeats.size(0);
+  require_nonnegative(repeats.graph(), (min(count, 1) - 1) * length,
+                      "there are no repeats to add up");
+  const Value is_inner =
+      arange(repeats.graph(), 1, count + 1, 1) < full(repeats.graph(), count, DType::I64, {});
+  const Value is_complete =
+      is_inner | map(Op::Eq, {ends, full(repeats.graph(), length, DType::I64, {})});
+  const Value checked = select((0 <= repeats) & is_complete, ends, constant(ends, -1));
+  return cumsum(slice(bincount(checked, {}, length + 1), {.stop = length}), 0);
 }
 
 Value masked_scatter(Value base, Value mask, Value values) {

@@ -14,7 +14,8 @@ namespace frit::impl::ops {
 /// part includes its end.
 [[nodiscard]] Value histogram(Value x, const Expr& bins, double low, double high);
 
-/// Each position of the vector `repeats`, as often as it says. They must add up to `length`.
+/// Each position of the vector `repeats`, as often as it says. Unless they add up to `length`
+/// and none is negative, the run fails with an index of -1.
 [[nodiscard]] Value repeated_positions(Value repeats, const Expr& length);
 
 /// `base` with the elements of `values`, in row-major order, where `mask` holds. The base and the

@@ -8,6 +8,7 @@ import torch
 import torchvision.models as tv
 import transformers
 from torch import nn
+from torchvision.models.googlenet import Inception
 from transformers import AutoConfig
 
 
@@ -74,9 +75,7 @@ def shufflenet():
 
 
 def googlenet():
-    return nn.Sequential(
-        nn.MaxPool2d(3, 2, ceil_mode=True), tv.googlenet.__globals__["Inception"](3, *[4] * 6)
-    )
+    return nn.Sequential(nn.MaxPool2d(3, 2, ceil_mode=True), Inception(3, *[4] * 6))
 
 
 def resnet_stages(*names):
@@ -173,7 +172,7 @@ def pyramid_transformer():
 
 
 def residual(block, **config):
-    return lambda: tm.ResNet(block, (1, 1), channels=(16, 16), **config, **CLASSES)
+    return lambda: tm.ResNet(block, (1,) * 4, channels=(16,) * 4, **config, **CLASSES)
 
 
 TRANSFORMER = {"depth": 1, "num_heads": 2}
@@ -329,7 +328,7 @@ for kind, config, *more in [
     ),
     ("clip", CLIP, captioned),
     ("dinov2", ENCODER | {"image_size": 16, "patch_size": 4}, pictures(16, 24)),
-    ("segformer", SEGFORMER | {"loader": "AutoModelForSemanticSegmentation"}, pictures(32, 48)),
+    ("segformer", SEGFORMER, pictures(32, 48)),
 ]:
     add("transformers", kind, configured(kind, **config), *more)
 add("transformers", "wav2vec2", wav2vec2, sound, trains=True)

@@ -159,9 +159,9 @@ def _run_compiled(op, calls, compile_function):
 def _explain(error, op, arguments):
     cause = error.inner_exception if isinstance(error, BackendCompilerFailed) else error
     reason = f"{type(cause).__name__}: {cause}"
-    if isinstance(cause, frit.Error):
-        is_refusal = re.match(r"fallback is off.*cannot compile\W+\w", str(cause), re.DOTALL)
-        return "refused" if is_refusal else "wrong", reason
+    is_refusal = re.match(r"fallback is off.*cannot compile\W+\w", str(cause), re.DOTALL)
+    if isinstance(cause, frit.Error) and is_refusal:
+        return "refused", reason
     try:
         _run_compiled(op, [copy_arguments(arguments)], _compiled_without_frit)
     except Exception:

@@ -12,7 +12,7 @@ EXCLUDED = {
     """,
     "sparse tensors": r"sparse\..* to_sparse",
     "what Dynamo cannot trace": """
-        allclose corrcoef cov equal resize_ resize_as_
+        allclose corrcoef cov equal masked_select resize_ resize_as_
         nn.functional.(ctc_loss|gaussian_nll_loss|one_hot)
     """,
     "functions that iterate as long as the data needs, or need fitted tables": """

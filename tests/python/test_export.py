@@ -208,3 +208,32 @@ def test_a_llama_step_runs_from_cpp(tmp_path):
     frit.save(program, tmp_path / "model.fritx")
     for sizes in (1, 21), (7, 2):
         check_from_cpp(tmp_path, model, arguments(*sizes))
+
+
+def test_the_least_size_of_a_dim_is_checked():
+    program = exported(lambda x: x * 2 if x.shape[0] > 1 else x, whole(4), [{0: Dim("n", min=2)}])
+    with pytest.raises(frit.Error, match="n"):
+        frit.load(program)(whole(1))
+
+
+def test_a_write_that_tells_a_view_from_a_copy():
+    def function(x):
+        y = x * 1
+        y.T.contiguous().add_(1)
+        return y
+
+    loaded = frit.load(exported(function, whole(4, 3), ROWS))
+    assert_matches(loaded(torch.zeros(2, 3)), torch.zeros(2, 3))
+    with pytest.raises(frit.Error, match="contiguous"):
+        loaded(whole(1, 3))
+    with pytest.raises(frit.Error, match="Export it with contiguous inputs"):
+        frit.load(exported(lambda x: (y := x * 1, y.reshape(-1).add_(1))[0], whole(3, 4).T))
+    with pytest.raises(frit.Error, match="as_strided"):
+        frit.load(exported(lambda x: x.as_strided((2, 2), (1, 2)) + 1, whole(3, 2).T))
+
+
+@pytest.mark.parametrize("extreme", [torch.amax, torch.argmax])
+def test_an_extreme_of_no_rows_is_refused(extreme):
+    loaded = frit.load(exported(lambda x: extreme(x, 0), whole(4, 3), ROWS))
+    with pytest.raises(frit.Error, match="no element"):
+        loaded(whole(0, 3))

@@ -213,3 +213,9 @@ def test_losses():
         )
 
     check_gradients(function, (torch.randn(9, 5), torch.rand(9, 5), torch.randint(5, (9,))))
+
+
+def test_weight_norm():
+    check_gradients(
+        lambda v, g: torch._weight_norm(v, g, 2), (heads(3, 4)[0], torch.randn(1, 1, 16))
+    )

@@ -258,3 +258,12 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_numpy_refuses(name):
     check_refusal(REFUSED[name], whole(3, 4))
+
+
+def test_wider_values_are_combined_before_they_are_rounded():
+    def function(y, values):
+        np.add.at(y, [0, 1], values)
+        return [y]
+
+    check(function, np.float32([-1e8, 1]), np.array([1e8 + 1, 2]))
+    check(lambda x: [x.sum(initial=-60000)], np.float16([60000, 60000]))

@@ -140,3 +140,18 @@ def test_what_numpy_refuses(name):
 def test_what_needs_the_size_is_refused(use):
     with pytest.raises(frit.Error, match=r"cannot use <traced float32\[\?\]>"):
         frit.jit(lambda x: use(x[x > 0]))(whole(3, 4))
+
+
+def test_a_row_of_a_selection_follows_later_writes():
+    def function(table):
+        rows = table[table[:, 0] > -99]
+        first = rows[np.uint64(0)]
+        rows *= 2
+        return [first + 0]
+
+    check(function, whole(4, 3))
+
+
+def test_an_extreme_along_an_empty_axis_is_refused():
+    with pytest.raises(ValueError, match="max of no elements"):
+        frit.jit(lambda table: table[table[:, 0] > -99][:, :0].max())(whole(4, 3))

@@ -50,7 +50,7 @@ SELECTIONS = {
     "unique of some": lambda x: (x[x > 0] // 2).unique(),
     "unique rows": lambda x: (x > 0).int().unique(dim=0, return_inverse=True, return_counts=True),
     "runs": lambda x: x.sign().unique_consecutive(return_inverse=True, return_counts=True),
-    "runs of columns": lambda x: x.relu().unique_consecutive(dim=1).flatten(),
+    "runs of columns": lambda x: x.relu().unique_consecutive(dim=-1, return_counts=True),
 }
 
 

@@ -171,3 +171,39 @@ REFUSED = {
 def test_bad_attributes_and_operands(message):
     with pytest.raises(frit.Error, match=message):
         REFUSED[message](whole(3, 4))
+
+
+@pytest.mark.parametrize("columns", [5, 64, 200])
+def test_a_scatter_of_rows_into_reversed_memory(columns):
+    """The larger ones are shared among owners."""
+    random = np.random.default_rng(0)
+    rows, updates = np.sort(random.integers(60, size=3000)), whole(3000, columns)
+    rows[::7] = random.integers(60, size=len(rows[::7]))
+    actual, expected = np.zeros((2, 60, columns), np.float32)
+    frit.jit(lambda y, i, u: np.add.at(y, i, u), engine=engine())(actual[::-1], rows, updates)
+    np.add.at(expected[::-1], rows, updates)
+    assert_array_equal(actual, expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_long_rows_are_sorted_stably(dtype):
+    x = whole(3, 700).astype(dtype) * 1000
+    assert_array_equal(apply("sort", x)[1], np.argsort(x, kind="stable"))
+
+
+def test_a_histogram_does_not_overflow_its_type():
+    x = np.arange(5, 1000, 10).astype(np.float16)
+    assert apply("histogram", x, bins=100, low=0, high=1000).tolist() == [1] * 100
+    x = np.float32([1e37, 1e38, 2e38])
+    assert apply("histogram", x, bins=10, low=0, high=3e38).nonzero()[0].tolist() == [0, 3, 6]
+
+
+def test_bags_and_repeats_refuse_what_does_not_add_up():
+    table, indices = np.float32([[1], [10], [100], [np.nan]]), np.array([0, 3, 1, 3, 0])
+    maxima = apply("embedding_bag", table, indices, np.array([0, 3]), mode="max")
+    assert_array_equal(maxima, [[10], [np.nan]])
+    with pytest.raises(frit.Error, match="-1"):
+        apply("embedding_bag", table, indices, np.array([0, 3, 1]))
+    for repeats in [1, 1], [3, -1, 2]:
+        with pytest.raises(frit.Error, match="-1"):
+            apply("repeated_positions", np.array(repeats), length=4)

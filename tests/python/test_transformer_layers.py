@@ -82,3 +82,12 @@ def test_multi_head_attention(need_weights, average):
         return fused, module(x, x, x, mask, need_weights, average_attn_weights=average)
 
     check(function, (torch.randn(3, 5, 16), torch.randn(3, 5, 16), HOLES), close=True)
+
+
+def test_a_layer_that_is_called_directly_gives_no_zeros():
+    whole = for_inference(nn.TransformerEncoder(layer(), 1))
+
+    def function(x, padding):
+        return whole.layers[0](x, None, padding), whole(x, None, padding)
+
+    check(function, (torch.randn(2, 5, 16), ENDS[:2]), close=True)

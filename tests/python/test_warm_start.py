@@ -125,3 +125,14 @@ def test_a_function_that_is_compiled_ahead_of_time(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"prim.exp", b"prim.abs"))
     with path.open("rb") as file, pytest.raises(frit.Error, match="it is damaged"):
         torch.compiler.load_compiled_function(file)
+
+
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
+def test_encoders_that_differ_only_outside_the_graph_share_no_entry():
+    def run(nests):
+        layer = nn.TransformerEncoderLayer(8, 2, 8, batch_first=True)
+        encoder = nn.TransformerEncoder(layer, 1, enable_nested_tensor=nests)
+        arguments = torch.randn(2, 4, 8), None, torch.arange(4) >= torch.tensor([[2], [3]])
+        check(encoder.eval().requires_grad_(False), arguments, close=True)
+
+    assert hits_in(lambda: run(True), lambda: run(False)) == 0

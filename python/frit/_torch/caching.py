@@ -34,6 +34,7 @@ from frit._torch.inputs import dynamo_example
 from frit._torch.layouts import dense_span, fills_its_storage, is_plain
 from frit._torch.options import Options
 from frit._torch.origins import origin_of
+from frit._torch.padded_encoders import nested_chains
 from frit._torch.sealing import BUILD
 
 # Frit's stand-ins must come in after the key is made. Older versions of PyTorch have no such step.
@@ -143,6 +144,7 @@ def _addition_to_key(module: fx.GraphModule, options: Options) -> str:
         torch.nn.attention._cur_sdpa_kernel_backends(with_priority=True),
         (torch.backends.mkldnn.enabled, torch.backends.cudnn.enabled),
         list(map(_describe_argument, _arguments(module))),
+        [nested_chains(part.graph) for part in _parts(module)],  # Only the modules tell of these.
         # Errors, warnings and reports cite these.
         [
             (node.stack_trace, origin_of(node))

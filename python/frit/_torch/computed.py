@@ -4,7 +4,14 @@ import torch
 
 from frit._native import Dim
 from frit._torch.builder import Builder, Number, Value
-from frit._torch.sizes import Symbolic, environment_of, margin_of, symbol_behind
+from frit._torch.sizes import (
+    Size,
+    Symbolic,
+    environment_of,
+    margin_of,
+    symbol_behind,
+    unbacked_symbols,
+)
 
 
 def define(builder: Builder, number: Number, x: Value) -> None:
@@ -35,10 +42,20 @@ def margin(builder: Builder, condition: Value | Number) -> str:
 
 
 def check(builder: Builder, condition: Value | Number, complaint: str) -> None:
-    """A run that comes here fails if `condition` is false, whether or not any result is used.
+    """A run that comes here fails if `condition` is false, whether or not any result is used."""
+    _check_margin(builder, margin(builder, condition), complaint)
 
-    It declares a tensor whose size is then negative, which Frit refuses.
-    """
-    size = Dim(f"min({margin(builder, condition)}, 0)")
+
+def check_not_empty(builder: Builder, size: Size, complaint: str) -> None:
+    """Tracing takes this for granted of a size that may vary, unless Dynamo guards that size."""
+    if not isinstance(size, torch.SymInt):
+        return
+    if unbacked_symbols(size) or builder.sizes.is_computed(size.node.expr):
+        spelled = builder.sizes.spell(size.node.expr, environment_of(size))
+        _check_margin(builder, f"({spelled}) - 1", complaint)
+
+
+def _check_margin(builder: Builder, margin: str, complaint: str) -> None:
+    """Declares a tensor whose size is negative if the margin is, which Frit refuses."""
     with builder.complaining(complaint):
-        builder.apply("full", value=0, shape=[size])
+        builder.apply("full", value=0, shape=[Dim(f"min({margin}, 0)")])

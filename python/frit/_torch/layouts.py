@@ -29,6 +29,12 @@ def dense_span(tensor: torch.Tensor) -> range:
     return range(start * tensor.itemsize, (start + count) * tensor.itemsize)
 
 
+def is_row_major(tensor: torch.Tensor) -> bool:
+    """Unlike `is_contiguous`, it puts no guard on the sizes."""
+    axes = long_axes(tensor)
+    return bool(dense_span(tensor)) and axes == sorted(axes, reverse=True)
+
+
 def fills_its_storage(tensor: torch.Tensor) -> bool:
     return dense_span(tensor) == range(hint_of(tensor.untyped_storage().nbytes()))
 

@@ -17,17 +17,28 @@ from frit._torch import calls
 from frit._torch.rules.transformer import PADDING_MASK
 
 
-def zero_padded_positions(graph: fx.Graph) -> None:
-    """Changes one of Dynamo's graphs."""
+def nested_chains(graph: fx.Graph) -> list[tuple[fx.Node, fx.Node]]:
+    """The calls of the first and the last layer, wherever eager mode would drop the padding."""
     fused = graph.find_nodes(op="call_function", target=torch._transformer_encoder_layer_fwd)
     padded = [node for node in fused if node.args[-1] == PADDING_MASK]
-    if not padded:
-        return
-    for encoder in _encoders_that_would_nest():
-        for first in padded:
-            if last := _last_of_chain(first, list(encoder.layers), padded):
-                calls.route_through(_with_zeros_in_input, first)
-                calls.route_through(_with_zeros_in_result, last)
+    return [
+        (first, last)
+        for encoder in (_encoders_that_would_nest() if padded else ())
+        for first in _calls_within(encoder, padded)
+        if (last := _last_of_chain(first, list(encoder.layers), padded))
+    ]
+
+
+def zero_padded_positions(graph: fx.Graph) -> None:
+    """Changes one of Dynamo's graphs."""
+    for first, last in nested_chains(graph):
+        calls.route_through(_with_zeros_in_input, first)
+        calls.route_through(_with_zeros_in_result, last)
+
+
+def _calls_within(encoder: nn.Module, layer_calls: Sequence[fx.Node]) -> Sequence[fx.Node]:
+    """A layer may be called directly too. Dynamo records no encoder whose `forward` was called."""
+    return [node for node in layer_calls if _is_call_of(encoder, node)] or layer_calls
 
 
 def _encoders_that_would_nest() -> Iterator[nn.TransformerEncoder]:

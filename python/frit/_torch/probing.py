@@ -52,12 +52,13 @@ def find_refused_values(
         return []
     dtypes |= {torch.get_default_dtype(), *(x for x in leaves if isinstance(x, torch.dtype))}
     unknown = [leaf for leaf in leaves if isinstance(leaf, torch.SymInt | torch.SymFloat)]
+    indexed = {aten.scatter: leaves, aten.index_fill: args[:1]}.get(op.overloadpacket, ())
+    indexed = [leaf for leaf in indexed if isinstance(leaf, Operand)]
 
     def refusal(varied: Sequence[Any] = (), value: float = 1) -> Exception | None:
         def tiny(leaf: Any) -> Any:
             made = _tiny(leaf, value if any(leaf is each for each in varied) else 1)
-            is_indexed = op.overloadpacket is aten.scatter and isinstance(leaf, Operand)
-            return _with_two_elements(made) if is_indexed else made
+            return _with_two_elements(made) if any(leaf is each for each in indexed) else made
 
         return _refusal(op, map(tiny, args), {name: tiny(x) for name, x in kwargs.items()})
 

@@ -10,6 +10,7 @@ from torch import Tensor, fx
 from torch._prims_common import suggest_memory_format
 
 from frit._torch import whole_layers
+from frit._torch.calls import route_through
 from frit._torch.padded_encoders import zero_padded_positions
 from frit._torch.resizing import (
     KERNELS,
@@ -45,6 +46,17 @@ def _correct_attention(traced: Any, *args: Any, need_weights: bool = True, **_: 
     return traced if is_needed else (traced[0], None)
 
 
+def _unique_as_in_eager(function: Callable[..., Any], x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """Along an axis, eager puts that axis first in memory. Tracing also mistakes a negative one."""
+    if kwargs.get("dim") is None or x.dim() == 0:
+        return function(x, *args, **kwargs)
+    dim = kwargs["dim"] % x.dim()
+    results = function(x, *args, **kwargs | {"dim": dim})
+    values, *others = results if isinstance(results, tuple) else [results]
+    values = values.movedim(dim, 0).contiguous().movedim(0, dim)
+    return (values, *others) if others else values
+
+
 def _stand_in(function: Callable[..., Tensor], correction: Correction) -> Callable[..., Tensor]:
     def corrected(*args: Any, **kwargs: Any) -> Tensor:
         # Some of ATen's overloads say `self` where the other spellings say `input`.
@@ -78,6 +90,7 @@ for _kernel in KERNELS:
     _CORRECTIONS |= _in_every_spelling(_kernel, functools.partial(correct_kernel, _kernel))
 _STAND_INS = {function: _stand_in(function, each) for function, each in _CORRECTIONS.items()}
 _STAND_INS |= whole_layers.STAND_INS
+_UNIQUES = torch.unique, torch.unique_consecutive, "unique", "unique_consecutive"
 
 
 def substitute_functions(module: fx.GraphModule) -> fx.GraphModule:
@@ -88,6 +101,8 @@ def substitute_functions(module: fx.GraphModule) -> fx.GraphModule:
         for node in part.graph.nodes:
             if node.op == "call_function" and node.target in _STAND_INS:
                 node.target = _STAND_INS[node.target]
+            elif node.op.startswith("call_") and node.target in _UNIQUES:
+                route_through(_unique_as_in_eager, node)
         zero_padded_positions(part.graph)
         keep_written_layouts(part.graph)
         part.recompile()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from frit._jit.array import Array
+from frit._jit.array import Array, View
 from frit._jit.build import as_tuple, convert, dtype_of, fail_if, fit, op
 from frit._jit.masked import Masked, read_through_mask
 from frit._jit.number import is_number
@@ -136,8 +136,11 @@ def _extreme(dtype: np.dtype[Any], is_greatest: bool) -> Any:
     return dtype.type(is_greatest if dtype.kind == "b" else math.inf * (2 * is_greatest - 1))
 
 
-def _require_some(a: Masked, name: str) -> None:
-    fail_if(a.count() == 0, functools.partial(ValueError, f"{name} of no elements has no result"))
+def _require_some(a: Masked, axis: Any, name: str) -> None:
+    error = functools.partial(ValueError, f"{name} of no elements has no result")
+    if any(a.whole.shape[at] == 0 for at in _axes(a, axis) if at != a.axis):
+        raise error()
+    fail_if(a.count() == 0, error)
 
 
 def _reduction(
@@ -169,7 +172,7 @@ def _counting(function: Callable[..., Any], a: Masked, axis: Any, **options: Any
 
 def _extremum(function: Callable[..., Any], a: Masked, axis: Any, **options: Any) -> Any:
     if "initial" not in options:
-        _require_some(a, function.__name__)
+        _require_some(a, axis, function.__name__)
         options["initial"] = _extreme(a.dtype, is_greatest="min" in function.__name__)
     return _skipping(function, a, axis, **options)
 
@@ -178,7 +181,7 @@ def _position(function: Callable[..., Any], a: Masked, axis: Any, **options: Any
     """The first of equal extremes wins, so the filling behind the chosen elements never does."""
     if axis is None and a.axis > 0:
         a.refuse(f"in {function.__name__} of all axes")
-    _require_some(a, function.__name__)
+    _require_some(a, axis, function.__name__)
     packed = a.packed()
     filled = np.where(packed.chosen, packed.whole, _extreme(a.dtype, function is np.argmin))
     spare = [(0, int(at == a.axis and a.mask.size == 0)) for at in range(filled.ndim)]
@@ -283,18 +286,20 @@ def _part_of_masked(x: Masked, key: tuple[Any, ...]) -> Any:
             x.refuse("with a slice of that axis")
         return Masked(x.whole[key], x.mask, _result_axis(x.whole.ndim, key, x.axis))
     assert place is not None
+    entry = convert(entry, np.intp)
     position = np.where(entry < 0, entry + x.count(), entry)
     is_outside = (position < 0) | (position >= x.count())
     fail_if(is_outside, functools.partial(IndexError, "an index is out of range for a selection"))
-    inside = position.clip(0, x.mask.size - 1)
-    picked = x.packed().whole[(*key[:place], inside, *key[place + 1 :])]
-    return picked if picked.is_scalar else _read_only(picked)
+    inside = (*key[:place], position.clip(0, x.mask.size - 1), *key[place + 1 :])
 
+    def pick(whole: Array) -> Any:
+        return x.with_whole(whole).packed().whole[inside]
 
-def _read_only(x: Array) -> Array:
-    """For what NumPy gives as a view, and a trace as a copy: a write would be lost."""
-    view: Any = np.broadcast_to(x, x.shape)
-    return convert(view)
+    picked = pick(x.whole)
+    if picked.is_scalar:
+        return picked
+    # As in NumPy, it follows later writes to the selection. It cannot pass its own back.
+    return Array(picked.handle).as_view(View(x.whole, pick, None), picked.layout)
 
 
 def _is_basic(entry: Any) -> bool:

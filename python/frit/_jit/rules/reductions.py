@@ -59,9 +59,11 @@ def _fold(name: str, a: Array, axis: Any, keepdims: Any, initial: Any, where: An
     if where is not True:
         neutral = convert(_IDENTITY.get(name, initial), terms.dtype)
         terms = op("select", _counted(a, where), terms, neutral)
-    result = op(name, terms, axes=_axes(a, axis), keepdims=bool(keepdims))
+    wide = np.float32 if terms.dtype == np.float16 else terms.dtype
+    result = op(name, convert(terms, wide), axes=_axes(a, axis), keepdims=bool(keepdims))
     if initial is not None:
-        result = op(_JOIN[name], result, convert(initial, terms.dtype))
+        result = op(_JOIN[name], result, convert(convert(initial, terms.dtype), wide))
+    result = convert(result, terms.dtype)
     return _laid_out(result, a, axis, keepdims)
 
 

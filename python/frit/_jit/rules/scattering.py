@@ -94,9 +94,14 @@ def _can_scatter(ufunc: np.ufunc, target: np.dtype[Any], values: np.dtype[Any]) 
     """Whether the values may be converted first, and a scatter rounds each step as NumPy does."""
     if ufunc not in _COMBINE or target.kind not in "iuf":
         return False
-    if target.kind == "f":
-        return target.itemsize >= 4 and values.kind in "biuf"
     common = np.result_type(target, values)
+    if target.kind == "f":
+        is_exact = common == target
+        return (
+            target.itemsize >= 4
+            and values.kind in "biuf"
+            and (is_exact or ufunc in (np.minimum, np.maximum))
+        )
     return common == target or (common.kind in "iu" and _COMBINE[ufunc] in ("add", "mul"))
 
 
@@ -106,7 +111,14 @@ def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
     if type(a) is Masked:
         a.refuse("as the target of ufunc.at")
     a, key = writable(a), as_key(indices)
-    # Here a Python number does not adapt to the array.
+    if (
+        type(b) in (int, float)
+        and a.dtype == np.float32
+        and abs(b) < 2**24
+        and float(np.float32(b)) == b
+    ):
+        b = np.float32(b)  # Computing in f64 and rounding gives the same.
+    # Here any other Python number does not adapt to the array.
     values = [] if b is None else [b if type(b) is Masked else convert(b, dtype_of(b))]
     if not values or not _can_scatter(ufunc, a.dtype, values[0].dtype):
         return _apply_in_rounds(ufunc, a, *_targets(a, key, *values))

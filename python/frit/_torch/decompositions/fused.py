@@ -1,4 +1,4 @@
-"""The fused kernels that PyTorch chooses on GPUs."""
+"""The fused kernels that PyTorch chooses, most of them only on GPUs."""
 
 from typing import Any
 
@@ -21,6 +21,16 @@ def rms_norm(
     mean_square = (x * x).mean(list(range(-len(shape), 0)), keepdim=True)
     scale = (mean_square + (torch.finfo(x.dtype).eps if epsilon is None else epsilon)).rsqrt()
     return x * scale if weight is None else x * scale * weight, scale
+
+
+@decomposition(aten._weight_norm_interface_backward)
+def weight_norm_gradients(
+    gradient: Tensor, direction: Tensor, scale: Tensor, norms: Tensor, dim: int
+) -> tuple[Tensor, Tensor]:
+    others = [axis for axis in range(direction.dim()) if axis != dim % direction.dim()]
+    products = widened(gradient) * direction
+    along = (products.sum(others, keepdim=True) if others else products) / norms
+    return scale / norms * (gradient - direction * (along / norms)), along
 
 
 def _gates(products: Tensor, bias: Tensor | None) -> Tensor:

@@ -7,7 +7,7 @@ executable refuses them.
 import ast
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -20,9 +20,13 @@ from frit import Error
 from frit._torch import nodes
 from frit._torch.computed import check
 from frit._torch.exporting.building import StandaloneBuilder
+from frit._torch.exporting.copies import observed_choices
 from frit._torch.exporting.signature import Input
 from frit._torch.exporting.symbols import Symbols
+from frit._torch.layouts import is_row_major
 from frit._torch.origins import origin_of
+from frit._torch.sizes import Size
+from frit._torch.translate import tensors_in
 
 aten = torch.ops.aten
 
@@ -58,6 +62,20 @@ class Assumptions:
                 if holds is not True:
                     self.require(holds.node.expr, "the export")
 
+    def require_same_copies(self, program: ExportedProgram, arguments: Sequence[Input]) -> None:
+        """With a size of 1 or another layout, an op that copied in the example may give a view."""
+        examples = tensors_in([each.example for each in arguments])
+        for node in observed_choices(program.graph):
+            if not all(map(is_row_major, examples)):
+                raise Error(
+                    f"the program writes a tensor that {origin_of(node)} may or may not copy, "
+                    "which depends on the layout. Export it with contiguous inputs"
+                )
+            source = nodes.example(nodes.source(node))
+            for size in () if is_row_major(source) else source.shape:
+                if isinstance(size, torch.SymInt) and self._symbols.covers(size.node.expr):
+                    self._require_not_one(self._symbols.size(size.node.expr), node)
+
     def require_of_trace(self, module: fx.GraphModule) -> None:
         """The guards that tracing and translating have added."""
         environment = self._symbols.environment
@@ -78,10 +96,12 @@ class Assumptions:
         shape = nodes.example(nodes.source(node)).shape
         axes = nodes.named_arguments(node).get("dim", range(len(shape)))
         for axis in ([axes] if isinstance(axes, int) else axes) if shape else ():
-            size = shape[axis]
-            is_kept = isinstance(size, torch.SymInt) and not statically_known_true(size == 1)
-            if is_kept and size.node.expr.free_symbols <= self._names.keys():
-                self.require(sympy.Ne(size.node.expr, 1), str(origin_of(node)))
+            if not statically_known_true(shape[axis] == 1):
+                self._require_not_one(shape[axis], node)
+
+    def _require_not_one(self, size: Size, node: fx.Node) -> None:
+        if isinstance(size, torch.SymInt) and size.node.expr.free_symbols <= self._names.keys():
+            self.require(sympy.Ne(size.node.expr, 1), str(origin_of(node)))
 
 
 def _evaluate_guard(code: str, examples: Mapping[Input, Any]) -> Any:

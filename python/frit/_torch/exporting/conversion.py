@@ -21,7 +21,7 @@ from frit._torch.exporting.storages import read_storages_in_order
 from frit._torch.exporting.symbols import Symbols
 from frit._torch.exporting.tracing import trace
 from frit._torch.fallbacks import Fallback, describe_error, describe_ops
-from frit._torch.layouts import fills_its_storage
+from frit._torch.layouts import fills_its_storage, is_row_major
 from frit._torch.origins import origin_of
 from frit._torch.region import Region
 from frit._torch.tensors import refusal
@@ -60,6 +60,7 @@ class _Conversion:
         self._region = Region(device, self._builder)
         self._assumptions = Assumptions(self._builder, self._symbols)
         self._assumptions.require_of_export(program, examples)
+        self._assumptions.require_same_copies(program, self._signature.arguments)
         # The trace may find that two sizes are equal, but the inputs keep those of the export.
         self._given = {
             each: self._builder.add_argument(each.name, examples[each])
@@ -106,6 +107,9 @@ class _Conversion:
                 self._builder.set_label(each.name)
                 self._bind(node, self._builder.constant(each.weight))
         parts = {node for each, node in placeholders.items() if not fills_its_storage(each.example)}
+        parts |= {
+            node for x, node in placeholders.items() if x.path and not is_row_major(x.example)
+        }
         read_storages_in_order(self._trace.module.graph, parts)
 
     def _bind(self, node: fx.Node, value: Value) -> None:

@@ -15,8 +15,9 @@ aten = torch.ops.aten
 def read_storages_in_order(graph: fx.Graph, parts_of_storages: Container[fx.Node]) -> None:
     """Makes each `as_strided` read a row-major tensor that holds its whole storage.
 
-    The inputs among `parts_of_storages` were exported with other elements between or around their
-    own. Those are lost, so such a use stays as it is, and is refused.
+    The inputs among `parts_of_storages` were exported in another layout than they will be given
+    in, or with other elements around their own. That is lost, so such a use stays as it is,
+    and is refused.
     """
     for node in graph.find_nodes(op="call_function", target=aten.as_strided.default):
         base, result = nodes.base(node), nodes.example(node)

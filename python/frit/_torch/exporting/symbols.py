@@ -21,8 +21,8 @@ from torch.utils._sympy.value_ranges import ValueRanges
 from frit._torch.exporting.signature import Input, Signature, unique
 from frit._torch.sizes import Size, environment_of, hint_of
 
-# PyTorch traces as if every dynamic size were at least this. It checks no lower bound up to it, so
-# an exported program takes sizes of 0 and 1 too.
+# PyTorch traces as if every dynamic size were at least this. It gives that bound to each size that
+# has no `Dim` of its own, but never checks it, so an exported program takes sizes of 0 and 1 too.
 _LEAST_TRACED = 2
 _NAME = re.compile(r"(?!(min|max|i\d+|true|false|inf|nan)$)[A-Za-z_]\w*", re.ASCII)
 
@@ -51,9 +51,11 @@ class Symbols:
         # A symbol takes its name from a size that is just that symbol, if there is one.
         for place, size, is_axis in sorted(sizes, key=lambda each: not each[1].node.expr.is_Symbol):
             for original in sorted(size.node.expr.free_symbols - self._symbols.keys(), key=str):
-                name = _given_name(original, environment_of(size)) or _name_after(place, size)
-                name = unique(name, [each.name for each in self])
+                given = _given_name(original, environment_of(size))
+                name = unique(given or _name_after(place, size), [each.name for each in self])
                 bounds = program.range_constraints.get(original, ValueRanges.unknown_int())
+                if is_axis and bounds.lower == _LEAST_TRACED and not given:
+                    bounds = ValueRanges(0, bounds.upper)
                 hint = _hint(original, size)
                 self._add(original, name, bounds, hint, is_axis, dims.get(name))
 
@@ -97,8 +99,7 @@ class Symbols:
     ) -> None:
         lower, upper = bounds.lower, bounds.upper
         least, greatest = int(max(lower, -sys.maxsize)), int(min(upper, sys.maxsize))
-        if is_axis and (least == _LEAST_TRACED or least < 0):
-            least = 0
+        least = max(least, 0) if is_axis else least
         if fixed is not None and least <= fixed <= greatest:  # The compiler refuses any other.
             self._symbols[original] = Symbol(name, least, greatest, fixed, sympy.Integer(fixed))
             return

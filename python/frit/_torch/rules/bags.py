@@ -43,7 +43,7 @@ def embedding_bag(
 
 
 def _shares(call: Call, gradient: Value, indices: Operand, offsets: Value) -> Value:
-    """For each index, the row of `gradient` that belongs to its bag, or zeros after the last bag."""
+    """For each index, the row of `gradient` for its bag, or zeros after the last bag."""
     length = indices.shape[0]
     marks = call("bincount", offsets, length=length + 1)
     started = call("cumsum", call("slice", marks, axis=0, stop=length), axis=0)

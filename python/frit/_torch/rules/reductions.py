@@ -8,9 +8,8 @@ import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from frit._torch.builder import Operand, UnsupportedError, Value
-from frit._torch.computed import check
+from frit._torch.computed import check_not_empty
 from frit._torch.rules.table import Call, aten, prims, rule
-from frit._torch.sizes import unbacked_symbols
 
 Dims = int | Sequence[int] | None
 
@@ -26,9 +25,11 @@ def _axes(x: Operand, dim: Dims) -> Sequence[int] | None:
 
 def _reduce(op: str, call: Call, x: Operand, dim: Dims = None, keepdim: bool = False) -> Value:
     axes = _axes(x, dim)
-    if op in ("amin", "amax"):  # Tracing lets pass a size that depends on data.
-        for size in filter(unbacked_symbols, (x.shape[axis] for axis in axes or range(x.rank))):
-            check(call.builder, size > 0, "there is no element to take an extreme of")
+    if op != "mean":
+        for axis in axes or range(x.rank):
+            check_not_empty(
+                call.builder, x.shape[axis], "there is no element to take an extreme of"
+            )
     return call(op, x, axes=axes, keepdims=keepdim)
 
 

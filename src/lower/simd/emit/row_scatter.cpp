@@ -8,6 +8,9 @@
 namespace frit::impl::simd {
 namespace {
 
+/// An offset that no row has. Negative ones are real, where rows lie in reverse.
+constexpr int64_t kNoRow = kUnboundedBelow;
+
 /// Whether the update at `point` has indices in range, of which the first lies in the owner's
 /// share.
 lane::Value is_owned(Point& point, tile::ValueId store, int64_t owners, lane::Value owner) {
@@ -25,7 +28,7 @@ lane::Value is_owned(Point& point, tile::ValueId store, int64_t owners, lane::Va
 }
 
 /// The updates of one strip of columns. While they name the same row, it stays in registers: the
-/// loop carries its offset, which is negative before the first, and then its vectors.
+/// loop carries its offset, or `kNoRow` before the first, and then its vectors.
 class Updates {
  public:
   Updates(const StagePlan& stage, const RowScatter& rows, const Point& columns)
@@ -40,7 +43,7 @@ class Updates {
   [[nodiscard]] lane::Values nothing_held() const {
     const lane::Value zero = builder_.constant(Scalar::from_int(store_.type, 0));
     lane::Values held(lanes_.copies + 1, builder_.splat(zero, lanes_.count));
-    held.front() = builder_.index(-1);
+    held.front() = builder_.index(kNoRow);
     return held;
   }
 
@@ -69,7 +72,7 @@ class Updates {
   }
 
   void write_back(const lane::Values& held) const {
-    builder_.only_if(held.front() >= 0, [&] {
+    builder_.only_if(not_equal(held.front(), builder_.index(kNoRow)), [&] {
       for (int copy = 0; copy < lanes_.copies; ++copy) {
         builder_.store({base_, held.front() + (copy * lanes_.count)}, held[copy + 1],
                        lanes_.mask_of(copy));
