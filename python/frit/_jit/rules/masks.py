@@ -287,7 +287,7 @@ def _part_of_masked(x: Masked, key: tuple[Any, ...]) -> Any:
         return Masked(x.whole[key], x.mask, _result_axis(x.whole.ndim, key, x.axis))
     assert place is not None
     entry = convert(entry, np.intp)
-    position = np.where(entry < 0, entry + x.count(), entry)
+    position: Any = np.where(entry < 0, entry + x.count(), entry)
     is_outside = (position < 0) | (position >= x.count())
     fail_if(is_outside, functools.partial(IndexError, "an index is out of range for a selection"))
     inside = (*key[:place], position.clip(0, x.mask.size - 1), *key[place + 1 :])
