@@ -41,6 +41,8 @@ CLANG_TIDY := run-clang-tidy-22 -config-file=.clang-tidy -quiet -hide-progress -
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The Python build would call the compiler by another name, and so miss ccache.
 export CXX := $(CXX)
+# Packages are installed without bytecode. Unless Python may write it, each start compiles PyTorch.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test architectures opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
         replay wheel sanitize fuzz sanitized-build build-packages test-packages python-packages \

@@ -14,13 +14,13 @@ frit_status_t frit_executable_load(frit_executable_t* executable, frit_engine_t 
   return guard([&] {
     frit_executable_t& result = argument(executable, "executable");
     Device& device = argument(engine, "engine").device;
-    result = with_saved(std::string(text_argument(path, "path")),
-                        [&](saved::Container file, std::shared_ptr<const OpenFile> opened) {
-                          const std::string reason = saved::why_unfit(file, device);
-                          Program program = reason.empty() ? saved::read_program(file)
-                                                           : recompile(file, device, reason);
-                          return new_loaded_executable(std::move(program), device, std::move(file),
-                                                       std::move(opened));
-                        });
+    result = with_saved(
+        std::string(text_argument(path, "path")),
+        [&](saved::Container file, const std::shared_ptr<const OpenFile>& opened) {
+          const std::string reason = saved::why_unfit(file, device);
+          Program program =
+              reason.empty() ? saved::read_program(file) : recompile(file, device, reason);
+          return new_loaded_executable(std::move(program), device, std::move(file), opened);
+        });
   });
 }

@@ -19,9 +19,9 @@ namespace frit::impl::api {
 
 /// The executable of `program`, which is that of `file`. Where there is a compiler, it makes
 /// variants from the file's graph, which it may read again from `opened`.
-[[nodiscard]] frit_executable_t new_loaded_executable(Program program, Device& device,
-                                                      saved::Container file,
-                                                      std::shared_ptr<const OpenFile> opened);
+[[nodiscard]] frit_executable_t new_loaded_executable(
+    Program program, Device& device, saved::Container file,
+    const std::shared_ptr<const OpenFile>& opened);
 
 /// What `use` makes of the saved executable at `path`, and its open file. An `Error` names the
 /// file.

@@ -109,9 +109,9 @@ Graph graph_to_save(const frit_graph& handle, const frit_options* options, saved
 }  // namespace
 
 frit_executable_t new_loaded_executable(Program program, Device& device, saved::Container file,
-                                        std::shared_ptr<const OpenFile> opened) {
+                                        const std::shared_ptr<const OpenFile>& opened) {
   const frit_options options = saved_options(file);
-  const auto read = file_reader(file, std::move(opened));
+  const auto read = file_reader(file, opened);
   std::shared_ptr<const GraphSource> source = ModelSource::of_saved(file, read);
   if (source == nullptr)
     source = std::make_shared<SingleGraph>([read] { return saved_graph(read()); });

@@ -21,7 +21,7 @@ Program api::recompile(const saved::Container& /*file*/, const Device& /*device*
 }
 
 frit_executable_t api::new_loaded_executable(Program program, Device& device, saved::Container file,
-                                             std::shared_ptr<const OpenFile> /*opened*/) {
+                                             const std::shared_ptr<const OpenFile>& /*opened*/) {
   file = {};  // Each weight can then go once it is packed.
   return new frit_executable(std::make_shared<const Executable>(std::move(program), device));
 }

@@ -44,9 +44,8 @@ std::optional<Plan> plan_row_scatter(const CostModel& model, int most_copies) {
                   .vector_axis = axis,
                   .lanes = model.lanes(values, axis)};
   // The row may take half of the registers.
-  const double vectors =
-      std::min(std::ceil(model.length(axis) / stage.lanes),
-               std::min(model.target().vector_registers / 2.0, 2.0 * most_copies));
+  const double vectors = std::min({std::ceil(model.length(axis) / stage.lanes),
+                                   model.target().vector_registers / 2.0, 2.0 * most_copies});
   stage.copies = static_cast<int>(std::bit_ceil(static_cast<unsigned>(vectors)));
   Plan plan{.tile = std::vector<int64_t>(kernel.axes.size(), 1),
             .looped = tile::AxisSet::of(axis),
