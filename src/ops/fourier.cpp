@@ -228,7 +228,14 @@ Value chirp_transform(Value x, const Transform& transform) {
   const Value response = mixed_radix_transform(filter, {padded}) / cast(end, x.dtype());
   const Value spectrum = signal_product(mixed_radix_transform(times_chirp(x), {padded}), response);
   const Value convolved = mixed_radix_transform(spectrum, {padded, 1, transform.frequencies});
-  return slice(times_chirp(convolved), {-2, 0, transform.parts});
+  const Value sums = slice(times_chirp(convolved), {-2, 0, transform.parts});
+  if (x.size(x.rank() - 2) != 1 || transform.parts == 1) return sums;
+  // The frequencies of a real signal that are their own conjugates are exactly real.
+  const Value doubled = arange(graph, 0, transform.frequencies, 1) * 2;
+  const Value is_paired =
+      (0 < doubled) & map(Op::Ne, {doubled, full(graph, transform.length, DType::I64, {})});
+  const Value is_real_part = unsqueeze(arange(graph, 0, 2, 1), {1}) < 1;
+  return select(is_real_part | is_paired, sums, constant(sums, 0));
 }
 
 /// The signal along `axis` of `x`, in the type that it computes in.
