@@ -16,7 +16,7 @@ EXCLUDED = {
         nn.functional.(ctc_loss|gaussian_nll_loss|one_hot)
     """,
     "functions that iterate as long as the data needs, or need fitted tables": """
-        gcd lcm igammac? special.(zeta|airy_ai|bessel_.*|.*bessel_k.|.*_polynomial_.*)
+        gcd lcm igammac? special.(zeta|airy_ai|bessel_.*|.*bessel_k.)
     """,
     "random ops that have no rule": "cauchy geometric log_normal multinomial nn.functional.rrelu",
     "complex numbers, which only some ops take": ".*:c64",

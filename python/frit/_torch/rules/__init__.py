@@ -16,6 +16,7 @@ from frit._torch.rules import (  # noqa: F401 (importing a family fills the tabl
     norms,
     ordering,
     pointwise,
+    polynomials,
     random,
     recurrent,
     reductions,

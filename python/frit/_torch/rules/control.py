@@ -64,7 +64,7 @@ def while_loop(
     initial: Sequence[Argument],
     others: Sequence[Any],
 ) -> Results:
-    loop = _Loop(call, initial, condition, body)
+    loop = Loop(call, initial, condition, body)
     return loop.run_while(lambda *x: condition(*x, *others), lambda *x: body(*x, *others))
 
 
@@ -77,7 +77,7 @@ def while_loop_with_history(
     others: Sequence[Any],
 ) -> list[Value]:
     """The values after each iteration, or the initial ones if there is none. Gradients use it."""
-    loop = _Loop(call, initial, condition, body)
+    loop = Loop(call, initial, condition, body)
     results = loop.run_while(lambda *x: condition(*x, *others), lambda *x: 2 * body(*x, *others))
     histories = []
     for first, stack in zip(initial, _given(results[len(initial) :]), strict=True):
@@ -95,7 +95,7 @@ def scan(
     sequences: Sequence[Value],
     others: Sequence[Any],
 ) -> Results:
-    return _Loop(call, initial, body).run_along(sequences, lambda *x: body(*x, *others))
+    return Loop(call, initial, body).run_along(sequences, lambda *x: body(*x, *others))
 
 
 @rule(higher_order.map_impl)
@@ -141,7 +141,7 @@ def _branch(
     return _in_places_of(pattern, call.builder.values(handles))
 
 
-class _Loop:
+class Loop:
     """One whose body draws random numbers also carries a key, from which each iteration draws."""
 
     def __init__(self, call: Call, initial: Sequence[Argument], *subgraphs: Subgraph) -> None:
