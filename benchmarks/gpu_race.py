@@ -24,8 +24,8 @@ import torch
 from torch import Tensor
 
 import frit
-from cases import Case
-from gpu_workloads import WORKLOADS, make
+from cases import Case, Fn
+from gpu_workloads import WORKLOADS, Gradients, make
 from race import TOLERANCE, Run, reference, scaled_error, tensors
 
 PAUSE_CYCLES = 40_000_000  # About 20 ms, in which the host queues a round.
@@ -122,7 +122,9 @@ def random_input(parameter: frit.Parameter, device: torch.device) -> Tensor:
     layout: Any = parameter.shape, parameter.strides
     dtype = getattr(torch, parameter.dtype.torch_name)
     tensor = torch.empty_strided(*layout, dtype=dtype, device=device)
-    return tensor.uniform_(0.5, 2) if tensor.is_floating_point() else tensor.random_(2)
+    if not tensor.is_floating_point():
+        return tensor.random_(2)
+    return tensor.copy_(torch.empty(tensor.shape, device=device).uniform_(0.5, 2))
 
 
 def profile(graph: frit.Graph, settings: argparse.Namespace) -> list[Kernel]:
@@ -151,14 +153,31 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 
+def tolerances(case: Case, wanted: Sequence[tuple[Tensor, torch.dtype]]) -> list[float]:
+    """Rounding adds up through a backward pass, so a gradient is held to eager mode's own error."""
+    usual = [TOLERANCE[dtype] for _, dtype in wanted]
+    if not isinstance(case.fn, Gradients):
+        return usual
+    eager = map(scaled_error, tensors(case.fn(*case.args)), (want for want, _ in wanted))
+    return [max(least, 3 * error) for least, error in zip(usual, eager, strict=True)]
+
+
+def compile_case(case: Case, **how: Any) -> Fn:
+    if isinstance(case.fn, Gradients):
+        return Gradients(compile_case(Case(case.fn.forward_pass, ()), **how))
+    compiled: Fn = torch.compile(case.fn, dynamic=False, fullgraph=True, **how)
+    return compiled
+
+
 def build(case: Case, entry: Entry, **how: Any) -> Run | None:
     """Compiles and checks. If the result cannot race, `entry` says why."""
     try:
-        compiled = torch.compile(case.fn, dynamic=False, fullgraph=True, **how)
-        for got, (want, dtype) in zip(tensors(compiled(*case.args)), reference(case), strict=True):
+        compiled, wanted = compile_case(case, **how), reference(case)
+        results = zip(tensors(compiled(*case.args)), wanted, tolerances(case, wanted), strict=True)
+        for got, (want, dtype), tolerance in results:
             if (got.shape, got.dtype) != (want.shape, dtype):
                 entry.problem = f"wrong: it returned {got.dtype} {tuple(got.shape)}"
-            elif not (error := scaled_error(got, want)) <= TOLERANCE[dtype]:
+            elif not (error := scaled_error(got, want)) <= tolerance:
                 entry.problem = f"wrong: the error is {error:.1e}"
     except Exception as failure:
         entry.problem = summary(failure)
@@ -181,7 +200,7 @@ def race(name: str, settings: argparse.Namespace) -> Row:
         for entry, run in ((row.peer, peer), (row.ours, ours)):
             if run is not None:
                 entry.rounds_us.append(time_round(run, device, settings.calls))
-    if ours is not None:
+    if ours is not None and not isinstance(case.fn, Gradients):
         row.kernels = [kernel for graph in log.graphs for kernel in profile(graph, settings)]
     return row
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, randn
+from torch import Tensor, nn, randn
 
+import gpu_models as models
 import workloads as w
-from cases import BF16, Case, case, uniform
+from cases import BF16, Case, Fn, case, uniform
 
 # Takes a size of the full workload, and gives the one to run with.
 Scale = Callable[[int], int]
@@ -25,6 +26,65 @@ def half(*shape: int) -> Tensor:
 def weights(rows: int, columns: int) -> Tensor:
     """They keep the size of what they multiply."""
     return (randn(rows, columns) / math.sqrt(columns)).to(BF16)
+
+
+def convolve(x: Tensor, weight: Tensor) -> Tensor:
+    return F.conv2d(x, weight, padding=1)
+
+
+def convolution_operands(n: Scale, layout: torch.memory_format) -> list[Tensor]:
+    images, filters = half(n(64), n(128), n(56), n(56)), weights(n(128), 9 * n(128))
+    operands = images, filters.unflatten(1, (-1, 3, 3))
+    return [each.contiguous(memory_format=layout) for each in operands]
+
+
+def linear_fp8(x: Tensor, weight: Tensor) -> Tensor:
+    if x.dtype == torch.float64:  # The reference.
+        return F.linear(x, weight)
+    one = torch.ones((), device=x.device)
+    return torch._scaled_mm(x, weight.T, one, one, out_dtype=BF16)
+
+
+def sort_by_key(keys: Tensor, payload: Tensor) -> Tensor:
+    return payload.gather(-1, keys.argsort(-1))
+
+
+def top_fifty(x: Tensor) -> Tensor:
+    return x.topk(min(50, x.shape[-1])).values
+
+
+def scatter_max(table: Tensor, positions: Tensor, updates: Tensor) -> Tensor:
+    return table.scatter_reduce(0, positions, updates, "amax")
+
+
+def add_rows(table: Tensor, rows: Tensor, updates: Tensor) -> Tensor:
+    return table.index_add(0, rows, updates)
+
+
+class Gradients(nn.Module):
+    """Runs `forward_pass` forward and backward. The last argument is the gradient of its result."""
+
+    def __init__(self, forward_pass: Fn) -> None:
+        super().__init__()
+        self.forward_pass = forward_pass
+
+    @torch.enable_grad()
+    def forward(self, *arguments: Tensor) -> tuple[Tensor, ...]:
+        *inputs, gradient = arguments
+        leaves = [*self.parameters()]
+        if not leaves:
+            inputs = leaves = [each.detach().requires_grad_() for each in inputs]
+        return torch.autograd.grad(self.forward_pass(*inputs), leaves, gradient)
+
+
+def backward(forward_pass: Fn, *inputs: Tensor) -> Case:
+    """A module is differentiated by its weights, and a function by its arguments."""
+    if isinstance(forward_pass, nn.Module):
+        forward_pass.to(BF16)
+    with torch.no_grad():
+        result = forward_pass(*inputs)
+    assert isinstance(result, Tensor)
+    return Case(Gradients(forward_pass), (*inputs, torch.randn_like(result)))
 
 
 WORKLOADS: dict[str, Callable[[Scale], Case]] = {
@@ -63,6 +123,42 @@ WORKLOADS: dict[str, Callable[[Scale], Case]] = {
         linear_gelu, half(n(8192), n(1024)), weights(n(4096), n(1024)), half(n(4096))
     ),
     "causal_attention_bf16": lambda n: case(w.causal_attention, *half(3, 4, n(16), n(2048), 64)),
+    "linear_fp8": lambda n: case(
+        linear_fp8, *randn(2, 16 * n(256), 16 * n(256)).to(torch.float8_e4m3fn)
+    ),
+    "conv_bf16": lambda n: case(convolve, *convolution_operands(n, torch.contiguous_format)),
+    "conv_channels_last_bf16": lambda n: case(
+        convolve, *convolution_operands(n, torch.channels_last)
+    ),
+    "sort": lambda n: case(sort_by_key, torch.randperm(n(1 << 20)).float(), randn(n(1 << 20))),
+    "top_k": lambda n: case(top_fifty, randn(n(8), n(128256))),
+    "scatter_max": lambda n: case(
+        scatter_max, randn(n(100000)), torch.randint(n(100000), (n(1 << 22),)), randn(n(1 << 22))
+    ),
+    "index_add": lambda n: case(
+        add_rows,
+        randn(n(50257), n(768)),
+        torch.randint(n(50257), (n(16384),)),
+        randn(n(16384), n(768)),
+    ),
+    "layernorm_backward": lambda n: backward(
+        w.add_layernorm, *randn(2, n(65536), 4 * n(256)), *randn(2, 4 * n(256))
+    ),
+    "attention_backward_bf16": lambda n: backward(
+        w.causal_attention, *half(3, 4, n(16), n(2048), 64)
+    ),
+    "conv_backward_bf16": lambda n: backward(
+        convolve, *convolution_operands(n, torch.channels_last)
+    ),
+    "bert_step_bf16": lambda n: backward(
+        models.bert(n(12), n(12), n(30522)), torch.randint(n(30522), (n(16), n(512)))
+    ),
+    "llama_step_bf16": lambda n: backward(
+        models.llama(n(4), n(32), n(2048)), half(n(2), n(2048), n(32) * models.HEAD_WIDTH)
+    ),
+    "resnet_step_bf16": lambda n: backward(
+        models.resnet18(n(64), n(1000)), half(n(64), 3, 32 * n(7), 32 * n(7))
+    ),
 }
 
 
@@ -71,4 +167,4 @@ def make(name: str, device: torch.device, shrink: int = 1) -> Case:
     torch.manual_seed(0)
     with device:
         made = WORKLOADS[name](lambda size: max(size // shrink, 2))
-    return case(made.fn, *(argument.clone() for argument in made.args))
+    return Case(made.fn, tuple(argument.clone() for argument in made.args))
