@@ -57,7 +57,7 @@ demo: command
 	$(BUILD)/frit explain $(DEMO)
 	$(BUILD)/frit run $(DEMO) --check --time
 
-# NVIDIA's wheel has a ptxas for machines without one.
+# NVIDIA's wheels have a ptxas and an nvdisasm for machines without them.
 WHEEL_TOOLS = $$(echo $(abspath $(VENV))/lib/*/site-packages/nvidia/cu*/bin | tr " " :)
 test: build python-package wheel
 	PATH="$$PATH:$(WHEEL_TOOLS)" ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure

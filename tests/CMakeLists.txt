@@ -1,10 +1,15 @@
 # One test program for each folder, which mirrors a folder of src/.
 file(GLOB helper_sources CONFIGURE_DEPENDS helpers/*.cpp)
+file(GLOB interpreter_sources CONFIGURE_DEPENDS helpers/ptx/*.cpp)
+add_library(frit_ptx_interpreter STATIC ${interpreter_sources})
+frit_compile_by_folder(frit_ptx_interpreter)
+target_include_directories(frit_ptx_interpreter PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(frit_ptx_interpreter PUBLIC frit_core)
 add_library(frit_test_helpers STATIC ${helper_sources} ${PROJECT_SOURCE_DIR}/src/api/devices.cpp)
 frit_compile_by_folder(frit_test_helpers)
 target_include_directories(frit_test_helpers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
                                              PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(frit_test_helpers PUBLIC frit_core GTest::gmock_main rapidcheck)
+target_link_libraries(frit_test_helpers PUBLIC frit_ptx_interpreter GTest::gmock_main rapidcheck)
 target_compile_definitions(frit_test_helpers PUBLIC FRIT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(frit_test_helpers PRIVATE FRIT_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
 target_compile_options(frit_test_helpers PUBLIC -O0)  # Tests compile three times faster.
@@ -56,6 +61,12 @@ foreach(target IN ITEMS sm_90 gfx942 gfx1100)
                        "FRIT_TEST_ENGINE=sim:${target};FRIT_TEST_SEED=${first_seed};FRIT_TEST_COUNT=60")
   math(EXPR first_seed "${first_seed} + 1000")
 endforeach()
+# Each form of kernel again, as the PTX that LLVM writes.
+add_test(NAME lower_ptx COMMAND lower_test
+         --gtest_filter=SimtMatmul.*:SimtAttention.*:SimtPointwise.*:SimtReduction.*:SimtTranspose.*:SimtGather.*:SimtScatter.*:SimtParallel*)
+add_test(NAME compiler_ptx COMMAND compiler_test --gtest_filter=Seeded/RandomGraph*)
+set_tests_properties(lower_ptx compiler_ptx PROPERTIES ENVIRONMENT
+                     "FRIT_TEST_ENGINE=ptx:sm_90;FRIT_TEST_SEED=${first_seed};FRIT_TEST_COUNT=30")
 foreach(folder IN ITEMS rewrite schedule)
   add_test(NAME ${folder}_sm_90 COMMAND ${folder}_test)
   set_tests_properties(${folder}_sm_90 PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:sm_90)
@@ -75,7 +86,7 @@ target_compile_definitions(cli_test PRIVATE FRIT_COMMAND="$<TARGET_FILE:frit_cli
                                             FRIT_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
 add_subdirectory(gpu/stand_in)
-target_link_libraries(gpu_test PRIVATE stand_in_driver stand_in_cublaslt)
+target_link_libraries(gpu_test PRIVATE stand_in_driver stand_in_blaslt)
 # The stand-in performs copies, but no compiled kernel.
 add_test(NAME api_stand_in COMMAND api_test --gtest_filter=Copies.*:EngineNames.*:Events.Profiling*)
 set_tests_properties(api_stand_in PROPERTIES ENVIRONMENT

@@ -32,6 +32,7 @@ struct compile_options {
   bool size_classes = true;  ///< Off, a run far from the hints compiles no variant for its sizes.
   /// By the name of an output: the input that a `frit::state` gives it to in the next run.
   std::map<std::string, std::string> state{};
+  bool deterministic = false;  ///< On, equal runs give equal bits on a GPU too.
 };
 
 enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
@@ -66,6 +67,7 @@ namespace detail {
   check(frit_options_set_fusion(converted.get(), options.fusion ? 1 : 0));
   check(frit_options_set_fpmath_mode(converted.get(), convert_to_c(options.fpmath)));
   check(frit_options_set_accumulation_mode(converted.get(), convert_to_c(options.accumulation)));
+  check(frit_options_set_deterministic(converted.get(), options.deterministic ? 1 : 0));
   if (!options.target.empty()) {
     check(frit_options_set_target(converted.get(), detail::c_text(options.target)));
   }

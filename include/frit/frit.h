@@ -217,11 +217,15 @@ FRIT_API frit_status_t frit_engine_create_with_allocator(frit_engine_t* engine,
 /** A queue of runs on one engine. docs/streams.md is its manual. */
 typedef struct frit_stream* frit_stream_t;
 
-/** One order, and perhaps profiling. Profiling alone is in order. */
+/** At most one order, which is in order by default, and any of the others. */
 typedef enum {
   frit_stream_in_order = 1,     /**< On the CPU, a run has ended when its call returns. */
   frit_stream_out_of_order = 2, /**< Runs overlap in the background; only events order them. */
   frit_stream_profiling = 4,    /**< The stream keeps the time of each kernel. */
+  /** On a GPU, a run that comes again with the same arguments is launched as one graph. */
+  frit_stream_replaying = 8,
+  /** On a GPU, the caller vouches that each tensor is on the right device. That is not checked. */
+  frit_stream_trusting = 16,
   frit_stream_default_flags = frit_stream_in_order
 } frit_stream_flags_t;
 

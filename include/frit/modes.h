@@ -47,5 +47,9 @@ FRIT_API frit_status_t frit_options_set_accumulation_mode(frit_options_t options
                                                           frit_accumulation_mode_t mode);
 FRIT_API frit_status_t frit_options_get_accumulation_mode(frit_options_t options,
                                                           frit_accumulation_mode_t* mode);
+/** Unless it is 0, as by default, a GPU adds no floats atomically, so equal runs give equal bits.
+ */
+FRIT_API frit_status_t frit_options_set_deterministic(frit_options_t options, int is_on);
+FRIT_API frit_status_t frit_options_get_deterministic(frit_options_t options, int* is_on);
 
 #endif /* FRIT_MODES_H */

@@ -41,7 +41,8 @@ inline void save_executable(const graph& source, const std::string& path,
            .fusion = detail::query<int>(frit_options_get_fusion, saved.get()) != 0,
            .fpmath = static_cast<fpmath_mode>(fpmath),
            .accumulation = static_cast<accumulation_mode>(accumulation),
-           .state = std::move(ties)}};
+           .state = std::move(ties),
+           .deterministic = detail::query<int>(frit_options_get_deterministic, saved.get()) != 0}};
 }
 
 }  // namespace frit

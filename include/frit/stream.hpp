@@ -58,11 +58,13 @@ struct thread_options {
 /// A queue of runs on one engine. The last handle to go waits for them.
 class stream : public handle<frit_stream_t> {
  public:
-  /// One order, and perhaps profiling. Profiling alone is in order.
+  /// At most one order, which is in order by default, and any of the others.
   enum class flags : unsigned {  // NOLINT(performance-enum-size): it has the C enum's size.
     in_order = frit_stream_in_order,
     out_of_order = frit_stream_out_of_order,
     profiling = frit_stream_profiling,
+    replaying = frit_stream_replaying,
+    trusting = frit_stream_trusting,
     default_flags = frit_stream_default_flags,
   };
 

@@ -46,7 +46,7 @@ class Submission(NamedTuple):
 class Executable:
     """A compiled graph. It serves every size that the graph allows, and many threads at once.
 
-    The options are `fpmath`, `accumulation`, `fusion`, `target`, `dims`, `hints`,
+    The options are `fpmath`, `accumulation`, `deterministic`, `fusion`, `target`, `dims`, `hints`,
     `size_classes` and `state`. An input is an array that has `__dlpack__`, with the type that the
     graph declares; one of rank 0 may be a number. It is copied only if it has other strides than
     the graph's, is misaligned, or must go to a GPU.

@@ -12,6 +12,7 @@ class Options(TypedDict, total=False):
 
     fpmath: str | None
     accumulation: str
+    deterministic: bool
     fusion: bool
     target: str
     dims: Mapping[str, int] | None
@@ -24,6 +25,7 @@ def native_options(
     *,
     fpmath: str | None = None,
     accumulation: str = "strict",
+    deterministic: bool = False,
     fusion: bool = True,
     target: str = "",
     dims: Mapping[str, int] | None = None,
@@ -40,6 +42,7 @@ def native_options(
         options.hint(name, operator.index(size))
     for output, tied_input in (state or {}).items():
         options.tie(output, tied_input)
+    options.deterministic = deterministic
     options.size_classes = size_classes
     return options
 

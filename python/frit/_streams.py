@@ -34,11 +34,13 @@ class Stream:
     """
 
     class Flags(enum.IntFlag):
-        """One order, and perhaps profiling. Profiling alone is in order."""
+        """At most one order, which is in order by default, and any of the others."""
 
         in_order = 1
         out_of_order = 2
         profiling = 4
+        replaying = 8
+        trusting = 16
         default_flags = in_order
 
     def __init__(

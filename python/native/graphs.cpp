@@ -122,6 +122,7 @@ void bind_options(nb::module_& module) {
              new (self) compile_options{target, fusion, parse_fpmath_mode(fpmath),
                                         parse_accumulation_mode(accumulation)};
            })
+      .def_rw("deterministic", &compile_options::deterministic)
       .def_rw("size_classes", &compile_options::size_classes)
       .def("fix", [](compile_options& self, const std::string& name,
                      int64_t size) { self.dims[name] = size; })

@@ -1,6 +1,7 @@
 #include "launcher.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "staging.hpp"
@@ -231,10 +232,28 @@ tensor Launcher::wrap(const frit_buffer_t& buffer, bool is_on_host) const {
                       std::span(buffer.strides, buffer.strides == nullptr ? 0 : rank));
 }
 
+nb::object Launcher::add_workspace(Call& call, const stream& queue) const {
+  if (call.late_outputs) return nb::none();
+  int64_t bytes = 0;
+  {
+    const InterruptibleCall released;
+    check(frit_executable_get_workspace_size(
+        executable_.get(), queue.get(), static_cast<int>(inputs_.size()), call.buffers.data(),
+        static_cast<int>(call.sizes.size()), call.sizes.data(), &bytes));
+  }
+  if (bytes == 0) return nb::none();
+  const int64_t stride = 1;
+  nb::object owner = call_python(allocator_for({.dtype = frit_u8}, {&bytes, 1}, {&stride, 1}));
+  Room room;
+  call.workspace = wrap(framework_.reader.read(owner, frit_u8, room), /*is_on_host=*/false);
+  return owner;
+}
+
 void Launcher::launch(Call& call) const {
   if (!framework_.current_stream.is_none()) {
     const nb::object current = call_python(framework_.current_stream);
     const stream& queue = nb::cast<const Stream&>(current).queue;
+    const nb::object workspace = add_workspace(call, queue);
     const InterruptibleCall released;
     return stage_and_submit(call, queue);
   }
@@ -264,20 +283,27 @@ void Launcher::stage_and_submit(Call& call, const stream& queue) const {
   staging.download();
 }
 
-void Launcher::submit_late(Call& call, const stream& queue) const {
+void Launcher::submit_tensors(Call& call, const stream& queue) const {
   std::vector<tensor> inputs;
   for (const frit_parameter_t& input : inputs_) {
     const size_t position = inputs.size();
     const bool stays_on_host = input.is_scalar != 0 && call.rooms[position].is_on_host;
     inputs.push_back(wrap(call.buffers[position], stays_on_host));
   }
-  run_options options;
+  run_options options{.workspace = call.workspace};
   for (const frit_size_t& size : call.sizes) options.sizes.push_back({size.name, size.value});
-  call.late_outputs = executable_.submit(queue, inputs, options).outputs;
+  if (call.late_outputs) {
+    call.late_outputs = executable_.submit(queue, inputs, options).outputs;
+    return;
+  }
+  for (const frit_buffer_t& buffer : std::span(call.buffers).subspan(inputs_.size())) {
+    options.outputs.push_back(wrap(buffer, /*is_on_host=*/false));
+  }
+  std::ignore = executable_.submit(queue, inputs, options);
 }
 
 void Launcher::submit(Call& call, const stream& queue) const {
-  if (call.late_outputs) return submit_late(call, queue);
+  if (call.late_outputs || call.workspace) return submit_tensors(call, queue);
   const frit_buffer_t* inputs = call.buffers.data();
   check(frit_executable_run_buffers(executable_.get(), queue.get(),
                                     static_cast<int>(inputs_.size()), inputs,

@@ -62,6 +62,7 @@ class Launcher {
     std::vector<int64_t> key;  ///< Numbers that determine the layouts of the outputs.
     /// For a late plan, the run allocates the outputs and leaves them here.
     std::optional<std::vector<tensor>> late_outputs;
+    tensor workspace;  ///< Empty, unless it is the framework's memory.
   };
 
   [[nodiscard]] executable compile(const graph& source, compile_options options);
@@ -77,10 +78,13 @@ class Launcher {
   /// Gives copies of the outputs that the run allocates, in the framework's own memory.
   [[nodiscard]] nanobind::list run_late(Call& call) const;
   [[nodiscard]] tensor wrap(const frit_buffer_t& buffer, bool is_on_host) const;
+  /// Takes the workspace from the framework, which may have it back as soon as the run is on its
+  /// stream. Gives the owner of the memory.
+  [[nodiscard]] nanobind::object add_workspace(Call& call, const stream& queue) const;
   void launch(Call& call) const;
   void stage_and_submit(Call& call, const stream& queue) const;
   void submit(Call& call, const stream& queue) const;
-  void submit_late(Call& call, const stream& queue) const;
+  void submit_tensors(Call& call, const stream& queue) const;
 
   Framework framework_;
   engine engine_;

@@ -103,3 +103,13 @@ frit_status_t frit_options_get_accumulation_mode(frit_options_t options,
   return guard(
       [&] { argument(mode, "mode") = to_c_mode(argument(options, "options").modes.accumulation); });
 }
+
+frit_status_t frit_options_set_deterministic(frit_options_t options, int is_on) {
+  return guard([&] { argument(options, "options").modes.is_deterministic = is_on != 0; });
+}
+
+frit_status_t frit_options_get_deterministic(frit_options_t options, int* is_on) {
+  return guard([&] {
+    argument(is_on, "is_on") = argument(options, "options").modes.is_deterministic ? 1 : 0;
+  });
+}

@@ -25,10 +25,12 @@ void add_source(saved::Container& file, const Graph& graph, const CompileOptions
   const std::string text = text::print(
       graph, [&](const prim::Constant& constant) { return file.add_data(constant.data); });
   file.add("graph", std::as_bytes(std::span(text)));
-  file.add_settings("options", {{"fusion", options.fuse ? "1" : "0"},
-                                {"fpmath", fmt::format("{}", options.modes.fpmath)},
-                                {"accumulation", fmt::format("{}", options.modes.accumulation)},
-                                {"release", frit_version()}});
+  saved::Settings settings{{"fusion", options.fuse ? "1" : "0"},
+                           {"fpmath", fmt::format("{}", options.modes.fpmath)},
+                           {"accumulation", fmt::format("{}", options.modes.accumulation)},
+                           {"release", frit_version()}};
+  if (options.modes.is_deterministic) settings.emplace("deterministic", "1");
+  file.add_settings("options", settings);
   std::string names;
   for (const auto& [output, input] : options.ties) {
     names += fmt::format("{0}{2}{1}{2}", output, input, '\0');
@@ -63,7 +65,8 @@ frit_options saved_options(const saved::Container& file) {
   const saved::Settings settings = file.settings("options");
   return {.fuse = saved::setting(settings, "fusion") != "0",
           .modes = {parse_fpmath_mode(saved::setting(settings, "fpmath")),
-                    parse_accumulation_mode(saved::setting(settings, "accumulation"))},
+                    parse_accumulation_mode(saved::setting(settings, "accumulation")),
+                    settings.contains("deterministic")},
           .ties = saved_ties(file)};
 }
 

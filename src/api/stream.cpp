@@ -66,10 +66,11 @@ class CallersPool final : public ThreadPool {
 
 void check_flags(unsigned flags) {
   constexpr unsigned kBothOrders = frit_stream_in_order | frit_stream_out_of_order;
-  constexpr unsigned kKnown = kBothOrders | frit_stream_profiling;
+  constexpr unsigned kKnown =
+      kBothOrders | frit_stream_profiling | frit_stream_replaying | frit_stream_trusting;
   require(flags != 0 && (flags & ~kKnown) == 0, Status::InvalidArguments,
-          "a stream's flags must be made of in_order (1), out_of_order (2) and profiling (4), but "
-          "are {}",
+          "a stream's flags must be made of in_order (1), out_of_order (2), profiling (4), "
+          "replaying (8) and trusting (16), but are {}",
           flags);
   require((flags & kBothOrders) != kBothOrders, Status::InvalidArguments,
           "a stream cannot be both in_order and out_of_order");
@@ -92,6 +93,8 @@ frit_stream* new_stream(frit_engine& engine, unsigned flags, Stream::Options opt
   check_flags(flags);
   options.out_of_order = (flags & frit_stream_out_of_order) != 0;
   options.profiling = (flags & frit_stream_profiling) != 0;
+  options.replaying = (flags & frit_stream_replaying) != 0;
+  options.trusting = (flags & frit_stream_trusting) != 0;
   auto* stream = new frit_stream{.engine = &engine,
                                  .stream{engine.device, engine.allocator(), std::move(options)}};
   ++engine.owners;

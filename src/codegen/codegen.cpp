@@ -7,7 +7,6 @@
 #include "codegen/back_end.hpp"
 #include "codegen/link.hpp"
 #include "codegen/translate.hpp"
-#include "runtime/program.hpp"
 #include "support/format.hpp"
 #include "target/architecture.hpp"
 
@@ -74,11 +73,16 @@ std::vector<std::byte> bytes_of(const std::string& text) {
 }  // namespace
 
 std::vector<std::byte> generate_code(const lane::Function& function, const Target& target) {
-  const NamedFunction kernel{kGpuEntryName, &function};
   const llvm::Triple triple = triple_of(target);
-  if (triple.isNVPTX()) return bytes_of(generate({&kernel, 1}, target, Output::Assembly) + '\0');
-  if (triple.isAMDGCN()) return bytes_of(generate({&kernel, 1}, target, Output::CodeObject));
-  return link_image(generate({&kernel, 1}, target, Output::Object));
+  const std::string short_name = "kernel";
+  // PTX repeats a function's name in each use of a parameter, so only its entry gets the long one.
+  const NamedFunction kernel{triple.isAMDGCN() ? function.gpu->name : short_name, &function};
+  if (!triple.isGPU()) return link_image(generate({&kernel, 1}, target, Output::Object));
+  const std::string& name = function.gpu->name;
+  std::string code =
+      generate({&kernel, 1}, target, triple.isNVPTX() ? Output::Assembly : Output::CodeObject);
+  if (triple.isNVPTX()) code.replace(code.find(short_name + '('), short_name.size(), name);
+  return bytes_of(code + '\0' + name + '\0');
 }
 
 std::string generate_llvm_text(std::span<const NamedFunction> functions, const Target& target) {

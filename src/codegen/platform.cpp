@@ -1,21 +1,10 @@
 #include "codegen/platform.hpp"
 
+#include "codegen/atomics.hpp"
 #include "codegen/imitate_estimate.hpp"
 #include "codegen/translate_op.hpp"
-#include "support/error.hpp"
 
 namespace frit::impl {
-namespace {
-
-llvm::AtomicRMWInst::BinOp atomic_op(Op op, DType type) {
-  using enum llvm::AtomicRMWInst::BinOp;
-  if (op == Op::Add) return is_float(type) ? FAdd : Add;
-  invariant(is_integer(type) && (op == Op::Min || op == Op::Max), "an atomic op is not native");
-  if (is_signed_integer(type)) return op == Op::Min ? Min : Max;
-  return op == Op::Min ? UMin : UMax;
-}
-
-}  // namespace
 
 Platform::Platform(const Translation& translation) : translation_(translation) {}
 
@@ -75,11 +64,9 @@ int64_t Platform::moved_bytes(const MemoryAccess& access) {
   return byte_size(access.base.type.element, access.lanes);
 }
 
-llvm::AtomicRMWInst* Platform::update(const MemoryAccess& access, llvm::Value* value,
-                                      llvm::SyncScope::ID scope) {
-  return ir().CreateAtomicRMW(atomic_op(access.instruction.op, access.base.type.element),
-                              address(access), value, llvm::Align(moved_bytes(access)),
-                              llvm::AtomicOrdering::Monotonic, scope);
+void Platform::update(const MemoryAccess& access, llvm::Value* value, llvm::SyncScope::ID scope) {
+  update_atomically(ir(), {access.instruction.op, access.base.type.element, address(access), scope},
+                    value);
 }
 
 llvm::Value* Platform::argument(size_t position) const {

@@ -82,8 +82,7 @@ class Platform {
   [[nodiscard]] llvm::Type* moved_type(const MemoryAccess& access) const;
   [[nodiscard]] static int64_t moved_bytes(const MemoryAccess& access);
   /// A relaxed read-modify-write, atomic among the threads of `scope`.
-  llvm::AtomicRMWInst* update(const MemoryAccess& access, llvm::Value* value,
-                              llvm::SyncScope::ID scope);
+  void update(const MemoryAccess& access, llvm::Value* value, llvm::SyncScope::ID scope);
 
   [[nodiscard]] const lane::Function& function() const { return translation_.function; }
   [[nodiscard]] const Target& target() const { return translation_.target; }

@@ -79,6 +79,7 @@ Value* GpuPlatform::translate(const Instruction& instruction, Operands operands)
     case Opcode::HostScalar:
       return scalar_in(buffer_argument(instruction.immediate), instruction.type);
     case Opcode::Shared: return shared_memory();
+    case Opcode::MapPairs: return map_pairs(instruction, operands);
     case Opcode::Exchange: return exchange(operands[0], static_cast<int>(instruction.immediate));
     default: return translate_own(instruction, operands);
   }
@@ -97,6 +98,15 @@ Value* GpuPlatform::map(const Instruction& map, DType source, Operands operands)
     if (Value* widened = widen_in_word(operands[0])) return widened;
   }
   return Platform::map(map, source, operands);
+}
+
+Value* GpuPlatform::map_pairs(const Instruction& map, Operands operands) {
+  const bool is_f16 = static_cast<DType>(map.immediate) == DType::F16;
+  auto* pair = llvm::FixedVectorType::get(is_f16 ? ir().getHalfTy() : ir().getBFloatTy(), 2);
+  Value* a = ir().CreateBitCast(operands[0], pair);
+  Value* b = ir().CreateBitCast(operands[1], pair);
+  return ir().CreateBitCast(map.op == Op::Mul ? ir().CreateFMul(a, b) : ir().CreateFSub(a, b),
+                            ir().getInt32Ty());
 }
 
 /// The f32 of a bf16 that is the high half of a vector's word, or else null. It takes one

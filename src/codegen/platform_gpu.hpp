@@ -45,6 +45,7 @@ class GpuPlatform : public Platform {
   [[nodiscard]] llvm::Value* buffer_argument(int64_t position) const;
   llvm::Value* shared_memory();
   llvm::Value* exchange(llvm::Value* value, int lane_mask);
+  llvm::Value* map_pairs(const lane::Instruction& map, Operands operands);
   llvm::Value* widen_in_word(llvm::Value* element);
   [[nodiscard]] bool never_changes(const lane::Instruction& base) const;
   [[nodiscard]] llvm::Type* word_type(const MemoryAccess& access) const;

@@ -3,6 +3,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
+#include <algorithm>
 #include <string>
 
 #include "codegen/platform_gpu.hpp"
@@ -103,6 +104,11 @@ class NvptxPlatform final : public GpuPlatform {
   void describe(llvm::Function& kernel) override {
     kernel.setCallingConv(llvm::CallingConv::PTX_Kernel);
     kernel.addFnAttr("nvvm.reqntid", std::to_string(function().gpu->threads));
+    // An f64 division is a call, around which ptxas would spill to fit more blocks.
+    const auto divides_f64 = [](const Instruction& value) {
+      return value.op == Op::Div && value.type.element == DType::F64;
+    };
+    if (std::ranges::any_of(function().values, divides_f64)) kernel.addFnAttr("nvvm.minctasm", "1");
   }
 
   Value* translate_own(const Instruction& instruction, Operands operands) override {

@@ -75,6 +75,7 @@ class SimPlatform final : public Platform {
         perform(new_site(Operation::AwaitCopies, instruction.immediate));
         break;
       case Opcode::CopyAsync: copy_async(instruction, operands); break;
+      case Opcode::MapPairs: return map_pairs(instruction, operands);
       case Opcode::Exchange: return exchange(instruction, operands[0]);
       case Opcode::LoadMatrices: return load_matrices(instruction, operands);
       case Opcode::MatrixProduct: return matrix_product(instruction, operands);
@@ -209,6 +210,28 @@ class SimPlatform final : public Platform {
       is_undefined = ir().CreateOr(is_undefined, overflows);
     }
     perform(site, is_undefined);
+  }
+
+  /// An f32 has more than twice the digits of either type, so rounding twice does no harm.
+  Value* map_pairs(const Instruction& pairs, Operands operands) {
+    const auto type = static_cast<DType>(pairs.immediate);
+    const auto converted = [&](Value* value, DType from, DType to) {
+      return map({.opcode = Opcode::Map, .op = Op::Cast, .type = {to}}, from, {value});
+    };
+    Value* word = ir().getInt32(0);
+    for (const int shift : {0, 16}) {
+      llvm::SmallVector<Value*> halves;
+      for (Value* operand : operands) {
+        Value* bits = ir().CreateTrunc(ir().CreateLShr(operand, shift), ir().getInt16Ty());
+        Value* half = ir().CreateBitCast(bits, llvm_type(context(), {type}));
+        halves.push_back(converted(half, type, DType::F32));
+      }
+      Value* wide =
+          map({.opcode = Opcode::Map, .op = pairs.op, .type = {DType::F32}}, DType::F32, halves);
+      Value* bits = ir().CreateBitCast(converted(wide, DType::F32, type), ir().getInt16Ty());
+      word = ir().CreateOr(word, ir().CreateShl(ir().CreateZExt(bits, word->getType()), shift));
+    }
+    return word;
   }
 
   Value* exchange(const Instruction& instruction, Value* value) {

@@ -74,6 +74,7 @@ class Translator {
       case Opcode::Estimate:
         return platform_->estimate(static_cast<lane::Estimated>(instruction.immediate),
                                    operands[0]);
+      case Opcode::MultiplyHigh: return multiply_high(operands[0], operands[1]);
       case Opcode::Splat: return ir_.CreateVectorSplat(instruction.type.lanes, operands[0]);
       case Opcode::LaneIds: return lane_ids(instruction.type);
       case Opcode::Vector: return vector_of(ir_, operands);
@@ -129,6 +130,13 @@ class Translator {
     if (lanes.size() > 1) return ir_.CreateShuffleVector(operands[0], operands[1], lanes);
     const int count = operand_type(instruction, 0).lanes;
     return ir_.CreateExtractElement(operands[lanes[0] / count], lanes[0] % count);
+  }
+
+  Value* multiply_high(Value* a, Value* b) {
+    llvm::Type* wide = a->getType()->getExtendedType();
+    Value* product = ir_.CreateMul(ir_.CreateZExt(a, wide), ir_.CreateZExt(b, wide));
+    return ir_.CreateTrunc(ir_.CreateLShr(product, a->getType()->getIntegerBitWidth()),
+                           a->getType());
   }
 
   Value* to_memory(Value* value, lane::Type type) {

@@ -36,7 +36,8 @@ CompiledKernel compile_afresh(const tile::Kernel& kernel, std::span<const Buffer
           .threads = block.threads,
           .shared_bytes = block.shared_bytes,
           .packings = std::move(lowered.packings),
-          .alignments = std::move(lowered.alignments)};
+          .alignments = std::move(lowered.alignments),
+          .arguments = std::move(lowered.arguments)};
 }
 
 }  // namespace

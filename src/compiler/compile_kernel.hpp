@@ -22,6 +22,7 @@ struct CompiledKernel {
   int64_t shared_bytes = 0;
   std::vector<Packing> packings;
   std::vector<int> alignments;
+  std::vector<Expr> arguments;
 };
 
 /// A kernel that is in the cache of `options` is neither lowered nor given to LLVM.

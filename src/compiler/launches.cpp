@@ -57,7 +57,8 @@ Launch launch_of(std::string name, int number, const CompiledKernel& compiled) {
           .cost_per_element = compiled.nanoseconds_per_element,
           .scratch_bytes = compiled.scratch_bytes,
           .threads = compiled.threads,
-          .shared_bytes = compiled.shared_bytes};
+          .shared_bytes = compiled.shared_bytes,
+          .arguments = compiled.arguments};
 }
 
 /// Makes the signature of `program` ask for the `alignments` that the kernel of `launch` assumes.

@@ -3,6 +3,8 @@
 #include <tuple>
 
 #include "compiler/group_schedule.hpp"
+#include "compiler/library_products.hpp"
+#include "fusion/aligned_factors.hpp"
 #include "fusion/in_place.hpp"
 #include "fusion/layouts.hpp"
 #include "fusion/merge.hpp"
@@ -76,7 +78,7 @@ ScheduledProgram schedule_program(const Graph& source, const CompileOptions& opt
 Graph prepare(const Graph& source, const CompileOptions& options) {
   check_types(source, options.target);
   Graph graph = legalize_types(source);
-  graph = widen_scatters(std::move(graph));
+  graph = widen_scatters(std::move(graph), options.target);
   graph = narrow_updates(std::move(graph));
   graph = choose_accumulators(std::move(graph), options.modes.accumulation);
   graph = select_ranks(std::move(graph));
@@ -97,13 +99,16 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
   if (options.fuse) fusion::merge_groups(graph, target.tuning, result.plan);
   fusion::place_updates(graph, result.plan);
   fusion::choose_layouts(graph, result.plan);
+  fusion::align_factors(graph, target.tuning, result.plan);
 
   for (size_t group = 0; group < result.plan.groups.size(); ++group) {
     GroupSchedule kernels(graph, options, result, group);
-    kernels.replace_each(schedule::parallelize_scatter, target);
+    kernels.replace_each(schedule::parallelize_scatter, target, options.modes);
     kernels.change_each(schedule::arrange_axes);
     kernels.change_each(schedule::stream_chains);
     kernels.separate_chains_that_cannot_run();
+    kernels.replace_each(separate_library_products, target.tuning);
+    kernels.change_each(schedule::note_widened_variances);
     kernels.replace_each(schedule::split_into_phases, target.tuning);
     kernels.change_each(schedule::write_variance_as_sums, target.tuning.l2_bytes);
     kernels.change_each(schedule::unroll_windows);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "runtime/size_binder.hpp"
+#include "support/arithmetic.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl {
@@ -100,6 +102,46 @@ std::vector<bool> is_in_short_rows(const Signature& signature, std::span<const i
   return is_in;
 }
 
+/// Tells the `symbols` of the lengths and the strides of large inputs' rows that they are aligned,
+/// where they are. A GPU's threads then move 16 bytes at once. A length also gets close bounds, so
+/// that a block can keep a row in its registers. Gives whether it has changed any.
+bool align_rows(const Signature& signature, std::span<const int64_t> sizes, SizeClass& symbols) {
+  constexpr int64_t kFewestRows = 64;
+  constexpr int64_t kFewestElements = 1 << 16;
+  constexpr int64_t kLongestHeldRow = 1 << 14;
+  const SizeClass before = symbols;
+  for (const TensorSpec& input : signature.inputs) {
+    const int64_t elements = value_of(element_count(input.shape), sizes);
+    const int64_t width = 8 * kGpuAccessBytes / bit_width(input.dtype);
+    const auto align = [&](int slot) {
+      SizeSymbol& symbol = symbols[slot];
+      const bool is_aligned = sizes[slot] > 0 && sizes[slot] % width == 0;
+      if (!is_aligned || symbol.min == symbol.max) return false;
+      symbol.divisor = std::lcm(symbol.divisor, width);
+      return true;
+    };
+    const auto bound = [&](int slot) {
+      if (!align(slot) || sizes[slot] > kLongestHeldRow) return;
+      // Two classes for each doubling: up to 4,096, up to 6,144, up to 8,192.
+      const auto step = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(sizes[slot])) / 4);
+      const int64_t most = round_up(sizes[slot], std::max(step, width));
+      SizeSymbol& symbol = symbols[slot];
+      symbol.min = std::max(symbol.min, most - std::max(step, width) + 1);
+      symbol.hint = symbol.max = std::min(symbol.max, most);
+    };
+    const auto row = std::ranges::find(input.strides.rbegin(), input.strides.rend(), 1);
+    if (row == input.strides.rend() || elements < kFewestElements) continue;
+    const Expr& length = input.shape[input.strides.rend() - row - 1];
+    if (elements < kFewestRows * value_of(length, sizes)) continue;
+    for_each_size(length, bound);
+    for (const Expr& stride : input.strides) {
+      const AtomNode* atom = stride.as_atom();
+      if (atom != nullptr && atom->kind == AtomKind::Size) align(atom->slot);
+    }
+  }
+  return symbols != before;
+}
+
 /// The hint for a `value` above 1: 4 below 8, 16 below 32, 64 below 128, 512 below 2,048, and so on
 /// by factors of 16.
 int64_t coarse(int64_t value) {
@@ -137,6 +179,7 @@ std::optional<SizeClass> find_size_class(const Program& program, std::span<const
       symbol.hint = std::clamp(coarse(value), symbol.min, symbol.max);
     }
   }
+  if (program.target.gpu && align_rows(signature, sizes, symbols)) is_far = true;
   // An axis that has shrunk to 1, as the queries of a decoder's step do, always pays.
   if (!is_far || symbols == signature.sizes || (!has_new_one && is_mostly_steady(program, sizes))) {
     return std::nullopt;

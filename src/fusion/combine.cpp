@@ -99,7 +99,8 @@ std::vector<NodeId> shared_stages(const Group& first, const Group& second) {
 }
 
 /// Whether the tiles that a contraction needs suit the stages of both groups.
-bool can_share_tiles(const Graph& graph, const Group& first, const Group& second) {
+bool can_share_tiles(const Graph& graph, const Tuning& tuning, const Group& first,
+                     const Group& second) {
   if (first.stages.empty() || second.stages.empty()) return true;
   if (first.form.index() != second.form.index()) return false;
   if (first.is<form::Rows>()) return true;
@@ -109,8 +110,8 @@ bool can_share_tiles(const Graph& graph, const Group& first, const Group& second
   const auto holds_softmax = [&](const Group& group) {
     return is_online_softmax(graph[std::get<form::Chain>(group.form).outer]);
   };
-  return first.is<form::Products>() ||
-         (shared > 0 && !holds_softmax(first) && !holds_softmax(second));
+  return first.is<form::Products>() || (tuning.fusion.merges_chains && shared > 0 &&
+                                        !holds_softmax(first) && !holds_softmax(second));
 }
 
 /// The axes of `first` that stay parallel. A group with stages cannot give any up.
@@ -245,7 +246,7 @@ std::optional<Group> combine(const Graph& graph, const Tuning& tuning, const Gro
       std::ssize(first.stages) + std::ssize(second.stages) > kMaxStages) {
     return std::nullopt;
   }
-  if (first.prepares != second.prepares || !can_share_tiles(graph, first, second))
+  if (first.prepares != second.prepares || !can_share_tiles(graph, tuning, first, second))
     return std::nullopt;
   // The tensors that span the most axes say the most about how the groups line up.
   std::vector<std::pair<Expr, Expr>> shared;

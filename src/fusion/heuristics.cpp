@@ -151,8 +151,11 @@ bool widens_factor(const Node& node, const Traits& traits, double cost) {
 
 bool is_large_mask(const Node& node, const Traits& traits, double cost) {
   constexpr double kMostStoredElements = 1 << 20;
+  // Beyond this, memory counts for more than any cost, such as that of dropout's random numbers.
+  constexpr double kMostStoredBytes = 32 << 20;
+  const double counted_cost = estimated_bytes(node.type) > kMostStoredBytes ? 0 : cost;
   return estimated_count(node.type.shape) > kMostStoredElements &&
-         grows_cheaply(node, traits, cost, 1.0 / 16);
+         grows_cheaply(node, traits, counted_cost, 1.0 / 16);
 }
 
 bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored) {

@@ -61,7 +61,8 @@ std::map<BufferId, std::vector<bool>> find_summed_axes(const Plan& plan) {
   return summed;
 }
 
-/// Dense strides, with the axes in ascending order of `rank_of`.
+}  // namespace
+
 Strides strides_by_rank(const Shape& shape, const std::function<int(size_t)>& rank_of) {
   std::vector<size_t> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
@@ -74,8 +75,6 @@ Strides strides_by_rank(const Shape& shape, const std::function<int(size_t)>& ra
   }
   return strides;
 }
-
-}  // namespace
 
 void choose_layouts(const Graph& graph, Plan& plan) {
   if (std::ranges::none_of(plan.groups, &Group::contracts)) return;

@@ -143,8 +143,7 @@ std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
          .dequantizes = dequantizes(graph, node, known),
          .source_bytes = total_bytes(sources.back()),
          .follows_statistic = follows_statistic(graph, node, known),
-         .is_transient = tuning.fusion.recomputes_products && is_weight[id] &&
-                         follows_large_product(graph, node, known),
+         .is_transient = is_weight[id] && follows_large_product(graph, node, known),
          .chains = is_online_softmax(node) || (has_short_rows(graph, tuning, node) &&
                                                known[node.operands.front()].is_transient)});
   }

@@ -131,6 +131,7 @@ struct Contract {
   /// and a score counts as the weight exp(score - the maximum of its row). The weights of a row of
   /// minus infinities are 0. A third operand, if any, multiplies each weight in the products.
   bool is_softmax = false;
+  bool permits_tf32 = false;  ///< Its f32 factors may be rounded to tf32, in any fpmath mode.
   bool operator==(const Contract&) const = default;
 };
 

@@ -151,7 +151,7 @@ class Verifier {
   TensorType operator()(const prim::Contract& contract) {
     const TensorType& left = operand(0);
     const TensorType& right = operand(1);
-    const auto [batch, depth, is_softmax] = contract;
+    const auto [batch, depth, is_softmax, permits_tf32] = contract;
     check(left.dtype == right.dtype || is_softmax, Status::InvalidDataType, "the types differ");
     check(has_native_arithmetic(left.dtype) && left.dtype != DType::Bool, Status::InvalidDataType,
           "it is not defined for {}", left.dtype);

@@ -40,6 +40,7 @@ struct Type {
   ROW(Map,         "map")          /* a native op, lane by lane */                                 \
   ROW(Extremum,    "extremum")     /* (a, b): min or max of floats. NaN wins, and -0 < +0 */       \
   ROW(Estimate,    "estimate")     /* (f32); immediate: which Estimated function */                \
+  ROW(MultiplyHigh, "multiply_high") /* (a, b): the high half of the product of two unsigned */    \
   ROW(DotWords,    "dot_words")    /* (sum, u32, u32): adds their products. See `word_factors_of` */\
   ROW(DotSquares,  "dot_squares")  /* The same, for a `DotInstruction` that `takes_squares`      */\
   ROW(Splat,       "splat")                                                                        \
@@ -77,7 +78,9 @@ struct Type {
 // All the threads of a block reach a barrier together, and all the lanes of a wave an exchange or a
 // matrix instruction. Only a barrier orders the accesses of a block to memory, also within a wave.
 //
-//  - `atomic` has the op add, min or max on integers of 32 or 64 bits, or add on f32 or f64.
+//  - `map_pairs` subtracts or multiplies two f16 or two bf16 at once, each rounded to its type.
+//  - `atomic` has the op add, mul, min or max, on 32 or 64 bits. In a minimum or a maximum of
+//    floats NaN wins, and -0 < +0.
 //  - `copy_async` is (shared base, offset, buffer, offset, condition), and its immediate is 4, 8 or
 //    16 bytes. Where the condition fails it reads nothing and writes zeros. The bytes have arrived
 //    once the thread has committed the copy to a group, and awaited that group.
@@ -92,6 +95,7 @@ struct Type {
   ROW(Shared,        "shared")         /* data: its first byte in shared memory, and its length */ \
   ROW(Barrier,       "barrier")                                                                    \
   ROW(Exchange,      "exchange")       /* (scalar) of the lane that is this one xor immediate */   \
+  ROW(MapPairs,      "map_pairs")      /* (u32, u32); immediate: the type of their halves */       \
   ROW(Atomic,        "atomic")         /* (buffer, offset, scalar) */                              \
   ROW(CopyAsync,     "copy_async")                                                                 \
   ROW(CommitCopies,  "commit_copies")                                                              \
@@ -121,7 +125,7 @@ enum class Estimated : uint8_t {
 ///    and from f32 where the target can.
 struct Instruction {
   Opcode opcode = Opcode::Constant;
-  Op op = Op::Add;  ///< Of a Map, an Extremum or an Atomic.
+  Op op = Op::Add;  ///< Of a Map, an Extremum, a MapPairs or an Atomic.
   Type type;        ///< Of the result. For a base, the element is that of its contents.
   std::vector<ValueId> operands;
   int64_t immediate = 0;
@@ -143,6 +147,7 @@ struct ThreadBlock {
   int64_t shared_bytes = 0;
   /// By buffer argument: whether nothing writes its memory while the kernel runs.
   std::vector<bool> is_read_only;
+  std::string name = "kernel";  ///< An identifier, which the vendors' profilers show.
 };
 
 /// A kernel. On a CPU, one call performs the tasks in [first_task, end_task).

@@ -231,6 +231,10 @@ Value Builder::estimate(Estimated function, Value value) {
                .immediate = static_cast<int64_t>(function)});
 }
 
+Value Builder::multiply_high(Value a, Value b) {
+  return pure({.opcode = Opcode::MultiplyHigh, .type = a.type(), .operands = {a.id, b.id}});
+}
+
 Value Builder::dot_words(WordFactors factors, Value sum, Value a, Value b) {
   return pure({.opcode = Opcode::DotWords,
                .type = sum.type(),
@@ -381,6 +385,14 @@ Value Builder::exchange(Value value, int lane_mask) {
                  .type = value.type(),
                  .operands = {value.id},
                  .immediate = lane_mask});
+}
+
+Value Builder::map_pairs(Op op, DType halves, Value a, Value b) {
+  return pure({.opcode = Opcode::MapPairs,
+               .op = op,
+               .type = a.type(),
+               .operands = {a.id, b.id},
+               .immediate = static_cast<int64_t>(halves)});
 }
 
 void Builder::atomic(Op op, Address address, Value value) {

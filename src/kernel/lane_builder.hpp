@@ -75,6 +75,7 @@ class Builder {
   Value bitcast(Value value, DType element);
   Value extremum(Op op, Value a, Value b);
   Value estimate(Estimated function, Value value);
+  Value multiply_high(Value a, Value b);  ///< Of scalars.
   /// `sum` has the most lanes.
   Value dot_words(WordFactors factors, Value sum, Value a, Value b);
   Value dot_squares(WordFactors factors, Value sums, Value rows, Value columns);
@@ -111,6 +112,7 @@ class Builder {
   Value shared(int64_t first_byte, int64_t bytes, DType element);
   void barrier();
   Value exchange(Value value, int lane_mask);
+  Value map_pairs(Op op, DType halves, Value a, Value b);
   void atomic(Op op, Address address, Value value);
   void copy_async(Address to, Address from, int bytes, Value condition);
   void commit_copies();

@@ -95,8 +95,8 @@ ValueId Builder::reduce(Reduction reduction, ValueId value, AxisSet axes, const 
               .inner = axes});
 }
 
-ValueId Builder::dot(ValueId a, ValueId b, AxisSet axes) {
-  return add({.kind = inst::Dot{}, .type = type_of(a), .operands = {a, b}, .inner = axes});
+ValueId Builder::dot(ValueId a, ValueId b, AxisSet axes, inst::Dot kind) {
+  return add({.kind = kind, .type = type_of(a), .operands = {a, b}, .inner = axes});
 }
 
 ValueId Builder::softmax_shift(ValueId maximum) {

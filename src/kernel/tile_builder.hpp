@@ -23,7 +23,7 @@ class Builder {
   ValueId map(Op op, std::vector<ValueId> operands, DType chosen = DType::Bool);
   ValueId cast(ValueId value, DType type);
   ValueId reduce(Reduction reduction, ValueId value, AxisSet axes, const Expr& position = 0);
-  ValueId dot(ValueId a, ValueId b, AxisSet axes);
+  ValueId dot(ValueId a, ValueId b, AxisSet axes, inst::Dot kind = {});
   /// What an online softmax subtracts from scores with this `maximum`. See `Stream`.
   ValueId softmax_shift(ValueId maximum);
   /// One step of the reduction or the dot `root`, with these in place of its first and last

@@ -54,6 +54,9 @@ struct Map {
 /// (value): reduces it along `inner`. For argmin and argmax, `expr` is an element's position.
 struct Reduce {
   Reduction reduction = Reduction::Sum;
+  /// It serves a variance of f32 elements, which are cast to f64 only so that nothing cancels or
+  /// overflows. The variance needs no more digits than an f32 has.
+  bool is_of_widened_f32 = false;
   auto operator<=>(const Reduce&) const = default;
 };
 
@@ -71,6 +74,7 @@ struct Dot {
   /// The products of `a - zero point` and `b` are summed in i32 along the last axis, along which
   /// the three other operands stay the same. Each such sum is scaled, and those are added in f32.
   bool scales_blocks = false;
+  bool permits_tf32 = false;  ///< See `prim::Contract`.
 
   /// What the products are added to, in a dot of `type`.
   [[nodiscard]] DType sum_type(DType type) const { return scales_blocks ? DType::I32 : type; }

@@ -13,14 +13,18 @@ using lane::Value;
 
 class Evaluator {
  public:
-  Evaluator(lane::Builder& builder, DType type, const std::function<Value(int)>& index)
-      : builder_(builder), type_(type), index_(index) {}
+  Evaluator(lane::Builder& builder, DType type, const std::function<Value(int)>& index,
+            const FromHost& from_host)
+      : builder_(builder), type_(type), index_(index), from_host_(from_host) {}
 
   Value sum(const Expr& expr) {
     lane::Values terms;
     for (const Term& term : expr.terms()) {
       lane::Values factors{number(term.coefficient)};
-      for (const Atom& factor : term.factors) factors.push_back(atom(*factor));
+      for (const Atom& factor : term.factors) {
+        const bool is_uniform = from_host_ && !factor->has_indices;
+        factors.push_back(is_uniform ? cast(from_host_(Expr(factor)), type_) : atom(*factor));
+      }
       terms.push_back(fold_inwards(Op::Mul, std::move(factors)));
     }
     // The constant comes last, where it can become an instruction's displacement.
@@ -64,26 +68,43 @@ class Evaluator {
     }
     // The divisor is clamped even where it is provably positive: a masked lane can hold anything.
     const Value divisor = max(sum(node.right), 1);
-    const Value quotient = node.left.bounds().min >= 0 ? unsigned_quotient(value, divisor)
-                                                       : rounded_down(value, divisor);
+    const bool is_known_to_host =
+        from_host_ && !node.right.is_constant() && !node.right.has_indices();
+    const auto divide = [&](Value numerator) {
+      return is_known_to_host ? quotient_by_reciprocal(numerator, divisor, node.right)
+                              : unsigned_quotient(numerator, divisor);
+    };
+    // For a negative x, floor(x / d) is ~(~x / d).
+    const auto round_down = [&](Value sign) { return divide(value ^ sign) ^ sign; };
+    const Value quotient =
+        node.left.bounds().min >= 0 ? divide(value) : round_down(value >> (bit_width(type_) - 1));
     return wants_quotient ? quotient : value - (quotient * divisor);
   }
 
-  Value unsigned_quotient(Value value, Value divisor) {
-    const DType bits = integer_type(bit_width(type_), TypeKind::Unsigned);
-    const Value numerator = cast(value, bits);
-    return cast(numerator / cast(divisor, bits), type_);
+  [[nodiscard]] DType unsigned_type() const {
+    return integer_type(bit_width(type_), TypeKind::Unsigned);
   }
 
-  /// For a negative x, floor(x / d) is ~(~x / d).
-  Value rounded_down(Value value, Value divisor) {
-    const Value sign = value >> (bit_width(type_) - 1);
-    return unsigned_quotient(value ^ sign, divisor) ^ sign;
+  Value unsigned_quotient(Value value, Value divisor) {
+    const Value numerator = cast(value, unsigned_type());
+    return cast(numerator / cast(divisor, unsigned_type()), type_);
+  }
+
+  /// With w the bits of the type, an index x is below 2^(w-2). The reciprocal floor(2^(w-2) / d) is
+  /// less than 1 too small, so the quotient that it gives is too, and one step corrects that.
+  Value quotient_by_reciprocal(Value value, Value divisor, const Expr& exact_divisor) {
+    const Expr scale = int64_t{1} << (bit_width(type_) - 2);
+    const Value reciprocal = from_host_(floor_div(scale, max(exact_divisor, 1)));
+    const Value rough = cast(builder_.multiply_high(cast(value, unsigned_type()) << 2,
+                                                    cast(reciprocal, unsigned_type())),
+                             type_);
+    return select(value - (rough * divisor) < divisor, rough, rough + 1);
   }
 
   lane::Builder& builder_;
   DType type_;
   const std::function<Value(int)>& index_;
+  const FromHost& from_host_;
 };
 
 }  // namespace
@@ -102,8 +123,8 @@ DType index_type(const Expr& expr) {
 }
 
 Value evaluate(lane::Builder& builder, const Expr& expr, DType type,
-               const std::function<Value(int)>& index) {
-  return Evaluator(builder, type, index).sum(expr);
+               const std::function<Value(int)>& index, const FromHost& from_host) {
+  return Evaluator(builder, type, index, from_host).sum(expr);
 }
 
 }  // namespace frit::impl::math

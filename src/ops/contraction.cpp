@@ -6,6 +6,7 @@
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/normalization.hpp"
+#include "ops/random.hpp"
 #include "ops/reductions.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
@@ -87,6 +88,15 @@ Value unmasked_scores(Value query, Value key, const AttentionOptions& options) {
   return map(Op::Tanh, {scores * (1 / *cap)}) * *cap;
 }
 
+/// `x` has the shape of the scores.
+Value with_dropout(Value x, const AttentionOptions& options) {
+  if (!options.dropout) return x;
+  const auto& [key, ratio] = *options.dropout;
+  require(0 <= ratio && ratio <= 1, Status::InvalidArguments, "the dropout {} is not in [0, 1]",
+          ratio);
+  return dropout(key, x, full(x.graph(), Scalar::from_double(x.dtype(), ratio), {})).result;
+}
+
 /// The gradient of `x`, from `parts`, which is that of `x` broadcast or with its heads repeated.
 Value summed_over_copies(Value parts, Value x) {
   const int added = parts.rank() - x.rank();
@@ -163,8 +173,8 @@ Attention attention(Value query, Value key, Value value, const AttentionOptions&
   require_attention_operands(query, key, value);
   const Value scores = up_to_query(with_mask(unmasked_scores(query, key, options), options),
                                    Scalar::lowest(compute_type(query.dtype())), options);
-  const Value result =
-      matmul(masked_softmax(scores, -1), for_each_query_head(value, query), {}, query.dtype());
+  const Value weights = with_dropout(masked_softmax(scores, -1), options);
+  const Value result = matmul(weights, for_each_query_head(value, query), {}, query.dtype());
   return {result, masked_logsumexp(scores, -1)};
 }
 
@@ -177,28 +187,29 @@ AttentionGradients attention_gradients(Value gradient, Value query, Value key, V
   const auto over_keys = [&](Value row) { return broadcast(unsqueeze(row, {-1}), scores.shape()); };
   const Value weights = exp(with_mask(scores, options) - over_keys(cast(forward.logsumexp, type)));
 
-  const Value by_weights = sum_along_last_axes(gradient, for_each_query_head(value, query), type);
+  const Value by_weights =
+      with_dropout(sum_along_last_axes(gradient, for_each_query_head(value, query), type), options);
   // The mean of `by_weights` under the weights, which this way takes no pass over the keys.
   const Value expected = reduce(Reduction::Sum, widen(gradient) * widen(forward.result), {-1});
   const Value by_scores = weights * (by_weights - over_keys(expected));
-  Value by_products = by_scores * scale_of_scores(query, options);
+  Value by_uncapped = by_scores;
   if (const std::optional<double> cap = options.soft_cap) {
-    by_products = by_products * (1 - (scores * scores * (1 / (*cap * *cap))));
+    by_uncapped = by_scores * (1 - (scores * scores * (1 / (*cap * *cap))));
   }
 
   // Hiding comes last, where the products see which blocks they can skip.
-  const auto seen = [&](Value x) {
-    // As in PyTorch, the factors of bf16 products are bf16. In f16 small ones would vanish.
-    if (query.dtype() == DType::BF16) x = cast(cast(x, DType::BF16), type);
-    return up_to_query(x, Scalar::from_int(type, 0), options);
+  const auto seen = [&](Value x) { return up_to_query(x, Scalar::from_int(type, 0), options); };
+  // As in PyTorch, both factors of a product have the operands' type, and its sum is scaled.
+  const auto product = [&](Value left, Value right) {
+    return matmul(cast(left, query.dtype()), right, {}, type);
   };
-  const auto gradient_of = [&](Value operand, Value left, Value right) {
-    return summed_over_copies(matmul(left, right, {}, type), operand);
-  };
+  const Value scale = scale_of_scores(query, options);
   AttentionGradients gradients{
-      gradient_of(query, seen(by_products), for_each_query_head(key, query)),
-      gradient_of(key, transposed(seen(by_products)), query),
-      gradient_of(value, transposed(seen(weights)), gradient)};
+      summed_over_copies(product(seen(by_uncapped), for_each_query_head(key, query)) * scale,
+                         query),
+      summed_over_copies(product(transposed(seen(by_uncapped)), query) * scale, key),
+      summed_over_copies(product(transposed(seen(with_dropout(weights, options))), gradient),
+                         value)};
   if (options.mask && options.mask->dtype() != DType::Bool) {
     gradients.mask = summed_over_copies(seen(by_scores), *options.mask);
   }

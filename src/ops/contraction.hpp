@@ -27,6 +27,13 @@ struct AttentionOptions {
   bool causal = false;  ///< Query `i` sees the keys up to `i`.
   std::optional<double> scale;
   std::optional<double> soft_cap;
+
+  /// Zeroes each weight with the probability `ratio`, as `dropout` does with this `key`.
+  struct Dropout {
+    Value key;
+    double ratio = 0;
+  };
+  std::optional<Dropout> dropout;
 };
 
 struct Attention {

@@ -17,6 +17,18 @@ namespace {
 constexpr int kChannelAxis = 1;
 constexpr int kFirstSpatialAxis = 2;
 
+/// How the products of a convolution are summed.
+struct Summing {
+  DType type = DType::F32;
+  bool permits_tf32 = false;
+
+  Value operator()(Value left, Value right, int batch_axes, int depth_axes) const {
+    return contract(
+        left, right,
+        {.batch_axes = batch_axes, .depth_axes = depth_axes, .permits_tf32 = permits_tf32}, type);
+  }
+};
+
 /// Splits axis `axis` of `x` into groups, which become the first axis.
 Value by_group(Value x, int axis, const Expr& groups) {
   const std::string message =
@@ -106,12 +118,12 @@ bool wastes_products(std::span<const Window> windows, const Expr& channels) {
 
 /// Each gives [groups, batch, pixels..., outputs] of [groups, batch, channels, steps...] and
 /// [groups, channels, outputs, taps...].
-Value transposed_by_taps(Value x, Value weight, std::vector<Window> windows, DType type) {
+Value transposed_by_taps(Value x, Value weight, std::vector<Window> windows, Summing sum_products) {
   const auto count = static_cast<int>(windows.size());
   // With the outputs as the last axis of the products, the sums read whole vectors of them.
   const int last = x.rank() - 1;
   const Value products =
-      contract(moved(x, 2, last), moved(moved(weight, 2, last), 1, last), {1, 1}, type);
+      sum_products(moved(x, 2, last), moved(moved(weight, 2, last), 1, last), 1, 1);
   Axes order{0, 1, products.rank() - 1};
   for (const int64_t axis : axis_range(2 + count, products.rank() - 1)) order.push_back(axis);
   for (const int64_t axis : axis_range(2, 2 + count)) order.push_back(axis);
@@ -120,7 +132,8 @@ Value transposed_by_taps(Value x, Value weight, std::vector<Window> windows, DTy
   return moved(reduce(Reduction::Sum, terms, axis_range(3 + count, terms.rank())), 2, 2 + count);
 }
 
-Value transposed_by_phases(Value x, Value weight, const std::vector<Window>& windows, DType type) {
+Value transposed_by_phases(Value x, Value weight, const std::vector<Window>& windows,
+                           Summing sum_products) {
   const std::vector<Phases> axes(windows.begin(), windows.end());
   const auto count = static_cast<int>(axes.size());
   Shape strides;
@@ -128,8 +141,8 @@ Value transposed_by_phases(Value x, Value weight, const std::vector<Window>& win
   for (const Window& window : windows) strides.push_back(window.stride);
   for (const Phases& axis : axes) shape.push_back(axis.output_length());
   shape.push_back(weight.size(2));
-  const Value sums = contract(phased_input(x, axes, strides), phased_weight(weight, axes, strides),
-                              {1 + count, 1 + count}, type);
+  const Value sums = sum_products(phased_input(x, axes, strides),
+                                  phased_weight(weight, axes, strides), 1 + count, 1 + count);
   const Index index = identity_index(shape);
   Index phases;
   Index steps;
@@ -143,8 +156,8 @@ Value transposed_by_phases(Value x, Value weight, const std::vector<Window>& win
 }  // namespace
 
 Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& sliding,
-           const Expr& groups, std::optional<DType> result) {
-  const DType type = summing_type(x, weight, result);
+           const Expr& groups, std::optional<DType> result, bool permits_tf32) {
+  const Summing sum_products{summing_type(x, weight, result), permits_tf32};
   const std::vector<Window> windows = filter_windows(x, weight, sliding);
   const auto count = static_cast<int>(windows.size());
   const Value patches = by_group(slide(x, windows, sliding, zero_like(x)), kChannelAxis, groups);
@@ -153,13 +166,13 @@ Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& slid
   conforming[2] = patches.size(2);
   require_equal(x.graph(), patches.size(2), filters.size(2));
   const Value sums =
-      contract(moved(patches, 2, 2 + count), broadcast(filters, conforming), {1, 1 + count}, type);
+      sum_products(moved(patches, 2, 2 + count), broadcast(filters, conforming), 1, 1 + count);
   return finish_conv(sums, bias, result.value_or(x.dtype()));
 }
 
 Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Sliding& sliding,
-                     const Expr& groups, std::optional<DType> result) {
-  const DType type = summing_type(x, weight, result);
+                     const Expr& groups, std::optional<DType> result, bool permits_tf32) {
+  const Summing sum_products{summing_type(x, weight, result), permits_tf32};
   require_equal(x.graph(), x.size(kChannelAxis), weight.size(0));
   const std::vector<Window> windows = filter_windows(x, weight, sliding);
   for (const Window& window : windows) {
@@ -171,8 +184,8 @@ Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Sli
   const Value images = by_group(x, kChannelAxis, groups);
   const Value filters = by_group(broadcast(weight, conforming), 0, groups);
   const Value sums = wastes_products(windows, images.size(2))
-                         ? transposed_by_taps(images, filters, windows, type)
-                         : transposed_by_phases(images, filters, windows, type);
+                         ? transposed_by_taps(images, filters, windows, sum_products)
+                         : transposed_by_phases(images, filters, windows, sum_products);
   return finish_conv(sums, bias, result.value_or(x.dtype()));
 }
 

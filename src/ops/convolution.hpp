@@ -8,14 +8,16 @@
 
 namespace frit::impl::ops {
 
-/// `x` is [batch, channels, ...] and `weight` is [outputs, channels / groups, ...].
+/// `x` is [batch, channels, ...] and `weight` is [outputs, channels / groups, ...]. See
+/// `prim::Contract` for `permits_tf32`.
 [[nodiscard]] Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& sliding,
-                         const Expr& groups, std::optional<DType> result);
+                         const Expr& groups, std::optional<DType> result,
+                         bool permits_tf32 = false);
 /// The gradient of `conv` by its input. `weight` is [channels, outputs / groups, ...], and the
 /// padding is taken off the result.
 [[nodiscard]] Value conv_transpose(Value x, Value weight, std::optional<Value> bias,
                                    const Sliding& sliding, const Expr& groups,
-                                   std::optional<DType> result);
+                                   std::optional<DType> result, bool permits_tf32 = false);
 
 /// Adds windows of the shape `size` into an image of the shape `image`, where `conv` would read
 /// them. [batch, channels * taps, windows] gives [batch, channels, image...].

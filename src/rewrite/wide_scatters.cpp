@@ -23,13 +23,16 @@ std::vector<int> colliding_axes(const prim::Scatter& scatter, const Shape& updat
   return axes;
 }
 
-bool rounds_repeatedly(const Graph& graph, const Node& node) {
+bool needs_widening(const Graph& graph, const Node& node, bool has_atomics) {
   const auto* scatter = node.as<prim::Scatter>();
-  if (scatter == nullptr || !is_narrow_float(node.type.dtype)) return false;
-  if (scatter->combine != Op::Add && scatter->combine != Op::Mul) return false;
+  if (scatter == nullptr || !scatter->combine || bit_width(node.type.dtype) >= 32) return false;
   const Shape& updates = graph[node.operands[1]].type.shape;
-  return std::ranges::any_of(colliding_axes(*scatter, updates),
-                             [&](int axis) { return updates[axis].bounds().max > 1; });
+  Expr meeting = 1;
+  for (const int axis : colliding_axes(*scatter, updates)) meeting = meeting * updates[axis];
+  const bool rounds =
+      is_float(node.type.dtype) && (scatter->combine == Op::Add || scatter->combine == Op::Mul);
+  return (rounds && meeting.bounds().max > 1) ||
+         (has_atomics && estimate(meeting) >= kLeastParallelUpdates);
 }
 
 /// One narrow scatter, to be written again in `graph`.
@@ -54,14 +57,16 @@ class WideScatter {
   }
 
  private:
-  [[nodiscard]] NodeId wide(NodeId id) const { return graph_.cast(id, compute_type(type_.dtype)); }
+  [[nodiscard]] NodeId wide(NodeId id) const {
+    return graph_.cast(id, is_float(type_.dtype) ? DType::F32 : DType::I32);
+  }
 
   [[nodiscard]] NodeId in_whole_base() const {
     return graph_.cast(graph_.scatter(wide(base_), wide(updates_), indices_, scatter_),
                        type_.dtype);
   }
 
-  /// For a few rows of a large table, as in an embedding's gradient. Each update gets an f32 copy
+  /// For a few rows of a large table, as in an embedding's gradient. Each update gets a wide copy
   /// of its element of the base. Updates that meet all accumulate in the copy of the last of them,
   /// and the totals then replace the old elements.
   [[nodiscard]] NodeId in_touched_elements() const {
@@ -154,12 +159,15 @@ class WideScatter {
 
 }  // namespace
 
-Graph widen_scatters(Graph graph) {
+Graph widen_scatters(Graph graph, const Target& target) {
+  const auto is_narrow = [&](NodeId id) {
+    return needs_widening(graph, graph[id], target.has_atomics);
+  };
   NodeId first = 0;
-  while (first < graph.node_count() && !rounds_repeatedly(graph, graph[first])) ++first;
+  while (first < graph.node_count() && !is_narrow(first)) ++first;
   if (first == graph.node_count()) return graph;
   return rebuild(graph, [&](Graph& result, NodeId id, std::span<const NodeId> operands) {
-    if (!rounds_repeatedly(graph, graph[id])) return std::optional<NodeId>();
+    if (!is_narrow(id)) return std::optional<NodeId>();
     return std::optional(WideScatter(result, *graph[id].as<prim::Scatter>(), operands).build());
   });
 }

@@ -1,12 +1,12 @@
-// Scatters that add or multiply f16 or bf16.
 #pragma once
 
 #include "graph/graph.hpp"
+#include "target/target.hpp"
 
 namespace frit::impl {
 
-/// `graph` with each such scatter accumulating in f32, and rounding each result once. Rounding
-/// after every update would stop a bf16 count of ones at 256. Every node keeps its type.
-[[nodiscard]] Graph widen_scatters(Graph graph);
+/// Makes a scatter that adds or multiplies narrow floats accumulate in f32, and round once. On a
+/// target with atomics, which take 32 bits at least, any narrow scatter of many updates is widened.
+[[nodiscard]] Graph widen_scatters(Graph graph, const Target& target);
 
 }  // namespace frit::impl

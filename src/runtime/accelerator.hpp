@@ -50,6 +50,7 @@ class Queue {
   struct Options {
     bool out_of_order = false;
     bool profiling = false;
+    bool replaying = false;  ///< A run that comes again may be a graph of the driver.
     /// The caller's stream of the driver, which may be the null stream. Else the queue has its own,
     /// and waits for them when it is destroyed.
     std::optional<void*> native;

@@ -53,18 +53,24 @@ void check_place(const Name& name, const TensorRef& tensor, bool is_scalar, Devi
 
 }  // namespace
 
-void check_buffers(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
+void check_places(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
+                  std::span<const TensorRef> outputs, const TensorRef* workspace) {
+  const Arguments arguments{signature, inputs, outputs};
+  const bool is_accelerated = device.accelerator() != nullptr;
+  for (size_t position = 0; position < arguments.size(); ++position) {
+    if (!is_accelerated && arguments[position].accelerator == nullptr) continue;
+    const Parameter parameter = arguments.parameter(position);
+    check_place(parameter, arguments[position], parameter.spec.is_scalar, device);
+  }
+  if (workspace != nullptr) check_place("the workspace", *workspace, /*is_scalar=*/false, device);
+}
+
+void check_buffers(const Signature& signature, std::span<const TensorRef> inputs,
                    std::span<const TensorRef> outputs) {
   const Arguments arguments{signature, inputs, outputs};
   InlineArray<Addresses> addresses(arguments.size());
-  const bool is_accelerated = device.accelerator() != nullptr;
   for (size_t position = 0; position < arguments.size(); ++position) {
-    const Parameter parameter = arguments.parameter(position);
-    const TensorRef& tensor = arguments[position];
-    addresses[position] = checked_addresses(parameter, tensor);
-    if (is_accelerated || tensor.accelerator != nullptr) {
-      check_place(parameter, tensor, parameter.spec.is_scalar, device);
-    }
+    addresses[position] = checked_addresses(arguments.parameter(position), arguments[position]);
   }
 
   for (size_t position = inputs.size(); position < arguments.size(); ++position) {
@@ -87,7 +93,7 @@ void check_buffers(const Signature& signature, Device& device, std::span<const T
   }
 }
 
-void check_workspace(const Signature& signature, Device& device, std::span<const TensorRef> inputs,
+void check_workspace(const Signature& signature, std::span<const TensorRef> inputs,
                      std::span<const TensorRef> outputs, const TensorRef& workspace,
                      int64_t bytes) {
   if (workspace.dtype != DType::U8 || workspace.shape.size() != 1 ||
@@ -98,7 +104,6 @@ void check_workspace(const Signature& signature, Device& device, std::span<const
   }
   require(workspace.shape[0] >= bytes, Status::InvalidArguments,
           "the workspace has {} bytes, but this run needs {}", workspace.shape[0], bytes);
-  check_place("the workspace", workspace, /*is_scalar=*/false, device);
 
   const Arguments arguments{signature, inputs, outputs};
   for (size_t position = 0; position < arguments.size(); ++position) {

@@ -55,6 +55,7 @@ struct KernelCall {
   // For a GPU, where the tasks are blocks, and a scalar input's buffer is its bits.
   int threads = 0;
   int64_t shared_bytes = 0;
+  std::span<const int64_t> arguments;  ///< The values of `Launch::arguments`.
   /// For a simulated GPU, by buffer: the memory that the kernel may touch. A scalar has none.
   std::span<const std::span<std::byte>> extents;
   /// For an accelerator, where a launch only queues the kernel: the driver's stream, and the

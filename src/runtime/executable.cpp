@@ -160,13 +160,19 @@ SizeValues Executable::check(std::span<const TensorRef> inputs, std::span<const 
                              std::span<const NamedSize> named, const RunContext& context) const {
   check_count(program_.signature.outputs, outputs.size(), "output");
   SizeValues sizes = binder_.bind(inputs, outputs, named);
-  check_buffers(program_.signature, device_, inputs, outputs);
-  check_frozen(inputs);
-  if (context.workspace != nullptr) {
-    check_workspace(program_.signature, device_, inputs, outputs, *context.workspace,
-                    workspace_size(sizes, context));
-  }
+  check_memory(inputs, outputs, sizes, context);
   return sizes;
+}
+
+void Executable::check_memory(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
+                              std::span<const int64_t> sizes, const RunContext& context) const {
+  const Signature& signature = program_.signature;
+  check_buffers(signature, inputs, outputs);
+  if (context.workspace != nullptr) {
+    check_workspace(signature, inputs, outputs, *context.workspace, workspace_size(sizes, context));
+  }
+  if (context.checks_places) check_places(signature, device_, inputs, outputs, context.workspace);
+  check_frozen(inputs);
 }
 
 std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inputs,
@@ -187,8 +193,7 @@ std::vector<Tensor> Executable::run_and_allocate(std::span<const TensorRef> inpu
     }
     refs[position] = outputs.back().ref();
   }
-  check_buffers(program_.signature, device_, inputs, refs);
-  check_frozen(inputs);
+  check_memory(inputs, refs, sizes, context);
   context.late_outputs = late;
   launch(inputs, refs, sizes, context);
   for (size_t position = 0; position < late.size(); ++position) {

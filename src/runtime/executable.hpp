@@ -43,6 +43,7 @@ struct RunContext {
   std::span<std::optional<Tensor>> late_outputs;
   std::atomic<int64_t>* draws = nullptr;  ///< In place of the executable's own counter.
   Cancellation cancellation;
+  bool checks_places = true;  ///< Whether the driver is asked where each tensor lies.
 };
 
 /// A program that is loaded on a device. Immutable, and safe to run from many threads.
@@ -112,6 +113,8 @@ class Executable {
 
   void prepare(std::span<const TensorRef> frozen);
   void share_with(std::span<const std::shared_ptr<const Executable>> kin);
+  void check_memory(std::span<const TensorRef> inputs, std::span<const TensorRef> outputs,
+                    std::span<const int64_t> sizes, const RunContext& context) const;
   void check_frozen(std::span<const TensorRef> inputs) const;
   /// Where kernels find a constant, and a prepared buffer.
   [[nodiscard]] std::span<std::byte> constant(int position) const;

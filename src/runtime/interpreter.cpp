@@ -82,6 +82,10 @@ void Executable::Interpreter::launch(const LaunchRange& piece, const Layout& lay
       buffers[position] = address_of(launch.buffers[position], layout);
       if (is_simulated) extents[position] = extent_of(launch.buffers[position], layout);
     }
+    InlineArray<int64_t> arguments(share.tasks == 0 ? 0 : launch.arguments.size());
+    for (size_t position = 0; position < arguments.size(); ++position) {
+      arguments[position] = value_of(launch.arguments[position], sizes_);
+    }
     const ObservedLaunch observed(launch);
     sequence_.launch(number, launch, *executable_.kernels_[launch.kernel],
                      {.buffers = buffers,
@@ -94,6 +98,7 @@ void Executable::Interpreter::launch(const LaunchRange& piece, const Layout& lay
                       .team = team_,
                       .threads = launch.threads,
                       .shared_bytes = launch.shared_bytes,
+                      .arguments = arguments,
                       .extents = extents});
     if (run_.context.after_launch != nullptr) (*run_.context.after_launch)(number);
   }

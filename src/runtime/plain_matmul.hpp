@@ -1,5 +1,7 @@
-// A matrix product with nothing fused into it, in the terms of the vendors' libraries.
+// A matrix product with at most a bias fused into it, in the terms of the vendors' libraries.
 #pragma once
+
+#include <optional>
 
 #include "scalar/dtype.hpp"
 #include "scalar/modes.hpp"
@@ -17,8 +19,12 @@ struct StridedMatrix {
   Expr column_stride;
 };
 
+/// With fewer multiplications, a GPU takes about as long as the host's call of a library.
+inline constexpr double kLeastLibraryProducts = 1 << 26;
+
 /// For each batch, `product` is `a`, which is m by k, times `b`, which is k by n. The factors have
-/// one float type. Sums are of its `compute_type`, and the product has either of the two.
+/// one float type. Sums are of its `compute_type`, and the product has either of the two. Factors
+/// of fp8 may differ in type, and their product may have 16 bits.
 struct PlainMatmul {
   Expr batches;
   Expr m;
@@ -28,6 +34,9 @@ struct PlainMatmul {
   StridedMatrix b;
   StridedMatrix product;
   FpmathMode fpmath = FpmathMode::Strict;
+  /// Added before the sums are rounded. It has the product's type, and one stride of 1 and two of
+  /// 0.
+  std::optional<StridedMatrix> bias;
 };
 
 }  // namespace frit::impl

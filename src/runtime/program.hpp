@@ -78,17 +78,16 @@ using CpuKernel = void (*)(void* const* buffers, const int64_t* sizes, int64_t f
 /// For a CPU, position-independent code with its constants. It runs from any page-aligned address,
 /// and its entry point is its first byte.
 ///
-/// For a GPU, PTX text that ends in a zero byte, or a linked AMD code object. Its one kernel has
-/// the name `kGpuEntryName`, and arguments of 64 bits: the address of a `Fault` that is aligned to
-/// its size, each of the launch's buffers, and the sizes up to the last that it uses. In place of a
-/// scalar input's address it takes the value, in the low bytes. Its shared memory is all dynamic.
+/// For a GPU, PTX text or a linked AMD code object, and then the name of its one kernel between two
+/// zero bytes. The kernel has arguments of 64 bits: the address of a `Fault` that is aligned to its
+/// size, each of the launch's buffers, and the launch's `arguments` up to the last that it uses. In
+/// place of a scalar input's address it takes the value, in the low bytes. Its shared memory is all
+/// dynamic.
 using KernelCode = std::vector<std::byte>;
-
-inline constexpr const char* kGpuEntryName = "kernel";
 
 struct Launch {
   std::string name;
-  int kernel = 0;  ///< In `Program::kernels`. It takes the values of all the signature's sizes.
+  int kernel = 0;  ///< In `Program::kernels`. On a CPU it takes all the signature's sizes.
   std::vector<BufferRef> buffers;
   Expr tasks;                   ///< On a GPU, the blocks.
   Expr elements;                ///< How many elements all the tasks visit together.
@@ -96,6 +95,7 @@ struct Launch {
   Expr scratch_bytes;           ///< For each thread.
   int threads = 0;              ///< Of each block on a GPU.
   int64_t shared_bytes = 0;
+  std::vector<Expr> arguments;  ///< What a GPU's kernel takes in place of the sizes.
   std::vector<IndexCheck> checks;
   /// All that the kernel does, if a vendor's library could do it instead.
   std::optional<PlainMatmul> matmul;

@@ -99,6 +99,7 @@ std::unique_ptr<Queue> make_queue(Device& device, Allocator& allocator,
           "a native stream cannot be out_of_order");
   return accelerator->make_queue(allocator, {.out_of_order = options.out_of_order,
                                              .profiling = options.profiling,
+                                             .replaying = options.replaying,
                                              .native = options.native});
 }
 

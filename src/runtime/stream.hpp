@@ -35,6 +35,8 @@ class Stream {
   struct Options {
     bool out_of_order = false;
     bool profiling = false;
+    bool replaying = false;            ///< As in `Queue::Options`.
+    bool trusting = false;             ///< See `RunContext::checks_places`.
     std::unique_ptr<ThreadPool> pool;  ///< Null for the default one.
     std::optional<void*> native;       ///< The caller's stream of an accelerator's driver.
   };
@@ -52,7 +54,8 @@ class Stream {
   [[nodiscard]] RunContext context() const {
     return {.allocator = &allocator_,
             .pool = options_.pool ? options_.pool.get() : &default_pool(),
-            .cancellation = Cancellation(cancel_requests_)};
+            .cancellation = Cancellation(cancel_requests_),
+            .checks_places = !queue_ || !options_.trusting};
   }
 
   /// Arguments that do not fit are an `Error`. So is any other failure within the call.

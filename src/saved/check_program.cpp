@@ -137,9 +137,11 @@ class ProgramChecker {
     }
     for (const Expr& count : {launch.tasks, launch.elements, launch.scratch_bytes}) check(count);
     for (const IndexCheck& range : launch.checks) check(range.size);
+    for (const Expr& argument : launch.arguments) check(argument);
     if (!launch.matmul) return;
+    const PlainMatmul& matmul = *launch.matmul;
     for (const StridedMatrix& matrix :
-         {launch.matmul->a, launch.matmul->b, launch.matmul->product}) {
+         {matmul.a, matmul.b, matmul.product, matmul.bias.value_or(matmul.product)}) {
       check(matrix.dtype);
       expect(is_below(matrix.buffer, launch.buffers.size()), "matrix product");
     }

@@ -23,6 +23,7 @@ enum class AccumulationMode : uint8_t {
 struct MathModes {
   FpmathMode fpmath = FpmathMode::Strict;
   AccumulationMode accumulation = AccumulationMode::Strict;
+  bool is_deterministic = false;  ///< Floats are never added or multiplied by atomics.
 
   bool operator==(const MathModes&) const = default;
 };

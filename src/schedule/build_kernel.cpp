@@ -274,8 +274,10 @@ class KernelBuilder {
                                         : factor(id, 0);
     if (node.operands.size() > 2) a = ir_.map(Op::Mul, {a, factor(id, 2)});
     const ValueId b = factor(id, 1);
-    if (const tile::AxisSet axes = inner_axes(position_of(id)); !axes.empty())
-      return ir_.dot(a, b, axes);
+    if (const tile::AxisSet axes = inner_axes(position_of(id)); !axes.empty()) {
+      return ir_.dot(a, b, axes,
+                     {.permits_tf32 = std::get<prim::Contract>(node.primitive).permits_tf32});
+    }
     return ir_.map(Op::Add, {ir_.map(Op::Mul, {a, b}), zero(node.type.dtype)});  // Never -0.
   }
 

@@ -23,6 +23,8 @@ struct BoundKernel {
   std::vector<CheckSite> checks;
   /// A buffer that it writes is the memory of an input, so the order of its stores matters.
   bool overwrites_input = false;
+  /// It is a product that the vendor's library should run, and so must stay as plain as it is.
+  bool is_for_library = false;
 
   /// The kernel's number for `buffer`, which is added if it is new.
   int number_of(fusion::BufferId buffer);

@@ -51,7 +51,8 @@ std::optional<AxisSet> find_streamed_axes(const Kernel& kernel) {
 void skip_zero_blocks(Kernel& kernel, std::span<const ValueId> totals) {
   const auto conditions_of = [&](ValueId dot) {
     std::vector<Expr> conditions;
-    for (const ValueId factor : kernel[dot].operands) {
+    for (ValueId factor : kernel[dot].operands) {
+      while (is_float_cast(kernel, kernel[factor])) factor = kernel[factor].operands.front();
       std::ranges::copy(tile::mask_conditions(kernel, factor, 0), std::back_inserter(conditions));
     }
     return conditions;

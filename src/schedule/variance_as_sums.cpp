@@ -66,6 +66,17 @@ ValueId two_passes(tile::Builder& ir, ValueId x, AxisSet axes) {
 
 }  // namespace
 
+void note_widened_variances(Kernel& kernel) {
+  for (ValueId id = 0; id < kernel.values.size(); ++id) {
+    Instruction& value = kernel.values[id];
+    if (!value.is<inst::Reduce>() || value.reduction() != Reduction::SquaredDeviations) continue;
+    const Instruction& x = kernel[value.operands.front()];
+    value.as<inst::Reduce>().is_of_widened_f32 =
+        x.op() == Op::Cast && kernel[x.operands[0]].type == DType::F32 && x.type == DType::F64 &&
+        !needs_all_digits(kernel, id);
+  }
+}
+
 void write_variance_as_sums(Kernel& kernel, int64_t cache_bytes) {
   const auto fits = [&](const Instruction& value) {
     if (!value.is<inst::Reduce>() || value.reduction() != Reduction::SquaredDeviations) {
@@ -78,11 +89,8 @@ void write_variance_as_sums(Kernel& kernel, int64_t cache_bytes) {
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
                            std::span<const ValueId> new_ids) -> std::optional<ValueId> {
     if (!fits(kernel[id])) return std::nullopt;
-    const ValueId x = kernel[id].operands.front();
-    const bool is_widened =
-        kernel[x].op() == Op::Cast && is_float(kernel[kernel[x].operands[0]].type);
-    return (is_widened && !needs_all_digits(kernel, id) ? one_pass : two_passes)(ir, new_ids[x],
-                                                                                 kernel[id].inner);
+    const auto as_sums = kernel[id].as<inst::Reduce>().is_of_widened_f32 ? one_pass : two_passes;
+    return as_sums(ir, new_ids[kernel[id].operands.front()], kernel[id].inner);
   };
   kernel = tile::rebuild(kernel, rewrite);
 }

@@ -58,6 +58,7 @@ Target view_of_gpu(const Architecture& row) {
                      .shared_bytes = row.get(MaxLdsSize),
                      .has_async_copy = row.has(HasCpAsync),
                      .has_matrix_loads = row.has(HasLdMatrix),
+                     .has_bf16_pairs = row.has(HasMMA_bf16),
                      .matrix_instructions = keep_for_ever(matrix_instructions(row))},
           .has_fma = true,
           .has_f16_conversion = true,

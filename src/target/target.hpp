@@ -20,6 +20,7 @@ struct Gpu {
   int64_t shared_bytes = 48 << 10;  ///< The most that one block may use.
   bool has_async_copy = false;      ///< From global to shared memory, in the background.
   bool has_matrix_loads = false;    ///< A wave loads 8x8 matrices from shared memory at once.
+  bool has_bf16_pairs = false;      ///< One instruction computes with two bf16, as all do with f16.
   std::span<const MatrixInstruction> matrix_instructions;
   /// Its kernels are the same, but their machine code is the host's, for the simulator to run.
   bool is_simulated = false;

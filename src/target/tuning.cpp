@@ -28,24 +28,26 @@ int64_t Tuning::reduction_chunks(double rows, double length, bool interleaved,
 }
 
 Tuning gpu_tuning() {
-  constexpr double kNever = std::numeric_limits<double>::infinity();
   const SplitRule rows{
       .least_saving = 1 << 14, .least_length = 256, .least_elements = 1 << 14, .tasks_per_core = 2};
   const SplitRule tiles{
       .least_saving = 1 << 14, .least_length = 256, .least_elements = 1, .surplus = 2};
-  return {.cores = 128,
-          .l2_bytes = 0,  // No thread can count on a cache to keep its row.
-          .fusion = {.most_stored_keys_per_column = 0, .recomputes_products = false},
-          .split = {.reductions = rows,
-                    .spare_cores = 0,
-                    .products = tiles,
-                    .streams = tiles,
-                    .scans = rows,
-                    .sorts = {.least_saving = kNever},  // No form merges sorted runs.
-                    .selections = rows,
-                    .interleaved_rows = 32,
-                    .longest_selection = 2048,  // Shared memory holds so many.
-                    .scans_regroup = true}};
+  return {
+      .cores = 132,
+      .l2_bytes = 0,  // No thread can count on a cache to keep its row.
+      .fusion = {.most_stored_keys_per_column = 0, .merges_chains = false, .factor_load_bytes = 16},
+      .split = {.reductions = rows,
+                .spare_cores = 0,
+                .products = tiles,
+                .streams = tiles,
+                .scans = rows,
+                .sorts = {.least_saving = 1 << 17, .least_length = 256, .surplus = 2},
+                .selections = tiles,
+                .tile_side = 128,
+                .interleaved_rows = 32,
+                .longest_sort = 2048,  // Shared memory holds so many.
+                .scans_regroup = true},
+      .library = LibraryTuning()};
 }
 
 }  // namespace frit::impl

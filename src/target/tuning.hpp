@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 namespace frit::impl {
 
@@ -20,8 +21,10 @@ struct FusionTuning {
   /// than streamed. That stores the softmax, so it may be only so many times as large as the
   /// result.
   double most_stored_keys_per_column = 8;
-  /// Whether a large product is better computed anew in each sum by it than stored.
-  bool recomputes_products = true;
+  /// Whether chains that share an inner product run in one kernel, which then holds all their sums.
+  bool merges_chains = true;
+  /// If not 0, the factors of a convolution are laid out for loads of so many aligned bytes.
+  int factor_load_bytes = 0;
 };
 
 /// Work that has some independent tasks, each of which runs along a row.
@@ -59,7 +62,7 @@ struct SplitTuning {
 
   double tile_side = 64;  ///< The rows, and the columns, that a task of a product should have.
   double interleaved_rows = 1024;  ///< So many rows that alternate in memory make one task.
-  double longest_selection = std::numeric_limits<double>::infinity();  ///< In one task.
+  double longest_sort = std::numeric_limits<double>::infinity();  ///< In one task.
   /// Whether a scan's own kernel regroups float operations, so that a split changes nothing more.
   bool scans_regroup = false;
 };
@@ -103,7 +106,18 @@ struct SimtTuning {
   // The registers of one thread that each form may count on. The rest of 255 is for all else.
   double row_registers = 64;
   int sum_registers = 64;
-  int attention_registers = 152;
+  int wide_sum_registers = 128;  ///< If no tile passes through the registers.
+  int attention_registers = 160;
+};
+
+/// When a product gets a kernel that does nothing else, so that the vendor's library can run it.
+struct LibraryTuning {
+  /// A smaller result has too few tiles, and gains more from a split of its depth.
+  double least_results = 1 << 17;
+  double least_side = 64;  ///< With fewer rows or columns, any kernel only waits for memory.
+  /// A matrix that has to be stored for the library repays its trip through memory if each element
+  /// is in so many products.
+  double least_reuse = 512;
 };
 
 struct Tuning {
@@ -119,6 +133,7 @@ struct Tuning {
   SplitTuning split;
   SimdTuning simd;
   SimtTuning simt;
+  std::optional<LibraryTuning> library;  ///< None where no vendor has one.
 
   /// The chunks for `rows` reductions of `length` elements, each as costly as `weight` plain ones.
   /// Rows are `interleaved` if neighbouring elements in memory belong to different ones.
@@ -128,6 +143,9 @@ struct Tuning {
 
 /// A split of stages that depend on each other takes more kernels, and more trips through memory.
 inline constexpr double kWeightOfDependentStages = 0.5;
+
+/// One thread of a GPU applies fewer updates of a scatter in the time of two more launches.
+inline constexpr double kLeastParallelUpdates = 64;
 
 /// A product that is less deep gains nothing from narrow factors.
 inline constexpr double kLeastNarrowDepth = 8;

@@ -147,7 +147,8 @@ class PrimitiveReader {
     prim::Contract contract;
     read_arguments(2, 2,
                    {{"batch", [&] { contract.batch_axes = read_axis(); }, true},
-                    {"depth", [&] { contract.depth_axes = read_axis(); }, true}});
+                    {"depth", [&] { contract.depth_axes = read_axis(); }, true},
+                    {"tf32", [&] { contract.permits_tf32 = read_axis() != 0; }}});
     return graph_.add(contract, operands_);
   }
 

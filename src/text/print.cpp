@@ -82,8 +82,10 @@ Words options_of(const Graph& graph, const Node& node, const StoreData& store) {
           },
           [](const prim::Sort& sort) { return Words{fmt::format("axis={}", sort.axis)}; },
           [](const prim::Contract& contract) {
-            return Words{fmt::format("batch={}", contract.batch_axes),
-                         fmt::format("depth={}", contract.depth_axes)};
+            Words words{fmt::format("batch={}", contract.batch_axes),
+                        fmt::format("depth={}", contract.depth_axes)};
+            if (contract.permits_tf32) words.emplace_back("tf32=1");
+            return words;
           },
           [](const prim::RowStatistic&) -> Words {
             internal_error("a rewritten graph has no text form");

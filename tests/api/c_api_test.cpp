@@ -64,7 +64,7 @@ TEST(CApi, EachThreadHasItsOwnLastError) {
 
 TEST(CApi, UnknownAndContradictoryStreamFlagsAreRefused) {
   frit_stream_t never = nullptr;
-  for (const unsigned flags : {0U, 3U, 7U, 9U, 64U}) {
+  for (const unsigned flags : {0U, 3U, 7U, 33U, 64U}) {
     EXPECT_EQ(frit_stream_create(&never, engine("cpu").get(), flags), frit_invalid_arguments);
   }
 }

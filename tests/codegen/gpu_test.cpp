@@ -397,7 +397,7 @@ Function uses_the_second_size() {
 
 TEST(GpuCodegen, GivesPtxThatKeepsTheKernelAbi) {
   const std::string code = code_of(uses_the_second_size(), find_target("sm_90"));
-  EXPECT_EQ(code.find('\0'), code.size() - 1);
+  EXPECT_EQ(code.substr(code.find('\0')), std::string("\0kernel\0", 8));
   EXPECT_THAT(code, AllOf(HasSubstr(".entry kernel("), HasSubstr(".reqntid 128"),
                           HasSubstr("[kernel_param_3]"), HasSubstr("[kernel_param_5]"),
                           Not(HasSubstr("kernel_param_6"))));

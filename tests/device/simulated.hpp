@@ -51,12 +51,12 @@ struct SimulatedLaunch {
     Fault fault;
     make_process_pool(workers)->with_team([&](Team& team) {
       fault = kernel->launch({.buffers = buffers,
-                              .sizes = sizes,
                               .tasks = blocks,
                               .workers = workers,
                               .team = &team,
                               .threads = threads,
                               .shared_bytes = shared_bytes,
+                              .arguments = sizes,
                               .extents = extents});
     });
     return fault;

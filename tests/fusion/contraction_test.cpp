@@ -316,8 +316,8 @@ TEST(Attention, StoresNoScoresForItsGradients) {
                                              causal));
     const int kernels =
         checked_kernel_count(graph, {{}, {.sizes = {{"n", 0}}}, {.sizes = {{"n", 3}}}});
-    if (tested_device().target().gpu) continue;
-    EXPECT_EQ(kernels, 3);  // The first takes a mean for each query.
+    // The first takes a mean for each query. On a GPU each gradient has a kernel of its own.
+    EXPECT_EQ(kernels, tested_device().target().gpu ? 4 : 3);
     for (const Expr& bytes : compile(graph, {}).temporaries) EXPECT_LT(estimate(bytes), 130 * 150);
   }
 }

@@ -42,9 +42,8 @@ class CompiledGraphs : public Driven {
       const bool is_input = buffer.kind == BufferRef::Kind::Input;
       is_scalar.push_back(is_input && program.signature.inputs[buffer.position].is_scalar);
     }
-    return {
-        .argument_count = static_cast<int>(1 + is_scalar.size() + program.signature.sizes.size()),
-        .body = [=](const stand_in::Launch& given) { simulate(*kernel, is_scalar, given); }};
+    return {.argument_count = static_cast<int>(1 + is_scalar.size() + launch.arguments.size()),
+            .body = [=](const stand_in::Launch& given) { simulate(*kernel, is_scalar, given); }};
   }
 
   static void simulate(const LoadedKernel& kernel, const std::vector<bool>& is_scalar,
@@ -59,12 +58,12 @@ class CompiledGraphs : public Driven {
       extents.push_back(reach.allocation);
       ++argument;
     }
-    const std::vector<int64_t> sizes(argument, given.arguments.end());
+    const std::vector<int64_t> numbers(argument, given.arguments.end());
     const Fault fault = kernel.launch({.buffers = buffers,
-                                       .sizes = sizes,
                                        .tasks = given.blocks,
                                        .threads = static_cast<int>(given.threads),
                                        .shared_bytes = given.shared_bytes,
+                                       .arguments = numbers,
                                        .extents = extents});
     if (fault.check == 0) return;
     std::memcpy(machine().reach(given.arguments[0], sizeof(fault)).data, &fault, sizeof(fault));
@@ -189,6 +188,33 @@ TEST_P(CompiledGraphs, QueueACountedLoopWithoutWaitingAndReportItsFault) {
 
   submit(stream, program, rows[1], rows[2]);
   EXPECT_THAT([&] { stream.wait(); }, fails_with(Status::InvalidArguments, "index 4"));
+}
+
+TEST_P(CompiledGraphs, AreReplayedOnlyWithTheSameScalarsAndNeverWithFreshDraws) {
+  const auto results = [&](std::string_view addend, const Numbers& alphas) {
+    const Shared program = compile_and_load(fmt::format(R"(
+      input x: i32[1]
+      scalar alpha: i32
+      start = add(x, {})
+      body = loop(count=2)
+        h = carry(body, start)
+      output y = end_loop(body, add(h, h)))",
+                                                        addend));
+    const std::array rows{put({1}), put({0})};
+    Stream stream = new_stream({.replaying = true});
+    Numbers seen;
+    for (int32_t alpha : alphas) {
+      stream.submit({.executable = program,
+                     .inputs = {{rows[0].ref(), {&alpha, DType::I32}}},
+                     .outputs = {{rows[1].ref()}}});
+      stream.wait();
+      seen.push_back(get(rows[1])[0]);
+    }
+    return seen;
+  };
+  EXPECT_THAT(results("alpha", {1, 1, 2, 1}), ElementsAre(8, 8, 12, 8));
+  EXPECT_THAT(results("cast(draw(), dtype=i32)", {0, 0, 0, 0}), ElementsAre(4, 8, 12, 16));
+  EXPECT_EQ(calls("cuGraphLaunch", "hipGraphLaunch"), 2);
 }
 
 TEST_P(CompiledGraphs, AreCapturedUnlessTheHostDecidesOnData) {

@@ -4,13 +4,14 @@
 #include <string_view>
 #include <type_traits>
 
-#include "device/cuda/cublaslt_api.hpp"
 #include "device/cuda/cuda_api.hpp"
+#include "device/gpu/blaslt_api.hpp"
 #include "device/hip/hip_api.hpp"
 
 #ifdef __HIP_PLATFORM_AMD__
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // They overload those of the library.
 #include <hip/hip_runtime_api.h>
+#include <hipblas-common/hipblas-common.h>
 #else
 #include <cublasLt.h>
 #include <cuda.h>
@@ -63,6 +64,7 @@ using namespace frit::impl::hip;
 
 #define CHECK_SHARED_CALL(id, cuda, hip, ...) CHECK_CALL(#hip, hip, __VA_ARGS__)
 FRIT_DRIVER_CALLS(CHECK_SHARED_CALL)
+FRIT_GRAPH_CALLS(CHECK_SHARED_CALL)
 FRIT_HIP_CALLS(CHECK_OWN_CALL)
 
 static_assert(kSuccess == hipSuccess && kOutOfMemory == hipErrorOutOfMemory);
@@ -86,11 +88,22 @@ CHECK_FIELD(PointerAttributes, memory_type, hipPointerAttribute_t, type);
 CHECK_FIELD(PointerAttributes, device, hipPointerAttribute_t, device);
 CHECK_FIELD(PointerAttributes, is_managed, hipPointerAttribute_t, isManaged);
 
+// No package that comes with PyTorch has hipBLASLt's own header.
+constexpr const blaslt::Dialect& kBlas = blaslt::kHipblasLt;
+static_assert(blaslt::kStatusSuccess == HIPBLAS_STATUS_SUCCESS);
+static_assert(kBlas.status_alloc_failed == HIPBLAS_STATUS_ALLOC_FAILED);
+static_assert(kBlas.compute.f32 == HIPBLAS_COMPUTE_32F && kBlas.compute.f64 == HIPBLAS_COMPUTE_64F);
+static_assert(kBlas.compute.f32_by_f16 == HIPBLAS_COMPUTE_32F_FAST_16F);
+static_assert(kBlas.compute.f32_by_bf16 == HIPBLAS_COMPUTE_32F_FAST_16BF);
+static_assert(kBlas.compute.f32_by_tf32 == HIPBLAS_COMPUTE_32F_FAST_TF32);
+static_assert(kBlas.op_none == HIPBLAS_OP_N && kBlas.op_transpose == HIPBLAS_OP_T);
+
 #else
 using namespace frit::impl::cuda;
 
 #define CHECK_SHARED_CALL(id, cuda, hip, ...) CHECK_CALL(#cuda, cuda, __VA_ARGS__)
 FRIT_DRIVER_CALLS(CHECK_SHARED_CALL)
+FRIT_GRAPH_CALLS(CHECK_SHARED_CALL)
 FRIT_CUDA_CALLS(CHECK_OWN_CALL)
 
 static_assert(kSuccess == CUDA_SUCCESS && kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
@@ -116,33 +129,36 @@ static_assert(kJitErrorLog == CU_JIT_ERROR_LOG_BUFFER);
 static_assert(kJitErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 #define PER_THREAD_STREAM CU_STREAM_PER_THREAD
 
-namespace cublaslt = frit::impl::cublaslt;
-using namespace cublaslt;
+#define CHECK_BLAS_CALL(id, name, ...) CHECK_CALL("cublasLt" #name, cublasLt##name, __VA_ARGS__)
+FRIT_BLASLT_CALLS(CHECK_BLAS_CALL)
 
-FRIT_CUBLASLT_CALLS(CHECK_OWN_CALL)
-
-static_assert(kStatusSuccess == CUBLAS_STATUS_SUCCESS);
-static_assert(kStatusAllocFailed == CUBLAS_STATUS_ALLOC_FAILED);
-static_assert(kCompute32F == CUBLAS_COMPUTE_32F && kCompute64F == CUBLAS_COMPUTE_64F);
-static_assert(kCompute32FPedantic == CUBLAS_COMPUTE_32F_PEDANTIC);
-static_assert(kCompute32FFast16F == CUBLAS_COMPUTE_32F_FAST_16F);
-static_assert(kCompute32FFast16BF == CUBLAS_COMPUTE_32F_FAST_16BF);
-static_assert(kCompute32FFastTF32 == CUBLAS_COMPUTE_32F_FAST_TF32);
-static_assert(kOpNone == CUBLAS_OP_N && kOpTranspose == CUBLAS_OP_T);
-static_assert(kReductionInComputeType == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
-static_assert(kOperationTransposesA.number == CUBLASLT_MATMUL_DESC_TRANSA);
-static_assert(kOperationTransposesB.number == CUBLASLT_MATMUL_DESC_TRANSB);
-static_assert(kLayoutBatchCount.number == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
-static_assert(kLayoutBatchStride.number == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
-static_assert(kPreferenceMostWorkspace.number == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
-static_assert(kPreferenceReductions.number == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK);
-static_assert(kPreferenceAlignments[0].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES);
-static_assert(kPreferenceAlignments[1].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES);
-static_assert(kPreferenceAlignments[2].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES);
-static_assert(kPreferenceAlignments[3].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES);
-CHECK_FIELD(Heuristic, algorithm, cublasLtMatmulHeuristicResult_t, algo);
-CHECK_FIELD(Heuristic, workspace_bytes, cublasLtMatmulHeuristicResult_t, workspaceSize);
-CHECK_FIELD(Heuristic, status, cublasLtMatmulHeuristicResult_t, state);
+constexpr const blaslt::Dialect& kBlas = blaslt::kCublasLt;
+static_assert(blaslt::kStatusSuccess == CUBLAS_STATUS_SUCCESS);
+static_assert(kBlas.status_alloc_failed == CUBLAS_STATUS_ALLOC_FAILED);
+static_assert(kBlas.compute.f32 == CUBLAS_COMPUTE_32F && kBlas.compute.f64 == CUBLAS_COMPUTE_64F);
+static_assert(kBlas.compute.exact_f32 == CUBLAS_COMPUTE_32F_PEDANTIC);
+static_assert(kBlas.compute.f32_by_f16 == CUBLAS_COMPUTE_32F_FAST_16F);
+static_assert(kBlas.compute.f32_by_bf16 == CUBLAS_COMPUTE_32F_FAST_16BF);
+static_assert(kBlas.compute.f32_by_tf32 == CUBLAS_COMPUTE_32F_FAST_TF32);
+static_assert(kBlas.op_none == CUBLAS_OP_N && kBlas.op_transpose == CUBLAS_OP_T);
+static_assert(blaslt::kEpilogueBias == CUBLASLT_EPILOGUE_BIAS);
+static_assert(blaslt::kReductionInComputeType == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+static_assert(kBlas.transposes_a.number == CUBLASLT_MATMUL_DESC_TRANSA);
+static_assert(kBlas.transposes_b.number == CUBLASLT_MATMUL_DESC_TRANSB);
+static_assert(kBlas.epilogue.number == CUBLASLT_MATMUL_DESC_EPILOGUE);
+static_assert(kBlas.bias.number == CUBLASLT_MATMUL_DESC_BIAS_POINTER);
+static_assert(kBlas.batch_count.number == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+static_assert(kBlas.batch_stride.number == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+static_assert(kBlas.most_workspace.number == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+constexpr blaslt::SearchLimits kLimits = kBlas.limits.value();
+static_assert(kLimits.reductions.number == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK);
+static_assert(kLimits.alignments[0].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES);
+static_assert(kLimits.alignments[1].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES);
+static_assert(kLimits.alignments[2].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES);
+static_assert(kLimits.alignments[3].number == CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES);
+static_assert(offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize) ==
+              8 * kBlas.algorithm_words);
+static_assert(offsetof(cublasLtMatmulHeuristicResult_t, state) == 8 * (kBlas.algorithm_words + 1));
 #endif
 
 }  // namespace

@@ -31,9 +31,10 @@ inline auto fails_with(Status status, const std::string& words) {
 }
 
 /// `vendor` is "cuda" or "hip".
-inline GpuList open_stand_in(const std::string& vendor) {
-  if (vendor == "cuda") return open_cuda(FRIT_STAND_INS "/cuda/libcuda.so.1");
-  return open_hip({{"/no/such/library.so", FRIT_STAND_INS "/hip/libamdhip64.so"}});
+inline GpuList open_stand_in(const std::string& vendor,
+                             const std::vector<const char*>& blas_files = {}) {
+  if (vendor == "cuda") return open_cuda(FRIT_STAND_INS "/cuda/libcuda.so.1", blas_files);
+  return open_hip({{"/no/such/library.so", FRIT_STAND_INS "/hip/libamdhip64.so"}}, blas_files);
 }
 
 /// Takes (fault, x, y, n), and sets y = x + 1. A negative element is a fault.
@@ -96,9 +97,9 @@ class Driven : public ::testing::TestWithParam<std::string> {
   [[nodiscard]] static int allocations() { return calls("cuMemAlloc_v2", "hipMalloc"); }
 
   static KernelCode code(std::string_view text) {
-    KernelCode bytes(text.size() + 1);
-    std::memcpy(bytes.data(), text.data(), text.size());
-    return bytes;
+    const std::string named = fmt::format("{0}{1}entry{1}", text, '\0');
+    const auto bytes = std::as_bytes(std::span(named));
+    return {bytes.begin(), bytes.end()};
   }
 
   /// y = x + steps, over i32[n], with a launch for each step.
@@ -121,6 +122,7 @@ class Driven : public ::testing::TestWithParam<std::string> {
                        is_last ? BufferRef{Kind::Output} : BufferRef{Kind::Temporary, step}},
            .tasks = n,
            .threads = 64,
+           .arguments = {n},
            .checks = {{.op = fmt::format("lookup{}", step), .size = n}}});
     }
     program.launch_in_order();

@@ -79,6 +79,23 @@ TEST_P(GpuMemory, ThePoolIsBoundedAndGivesWayWhenMemoryRunsOut) {
               fails_with(Status::OutOfMemory, "cannot allocate"));
 }
 
+TEST_P(GpuMemory, ALargeWorkspaceIsKeptAsLongAsItsExecutable) {
+  const std::array rows{put({1}), put({0})};
+  const size_t bytes_before = machine().bytes_in_use(1);
+  Program program = chain(2);
+  program.temporaries[0] = 32 << 20;  // Half of the device's memory.
+  Shared add = load(program);
+  Stream stream = new_stream();
+  const int allocations_before = allocations();
+  for (int run = 0; run < 3; ++run) {
+    submit(stream, add, rows[0], rows[1]);
+    stream.wait();
+  }
+  EXPECT_EQ(allocations(), allocations_before + 1);
+  add.reset();
+  EXPECT_EQ(machine().bytes_in_use(1), bytes_before);
+}
+
 TEST_P(GpuMemory, NoRoomForTheWorkspaceFailsOnlyThatRun) {
   const Shared add = load(chain(2));
   const std::array rows{put({1}), put({0})};

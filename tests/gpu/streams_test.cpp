@@ -37,6 +37,27 @@ TEST_P(GpuStreams, ARunIsOnlyQueued) {
   EXPECT_THAT(get(y), ElementsAre(4, 5, 6));
 }
 
+TEST_P(GpuStreams, AWarmRunOnATrustingStreamMakesFiveCalls) {
+  const Shared add = load(chain(1));
+  const std::array rows{put({1}), put({0})};
+  Stream wrapped = new_stream({.trusting = true, .native = native});
+  const auto calls_of_a_run = [&] {
+    machine().call_counts.clear();
+    submit(wrapped, add, rows[0], rows[1]);
+    machine().advance(*machine().find(native, stand_in::Object::Kind::Stream, 1));
+    int count = 0;
+    for (const auto& [call, times] : machine().call_counts) count += times;
+    return count;
+  };
+  std::vector<int> counts(200);
+  std::ranges::generate(counts, calls_of_a_run);
+  // Now and then, one asks which runs are over. HIP's thread has another device current.
+  const auto warm = std::span(counts).last(100);
+  const int usual = GetParam() == "cuda" ? 5 : 6;
+  EXPECT_GE(std::ranges::count(warm, usual), 96);
+  EXPECT_LE(std::ranges::max(warm), usual + 3);
+}
+
 TEST_P(GpuStreams, NothingIsLaunchedForNoElements) {
   Stream stream = new_stream();
   submit(stream, load(chain(2)), put({}), put({})).wait_and_rethrow();
@@ -117,6 +138,10 @@ TEST_P(GpuStreams, OnTheCallersStreamTheNextRunReportsAFaultThatNobodyHasSeen) {
   EXPECT_THAT([&] { submit(wrapped, add, rows[0], rows[2]).wait_and_rethrow(); },
               is_refused("index -3"));
   EXPECT_NO_THROW(submit(wrapped, add, rows[1], rows[2]).wait_and_rethrow());
+
+  submit(wrapped, add, rows[0], rows[2]);
+  machine().advance(*machine().find(native, stand_in::Object::Kind::Stream, 1));
+  EXPECT_THAT([&] { submit(wrapped, add, rows[1], rows[2]); }, is_refused("index -3"));
 }
 
 TEST_P(GpuStreams, WhatAGpusStreamCannotBeIsRefused) {

@@ -15,6 +15,7 @@ namespace frit::impl::testing {
 namespace {
 
 constexpr std::string_view kPtxas = "PATH=\"$PATH:/usr/local/cuda/bin\" ptxas";
+constexpr std::string_view kNvdisasm = "PATH=\"$PATH:/usr/local/cuda/bin\" nvdisasm";
 
 /// Runs `command` in a new folder, where the file "input" holds `input`. Gives what it prints.
 std::string run_tool(const std::string& command, std::string_view input = "") {
@@ -85,6 +86,20 @@ std::vector<KernelResources> assemble_amdgcn(std::string_view text, const Target
 
 std::vector<KernelResources> assemble(std::string_view text, const Target& target) {
   return is_nvidia(target) ? assemble_ptx(text, target) : assemble_amdgcn(text, target);
+}
+
+std::vector<std::string> sass_of(std::string_view text, const Target& target) {
+  std::istringstream listing(run_tool(
+      fmt::format("{} -arch={} input -o cubin && {} -c cubin", kPtxas, target.llvm_cpu, kNvdisasm),
+      text));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(listing, line);) {
+    if (line.starts_with(".L_")) lines.push_back(line);
+    const size_t address_end = line.find("*/");
+    if (address_end == std::string::npos || !line.ends_with(';')) continue;
+    lines.push_back(line.substr(line.find_first_not_of(' ', address_end + 2)));
+  }
+  return lines;
 }
 
 bool assembler_knows(const Target& target) {

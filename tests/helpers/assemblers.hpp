@@ -21,6 +21,10 @@ struct KernelResources {
 /// /usr/local/cuda/bin.
 [[nodiscard]] std::vector<KernelResources> assemble(std::string_view text, const Target& target);
 
+/// The machine code that ptxas makes of one kernel's PTX: each label, and each instruction without
+/// its address. It also needs nvdisasm.
+[[nodiscard]] std::vector<std::string> sass_of(std::string_view text, const Target& target);
+
 /// False where the installed ptxas is older than `target`.
 [[nodiscard]] bool assembler_knows(const Target& target);
 

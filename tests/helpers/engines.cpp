@@ -6,13 +6,18 @@
 #include "api/devices.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "device/sim/sim_device.hpp"
+#include "helpers/ptx/ptx_device.hpp"
 #include "runtime/accelerator.hpp"
 
 namespace frit::impl::testing {
 
 Device& tested_device() {
-  const char* name = std::getenv("FRIT_TEST_ENGINE");
-  return api::device_named(name == nullptr ? "cpu" : name);
+  const char* variable = std::getenv("FRIT_TEST_ENGINE");
+  const std::string_view name = variable == nullptr ? "cpu" : variable;
+  constexpr std::string_view kInterpreter = "ptx:";
+  if (name.starts_with(kInterpreter))
+    return ptx_device(find_target(name.substr(kInterpreter.size())));
+  return api::device_named(name);
 }
 
 std::vector<Target> tested_gpus(std::span<const std::string_view> names) {

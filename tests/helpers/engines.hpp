@@ -1,5 +1,5 @@
 // One body of tests runs on every engine. The variable FRIT_TEST_ENGINE names it; the default is
-// cpu.
+// cpu. These tests also know ptx:TARGET, which is the interpreter of helpers/ptx.
 #pragma once
 
 #include <span>

@@ -148,7 +148,7 @@ Expr Draft::add_symbol(const std::vector<int64_t>& value_in_each_trial) {
   if (divisor > 0 && random_.one_in(2)) symbol.divisor = divisor;
   const int64_t scale = int64_t{1} << random_.one_of({0, 1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20});
   symbol.hint = random_.one_in(2) ? scale : random_.between(scale, 2 * scale);
-  if (const auto& gpu = tested_device().target().gpu; gpu && gpu->is_simulated) {
+  if (tested_device().target().gpu && tested_device().accelerator() == nullptr) {
     // Each short row would get the many thousand threads of a long one, and take hours.
     symbol.hint = std::min(symbol.hint, kMostSimulatedExcess * std::max<int64_t>(highest, 1));
   }

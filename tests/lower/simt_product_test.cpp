@@ -210,6 +210,28 @@ TEST(SimtAttention, TakesSymbolicLengthsAndDepths) {
   EXPECT_EQ(OnGpus{.trials = with_sizes({0, 5, 70})}.kernel_count(any_depth), 1);
 }
 
+TEST(SimtAttention, StreamsItsGradientsAlsoWithDropout) {
+  for (const char* options : {", causal=1", ", key, dropout=0.25"}) {
+    // Factors of one sign, so that no sum cancels what rounding the weights has changed.
+    const std::string graph = fmt::format(R"(
+      input g: bf16[130, 16]
+      input q: bf16[130, 16]
+      input k: bf16[150, 16]
+      input v: bf16[150, 16]
+      input y: bf16[130, 16]
+      input l: f32[130]
+      input key: i64[]
+      dq, dk, dv = attention_gradients(abs(g), abs(q), abs(k), abs(v), neg(abs(y)), add(abs(l), 8){})
+      output dq
+      output dk
+      output dv)",
+                                          options);
+    EXPECT_THAT(OnGpus().listing(graph),
+                HasSubstr("of bf16 by bf16 into f32, with weights in registers"));
+    EXPECT_LE(OnGpus{.names = kEachFamily}.kernel_count(graph), 5) << options;
+  }
+}
+
 TEST(SimtAttention, RoundsNoWeightsOfAnUnroundedResult) {
   constexpr std::string_view kGraph = R"(
     input q: bf16[20, 16]

@@ -233,10 +233,11 @@ std::string scatter_of(std::string_view type, int updates, std::string_view call
 
 TEST(SimtScatter, AddsAtomicallyWhereTheGpuCan) {
   const OnGpus gpus{.trials = {{.integers_below = 50}}};
-  for (const auto& [type, is_atomic] : {std::pair("f32", true), {"i64", true}, {"i16", false}}) {
+  // A narrow integer is widened first, and narrowed again.
+  for (const auto& [type, kernels] : {std::pair("f32", 1), {"i64", 1}, {"i16", 3}}) {
     const std::string graph = scatter_of(type, 300, "set_index(x, v, i, combine=add)");
-    EXPECT_EQ(gpus.listing(graph).find("atomic") != std::string::npos, is_atomic) << type;
-    EXPECT_EQ(gpus.kernel_count(graph), 1) << type;
+    EXPECT_THAT(gpus.listing(graph), HasSubstr("atomic")) << type;
+    EXPECT_EQ(gpus.kernel_count(graph), kernels) << type;
   }
 }
 

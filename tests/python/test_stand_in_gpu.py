@@ -123,7 +123,10 @@ def check_the_callers_stream(engine):
         asked.append(frit.Stream(owner, native=0)._handle)
         return asked[-1]
 
+    layouts = []
+
     def allocate(*layout):
+        layouts.append(layout)
         return _native.Tensor.empty(owner._handle, *layout)
 
     types = {each: each for each in frit.dtype}
@@ -135,6 +138,14 @@ def check_the_callers_stream(engine):
     x = gpu.GpuArray(upload(np.ones((3, 5), np.float32), engine)).handle
     (y,) = launcher.run(*launcher.run(x))
     assert (y.device, len(asked)) == (engine, 2)
+
+    # The workspace is the caller's memory too.
+    graph = frit.Graph()
+    graph.output("y", (graph.input("x", "f32", [3, 5]) * 2 + 1) * 3)
+    unfused = _native.Options("", False, "strict", "strict")
+    layouts.clear()
+    _native.Launcher(graph._handle, owner._handle, unfused, framework, True).run(x)
+    assert [dtype for _, _, dtype in layouts] == [frit.dtype.f32, frit.dtype.u8]
 
 
 if __name__ == "__main__":

@@ -143,7 +143,7 @@ TEST_F(Pass, AScatterIsSharedOutOnlyWhereThereAreAtomics) {
              {&check, 1}, Op::Add);
   const auto text_for = [&](std::string_view target) {
     return to_string(
-        parallelize_scatter({kernel}, find_target(target), add_temporary).at(0).kernel);
+        parallelize_scatter({kernel}, find_target(target), {}, add_temporary).at(0).kernel);
   };
   EXPECT_THAT(text_for("sm_90"), HasSubstr("atomically"));
   EXPECT_EQ(text_for("avx2"), verified_text());

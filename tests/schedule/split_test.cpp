@@ -137,7 +137,7 @@ TEST(Split, MergesSortedChunksStably) {
   for (const std::string_view type : {"i32", "f64"}) {
     const int kernels = kernels_when_split(
         fmt::format("input x: {}[3, n]\nvalues, at = sort(x)\noutput values\noutput at", type));
-    EXPECT_EQ(kernels, tested_device().target().gpu ? 1 : 6);  // 32 chunks take 5 merges.
+    EXPECT_EQ(kernels, 6);  // 32 chunks take 5 merges.
   }
 }
 

@@ -43,7 +43,8 @@ def compile_graph(
     """Compiles a graph that Dynamo captured."""
     if mode is not None and mode not in (modes := list_mode_options()):
         raise Error(f"unknown mode {mode!r}; the modes are {', '.join(modes)}")
-    settings = Options.parse(options or {})
+    replays = mode is not None and bool(list_mode_options(mode).get("triton.cudagraphs"))
+    settings = Options.parse({"replay": replays, **(options or {})})
     # These refuse an unknown engine or mode now, not at the first call.
     settings.to_native()
     Engine(settings.engine or "cpu")
@@ -108,7 +109,8 @@ class _Compiler:
         graphs.link()
         if is_ahead_of_time():
             return SavableFunction(compiled, safeguards, self._options)
-        return safeguards.around(compiled, eagerly(module, OVERLAP))
+        guarded = safeguards.around(compiled, eagerly(module, OVERLAP))
+        return self._options.switches.guarding(guarded, module)
 
     def _eagerly(self, reason: str) -> Callable[..., Any]:
         if is_ahead_of_time():

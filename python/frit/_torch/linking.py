@@ -47,7 +47,8 @@ class Linker:
         self._hints = {symbol: sympy.Integer(size) for symbol, size in (hints or {}).items()}
         self._is_reported = is_reporting()
         engine = Engine(options.engine) if options.engine else None
-        self._placements = place({region.device for region in graph.regions}, engine)
+        devices = {region.device for region in graph.regions}
+        self._placements = place(devices, engine, options.replay)
         self._unfrozen: dict[TranslatedRegion, Runner | None] = {}
 
     def compile(
@@ -95,7 +96,7 @@ class Linker:
 
     def _compile(self, region: TranslatedRegion, weights: Mapping[str, torch.Tensor]) -> Runner:
         def settings(target: str = "") -> _native.Options:
-            chosen = self._options.to_native(target)
+            chosen = self._options.to_native(target, is_on_gpu=region.device.type != "cpu")
             for name, weight in weights.items():
                 chosen.freeze(name, _borrow_weight(weight))
             for name, size in region.sizes.items() if self._hints else ():

@@ -6,6 +6,7 @@ from typing import Self, get_type_hints
 
 from frit import Error, _native, get_default_fpmath_mode
 from frit._options import native_options
+from frit._torch.switches import Switches
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,13 @@ class Options:
     engine: str = ""  # The device of the tensors.
     fpmath: str = field(default_factory=get_default_fpmath_mode)
     accumulation: str = "strict"
+    replay: bool = False
+    switches: Switches = field(default_factory=Switches.now, init=False)
 
     @classmethod
     def parse(cls, given: Mapping[str, object]) -> Self:
         hints = get_type_hints(cls)
-        kinds = {each.name: hints[each.name] for each in fields(cls)}
+        kinds = {each.name: hints[each.name] for each in fields(cls) if each.init}
         for name, value in given.items():
             if name not in kinds:
                 raise Error(f"unknown option {name!r}; the options are {', '.join(kinds)}")
@@ -27,5 +30,10 @@ class Options:
                 raise Error(f"option {name!r} must be a {kinds[name].__name__}, not {value!r}")
         return cls(**given)  # type: ignore[arg-type]
 
-    def to_native(self, target: str = "") -> _native.Options:
-        return native_options(fpmath=self.fpmath, accumulation=self.accumulation, target=target)
+    def to_native(self, target: str = "", is_on_gpu: bool = False) -> _native.Options:
+        return native_options(
+            fpmath=self.switches.fpmath_on_gpu(self.fpmath) if is_on_gpu else self.fpmath,
+            accumulation=self.accumulation,
+            deterministic=self.switches.deterministic,
+            target=target,
+        )

@@ -31,27 +31,32 @@ class Placement:
         return _native.Launcher(graph, engine._handle, options, self.framework, is_gpu(engine))
 
 
-def place(devices: set[torch.device], wanted: Engine | None) -> dict[torch.device, Placement]:
+def place(
+    devices: set[torch.device], wanted: Engine | None, replays: bool
+) -> dict[torch.device, Placement]:
     """In a graph with tensors on a GPU, what is on the CPU stays there."""
     gpus = {device for device in devices if device.type != "cpu"}
-    placements = {device: _place_on_gpu(device, wanted) for device in gpus}
+    placements = {device: _place_on_gpu(device, wanted, replays) for device in gpus}
     host = Engine("cpu") if gpus or wanted is None else wanted
     return placements | {torch.device("cpu"): Placement(host, CPU_FRAMEWORK)}
 
 
-def _place_on_gpu(device: torch.device, wanted: Engine | None) -> Placement:
+def _place_on_gpu(device: torch.device, wanted: Engine | None, replays: bool) -> Placement:
     if wanted is not None and wanted.name != engine_name(device):
         raise PlacementError(f"the engine is {wanted}, but the graph has tensors on {device}")
-    return _gpu_placement(device)
+    return _gpu_placement(device, replays)
 
 
 @functools.cache
-def _gpu_placement(device: torch.device) -> Placement:
+def _gpu_placement(device: torch.device, replays: bool) -> Placement:
     engine = Engine(engine_name(device))
+    flags = Stream.Flags.trusting  # Dynamo's guards have checked the device of each tensor.
+    if replays:
+        flags |= Stream.Flags.replaying
 
     @functools.cache
     def wrap(native: int) -> _native.Stream:
-        return Stream(engine, native=native)._handle
+        return Stream(engine, flags, native=native)._handle
 
     def current_stream() -> _native.Stream:
         return wrap(torch._C._cuda_getCurrentRawStream(device.index))

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "device/cuda/cublaslt.hpp"
 #include "device/cuda/cuda_api.hpp"
 #include "device/cuda/cuda_targets.hpp"
+#include "device/gpu/blaslt.hpp"
 #include "device/gpu/gpu_device.hpp"
 #include "support/error.hpp"
 
@@ -23,7 +23,7 @@ class CudaDriver final : public gpu::Driver {
  public:
 #define FRIT_ROW(id, symbol, ...) , id##_(library, #symbol)
   CudaDriver(const gpu::Library& library, std::vector<const char*> blas_files)
-      : Driver(library, Vendor::Cuda) FRIT_CUDA_CALLS(FRIT_ROW),
+      : Driver(library, gpu::Vendor::Cuda) FRIT_CUDA_CALLS(FRIT_ROW),
         blas_files_(std::move(blas_files)) {
     start();
     contexts_ = std::vector<Primary>(device_count());
@@ -66,7 +66,7 @@ class CudaDriver final : public gpu::Driver {
 
   [[nodiscard]] std::unique_ptr<gpu::MatmulLibrary> matmul_library(
       const gpu::Context& context) const override {
-    return cublaslt::make_library(context, blas_files_);
+    return gpu::make_blaslt(context, gpu::Vendor::Cuda, blas_files_);
   }
 
   [[nodiscard]] int enter(int ordinal) override {
@@ -95,7 +95,6 @@ class CudaDriver final : public gpu::Driver {
   }
 
   [[nodiscard]] Handle load_module(const KernelCode& code) const override {
-    invariant(!code.empty() && code.back() == std::byte{0}, "PTX does not end in a zero byte");
     std::array<char, 2048> log{};
     std::array options{kJitErrorLog, kJitErrorLogBytes};
     std::array<void*, 2> values{log.data(), std::bit_cast<void*>(log.size() - 1)};

@@ -1,34 +1,51 @@
 #include "device/gpu/context.hpp"
 
 namespace frit::impl::gpu {
+namespace {
 
-Scope::Scope(const Context& context) : context_(context) {
+constinit thread_local Scope::State scopes_of_thread;
+
+}  // namespace
+
+Scope::Scope(const Context& context, OnlyToQueue /*tag*/)
+    : context_(context), outer_(scopes_of_thread) {
   enter();
 }
 
-Scope::Scope(const Context& context, std::nothrow_t /*tag*/) noexcept : context_(context) {
+Scope::Scope(const Context& context) : Scope(context, OnlyToQueue{}) {
+  relax_capture_mode();
+}
+
+Scope::Scope(const Context& context, std::nothrow_t /*tag*/) noexcept
+    : context_(context), outer_(scopes_of_thread) {
   try {
     enter();
+    relax_capture_mode();
   } catch (...) {
-    device_before_.reset();
+    return;
   }
 }
 
 void Scope::enter() {
-  Driver& driver = *context_.driver;
-  device_before_ = driver.enter(context_.ordinal);
-  const Result swapped = driver.attempt(driver.swap_capture_mode, &capture_mode_);
-  if (swapped != kSuccess) driver.leave(context_.ordinal, *device_before_);
-  driver.check(swapped, driver.swap_capture_mode.name);
+  if (outer_.current == &context_) return;
+  device_before_ = context_.driver->enter(context_.ordinal);
+  scopes_of_thread = {.current = &context_};
+}
+
+void Scope::relax_capture_mode() {
+  if (scopes_of_thread.is_relaxed) return;
+  const Driver& driver = *context_.driver;
+  driver.perform(driver.swap_capture_mode, &capture_mode_);
+  scopes_of_thread.is_relaxed = true;
 }
 
 Scope::~Scope() {
-  if (!device_before_) return;
   Driver& driver = *context_.driver;
   if (capture_mode_ != kCaptureModeRelaxed) {
     driver.attempt(driver.swap_capture_mode, &capture_mode_);
   }
-  driver.leave(context_.ordinal, *device_before_);
+  if (device_before_) driver.leave(context_.ordinal, *device_before_);
+  scopes_of_thread = outer_;
 }
 
 void Destroy::operator()(void* handle) const noexcept {

@@ -17,20 +17,33 @@ struct Context {
 };
 
 /// While it lives, the device is current on this thread, and allocating or waiting there does not
-/// spoil a graph that another stream is capturing. Then the thread is as the host had it.
+/// spoil a graph that another stream is capturing. Then the thread is as the host had it. Inside
+/// another scope, it does not ask the driver again for what that one has.
 class Scope {
  public:
+  struct OnlyToQueue {};
+
   explicit Scope(const Context& context);
+  /// It saves two calls of the driver, but serves neither for allocating nor for waiting.
+  Scope(const Context& context, OnlyToQueue /*tag*/);
   /// For cleaning up, which goes on even if the device cannot be made current.
   Scope(const Context& context, std::nothrow_t /*tag*/) noexcept;
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope();
 
+  /// What the scopes of a thread have done so far.
+  struct State {
+    const Context* current = nullptr;
+    bool is_relaxed = false;
+  };
+
  private:
   void enter();
+  void relax_capture_mode();
 
   const Context& context_;
+  State outer_;
   std::optional<int> device_before_;
   int capture_mode_ = kCaptureModeRelaxed;
 };

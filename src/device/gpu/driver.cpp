@@ -37,8 +37,14 @@ void* Library::find(const char* symbol) const {
 
 #define FRIT_ROW(id, cuda, hip, ...) id(library, vendor == Vendor::Cuda ? #cuda : #hip),
 Driver::Driver(const Library& library, Vendor vendor)
-    : FRIT_DRIVER_CALLS(FRIT_ROW) vendor_(vendor), forks_at_start_(fork_depth) {}
+    : FRIT_DRIVER_CALLS(FRIT_ROW) library_(library), vendor_(vendor), forks_at_start_(fork_depth) {}
 #undef FRIT_ROW
+
+GraphCalls Driver::graph_calls() const {
+#define FRIT_ROW(id, cuda, hip, ...) {library_, vendor_ == Vendor::Cuda ? #cuda : #hip},
+  return {FRIT_GRAPH_CALLS(FRIT_ROW)};
+#undef FRIT_ROW
+}
 
 void Driver::start() {
   const Result started = attempt(init, 0);

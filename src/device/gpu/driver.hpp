@@ -18,6 +18,8 @@ namespace frit::impl::gpu {
 
 struct Context;
 
+enum class Vendor : uint8_t { Cuda, Hip };
+
 /// A shared library that stays open for ever, since drivers keep threads of their own.
 class Library {
  public:
@@ -40,6 +42,12 @@ struct Call {
 
   Result (*function)(Parameters...);
   const char* name;
+};
+
+struct GraphCalls {
+#define FRIT_ROW(id, cuda, hip, ...) const Call<__VA_ARGS__> id;
+  FRIT_GRAPH_CALLS(FRIT_ROW)
+#undef FRIT_ROW
 };
 
 /// What a driver says of one of its devices.
@@ -82,11 +90,11 @@ class Driver {
 
   /// A device that Frit cannot generate code for is an `Error`.
   [[nodiscard]] virtual GpuFacts describe(int ordinal) const = 0;
-  /// Null if Frit uses none of this vendor's. `context` must outlast it.
+  /// `context` must outlast it.
   [[nodiscard]] virtual std::unique_ptr<MatmulLibrary> matmul_library(
-      const Context& /*context*/) const {
-    return nullptr;
-  }
+      const Context& context) const = 0;
+  /// A driver that lacks one is an `Error`.
+  [[nodiscard]] GraphCalls graph_calls() const;
   /// Makes the device current on this thread. `leave` takes the result, and undoes that.
   [[nodiscard]] virtual int enter(int ordinal) = 0;
   virtual void leave(int ordinal, int before) noexcept = 0;
@@ -105,8 +113,6 @@ class Driver {
 #undef FRIT_ROW
 
  protected:
-  enum class Vendor : uint8_t { Cuda, Hip };
-
   Driver(const Library& library, Vendor vendor);
   /// Starts the driver. The constructor of a subclass calls it.
   void start();
@@ -117,6 +123,7 @@ class Driver {
   /// Keeps a failure of ours from the host, which may ask the driver for the thread's last.
   virtual void forget_failure() const noexcept {}
 
+  Library library_;
   Vendor vendor_;
   int forks_at_start_;
   int device_count_ = 0;

@@ -8,7 +8,7 @@
 namespace frit::impl::gpu {
 
 using Result = int;
-/// A stream, an event, a module, a function or a context.
+/// A stream, an event, a module, a function, a graph or a context.
 using Handle = void*;
 
 inline constexpr Result kSuccess = 0;
@@ -56,6 +56,16 @@ inline constexpr int kCaptureModeRelaxed = 2;
   ROW(launch,             cuLaunchKernel,      hipModuleLaunchKernel,                              \
       Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,        \
       void**, void**)
+
+// Only streams that replay need these.
+#define FRIT_GRAPH_CALLS(ROW)                                                                      \
+  ROW(begin_capture,      cuStreamBeginCapture_v2,     hipStreamBeginCapture, Handle, int)         \
+  ROW(end_capture,        cuStreamEndCapture,          hipStreamEndCapture,   Handle, Handle*)     \
+  ROW(destroy_graph,      cuGraphDestroy,              hipGraphDestroy,       Handle)              \
+  ROW(instantiate,        cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags,               \
+      Handle*, Handle, uint64_t)                                                                   \
+  ROW(launch_instance,    cuGraphLaunch,               hipGraphLaunch,        Handle, Handle)      \
+  ROW(destroy_instance,   cuGraphExecDestroy,          hipGraphExecDestroy,   Handle)
 // clang-format on
 
 }  // namespace frit::impl::gpu

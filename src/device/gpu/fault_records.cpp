@@ -22,6 +22,7 @@ void FaultRecords::add_page() {
   constexpr size_t kPageRecords = 1024;
   unused_.reserve((pages_.size() + 1) * kPageRecords);  // Giving one back must not allocate.
   const Driver& driver = *context_.driver;
+  const Scope scope(context_);
   void* page = nullptr;
   driver.perform(driver.allocate_host, &page, kPageRecords * sizeof(Fault),
                  kHostPortable | kHostMapped);

@@ -21,7 +21,7 @@ class FaultRecords {
 
   explicit FaultRecords(const Context& context) : context_(context) {}
 
-  /// One that is zero, at the same address for the host and the device. It needs a `Scope`.
+  /// One that is zero, at the same address for the host and the device.
   [[nodiscard]] Record take();
 
  private:

@@ -78,6 +78,8 @@ class GpuDevice final : public Accelerator {
   }
   void retire(const Executable& executable) noexcept override {
     resources_.timeline.retire(executable);
+    resources_.replays.forget(executable);
+    pool_->drop_room_for_workspace();
   }
 
  private:

@@ -9,14 +9,30 @@
 #include "support/inline_array.hpp"
 
 namespace frit::impl::gpu {
+namespace {
+
+std::string_view as_chars(const KernelCode& code) {
+  return {reinterpret_cast<const char*>(code.data()), code.size()};
+}
+
+const char* entry_name(const KernelCode& code) {
+  const std::string_view bytes = as_chars(code);
+  const size_t before = bytes.substr(0, bytes.size() - 1).rfind('\0');
+  require(bytes.ends_with('\0') && before != std::string_view::npos, Status::InvalidArguments,
+          "a kernel's code does not end in its name");
+  return &bytes[before + 1];
+}
+
+}  // namespace
 
 class Module {
  public:
   Module(const Context& context, KernelCode code)
       : driver_(*context.driver),
         code_(std::move(code)),
+        entry_(entry_name(code_)),
         module_(driver_.load_module(code_), Destroy{&context, &driver_.unload_module}) {
-    driver_.perform(driver_.find_function, &function_, module_.get(), kGpuEntryName);
+    driver_.perform(driver_.find_function, &function_, module_.get(), entry_);
   }
 
   [[nodiscard]] const KernelCode& code() const { return code_; }
@@ -24,11 +40,11 @@ class Module {
   void launch(const KernelCall& call) {
     if (call.shared_bytes > allowed_shared_bytes_) allow_shared_memory(call.shared_bytes);
     // The driver reads as many as the kernel takes, and changes none.
-    InlineArray<const void*> arguments(1 + call.buffers.size() + call.sizes.size());
+    InlineArray<const void*> arguments(1 + call.buffers.size() + call.arguments.size());
     const void** next = arguments.data();
     *next++ = static_cast<const void*>(&call.fault);
     for (void* const& buffer : call.buffers) *next++ = static_cast<const void*>(&buffer);
-    for (const int64_t& size : call.sizes) *next++ = &size;
+    for (const int64_t& number : call.arguments) *next++ = &number;
     driver_.perform(driver_.launch, function_, call.tasks, 1, 1, call.threads, 1, 1,
                     call.shared_bytes, call.stream, const_cast<void**>(arguments.data()), nullptr);
   }
@@ -43,6 +59,7 @@ class Module {
 
   const Driver& driver_;
   KernelCode code_;
+  const char* entry_;
   Owned module_;
   Handle function_ = nullptr;
   std::mutex mutex_;
@@ -50,10 +67,6 @@ class Module {
 };
 
 namespace {
-
-std::string_view as_key(const KernelCode& code) {
-  return {reinterpret_cast<const char*>(code.data()), code.size()};
-}
 
 class GpuKernel final : public LoadedKernel {
  public:
@@ -89,7 +102,8 @@ std::unique_ptr<LoadedKernel> KernelCache::load(const KernelCode& code) {
 std::shared_ptr<Module> KernelCache::module_for(const KernelCode& code) {
   const Scope scope(context_);
   std::unique_lock lock(mutex_);
-  if (const auto found = modules_.find(as_key(code)); found != modules_.end()) return found->second;
+  if (const auto found = modules_.find(as_chars(code)); found != modules_.end())
+    return found->second;
   lock.unlock();
   const auto module = std::make_shared<Module>(context_, code);
 
@@ -98,7 +112,7 @@ std::shared_ptr<Module> KernelCache::module_for(const KernelCode& code) {
   if (modules_.size() >= kMostModules) {
     std::erase_if(modules_, [](const auto& entry) { return entry.second.use_count() == 1; });
   }
-  return modules_.emplace(as_key(module->code()), module).first->second;
+  return modules_.emplace(as_chars(module->code()), module).first->second;
 }
 
 }  // namespace frit::impl::gpu

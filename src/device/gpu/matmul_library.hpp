@@ -17,8 +17,7 @@ class MatmulLibrary {
 
   virtual ~MatmulLibrary() = default;
 
-  /// Queues the product in place of the kernel that `call` is for, or else gives false. It needs a
-  /// `Scope`.
+  /// Queues the product in place of the kernel that `call` is for, or else gives false.
   [[nodiscard]] virtual bool try_queue(const PlainMatmul& matmul, const KernelCall& call,
                                        const Borrow& borrow) = 0;
 };

@@ -53,6 +53,7 @@ std::byte* Pool::reuse(std::optional<Handle> stream, int64_t capacity) {
 }
 
 Memory Pool::take_from_source(int64_t capacity) {
+  const Scope scope(timeline_.context());
   try {
     return source_->allocate(capacity);
   } catch (const Error& error) {
@@ -100,7 +101,24 @@ void Pool::release(std::byte* data, int64_t /*bytes*/) noexcept {
 
 bool Pool::holds_too_much() const {
   constexpr size_t kMostIdleBlocks = 1024;
-  return idle_bytes_ > max_idle_bytes_ || idle_.size() > kMostIdleBlocks;
+  return idle_bytes_ - workspace_room_ > max_idle_bytes_ || idle_.size() > kMostIdleBlocks;
+}
+
+bool Pool::wants_to_trim() {
+  const std::scoped_lock lock(mutex_);
+  return holds_too_much();
+}
+
+void Pool::leave_room_for_workspace(int64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (max_idle_bytes_ > 0) workspace_room_ = std::max(workspace_room_, size_class(bytes));
+}
+
+void Pool::drop_room_for_workspace() noexcept {
+  std::unique_lock lock(mutex_);
+  workspace_room_ = 0;
+  lock.unlock();
+  trim();
 }
 
 void Pool::trim() noexcept {

@@ -20,7 +20,8 @@ namespace frit::impl::gpu {
 /// caller's. Its memory keeps it alive.
 class Pool final : public Allocator, public std::enable_shared_from_this<Pool> {
  public:
-  /// Beyond `max_idle_bytes`, it keeps only the freed memory that runs are still using.
+  /// Beyond `max_idle_bytes` and room for a workspace, it keeps only the freed memory that runs are
+  /// still using.
   Pool(Accelerator& device, Timeline& timeline, std::shared_ptr<Allocator> source,
        int64_t max_idle_bytes);
   Pool(const Pool&) = delete;
@@ -40,6 +41,12 @@ class Pool final : public Allocator, public std::enable_shared_from_this<Pool> {
   void note_use(const void* address, const std::shared_ptr<Work>& work);
   /// Gives back to the source what it should not keep, as far as its runs are known to be over.
   void trim() noexcept;
+  /// Whether it could give memory back, if it knew of more runs that are over.
+  [[nodiscard]] bool wants_to_trim();
+  /// Unless it keeps nothing, a block for `bytes` may stay idle from now on, beyond its limit. So
+  /// no run has to allocate its workspace anew, however large that is.
+  void leave_room_for_workspace(int64_t bytes);
+  void drop_room_for_workspace() noexcept;
 
  private:
   struct Block {
@@ -77,6 +84,7 @@ class Pool final : public Allocator, public std::enable_shared_from_this<Pool> {
   std::map<const std::byte*, Blocks::iterator> given_by_address_;
   Blocks idle_;  ///< The most recently freed is last.
   int64_t idle_bytes_ = 0;
+  int64_t workspace_room_ = 0;
 };
 
 }  // namespace frit::impl::gpu

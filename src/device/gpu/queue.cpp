@@ -9,6 +9,7 @@
 
 #include "device/gpu/kernel_times.hpp"
 #include "runtime/copy_elements.hpp"
+#include "runtime/kernel_observer.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl::gpu {
@@ -27,6 +28,7 @@ class StreamSequence final : public Sequence {
     borrowed_.push_back(pool_.allocate_for(work_->stream, work_->is_captured, bytes));
     std::byte* data = borrowed_.back().get();
     pool_.note_use(data, work_);
+    pool_.leave_room_for_workspace(bytes);
     return data;
   }
 
@@ -43,6 +45,7 @@ class StreamSequence final : public Sequence {
       return tensor;
     };
     const Driver& driver = *resources_.context.driver;
+    const Scope scope(resources_.context);
     copy_elements(on_device(from), on_device(to),
                   [&](void* target, const void* source, int64_t bytes) {
                     copy(target, source, bytes);
@@ -55,6 +58,7 @@ class StreamSequence final : public Sequence {
             "a stream that is capturing a graph cannot run one whose sizes or conditions depend on "
             "data");
     const Driver& driver = *resources_.context.driver;
+    const Scope scope(resources_.context);
     copy(to.data(), from, std::ssize(to));
     driver.perform(driver.wait_for_stream, work_->stream);
     report_faults(*work_);
@@ -84,9 +88,8 @@ class StreamSequence final : public Sequence {
  private:
   void queue(const Launch& launch, const LoadedKernel& kernel, const KernelCall& call) {
     try {
-      MatmulLibrary* library = launch.matmul ? resources_.matmuls.get() : nullptr;
       const auto workspace = [this](int64_t bytes) { return library_workspace(bytes); };
-      if (library != nullptr && library->try_queue(*launch.matmul, call, workspace)) return;
+      if (launch.matmul && resources_.matmuls->try_queue(*launch.matmul, call, workspace)) return;
       std::ignore = kernel.launch(call);
     } catch (const Error& error) {
       fail(error.status(), "cannot launch {} on {}: {}", launch.name, resources_.context.name,
@@ -166,7 +169,7 @@ class GpuQueue final : public Queue, private Allocator {
 
   Event submit(const Executable& executable, const BoundRun& run,
                std::span<const Event> after) override {
-    const Scope scope(context());
+    const Scope scope(context(), Scope::OnlyToQueue{});
     const std::shared_ptr<Work> work = begin_work(executable);
     for (const Event& event : after) order_after(event, *work);
 
@@ -175,7 +178,7 @@ class GpuQueue final : public Queue, private Allocator {
       for (const TensorRef& input : run.inputs) sequence.use(input);
       for (const TensorRef& output : run.outputs) sequence.use(output);
       if (run.context.workspace != nullptr) sequence.use(*run.context.workspace);
-      executable.issue(run, sequence);
+      if (!try_replay(run, work)) executable.issue(run, sequence);
     } catch (...) {
       timeline().add(work);  // Its first steps may be on the stream.
       throw;
@@ -220,7 +223,7 @@ class GpuQueue final : public Queue, private Allocator {
   [[nodiscard]] Accelerator* accelerator() override { return pool_.accelerator(); }
   [[nodiscard]] Memory allocate(int64_t bytes) override {
     if (options_.out_of_order) return pool_.allocate(bytes);
-    const Scope scope(context());
+    const Scope scope(context(), Scope::OnlyToQueue{});
     return pool_.allocate_for(streams_.front(), is_capturing(context(), streams_.front()), bytes);
   }
   /// Its memory goes straight back to the pool.
@@ -232,11 +235,26 @@ class GpuQueue final : public Queue, private Allocator {
     work->stream = streams_[turn_++ % streams_.size()];
     work->is_captured = is_capturing(context(), work->stream);
     if (work->is_captured) return work;
-    timeline().poll();
-    pool_.trim();
+    if (timeline().is_poll_due() || pool_.wants_to_trim()) {
+      timeline().poll();
+      pool_.trim();
+    }
     if (options_.native) timeline().report(*outcomes_, Timeline::Failures::NotYetKnown);
-    work->end = new_event(context(), kEventDisableTiming);
+    work->end = resources_.events.take();
     return work;
+  }
+
+  /// A profiler could not see the kernels of a replay, and one kernel is as quick without.
+  [[nodiscard]] bool try_replay(const BoundRun& run, const std::shared_ptr<Work>& work) {
+    const bool is_watched = options_.profiling || threads_kernel_observer != nullptr;
+    if (!options_.replaying || is_watched || work->is_captured ||
+        !run.context.late_outputs.empty() || work->executable->program().launches.size() < 2) {
+      return false;
+    }
+    return resources_.replays.try_replay(run, work, [&](const std::shared_ptr<Work>& captured) {
+      StreamSequence sequence(resources_, pool_, captured, /*is_timed=*/false);
+      captured->executable->issue(run, sequence);
+    });
   }
 
   /// Null for an event of another device.

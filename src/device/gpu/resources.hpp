@@ -7,6 +7,8 @@
 #include "device/gpu/context.hpp"
 #include "device/gpu/fault_records.hpp"
 #include "device/gpu/pool.hpp"
+#include "device/gpu/replays.hpp"
+#include "device/gpu/spare_events.hpp"
 #include "device/gpu/timeline.hpp"
 
 namespace frit::impl::gpu {
@@ -39,7 +41,9 @@ struct Resources {
   Context context;
   std::unique_ptr<MatmulLibrary> matmuls = context.driver->matmul_library(context);
   FaultRecords fault_records{context};
+  SpareEvents events{context};
   Timeline timeline{context};
+  Replays replays{context};
   Pools pools{};
 };
 

@@ -14,6 +14,13 @@ bool is_over(const std::shared_ptr<Work>& work) {
   return work->is_over;
 }
 
+bool has_recorded_fault(const std::shared_ptr<Work>& work) {
+  const Work& probed = work->replayed ? *work->replayed : *work;
+  return std::ranges::any_of(probed.probes, [](const Work::Probe& probe) {
+    return std::atomic_ref(probe.record->check).load() != 0;
+  });
+}
+
 }  // namespace
 
 void report_faults(const Work& work) {
@@ -64,6 +71,7 @@ void Timeline::add(const std::shared_ptr<Work>& work) {
     work->is_queued = true;
   } catch (...) {
     // Nothing else could tell when its memory is free again.
+    const Scope scope(context_, std::nothrow);
     if (!work->is_captured) driver.attempt(driver.wait_for_stream, work->stream);
     work->is_over = true;
     throw;
@@ -73,6 +81,7 @@ void Timeline::add(const std::shared_ptr<Work>& work) {
 void Timeline::poll() noexcept {
   const Scope scope(context_, std::nothrow);
   const std::scoped_lock lock(mutex_);
+  added_at_last_poll_ = added_count_;
   for (bool may_advance = true; may_advance;) {
     bool has_advanced = false;
     for (auto& [stream, lane] : lanes_) has_advanced |= advance(lane);
@@ -81,12 +90,30 @@ void Timeline::poll() noexcept {
   }
 }
 
+bool Timeline::is_poll_due() {
+  constexpr uint64_t kRunsBetweenPolls = 32;
+  const std::scoped_lock lock(mutex_);
+  return added_count_ - added_at_last_poll_ >= kRunsBetweenPolls ||
+         std::ranges::any_of(lanes_, [](const auto& entry) {
+           return std::ranges::any_of(entry.second, has_recorded_fault);
+         });
+}
+
 bool Timeline::advance(Lane& lane) noexcept {
   const Driver& driver = *context_.driver;
+  Result result = kSuccess;  // A failure is the whole device's, so any event reports it.
+  const auto has_ended = [&](const std::shared_ptr<Work>& work) {
+    const Result answer = driver.attempt(driver.query_event, work->end.get());
+    if (result == kSuccess && answer != kNotReady) result = answer;
+    return answer != kNotReady;
+  };
+  // The work of a stream ends in order, and mostly all of it has.
   const size_t count = lane.size();
-  while (!lane.empty() && std::ranges::all_of(lane.front()->after, is_over)) {
-    const Result result = driver.attempt(driver.query_event, lane.front()->end.get());
-    if (result == kNotReady) break;
+  const size_t running =
+      count == 0 || has_ended(lane.back())
+          ? 0
+          : lane.end() - std::partition_point(lane.begin(), lane.end() - 1, has_ended);
+  while (lane.size() > running && std::ranges::all_of(lane.front()->after, is_over)) {
     conclude(lane.front(), result);
     lane.pop_front();
   }
@@ -95,12 +122,13 @@ bool Timeline::advance(Lane& lane) noexcept {
 
 void Timeline::conclude(const std::shared_ptr<Work>& work, Result result) noexcept {
   const std::shared_ptr<Outcomes> outcomes = std::move(work->outcomes);
+  const std::shared_ptr<const Work> replayed = std::move(work->replayed);
   try {
     if (result != kSuccess) context_.driver->check(result, "a run on " + context_.name);
     for (const auto& earlier : work->after) {
       if (earlier->thrown) std::rethrow_exception(earlier->thrown);
     }
-    report_faults(*work);
+    report_faults(replayed ? *replayed : *work);
     if (outcomes && !work->marks.empty()) outcomes->timed.push_back(work);
   } catch (...) {
     work->thrown = std::current_exception();

@@ -14,6 +14,7 @@
 
 #include "device/gpu/context.hpp"
 #include "device/gpu/fault_records.hpp"
+#include "device/gpu/spare_events.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/scheduler.hpp"
 
@@ -46,7 +47,9 @@ struct Work final : DeviceEvent, std::enable_shared_from_this<Work> {
   Handle stream = nullptr;
   /// A run in a graph may be replayed at any time, so it is over only when its executable goes.
   bool is_captured = false;
-  Owned end;  ///< An event, unless it is captured.
+  SpareEvents::Lent end;  ///< Unless it is captured.
+  /// If it is the replay of a graph of Frit's own: the captured run, which has the probes.
+  std::shared_ptr<const Work> replayed;
   std::vector<Probe> probes;
   std::vector<int64_t> sizes;                ///< Only if there are probes.
   std::vector<std::shared_ptr<Work>> after;  ///< It fails if one of these does.
@@ -84,6 +87,10 @@ class Timeline {
   void add(const std::shared_ptr<Work>& work);
   /// Notices the work that has ended.
   void poll() noexcept;
+  /// Whether much work has come since the last `poll`, or a kernel has recorded a fault. It asks
+  /// nothing of the driver.
+  [[nodiscard]] bool is_poll_due();
+  [[nodiscard]] const Context& context() const { return context_; }
   /// Blocks until `work` is over, unless it is captured.
   void wait(const Work& work) noexcept;
   /// Blocks until all the work of `executable` is over.
@@ -106,6 +113,7 @@ class Timeline {
   const Context& context_;
   std::mutex mutex_;
   uint64_t added_count_ = 0;
+  uint64_t added_at_last_poll_ = 0;
   std::map<Handle, Lane> lanes_;  ///< By stream: the work that is not over, oldest first.
   std::vector<std::shared_ptr<Work>> captured_;
 };

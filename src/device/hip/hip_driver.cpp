@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
+#include "device/gpu/blaslt.hpp"
 #include "device/gpu/gpu_device.hpp"
 #include "device/hip/hip_api.hpp"
 #include "support/error.hpp"
@@ -35,8 +37,9 @@ const Target& best_target(const TargetName& device) {
 class HipDriver final : public gpu::Driver {
  public:
 #define FRIT_ROW(id, symbol, ...) , id##_(library, #symbol)
-  explicit HipDriver(const gpu::Library& library)
-      : Driver(library, Vendor::Hip) FRIT_HIP_CALLS(FRIT_ROW) {
+  HipDriver(const gpu::Library& library, std::vector<const char*> blas_files)
+      : Driver(library, gpu::Vendor::Hip) FRIT_HIP_CALLS(FRIT_ROW),
+        blas_files_(std::move(blas_files)) {
     start();
   }
 #undef FRIT_ROW
@@ -55,6 +58,11 @@ class HipDriver final : public gpu::Driver {
             .can_run = [device](const Target& other) { return runs_on(other, device); },
             .memory_bytes = static_cast<int64_t>(properties.memory_bytes),
             .most_grid_threads = std::numeric_limits<uint32_t>::max()};
+  }
+
+  [[nodiscard]] std::unique_ptr<gpu::MatmulLibrary> matmul_library(
+      const gpu::Context& context) const override {
+    return gpu::make_blaslt(context, gpu::Vendor::Hip, blas_files_);
   }
 
   [[nodiscard]] int enter(int ordinal) override {
@@ -97,20 +105,24 @@ class HipDriver final : public gpu::Driver {
 #define FRIT_ROW(id, symbol, ...) const gpu::Call<__VA_ARGS__> id##_;
   FRIT_HIP_CALLS(FRIT_ROW)
 #undef FRIT_ROW
+  std::vector<const char*> blas_files_;
 };
 
 }  // namespace
 }  // namespace hip
 
-GpuList open_hip(std::span<const char* const> libraries) {
-  return gpu::find_gpus("HIP",
-                        [&] { return std::make_shared<hip::HipDriver>(gpu::Library(libraries)); });
+GpuList open_hip(std::span<const char* const> libraries,
+                 const std::vector<const char*>& blas_files) {
+  return gpu::find_gpus(
+      "HIP", [&] { return std::make_shared<hip::HipDriver>(gpu::Library(libraries), blas_files); });
 }
 
 const GpuList& hip_gpus() {
   constexpr std::array kLibraries{"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6",
                                   "/opt/rocm/lib/libamdhip64.so"};
-  static const GpuList& list = *new GpuList(open_hip(kLibraries));
+  static const GpuList& list =
+      *new GpuList(open_hip(kLibraries, {"libhipblaslt.so", "libhipblaslt.so.1",
+                                         "libhipblaslt.so.0", "/opt/rocm/lib/libhipblaslt.so"}));
   return list;
 }
 

@@ -102,7 +102,7 @@ void Block::prepare(const BlockSetup& setup) {
     thread.copy_async = guarded<&Block::copy_async, int64_t, const Site*, int64_t, int64_t>;
     thread.perform = guarded<&Block::perform, int64_t, int64_t>;
     thread.buffers = call.buffers.data();
-    thread.sizes = call.sizes.data();
+    thread.sizes = call.arguments.data();
     thread.thread_index = static_cast<int32_t>(states_.size());
     thread.block = this;
     states_.push_back(&thread);

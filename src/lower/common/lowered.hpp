@@ -40,6 +40,8 @@ struct Lowered {
   std::vector<Packing> packings;       ///< Each has to run once, before the function does.
   /// By buffer: what the function takes its address to be a multiple of. Empty if it takes nothing.
   std::vector<int> alignments;
+  /// On a GPU, what the host computes from the sizes for the function's `Size` instructions.
+  std::vector<Expr> arguments;
 };
 
 }  // namespace frit::impl

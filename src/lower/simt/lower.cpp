@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lower/simt/emit/forms.hpp"
+#include "lower/simt/kernel_name.hpp"
 #include "support/overloaded.hpp"
 
 namespace frit::impl::simt {
@@ -11,6 +12,7 @@ std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most) {
   const Problem problem(job);
   if (const auto root = tile::find_ordered(job.kernel)) {
     if (job.kernel[*root].is<inst::Scan>()) return {plan_scan(problem, *root)};
+    if (job.kernel[*root].is<inst::Merge>()) return {plan_merge(problem)};
     return {plan_sort(problem, *root)};
   }
   std::vector<AnyPlan> plans;
@@ -26,15 +28,20 @@ std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most) {
 
 Lowered lower(const LoweringJob& job, const AnyPlan& plan) {
   const Problem problem(job);
-  return std::visit(Overloaded{
-                        [&](const RowsPlan& rows) { return lower_rows(problem, rows); },
-                        [&](const TransposePlan& turn) { return lower_transpose(problem, turn); },
-                        [&](const MatmulPlan& matmul) { return lower_matmul(problem, matmul); },
-                        [&](const AttentionPlan& keys) { return lower_attention(problem, keys); },
-                        [&](const ScanPlan& scan) { return lower_scan(problem, scan); },
-                        [&](const SortPlan& sort) { return lower_sort(problem, sort); },
-                    },
-                    plan);
+  Lowered lowered =
+      std::visit(Overloaded{
+                     [&](const RowsPlan& rows) { return lower_rows(problem, rows); },
+                     [&](const TransposePlan& turn) { return lower_transpose(problem, turn); },
+                     [&](const MatmulPlan& matmul) { return lower_matmul(problem, matmul); },
+                     [&](const AttentionPlan& keys) { return lower_attention(problem, keys); },
+                     [&](const ScanPlan& scan) { return lower_scan(problem, scan); },
+                     [&](const SortPlan& sort) { return lower_sort(problem, sort); },
+                     [&](const MergePlan& merge) { return lower_merge(problem, merge); },
+                 },
+                 plan);
+  const std::string described = std::visit([](const auto& form) { return to_string(form); }, plan);
+  lowered.function.gpu.value().name = kernel_name(job.kernel, described, lowered.function);
+  return lowered;
 }
 
 }  // namespace frit::impl::simt

@@ -13,7 +13,7 @@
 namespace frit::impl::simt {
 
 using AnyPlan =
-    std::variant<RowsPlan, TransposePlan, MatmulPlan, AttentionPlan, ScanPlan, SortPlan>;
+    std::variant<RowsPlan, TransposePlan, MatmulPlan, AttentionPlan, ScanPlan, SortPlan, MergePlan>;
 
 [[nodiscard]] std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most);
 [[nodiscard]] Lowered lower(const LoweringJob& job, const AnyPlan& plan);

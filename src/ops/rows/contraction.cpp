@@ -7,15 +7,28 @@
 #include "ops/grouped_product.hpp"
 #include "ops/recurrent.hpp"
 #include "ops/rows/rows.hpp"
+#include "support/error.hpp"
 
 namespace frit::impl::ops {
 namespace {
 
-AttentionOptions attention_options(const Call& call, size_t mask) {
+/// After the `usual` operands come a mask, if there is one, and with dropout its key.
+AttentionOptions attention_options(const Call& call, size_t usual) {
   const auto real = [&](std::string_view name) {
     return call.has(name) ? std::optional(call.real(name)) : std::nullopt;
   };
-  return {call.optional_operand(mask), call.flag("causal"), real("scale"), real("soft_cap")};
+  AttentionOptions options{
+      .causal = call.flag("causal"), .scale = real("scale"), .soft_cap = real("soft_cap")};
+  std::span<const Value> rest = call.operands(usual);
+  if (const std::optional<double> ratio = real("dropout")) {
+    require(!rest.empty(), Status::InvalidArguments, "dropout needs a key as the last operand");
+    options.dropout = AttentionOptions::Dropout{rest.back(), *ratio};
+    rest = rest.first(rest.size() - 1);
+  }
+  require(rest.size() <= 1, Status::InvalidArguments,
+          "only dropout takes an operand after the mask");
+  if (!rest.empty()) options.mask = rest.front();
+  return options;
 }
 
 Results build_attention(const Call& call) {
@@ -50,8 +63,10 @@ Rows contraction_rows() {
     ROW("grouped_matmul", 3, 3, (), grouped_matmul(c[0], c[1], c[2])),
     ROW("einsum",    1, kMany, ("equation"), einsum(c.word("equation"), c.operands())),
     ROW("det",         1, 1, (), determinant(c[0])),
-    ROW("attention", 3, 4, ("causal", "scale", "soft_cap", "statistics"), build_attention(c)),
-    ROW("attention_gradients", 6, 7, ("causal", "scale", "soft_cap"), build_attention_gradients(c)),
+    ROW("attention", 3, 5, ("causal", "scale", "soft_cap", "statistics", "dropout"),
+        build_attention(c)),
+    ROW("attention_gradients", 6, 8, ("causal", "scale", "soft_cap", "dropout"),
+        build_attention_gradients(c)),
     ROW("lstm", 5, 8, ("reverse"), lstm(c[0], c[1], c[2], recurrent_layer(c, 3), {})),
     ROW("gru",  4, 7, ("reverse", "reset_first"),
         gru(c[0], c[1], recurrent_layer(c, 2), {.resets_first = c.flag("reset_first")})),

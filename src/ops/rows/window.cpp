@@ -19,7 +19,7 @@ Sliding sliding(const Call& call, const Shape& usual_stride) {
 
 Value convolved(const Call& call, decltype(conv)* convolution) {
   return convolution(call[0], call[1], call.optional_operand(2), sliding(call, {1}),
-                     call.size("groups", 1), result_dtype(call));
+                     call.size("groups", 1), result_dtype(call), call.flag("tf32"));
 }
 
 Value build_deform_conv(const Call& call) {
@@ -45,9 +45,10 @@ Results maxima(const Call& call, const Maxima& found) {
 // clang-format off
 Rows window_rows() {
   return {
-    ROW("conv",      2, 3, ("stride", "dilation", "before", "after", "groups", "dtype"),
+    ROW("conv",      2, 3, ("stride", "dilation", "before", "after", "groups", "dtype", "tf32"),
         convolved(c, conv)),
-    ROW("conv_transpose", 2, 3, ("stride", "dilation", "before", "after", "groups", "dtype"),
+    ROW("conv_transpose", 2, 3,
+        ("stride", "dilation", "before", "after", "groups", "dtype", "tf32"),
         convolved(c, conv_transpose)),
     ROW("deform_conv",  3, 5, ("stride", "dilation", "before", "after", "groups", "offset_groups"),
         build_deform_conv(c)),

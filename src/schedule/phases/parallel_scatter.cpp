@@ -1,6 +1,7 @@
 #include "schedule/phases/parallel_scatter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "kernel/tile_builder.hpp"
@@ -15,12 +16,35 @@ using tile::Instruction;
 using tile::Kernel;
 using tile::ValueId;
 
-/// One thread applies fewer updates in the time of two more launches.
-constexpr double kLeastUpdates = 64;
+/// Whether the result depends on the order of the updates.
+bool rounds_each_update(const Instruction& store) {
+  return is_float(store.type) && (store.combine() == Op::Add || store.combine() == Op::Mul);
+}
 
-bool has_atomic(Op op, DType type) {
-  if (bit_width(type) < 32) return false;
-  return op == Op::Add || (is_integer(type) && (op == Op::Min || op == Op::Max));
+/// Gives each place that the first index can name to one of several *owners*. Each runs through all
+/// the updates in their order, and applies its own.
+void share_among_owners(Kernel& kernel, const Tuning& tuning) {
+  constexpr double kMostOwners = 1024;
+  const Instruction& whole = kernel[kernel.find<inst::Store>().value()];
+  const double rows = estimate(tile::point_count(kernel, kernel.parallel_axes()));
+  const double wanted = tuning.cores * tuning.simt.busy_threads / 4 / std::max(rows, 1.0);
+  const double places = estimate(kernel[whole.operands[1]].expr);
+  const auto owners = static_cast<int64_t>(
+      std::bit_floor(static_cast<uint64_t>(std::min({wanted, places, kMostOwners}))));
+  if (owners < 2 || std::ssize(kernel.axes) == AxisSet::kCapacity) return;
+
+  std::vector<tile::Axis> axes = kernel.axes;
+  axes.insert(axes.begin(), {owners});
+  const Kernel source = tile::with_axes(kernel, axes, [](int axis) { return axis + 1; });
+  const auto rewrite = [&](tile::Builder& ir, ValueId id,
+                           std::span<const ValueId> new_ids) -> std::optional<ValueId> {
+    if (!source[id].is<inst::Store>()) return std::nullopt;
+    Instruction store = tile::renumbered(source[id], new_ids);
+    const ValueId owner = ir.map(Op::And, {store.operands[1], ir.index(owners - 1)});
+    store.operands.push_back(ir.map(Op::Eq, {owner, ir.index(source.index(0))}));
+    return ir.add(std::move(store));
+  };
+  kernel = tile::rebuild(source, rewrite);
 }
 
 /// A table has the number of the last update for each place that the indices can name. Two kernels
@@ -127,14 +151,17 @@ class LastUpdates {
 }  // namespace
 
 std::vector<BoundKernel> parallelize_scatter(BoundKernel whole, const Target& target,
+                                             const MathModes& modes,
                                              const AddTemporary& add_temporary) {
   Kernel& kernel = whole.kernel;
   if (!target.has_atomics || !tile::scatters(kernel) || kernel.reduces()) return {std::move(whole)};
   Instruction& store = kernel.values[kernel.find<inst::Store>().value()];
-  if (!store.combine() && estimate(tile::point_count(kernel, store.inner)) >= kLeastUpdates) {
-    return LastUpdates(whole, store, add_temporary).run();
-  }
-  if (store.combine() && has_atomic(*store.combine(), store.type) && !store.inner.empty()) {
+  const bool is_long = estimate(tile::point_count(kernel, store.inner)) >= kLeastParallelUpdates;
+  if (!store.combine()) {
+    if (is_long) return LastUpdates(whole, store, add_temporary).run();
+  } else if (modes.is_deterministic && rounds_each_update(store)) {
+    if (is_long) share_among_owners(kernel, target.tuning);
+  } else if (bit_width(store.type) >= 32 && !store.inner.empty()) {
     store.as<inst::Store>().is_atomic = true;
     store.inner = {};
     for (tile::Axis& axis : kernel.axes) axis.parallel = true;

@@ -1,6 +1,7 @@
 #include "schedule/phases/split.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "schedule/phases/chunks.hpp"
@@ -126,7 +127,7 @@ int64_t chunks_of_selection(const Kernel& kernel, const Instruction& sort, const
   const RowWork work{points(kernel, kernel.parallel_axes()), length, kWeight * length};
   const double wanted =
       std::max(static_cast<double>(tuning.split.selections.chunks(work, tuning.cores)),
-               std::ceil(length / tuning.split.longest_selection));
+               std::ceil(length / tuning.split.longest_sort));
   return static_cast<int64_t>(std::min(wanted, length / std::max(kept, 1.0) / kLeastThinning));
 }
 
@@ -135,7 +136,10 @@ int64_t chunks_of_sort(const Kernel& kernel, const Instruction& sort, const Tuni
   // Each of its passes takes as long for an element as several plain ones do.
   const RowWork work{points(kernel, kernel.parallel_axes()), length,
                      4 * length * std::log2(length)};
-  return tuning.split.sorts.chunks(work, tuning.cores);
+  constexpr double kMostChunks = 1 << 14;  // Each doubling takes one more kernel.
+  const double fitting = std::min(std::ceil(length / tuning.split.longest_sort), kMostChunks);
+  return std::max(tuning.split.sorts.chunks(work, tuning.cores),
+                  static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(fitting))));
 }
 
 /// Whether `sort` gives all its ranks, one after another along one axis.
@@ -144,6 +148,19 @@ bool gives_whole_rows(const Kernel& kernel, const Instruction& sort) {
   const AxisSet ranks = tile::axes_in(sort.expr);
   return sort.as<inst::Sort>().first == 0 && ranks.size() == 1 &&
          sort.expr == Expr::index(ranks.first(), length);
+}
+
+/// What the chunks have selected may still be too much for one task.
+std::vector<BoundKernel> select_in_rounds(const BoundKernel& whole, ValueId root, int64_t chunks,
+                                          const Tuning& tuning, const AddTemporary& add_temporary) {
+  std::vector<BoundKernel> phases = split_selection(whole, root, chunks, add_temporary);
+  const Kernel& last = phases.back().kernel;
+  if (points(last, last[tile::find_ordered(last).value()].inner) <= tuning.split.longest_sort) {
+    return phases;
+  }
+  std::vector<BoundKernel> later = split_into_phases(phases.back(), tuning, add_temporary);
+  later.insert(later.begin(), std::move(phases.front()));
+  return later;
 }
 
 std::vector<BoundKernel> split_ordered(BoundKernel whole, ValueId root, const Tuning& tuning,
@@ -158,7 +175,7 @@ std::vector<BoundKernel> split_ordered(BoundKernel whole, ValueId root, const Tu
     if (chunks > 1) return split_sort(whole, root, chunks, add_temporary);
   } else if (ordered.inner.size() == 1) {
     const int64_t chunks = chunks_of_selection(kernel, ordered, tuning);
-    if (chunks > 1) return split_selection(whole, root, chunks, add_temporary);
+    if (chunks > 1) return select_in_rounds(whole, root, chunks, tuning, add_temporary);
   }
   return {std::move(whole)};
 }
@@ -169,7 +186,9 @@ std::vector<BoundKernel> split_into_phases(BoundKernel whole, const Tuning& tuni
                                            const AddTemporary& add_temporary) {
   const Kernel& kernel = whole.kernel;
   // A split adds up to two axes.
-  if (std::ssize(kernel.axes) + 2 > AxisSet::kCapacity) return {std::move(whole)};
+  if (whole.is_for_library || std::ssize(kernel.axes) + 2 > AxisSet::kCapacity) {
+    return {std::move(whole)};
+  }
   if (const std::optional<ValueId> root = tile::find_ordered(kernel)) {
     return split_ordered(std::move(whole), *root, tuning, add_temporary);
   }

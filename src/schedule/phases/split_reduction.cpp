@@ -76,8 +76,11 @@ std::vector<ValueId> partial_results(tile::Builder& ir, const Instruction& reduc
   switch (reduce.reduction()) {
     case Reduction::ArgMin: return {partial(reduce.reduction()), partial(Reduction::Min)};
     case Reduction::ArgMax: return {partial(reduce.reduction()), partial(Reduction::Max)};
-    case Reduction::SquaredDeviations:
-      return {partial(reduce.reduction()), partial(Reduction::Sum)};
+    case Reduction::SquaredDeviations: {
+      Instruction sum = reduce;
+      sum.as<inst::Reduce>().reduction = Reduction::Sum;
+      return {ir.add(reduce), ir.add(std::move(sum))};
+    }
     default: return {ir.add(reduce)};
   }
 }

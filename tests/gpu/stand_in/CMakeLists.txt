@@ -10,8 +10,8 @@ add_custom_command(TARGET stand_in_driver POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:stand_in_driver> ${drivers}/hip/libamdhip64.so)
 target_compile_definitions(stand_in_driver INTERFACE FRIT_STAND_INS="${drivers}")
 
-add_library(stand_in_cublaslt SHARED cublaslt.cpp)
-target_link_libraries(stand_in_cublaslt PRIVATE stand_in_driver)
-target_compile_options(stand_in_cublaslt PRIVATE -O3)  # It computes large products.
-target_compile_definitions(stand_in_cublaslt INTERFACE
-                           FRIT_STAND_IN_CUBLASLT="$<TARGET_FILE:stand_in_cublaslt>")
+add_library(stand_in_blaslt SHARED blaslt.cpp)
+target_link_libraries(stand_in_blaslt PRIVATE stand_in_driver)
+target_compile_options(stand_in_blaslt PRIVATE -O3)  # It computes large products.
+target_compile_definitions(stand_in_blaslt INTERFACE
+                           FRIT_STAND_IN_BLASLT="$<TARGET_FILE:stand_in_blaslt>")

@@ -162,12 +162,13 @@ float reading(void* handle) {
 
 void* load(const void* code) {
   const std::string_view text = static_cast<const char*>(code);
-  const bool is_code = is_in_hip ? text.starts_with("\177ELF")
-                                 : text.find(".entry kernel(") != std::string_view::npos;
+  const bool is_code =
+      is_in_hip ? text.starts_with("\177ELF") : text.find(".entry ") != std::string_view::npos;
   std::optional<Kernel> kernel = is_code ? std::optional(Kernel()) : std::nullopt;
   if (machine().setup.compile) kernel = machine().setup.compile(code);
   if (!kernel) throw Code{InvalidImage};
   Object module{.kind = Kind::Module, .device = current(), .kernel = *kernel};
+  if (text.find(".entry ") != std::string_view::npos) module.text = text;
   if (is_in_hip) module.allowed_shared_bytes = gpu(current()).shared_bytes;
   return machine().create(module);
 }
@@ -184,6 +185,14 @@ void* load_with_log(const void* code, std::span<const int> options, void** value
     std::strncpy(static_cast<char*>(value(5)), "line 1: bad PTX", std::bit_cast<size_t>(value(6)));
     throw;
   }
+}
+
+void* function_of(void* handle, const std::string& name) {
+  const std::shared_ptr<Object> module = find(handle, Kind::Module);
+  const bool is_there = module->text.find(".entry " + name + "(") != std::string::npos;
+  machine().expect(!name.empty() && (is_there || module->text.empty()),
+                   "a function is not in its module");
+  return module.get();
 }
 
 void launch(void* function, Launch call, bool is_flat, void* stream, void** arguments) {
@@ -270,8 +279,22 @@ BOTH(cuModuleUnload, hipModuleUnload, Cleanup, (void* module),
      machine().destroy(module, Kind::Module))
 BOTH(cuModuleGetFunction, hipModuleGetFunction, Current,
      (void** function, void* module, const char* name),
-     machine().expect(name == std::string_view("kernel"), "a function is not in its module");
-     *function = find(module, Kind::Module).get())
+     *function = function_of(module, name))
+BOTH(cuStreamBeginCapture_v2, hipStreamBeginCapture, Current, (void* stream, int mode),
+     machine().expect(stream != nullptr && mode == kRelaxed, "a capture would hinder the host");
+     machine().begin_capture(find(stream, Kind::Stream).get()))
+BOTH(cuStreamEndCapture, hipStreamEndCapture, Restore, (void* stream, void** graph),
+     *graph = machine().create(
+         {.kind = Kind::Graph, .device = current(), .replay = machine().end_capture(stream)}))
+BOTH(cuGraphDestroy, hipGraphDestroy, Cleanup, (void* graph), machine().destroy(graph, Kind::Graph))
+BOTH(cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags, Unsafe,
+     (void** instance, void* graph, uint64_t),
+     *instance = machine().create(
+         {.kind = Kind::Instance, .device = current(), .replay = find(graph, Kind::Graph)->replay}))
+BOTH(cuGraphLaunch, hipGraphLaunch, Current, (void* instance, void* stream),
+     machine().enqueue(*find(stream, Kind::Stream), find(instance, Kind::Instance)->replay))
+BOTH(cuGraphExecDestroy, hipGraphExecDestroy, Cleanup, (void* instance),
+     machine().destroy(instance, Kind::Instance))
 BOTH(cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, Restore, (int* mode),
      std::swap(*mode, this_thread().capture_mode))
 BOTH(cuLaunchKernel, hipModuleLaunchKernel, Current,

@@ -54,7 +54,7 @@ using Step = std::function<void()>;
 
 /// What a handle points to.
 struct Object {
-  enum class Kind : uint8_t { Stream, Event, Module };
+  enum class Kind : uint8_t { Stream, Event, Module, Graph, Instance };
   Kind kind = Kind::Stream;
   int device = 0;
 
@@ -70,6 +70,9 @@ struct Object {
   // Of a module, which is also its one function.
   Kernel kernel;
   int allowed_shared_bytes = 48 << 10;
+  std::string text;  ///< If it is PTX.
+  // Of a graph and of its instances.
+  Step replay;
 };
 
 /// What a test sets up.

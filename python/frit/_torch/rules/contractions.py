@@ -11,6 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from frit._torch.builder import Number, Operand, UnsupportedError, Value
 from frit._torch.rules.table import Call, aten, is_constant, rule
 from frit._torch.sizes import Size
+from frit._torch.switches import allows_tf32_convolutions
 
 Sizes = Sequence[Size]
 
@@ -74,6 +75,12 @@ def _is_uniform(scale: Operand, along: int) -> bool:
     return scale.dtype == torch.float32 and is_flat
 
 
+def convolution_precision(call: Call) -> dict[str, Any]:
+    example = next(each for each in call.examples if each is not None)
+    is_rounded = example.is_cuda and example.dtype == torch.float32 and allows_tf32_convolutions()
+    return {"tf32": True} if is_rounded else {}
+
+
 @rule(aten.convolution)
 def convolution(
     call: Call,
@@ -91,6 +98,7 @@ def convolution(
         return 0
     operands = x, weight, *([bias] if bias else [])
     settings = {"stride": stride, "dilation": dilation, "before": padding, "groups": groups}
+    settings |= convolution_precision(call)
     if not transposed:
         return call("conv", *operands, **settings)
     pairs = zip(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from frit._torch.builder import Operand, Value
-from frit._torch.rules.contractions import Sizes, along_each_axis
+from frit._torch.rules.contractions import Sizes, along_each_axis, convolution_precision
 from frit._torch.rules.table import Call, aten, rule
 from frit._torch.sizes import Size
 
@@ -53,7 +53,14 @@ def convolution_gradients(
     sliding = _Sliding(lengths, steps, size, stride=stride, dilation=dilation, before=padding)
     reverse = "conv" if transposed else "conv_transpose"
     makers: tuple[Callable[[], Value], ...] = (
-        lambda: call(reverse, gradient, weight, groups=groups, **sliding.settings()),
+        lambda: call(
+            reverse,
+            gradient,
+            weight,
+            groups=groups,
+            **sliding.settings(),
+            **convolution_precision(call),
+        ),
         lambda: _filter_gradient(call, source, result, sliding, groups),
         lambda: call("sum", gradient, axes=[0, *range(2, gradient.rank)]),
     )
@@ -70,7 +77,14 @@ def _filter_gradient(
     turned = call("permute", grouped, axes=[2, 1, 0, *range(3, x.rank + 1)])
     images = call("reshape", turned, shape=[channels // groups, groups * batch, *lengths])
     settings = sliding.settings() | {"stride": sliding.dilation, "dilation": sliding.stride}
-    sums = call("conv", images, call("permute", gradient, axes=swap), groups=groups, **settings)
+    sums = call(
+        "conv",
+        images,
+        call("permute", gradient, axes=swap),
+        groups=groups,
+        **settings,
+        **convolution_precision(call),
+    )
     return call("permute", sums, axes=swap)
 
 

@@ -11,5 +11,6 @@ namespace frit::impl::simt {
 [[nodiscard]] Lowered lower_transpose(const Problem& problem, const TransposePlan& plan);
 [[nodiscard]] Lowered lower_scan(const Problem& problem, const ScanPlan& plan);
 [[nodiscard]] Lowered lower_sort(const Problem& problem, const SortPlan& plan);
+[[nodiscard]] Lowered lower_merge(const Problem& problem, const MergePlan& plan);
 
 }  // namespace frit::impl::simt

@@ -65,7 +65,15 @@ Value Indices::value_of(int slot) {
 }
 
 Value Indices::evaluate(const Expr& expr, DType type) {
-  return math::evaluate(builder_, expr, type, [&](int slot) { return value_of(slot); });
+  return math::evaluate(
+      builder_, expr, type, [&](int slot) { return value_of(slot); },
+      [&](const Expr& value) { return from_host(value); });
+}
+
+Value Indices::from_host(const Expr& value) {
+  const auto position = std::ranges::find(arguments_, value) - arguments_.begin();
+  if (position == std::ssize(arguments_)) arguments_.push_back(value);
+  return builder_.size(static_cast<int>(position));
 }
 
 Value Indices::evaluate(const Expr& expr) {

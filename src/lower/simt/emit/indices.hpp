@@ -35,6 +35,11 @@ class Indices {
   [[nodiscard]] lane::Value evaluate(const Expr& expr);
   [[nodiscard]] lane::Value holds(std::span<const Expr> conditions);
 
+  /// An i64 argument of the kernel. `value` depends on sizes alone.
+  [[nodiscard]] lane::Value from_host(const Expr& value);
+  /// What the code so far takes from the host.
+  [[nodiscard]] const std::vector<Expr>& arguments() const { return arguments_; }
+
   /// Runs `body` for each counter in [0, count), carrying values as `lane::Builder::loop` does.
   using LoopBody = std::function<lane::Values(const Expr& counter, const lane::Values& carried)>;
   lane::Values loop(const Expr& count, const lane::Values& initial, const LoopBody& body);
@@ -55,6 +60,7 @@ class Indices {
 
   lane::Builder& builder_;
   std::vector<Slot> slots_;
+  std::vector<Expr> arguments_;
   std::map<std::pair<lane::ValueId, Expr>, Expr> bound_;
   std::map<std::pair<Expr, Expr>, Expr> named_;
   std::map<std::pair<Expr, Expr>, Expr> clamped_;

@@ -3,6 +3,7 @@
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simt/emit/forms.hpp"
+#include "lower/simt/emit/shifted_sums.hpp"
 #include "lower/simt/emit/team.hpp"
 #include "math/index_arithmetic.hpp"
 #include "support/arithmetic.hpp"
@@ -31,8 +32,14 @@ int width_in(const Space& strip, const Share& share) {
   return std::min(share.width, strip.alignment());
 }
 
+/// Whether each thread takes the elements of a reduction into `ShiftedSums`.
+bool has_shifted_sums(const Instruction& root) {
+  return root.is<inst::Reduce>() && root.as<inst::Reduce>().is_of_widened_f32;
+}
+
 /// What a reduction reduces, or the two factors of a dot.
-std::span<const ValueId> reduced_operands(const Instruction& root) {
+std::span<const ValueId> reduced_operands(const tile::Kernel& kernel, const Instruction& root) {
+  if (has_shifted_sums(root)) return kernel[root.operands.front()].operands;
   return std::span(root.operands).first(root.is<inst::Dot>() ? 2 : 1);
 }
 
@@ -151,14 +158,31 @@ class RowsLowering {
     return state;
   }
 
+  /// A row past the end is never stored, so only these matter to a reduction.
+  [[nodiscard]] std::span<const Expr> inner_conditions(const Step& step, size_t row,
+                                                       size_t number) const {
+    return std::span(step.points[number].conditions).subspan(rows_[row].conditions.size());
+  }
+
+  /// `before`, with those of a step's `elements` that belong to one row.
+  Values with_shifted_sums(const Values& before, const Values& elements, const Step& step,
+                           size_t row) {
+    Values own;
+    Values counts;
+    for (size_t number = step.first_of(row, 0); number < step.first_of(row + 1, 0); ++number) {
+      own.push_back(elements[number]);
+      counts.push_back(indices_.holds(inner_conditions(step, row, number)));
+    }
+    ShiftedSums sums = ShiftedSums::from(before);
+    sums.add(own, counts);
+    return sums.parts();
+  }
+
   /// The state of one row over the points of a step.
   Values reduce_row(const Instruction& root, std::span<const Values> operands, const Step& step,
                     size_t row) {
     const math::Combiner combiner = combiner_of(root);
-    // A row past the end is never stored, so only the conditions of the inner axes matter.
-    const auto conditions_at = [&](size_t number) {
-      return std::span(step.points[number].conditions).subspan(rows_[row].conditions.size());
-    };
+    const auto conditions_at = [&](size_t number) { return inner_conditions(step, row, number); };
     const size_t row_end = step.first_of(row + 1, 0);
     Values total;
     for (size_t first = step.first_of(row, 0), end = first; first < row_end; first = end) {
@@ -180,9 +204,11 @@ class RowsLowering {
     std::vector<ValueId> elements;
     for (const ValueId id : stage.roots) {
       Partial partial{combiner_of(kernel_[id])};
-      partial.state = as_total(partial, partial.combiner.identity());
+      partial.state = has_shifted_sums(kernel_[id])
+                          ? ShiftedSums::empty(thread_.builder()).parts()
+                          : as_total(partial, partial.combiner.identity());
       partials.insert(partials.end(), rows_.size(), partial);
-      std::ranges::copy(reduced_operands(kernel_[id]), std::back_inserter(elements));
+      std::ranges::copy(reduced_operands(kernel_, kernel_[id]), std::back_inserter(elements));
     }
     const auto add_step = [&](const Step& step, const Values& carried) {
       assign(partials, carried);
@@ -190,12 +216,16 @@ class RowsLowering {
       auto partial = partials.begin();
       for (const ValueId id : stage.roots) {
         std::vector<Values> operands;
-        for (const ValueId operand : reduced_operands(kernel_[id])) {
+        for (const ValueId operand : reduced_operands(kernel_, kernel_[id])) {
           operands.push_back(thread_.values(operand, step.points));
         }
         for (size_t row = 0; row < rows_.size(); ++row, ++partial) {
-          const Values state = reduce_row(kernel_[id], operands, step, row);
-          partial->state = partial->combiner.merge(partial->state, as_total(*partial, state));
+          Values& state = partial->state;
+          state =
+              has_shifted_sums(kernel_[id])
+                  ? with_shifted_sums(state, operands.front(), step, row)
+                  : partial->combiner.merge(
+                        state, as_total(*partial, reduce_row(kernel_[id], operands, step, row)));
         }
       }
       return flattened(partials);
@@ -205,8 +235,12 @@ class RowsLowering {
   }
 
   void finish(const tile::Stage& stage, std::span<Partial> partials) {
-    // The team's sum is a tree, which needs no wider type.
-    for (Partial& partial : partials) {
+    for (size_t number = 0; Partial& partial : partials) {
+      const Instruction& root = kernel_[stage.roots[number++ / rows_.size()]];
+      if (has_shifted_sums(root)) {
+        partial.state = ShiftedSums::from(partial.state).as_state(root.reduction());
+      }
+      // The team's sum is a tree, which needs no wider type.
       if (partial.combiner.drifts()) partial.state = {partial.combiner.finish(partial.state)};
     }
     reduce_across(thread_, plan_.team, partials);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simt/emit/nibbles.hpp"
 #include "math/scalar_ops.hpp"
 #include "support/error.hpp"
 
@@ -44,6 +45,7 @@ Lowered Thread::finish() && {
           shared_.peak_bytes(), problem_.gpu.shared_bytes);
   Lowered lowered{.function = std::move(builder_).finish(), .tasks = blocks_};
   lowered.function.gpu = {threads_, shared_.peak_bytes(), is_read_only_};
+  lowered.arguments = indices_.arguments();
   lowered.elements = blocks_ * threads_;
   lowered.alignments.resize(problem_.buffers.size(), 1);
   for (const auto& [number, region] : buffers_) lowered.alignments[number] = region.alignment();
@@ -184,6 +186,7 @@ Values Thread::compute(ValueId id, std::span<const Point> points) {
 }
 
 Values Thread::compute_map(ValueId id, std::span<const Point> points) {
+  if (std::optional<Values> weights = dequantize_in_pairs(*this, id, points)) return *weights;
   const Instruction& map = kernel()[id];
   std::vector<Values> operands;
   for (const ValueId operand : map.operands) operands.push_back(values(operand, points));

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <numbers>
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simt/emit/team.hpp"
 #include "lower/simt/matrix/attention_plan.hpp"
 #include "lower/simt/matrix/pipeline.hpp"
+#include "lower/simt/matrix/score_tile.hpp"
 #include "math/conversions.hpp"
 #include "math/scalar_ops.hpp"
 #include "symbolic/shape.hpp"
@@ -55,7 +55,6 @@ class AttentionLowering {
       : plan_(plan),
         kernel_(problem.kernel),
         unit_(plan.total.unit),
-        maximum_(kernel_[plan.stream.maximum.value()]),
         batch_(kernel_, plan.batch),
         queries_(kernel_, plan.rows.axes),
         keys_(kernel_, plan.keys.axes),
@@ -74,6 +73,7 @@ class AttentionLowering {
     scores_ = hold(plan_.keys.tile);
     results_ = hold(plan_.columns.tile);
     Pipeline pipeline = visible_keys();
+    if (plan_.holds_queries) hold_queries();
     add_tiles(pipeline);
     Running running = nothing_yet();
     const auto run_step = [&](const Expr& step, const Values& before) {
@@ -112,14 +112,15 @@ class AttentionLowering {
     return holding;
   }
 
-  /// The tiles of keys that the conditions of the maximum let any query of the block see.
+  /// The tiles of keys that the conditions of the stream let any query of the block see.
   Pipeline visible_keys() {
     const Expr count = ceil_div(keys_.size(), plan_.keys.tile);
     Pipeline pipeline{.stages = plan_.stages, .end = count, .extent = count};
     if (plan_.keys.axes.size() != 1 || plan_.stages == 1) return pipeline;
     Expr begin = 0;
     Expr end = keys_.size();
-    for (const Expr& condition : maximum_.conditions) {
+    for (const Expr& condition :
+         kernel_[plan_.stream.maximum.value_or(plan_.total.dot)].conditions) {
       const int axis = plan_.keys.axes.front();
       const int64_t slope = tile::constant_step(condition, axis);
       const Expr rest =
@@ -148,28 +149,51 @@ class AttentionLowering {
     return indices_.bind(partial.state.front(), limit + 1);
   }
 
+  /// Takes the queries through shared memory, which the other tiles then reuse.
+  void hold_queries() {
+    if (plan_.scores.empty()) return;
+    std::deque<SharedTile> tiles;
+    Pipeline once{.end = 1, .extent = 1};
+    for (const ScoresPlan& scores : plan_.scores) {
+      once.fixed.push_back(
+          {&tiles.emplace_back(thread_, scores.queries, base_, 1), {first_row_, 0}});
+    }
+    run_pipeline(thread_, once, {}, [&](const Expr& /*step*/, const Values& /*carried*/) {
+      for (SharedTile& tile : tiles) {
+        const Fragments at_depth = fragments_of(tile, 0, scores_.wave);
+        std::map<Expr, Values>& held = held_queries_.emplace_back();
+        for (int depth = 0; depth < tile.plan().depth.tile; depth += tile.plan().unit.depth()) {
+          held[depth] = at_depth(depth);
+        }
+      }
+      return Values{};
+    });
+    thread_.shared().recycle();
+  }
+
   void add_tiles(Pipeline& pipeline) {
     values_.emplace(thread_, plan_.values, base_, plan_.stages);
     pipeline.tracks.push_back({&*values_, {first_column_, 0}, {0, plan_.keys.tile}});
     if (plan_.weights) weights_.emplace(thread_, *plan_.weights, base_, 1);
     for (const ScoresPlan& scores : plan_.scores) {
-      SharedTile& queries = query_tiles_.emplace_back(thread_, scores.queries, base_,
-                                                      scores.is_resident ? 1 : kDepthStages);
       SharedTile& keys = key_tiles_.emplace_back(thread_, scores.keys, base_,
                                                  scores.is_resident ? plan_.stages : kDepthStages);
-      if (!scores.is_resident) continue;
-      pipeline.tracks.push_back({&keys, {}, {plan_.keys.tile, 0}});
-      pipeline.fixed.push_back({&queries, {first_row_, 0}});
+      if (scores.is_resident) pipeline.tracks.push_back({&keys, {}, {plan_.keys.tile, 0}});
+      if (plan_.holds_queries) continue;
+      SharedTile& queries = query_tiles_.emplace_back(thread_, scores.queries, base_,
+                                                      scores.is_resident ? 1 : kDepthStages);
+      if (scores.is_resident) pipeline.fixed.push_back({&queries, {first_row_, 0}});
     }
   }
 
   Running nothing_yet() {
-    const auto for_each_row = [&](const tile::Instruction& root) {
+    const auto for_each_row = [&](ValueId id) {
+      const tile::Instruction& root = kernel_[id];
       return Values(rows_.size(), builder_.constant(identity(root.reduction(), root.type)));
     };
-    Running running{.maxima = for_each_row(maximum_),
-                    .totals = results_.wave.zeros(builder_, unit_)};
-    for (const ValueId id : sums_) running.sums.push_back(for_each_row(kernel_[id]));
+    Running running{.totals = results_.wave.zeros(builder_, unit_)};
+    if (plan_.stream.maximum) running.maxima = for_each_row(*plan_.stream.maximum);
+    std::ranges::transform(sums_, std::back_inserter(running.sums), for_each_row);
     return running;
   }
 
@@ -195,14 +219,20 @@ class AttentionLowering {
   Values multiply_scores(size_t number, const Expr& step) {
     const ScoresPlan& scores = plan_.scores[number];
     const Dimension& depth = scores.keys.depth;
-    SharedTile& queries = query_tiles_[number];
     SharedTile& keys = key_tiles_[number];
+    const Values zeros = scores_.wave.zeros(builder_, scores.product.unit);
+    if (plan_.holds_queries) {
+      return multiply(
+          thread_, scores.product.unit, depth.tile,
+          [&](const Expr& at) { return held_queries_[number].at(at); },
+          fragments_of(keys, step, scores_.wave), zeros, /*may_loop=*/false);
+    }
+    SharedTile& queries = query_tiles_[number];
     const auto add_tile = [&](const Expr& tile, const Values& sums) {
       return multiply(thread_, scores.product.unit, depth.tile,
                       fragments_of(queries, tile, scores_.wave),
                       fragments_of(keys, tile, scores_.wave), sums);
     };
-    const Values zeros = scores_.wave.zeros(builder_, scores.product.unit);
     if (scores.is_resident) return add_tile(step, zeros);
     const Expr count = ceil_div(Space(kernel_, depth.axes).size(), depth.tile);
     const Pipeline pipeline{.tracks = {{&queries, {first_row_, 0}, {0, depth.tile}},
@@ -213,59 +243,37 @@ class AttentionLowering {
     return run_pipeline(thread_, pipeline, zeros, add_tile);
   }
 
-  /// The value `id` at `points`, and `otherwise` past the last key.
-  Values masked(ValueId id, const Points& points, Scalar otherwise) {
-    Values values = thread_.values(id, points);
-    for (size_t cell = 0; cell < points.size(); ++cell) {
-      values[cell] = select(indices_.holds(points[cell].conditions), values[cell],
-                            builder_.constant(otherwise));
-    }
-    return values;
-  }
-
-  /// Merges the elements of the reduction `root` at `points` into the state of each row.
-  void accumulate(const tile::Instruction& root, const Points& points, Values& rows) {
+  /// Merges the elements of the reduction `root` in `scores` into the state of each row.
+  void accumulate(const tile::Instruction& root, ScoreTile& scores, Values& rows) {
     const Values elements =
-        masked(root.operands.front(), points, identity(root.reduction(), root.type));
-    for (size_t cell = 0; cell < points.size(); ++cell) {
+        scores.up_to_last_key(root.operands.front(), identity(root.reduction(), root.type));
+    for (size_t cell = 0; cell < elements.size(); ++cell) {
       Value& row = rows[scores_.rows[cell]];
       row = combiner_of(root).merge({row}, {elements[cell]}).front();
     }
   }
 
-  /// Raises the maxima to those of `points`, and rescales what was summed under the old ones.
-  void raise_maxima(const Points& points, Running& running) {
+  /// Raises the maxima to those of `scores`, and rescales what was summed under the old ones.
+  void raise_maxima(ValueId id, ScoreTile& scores, Running& running) {
+    const tile::Instruction& maximum = kernel_[id];
     const Values before = running.maxima;
-    accumulate(maximum_, points, running.maxima);
-    const Value least = builder_.constant(tile::least_shift(maximum_.type));
+    accumulate(maximum, scores, running.maxima);
+    const Value least = builder_.constant(tile::least_shift(maximum.type));
     Values decays;
     for (size_t row = 0; row < rows_.size(); ++row) {
-      running.maxima[row] = across_lanes(maximum_, running.maxima[row]);
+      running.maxima[row] = across_lanes(maximum, running.maxima[row]);
       const Value change =
           apply(Op::Max, {before[row], least}) - apply(Op::Max, {running.maxima[row], least});
       decays.push_back(apply(Op::Exp, {change}));
       for (Values& sum : running.sums) sum[row] = scaled(sum[row], decays.back());
     }
-    thread_.define(plan_.stream.maximum.value(), rows_, running.maxima);
+    thread_.define(id, rows_, running.maxima);
     auto row = results_.rows.begin();
     for (Value& total : running.totals) {
       Values elements = elements_of({total});
       for (Value& element : elements) element = scaled(element, decays[*row++]);
       total = builder_.vector(elements);
     }
-  }
-
-  /// Weights that are rounded to a few bits need no more than the device's own exponential.
-  void estimate_weights(const Points& points) {
-    const Factor& factor = plan_.total.factors[kLeft];
-    const tile::Instruction& weights = kernel_[factor.value];
-    const bool is_rounded = factor.rounds_to_tf32 || is_narrow_float(factor.type);
-    if (!is_rounded || weights.op() != Op::Exp || weights.type != DType::F32) return;
-    Values values = thread_.values(weights.operands.front(), points);
-    for (Value& value : values) {
-      value = builder_.estimate(lane::Estimated::Exp2, value * std::numbers::log2e);
-    }
-    thread_.define(factor.value, points, values);
   }
 
   Fragments fragments_in_registers(const Values& weights) {
@@ -288,9 +296,10 @@ class AttentionLowering {
     };
   }
 
-  Fragments fragments_of_weights(const Points& points) {
+  Fragments fragments_of_weights(ScoreTile& scores) {
     const Factor& factor = plan_.total.factors[kLeft];
-    Values weights = masked(factor.value, points, Scalar::from_bits(kernel_[factor.value].type, 0));
+    Values weights =
+        scores.up_to_last_key(factor.value, Scalar::from_bits(kernel_[factor.value].type, 0));
     for (Value& weight : weights) weight = factor.convert(weight, thread_.features());
     if (!weights_) return fragments_in_registers(weights);
     weights_->put(scores_.cells, weights);
@@ -309,19 +318,18 @@ class AttentionLowering {
       thread_.define(plan_.scores[number].product.dot, points,
                      elements_of(multiply_scores(number, step)));
     }
-    thread_.fetch({maximum_.operands.data(), 1}, points);
-    raise_maxima(points, running);
-    estimate_weights(points);
+    ScoreTile scores(thread_, plan_, scores_.cells, std::move(points));
+    if (plan_.stream.maximum) raise_maxima(*plan_.stream.maximum, scores, running);
     for (size_t sum = 0; sum < sums_.size(); ++sum) {
-      accumulate(kernel_[sums_[sum]], points, running.sums[sum]);
+      accumulate(kernel_[sums_[sum]], scores, running.sums[sum]);
     }
-    running.totals = multiply(thread_, unit_, plan_.keys.tile, fragments_of_weights(points),
+    running.totals = multiply(thread_, unit_, plan_.keys.tile, fragments_of_weights(scores),
                               fragments_of(*values_, step, results_.wave), running.totals,
                               /*may_loop=*/weights_.has_value());
   }
 
   void store(Running& running) {
-    thread_.define(plan_.stream.maximum.value(), rows_, running.maxima);
+    if (plan_.stream.maximum) thread_.define(*plan_.stream.maximum, rows_, running.maxima);
     for (size_t sum = 0; sum < sums_.size(); ++sum) {
       for (Value& part : running.sums[sum]) part = across_lanes(kernel_[sums_[sum]], part);
       thread_.define(sums_[sum], rows_, running.sums[sum]);
@@ -346,7 +354,6 @@ class AttentionLowering {
   const AttentionPlan& plan_;
   const tile::Kernel& kernel_;
   const Unit& unit_;
-  const tile::Instruction& maximum_;
   std::vector<ValueId> sums_;  ///< The totals besides the dot.
   Space batch_;
   Space queries_;
@@ -366,6 +373,7 @@ class AttentionLowering {
   Holding results_;
   std::deque<SharedTile> query_tiles_;  ///< By dot of the scores.
   std::deque<SharedTile> key_tiles_;
+  std::vector<std::map<Expr, Values>> held_queries_;  ///< By that dot, and then by depth.
   std::optional<SharedTile> values_;
   std::optional<SharedTile> weights_;
 };

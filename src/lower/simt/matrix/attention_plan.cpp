@@ -31,9 +31,7 @@ std::optional<ProductRequest> find_total(const Problem& problem, const tile::Str
   std::erase_if(dots, [&](ValueId id) { return !kernel[id].is<inst::Dot>(); });
   if (dots.size() != 1) return std::nullopt;
   std::array operands{kernel[dots[0]].operands[0], kernel[dots[0]].operands[1]};
-  if (std::ranges::count(problem.needed_by({&operands[kRight], 1}), stream.maximum) > 0) {
-    std::swap(operands[kLeft], operands[kRight]);
-  }
+  if (tile::needs_reduction(kernel, operands[kRight])) std::swap(operands[kLeft], operands[kRight]);
   return ProductRequest{dots[0], operands};
 }
 
@@ -73,7 +71,9 @@ std::optional<Roles> find_roles(const Problem& problem, const tile::Stream& stre
               .columns = problem.varying[total->dot] - kernel.parallel_axes()};
   roles.rows = roles.rows - tile::window_pickers(kernel);
   if (!has_plain_stores(problem, roles.columns) || tile::scatters(kernel)) return std::nullopt;
-  for (const ValueId id : problem.needed_by({kernel[stream.maximum.value()].operands.data(), 1})) {
+  const ValueId scores =
+      stream.maximum ? kernel[*stream.maximum].operands.front() : total->operands[kLeft];
+  for (const ValueId id : problem.needed_by({&scores, 1})) {
     if (kernel[id].is<inst::Dot>()) add_scores(problem, id, roles);
   }
   roles.requests.push_back(*total);
@@ -134,13 +134,21 @@ class AttentionPlanner {
   bool choose_tiles(bool is_resident) {
     const int least = std::max(unit().columns(), unit().depth());
     const int most = power_of_two_above(problem_.points(roles_.keys), least, kMostKeys);
-    for (int keys = most; has_many_rows() && keys >= std::max(least, most / 2); keys /= 2) {
-      if (fits(2, keys, is_resident)) return true;
+    const int wide = std::max(least, most / 2);
+    const auto any_fits = [&](int row_units, int fewest_keys) {
+      for (int keys = most; keys >= fewest_keys; keys /= 2) {
+        if (fits(row_units, keys, is_resident)) return true;
+      }
+      return false;
+    };
+    // Holding the queries is worth fewer rows, but no narrow tile of keys.
+    plan_.holds_queries =
+        is_resident && unit().instruction && problem_.size(plan_.keys.axes).bounds().max > most;
+    if (plan_.holds_queries && ((has_many_rows() && any_fits(2, wide)) || any_fits(1, wide))) {
+      return true;
     }
-    for (int keys = most; keys >= least; keys /= 2) {
-      if (fits(1, keys, is_resident)) return true;
-    }
-    return false;
+    plan_.holds_queries = false;
+    return (has_many_rows() && any_fits(2, wide)) || any_fits(1, least);
   }
 
   [[nodiscard]] ScoresPlan plan_scores(const Product& product, bool may_be_resident) const {
@@ -163,6 +171,31 @@ class AttentionPlanner {
            (tile.staged_elements(plan_.threads) / tile.run);
   }
 
+  [[nodiscard]] static int64_t held_registers(const TilePlan& queries, int row_units) {
+    const Unit& unit = queries.unit;
+    const int64_t fragments = int64_t{row_units} * queries.depth.tile / unit.depth();
+    return byte_size(queries.factor.type, fragments * unit.factors[kLeft].elements()) / 4;
+  }
+
+  /// LLVM loads many fragments ahead of their products. The budget leaves room for narrow ones.
+  [[nodiscard]] int64_t registers_of_wide_fragments() const {
+    constexpr int64_t kLoadedAhead = 12;
+    constexpr int64_t kUsualRegisters = 4;
+    if (!unit().instruction) return 0;
+    const int64_t each = byte_size(unit().types[kRight], unit().factors[kRight].elements()) / 4;
+    return kLoadedAhead * std::max<int64_t>(each - kUsualRegisters, 0);
+  }
+
+  /// How many masks and biases in memory have an element for each score.
+  [[nodiscard]] int64_t masks_in_memory() const {
+    const std::array roots{plan_.total.factors[kLeft].value};
+    return std::ranges::count_if(problem_.needed_by(roots), [&](ValueId id) {
+      const AxisSet varying = problem_.varying[id];
+      return problem_.kernel[id].is<inst::Load>() && varying.intersects(roles_.keys) &&
+             varying.intersects(roles_.rows);
+    });
+  }
+
   bool fits(int row_units, int keys, bool is_resident) {
     plan_.rows.tile = plan_.waves * row_units * unit().rows();
     plan_.keys.tile = keys;
@@ -175,17 +208,23 @@ class AttentionPlanner {
           plan_tile(problem_, plan_.total, kLeft, plan_.rows, plan_.keys, plan_.threads);
       bytes += plan_.weights->bytes(1);
     }
-    const int64_t sums = plan_.columns.tile + (keys * std::max<int64_t>(std::ssize(products_), 1));
+    const int64_t scores_count = std::max<int64_t>(std::ssize(products_), 1) + masks_in_memory();
+    const int64_t sums = plan_.columns.tile + (keys * scores_count);
     int64_t registers = (sums * plan_.rows.tile * byte_size(unit().sum) / 4 / plan_.threads) +
-                        registers_of(plan_.values);
+                        registers_of(plan_.values) + registers_of_wide_fragments();
+    int64_t query_bytes = 0;
     plan_.scores.clear();
     for (const Product& product : products_) {
       const ScoresPlan& scores = plan_.scores.emplace_back(plan_scores(product, is_resident));
-      bytes += scores.queries.bytes(scores.is_resident ? 1 : kDepthStages) +
-               scores.keys.bytes(scores.is_resident ? plan_.stages : kDepthStages);
-      registers +=
-          registers_of(scores.keys) + (scores.is_resident ? 0 : registers_of(scores.queries));
+      if (plan_.holds_queries && !scores.is_resident) return false;
+      query_bytes += scores.queries.bytes(scores.is_resident ? 1 : kDepthStages);
+      bytes += scores.keys.bytes(scores.is_resident ? plan_.stages : kDepthStages);
+      registers += registers_of(scores.keys);
+      if (!scores.is_resident) registers += registers_of(scores.queries);
+      if (plan_.holds_queries) registers += held_registers(scores.queries, row_units);
     }
+    bytes =
+        plan_.holds_queries ? std::max(bytes, kReservedBytes + query_bytes) : bytes + query_bytes;
     return bytes <= problem_.gpu.shared_bytes &&
            registers <= problem_.tuning.simt.attention_registers;
   }
@@ -209,10 +248,12 @@ std::string to_string(const AttentionPlan& plan) {
   std::string text =
       fmt::format("  attention: {} queries for {} waves, {} keys in {} stages, {} columns\n",
                   plan.rows.tile, plan.waves, plan.keys.tile, plan.stages, plan.columns.tile);
+  const std::string_view residence =
+      plan.holds_queries ? ", with queries in registers" : ", with resident queries";
   for (const ScoresPlan& scores : plan.scores) {
     text += fmt::format("  scores %{} by {}{}\n    {}\n    {}\n", scores.product.dot,
-                        scores.product.unit, scores.is_resident ? ", with resident queries" : "",
-                        scores.queries, scores.keys);
+                        scores.product.unit, scores.is_resident ? residence : "", scores.queries,
+                        scores.keys);
   }
   return text + fmt::format("  total %{} by {}, with weights in {}\n    {}\n", plan.total.dot,
                             plan.total.unit, plan.weights ? "shared memory" : "registers",

@@ -1,5 +1,8 @@
 // The form of a kernel with a `tile::Stream`. A block takes some queries, of which each wave has
 // its own, and runs over the keys tile by tile. The scores never leave the registers.
+//
+// The gradients of attention have this form too, with no maximum. In those of the keys and of the
+// values, the roles are swapped: what this file calls queries are the keys.
 #pragma once
 
 #include <optional>
@@ -28,6 +31,8 @@ struct AttentionPlan {
   int waves = 1;
   int threads = 0;
   int stages = 1;
+  /// The fragments of all the resident queries stay in registers, and leave shared memory free.
+  bool holds_queries = false;
 
   std::vector<ScoresPlan> scores;
   Product total;

@@ -92,10 +92,37 @@ class MatmulLowering {
       }
       return after;
     };
-    const Values sums = run_pipeline(thread_, pipeline, zeros, multiply_tiles);
+    const Values sums = loop.steps_per_block == 0
+                            ? run_pipeline(thread_, pipeline, zeros, multiply_tiles)
+                            : sum_in_blocks(pipeline, loop.steps_per_block, zeros, multiply_tiles);
     for (size_t product = 0; product < loop.products.size(); ++product) {
       results_.push_back({loop.products[product].dot, elements_of(part_of(sums, product))});
     }
+  }
+
+  /// The loop carries the sums of the current block, and then the totals of the earlier ones.
+  Values sum_in_blocks(const Pipeline& pipeline, int steps, const Values& zeros,
+                       const Indices::LoopBody& add_step) {
+    const auto joined = [](Values first, std::span<const lane::Value> second) {
+      first.insert(first.end(), second.begin(), second.end());
+      return first;
+    };
+    const auto totals_of = [&](const Values& carried) {
+      Values totals;
+      for (size_t at = 0; at < zeros.size(); ++at) {
+        totals.push_back(add_elements(carried[at], carried[zeros.size() + at]));
+      }
+      return totals;
+    };
+    const auto run_step = [&](const Expr& step, const Values& carried) {
+      const auto middle = carried.begin() + std::ssize(zeros);
+      const Values next =
+          joined(add_step(step, {carried.begin(), middle}), {middle, carried.end()});
+      const lane::Value ends_block = indices_.holds(Conditions{floor_mod(step, steps) + 1 - steps});
+      return thread_.builder().when(ends_block, next,
+                                    [&] { return joined(zeros, totals_of(next)); });
+    };
+    return totals_of(run_pipeline(thread_, pipeline, joined(zeros, zeros), run_step));
   }
 
   [[nodiscard]] int rows_per_pass() const { return plan_.rows.tile / plan_.epilogue.passes; }

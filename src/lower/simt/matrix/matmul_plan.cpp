@@ -82,19 +82,42 @@ class MatmulPlanner {
         MatmulPlan plan = outline_;
         plan.rows.tile = rows;
         plan.columns.tile = columns;
-        if (share_among_waves(plan)) candidates.emplace(estimated_time(plan), plan);
+        if (share_among_waves(plan, problem_.tuning.simt.sum_registers)) {
+          candidates.emplace(estimated_time(plan), plan);
+        }
       }
     }
     std::vector<MatmulPlan> fitting;
     for (auto& [time, plan] : candidates) {
-      if (fitting.size() < most && plan_loops(plan) && plan_epilogue(plan))
+      if (fitting.size() == most) break;
+      if (std::optional<MatmulPlan> wide = with_wide_waves(plan)) {
+        fitting.push_back(*std::move(wide));
+      } else if (plan_loops(plan) && plan_epilogue(plan)) {
         fitting.push_back(std::move(plan));
+      }
     }
     return fitting;
   }
 
  private:
   [[nodiscard]] const Unit& unit() const { return products_.front().unit; }
+
+  /// The same tiles for fewer waves, each of which then uses a fragment for more products. Only
+  /// asynchronous copies leave the registers for that.
+  [[nodiscard]] std::optional<MatmulPlan> with_wide_waves(const MatmulPlan& usual) const {
+    MatmulPlan plan = outline_;
+    plan.rows.tile = usual.rows.tile;
+    plan.columns.tile = usual.columns.tile;
+    if (!unit().instruction || is_fp8(unit().types[kLeft]) ||
+        !share_among_waves(plan, problem_.tuning.simt.wide_sum_registers) ||
+        plan.threads == usual.threads || !plan_loops(plan)) {
+      return std::nullopt;
+    }
+    const bool is_async = std::ranges::all_of(plan.loops, [](const DepthLoop& loop) {
+      return std::ranges::all_of(loop.tiles, &TilePlan::is_async);
+    });
+    return is_async && plan_epilogue(plan) ? std::optional(std::move(plan)) : std::nullopt;
+  }
 
   /// In the time of one product of two elements. Copying an element takes as long as many.
   [[nodiscard]] double estimated_time(const MatmulPlan& plan) const {
@@ -111,13 +134,11 @@ class MatmulPlanner {
   }
 
   /// Halves the longer side of a wave's part, until there are enough waves and the sums fit.
-  [[nodiscard]] bool share_among_waves(MatmulPlan& plan) const {
+  [[nodiscard]] bool share_among_waves(MatmulPlan& plan, int sum_registers) const {
     const int wave_size = problem_.gpu.wave_size;
     int rows = plan.rows.tile;
     int columns = plan.columns.tile;
-    const auto fits = [&] {
-      return rows * columns * sum_bytes_ <= problem_.tuning.simt.sum_registers * 4 * wave_size;
-    };
+    const auto fits = [&] { return rows * columns * sum_bytes_ <= sum_registers * 4 * wave_size; };
     while (plan.row_waves * plan.column_waves < problem_.tuning.simt.busy_waves || !fits()) {
       const bool can_halve_columns = columns > unit().columns();
       if (rows > unit().rows() && (rows > columns || !can_halve_columns)) {
@@ -150,6 +171,12 @@ class MatmulPlanner {
           !choose_depth(plan, problem_.gpu.shared_bytes, loop)) {
         return false;
       }
+      constexpr int kBlockDepth = 512;
+      // A matrix unit adds many products at once, and so has far shorter chains.
+      if (!unit().instruction && unit().sum == DType::F32 &&
+          problem_.points(axes) > 4 * kBlockDepth) {
+        loop.steps_per_block = kBlockDepth / loop.depth.tile;
+      }
       plan.loops.push_back(std::move(loop));
     }
     return true;
@@ -173,10 +200,16 @@ class MatmulPlanner {
       for (const TilePlan& tile : loop.tiles) staged += tile.staged_elements(plan.threads);
       if (sums + (2 * staged) > kMostHeldElements && loop.depth.tile > least) continue;
       const bool is_one_step = length.bounds().max <= loop.depth.tile;
-      const int fewest = is_one_step ? 1 : (loop.depth.tile > least ? 3 : 2);
+      const int fewest = is_one_step ? 1 : (loop.depth.tile > 2 * least ? 3 : 2);
       for (loop.stages = is_one_step ? 1 : 4; loop.stages >= fewest; --loop.stages) {
         if (bytes_of(loop) <= budget) return true;
       }
+      // A matrix unit gains more from a deep step than it loses by one more barrier.
+      const bool is_async = std::ranges::any_of(loop.tiles, &TilePlan::is_async);
+      if (is_one_step || is_async || !unit().instruction) continue;
+      loop.stages = 2;
+      for (TilePlan& tile : loop.tiles) tile.has_one_buffer = true;
+      if (bytes_of(loop) <= budget) return true;
     }
     return false;
   }
@@ -250,6 +283,9 @@ std::string to_string(const MatmulPlan& plan) {
                                  plan.columns.tile, plan.row_waves, plan.column_waves);
   for (const DepthLoop& loop : plan.loops) {
     text += fmt::format("  loop: {} deep, {} stages\n", loop.depth.tile, loop.stages);
+    if (loop.steps_per_block > 0) {
+      text += fmt::format("    sums in blocks of {} steps\n", loop.steps_per_block);
+    }
     for (const Product& product : loop.products) {
       text += fmt::format("    %{} by {}\n", product.dot, product.unit);
     }

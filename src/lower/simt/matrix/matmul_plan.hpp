@@ -15,6 +15,9 @@ namespace frit::impl::simt {
 struct DepthLoop {
   Dimension depth;
   int stages = 1;
+  /// If not 0, so many steps are summed from zero and then added to the totals. In one long chain
+  /// of multiply-adds, rounding errors would pile up.
+  int steps_per_block = 0;
   std::vector<Product> products;
   std::vector<TilePlan> tiles;
   std::vector<std::array<size_t, 2>> tiles_of;  ///< By product.

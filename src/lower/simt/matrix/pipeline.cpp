@@ -39,6 +39,7 @@ Values run_pipeline(Thread& thread, const Pipeline& pipeline, const Values& init
     (track.tile->plan().is_async ? async : staged).push_back(track);
   }
   const auto is_async = [](const Track& track) { return track.tile->plan().is_async; };
+  const auto has_one_buffer = [](const Track& track) { return track.tile->plan().has_one_buffer; };
   const bool awaits = !async.empty() || std::ranges::any_of(pipeline.fixed, is_async);
   const auto start_async = [&](const Expr& number) {
     copy_tiles(thread, pipeline, async, number);
@@ -59,6 +60,7 @@ Values run_pipeline(Thread& thread, const Pipeline& pipeline, const Values& init
     const Expr next = thread.indices().clamp(number + 1, pipeline.extent);
     for (const Track& track : staged) track.tile->fetch(corner_of(track, next));
     Values results = body(number, carried);
+    if (std::ranges::any_of(staged, has_one_buffer)) builder.barrier();
     for (const Track& track : staged) {
       track.tile->copy(corner_of(track, next), track.tile->buffer_of(number + 1));
     }

@@ -92,10 +92,11 @@ class UnitChooser {
     if (source_type(side) != DType::F32 || !is_float(operand) || !has_arithmetic(operand)) {
       return false;
     }
+    const auto& dot = kernel_[request_.dot].as<inst::Dot>();
     if (permits_narrowing(problem_.fpmath, format_of(operand))) return true;
+    if (dot.permits_tf32 && format_of(operand) == NarrowFormat::TF32) return true;
     // The weights of a softmax may be rounded as their sum is.
-    return side == kLeft && operand == source_type(kRight) &&
-           kernel_[request_.dot].as<inst::Dot>().rounded_to == operand;
+    return side == kLeft && operand == source_type(kRight) && dot.rounded_to == operand;
   }
 
   [[nodiscard]] std::optional<Fit> fit_of(const Unit& unit) const {

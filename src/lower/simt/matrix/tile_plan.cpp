@@ -94,10 +94,10 @@ TilePlan plan_tile(const Problem& problem, const Product& product, int side, Dim
 
 std::string to_string(const TilePlan& plan) {
   return fmt::format(
-      "tile of %{} as {}: {} lines of {} along the {}, pitch {}, pieces of {} x {}{}",
+      "tile of %{} as {}: {} lines of {} along the {}, pitch {}, pieces of {} x {}{}{}",
       plan.factor.value, plan.factor.type, plan.lines(), plan.line_length(),
       plan.is_deep_in_tile ? "depth" : "outer axes", plan.pitch, plan.turn, plan.run,
-      plan.is_async ? ", copied asynchronously" : "");
+      plan.is_async ? ", copied asynchronously" : "", plan.has_one_buffer ? ", in one buffer" : "");
 }
 
 std::vector<int> in_memory_order(const Problem& problem, std::span<const ValueId> roots,

@@ -39,13 +39,18 @@ struct TilePlan {
   int run = 1;
   int turn = 1;
   bool is_async = false;
+  /// The next tile waits in registers until all threads are done with this one. That takes another
+  /// barrier, but half the shared memory.
+  bool has_one_buffer = false;
   bool loads_matrices = false;
 
   [[nodiscard]] int lines() const { return is_deep_in_tile ? outer.tile : depth.tile; }
   [[nodiscard]] int line_length() const { return is_deep_in_tile ? depth.tile : outer.tile; }
   [[nodiscard]] int64_t elements() const { return int64_t{lines()} * pitch; }
   /// How many copies a pipeline of `stages` keeps.
-  [[nodiscard]] int buffers(int stages) const { return is_async ? stages : std::min(stages, 2); }
+  [[nodiscard]] int buffers(int stages) const {
+    return is_async ? stages : std::min(stages, has_one_buffer ? 1 : 2);
+  }
   [[nodiscard]] int64_t bytes(int stages) const;
   /// What each of `threads` holds in registers while it copies.
   [[nodiscard]] int64_t staged_elements(int threads) const;

@@ -65,6 +65,8 @@ Value multiply_elements(const Unit& unit, Value total, Value left, Value right) 
   return builder.vector(sums);
 }
 
+}  // namespace
+
 Value add_elements(Value first, Value second) {
   lane::Builder& builder = *first.builder;
   Values sums;
@@ -73,8 +75,6 @@ Value add_elements(Value first, Value second) {
   }
   return builder.vector(sums);
 }
-
-}  // namespace
 
 int element_part(const Bits& bits, int element) {
   int part = 0;

@@ -56,6 +56,9 @@ struct Unit {
   bool operator==(const Unit&) const = default;
 };
 
+/// The sum of two vectors of sums.
+[[nodiscard]] lane::Value add_elements(lane::Value first, lane::Value second);
+
 [[nodiscard]] Unit unit_of(const MatrixInstruction& instruction);
 [[nodiscard]] Unit multiply_add_unit(DType type, int wave_size);
 [[nodiscard]] std::string to_string(const Unit& unit);

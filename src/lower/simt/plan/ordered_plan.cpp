@@ -35,6 +35,14 @@ SortPlan plan_sort(const Problem& problem, ValueId root) {
   return {power_of_two_above(pairs, problem.gpu.wave_size, kMaxBlockThreads / 2)};
 }
 
+MergePlan plan_merge(const Problem& problem) {
+  constexpr int kMostRanks = 8;  // They share one search.
+  const double ranks =
+      problem.points(problem.kernel.parallel_axes() | problem.stages.front().inner);
+  const double busy = problem.tuning.cores * problem.tuning.simt.busy_threads;
+  return {.width = power_of_two_above(ranks / busy, 1, kMostRanks)};
+}
+
 std::string to_string(const ScanPlan& plan) {
   return fmt::format("  scan: {} threads in teams of {}, {} apart, {} for each thread\n",
                      plan.threads, plan.team.size, plan.team.stride, plan.width);
@@ -42,6 +50,10 @@ std::string to_string(const ScanPlan& plan) {
 
 std::string to_string(const SortPlan& plan) {
   return fmt::format("  sort: {} threads for each row\n", plan.threads);
+}
+
+std::string to_string(const MergePlan& plan) {
+  return fmt::format("  merge: {} threads, {} ranks for each\n", plan.threads, plan.width);
 }
 
 Expr sort_workspace(const tile::Kernel& kernel, ValueId root) {

@@ -122,11 +122,33 @@ class RowsPlanner {
     return size;
   }
 
+  /// In the product of a matrix and a vector, a thread takes several rows. It then loads and widens
+  /// each element of the vector once for all of them.
+  [[nodiscard]] int rows_that_share_loads(int width) const {
+    // Without instructions for pairs, each weight of a step takes a register of its own.
+    const int most_rows = std::clamp((problem_.gpu.has_bf16_pairs ? 128 : 64) / width, 1, 4);
+    constexpr double kLeastTeamsPerCore = 8;
+    const std::optional<ValueId> dot = problem_.kernel.find<inst::Dot>();
+    if (!dot || inner_stages_ > 1 || parallel_.empty() ||
+        length_ < kThreadsPerLine * kMostElements) {
+      return 1;
+    }
+    const auto is_shared = [&](ValueId factor) {
+      return !problem_.varying[factor].contains(plan_.rows.order.back());
+    };
+    if (std::ranges::none_of(problem_.kernel[*dot].operands, is_shared)) return 1;
+    const double spare = rows_ / (kLeastTeamsPerCore * problem_.tuning.cores);
+    return power_of_two_above(spare / 2, 1, most_rows);
+  }
+
   /// Neighbouring threads work on one row.
   void plan_along_rows() {
     const int width = fitting_width(inner_grain_);
     const int coalescing = power_of_two_above(length_ / width, 1, kThreadsPerLine);
-    const int holding = power_of_two_above(length_ / most_elements_, coalescing, kMostTeamSize);
+    plan_.rows.copies = rows_that_share_loads(width);
+    // Several rows fill a thread's registers anyway, and a team of one wave needs no barrier.
+    const int most = plan_.rows.copies > 1 ? problem_.gpu.wave_size : kMostTeamSize;
+    const int holding = power_of_two_above(length_ / most_elements_, coalescing, most);
     int size = grown(holding, rows_, width, kMostTeamSize);
     const auto padded = [&](int team) { return std::ceil(length_ / width / team) * team; };
     constexpr double kMostPadding = 1.125;
@@ -183,13 +205,16 @@ class RowsPlanner {
 
   [[nodiscard]] Share inner_share(AxisSet axes, int width) const {
     Share share{plan_.is_serial ? axes.list() : axes.ending_with(grains_.at(axes).axis), width};
-    const int per_copy = width * plan_.rows.width;
-    const double needed = std::ceil(problem_.points(axes) / (plan_.team.size * width));
-    const bool is_static = problem_.size(share.order).is_constant();
-    const bool is_held = is_static && needed * per_copy <= most_elements_;
+    const int per_copy = width * plan_.rows.width * plan_.rows.copies;
+    const auto copies_for = [&](double length) {
+      return std::ceil(length / (plan_.team.size * width));
+    };
+    const double longest = copies_for(static_cast<double>(problem_.size(share.order).bounds().max));
     const double looping = std::max(
         std::min(std::max(kLoopElements, kLoopAccesses * per_copy), most_elements_) / per_copy, 1);
-    share.copies = static_cast<int>(is_held ? needed : std::min(needed, looping));
+    const double needed = copies_for(problem_.points(axes));
+    const bool is_held = longest * per_copy <= most_elements_ && longest <= 2 * needed;
+    share.copies = static_cast<int>(is_held ? std::max(longest, 1.0) : std::min(needed, looping));
     return share;
   }
 

@@ -1,4 +1,4 @@
-#include "device/cuda/gemm.hpp"
+#include "device/gpu/gemm.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -6,11 +6,9 @@
 
 #include "runtime/size_binder.hpp"
 
-namespace frit::impl::cuda {
+namespace frit::impl::gpu {
 namespace {
 
-/// Below this many products, a GPU takes about as long as the host's call.
-constexpr double kLeastLibraryProducts = 1 << 26;
 constexpr int64_t kLargestBlasNumber = std::numeric_limits<int32_t>::max();
 
 /// A `StridedMatrix` in one run.
@@ -26,6 +24,10 @@ struct BoundMatrix {
   [[nodiscard]] BoundMatrix transposed() const {
     return {dtype, data, batch_stride, columns, column_stride, rows, row_stride};
   }
+  [[nodiscard]] bool is_aligned() const {
+    return reinterpret_cast<uintptr_t>(data) % kGemmAlignment == 0 &&
+           batch_stride % (kGemmAlignment / byte_size(dtype)) == 0;
+  }
   [[nodiscard]] bool is_column_major() const {
     return row_stride == 1 && column_stride >= rows &&
            std::max(columns, column_stride) <= kLargestBlasNumber;
@@ -35,9 +37,8 @@ struct BoundMatrix {
 std::optional<ColumnMajor> as_column_major(const BoundMatrix& matrix) {
   const bool is_transposed = !matrix.is_column_major();
   const BoundMatrix stored = is_transposed ? matrix.transposed() : matrix;
-  const bool is_aligned = reinterpret_cast<uintptr_t>(matrix.data) % kGemmAlignment == 0 &&
-                          matrix.batch_stride % (kGemmAlignment / byte_size(matrix.dtype)) == 0;
-  if (!stored.is_column_major() || !is_aligned || matrix.batch_stride < 0) return std::nullopt;
+  if (!stored.is_column_major() || !matrix.is_aligned() || matrix.batch_stride < 0)
+    return std::nullopt;
   return ColumnMajor{stored.dtype,         stored.rows,         stored.columns,
                      stored.column_stride, stored.batch_stride, is_transposed};
 }
@@ -66,7 +67,10 @@ std::optional<Gemm> as_large_gemm(const PlainMatmul& matmul, const KernelCall& c
   BoundMatrix a = bind(matmul.a, m, k);
   BoundMatrix b = bind(matmul.b, k, n);
   BoundMatrix product = bind(matmul.product, m, n);
+  std::optional<BoundMatrix> bias;
+  if (matmul.bias) bias = bind(*matmul.bias, m, n);
   if (!product.is_column_major()) {
+    if (bias) bias = bias->transposed();
     // The transpose of a product is the product of the transposes, in the other order.
     product = product.transposed();
     a = std::exchange(b, a.transposed()).transposed();
@@ -74,8 +78,13 @@ std::optional<Gemm> as_large_gemm(const PlainMatmul& matmul, const KernelCall& c
   const std::optional<ColumnMajor> left = as_column_major(a);
   const std::optional<ColumnMajor> right = as_column_major(b);
   const std::optional<ColumnMajor> result = as_column_major(product);
-  if (!left || !right || !result) return std::nullopt;
-  return Gemm{{batches, *left, *right, *result, matmul.fpmath}, a.data, b.data, product.data};
+  if (!left || !right || !result || result->is_transposed) return std::nullopt;
+  if (bias && (bias->column_stride != 0 || !bias->is_aligned())) return std::nullopt;
+  return Gemm{{batches, *left, *right, *result, matmul.fpmath, bias.has_value()},
+              a.data,
+              b.data,
+              product.data,
+              bias ? bias->data : nullptr};
 }
 
-}  // namespace frit::impl::cuda
+}  // namespace frit::impl::gpu

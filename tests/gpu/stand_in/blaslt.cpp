@@ -1,10 +1,11 @@
-// Names and numbers are spelled out from NVIDIA's manual, and none is taken from Frit's
-// declarations.
-#include "cublaslt.hpp"
+// Names and numbers are spelled out from NVIDIA's manual and AMD's header, and none is taken from
+// Frit's declarations.
+#include "blaslt.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <tuple>
 #include <utility>
@@ -14,7 +15,7 @@
 namespace stand_in {
 namespace {
 
-enum DataType : uint8_t { R32F = 0, R64F = 1, R16F = 2, R16BF = 14 };
+enum DataType : uint8_t { R32F = 0, R64F = 1, R16F = 2, R16BF = 14, R8E4M3 = 28 };
 
 /// A handle, an operation, a layout or a preference.
 struct Descriptor {
@@ -23,27 +24,22 @@ struct Descriptor {
   std::map<int, int64_t> attributes;
 };
 
-// The attributes of each kind.
+// The attributes of each kind, by cuBLASLt's numbers.
 constexpr int kDevice = 0;
-constexpr int kComputeType = 0, kScaleType = 1, kTransA = 3, kTransB = 4;
+constexpr int kComputeType = 0, kScaleType = 1, kTransA = 3, kTransB = 4, kEpilogue = 7, kBias = 8;
 constexpr int kType = 0, kRows = 2, kColumns = 3, kLead = 4, kBatches = 5, kBatchOffset = 6;
 constexpr int kWorkspace = 1, kReductions = 3, kFirstAlignment = 5;
 
+/// It has the size of hipBLASLt's. cuBLASLt's is longer.
 struct Algorithm {
   uint64_t workspace_bytes;
-  std::array<uint64_t, 4> alignments;
-  std::array<uint64_t, 3> unused;
+  std::array<uint32_t, 4> alignments;
 };
 
-struct HeuristicResult {
-  Algorithm algorithm;
-  size_t workspace_bytes;
-  int state;
-};
+thread_local bool is_in_hipblas = false;
 
 int blas_entry(const std::string& name, const std::function<void()>& body) {
-  constexpr int kAllocFailed = 3;
-  constexpr int kInvalidValue = 7;
+  is_in_hipblas = name.starts_with("hip");
   const std::scoped_lock lock(machine().mutex);
   ++machine().call_counts[name];
   try {
@@ -54,11 +50,13 @@ int blas_entry(const std::string& name, const std::function<void()>& body) {
     body();
     return 0;
   } catch (const Code& code) {
-    return code == OutOfMemory ? kAllocFailed : kInvalidValue;
+    if (is_in_hipblas) return code == OutOfMemory ? 2 : 3;
+    return code == OutOfMemory ? 3 : 7;
   }
 }
 
 int current_device() {
+  if (is_in_hipblas) return this_thread().hip_device;
   machine().expect(!this_thread().contexts.empty(), "cuBLASLt is called with no context");
   return this_thread().contexts.back();
 }
@@ -79,14 +77,30 @@ void unmake(Descriptor* descriptor, Descriptor::Kind kind) {
   delete descriptor;
 }
 
+/// cuBLASLt's number for an attribute of hipBLASLt.
+int from_hip(Descriptor::Kind kind, int number) {
+  std::map<int, int> numbers{{1, kWorkspace}};
+  if (kind == Descriptor::Kind::Layout) numbers = {{0, kBatches}, {1, kBatchOffset}};
+  if (kind == Descriptor::Kind::Operation)
+    numbers = {{0, kTransA}, {1, kTransB}, {2, kEpilogue}, {3, kBias}};
+  machine().expect(numbers.contains(number), "an attribute is unknown");
+  return numbers[number];
+}
+
 void set(Descriptor* descriptor, Descriptor::Kind kind, int number, const void* value,
          size_t bytes) {
+  if (is_in_hipblas) number = from_hip(kind, number);
+  const bool is_operation = kind == Descriptor::Kind::Operation;
   const bool is_wide = (kind == Descriptor::Kind::Layout && number == kBatchOffset) ||
-                       (kind == Descriptor::Kind::Preference && number == kWorkspace);
+                       (kind == Descriptor::Kind::Preference && number == kWorkspace) ||
+                       (is_operation && number == kBias);
   std::map<int, int64_t>& attributes = attributes_of(descriptor, kind);
   machine().expect(attributes.contains(number) && bytes == (is_wide ? 8U : 4U),
                    "an attribute is bad");
   std::memcpy(&(attributes[number] = 0), value, bytes);
+  if (!is_operation || (number != kTransA && number != kTransB)) return;
+  if (is_in_hipblas) attributes[number] -= 111;
+  machine().expect(attributes[number] == 0 || attributes[number] == 1, "an operation is unknown");
 }
 
 /// A layout with its transposition applied.
@@ -103,7 +117,10 @@ struct Matrix {
     batch_stride = layout.at(kBatchOffset);
   }
 
-  [[nodiscard]] int64_t element_bytes() const { return type == R64F ? 8 : type == R32F ? 4 : 2; }
+  [[nodiscard]] int64_t element_bytes() const {
+    if (type == R8E4M3) return 1;
+    return type == R64F ? 8 : type == R32F ? 4 : 2;
+  }
   [[nodiscard]] int64_t byte_at(int64_t batch, int64_t row, int64_t column) const {
     return element_bytes() *
            ((batch * batch_stride) + (row * row_stride) + (column * column_stride));
@@ -126,6 +143,13 @@ Number& number_at(std::byte* place) {
 }
 
 double read(int64_t type, std::byte* place) {
+  if (type == R8E4M3) {
+    const int bits = number_at<uint8_t>(place);
+    const int exponent = (bits >> 3) & 15;
+    const double size =
+        std::ldexp((bits & 7) + (exponent == 0 ? 0 : 8), std::max(exponent, 1) - 10);
+    return bits < 128 ? size : -size;
+  }
   if (type == R16BF) return std::bit_cast<float>(uint32_t{number_at<uint16_t>(place)} << 16);
   if (type == R16F) return static_cast<double>(number_at<_Float16>(place));
   return type == R32F ? number_at<float>(place) : number_at<double>(place);
@@ -163,17 +187,30 @@ struct Product {
     expect(a.rows == d.rows && b.columns == d.columns && a.columns == b.rows &&
                a.batches == d.batches && b.batches == d.batches,
            "the sizes of a product disagree");
-    expect(a.type == b.type && (d.type == a.type || (d.type == R32F && a.type != R64F)),
-           "the types of a product disagree");
+    const bool is_widened = d.type == R32F ? a.type != R64F : a.type == R8E4M3 && d.type != R64F;
+    expect(a.type == b.type && (d.type == a.type || is_widened), "the types of a product disagree");
+    expect(settings.at(kEpilogue) == 1 || settings.at(kEpilogue) == 4, "an epilogue is unknown");
     expect(settings.at(kScaleType) == (a.type == R64F ? R64F : R32F), "the scale type is wrong");
   }
 
-  void compute(std::byte* left, std::byte* right, std::byte* result) const {
+  /// fp8 needs a transposed A and a plain B.
+  [[nodiscard]] bool is_supported() const {
+    return a.type != R8E4M3 || (settings.at(kTransA) == 1 && settings.at(kTransB) == 0);
+  }
+
+  /// Null without that epilogue.
+  [[nodiscard]] std::byte* reach_bias() const {
+    if (settings.at(kEpilogue) == 1) return nullptr;
+    return machine().reach(settings.at(kBias), d.rows * d.element_bytes()).data;
+  }
+
+  void compute(std::byte* left, std::byte* right, std::byte* bias, std::byte* result) const {
     for (int64_t batch = 0; batch < d.batches; ++batch) {
       const std::vector<double> x = unpack(a, left, batch);
       const std::vector<double> y = unpack(b, right, batch);
       for (int64_t row = 0; row < d.rows; ++row) {
-        std::vector<double> sums(d.columns);
+        const double start = bias == nullptr ? 0 : read(d.type, bias + (row * d.element_bytes()));
+        std::vector<double> sums(d.columns, start);
         for (int64_t depth = 0; depth < a.columns; ++depth) {
           const double factor = x[(row * a.columns) + depth];
           for (int64_t column = 0; column < d.columns; ++column) {
@@ -191,15 +228,27 @@ struct Product {
   Matrix a, b, d;
 };
 
-void suggest(Descriptor* preference, HeuristicResult* result, int* count) {
+void suggest(const Product& product, Descriptor* preference, std::byte* result, int* count) {
   const auto& wishes = attributes_of(preference, Descriptor::Kind::Preference);
-  machine().expect((wishes.at(kReductions) & ~2) == 0, "partial sums may be rounded");
-  const size_t bytes = std::min<size_t>(blas().workspace_bytes, wishes.at(kWorkspace));
-  *result = {.algorithm = {bytes}, .workspace_bytes = bytes};
+  machine().expect(is_in_hipblas || (wishes.at(kReductions) & ~2) == 0,
+                   "partial sums may be rounded");
+  Algorithm algorithm{std::min<size_t>(blas().workspace_bytes, wishes.at(kWorkspace))};
   for (int matrix = 0; matrix < 4; ++matrix) {
-    result->algorithm.alignments[matrix] = wishes.at(kFirstAlignment + matrix);
+    algorithm.alignments[matrix] = is_in_hipblas ? 1 : wishes.at(kFirstAlignment + matrix);
   }
-  *count = blas().has_algorithms ? 1 : 0;
+  // The algorithm, then the bytes of its workspace, a state, and five words more.
+  const size_t algorithm_bytes = is_in_hipblas ? 24 : 64;
+  std::memset(result, 0xff, algorithm_bytes + 32);
+  std::memcpy(result, &algorithm, sizeof(algorithm));
+  number_at<size_t>(result + algorithm_bytes) = algorithm.workspace_bytes;
+  number_at<int>(result + algorithm_bytes + 8) = 0;
+  *count = blas().has_algorithms && product.is_supported() ? 1 : 0;
+}
+
+void check_workspace(const Algorithm& algorithm, uint64_t address, size_t bytes) {
+  machine().expect(bytes >= algorithm.workspace_bytes && address % 256 == 0,
+                   "a workspace is too small or misaligned");
+  if (bytes > 0) std::ignore = machine().reach(address, bytes);
 }
 
 void enqueue(const Product& product, std::array<const void*, 3> addresses,
@@ -207,9 +256,10 @@ void enqueue(const Product& product, std::array<const void*, 3> addresses,
   std::byte* a = product.a.reach(addresses[0], algorithm.alignments[0]);
   std::byte* b = product.b.reach(addresses[1], algorithm.alignments[1]);
   std::byte* d = product.d.reach(addresses[2], algorithm.alignments[3]);
+  std::byte* bias = product.reach_bias();
   blas().compute_types.push_back(static_cast<int>(product.settings.at(kComputeType)));
   machine().enqueue(*machine().find(stream, Object::Kind::Stream, current_device()),
-                    [=] { product.compute(a, b, d); });
+                    [=] { product.compute(a, b, bias, d); });
 }
 
 }  // namespace
@@ -222,24 +272,29 @@ Blas& blas() {
 using enum Descriptor::Kind;
 
 // NOLINTBEGIN(readability-identifier-naming,readability-function-size,bugprone-macro-parentheses)
-#define ENTRY(name, parameters, ...)                              \
+#define EXPORT(name, parameters, ...)                             \
   extern "C" [[gnu::visibility("default")]] int name parameters { \
     return blas_entry(#name, [&] { __VA_ARGS__; });               \
   }
+#define ENTRY(name, ...) EXPORT(cublasLt##name, __VA_ARGS__) EXPORT(hipblasLt##name, __VA_ARGS__)
 #define SETTER(name, kind)                                                            \
   ENTRY(name, (Descriptor * descriptor, int number, const void* value, size_t bytes), \
         set(descriptor, kind, number, value, bytes))
 
-ENTRY(cublasLtCreate, (Descriptor * *handle), *handle = make(Handle, {{kDevice, current_device()}}))
-ENTRY(cublasLtDestroy, (Descriptor * handle), current_device(), unmake(handle, Handle))
+ENTRY(Create, (Descriptor * *handle), *handle = make(Handle, {{kDevice, current_device()}}))
+ENTRY(Destroy, (Descriptor * handle), current_device(), unmake(handle, Handle))
 
-ENTRY(cublasLtMatmulDescCreate, (Descriptor * *operation, int compute, int scale),
-      *operation = make(Operation,
-                        {{kComputeType, compute}, {kScaleType, scale}, {kTransA, 0}, {kTransB, 0}}))
-SETTER(cublasLtMatmulDescSetAttribute, Operation)
-ENTRY(cublasLtMatmulDescDestroy, (Descriptor * operation), unmake(operation, Operation))
+ENTRY(MatmulDescCreate, (Descriptor * *operation, int compute, int scale),
+      *operation = make(Operation, {{kComputeType, compute},
+                                    {kScaleType, scale},
+                                    {kTransA, 0},
+                                    {kTransB, 0},
+                                    {kEpilogue, 1},
+                                    {kBias, 0}}))
+SETTER(MatmulDescSetAttribute, Operation)
+ENTRY(MatmulDescDestroy, (Descriptor * operation), unmake(operation, Operation))
 
-ENTRY(cublasLtMatrixLayoutCreate,
+ENTRY(MatrixLayoutCreate,
       (Descriptor * *layout, int type, int64_t rows, int64_t columns, int64_t lead),
       *layout = make(Layout, {{kType, type},
                               {kRows, rows},
@@ -247,39 +302,32 @@ ENTRY(cublasLtMatrixLayoutCreate,
                               {kLead, lead},
                               {kBatches, 1},
                               {kBatchOffset, 0}}))
-SETTER(cublasLtMatrixLayoutSetAttribute, Layout)
-ENTRY(cublasLtMatrixLayoutDestroy, (Descriptor * layout), unmake(layout, Layout))
+SETTER(MatrixLayoutSetAttribute, Layout)
+ENTRY(MatrixLayoutDestroy, (Descriptor * layout), unmake(layout, Layout))
 
-ENTRY(cublasLtMatmulPreferenceCreate, (Descriptor * *preference),
+ENTRY(MatmulPreferenceCreate, (Descriptor * *preference),
       *preference = make(
           Preference, {{kWorkspace, 0}, {kReductions, 7}, {5, 256}, {6, 256}, {7, 256}, {8, 256}}))
-SETTER(cublasLtMatmulPreferenceSetAttribute, Preference)
-ENTRY(cublasLtMatmulPreferenceDestroy, (Descriptor * preference), unmake(preference, Preference))
+SETTER(MatmulPreferenceSetAttribute, Preference)
+ENTRY(MatmulPreferenceDestroy, (Descriptor * preference), unmake(preference, Preference))
 
-ENTRY(cublasLtMatmulAlgoGetHeuristic,
+ENTRY(MatmulAlgoGetHeuristic,
       (Descriptor * handle, Descriptor* operation, Descriptor* a, Descriptor* b, Descriptor* c,
-       Descriptor* d, Descriptor* preference, int wanted, HeuristicResult* results, int* count),
-      const Product checked(handle, operation, {a, b, c, d});
+       Descriptor* d, Descriptor* preference, int wanted, std::byte* results, int* count),
       machine().expect(wanted > 0, "no algorithm is asked for");
-      suggest(preference, results, count))
+      suggest(Product(handle, operation, {a, b, c, d}), preference, results, count))
 
-extern "C" [[gnu::visibility("default")]] int cublasLtMatmul(
-    Descriptor* handle, Descriptor* operation, std::byte* alpha, const void* a,
-    Descriptor* a_layout, const void* b, Descriptor* b_layout, std::byte* beta, const void* c,
-    Descriptor* c_layout, void* d, Descriptor* d_layout, const Algorithm* algorithm,
-    void* workspace, size_t workspace_bytes, void* stream) {
-  return blas_entry("cublasLtMatmul", [&] {
-    const Product product(handle, operation, {a_layout, b_layout, c_layout, d_layout});
-    const int64_t scale = product.settings.at(kScaleType);
-    machine().expect(read(scale, alpha) == 1 && read(scale, beta) == 0 && c == d,
-                     "a product is scaled");
-    const auto address = std::bit_cast<uint64_t>(workspace);
-    machine().expect(workspace_bytes >= algorithm->workspace_bytes && address % 256 == 0,
-                     "a workspace is too small or misaligned");
-    if (workspace_bytes > 0) std::ignore = machine().reach(address, workspace_bytes);
-    enqueue(product, {a, b, d}, *algorithm, stream);
-  });
-}
+ENTRY(Matmul,
+      (Descriptor * handle, Descriptor* operation, std::byte* alpha, const void* a,
+       Descriptor* a_layout, const void* b, Descriptor* b_layout, std::byte* beta, const void* c,
+       Descriptor* c_layout, void* d, Descriptor* d_layout, const Algorithm* algorithm,
+       void* workspace, size_t workspace_bytes, void* stream),
+      const Product product(handle, operation, {a_layout, b_layout, c_layout, d_layout});
+      const int64_t scale = product.settings.at(kScaleType);
+      machine().expect(read(scale, alpha) == 1 && read(scale, beta) == 0 && c == d,
+                       "a product is scaled");
+      check_workspace(*algorithm, std::bit_cast<uint64_t>(workspace), workspace_bytes);
+      enqueue(product, {a, b, d}, *algorithm, stream))
 // NOLINTEND(readability-identifier-naming,readability-function-size,bugprone-macro-parentheses)
 
 }  // namespace stand_in

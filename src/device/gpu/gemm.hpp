@@ -8,7 +8,7 @@
 #include "runtime/device.hpp"
 #include "runtime/plain_matmul.hpp"
 
-namespace frit::impl::cuda {
+namespace frit::impl::gpu {
 
 /// What every address and batch stride of a `Gemm` is a multiple of, in bytes.
 inline constexpr uint32_t kGemmAlignment = 16;
@@ -32,6 +32,7 @@ struct GemmShape {
   ColumnMajor b;
   ColumnMajor product;
   FpmathMode fpmath = FpmathMode::Strict;
+  bool has_bias = false;
 
   auto operator<=>(const GemmShape&) const = default;
 };
@@ -41,9 +42,10 @@ struct Gemm {
   const void* a = nullptr;
   const void* b = nullptr;
   void* product = nullptr;
+  const void* bias = nullptr;  ///< A column, which is added to each of the product.
 };
 
 /// Nothing if the product is too small to repay a library's call, or does not lie as BLAS needs.
 [[nodiscard]] std::optional<Gemm> as_large_gemm(const PlainMatmul& matmul, const KernelCall& call);
 
-}  // namespace frit::impl::cuda
+}  // namespace frit::impl::gpu

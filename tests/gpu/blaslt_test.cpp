@@ -1,6 +1,6 @@
-// Which products go to cuBLASLt, and how. The stand-in driver's kernels do nothing, so a right
-// result comes from the library.
-#include "gpu/stand_in/cublaslt.hpp"
+// Which products go to the vendor's library, and how. The stand-in driver's kernels do nothing, so
+// a right result comes from the library.
+#include "gpu/stand_in/blaslt.hpp"
 
 #include <random>
 #include <tuple>
@@ -49,10 +49,10 @@ std::vector<TensorRef> refs_of(const std::vector<Tensor>& tensors) {
   return refs;
 }
 
-class CublasLt : public Driven {
+class BlasLt : public Driven {
  public:
-  CublasLt() { open_with(FRIT_STAND_IN_CUBLASLT); }
-  ~CublasLt() override {
+  BlasLt() { open_with(FRIT_STAND_IN_BLASLT); }
+  ~BlasLt() override {
     gpus = {};
     EXPECT_EQ(blas().held_count, 0);
   }
@@ -62,11 +62,16 @@ class CublasLt : public Driven {
     gpus = {};
     blas() = {};
     machine().setup.compile = nullptr;
-    gpus = open_cuda(FRIT_STAND_INS "/cuda/libcuda.so.1", {file});
+    gpus = open_stand_in(GetParam(), {file});
   }
 
-  static int products() { return machine().call_counts["cublasLtMatmul"]; }
-  static int kernels() { return machine().call_counts["cuLaunchKernel"]; }
+  static bool is_cuda() { return GetParam() == "cuda"; }
+  static std::string library() { return is_cuda() ? "cublasLt" : "hipblasLt"; }
+  static int library_calls(const std::string& name) {
+    return machine().call_counts[library() + name];
+  }
+  static int products() { return library_calls("Matmul"); }
+  static int kernels() { return calls("cuLaunchKernel", "hipModuleLaunchKernel"); }
 
   Executable load_graph(std::string_view statements, FpmathMode fpmath = FpmathMode::Strict) {
     return {compile(graph_of(statements), {.target = gpu().target(), .modes = {fpmath}}), gpu()};
@@ -101,9 +106,9 @@ class CublasLt : public Driven {
     return std::ranges::equal(bytes_of(expected), device_bytes_of(actual));
   }
 };
-INSTANTIATE_TEST_SUITE_P(, CublasLt, ::testing::Values("cuda"));
+FRIT_FOR_EACH_VENDOR(BlasLt);
 
-TEST_P(CublasLt, ComputesLargeProductsOfEveryTypeAndLayout) {
+TEST_P(BlasLt, ComputesLargeProductsOfEveryTypeAndLayout) {
   constexpr std::array kGraphs{
       R"(input a: f32[640, 208]
          input b: f32[208, 512]
@@ -123,60 +128,100 @@ TEST_P(CublasLt, ComputesLargeProductsOfEveryTypeAndLayout) {
   for (const char* graph : kGraphs) EXPECT_TRUE(agrees_with_cpu(graph)) << graph;
   EXPECT_EQ(products(), kGraphs.size());
   EXPECT_EQ(kernels(), 0);
-  EXPECT_THAT(blas().compute_types, ElementsAre(69, 68, 68, 70, 69));
+  EXPECT_THAT(blas().compute_types,
+              is_cuda() ? ElementsAre(69, 68, 68, 70, 69) : ElementsAre(2, 2, 2, 7, 2));
 }
 
-TEST_P(CublasLt, NarrowsOnlyAsTheModeAllows) {
+TEST_P(BlasLt, AddsABiasAlongEitherAxis) {
+  constexpr std::array kGraphs{
+      R"(input x: bf16[640, 208]
+         input w: bf16[208, 512] strides=[1, 208]
+         input bias: bf16[512]
+         output y = matmul(x, w, bias))",
+      R"(input x: f32[640, 208]
+         input w: f32[208, 512]
+         input bias: f32[640, 1]
+         output y = add(matmul(x, w), bias) strides=[1, 640])"};
+  for (const char* graph : kGraphs) EXPECT_TRUE(agrees_with_cpu(graph)) << graph;
+  EXPECT_EQ(products(), kGraphs.size());
+  EXPECT_EQ(kernels(), 0);
+}
+
+TEST_P(BlasLt, MultipliesFp8) {
+  EXPECT_TRUE(agrees_with_cpu(R"(
+    input x: f8e4m3fn[640, 208]
+    input w: f8e4m3fn[208, 512] strides=[1, 208]
+    output y = matmul(x, w, dtype=bf16))"));
+  EXPECT_EQ(products(), 1);
+  EXPECT_EQ(kernels(), 0);
+}
+
+TEST_P(BlasLt, NarrowsOnlyAsTheModeAllows) {
   using enum FpmathMode;
   for (const FpmathMode mode : {Strict, TF32, F16, BF16, Any}) {
     run(load_graph(kSquareProduct, mode));
   }
-  EXPECT_THAT(blas().compute_types, ElementsAre(69, 77, 74, 75, 75));
+  EXPECT_THAT(blas().compute_types,
+              is_cuda() ? ElementsAre(69, 77, 74, 75, 75) : ElementsAre(2, 6, 4, 5, 5));
 }
 
-TEST_P(CublasLt, LeavesOtherProductsToTheirKernels) {
-  constexpr std::array kProducts{"neg(matmul(a, b))",
-                                 "matmul(a, b, dtype=f16)",
+std::string graph_with(std::string_view product) {
+  return fmt::format(R"(input a: f32[512, 256]
+                        input b: f32[256, 512]
+                        input wide: f32[256, 1024]
+                        output y = {})",
+                     product);
+}
+
+TEST_P(BlasLt, LeavesOtherProductsToTheirKernels) {
+  // The first two are too shallow to repay a second kernel.
+  constexpr std::array kProducts{"neg(matmul(a, b))", "matmul(a, b, dtype=f16)",
                                  "matmul(a, flip(b, axes=[0]))",
-                                 "matmul(a, slice(wide, axis=1, start=0, stop=1024, step=2))",
-                                 "matmul(a, slice(wide, axis=1, start=1, stop=513))",
-                                 "matmul(a, pad(b, before=[0, 0], after=[0, 8]))",
-                                 "matmul(triu(a), b)"};
+                                 "matmul(a, slice(wide, axis=1, start=1, stop=513))"};
   for (const char* product : kProducts) {
-    run(load_graph(fmt::format(R"(input a: f32[512, 256]
-                                  input b: f32[256, 512]
-                                  input wide: f32[256, 1024]
-                                  output y = {})",
-                               product)));
+    run(load_graph(graph_with(product)));
     EXPECT_EQ(products(), 0) << product;
   }
   EXPECT_EQ(kernels(), kProducts.size());
 }
 
-TEST_P(CublasLt, ChoosesByTheSizesOfEachRunAndPlansEachOnce) {
+TEST_P(BlasLt, GetsAProductWhoseFactorOrEpilogueTakesAKernelOfItsOwn) {
+  constexpr std::array kProducts{"matmul(a, slice(wide, axis=1, start=0, stop=1024, step=2))",
+                                 "matmul(a, pad(b, before=[0, 0], after=[0, 8]))",
+                                 "matmul(triu(a), b)"};
+  for (const char* product : kProducts) run(load_graph(graph_with(product)));
+  run(load_graph(R"(input x: bf16[512, 512]
+                    input w: bf16[512, 512]
+                    input bias: bf16[512]
+                    output y = gelu(matmul(x, w, bias)))"));
+  EXPECT_EQ(products(), 4);
+  EXPECT_EQ(kernels(), 4);
+}
+
+TEST_P(BlasLt, ChoosesByTheSizesOfEachRunAndPlansEachOnce) {
   const Executable product = load_graph(R"(
     size m
     input a: f32[m, 256]
     input b: f32[256, 512]
     output y = matmul(a, b))");
   run(product, {{511}});
-  EXPECT_EQ(machine().call_counts["cublasLtCreate"], 0);
+  EXPECT_EQ(library_calls("Create"), 0);
   for (const int64_t m : {512, 0, 513, 512}) run(product, {{m}});
   EXPECT_EQ(kernels(), 1);
   EXPECT_EQ(products(), 3);
-  EXPECT_EQ(machine().call_counts["cublasLtMatmulAlgoGetHeuristic"], 2);
+  EXPECT_EQ(library_calls("MatmulAlgoGetHeuristic"), 2);
 }
 
-TEST_P(CublasLt, TheKernelServesWhereTheLibraryIsMissingOrDeclines) {
+TEST_P(BlasLt, TheKernelServesWhereTheLibraryIsMissingOrDeclines) {
   open_with("/no/such/library.so");
   run(load_graph(kSquareProduct));
-  open_with(FRIT_STAND_IN_CUBLASLT);
+  open_with(FRIT_STAND_IN_BLASLT);
   blas().has_algorithms = false;
   run(load_graph(kSquareProduct));
-  for (const std::string failing : {"cublasLtCreate", "cublasLtMatmulAlgoGetHeuristic"}) {
-    open_with(FRIT_STAND_IN_CUBLASLT);
+  for (const std::string failing : {"Create", "MatmulAlgoGetHeuristic"}) {
+    open_with(FRIT_STAND_IN_BLASLT);
     machine().inject = [=](const std::string& call) {
-      return call == failing ? stand_in::Unknown : stand_in::Success;
+      return call == library() + failing ? stand_in::Unknown : stand_in::Success;
     };
     run(load_graph(kSquareProduct));
   }
@@ -184,22 +229,23 @@ TEST_P(CublasLt, TheKernelServesWhereTheLibraryIsMissingOrDeclines) {
   EXPECT_EQ(products(), 0);
 }
 
-TEST_P(CublasLt, AFailedCallIsAStatusAndLeaksNothing) {
+TEST_P(BlasLt, AFailedCallIsAStatusAndLeaksNothing) {
   const Executable product = load_graph(kSquareProduct);
-  for (const std::string failing : {"cublasLtMatmulDescCreate", "cublasLtMatrixLayoutSetAttribute",
-                                    "cublasLtMatmulPreferenceSetAttribute", "cublasLtMatmul"}) {
+  for (const std::string failing :
+       {"MatmulDescCreate", "MatrixLayoutSetAttribute", "MatmulPreferenceSetAttribute", "Matmul"}) {
     machine().inject = [=](const std::string& call) {
-      return call == failing ? stand_in::OutOfMemory : stand_in::Success;
+      return call == library() + failing ? stand_in::OutOfMemory : stand_in::Success;
     };
     EXPECT_THAT([&] { run(product); },
-                fails_with(Status::OutOfMemory, "kernel0 on cuda:1: " + failing + " failed"));
+                fails_with(Status::OutOfMemory,
+                           fmt::format("on {}: {}{} failed", name(), library(), failing)));
   }
   machine().inject = nullptr;
   run(product);
   EXPECT_EQ(blas().compute_types.size(), 1);
 }
 
-TEST_P(CublasLt, TheFirstProductCanBeCapturedOnTheCallersStream) {
+TEST_P(BlasLt, TheFirstProductCanBeCapturedOnTheCallersStream) {
   const Shared product = load(compile(graph_of(kSquareProduct), {.target = gpu().target()}));
   const std::vector<Tensor> factors = inputs_for(*product);
   const std::vector<Tensor> result{product->allocate(product->program().signature.outputs[0], {})};
@@ -225,7 +271,7 @@ TEST_P(CublasLt, TheFirstProductCanBeCapturedOnTheCallersStream) {
   machine().destroy(native, stand_in::Object::Kind::Stream);
 }
 
-TEST_P(CublasLt, TheProductsOfARunShareAWorkspace) {
+TEST_P(BlasLt, TheProductsOfARunShareAWorkspace) {
   const Executable products_in_a_row = load_graph(R"(
     input a: f32[1024, 256]
     input b: f32[256, 256]

@@ -1,5 +1,5 @@
-// A cuBLASLt for the stand-in machine. It checks its arguments and computes the products. Its calls
-// count, and fail, as the driver's do.
+// A cuBLASLt and a hipBLASLt for the stand-in machine. They check their arguments and compute the
+// products. Their calls count, and fail, as the driver's do.
 #pragma once
 
 #include <cstddef>
