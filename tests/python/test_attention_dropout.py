@@ -13,7 +13,7 @@ input g: f32[2, 40, 6]
 input key: i64[]
 y, l = attention(q, k, v, key, causal=1, statistics=1, dropout=0.25)
 dq, dk, dv = attention_gradients(g, q, k, v, y, l, key, causal=1, dropout=0.25)
-scales, kept = dropout(key, full(value=1, shape=[2, 40, 50]), f32(0.25))
+scales, kept = dropout(key, full(value=1, shape=[2, 40, 50], dtype=f32), f32(0.25))
 output scales
 output y
 output dq

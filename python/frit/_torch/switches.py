@@ -7,8 +7,6 @@ from typing import Any, Self
 import torch
 from torch import fx
 
-from frit._torch.inputs import dynamo_example
-
 Function = Callable[..., Any]
 
 
@@ -45,7 +43,7 @@ class Switches:
 def _may_convolve_on_gpu(module: fx.GraphModule) -> bool:
     parts = (part for part in module.modules() if isinstance(part, fx.GraphModule))
     return any(
-        "conv" in str(node.target) and getattr(dynamo_example(node), "is_cuda", False)
+        "conv" in str(node.target) and getattr(node.meta.get("example_value"), "is_cuda", False)
         for part in parts
         for node in part.graph.nodes
         if node.op == "call_function"
