@@ -71,7 +71,7 @@ class Gradients(nn.Module):
     @torch.enable_grad()
     def forward(self, *arguments: Tensor) -> tuple[Tensor, ...]:
         *inputs, gradient = arguments
-        leaves = [*self.parameters()]
+        leaves: list[Tensor] = [*self.parameters()]
         if not leaves:
             inputs = leaves = [each.detach().requires_grad_() for each in inputs]
         return torch.autograd.grad(self.forward_pass(*inputs), leaves, gradient)
@@ -79,8 +79,6 @@ class Gradients(nn.Module):
 
 def backward(forward_pass: Fn, *inputs: Tensor) -> Case:
     """A module is differentiated by its weights, and a function by its arguments."""
-    if isinstance(forward_pass, nn.Module):
-        forward_pass.to(BF16)
     with torch.no_grad():
         result = forward_pass(*inputs)
     assert isinstance(result, Tensor)
@@ -151,13 +149,14 @@ WORKLOADS: dict[str, Callable[[Scale], Case]] = {
         convolve, *convolution_operands(n, torch.channels_last)
     ),
     "bert_step_bf16": lambda n: backward(
-        models.bert(n(12), n(12), n(30522)), torch.randint(n(30522), (n(16), n(512)))
+        models.bert(n(12), n(12), n(30522)).to(BF16), torch.randint(n(30522), (n(16), n(512)))
     ),
     "llama_step_bf16": lambda n: backward(
-        models.llama(n(4), n(32), n(2048)), half(n(2), n(2048), n(32) * models.HEAD_WIDTH)
+        models.llama(n(4), n(32), n(2048)).to(BF16), half(n(2), n(2048), n(32) * models.HEAD_WIDTH)
     ),
-    "resnet_step_bf16": lambda n: backward(
-        models.resnet18(n(64), n(1000)), half(n(64), 3, 32 * n(7), 32 * n(7))
+    # In bf16, even eager mode's gradients of a random ResNet are too far off to judge others by.
+    "resnet_step": lambda n: backward(
+        models.resnet18(n(64), n(1000)), randn(n(64), 3, 32 * n(7), 32 * n(7))
     ),
 }
 

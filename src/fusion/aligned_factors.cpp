@@ -36,6 +36,14 @@ class FactorAligner {
   }
 
  private:
+  /// Whether another tensor gives some of its coordinates.
+  static bool is_gathered(const Group& group, const Read& read) {
+    return std::ranges::any_of(read.accesses, [&](const Access& access) {
+      return std::ranges::any_of(group.domain.slots_in(access.index),
+                                 [](int slot) { return slot >= kFirstLoadedSlot; });
+    });
+  }
+
   /// Whether some coordinate moves with both the results and the depth.
   static bool has_windows(const Group& group) {
     const auto is_window = [&](const Expr& coordinate) {
@@ -44,7 +52,8 @@ class FactorAligner {
       return std::ranges::any_of(slots, is_parallel) && !std::ranges::all_of(slots, is_parallel);
     };
     return std::ranges::any_of(group.reads, [&](const auto& entry) {
-      return std::ranges::any_of(entry.second.accesses.front().index, is_window);
+      return !is_gathered(group, entry.second) &&
+             std::ranges::any_of(entry.second.accesses.front().index, is_window);
     });
   }
 
@@ -78,6 +87,7 @@ class FactorAligner {
   [[nodiscard]] std::vector<FactorRead> factors_of(const Group& group) const {
     std::vector<FactorRead> factors;
     for (const auto& [node, read] : group.reads) {
+      if (is_gathered(group, read)) continue;
       const Buffer& buffer = plan_.buffers[read.buffer];
       const auto is_summed = [&](const Access& access) {
         return std::ranges::any_of(group.domain.slots_in(access.index),
@@ -138,7 +148,7 @@ class FactorAligner {
       plan_.buffers[source] = std::move(buffer);
       return;
     }
-    const auto [entry, is_new] = copies_.try_emplace({source, axis}, plan_.buffers.size());
+    const auto [entry, is_new] = copies_.try_emplace({node, axis}, plan_.buffers.size());
     if (is_new) add_copy(node, source, std::move(buffer));
     source = entry->second;
   }
@@ -149,6 +159,7 @@ class FactorAligner {
     Group& group = plan_.groups.emplace_back(copying_group(graph_, node, {&copy, 1}));
     group.reads[node] = {source, {{group.writes.front().index}}};
     group.prepares = buffer.is_constant;
+    plan_.refusals.try_emplace(node, Refusal::Layout);
     buffer.kind = Buffer::Kind::Temporary;
     plan_.buffers.push_back(std::move(buffer));
   }
@@ -157,7 +168,8 @@ class FactorAligner {
   int load_bytes_;
   Plan& plan_;
   std::set<BufferId> settled_;  ///< A convolution relies on their layout.
-  std::map<std::pair<BufferId, size_t>, BufferId> copies_;  ///< By source and innermost axis.
+  /// By value and innermost axis. One buffer holds several values in turn, if scatters update it.
+  std::map<std::pair<NodeId, size_t>, BufferId> copies_;
 };
 
 }  // namespace

@@ -137,6 +137,7 @@ void refresh_indices(Group& group);
   ROW(BentIndex,     "a product would have to gather it, since its index turns at the borders")     \
   ROW(ManyParts,     "it joins too many parts to choose among them element by element")            \
   ROW(KernelFull,    "its consumer's kernel has reached the size limit")                           \
+  ROW(Layout,        "a convolution needs it in another order, to load whole pieces of it")        \
   ROW(InputInUse,    "it overwrites an input whose old values are still needed")
 // clang-format on
 

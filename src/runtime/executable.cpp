@@ -50,6 +50,27 @@ std::vector<int> required_alignments(const Program& program) {
   return alignments;
 }
 
+/// Leaves out the arms of branches that the given sizes decide against.
+void for_each_reachable_piece(const Steps& steps, const Signature& signature,
+                              std::span<const int64_t> sizes,
+                              const std::function<void(int)>& visit) {
+  const auto enter = [&](const Steps& inner) {
+    for_each_reachable_piece(inner, signature, sizes, visit);
+  };
+  for (const Step& each : steps) {
+    if (const auto* launches = std::get_if<step::Launches>(&each.kind)) visit(launches->piece);
+    if (const auto* loop = std::get_if<step::Loop>(&each.kind)) enter(loop->body);
+    const auto* branch = std::get_if<step::Branch>(&each.kind);
+    if (branch == nullptr) continue;
+    bool is_open = false;
+    for_each_size(branch->condition, [&](int slot) {
+      is_open = is_open || std::ranges::count(signature.computed_sizes, slot) > 0;
+    });
+    if (is_open || value_of(branch->condition, sizes) > 0) enter(branch->if_positive);
+    if (is_open || value_of(branch->condition, sizes) <= 0) enter(branch->otherwise);
+  }
+}
+
 }  // namespace
 
 Executable::Executable(Program program, Device& device, std::span<const TensorRef> frozen,
@@ -223,9 +244,9 @@ Tensor Executable::empty_output(const TensorSpec& spec) {
 int64_t Executable::workspace_size(std::span<const int64_t> sizes,
                                    const RunContext& context) const {
   int64_t bytes = 0;
-  for (int piece = 0; piece < std::ssize(program_.pieces); ++piece) {
+  for_each_reachable_piece(program_.steps, program_.signature, sizes, [&](int piece) {
     bytes = std::max(bytes, Layout(*this, piece, sizes, *context.pool).bytes);
-  }
+  });
   return bytes == 0 ? 0 : checked_add(bytes, kMemoryAlignment - 1);
 }
 

@@ -140,6 +140,22 @@ TEST_F(ControlFlow, ALateOutputComesFromAnyStreamWithAnyWorkspace) {
   EXPECT_EQ(get_kernel_times(other.wait()).size(), program.kernel_count());
 }
 
+TEST_F(ControlFlow, AnArmThatTheSizesRuleOutNeedsNoWorkspace) {
+  const dim n = g.symbol("n");
+  const value x = g.input("x", dtype::i64, {n});
+  const auto sorted_table = [&] {
+    return values{sum(g.apply("sort", {g.apply("unsqueeze", {x}, {{"axes", {1}}})[0] * x})[0] * x)};
+  };
+  g.output("y", branch(g, 1000 - n, sorted_table, [&] { return values{sum(x)}; })[0]);
+  const executable program(device, g, {.size_classes = false});
+  const stream other(device);
+  const auto bytes_for = [&](int64_t length) {
+    return program.workspace_size(other, {tensor(device, dtype::i64, {length})});
+  };
+  EXPECT_GT(bytes_for(500), 500 * 500);
+  EXPECT_LT(bytes_for(5000), 500 * 500);
+}
+
 TEST_F(ControlFlow, ASavedLoopKeepsItsFrozenInputsAndPassesItsCheck) {
   std::ignore = measure(k + 1);  // Nothing needs this size, so the saved graph lacks it.
   const value w = g.input("w", dtype::i64, {2});

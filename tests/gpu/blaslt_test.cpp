@@ -245,7 +245,7 @@ TEST_P(BlasLt, AFailedCallIsAStatusAndLeaksNothing) {
   EXPECT_EQ(blas().compute_types.size(), 1);
 }
 
-TEST_P(BlasLt, TheFirstProductCanBeCapturedOnTheCallersStream) {
+TEST_P(BlasLt, AProductCanBeCapturedOnTheCallersStream) {
   const Shared product = load(compile(graph_of(kSquareProduct), {.target = gpu().target()}));
   const std::vector<Tensor> factors = inputs_for(*product);
   const std::vector<Tensor> result{product->allocate(product->program().signature.outputs[0], {})};
@@ -260,8 +260,21 @@ TEST_P(BlasLt, TheFirstProductCanBeCapturedOnTheCallersStream) {
   void* native = machine().create({.kind = stand_in::Object::Kind::Stream, .device = 1});
   {
     Stream wrapped = new_stream({.native = native});
+    const auto submit_product = [&] {
+      wrapped.submit(
+          {.executable = product, .inputs = refs_of(factors), .outputs = refs_of(result)});
+    };
+    if (!is_cuda()) {  // hipBLASLt must have started on this stream.
+      machine().begin_capture(native);
+      submit_product();
+      std::ignore = machine().end_capture(native);
+      EXPECT_EQ(library_calls("Create"), 0);
+      submit_product();
+      wrapped.wait();
+      first_of(result[0]) = 0;
+    }
     machine().begin_capture(native);
-    wrapped.submit({.executable = product, .inputs = refs_of(factors), .outputs = refs_of(result)});
+    submit_product();
     const stand_in::Step replay = machine().end_capture(native);
     wrapped.wait();
     EXPECT_EQ(first_of(result[0]), 0);
@@ -269,6 +282,18 @@ TEST_P(BlasLt, TheFirstProductCanBeCapturedOnTheCallersStream) {
     EXPECT_EQ(first_of(result[0]), 9);
   }
   machine().destroy(native, stand_in::Object::Kind::Stream);
+}
+
+TEST_P(BlasLt, OnlyCublasLtSharesAHandleAmongStreams) {
+  const Shared product = load(compile(graph_of(kSquareProduct), {.target = gpu().target()}));
+  const std::vector<Tensor> factors = inputs_for(*product);
+  const std::vector<Tensor> result{product->allocate(product->program().signature.outputs[0], {})};
+  std::array streams{new_stream(), new_stream()};
+  for (const int turn : {0, 1, 0}) {
+    streams[turn].submit(
+        {.executable = product, .inputs = refs_of(factors), .outputs = refs_of(result)});
+  }
+  EXPECT_EQ(library_calls("Create"), is_cuda() ? 1 : 2);
 }
 
 TEST_P(BlasLt, TheProductsOfARunShareAWorkspace) {

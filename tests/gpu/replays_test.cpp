@@ -38,6 +38,22 @@ TEST_P(GpuReplays, ARunThatComesAgainIsOneCallAndSeesNewElements) {
   EXPECT_EQ(replays(), 5);
 }
 
+TEST_P(GpuReplays, TheGraphsOfAStreamShareAWorkspace) {
+  Program program = chain(2);
+  program.temporaries[0] = 4 << 20;
+  const Shared add = load(program);
+  Stream stream = new_stream({.replaying = true});
+  std::vector<Tensor> rows{put({0})};
+  for (int step = 0; step < 8; ++step) {
+    rows.push_back(put({0}));
+    for (int run = 0; run < 2; ++run) submit(stream, add, rows[step], rows[step + 1]);
+  }
+  stream.wait();
+  EXPECT_THAT(get(rows.back()), ElementsAre(16));
+  EXPECT_EQ(replays(), 8);
+  EXPECT_LT(machine().bytes_in_use(1), 3 * (4 << 20));  // The first runs have one too.
+}
+
 TEST_P(GpuReplays, AFaultIsThatOfItsOwnRun) {
   const Shared add = load(chain(2));
   const std::array rows{put({1}), put({0})};

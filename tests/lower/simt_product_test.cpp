@@ -134,6 +134,36 @@ TEST(SimtMatmul, ConvolvesInEitherLayout) {
   }
 }
 
+TEST(SimtMatmul, ConvolvesWhatAScatterHasJustUpdated) {
+  constexpr std::string_view kGraph = R"(
+    input x: f32[2, 32, 16, 16]
+    input w: f32[32, 32, 3, 3]
+    i = arange(stop=2)
+    first = set_index(abs(x), f32(2), i, axes=[3])
+    a = conv(first, abs(w), before=[1])
+    second = set_index(first, slice(a, axis=2, stop=2), i, axes=[2], combine=add)
+    output a
+    output second
+    output b = conv(second, abs(w), before=[1]))";
+  EXPECT_LE(OnGpus{.names = {"gfx942"}}.kernel_count(kGraph), 9);
+  EXPECT_NO_THROW(std::ignore = explain(graph_of(kGraph), {.target = find_target("sm_90")}));
+}
+
+TEST(SimtMatmul, GathersAFactorOrAnAddend) {
+  const OnGpus gpus{.trials = {{.integers_below = 100}}};
+  for (const char* product : {"matmul(index(table, i), w)", "add(matmul(x, w), index(table, i))"}) {
+    EXPECT_LE(gpus.kernel_count(fmt::format(R"(
+      input table: f32[100, 64]
+      input x: f32[70, 64]
+      input w: f32[64, 64]
+      input i: i64[70]
+      output y = {})",
+                                            product)),
+              2)
+        << product;
+  }
+}
+
 TEST(SimtMatmul, SplitsALongDepthAmongIdleCores) {
   EXPECT_EQ(OnGpus{.cores = 16}.kernel_count(Matmul{.m = 8, .n = 16, .k = 3000}.graph()), 2);
 }

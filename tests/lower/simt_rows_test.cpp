@@ -76,6 +76,19 @@ TEST(SimtPointwise, KeepsEachBlockInOneLineOfUnknownLength) {
   EXPECT_EQ(OnGpus{.trials = with_sizes({0, 1, 256, 2051})}.kernel_count(kGraph), 1);
 }
 
+TEST(SimtPointwise, DividesAnyNumberByASize) {
+  OnGpus gpus{.trials = {}};
+  for (const int64_t divisor : {int64_t{1}, int64_t{3}, int64_t{1} << 31, (int64_t{1} << 62) + 5}) {
+    gpus.trials.push_back({.sizes = {{"s", (int64_t{1} << 62) + 100}, {"d", divisor}}});
+  }
+  EXPECT_EQ(gpus.kernel_count(R"(
+    size s min=200
+    size d min=1
+    y: i64[128] = prim.iota(value=(s - i0) / d)
+    output y)"),
+            1);
+}
+
 TEST(SimtPointwise, GivesEachThreadAllTheColoursOfItsPixels) {
   for (const std::string_view graph :
        {"input x: f32[2, 3, 32, 32]\noutput y = permute(x, axes=[0, 2, 3, 1])",

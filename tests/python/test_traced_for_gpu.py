@@ -25,7 +25,7 @@ traced_lately = pytest.mark.skipif(torch.__version__ < "2.16", reason="it may no
 @pytest.fixture(autouse=True)
 def gpu_is_the_engine_under_test(monkeypatch):
     stand_in = placement.Placement(frit.Engine(engine()), CPU_FRAMEWORK)
-    monkeypatch.setattr(placement, "_gpu_placement", lambda device: stand_in)
+    monkeypatch.setattr(placement, "_gpu_placement", lambda device, replays: stand_in)
 
 
 def partition(function, *arguments, on_cpu=()):
@@ -55,6 +55,53 @@ def check(function, *arguments, reference=None, on_cpu=(), **tolerance):
     expected = (reference or function)(*eagers)
     torch.testing.assert_close(*map(pytree.tree_leaves, (actual, expected)), **tolerance)
     torch.testing.assert_close(ours, eagers, **tolerance)
+
+
+# PyTorch's switches
+
+
+@pytest.fixture
+def allow_tf32():
+    def allow(matmuls, convolutions):
+        torch.backends.cuda.matmul.allow_tf32 = matmuls
+        torch.backends.cudnn.allow_tf32 = convolutions
+
+    yield allow
+    allow(False, True)
+
+
+def explanation(given, function, *arguments):
+    """What `explain` says of the one region, for an H100."""
+    options = Options.parse(given)
+    with options.switches.translating():
+        (region,) = partition(function, *arguments).translated().regions
+    return region.graph.explain(options.to_native("sm_90", is_on_gpu=True))
+
+
+@pytest.mark.parametrize("matmuls", [False, True])
+@pytest.mark.parametrize("convolutions", [False, True])
+def test_tf32_is_used_only_where_pytorch_allows_it(matmuls, convolutions, allow_tf32):
+    allow_tf32(matmuls, convolutions)
+
+    def uses_tf32(given, function, *shapes):
+        """It is how a matrix unit multiplies f32."""
+        return "16x8x8 of f32" in explanation(given, function, *map(torch.empty, shapes))
+
+    filtering = F.conv2d, (8, 64, 32, 32), (64, 64, 3, 3)
+    multiplying = torch.matmul, (256, 256), (256, 256)
+    assert uses_tf32({}, *filtering) == convolutions
+    assert uses_tf32({}, *multiplying) == (matmuls and convolutions)
+    assert not uses_tf32({"fpmath": "strict"}, *filtering)
+    assert not uses_tf32({"fpmath": "strict"}, *multiplying)
+
+
+def test_deterministic_algorithms_reach_the_compiler():
+    assert not Options.parse({}).to_native().deterministic
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert Options.parse({}).to_native().deterministic
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 # CPU tensors among the GPU's

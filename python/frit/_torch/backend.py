@@ -29,6 +29,7 @@ from frit._torch.partition import Partition, untranslated
 from frit._torch.safeguards import Safeguards
 from frit._torch.statistics import widen_statistics
 from frit._torch.substitutions import substitute_functions
+from frit._torch.switches import allows_tf32_convolutions
 from frit._torch.unfrozen import check_freezable
 
 
@@ -44,7 +45,7 @@ def compile_graph(
     if mode is not None and mode not in (modes := list_mode_options()):
         raise Error(f"unknown mode {mode!r}; the modes are {', '.join(modes)}")
     replays = mode is not None and bool(list_mode_options(mode).get("triton.cudagraphs"))
-    settings = Options.parse({"replay": replays, **(options or {})})
+    settings = Options.parse({"replay": replays, **(options or {})}, not is_ahead_of_time())
     # These refuse an unknown engine or mode now, not at the first call.
     settings.to_native()
     Engine(settings.engine or "cpu")
@@ -109,8 +110,13 @@ class _Compiler:
         graphs.link()
         if is_ahead_of_time():
             return SavableFunction(compiled, safeguards, self._options)
-        guarded = safeguards.around(compiled, eagerly(module, OVERLAP))
-        return self._options.switches.guarding(guarded, module)
+        safe = safeguards.around(compiled, eagerly(module, OVERLAP))
+        if not self._options.switches.needs_own_guard(module):
+            return safe
+        exact = eagerly(
+            module, "convolutions may no longer use tf32, as they could when it compiled"
+        )
+        return lambda *arguments: (safe if allows_tf32_convolutions() else exact)(*arguments)
 
     def _eagerly(self, reason: str) -> Callable[..., Any]:
         if is_ahead_of_time():
@@ -155,7 +161,8 @@ class _Compiler:
         self, kind: Kind, module: fx.GraphModule, weights: Collection[fx.Node] = ()
     ) -> AotGraph:
         try:
-            translated = Partition(module, self._options.fallback).translated(weights)
+            with self._options.switches.translating():
+                translated = Partition(module, self._options.fallback).translated(weights)
             refusal = None if is_ahead_of_time() else self._assumptions.refusal()
         except Exception as error:
             self._graphs.announcer.announce_failure(origins_in(module.graph), error)

@@ -19,6 +19,7 @@ namespace {
 constexpr uint64_t kMostWorkspaceBytes = 32 << 20;
 constexpr size_t kWorkspaceAlignment = 256;
 constexpr size_t kMostPlans = 1024;
+constexpr size_t kMostHandles = 64;
 
 using Descriptor = std::unique_ptr<void, int (*)(Handle)>;
 
@@ -123,21 +124,21 @@ struct Plan {
   std::mutex mutex;  ///< The operation holds the address of the bias, from one call to the next.
 };
 
-/// The library, started on one device.
+/// The library, opened for one device.
 class Session {
  public:
-  Session(std::span<const char* const> files, Vendor vendor)
-      : api_{Library(files), vendor}, handle_(api_.make(api_.create, api_.destroy)) {}
+  Session(std::span<const char* const> files, Vendor vendor) : api_{Library(files), vendor} {}
 
   /// Gives false if the library has no algorithm for it.
-  bool try_queue(const Gemm& gemm, const MatmulLibrary::Borrow& borrow, Handle stream) {
-    const std::shared_ptr<Plan> plan = plan_for(gemm);
+  bool try_queue(const Gemm& gemm, const MatmulLibrary::Caller& caller, Handle stream) {
+    Handle handle = handle_for(caller);
+    const std::shared_ptr<Plan> plan = handle == nullptr ? nullptr : plan_for(gemm, handle);
     if (!plan) return false;
     const size_t bytes = plan->choice.workspace_bytes(api_.dialect);
     void* workspace = nullptr;
     if (bytes > 0) {
       size_t room = bytes + kWorkspaceAlignment;
-      workspace = borrow(static_cast<int64_t>(room));
+      workspace = caller.borrow(static_cast<int64_t>(room));
       std::align(kWorkspaceAlignment, bytes, workspace, room);
     }
 
@@ -149,7 +150,7 @@ class Session {
     };
     const std::scoped_lock lock(plan->mutex);
     point_to_bias(*plan, gemm);
-    api_.check(api_.multiply.function(handle_.get(), plan->operation.get(), scale(1), gemm.a,
+    api_.check(api_.multiply.function(handle, plan->operation.get(), scale(1), gemm.a,
                                       plan->a.get(), gemm.b, plan->b.get(), scale(0), gemm.product,
                                       plan->product.get(), gemm.product, plan->product.get(),
                                       plan->choice.algorithm(), workspace, bytes, stream),
@@ -158,25 +159,39 @@ class Session {
   }
 
  private:
+  /// Null if none can be had. A failure to start is final, so that equal runs give equal bits.
+  [[nodiscard]] Handle handle_for(const MatmulLibrary::Caller& caller) {
+    const bool owns_memory = api_.dialect.handle_owns_device_memory;
+    Handle stream = owns_memory ? caller.stream : nullptr;
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = handles_.find(stream); known != handles_.end())
+      return known->second.get();
+    if ((owns_memory && caller.is_captured) || handles_.size() >= kMostHandles) return nullptr;
+    Descriptor& handle = handles_.try_emplace(stream, nullptr, api_.destroy.function).first->second;
+    Handle made = nullptr;
+    if (api_.create.function(&made) == kStatusSuccess) handle.reset(made);
+    return handle.get();
+  }
+
   void point_to_bias(const Plan& plan, const Gemm& gemm) const {
     if (gemm.shape.has_bias)
       api_.set(api_.set_operation, plan.operation, api_.dialect.bias, gemm.bias);
   }
 
-  [[nodiscard]] std::shared_ptr<Plan> plan_for(const Gemm& gemm) {
+  [[nodiscard]] std::shared_ptr<Plan> plan_for(const Gemm& gemm, Handle handle) {
     const std::scoped_lock lock(mutex_);
     if (const auto known = plans_.find(gemm.shape); known != plans_.end()) return known->second;
     if (plans_.size() >= kMostPlans) plans_.clear();
-    return plans_.emplace(gemm.shape, make_plan(gemm)).first->second;
+    return plans_.emplace(gemm.shape, make_plan(gemm, handle)).first->second;
   }
 
-  [[nodiscard]] std::shared_ptr<Plan> make_plan(const Gemm& gemm) const {
+  [[nodiscard]] std::shared_ptr<Plan> make_plan(const Gemm& gemm, Handle handle) const {
     if (!api_.code_of(gemm.shape.a.dtype) || !api_.code_of(gemm.shape.b.dtype)) return nullptr;
     auto plan = std::make_shared<Plan>(api_, gemm.shape);
     point_to_bias(*plan, gemm);
     int found = 0;
     const int status = api_.find_algorithms.function(
-        handle_.get(), plan->operation.get(), plan->a.get(), plan->b.get(), plan->product.get(),
+        handle, plan->operation.get(), plan->a.get(), plan->b.get(), plan->product.get(),
         plan->product.get(), describe_preference(api_).get(), 1, &plan->choice, &found);
     // The generated kernel serves whatever the library objects to.
     const bool is_offered = status == kStatusSuccess && found > 0 &&
@@ -185,8 +200,8 @@ class Session {
   }
 
   const Api api_;
-  Descriptor handle_;
   std::mutex mutex_;
+  std::map<Handle, Descriptor> handles_;  ///< By stream.
   std::map<GemmShape, std::shared_ptr<Plan>> plans_;
 };
 
@@ -204,16 +219,16 @@ class LazyLibrary final : public MatmulLibrary {
   }
 
   [[nodiscard]] bool try_queue(const PlainMatmul& matmul, const KernelCall& call,
-                               const Borrow& borrow) override {
+                               const Caller& caller) override {
     const std::optional<Gemm> gemm = as_large_gemm(matmul, call);
     if (!gemm) return false;
     const Scope scope(context_);  // The library may allocate, and load its kernels.
     Session* session = started();
-    return session != nullptr && session->try_queue(*gemm, borrow, call.stream);
+    return session != nullptr && session->try_queue(*gemm, caller, call.stream);
   }
 
  private:
-  /// It is tried once, so that equal runs give equal bits.
+  /// Null if the library is missing.
   Session* started() {
     const std::scoped_lock lock(mutex_);
     if (std::exchange(has_tried_, true)) return session_.get();

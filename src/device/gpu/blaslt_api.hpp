@@ -50,6 +50,9 @@ struct Dialect {
   Attribute<uint64_t> most_workspace;
   std::optional<SearchLimits> limits;
   size_t algorithm_words;
+  /// Its kernels keep flags there, so each stream needs its own handle. Making one in a capture
+  /// ends the process.
+  bool handle_owns_device_memory;
 };
 
 inline constexpr Dialect kCublasLt{
@@ -70,7 +73,8 @@ inline constexpr Dialect kCublasLt{
     .batch_stride = {6},
     .most_workspace = {1},
     .limits = SearchLimits{.reductions = {3}, .alignments = {{{5}, {6}, {7}, {8}}}},
-    .algorithm_words = 8};
+    .algorithm_words = 8,
+    .handle_owns_device_memory = false};
 
 inline constexpr Dialect kHipblasLt{
     .status_alloc_failed = 2,
@@ -86,7 +90,8 @@ inline constexpr Dialect kHipblasLt{
     .batch_stride = {1},
     .most_workspace = {1},
     .limits = std::nullopt,
-    .algorithm_words = 3};
+    .algorithm_words = 3,
+    .handle_owns_device_memory = true};
 
 /// A result of the search: an algorithm, the bytes of its workspace, a status, and more.
 struct Heuristic {

@@ -10,9 +10,10 @@
 
 namespace frit::impl::gpu {
 
-bool Pool::Block::is_free_for(std::optional<Handle> stream) const {
+bool Pool::Block::is_free_for(const Need& need) const {
   return std::ranges::all_of(uses, [&](const std::shared_ptr<Work>& work) {
-    return work->is_over || (stream && work->precedes(*stream));
+    return work->is_over || (need.stream && work->precedes(*need.stream)) ||
+           (need.replays_on && work->replays_on == need.replays_on);
   });
 }
 
@@ -30,19 +31,19 @@ Pool::~Pool() {
 Memory Pool::give(int64_t bytes, Need need) {
   const int64_t rounded = size_class(bytes);
   const int64_t capacity = max_idle_bytes_ == 0 ? std::max<int64_t>(bytes, 1) : rounded;
-  std::byte* data = reuse(need.stream, capacity);
+  std::byte* data = reuse(need, capacity);
   if (data == nullptr && need.may_poll) {
     timeline_.poll();
-    data = reuse(need.stream, capacity);
+    data = reuse(need, capacity);
   }
   if (data == nullptr) data = add_block(capacity);
   return {data, Release{.allocator = this, .bytes = bytes, .owner = shared_from_this()}};
 }
 
-std::byte* Pool::reuse(std::optional<Handle> stream, int64_t capacity) {
+std::byte* Pool::reuse(const Need& need, int64_t capacity) {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find_if(idle_.rbegin(), idle_.rend(), [&](const Block& block) {
-    return block.capacity == capacity && block.is_free_for(stream);
+    return block.capacity == capacity && block.is_free_for(need);
   });
   if (found == idle_.rend()) return nullptr;
   const auto block = std::next(found).base();
@@ -53,7 +54,7 @@ std::byte* Pool::reuse(std::optional<Handle> stream, int64_t capacity) {
 }
 
 Memory Pool::take_from_source(int64_t capacity) {
-  const Scope scope(timeline_.context());
+  const Scope scope(timeline_.context());  // The caller's allocator may call the driver.
   try {
     return source_->allocate(capacity);
   } catch (const Error& error) {
@@ -109,9 +110,12 @@ bool Pool::wants_to_trim() {
   return holds_too_much();
 }
 
-void Pool::leave_room_for_workspace(int64_t bytes) {
+Memory Pool::allocate_workspace(const Work& work, int64_t bytes) {
+  Memory memory = work.replays_on ? give(bytes, {.replays_on = work.replays_on, .may_poll = false})
+                                  : allocate_for(work.stream, work.is_captured, bytes);
   const std::scoped_lock lock(mutex_);
   if (max_idle_bytes_ > 0) workspace_room_ = std::max(workspace_room_, size_class(bytes));
+  return memory;
 }
 
 void Pool::drop_room_for_workspace() noexcept {
@@ -122,14 +126,18 @@ void Pool::drop_room_for_workspace() noexcept {
 }
 
 void Pool::trim() noexcept {
-  Blocks leaving;  // It outlasts the lock.
-  const std::scoped_lock lock(mutex_);
+  Blocks leaving;
+  std::unique_lock lock(mutex_);
   for (auto next = idle_.begin(); next != idle_.end() && holds_too_much();) {
     const auto block = next++;
-    if (!block->is_free_for(std::nullopt)) continue;
+    if (!block->is_free_for({})) continue;
     idle_bytes_ -= block->capacity;
     leaving.splice(leaving.end(), idle_, block);
   }
+  lock.unlock();
+  if (leaving.empty()) return;
+  const Scope scope(timeline_.context(), std::nothrow);
+  leaving.clear();
 }
 
 void Pool::drain() noexcept {
@@ -145,7 +153,7 @@ void Pool::drain() noexcept {
   lock.lock();
   for (auto next = leaving.begin(); next != leaving.end();) {
     const auto block = next++;
-    if (block->is_free_for(std::nullopt)) continue;
+    if (block->is_free_for({})) continue;
     idle_bytes_ += block->capacity;
     idle_.splice(idle_.end(), leaving, block);
   }

@@ -36,6 +36,10 @@ class Pool final : public Allocator, public std::enable_shared_from_this<Pool> {
     return give(bytes, captures ? Need{.may_poll = false} : Need{.stream = stream});
   }
 
+  /// For what `work` needs only while it runs. Unless the pool keeps nothing, such a block may stay
+  /// idle beyond its limit. So no run has to allocate its workspace anew, however large that is.
+  [[nodiscard]] Memory allocate_workspace(const Work& work, int64_t bytes);
+
   /// If `address` is in one of its blocks, that lasts until `work`, which is not yet queued, is
   /// over.
   void note_use(const void* address, const std::shared_ptr<Work>& work);
@@ -43,31 +47,30 @@ class Pool final : public Allocator, public std::enable_shared_from_this<Pool> {
   void trim() noexcept;
   /// Whether it could give memory back, if it knew of more runs that are over.
   [[nodiscard]] bool wants_to_trim();
-  /// Unless it keeps nothing, a block for `bytes` may stay idle from now on, beyond its limit. So
-  /// no run has to allocate its workspace anew, however large that is.
-  void leave_room_for_workspace(int64_t bytes);
   void drop_room_for_workspace() noexcept;
 
  private:
+  struct Need {
+    std::optional<Handle> stream;
+    /// Graphs that are launched on one stream never overlap, so they can share a workspace.
+    std::optional<Handle> replays_on;
+    bool may_poll = true;  ///< HIP ends a capture if its thread asks whether an event has ended.
+  };
+
   struct Block {
     Memory memory;
     int64_t capacity = 0;
     std::vector<std::shared_ptr<Work>> uses;
 
-    [[nodiscard]] bool is_free_for(std::optional<Handle> stream) const;
+    [[nodiscard]] bool is_free_for(const Need& need) const;
   };
   /// A block moves between lists by splicing, so freeing cannot fail.
   using Blocks = std::list<Block>;
 
-  struct Need {
-    std::optional<Handle> stream;
-    bool may_poll = true;  ///< HIP ends a capture if its thread asks whether an event has ended.
-  };
-
   [[nodiscard]] Memory give(int64_t bytes, Need need);
   void release(std::byte* data, int64_t bytes) noexcept override;
   /// Null if no idle block fits.
-  [[nodiscard]] std::byte* reuse(std::optional<Handle> stream, int64_t capacity);
+  [[nodiscard]] std::byte* reuse(const Need& need, int64_t capacity);
   [[nodiscard]] std::byte* add_block(int64_t capacity);
   [[nodiscard]] Memory take_from_source(int64_t capacity);
   [[nodiscard]] bool holds_too_much() const;

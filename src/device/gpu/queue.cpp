@@ -25,10 +25,9 @@ class StreamSequence final : public Sequence {
       : resources_(resources), pool_(pool), work_(std::move(work)), is_timed_(is_timed) {}
 
   [[nodiscard]] std::byte* borrow(int64_t bytes) override {
-    borrowed_.push_back(pool_.allocate_for(work_->stream, work_->is_captured, bytes));
+    borrowed_.push_back(pool_.allocate_workspace(*work_, bytes));
     std::byte* data = borrowed_.back().get();
     pool_.note_use(data, work_);
-    pool_.leave_room_for_workspace(bytes);
     return data;
   }
 
@@ -88,13 +87,18 @@ class StreamSequence final : public Sequence {
  private:
   void queue(const Launch& launch, const LoadedKernel& kernel, const KernelCall& call) {
     try {
-      const auto workspace = [this](int64_t bytes) { return library_workspace(bytes); };
-      if (launch.matmul && resources_.matmuls->try_queue(*launch.matmul, call, workspace)) return;
+      if (launch.matmul && resources_.matmuls->try_queue(*launch.matmul, call, as_caller())) return;
       std::ignore = kernel.launch(call);
     } catch (const Error& error) {
       fail(error.status(), "cannot launch {} on {}: {}", launch.name, resources_.context.name,
            error.what());
     }
+  }
+
+  [[nodiscard]] MatmulLibrary::Caller as_caller() {
+    return {.stream = work_->replays_on.value_or(work_->stream),
+            .is_captured = work_->is_captured,
+            .borrow = [this](int64_t bytes) { return library_workspace(bytes); }};
   }
 
   /// The products of a run take turns with it.

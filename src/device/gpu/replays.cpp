@@ -62,6 +62,7 @@ Replays::Replay* Replays::replay_for(Key key, const Work& work, const Issue& iss
   const auto captured = std::make_shared<Work>(work.timeline);
   captured->executable = work.executable;
   captured->is_captured = true;
+  captured->replays_on = work.stream;
   try {
     Replay replay = capture(captured, issue);
     const std::scoped_lock again(mutex_);
@@ -74,6 +75,9 @@ Replays::Replay* Replays::replay_for(Key key, const Work& work, const Issue& iss
     lock.lock();
     history.cannot_be_captured = true;
     return nullptr;
+  } catch (...) {
+    captured->is_over = true;
+    throw;
   }
 }
 

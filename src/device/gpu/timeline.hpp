@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,7 +48,8 @@ struct Work final : DeviceEvent, std::enable_shared_from_this<Work> {
   Handle stream = nullptr;
   /// A run in a graph may be replayed at any time, so it is over only when its executable goes.
   bool is_captured = false;
-  SpareEvents::Lent end;  ///< Unless it is captured.
+  std::optional<Handle> replays_on;  ///< The only stream that does, if Frit itself captured it.
+  SpareEvents::Lent end;             ///< Unless it is captured.
   /// If it is the replay of a graph of Frit's own: the captured run, which has the probes.
   std::shared_ptr<const Work> replayed;
   std::vector<Probe> probes;

@@ -11,7 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from frit._torch.builder import Number, Operand, UnsupportedError, Value
 from frit._torch.rules.table import Call, aten, is_constant, rule
 from frit._torch.sizes import Size
-from frit._torch.switches import allows_tf32_convolutions
+from frit._torch.switches import is_translating_with_tf32
 
 Sizes = Sequence[Size]
 
@@ -77,7 +77,7 @@ def _is_uniform(scale: Operand, along: int) -> bool:
 
 def convolution_precision(call: Call) -> dict[str, Any]:
     example = next(each for each in call.examples if each is not None)
-    is_rounded = example.is_cuda and example.dtype == torch.float32 and allows_tf32_convolutions()
+    is_rounded = example.is_cuda and example.dtype == torch.float32 and is_translating_with_tf32()
     return {"tf32": True} if is_rounded else {}
 
 
