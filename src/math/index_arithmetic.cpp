@@ -90,14 +90,21 @@ class Evaluator {
     return cast(numerator / cast(divisor, unsigned_type()), type_);
   }
 
-  /// With w the bits of the type, x is below 2^(w-1). The reciprocal is 2^(w-1) / d, but up to 1
-  /// too small. So the quotient that it gives is too, and one step corrects that.
+  /// With w the bits of the type, x is below 2^(w-1). The reciprocal floor(2^(w-1) / d) is less
+  /// than 1 too small, so the quotient that it gives is too, and one step corrects that.
   Value quotient_by_reciprocal(Value value, Value divisor, const Expr& exact_divisor) {
-    const Expr scale = Scalar::highest(type_).to_int();
-    const Value reciprocal = from_host_(floor_div(scale, max(exact_divisor, 1)));
-    const Value rough = cast(builder_.multiply_high(cast(value, unsigned_type()) << 1,
-                                                    cast(reciprocal, unsigned_type())),
-                             type_);
+    // A size has too few bits for it, so the host gives its last bit apart.
+    const Expr half_scale = int64_t{1} << (bit_width(type_) - 2);
+    const Expr size = max(exact_divisor, 1);
+    const auto from_host = [&](const Expr& part) {
+      return cast(from_host_(part), unsigned_type());
+    };
+    const Value high_bits = from_host(floor_div(half_scale, size));
+    const Value last_bit =
+        from_host(floor_div(floor_mod(half_scale, size), floor_div(size - 1, 2) + 1));
+    const Value rough =
+        cast(builder_.multiply_high(cast(value, unsigned_type()) << 1, (high_bits << 1) | last_bit),
+             type_);
     return select(value - (rough * divisor) < divisor, rough, rough + 1);
   }
 

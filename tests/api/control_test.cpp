@@ -150,7 +150,7 @@ TEST_F(ControlFlow, AnArmThatTheSizesRuleOutNeedsNoWorkspace) {
   const executable program(device, g, {.size_classes = false});
   const stream other(device);
   const auto bytes_for = [&](int64_t length) {
-    return program.workspace_size(other, {tensor(device, dtype::i64, {length})});
+    return program.workspace_size(other, {number(0), tensor(device, dtype::i64, {length})});
   };
   EXPECT_GT(bytes_for(500), 500 * 500);
   EXPECT_LT(bytes_for(5000), 500 * 500);

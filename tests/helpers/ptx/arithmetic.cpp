@@ -77,7 +77,7 @@ Formula float_formula(const std::string& name, const Statement& statement, DType
       name, statement);
   const bool flushes = statement.has("ftz");
   const auto flushed = [=](double x) { return flushes && std::fabs(x) < 0x1p-126 ? x * 0 : x; };
-  const Formula single = [=](Bits a, Bits b, Bits c, Bits) {
+  Formula single = [=](Bits a, Bits b, Bits c, Bits) {
     const auto number = [&](Bits bits) { return flushed(as_number(type, bits)); };
     return bits_of(type, flushed(compute(number(a), number(b), number(c))));
   };
@@ -196,7 +196,7 @@ Formula conversion_formula(const Statement& statement) {
     return [=](Bits a, Bits, Bits, Bits) { return extended(to, extended(from, a)); };
   }
   using Rounding = std::function<double(double)>;
-  const Rounding to_integer =
+  const auto to_integer =
       look_up<Rounding>({{"rni", [](double x) { return std::nearbyint(x); }},
                          {"rzi", [](double x) { return std::trunc(x); }},
                          {"rmi", [](double x) { return std::floor(x); }},

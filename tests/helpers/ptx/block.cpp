@@ -136,7 +136,7 @@ void run_warp(const Module& module, std::span<const Action> actions, std::span<T
     for (Thread& thread : warp) run_alone(module, actions, thread);
     const size_t first = std::ranges::min_element(warp, {}, &Thread::next)->next;
     if (first == kEnded) return;
-    if (std::ranges::count(warp, first, &Thread::next) != kWarpThreads) {
+    if (std::ranges::count(warp, first, &Thread::next) != std::ssize(warp)) {
       module.statements[first].reject("only a part of a warp reaches it");
     }
     if (!actions[first].as_warp) return;
