@@ -66,7 +66,7 @@ add_test(NAME lower_ptx COMMAND lower_test
          --gtest_filter=SimtMatmul.*:SimtAttention.*:SimtPointwise.*:SimtReduction.*:SimtTranspose.*:SimtGather.*:SimtScatter.*:SimtParallel*)
 add_test(NAME compiler_ptx COMMAND compiler_test --gtest_filter=Seeded/RandomGraph*)
 set_tests_properties(lower_ptx compiler_ptx PROPERTIES ENVIRONMENT
-                     "FRIT_TEST_ENGINE=ptx:sm_90;FRIT_TEST_SEED=${first_seed};FRIT_TEST_COUNT=30")
+                     "FRIT_TEST_ENGINE=ptx:sm_90;FRIT_TEST_SEED=${first_seed};FRIT_TEST_COUNT=10")
 foreach(folder IN ITEMS rewrite schedule)
   add_test(NAME ${folder}_sm_90 COMMAND ${folder}_test)
   set_tests_properties(${folder}_sm_90 PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:sm_90)

@@ -27,8 +27,9 @@ int64_t multiply_bounds(int64_t a, int64_t b) {
   return (a < 0) == (b < 0) ? kUnboundedAbove : kUnboundedBelow;
 }
 
-int64_t divide_bound(int64_t bound, int64_t divisor) {
-  return is_unbounded(bound) ? bound : floor_div(bound, std::max<int64_t>(divisor, 1));
+/// Only the side's own `unbounded` stands for a missing bound. The other is a number like any.
+int64_t divide_bound(int64_t bound, int64_t divisor, int64_t unbounded) {
+  return bound == unbounded ? bound : floor_div(bound, std::max<int64_t>(divisor, 1));
 }
 
 }  // namespace
@@ -45,8 +46,8 @@ Interval operator*(Interval a, Interval b) {
 }
 
 Interval floor_div(Interval value, Interval divisor) {
-  return {divide_bound(value.min, value.min < 0 ? divisor.min : divisor.max),
-          divide_bound(value.max, value.max < 0 ? divisor.max : divisor.min)};
+  return {divide_bound(value.min, value.min < 0 ? divisor.min : divisor.max, kUnboundedBelow),
+          divide_bound(value.max, value.max < 0 ? divisor.max : divisor.min, kUnboundedAbove)};
 }
 
 Interval floor_mod(Interval value, Interval divisor) {

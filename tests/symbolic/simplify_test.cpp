@@ -27,6 +27,10 @@ TEST(Simplify, LowDigitsDropOutOfAQuotient) {
   EXPECT_EQ(to_string(floor_mod(4 * i + j, 12)), "i1 + 4*(i0%3)");
 }
 
+TEST(Simplify, TheLargestNumberIsNoInfinity) {
+  EXPECT_EQ(to_string(floor_div(Expr(INT64_MAX), kN + 1)), "9223372036854775807/(n + 1)");
+}
+
 TEST(Simplify, TwoClampsBecomeOne) {
   EXPECT_EQ(to_string(max(max(kN - 1, 0) - 1, 0)), "max(n - 2, 0)");
   EXPECT_EQ(to_string(min(min(kN, 9) + 2, 7)), "min(n + 2, 7)");
