@@ -42,7 +42,7 @@ def test_the_gil_is_released_while_compiling_and_running():
 
     graph = frit.Graph()
     graph.output("y", graph.apply("erf", graph.input("x", "f32", [1 << 20])))
-    (placement,) = place(set(), None).values()
+    (placement,) = place(set(), None, replays=False).values()
     options, x = Options().to_native(), torch.ones(1 << 20)
     launcher = placement.compile(graph._handle, options)
     assert not lets_another_thread_run(lambda: sum(range(10_000)))

@@ -64,7 +64,8 @@ def check(function, *arguments, reference=None, on_cpu=(), **tolerance):
 def allow_tf32():
     def allow(matmuls, convolutions):
         torch.backends.cuda.matmul.allow_tf32 = matmuls
-        torch.backends.cudnn.allow_tf32 = convolutions
+        # Importing OpInfo forbids assignments to `torch.backends.cudnn`.
+        torch._C._set_cudnn_allow_tf32(convolutions)
 
     yield allow
     allow(False, True)
