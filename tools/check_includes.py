@@ -45,8 +45,8 @@ ARROWS: dict[str, list[str]] = {
     "src/saved": ["src/runtime", "include/frit/frit.h"],
     "src/device/cpu": ["src/runtime"],
     "src/device/sim": ["src/device/cpu"],
-    "src/device/gpu": ["src/runtime"],
-    "src/device/cuda": ["src/device/gpu", "include/frit/type_codes.hpp"],
+    "src/device/gpu": ["src/runtime", "include/frit/type_codes.hpp"],
+    "src/device/cuda": ["src/device/gpu"],
     "src/device/hip": ["src/device/gpu"],
     "src/compiler": [
         "src/rewrite",
