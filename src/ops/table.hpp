@@ -28,6 +28,16 @@ struct OpEntry {
   std::function<Results(const Call&)> build;
 };
 
+/// Related ops, which the manual lists together.
+struct OpFamily {
+  std::string_view name;
+  std::vector<OpEntry> ops;
+};
+
+/// Each op is in exactly one family.
+[[nodiscard]] std::span<const OpFamily> op_families();
+
+/// The ops of all the families.
 [[nodiscard]] std::span<const OpEntry> op_table();
 
 }  // namespace frit::impl::ops
