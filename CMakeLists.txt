@@ -3,6 +3,7 @@ project(frit VERSION 0.1.0 DESCRIPTION "An embeddable tensor-fusion JIT" LANGUAG
 
 option(FRIT_BUILD_COMPILER "Build more than frit::runtime, which needs no LLVM" ON)
 option(FRIT_BUILD_CLI "Build the frit command" ${FRIT_BUILD_COMPILER})
+option(FRIT_BUILD_PROVIDER "Build the provider for onnxruntime, if its headers are found" ${FRIT_BUILD_COMPILER})
 option(FRIT_BUILD_TESTS "Build the tests" OFF)
 option(FRIT_BUILD_PYTHON "Build the Python extension; pyproject.toml sets this" OFF)
 option(FRIT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
@@ -15,6 +16,9 @@ add_subdirectory(src)
 add_subdirectory(src/api)
 if(FRIT_BUILD_CLI OR FRIT_BUILD_TESTS)
   add_subdirectory(cli)
+endif()
+if(FRIT_BUILD_PROVIDER AND ONNXRUNTIME_INCLUDE_DIR)
+  add_subdirectory(provider)
 endif()
 include(Install)
 

@@ -31,7 +31,7 @@ AARCH64_PACKAGES := g++-aarch64-linux-gnu qemu-user
 SANITIZER_PACKAGES := clang-22 libclang-rt-22-dev
 LINT_PACKAGES := clang-format-22 clang-tidy-22
 
-CODE_FOLDERS := $(wildcard include src cli python examples tests benchmarks tools)
+CODE_FOLDERS := $(wildcard include src cli provider python examples tests benchmarks tools)
 CXX_FILES = $(shell find $(CODE_FOLDERS) -name '*.[ch]pp' -o -name '*.[ch]')
 PIP := $(VENV)/bin/python -m pip --quiet --disable-pip-version-check
 # Clang lacks some of GCC's flags, and finds deprecated calls inside GCC 12's own stable_sort.
@@ -46,7 +46,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test architectures opinfo tsan aarch64 bench gpu-check lint tidy format deps build command python-package \
         replay wheel sanitize fuzz sanitized-build build-packages test-packages python-packages \
-        lint-packages
+        lint-packages onnxruntime-headers
 .NOTPARALLEL:
 
 command: build-packages
@@ -63,7 +63,7 @@ test: build python-package wheel
 	PATH="$$PATH:$(WHEEL_TOOLS)" ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	FRIT_BUILD=$(BUILD) FRIT_WHEELS=dist $(VENV)/bin/python -m pytest --quiet
 
-wheel: build-packages $(VENV)/group-build
+wheel: build-packages onnxruntime-headers $(VENV)/group-build
 	$(PIP) wheel --no-build-isolation --no-deps --wheel-dir dist .
 
 architectures: python-package
@@ -157,13 +157,13 @@ format: lint-packages $(VENV)/group-lint
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 
-deps: build-packages test-packages lint-packages $(VENV)/group-dev
+deps: build-packages onnxruntime-headers test-packages lint-packages $(VENV)/group-dev
 
-build: build-packages test-packages
+build: build-packages onnxruntime-headers test-packages
 	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DFRIT_BUILD_TESTS=ON $(CMAKE_ARGS)
 	cmake --build $(BUILD)
 
-python-package: build-packages $(VENV)/group-dev
+python-package: build-packages onnxruntime-headers $(VENV)/group-dev
 	$(PIP) install --no-build-isolation --editable .
 
 # An empty file records that a dependency group of pyproject.toml is installed.
@@ -187,6 +187,8 @@ $(VENV)/pip-ready: | python-packages
 
 build-packages:
 	@tools/install_packages.sh $(BUILD_PACKAGES)
+onnxruntime-headers:
+	@tools/install_onnxruntime_headers.sh build/onnxruntime
 test-packages:
 	@tools/install_packages.sh $(TEST_PACKAGES)
 python-packages:

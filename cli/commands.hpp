@@ -9,13 +9,20 @@
 
 namespace frit::cli {
 
+/// One --input. Without a name, the file or the folder names its tensors itself.
+struct InputArgument {
+  std::optional<std::string> name;
+  std::string path;
+};
+
 /// What the commands that take a FILE have in common.
 struct FileRequest {
   std::string file;
   std::optional<std::string> fpmath;
   std::optional<std::string> accumulation;
   std::optional<std::string> target;
-  std::map<std::string, std::string> input_files;
+  std::vector<InputArgument> inputs;
+  std::vector<std::string> selected_outputs;
   std::map<std::string, int64_t> fixed_sizes;
   std::map<std::string, int64_t> hints;
   std::map<std::string, std::string> ties;

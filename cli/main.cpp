@@ -2,9 +2,11 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 
 #include "commands.hpp"
 #include "frit/frit.h"
@@ -55,6 +57,20 @@ void add_sizes(CLI::App& command, const std::string& flag, std::map<std::string,
   add_assignments(command, flag, "NAME=SIZE", sizes, convert, help);
 }
 
+/// The name of a file may hold a '=' too.
+InputArgument to_input(const std::string& text) {
+  std::error_code ignored;
+  if (std::filesystem::exists(text, ignored)) return {.path = text};
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos) {
+    throw CLI::ValidationError(
+        "--input",
+        fmt::format("'{}' is not of the form NAME=FILE, and no file has that name", text));
+  }
+  return {CLI::detail::trim_copy(text.substr(0, equals)),
+          CLI::detail::trim_copy(text.substr(equals + 1))};
+}
+
 /// A command that compiles a graph.
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
                       FileRequest& request) {
@@ -74,13 +90,29 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
       ->type_name("MODE");
   add_sizes(command, "--fix", request.fixed_sizes, "Compile a symbolic size as this constant");
   add_sizes(command, "--hint", request.hints, "Plan for this as the typical value of a size");
+  command.add_option("--select", request.selected_outputs, "Compute only the selected outputs")
+      ->type_name("OUTPUT")
+      ->allow_extra_args(false);
   return command;
 }
 
 /// The options of a command that runs its FILE.
 void add_trial_options(CLI::App& command, TrialRequest& request) {
-  add_assignments(command, "--input", "NAME=FILE", request.input_files, std::identity(),
-                  "Read an input from a .npy file; the others are random");
+  const auto add_inputs = [&](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      InputArgument input = to_input(text);
+      if (input.name && std::ranges::count(request.inputs, input.name, &InputArgument::name) > 0) {
+        throw CLI::ValidationError("--input", fmt::format("'{}' is given twice", *input.name));
+      }
+      request.inputs.push_back(std::move(input));
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--input", add_inputs,
+          "Read inputs from a .npy, .npz or .pb file, or a folder of those; the others are random")
+      ->type_name("[NAME=]FILE")
+      ->allow_extra_args(false);
   add_sizes(command, "--dim", request.sizes,
             "Set a symbolic size; the others follow from the files, or take their hints");
   const auto set_seed = [&](const std::string& text) {

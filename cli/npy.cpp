@@ -73,7 +73,7 @@ std::string_view take(std::string_view& rest, size_t count) {
 
 /// The header is a Python dictionary. It comes back without its spaces and quotes.
 std::string take_header(std::string_view& rest) {
-  if (!rest.starts_with(kMagic)) throw std::runtime_error("this is not a .npy file");
+  if (!is_npy(rest)) throw std::runtime_error("this is not a .npy file, nor a .npz or a .pb one");
   take(rest, kMagic.size());
   const int version = static_cast<unsigned char>(take(rest, kVersionBytes).front());
   if (version < 1 || version > 3) {
@@ -122,7 +122,10 @@ std::vector<int64_t> running_products(std::span<const int64_t> shape) {
   return products;
 }
 
-tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
+}  // namespace
+
+tensor parse_npy(std::string_view contents, const engine& owner, dtype wanted) {
+  std::string_view rest = contents;
   const std::string header = take_header(rest);
   const std::string_view description = field(header, "descr:", ",}");
   const size_t code = std::min(description.find_first_not_of("<>|="), description.size());
@@ -157,15 +160,8 @@ tensor parse_npy(std::string_view rest, const engine& owner, dtype wanted) {
   return result;
 }
 
-}  // namespace
-
-tensor load_npy(const std::string& path, const engine& owner, dtype wanted) {
-  const std::string contents = read_file(path);
-  try {
-    return parse_npy(contents, owner, wanted);
-  } catch (const std::runtime_error& failure) {
-    throw std::runtime_error(fmt::format("{}: {}", path, failure.what()));
-  }
+bool is_npy(std::string_view contents) {
+  return contents.starts_with(kMagic);
 }
 
 void save_npy(const std::string& path, const tensor& source) {

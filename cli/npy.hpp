@@ -2,14 +2,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "frit/frit.hpp"
 
 namespace frit::cli {
 
+[[nodiscard]] bool is_npy(std::string_view contents);
 /// Reads either order and either byte order. Raw bytes of the width of `wanted` take that type;
 /// anything else keeps its own.
-[[nodiscard]] tensor load_npy(const std::string& path, const engine& owner, dtype wanted);
+[[nodiscard]] tensor parse_npy(std::string_view contents, const engine& owner, dtype wanted);
 void save_npy(const std::string& path, const tensor& source);
 
 }  // namespace frit::cli

@@ -35,7 +35,8 @@ RunReport run_once(const RunRequest& request, Source& source, const executable& 
   for (size_t position = 0; position < arguments.inputs.size(); ++position) {
     RunReport::Input& input =
         report.inputs.emplace_back(program.inputs()[position].name, arguments.inputs[position]);
-    if (request.input_files.contains(input.name)) input.file = request.input_files.at(input.name);
+    if (source.input_files().contains(input.name))
+      input.file = source.input_files().at(input.name).path;
   }
 
   // The check comes first, since a run may update its inputs.

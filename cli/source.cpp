@@ -1,12 +1,13 @@
 #include "source.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <tuple>
 
-#include "npy.hpp"
 #include "progress.hpp"
 #include "support/os/replace_file.hpp"
 
@@ -23,24 +24,25 @@ bool is_saved_executable(const std::string& path) {
   return !start.empty() && kMagic.starts_with(start);
 }
 
-/// Nothing unless FILE is an ONNX model, and files are given for inputs. The optional inputs among
-/// those are open.
-std::optional<onnx_model> model_with_inputs(const FileRequest& request) {
+/// Nothing unless the file is an ONNX model that Frit can read twice.
+std::optional<onnx_model> find_model(const std::string& path) {
   std::error_code ignored;
-  if (request.input_files.empty() || !std::filesystem::is_regular_file(request.file, ignored)) {
-    return std::nullopt;
-  }
+  if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
   try {
-    const onnx_model model = onnx_model::load(request.file);
-    const std::vector<std::string> required = model.input_names();
-    std::vector<std::string> others;
-    for (const auto& [name, path] : request.input_files) {
-      if (std::ranges::count(required, name) == 0) others.push_back(name);
-    }
-    return model.with_inputs(others);
+    return onnx_model::load(path);
   } catch (const error&) {
     return std::nullopt;
   }
+}
+
+/// `model`, with the optional inputs among `files` open.
+onnx_model with_optional_inputs(const onnx_model& model, const InputFiles& files) {
+  const std::vector<std::string> required = model.input_names();
+  std::vector<std::string> others;
+  for (const auto& [name, file] : files) {
+    if (std::ranges::count(required, name) == 0) others.push_back(name);
+  }
+  return model.with_inputs(others);
 }
 
 }  // namespace
@@ -53,28 +55,40 @@ std::vector<std::string> files_of_environment() {
 Source::Source(const FileRequest& request)
     : request_(request), is_saved_(is_saved_executable(request.file)) {}
 
-graph Source::read_graph() {
-  const std::optional<onnx_model> model = model_with_inputs(request_);
-  if (!model) return graph::load(request_.file);
-  const std::vector<std::string> names = model->input_names();
-  const auto has_file = [&](const std::string& name) {
-    return request_.input_files.contains(name);
-  };
-  if (!std::ranges::all_of(names, has_file)) return model->to_graph();
+const InputFiles& Source::input_files(std::span<const std::string> names) {
+  if (!input_files_) input_files_ = read_input_files(request_.inputs, names);
+  return *input_files_;
+}
 
-  const engine host("cpu");
-  std::vector<tensor> tensors;
+graph Source::read_graph() {
+  if (request_.inputs.empty()) {
+    try {
+      return graph::load(request_.file);
+    } catch (const error& failure) {
+      if (failure.status != frit_invalid_arguments) throw;  // Else it may only lack examples.
+    }
+  }
+  const std::optional<onnx_model> model = find_model(request_.file);
+  if (!model) return graph::load(request_.file);
+  return import_model(with_optional_inputs(*model, input_files(model->input_names())));
+}
+
+graph Source::import_model(const onnx_model& model) {
+  const std::vector<std::string> names = model.input_names();
+  const InputFiles& files = input_files(names);
+  const std::string missing = describe_missing(files, names);
+  std::vector<tensor> examples;
   for (const std::string& name : names) {
-    tensors.push_back(load_npy(request_.input_files.at(name), host, dtype::u8));
+    if (missing.empty()) examples.push_back(files.at(name).to_tensor(dtype::u8));
   }
   try {
-    examples_ = names;
-    return model->to_graph(tensors);
+    const graph imported = model.to_graph(examples);
+    if (missing.empty()) examples_ = names;
+    return imported;
   } catch (const error& failure) {
-    // A file of raw bytes only gets its type from the graph.
     if (failure.status != frit_invalid_arguments) throw;
-    examples_.clear();
-    return model->to_graph();
+    if (!missing.empty()) throw std::runtime_error(fmt::format("{}; {}", failure.what(), missing));
+    return model.to_graph();  // A file of raw bytes only gets its type from the graph.
   }
 }
 
@@ -90,7 +104,8 @@ const graph& Source::get_graph() {
 void Source::require_not_an_input(const std::string& output) {
   std::vector<std::string> inputs = files_of_environment();
   inputs.push_back(request_.file);
-  for (const auto& [name, path] : request_.input_files) inputs.push_back(path);
+  for (const InputArgument& input : request_.inputs)
+    std::ranges::copy(paths_of(input), std::back_inserter(inputs));
   if (!is_saved_) std::ranges::copy(get_graph().source_files(), std::back_inserter(inputs));
   impl::require_not_an_input(output, inputs);
 }
@@ -107,6 +122,7 @@ compile_options Source::options() {
   if (request_.target) options.target = *request_.target;
   options.dims = request_.fixed_sizes;
   options.hints = request_.hints;
+  options.outputs = request_.selected_outputs;
   if (!request_.ties.empty()) options.state = request_.ties;
   return options;
 }
@@ -118,8 +134,9 @@ compile_options Source::options_to_run() {
 }
 
 executable Source::make_executable(const engine& owner) {
-  const bool chooses_sizes = !request_.fixed_sizes.empty() || !request_.hints.empty();
-  if (is_saved_ && !request_.fpmath && !request_.accumulation && !chooses_sizes) {
+  const bool changes_graph = !request_.fixed_sizes.empty() || !request_.hints.empty() ||
+                             !request_.selected_outputs.empty();
+  if (is_saved_ && !request_.fpmath && !request_.accumulation && !changes_graph) {
     const Progress progress("loading");
     return load_executable(owner, request_.file);
   }

@@ -5,28 +5,30 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "npy.hpp"
 #include "progress.hpp"
 
 namespace frit::cli {
 namespace {
 
 /// A tensor for each input, which is empty if no file is given for it.
-std::vector<tensor> load_inputs(const TrialRequest& request, const Source& source,
-                                const executable& program) {
-  const engine host(engine::kind::cpu, 0);
-  std::vector<std::string_view> names;
+std::vector<tensor> load_inputs(Source& source, const executable& program) {
+  std::vector<std::string> names;
   for (const frit_parameter_t& input : program.inputs()) names.emplace_back(input.name);
 
+  const InputFiles& files = source.input_files(names);
   std::vector<tensor> loaded(names.size());
-  for (const auto& [name, path] : request.input_files) {
+  for (const auto& [name, file] : files) {
     const size_t position = std::ranges::find(names, name) - names.begin();
     if (position == names.size()) {
       if (std::ranges::count(source.examples(), name) > 0) continue;
       throw std::runtime_error(fmt::format("the graph has no input '{}'; its inputs are [{}]", name,
                                            fmt::join(names, ", ")));
     }
-    loaded[position] = load_npy(path, host, static_cast<dtype>(program.inputs()[position].dtype));
+    loaded[position] = file.to_tensor(static_cast<dtype>(program.inputs()[position].dtype));
+  }
+  if (const std::string missing = describe_missing(files, names);
+      !files.empty() && !missing.empty()) {
+    fmt::print(stderr, "frit: {}, so they are random\n", missing);
   }
   return loaded;
 }
@@ -43,12 +45,13 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-executable::arguments make_arguments(const TrialRequest& request, const Source& source,
+executable::arguments make_arguments(const TrialRequest& request, Source& source,
                                      const executable& program) {
+  const std::vector<tensor> loaded = load_inputs(source, program);
   const Progress progress("making the inputs");
   std::vector<named_size> sizes;
   for (const auto& [name, size] : request.sizes) sizes.push_back({name.c_str(), size});
-  return program.make_inputs(request.seed, load_inputs(request, source, program), sizes);
+  return program.make_inputs(request.seed, loaded, sizes);
 }
 
 std::vector<double> time_runs(const executable& program, stream& queue,

@@ -17,8 +17,8 @@ using Clock = std::chrono::steady_clock;
 [[nodiscard]] double median(std::vector<double> values);
 
 /// From the request's files, and random where it has none.
-[[nodiscard]] executable::arguments make_arguments(const TrialRequest& request,
-                                                   const Source& source, const executable& program);
+[[nodiscard]] executable::arguments make_arguments(const TrialRequest& request, Source& source,
+                                                   const executable& program);
 /// The seconds of each of many runs, after one that warms the caches and the pool.
 [[nodiscard]] std::vector<double> time_runs(const executable& program, stream& queue,
                                             const executable::arguments& arguments);

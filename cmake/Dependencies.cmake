@@ -51,6 +51,20 @@ endif()
 
 if(FRIT_BUILD_CLI OR FRIT_BUILD_TESTS)
   frit_need(build libcli11-dev PACKAGE CLI11 2)
+  frit_need(build libminizip-dev LIBRARY MINIZIP_ARCHIVE libminizip.a)
+endif()
+
+if(FRIT_BUILD_PROVIDER)  # Debian 12 lacks these. `make deps` puts conda-forge's in build/onnxruntime.
+  function(frit_check_onnxruntime is_fit folder)
+    file(STRINGS ${folder}/onnxruntime_c_api.h version REGEX "^#define ORT_API_VERSION ")
+    string(REGEX MATCH "[0-9]+" version "${version}")
+    if(version LESS 24)
+      set(${is_fit} FALSE PARENT_SCOPE)
+    endif()
+  endfunction()
+  find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_ep_c_api.h VALIDATOR frit_check_onnxruntime
+            HINTS ${PROJECT_SOURCE_DIR}/build/onnxruntime/include
+            PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 endif()
 
 if(FRIT_BUILD_TESTS)

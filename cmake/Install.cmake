@@ -18,6 +18,10 @@ install(EXPORT frit NAMESPACE frit:: FILE frit-config.cmake DESTINATION ${packag
 write_basic_package_version_file(frit-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/frit-config-version.cmake DESTINATION ${package_dir})
 
+if(TARGET frit_onnxruntime)
+  install(TARGETS frit_onnxruntime LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 if(TARGET frit_cli)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(frit_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})

@@ -21,6 +21,12 @@ set_target_properties(frit frit_cli frit_python PROPERTIES INSTALL_RPATH $ORIGIN
 install(TARGETS frit frit_cli frit_python
         LIBRARY DESTINATION frit COMPONENT python NAMELINK_SKIP
         RUNTIME DESTINATION frit COMPONENT python)
+if(TARGET frit_onnxruntime)
+  add_dependencies(frit_python frit_onnxruntime)
+  install(TARGETS frit_onnxruntime LIBRARY DESTINATION frit COMPONENT python)
+  install(FILES ${PROJECT_SOURCE_DIR}/build/onnxruntime/LICENSE DESTINATION frit/licenses
+          RENAME onnxruntime COMPONENT python OPTIONAL)
+endif()
 install(FILES _frit_command.py DESTINATION . COMPONENT python)
 file(GENERATE OUTPUT BundleLibraries.cmake INPUT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake.in)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/BundleLibraries.cmake COMPONENT python)

@@ -48,7 +48,7 @@ endforeach()
 
 # The API's tests that hold on every engine, again on a simulated GPU of each vendor.
 foreach(target IN ITEMS sm_90 gfx942)
-  add_test(NAME api_${target} COMMAND api_test --gtest_filter=Run.*:Modes.*:Copies.*:Events.*:ControlFlow.*:States.*)
+  add_test(NAME api_${target} COMMAND api_test --gtest_filter=Run.*:Modes.*:Copies.*:Events.*:ControlFlow.*:States.*:Service.*:UserOps.*)
   set_tests_properties(api_${target} PROPERTIES ENVIRONMENT FRIT_TEST_ENGINE=sim:${target})
 endforeach()
 

@@ -67,6 +67,7 @@ ARROWS: dict[str, list[str]] = {
         "src/text",
     ],
     "cli": ["include/frit", "src/support/os/replace_file.hpp"],
+    "provider": ["include/frit"],
     "python": ["include/frit"],
     "examples": ["include/frit"],
 }

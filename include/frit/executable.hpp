@@ -33,6 +33,9 @@ struct compile_options {
   /// By the name of an output: the input that a `frit::state` gives it to in the next run.
   std::map<std::string, std::string> state{};
   bool deterministic = false;  ///< On, equal runs give equal bits on a GPU too.
+  /// The only outputs to compute, in this order; or all, if there are none. In an ONNX model they
+  /// may be the results of any nodes.
+  std::vector<std::string> outputs{};
 };
 
 enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
@@ -43,6 +46,8 @@ enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size
 
 /// The value of a symbol, as in `{"n", 128}`.
 using named_size = frit_size_t;
+/// As in `{"input_ids", ids}`.
+using named_tensor = std::pair<std::string, tensor>;
 using comparison = frit_comparison_t;
 
 /// All that `executable::submit` takes besides the inputs.
@@ -82,6 +87,9 @@ namespace detail {
   }
   for (const auto& [output, input] : options.state) {
     check(frit_options_tie(converted.get(), detail::c_text(output), detail::c_text(input)));
+  }
+  for (const std::string& name : options.outputs) {
+    check(frit_options_select_output(converted.get(), detail::c_text(name)));
   }
   check(frit_options_set_size_classes(converted.get(), options.size_classes ? 1 : 0));
   return converted;
@@ -166,6 +174,27 @@ submission submit(Function function, const Runner& runner, const stream& queue, 
   return {std::move(results), std::move(done)};
 }
 
+/// `function` is the one of the C API that runs `runner`, an executable or a state, by name.
+template <class Function, class Runner, class... Rest>
+std::map<std::string, tensor> run_by_name(Function function, const Runner& runner,
+                                          const stream& queue, list<named_tensor> given,
+                                          list<std::string> wanted, Rest... rest) {
+  std::vector<frit_named_tensor_t> inputs;
+  for (const auto& [name, input] : given) inputs.push_back({c_text(name), input.get()});
+  std::vector<frit_named_tensor_t> outputs;
+  for (const std::string& name : wanted) outputs.push_back({c_text(name), nullptr});
+  for (const frit_parameter_t& output : runner.outputs()) {
+    if (wanted.empty()) outputs.push_back({output.name, nullptr});
+  }
+  new_tensors made(outputs.size());
+  check(function(runner.get(), queue.get(), given.count(), inputs.data(),
+                 static_cast<int>(outputs.size()), outputs.data(), rest...));
+  for (size_t k = 0; k < outputs.size(); ++k) made.data()[k] = outputs[k].tensor;
+  std::map<std::string, tensor> results;
+  for (size_t k = 0; k < outputs.size(); ++k) results.emplace(outputs[k].name, made.take(k));
+  return results;
+}
+
 /// All that `function` gives for the positions from 0 on, until that is null.
 template <class Function, class Object>
 [[nodiscard]] std::vector<std::string> query_names(Function function, Object object) {
@@ -214,6 +243,17 @@ class executable : public handle<frit_executable_t> {
                                      detail::c_text(path), detail::c_options(options).get()));
   }
 
+  /// The same for the contents of such a file, which may then go.
+  [[nodiscard]] static executable compile_memory(const engine& owner, std::string_view contents,
+                                                 const compile_options& options = {}) {
+    return executable(detail::create(frit_executable_compile_memory, owner.get(), contents.data(),
+                                     contents.size(), detail::c_options(options).get()));
+  }
+
+  /// That of the graph or the model which it was compiled from.
+  [[nodiscard]] std::map<std::string, std::string> metadata() const {
+    return detail::query_metadata(frit_executable_get_metadata, get());
+  }
   /// How many kernels a run launches.
   [[nodiscard]] int kernel_count() const {
     return detail::query<int>(frit_executable_get_kernel_count, get());
@@ -261,6 +301,15 @@ class executable : public handle<frit_executable_t> {
                                       detail::c_tensors(given).data(), signature().output_count,
                                       made.data(), sizes.count(), sizes.data()));
     return made.take_all();
+  }
+
+  /// The same by name. `given` may leave out frozen inputs, and may have optional ones. It returns
+  /// the `wanted` outputs, or else all.
+  std::map<std::string, tensor> run_by_name(const stream& queue, list<named_tensor> given,
+                                            list<std::string> wanted = {},
+                                            list<named_size> sizes = {}) const {
+    return detail::run_by_name(frit_executable_run_by_name, *this, queue, given, wanted,
+                               sizes.count(), sizes.data());
   }
 
   /// Runs into the caller's tensors. That of an update is its input again.

@@ -346,6 +346,11 @@ FRIT_API frit_status_t frit_tensor_create(frit_tensor_t* tensor, frit_engine_t e
 FRIT_API frit_status_t frit_tensor_wrap(frit_tensor_t* tensor, frit_engine_t engine,
                                         frit_dtype_t dtype, int rank, const int64_t* shape,
                                         const int64_t* strides, void* data);
+/** The same for memory that must not be written. It can be an input, but no output, no input that
+ * is updated, and no destination of a copy. */
+FRIT_API frit_status_t frit_tensor_wrap_constant(frit_tensor_t* tensor, frit_engine_t engine,
+                                                 frit_dtype_t dtype, int rank, const int64_t* shape,
+                                                 const int64_t* strides, const void* data);
 /** What `buffer` points to lasts as long as the tensor. */
 FRIT_API frit_status_t frit_tensor_get_buffer(frit_tensor_t tensor, frit_buffer_t* buffer);
 /** Whose memory it is in: "cpu", or the name of a GPU's engine. It lasts for ever. */
@@ -406,6 +411,20 @@ FRIT_API frit_status_t frit_graph_parse(frit_graph_t* graph, const char* text, s
 FRIT_API frit_status_t frit_graph_print(frit_graph_t graph, char** text);
 FRIT_API frit_status_t frit_graph_destroy(frit_graph_t graph);
 
+/** An entry of a model's metadata, such as its labels. Frit passes it from an ONNX model to its
+ * graphs and executables, also through saved ones. The text form has none. */
+typedef struct {
+  const char* key;
+  const char* value; /**< Where Frit gives it, a zero follows its bytes. */
+  size_t value_size;
+} frit_metadata_t;
+
+/** The entries, counted from 0 in the order of their keys. Past the last, the key becomes NULL. An
+ *  entry lasts until it is set again. */
+FRIT_API frit_status_t frit_graph_get_metadata(frit_graph_t graph, int position,
+                                               frit_metadata_t* entry);
+FRIT_API frit_status_t frit_graph_set_metadata(frit_graph_t graph, const frit_metadata_t* entry);
+
 /** Declares a size, whose name expressions can use from then on. */
 FRIT_API frit_status_t frit_graph_add_symbol(frit_graph_t graph, const frit_symbol_t* symbol);
 /** NULL `strides` mean row-major. */
@@ -447,6 +466,7 @@ FRIT_API frit_status_t frit_graph_set_label(frit_graph_t graph, const char* labe
 
 #include "frit/inspect.h"
 #include "frit/onnx.h"
+#include "frit/user_ops.h"
 
 /* ---- Compiling ------------------------------------------------------------------------------ */
 
@@ -466,6 +486,9 @@ FRIT_API frit_status_t frit_options_get_fusion(frit_options_t options, int* enab
  *  once, when the executable is made, and weights are packed then. */
 FRIT_API frit_status_t frit_options_freeze_input(frit_options_t options, const char* name,
                                                  frit_tensor_t tensor);
+/** Once outputs are selected, the executable has only those, in this order, and computes only what
+ *  they need. In an ONNX model, `name` may be the result of any node. */
+FRIT_API frit_status_t frit_options_select_output(frit_options_t options, const char* name);
 FRIT_API frit_status_t frit_options_destroy(frit_options_t options);
 
 #include "frit/modes.h"
@@ -523,12 +546,19 @@ typedef struct {
 FRIT_API frit_status_t frit_executable_compile_file(frit_executable_t* executable,
                                                     frit_engine_t engine, const char* path,
                                                     frit_options_t options);
+/** The same for the contents of such a file, which may then go. */
+FRIT_API frit_status_t frit_executable_compile_memory(frit_executable_t* executable,
+                                                      frit_engine_t engine, const void* data,
+                                                      size_t size, frit_options_t options);
 /** Compiles `graph`, which may then change or go. */
 FRIT_API frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_t engine,
                                               frit_graph_t graph, frit_options_t options);
 /** What `signature` points to lasts as long as the executable. */
 FRIT_API frit_status_t frit_executable_get_signature(frit_executable_t executable,
                                                      frit_signature_t* signature);
+/** As `frit_graph_get_metadata`. An entry lasts as long as the executable. */
+FRIT_API frit_status_t frit_executable_get_metadata(frit_executable_t executable, int position,
+                                                    frit_metadata_t* entry);
 /** How many kernels a run launches. */
 FRIT_API frit_status_t frit_executable_get_kernel_count(frit_executable_t executable, int* count);
 /** The bytes of the constants and the packed weights that the executable keeps. */
@@ -548,6 +578,19 @@ FRIT_API frit_status_t frit_executable_run_buffers(frit_executable_t executable,
                                                    const frit_buffer_t* inputs, int output_count,
                                                    const frit_buffer_t* outputs, int size_count,
                                                    const frit_size_t* sizes);
+
+typedef struct {
+  const char* name;
+  frit_tensor_t tensor;
+} frit_named_tensor_t;
+
+/** Runs as `frit_executable_run` does, with the tensors in any order. `inputs` may leave out frozen
+ *  inputs, and may have optional ones. `outputs` may name only some; the run still computes all. */
+FRIT_API frit_status_t frit_executable_run_by_name(frit_executable_t executable,
+                                                   frit_stream_t stream, int input_count,
+                                                   const frit_named_tensor_t* inputs,
+                                                   int output_count, frit_named_tensor_t* outputs,
+                                                   int size_count, const frit_size_t* sizes);
 
 /** The arguments of `frit_executable_run`, and two more that may be left zero. */
 typedef struct {

@@ -23,4 +23,5 @@
 #include "frit/stream.hpp"
 #include "frit/tensor.hpp"
 #include "frit/type_codes.hpp"
+#include "frit/user_ops.hpp"
 // IWYU pragma: end_exports

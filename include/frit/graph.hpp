@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,21 @@ template <>
 struct handle_traits<frit_graph_t> : detail::destroyed_by<frit_graph_destroy> {};
 
 class graph;
+
+namespace detail {
+
+/// All the entries that `function` gives for the positions from 0 on.
+template <class Function, class Object>
+[[nodiscard]] std::map<std::string, std::string> query_metadata(Function function, Object object) {
+  std::map<std::string, std::string> entries;
+  for (int position = 0;; ++position) {
+    const auto [key, text, size] = query<frit_metadata_t>(function, object, position);
+    if (key == nullptr) return entries;
+    entries.emplace(key, std::string(text, size));
+  }
+}
+
+}  // namespace detail
 
 /// A tensor or a scalar in a graph, which it keeps alive. docs/inspection.md defines the terms.
 class value {
@@ -115,6 +131,18 @@ class graph : public handle<frit_graph_t> {
   /// Reads an ONNX model or the text form, whichever the file holds.
   [[nodiscard]] static graph load(const std::string& path) {
     return graph(detail::create(frit_graph_load, detail::c_text(path)));
+  }
+  /// The same for the contents of such a file.
+  [[nodiscard]] static graph load_memory(std::string_view contents) {
+    return graph(detail::create(frit_graph_load_memory, contents.data(), contents.size()));
+  }
+  /// What a model's author says about it. Executables keep it, also saved ones.
+  [[nodiscard]] std::map<std::string, std::string> metadata() const {
+    return detail::query_metadata(frit_graph_get_metadata, get());
+  }
+  void set_metadata(const std::string& key, std::string_view text) {
+    const frit_metadata_t entry{detail::c_text(key), text.data(), text.size()};
+    detail::check(frit_graph_set_metadata(get(), &entry));
   }
   /// The files that it was read from: that of `load`, and those of a model's external data.
   [[nodiscard]] std::vector<std::string> source_files() const {

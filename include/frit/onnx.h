@@ -4,6 +4,8 @@
 
 /** Reads an ONNX model or the text form, whichever the file holds. A message starts with `path`. */
 FRIT_API frit_status_t frit_graph_load(frit_graph_t* graph, const char* path);
+/** The same for the contents of such a file, which may then go. */
+FRIT_API frit_status_t frit_graph_load_memory(frit_graph_t* graph, const void* data, size_t size);
 /** The files that `graph` was read from, counted from 0: that of the graph or the model, and then
  *  those of its external data. Past the last, `path` becomes NULL. It lasts as long as the graph.
  */
@@ -20,7 +22,27 @@ FRIT_API frit_status_t frit_onnx_model_load(frit_onnx_model_t* model, const char
 /** Reads the contents of a file, which may then go. It can have no external data. */
 FRIT_API frit_status_t frit_onnx_model_parse(frit_onnx_model_t* model, const void* data,
                                              size_t size);
+
+/** The contents of a file of external data, and its name in the model. */
+typedef struct {
+  const char* location;
+  const void* data;
+  size_t size;
+  /** Unless it is NULL, it is called once, on any thread, when Frit needs `data` no more. */
+  void (*release)(const void* data);
+} frit_onnx_file_t;
+
+/** As `frit_onnx_model_parse`, with external data. That is not copied: it must not change or go
+ *  before it is released. Each file is released at the latest once the call has failed, or the
+ * model and all that was made from it have gone. */
+FRIT_API frit_status_t frit_onnx_model_parse_with_files(frit_onnx_model_t* model, const void* data,
+                                                        size_t size, int file_count,
+                                                        const frit_onnx_file_t* files);
 FRIT_API frit_status_t frit_onnx_model_destroy(frit_onnx_model_t model);
+
+/** As `frit_graph_get_metadata`. An entry lasts as long as the model. */
+FRIT_API frit_status_t frit_onnx_model_get_metadata(frit_onnx_model_t model, int position,
+                                                    frit_metadata_t* entry);
 
 /** A model in which the inputs `names`, which have an initializer, follow the others, and must be
  *  given. Both models share their weights. */
@@ -40,5 +62,12 @@ FRIT_API frit_status_t frit_onnx_model_get_input_name(frit_onnx_model_t model, i
  * only if the examples do not fit, or are needed and missing. */
 FRIT_API frit_status_t frit_graph_import_onnx(frit_graph_t* graph, frit_onnx_model_t model,
                                               int example_count, const frit_tensor_t* examples);
+
+/** Whether Frit imports at least some uses of `op`, such as "Conv" or "com.microsoft.Gelu". */
+FRIT_API frit_status_t frit_onnx_is_op_supported(const char* op, int* answer);
+/** Reads a `TensorProto`, as in the .pb files of ONNX's test data, into the host's memory. Unless
+ *  `name` is NULL, it gets the tensor's name, for the caller to free. */
+FRIT_API frit_status_t frit_onnx_parse_tensor(frit_tensor_t* tensor, const void* data, size_t size,
+                                              char** name);
 
 #endif /* FRIT_ONNX_H */

@@ -21,9 +21,15 @@ class onnx_model : public handle<frit_onnx_model_t> {
   [[nodiscard]] static onnx_model load(const std::string& path) {
     return onnx_model(detail::create(frit_onnx_model_load, detail::c_text(path)));
   }
-  /// Reads the contents of a file. It can have no external data.
-  [[nodiscard]] static onnx_model parse(std::string_view bytes) {
-    return onnx_model(detail::create(frit_onnx_model_parse, bytes.data(), bytes.size()));
+  /// Reads the contents of a file. Its external `files` are not copied, and must last until
+  /// they are released, or else until the model and all that is made from it have gone.
+  [[nodiscard]] static onnx_model parse(std::string_view bytes, list<frit_onnx_file_t> files = {}) {
+    return onnx_model(detail::create(frit_onnx_model_parse_with_files, bytes.data(), bytes.size(),
+                                     files.count(), files.data()));
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> metadata() const {
+    return detail::query_metadata(frit_onnx_model_get_metadata, get());
   }
 
   [[nodiscard]] std::vector<std::string> input_names() const {
@@ -56,5 +62,21 @@ class onnx_model : public handle<frit_onnx_model_t> {
                                      detail::c_texts(names).data()));
   }
 };
+
+/// Whether Frit imports at least some uses of `op`, such as "Conv" or "com.microsoft.Gelu".
+[[nodiscard]] inline bool is_onnx_op_supported(const std::string& op) {
+  return detail::query<int>(frit_onnx_is_op_supported, detail::c_text(op)) != 0;
+}
+
+/// Reads a `TensorProto`, as in the .pb files of ONNX's test data, into the host's memory.
+[[nodiscard]] inline named_tensor parse_onnx_tensor(std::string_view bytes) {
+  tensor read;
+  const auto parse = [&](char** name) {
+    read = tensor(detail::create(frit_onnx_parse_tensor, bytes.data(), bytes.size(), name));
+    return frit_success;
+  };
+  std::string name = detail::query_text(parse);
+  return {std::move(name), read};
+}
 
 }  // namespace frit

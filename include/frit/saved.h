@@ -21,4 +21,11 @@ FRIT_API frit_status_t frit_executable_load(frit_executable_t* executable, frit_
 FRIT_API frit_status_t frit_graph_load_saved(frit_graph_t* graph, const char* path,
                                              frit_options_t options);
 
+/** These two do the same with the contents of such a file, which may then go. */
+FRIT_API frit_status_t frit_executable_load_memory(frit_executable_t* executable,
+                                                   frit_engine_t engine, const void* data,
+                                                   size_t size);
+FRIT_API frit_status_t frit_graph_load_saved_memory(frit_graph_t* graph, const void* data,
+                                                    size_t size, frit_options_t options);
+
 #endif /* FRIT_SAVED_H */

@@ -23,10 +23,20 @@ inline void save_executable(const graph& source, const std::string& path,
   return executable(detail::create(frit_executable_load, owner.get(), detail::c_text(path)));
 }
 
-/// What a saved executable was compiled from. The target is empty if the database lacks it.
-[[nodiscard]] inline std::pair<graph, compile_options> load_saved_graph(const std::string& path) {
+/// The same for the contents of such a file, which may then go.
+[[nodiscard]] inline executable load_executable_memory(const engine& owner,
+                                                       std::string_view contents) {
+  return executable(
+      detail::create(frit_executable_load_memory, owner.get(), contents.data(), contents.size()));
+}
+
+namespace detail {
+
+/// `function` is the one of the C API that reads the graph of `file`, and its options.
+template <class Function, class... File>
+[[nodiscard]] std::pair<graph, compile_options> saved_graph(Function function, File... file) {
   const handle<frit_options_t> saved(detail::create(frit_options_create));
-  const graph source(detail::create(frit_graph_load_saved, detail::c_text(path), saved.get()));
+  const graph source(detail::create(function, file..., saved.get()));
   const auto fpmath = detail::query<frit_fpmath_mode_t>(frit_options_get_fpmath_mode, saved.get());
   const auto accumulation =
       detail::query<frit_accumulation_mode_t>(frit_options_get_accumulation_mode, saved.get());
@@ -43,6 +53,17 @@ inline void save_executable(const graph& source, const std::string& path,
            .accumulation = static_cast<accumulation_mode>(accumulation),
            .state = std::move(ties),
            .deterministic = detail::query<int>(frit_options_get_deterministic, saved.get()) != 0}};
+}
+
+}  // namespace detail
+
+/// What a saved executable was compiled from. The target is empty if the database lacks it.
+[[nodiscard]] inline std::pair<graph, compile_options> load_saved_graph(const std::string& path) {
+  return detail::saved_graph(frit_graph_load_saved, detail::c_text(path));
+}
+[[nodiscard]] inline std::pair<graph, compile_options> load_saved_graph_memory(
+    std::string_view contents) {
+  return detail::saved_graph(frit_graph_load_saved_memory, contents.data(), contents.size());
 }
 
 }  // namespace frit

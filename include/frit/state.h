@@ -39,7 +39,11 @@ FRIT_API frit_status_t frit_state_get_name(frit_state_t state, int position, con
 FRIT_API frit_status_t frit_state_run(frit_state_t state, frit_stream_t stream, int input_count,
                                       const frit_tensor_t* inputs, int output_count,
                                       frit_tensor_t* outputs);
-/** The same, with the arguments and the event of `frit_executable_submit`. */
+/** The same, with the tensors of `frit_executable_run_by_name`, but no optional inputs. */
+FRIT_API frit_status_t frit_state_run_by_name(frit_state_t state, frit_stream_t stream,
+                                              int input_count, const frit_named_tensor_t* inputs,
+                                              int output_count, frit_named_tensor_t* outputs);
+/** As `frit_state_run`, with the arguments and the event of `frit_executable_submit`. */
 FRIT_API frit_status_t frit_state_submit(frit_state_t state, frit_stream_t stream,
                                          const frit_run_t* run, frit_event_t* event);
 

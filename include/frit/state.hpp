@@ -47,7 +47,12 @@ class state : public handle<frit_state_t> {
                                  signature().output_count, made.data()));
     return made.take_all();
   }
-  /// The same, with the options and the event of `executable::submit`.
+  /// The same by name. It returns the `wanted` outputs, or else all.
+  std::map<std::string, tensor> run_by_name(const stream& queue, list<named_tensor> given,
+                                            list<std::string> wanted = {}) const {
+    return detail::run_by_name(frit_state_run_by_name, *this, queue, given, wanted);
+  }
+  /// As `run`, with the options and the event of `executable::submit`.
   submission submit(const stream& queue, list<tensor> given,
                     const run_options& options = {}) const {
     return detail::submit(frit_state_submit, *this, queue, given, options);

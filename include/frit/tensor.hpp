@@ -50,6 +50,19 @@ class tensor : public handle<frit_tensor_t> {
     return wrap(owner, data, dtype_of<T>(), shape, strides);
   }
 
+  /// The same for memory that must not be written: the tensor can only be an input.
+  [[nodiscard]] static tensor wrap_constant(const engine& owner, const void* data, frit::dtype type,
+                                            list<int64_t> shape, list<int64_t> strides = {}) {
+    return tensor(detail::create(frit_tensor_wrap_constant, owner.get(), convert_to_c(type),
+                                 shape.count(), shape.data(),
+                                 detail::optional_strides(strides, shape.size()), data));
+  }
+  template <element T>
+  [[nodiscard]] static tensor wrap(const engine& owner, const T* data, list<int64_t> shape,
+                                   list<int64_t> strides = {}) {
+    return wrap_constant(owner, data, dtype_of<T>(), shape, strides);
+  }
+
   /// A copy of `number`, of rank 0, as a scalar input takes it: in the host's memory.
   template <element T>
   [[nodiscard]] static tensor scalar(const engine& owner, T number) {

@@ -29,6 +29,7 @@ from frit._saved import save
 from frit._state import State
 from frit._streams import Event, KernelTime, Stream
 from frit._tensor import Tensor
+from frit._user_ops import TensorType, register_op
 
 __all__ = [
     "Architecture",
@@ -50,6 +51,7 @@ __all__ = [
     "Stream",
     "Submission",
     "Tensor",
+    "TensorType",
     "Value",
     "apply",
     "dtype",
@@ -58,6 +60,7 @@ __all__ = [
     "jit",
     "load",
     "onnx",
+    "register_op",
     "save",
     "set_default_fpmath_mode",
     "set_max_cpu_isa",

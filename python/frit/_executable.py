@@ -15,7 +15,7 @@ from frit._errors import Error, Status
 from frit._exchange import describable, importer_of, is_on_gpu
 from frit._graph import Graph
 from frit._numpy_memory import FRAMEWORK
-from frit._options import Options, native_options
+from frit._options import Options, native_options, output_names
 from frit._streams import Event, Stream
 from frit._tensor import Tensor, borrow
 
@@ -47,9 +47,9 @@ class Executable:
     """A compiled graph. It serves every size that the graph allows, and many threads at once.
 
     The options are `fpmath`, `accumulation`, `deterministic`, `fusion`, `target`, `dims`, `hints`,
-    `size_classes` and `state`. An input is an array that has `__dlpack__`, with the type that the
-    graph declares; one of rank 0 may be a number. It is copied only if it has other strides than
-    the graph's, is misaligned, or must go to a GPU.
+    `size_classes`, `state` and `outputs`. An input is an array that has `__dlpack__`, with the type
+    that the graph declares; one of rank 0 may be a number. It is copied only if it has other
+    strides than the graph's, is misaligned, or must go to a GPU.
 
     `frozen` maps the names of inputs to arrays that every run will give for them, unchanged.
     Weights among them are packed now, and a call may leave them out.
@@ -120,6 +120,15 @@ class Executable:
         return self._outputs
 
     @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self._outputs)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """That of the graph or the model which it was compiled from."""
+        return self._handle.metadata
+
+    @property
     def symbols(self) -> tuple[str, ...]:
         """The names of the sizes that are only known when it runs."""
         return tuple(self._handle.symbols)
@@ -145,13 +154,12 @@ class Executable:
             return arrays[0] if len(arrays) == 1 else tuple(arrays)
         later = [each.name for each in self._inputs[len(inputs) :]]
         named = {name: self._frozen[name] for name in later if name in self._frozen} | named
-        if missing := [name for name in later if name not in named]:
-            raise Error(f"the call lacks the inputs {missing}")
+        if named.keys() != set(later):
+            self._check_names(later, named)
         inputs += tuple(named.pop(name) for name in later)
-        if unknown := [name for name in named if name not in self.symbols]:
-            if not set(unknown) <= set(self.optional_inputs):
-                raise Error(f"the call has {unknown}, which are neither open inputs nor symbols")
-            names = sorted(unknown)
+        if not named and (arrays := self._try_run(inputs)) is not None:
+            return arrays[0] if len(arrays) == 1 else tuple(arrays)
+        if names := sorted(name for name in named if name not in self.symbols):
             inputs += tuple(named.pop(name) for name in names)
             return self._with_inputs(names, inputs)(*inputs, **named)
         given = [describable(x) if at in self._updated else x for at, x in enumerate(inputs)]
@@ -165,6 +173,16 @@ class Executable:
             for parameter, output in zip(self._outputs, outputs, strict=True)
         )
         return results[0] if len(results) == 1 else results
+
+    def run(
+        self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None
+    ) -> dict[str, Any]:
+        """Calls it with the inputs by name, and returns the named `outputs`, or else all."""
+        names = self.output_names
+        wanted = names if outputs is None else checked_output_names(outputs, names)
+        results = self(**inputs)
+        by_name = dict(zip(names, (results,) if len(names) == 1 else results, strict=True))
+        return {name: by_name[name] for name in wanted}
 
     def submit(
         self,
@@ -231,6 +249,19 @@ class Executable:
         handles = self._borrow_inputs(inputs, stream)
         return self._handle.workspace_size(stream._handle, handles, dict(sizes or {}))
 
+    def _check_names(self, later: Sequence[str], named: Mapping[str, Any]) -> None:
+        """`later` are the inputs that a call has not given by position."""
+        valid = f"the inputs are {[*self.input_names, *self.optional_inputs]}"
+        if self.symbols:
+            valid += f", and the symbols {list(self.symbols)}"
+        others = {*later, *self.optional_inputs, *self.symbols}
+        for name in named:
+            if name not in others:
+                fault = "is given twice" if name in self.input_names else "is no input or symbol"
+                raise Error(f"{name!r} {fault}; {valid}")
+        if missing := [name for name in later if name not in named]:
+            raise Error(f"the call lacks the inputs {missing}")
+
     def _with_inputs(self, names: Sequence[str], inputs: Sequence[Any]) -> Self:
         """What takes the optional inputs `names` too, as the last of `inputs`."""
         return self._sibling(self._handle.with_inputs(names, examples_of(inputs)))
@@ -277,6 +308,15 @@ class Executable:
             inputs[each.updates] if array is None and each.updates is not None else array
             for each, array in zip(self._outputs, outputs, strict=True)
         ]
+
+
+def checked_output_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    listed = output_names(wanted)
+    for name in listed:
+        if name not in names or listed.count(name) > 1:
+            fault = "is named twice" if name in names else "is no output"
+            raise Error(f"{name!r} {fault}; the outputs are {list(names)}")
+    return listed
 
 
 def examples_of(inputs: Iterable[Any]) -> tuple[_native.Tensor, ...]:

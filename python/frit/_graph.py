@@ -11,6 +11,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from frit import _control, _native
+from frit._contents import Contents, as_bytes
 from frit._dim import Dim, Size, all_from_native, all_to_native, from_native, to_native
 from frit._dtypes import type_for_scaling
 from frit._engine import engine_name
@@ -193,8 +194,10 @@ class Graph:
         return cls._around(_native.Graph.parse(text.encode() if isinstance(text, str) else text))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads an ONNX model or the text form, whichever the file holds."""
+    def load(cls, path: str | os.PathLike[str] | Contents) -> Self:
+        """Reads an ONNX model or the text form, from a file or from the contents of one."""
+        if isinstance(path, Contents):
+            return cls._around(_native.Graph.load_memory(as_bytes(path)))
         return cls._around(_native.Graph.load(os.fsencode(path)))
 
     def symbol(
@@ -271,6 +274,14 @@ class Graph:
     def set_label(self, label: str) -> None:
         """Names the ops applied from now on, for messages and explanations. "" ends that."""
         self._handle.set_label(label)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """A copy of what a model's author says about it. Executables keep it, also saved ones."""
+        return self._handle.metadata
+
+    def set_metadata(self, key: str, text: str) -> None:
+        self._handle.set_metadata(key, text.encode(errors="surrogateescape"))
 
     @property
     def inputs(self) -> dict[str, Value]:

@@ -1,10 +1,11 @@
 """How to compile: the math modes and the other options. docs/modes.md is the manual."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from frit import _native
+from frit._errors import Error
 
 
 class Options(TypedDict, total=False):
@@ -19,6 +20,7 @@ class Options(TypedDict, total=False):
     hints: Mapping[str, int] | None
     size_classes: bool
     state: Mapping[str, str] | None
+    outputs: Sequence[str] | None
 
 
 def native_options(
@@ -32,6 +34,7 @@ def native_options(
     hints: Mapping[str, int] | None = None,
     size_classes: bool = True,
     state: Mapping[str, str] | None = None,
+    outputs: Sequence[str] | None = None,
 ) -> _native.Options:
     if fpmath is None:
         fpmath = get_default_fpmath_mode()
@@ -42,9 +45,17 @@ def native_options(
         options.hint(name, operator.index(size))
     for output, tied_input in (state or {}).items():
         options.tie(output, tied_input)
+    if outputs is not None:
+        options.outputs = output_names(outputs)
     options.deterministic = deterministic
     options.size_classes = size_classes
     return options
+
+
+def output_names(outputs: Sequence[str]) -> list[str]:
+    if isinstance(outputs, str) or not outputs:
+        raise Error(f"`outputs` is a list of one or more names, not {outputs!r}")
+    return list(outputs)
 
 
 def get_default_fpmath_mode() -> str:

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from frit import _native
+from frit._contents import Contents, as_bytes
 from frit._errors import Error
 from frit._exchange import is_on_gpu, numpy_from_dlpack
 from frit._exported import Source, exported_graph
@@ -62,9 +63,12 @@ def _require_not_mapped(path: str | os.PathLike[str], arrays: Mapping[str, Any])
                 raise Error(f"cannot write {os.fspath(path)}: it would replace the input {name!r}")
 
 
-def is_saved(path: str | os.PathLike[str]) -> bool:
-    if not Path(path).is_file():  # A pipe would lose its first bytes.
+def is_saved(path: str | os.PathLike[str] | Contents) -> bool:
+    if isinstance(path, Contents):
+        start = bytes(as_bytes(path)[: len(_native.SAVED_MAGIC)])
+    elif Path(path).is_file():
+        with Path(path).open("rb") as file:
+            start = file.read(len(_native.SAVED_MAGIC))
+    else:  # A pipe would lose its first bytes.
         return False
-    with Path(path).open("rb") as file:
-        start = file.read(len(_native.SAVED_MAGIC))
     return bool(start) and _native.SAVED_MAGIC.startswith(start)

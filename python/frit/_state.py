@@ -67,6 +67,12 @@ class State:
         """Runs to the end, and gives the output, or a tuple unless there is just one."""
         return self._steps(*inputs, **named)
 
+    def run(
+        self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None
+    ) -> dict[str, Any]:
+        """As `Executable.run`."""
+        return self._steps.run(inputs, outputs)
+
     def submit(
         self,
         stream: Stream,

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "contents.hpp"
 #include "graphs.hpp"
 #include "streams.hpp"
 #include "strings.hpp"
@@ -88,9 +89,12 @@ executable compile_onnx(const engine& owner, const onnx_model& model, const nb::
   return model.compile(owner, given, options);
 }
 
-/// Compiles the graph of a saved executable with its own options, but the sizes of `chosen`.
-executable recompile(const engine& owner, const std::string& path, const compile_options& chosen) {
-  auto [source, options] = load_saved_graph(path);
+/// Compiles the graph of a saved executable with its own options, but the sizes and the outputs of
+/// `chosen`.
+executable recompile(const engine& owner, std::pair<graph, compile_options> saved,
+                     const compile_options& chosen) {
+  auto& [source, options] = saved;
+  options.outputs = chosen.outputs;
   options.target.clear();
   options.dims = chosen.dims;
   options.hints = chosen.hints;
@@ -154,7 +158,32 @@ void bind_executables(nb::module_& module) {
            })
       .def_static("load", &load_executable, Interruptible())
       .def_static("compile_file", &executable::compile_file, Interruptible())
-      .def_static("recompile", &recompile, Interruptible())
+      .def_static(
+          "recompile",
+          [](const engine& owner, const std::string& path, const compile_options& chosen) {
+            return recompile(owner, load_saved_graph(path), chosen);
+          },
+          Interruptible())
+      .def_static(
+          "load_memory",
+          [](const engine& owner, const Contents& contents) {
+            return load_executable_memory(owner, view_of(contents));
+          },
+          Interruptible())
+      .def_static(
+          "compile_memory",
+          [](const engine& owner, const Contents& contents, const compile_options& options) {
+            return executable::compile_memory(owner, view_of(contents), options);
+          },
+          Interruptible())
+      .def_static(
+          "recompile_memory",
+          [](const engine& owner, const Contents& contents, const compile_options& chosen) {
+            return recompile(owner, load_saved_graph_memory(view_of(contents)), chosen);
+          },
+          Interruptible())
+      .def_prop_ro("metadata",
+                   [](const executable& self) { return metadata_to_dict(self.metadata()); })
       .def_static("compile_onnx", &compile_onnx)
       .def_static("save", &save_executable, Interruptible())
       .def_prop_ro("kernel_count", &executable::kernel_count)

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "contents.hpp"
 #include "gil.hpp"
 #include "strings.hpp"
 #include "tensors.hpp"
@@ -102,6 +103,15 @@ void bind_graph(nb::module_& module) {
               const std::vector<attribute>& attributes) {
              return self.apply(op, operands, attributes);
            })
+      .def_prop_ro("metadata", [](const graph& self) { return metadata_to_dict(self.metadata()); })
+      .def("set_metadata",
+           [](graph& self, const std::string& key, const nb::bytes& text) {
+             self.set_metadata(key, {text.c_str(), text.size()});
+           })
+      .def_static(
+          "load_memory",
+          [](const Contents& contents) { return graph::load_memory(view_of(contents)); },
+          Interruptible())
       .def("set_label", &graph::set_label)
       .def_prop_ro("inputs", [](const graph& self) { return to_dict(self.inputs()); })
       .def_prop_ro("outputs", [](const graph& self) { return to_dict(self.outputs()); })
@@ -123,6 +133,7 @@ void bind_options(nb::module_& module) {
                                         parse_accumulation_mode(accumulation)};
            })
       .def_rw("deterministic", &compile_options::deterministic)
+      .def_rw("outputs", &compile_options::outputs)
       .def_rw("size_classes", &compile_options::size_classes)
       .def("fix", [](compile_options& self, const std::string& name,
                      int64_t size) { self.dims[name] = size; })

@@ -16,6 +16,7 @@
 #include "observing.hpp"
 #include "onnx.hpp"
 #include "streams.hpp"
+#include "user_ops.hpp"
 
 namespace frit::python {
 namespace {
@@ -83,4 +84,5 @@ NB_MODULE(_native, module) {
   python::bind_launcher(module);
   python::bind_observing(module);
   python::bind_onnx(module);
+  python::bind_user_ops(module);
 }

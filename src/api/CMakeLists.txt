@@ -4,7 +4,7 @@ set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # The functions that need no compiler, which both have.
 set(running_sources architecture boundary devices dtype engine executable load_executable modes
-                    process_exit run state stream tensors)
+                    process_exit run state run_by_name stream tensors user_ops)
 list(TRANSFORM running_sources REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.cpp")
 add_library(frit_running_api OBJECT ${running_sources})
 frit_compile_by_folder(frit_running_api)

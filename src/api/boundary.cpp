@@ -18,11 +18,13 @@ static_assert(static_cast<int>(Status::OutOfMemory) == frit_out_of_memory &&
 
 thread_local const char* last_error = "";
 thread_local frit_cause_t last_cause = frit_cause_other;
+thread_local uint64_t failures = 0;
 
 /// It allocates nothing.
 frit_status_t record_lack_of_memory() noexcept {
   last_cause = frit_cause_other;
   last_error = "out of memory";
+  ++failures;
   return frit_out_of_memory;
 }
 
@@ -37,6 +39,7 @@ frit_status_t record(frit_status_t status, const char* message,
     return record_lack_of_memory();
   }
   last_cause = cause;
+  ++failures;
   return status;
 }
 
@@ -59,6 +62,17 @@ frit_status_t record_failure() noexcept {
   } catch (...) {
     return record(frit_runtime_error, "an unknown exception");
   }
+}
+
+void rethrow_failure(frit_status_t status) {
+  if (status == frit_success) return;
+  if (last_cause != frit_cause_other)
+    throw RunError(static_cast<RunError::Cause>(last_cause), last_error);
+  throw Error(static_cast<Status>(status), last_error);
+}
+
+uint64_t failure_count() {
+  return failures;
 }
 
 DType from_c(frit_dtype_t dtype) {
@@ -85,6 +99,10 @@ const char* frit_last_error() {
 
 frit_cause_t frit_last_error_cause() {
   return last_cause;
+}
+
+frit_status_t frit_op_fail(frit_status_t status, const char* message) {
+  return record(status, message == nullptr ? "" : message);
 }
 
 frit_status_t frit_set_interrupt_check(int (*check)(void* context), void* context) {

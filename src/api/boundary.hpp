@@ -9,11 +9,17 @@
 #include "frit/frit.h"
 #include "scalar/dtype.hpp"
 #include "support/error.hpp"
+#include "support/shared_bytes.hpp"
 
 namespace frit::impl::api {
 
 /// Keeps the message of the exception being handled for `frit_last_error`, and gives its status.
 frit_status_t record_failure() noexcept;
+
+/// Throws the failure of a C function that has given `status`, unless that is success.
+void rethrow_failure(frit_status_t status);
+/// How many failures this thread has recorded.
+[[nodiscard]] uint64_t failure_count();
 
 /// The body of every C function that can fail.
 template <class Body>
@@ -43,6 +49,10 @@ template <class T>
   require(count >= 0, Status::InvalidArguments, "the length of '{}' is {}", name, count);
   if (count == 0) return {};
   return {&argument(items, name), static_cast<size_t>(count)};
+}
+
+[[nodiscard]] inline ByteSpan bytes_argument(const void* data, size_t size) {
+  return array_argument(static_cast<const std::byte*>(data), static_cast<int64_t>(size), "data");
 }
 
 [[nodiscard]] DType from_c(frit_dtype_t dtype);

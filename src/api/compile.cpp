@@ -26,7 +26,8 @@ int input_position(const Graph& graph, std::string_view name) {
     if (input.name == name) return static_cast<int>(names.size());
     names.push_back(input.name);
   }
-  fail(Status::InvalidArguments, "there is no input '{}' to freeze{}", name, suggest(name, names));
+  fail(Status::InvalidArguments, "there is no input '{}' to freeze; the inputs are [{}]{}", name,
+       join(names), suggest(name, names));
 }
 
 /// A value for each size of `graph`, by slot.
@@ -40,6 +41,16 @@ std::vector<int64_t> hints_but_for(const Graph& graph, std::span<const NamedSize
     values[found - symbols.begin()] = value;
   }
   return values;
+}
+
+frit_executable_t compile_loaded(LoadedGraph loaded, Device& device, const frit_options* options) {
+  auto& [graph, files, source, metadata] = loaded;
+  if (source == nullptr) {
+    source = std::make_shared<SingleGraph>([parsed = graph] { return parsed; });
+    graph = specialize(std::move(graph), choices_of(options));
+  }
+  return with_metadata(compile_with_variants(std::move(graph), std::move(source), device, options),
+                       std::move(metadata));
 }
 
 Listing to_listing(frit_listing_t listing) {
@@ -152,13 +163,19 @@ frit_status_t frit_options_get_tie(frit_options_t options, int position, const c
 
 frit_status_t frit_options_fix_size(frit_options_t options, const char* name, int64_t value) {
   return guard([&] {
-    argument(options, "options").sizes.fixed[std::string(text_argument(name, "name"))] = value;
+    argument(options, "options").choices.fixed[std::string(text_argument(name, "name"))] = value;
   });
 }
 
 frit_status_t frit_options_hint_size(frit_options_t options, const char* name, int64_t value) {
   return guard([&] {
-    argument(options, "options").sizes.hints[std::string(text_argument(name, "name"))] = value;
+    argument(options, "options").choices.hints[std::string(text_argument(name, "name"))] = value;
+  });
+}
+
+frit_status_t frit_options_select_output(frit_options_t options, const char* name) {
+  return guard([&] {
+    argument(options, "options").choices.outputs.emplace_back(text_argument(name, "name"));
   });
 }
 
@@ -199,8 +216,9 @@ frit_status_t frit_executable_create(frit_executable_t* executable, frit_engine_
     frit_executable_t& result = argument(executable, "executable");
     Device& device = argument(engine, "engine").device;
     const frit_graph& given = argument(graph, "graph");
-    result = compile_with_variants(chosen_graph(given, choices_of(options)), source_of(given),
-                                   device, options);
+    result = with_metadata(compile_with_variants(chosen_graph(given, choices_of(options)),
+                                                 source_of(given), device, options),
+                           given.metadata);
   });
 }
 
@@ -209,12 +227,18 @@ frit_status_t frit_executable_compile_file(frit_executable_t* executable, frit_e
   return guard([&] {
     frit_executable_t& result = argument(executable, "executable");
     Device& device = argument(engine, "engine").device;
-    const SizeChoices choices = choices_of(options);
-    auto [graph, files, source] = load_graph(std::string(text_argument(path, "path")), choices);
-    if (source == nullptr) {
-      source = std::make_shared<SingleGraph>([parsed = graph] { return parsed; });
-      graph = specialize(graph, choices);
-    }
-    result = compile_with_variants(std::move(graph), std::move(source), device, options);
+    result = compile_loaded(
+        load_graph(std::string(text_argument(path, "path")), choices_of(options)), device, options);
+  });
+}
+
+frit_status_t frit_executable_compile_memory(frit_executable_t* executable, frit_engine_t engine,
+                                             const void* data, size_t size,
+                                             frit_options_t options) {
+  return guard([&] {
+    frit_executable_t& result = argument(executable, "executable");
+    Device& device = argument(engine, "engine").device;
+    result = compile_loaded(load_graph(bytes_argument(data, size), choices_of(options)), device,
+                            options);
   });
 }

@@ -68,6 +68,14 @@ frit_status_t frit_executable_get_held_bytes(frit_executable_t executable, int64
   });
 }
 
+frit_status_t frit_executable_get_metadata(frit_executable_t executable, int position,
+                                           frit_metadata_t* entry) {
+  return guard([&] {
+    const std::shared_ptr<const Metadata>& metadata = argument(executable, "executable").metadata;
+    argument(entry, "entry") = metadata ? metadata_at(*metadata, position) : frit_metadata_t{};
+  });
+}
+
 frit_status_t frit_executable_destroy(frit_executable_t executable) {
   delete executable;
   return frit_success;

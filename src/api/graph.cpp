@@ -13,16 +13,6 @@
 namespace frit::impl::api {
 namespace {
 
-Expr to_expr(const Graph& graph, const frit_dim_t& dim) {
-  return dim.expression == nullptr ? dim.value : text::parse_size(dim.expression, graph);
-}
-
-std::vector<Expr> to_exprs(const Graph& graph, std::span<const frit_dim_t> dims) {
-  std::vector<Expr> exprs;
-  for (const frit_dim_t& dim : dims) exprs.push_back(to_expr(graph, dim));
-  return exprs;
-}
-
 bool is_any_stride(const frit_dim_t& dim) {
   return dim.expression != nullptr && std::string_view(dim.expression) == FRIT_ANY_STRIDE;
 }
@@ -111,6 +101,20 @@ frit_status_t frit_graph_print(frit_graph_t graph, char** text) {
   return guard([&] {
     char*& result = argument(text, "text");
     result = new_text(text::print(argument(graph, "graph").graph));
+  });
+}
+
+frit_status_t frit_graph_get_metadata(frit_graph_t graph, int position, frit_metadata_t* entry) {
+  return guard(
+      [&] { argument(entry, "entry") = metadata_at(argument(graph, "graph").metadata, position); });
+}
+
+frit_status_t frit_graph_set_metadata(frit_graph_t graph, const frit_metadata_t* entry) {
+  return guard([&] {
+    const auto& [key, value, value_size] = argument(entry, "entry");
+    argument(graph, "graph")
+        .metadata.insert_or_assign(std::string(text_argument(key, "entry.key")),
+                                   std::string(as_text(bytes_argument(value, value_size))));
   });
 }
 

@@ -19,6 +19,7 @@
 #include "runtime/executable.hpp"
 #include "runtime/stream.hpp"
 #include "runtime/variant_selector.hpp"
+#include "support/metadata.hpp"
 
 namespace frit::impl {
 class Variants;
@@ -48,6 +49,7 @@ struct frit_event {
 
 struct frit_tensor {
   frit::impl::Tensor tensor;
+  bool is_constant = false;  ///< Its memory must not be written.
 };
 
 struct frit_graph {
@@ -58,6 +60,7 @@ struct frit_graph {
   /// The model whose base graph it was imported as, if any, and its `extent_of` then.
   std::shared_ptr<const frit::impl::GraphSource> origin;
   std::array<size_t, 4> imported_extent{};
+  frit::impl::Metadata metadata;
   // What inspection has handed out, which must last as long as the graph.
   std::map<std::vector<frit::impl::Expr>, frit::impl::api::Dims> dims;
   std::set<std::string> texts;
@@ -69,7 +72,7 @@ struct frit_options {
   frit::impl::MathModes modes = frit::impl::api::default_modes();
   std::map<std::string, frit::impl::Tensor> frozen;  ///< By the name of the input.
   std::map<std::string, std::string> ties;           ///< The input, by the output.
-  frit::impl::SizeChoices sizes;
+  frit::impl::GraphChoices choices;
   bool has_size_classes = true;
 };
 
@@ -81,7 +84,10 @@ struct frit_executable {
   std::shared_ptr<const frit::impl::Variants> variants;  ///< It may be null.
   /// Those variants as frit::runtime knows them. Null if `executable` serves all calls.
   const frit::impl::VariantSelector* selector = nullptr;
-  frit::impl::SizeChoices choices;  ///< That it was compiled with.
+  frit::impl::GraphChoices choices;                      ///< That it was compiled with.
+  std::span<const std::string> optional_inputs;          ///< Those of `variants`.
+  std::map<std::string, frit_tensor> frozen;             ///< By the name of the input.
+  std::shared_ptr<const frit::impl::Metadata> metadata;  ///< It may be null.
   // The signature as the C API shows it.
   std::vector<frit_symbol_t> symbols;
   std::vector<frit_parameter_t> inputs;
@@ -94,6 +100,20 @@ struct frit_executable {
 namespace frit::impl::api {
 
 [[nodiscard]] frit_graph_t new_graph(Graph graph);
+
+/// Hands `executable` over, with `metadata`.
+[[nodiscard]] inline frit_executable_t with_metadata(std::unique_ptr<frit_executable> executable,
+                                                     Metadata metadata) {
+  executable->metadata = std::make_shared<const Metadata>(std::move(metadata));
+  return executable.release();
+}
+
+/// The entry of `frit_metadata_t` at `position`.
+[[nodiscard]] inline frit_metadata_t metadata_at(const Metadata& metadata, int position) {
+  if (position < 0 || position >= std::ssize(metadata)) return {};
+  const auto& [key, value] = *std::next(metadata.begin(), position);
+  return {key.c_str(), value.c_str(), value.size()};
+}
 
 /// A graph only grows, so while these counts stay it computes the same.
 [[nodiscard]] inline std::array<size_t, 4> extent_of(const Graph& graph) {

@@ -34,7 +34,7 @@ SharedModel saved_model(const saved::Container& file) {
 }  // namespace
 
 ModelSource::ModelSource(const onnx::ModelProto& model, std::string path,
-                         std::function<SharedModel()> read, SizeChoices earlier)
+                         std::function<SharedModel()> read, GraphChoices earlier)
     : path_(std::move(path)), read_(std::move(read)), earlier_(std::move(earlier)) {
   for (const auto& input : model.graph.optional_inputs) optional_inputs_.push_back(input.name);
 }
@@ -44,12 +44,12 @@ std::shared_ptr<const GraphSource> ModelSource::of_saved(const saved::Container&
   if (!file.has("model")) return nullptr;
   return std::make_shared<ModelSource>(
       *saved_model(file), "", [read = std::move(read)] { return saved_model(read()); },
-      SizeChoices{saved_sizes(file, "dims"), saved_sizes(file, "hints")});
+      GraphChoices{saved_sizes(file, "dims"), saved_sizes(file, "hints"), file.texts("outputs")});
 }
 
-Graph ModelSource::save(const SizeChoices& choices, saved::Container& file) const {
+Graph ModelSource::save(const GraphChoices& choices, saved::Container& file) const {
   const SharedModel model = about_file(path_, read_);
-  const SizeChoices all = with_earlier(choices);
+  const GraphChoices all = with_earlier(choices);
   Graph base = about_file(path_, [&] { return onnx::import_variant(*model, {}, all); });
   if (base.sizes().empty() && optional_inputs_.empty()) return base;
   const std::string bytes = onnx::write_model(
@@ -57,10 +57,11 @@ Graph ModelSource::save(const SizeChoices& choices, saved::Container& file) cons
   file.add("model", std::as_bytes(std::span(bytes)));
   add_sizes(file, "dims", all.fixed);
   add_sizes(file, "hints", all.hints);
+  file.add_texts("outputs", all.outputs);
   return base;
 }
 
-Graph ModelSource::graph_for(std::span<const Example> call, const SizeChoices& choices) const {
+Graph ModelSource::graph_for(std::span<const Example> call, const GraphChoices& choices) const {
   return about_file(path_,
                     [&] { return onnx::import_variant(*read_(), call, with_earlier(choices)); });
 }
@@ -75,9 +76,10 @@ std::shared_ptr<const GraphSource> ModelSource::with_inputs(
   return opened;
 }
 
-SizeChoices ModelSource::with_earlier(SizeChoices choices) const {
+GraphChoices ModelSource::with_earlier(GraphChoices choices) const {
   choices.fixed.insert(earlier_.fixed.begin(), earlier_.fixed.end());
   choices.hints.insert(earlier_.hints.begin(), earlier_.hints.end());
+  if (choices.outputs.empty()) choices.outputs = earlier_.outputs;
   return choices;
 }
 

@@ -30,7 +30,7 @@ class ModelSource : public GraphSource {
  public:
   /// `earlier` holds the choices that a saved executable was made with.
   ModelSource(const onnx::ModelProto& model, std::string path, std::function<SharedModel()> read,
-              SizeChoices earlier = {});
+              GraphChoices earlier = {});
 
   /// The source in a saved executable, which `read` gives anew. It is null if the file has no
   /// model.
@@ -38,10 +38,10 @@ class ModelSource : public GraphSource {
       const saved::Container& file, std::function<saved::Container()> read);
   /// Adds the model to `file`, unless every call has the same graph. Gives the base graph, which
   /// shares its weights with what was added.
-  [[nodiscard]] Graph save(const SizeChoices& choices, saved::Container& file) const;
+  [[nodiscard]] Graph save(const GraphChoices& choices, saved::Container& file) const;
 
   [[nodiscard]] Graph graph_for(std::span<const Example> call,
-                                const SizeChoices& choices) const override;
+                                const GraphChoices& choices) const override;
   [[nodiscard]] bool follows_calls() const override { return true; }
   [[nodiscard]] std::span<const std::string> optional_inputs() const override {
     return optional_inputs_;
@@ -50,11 +50,11 @@ class ModelSource : public GraphSource {
       std::span<const std::string> names) const override;
 
  private:
-  [[nodiscard]] SizeChoices with_earlier(SizeChoices choices) const;
+  [[nodiscard]] GraphChoices with_earlier(GraphChoices choices) const;
 
   std::string path_;
   std::function<SharedModel()> read_;
-  SizeChoices earlier_;
+  GraphChoices earlier_;
   std::vector<std::string> optional_inputs_;
 };
 

@@ -18,8 +18,8 @@ namespace frit::impl::api {
                                 std::string_view reason);
 
 /// The executable of `program`, which is that of `file`. Where there is a compiler, it makes
-/// variants from the file's graph, which it may read again from `opened`.
-[[nodiscard]] frit_executable_t new_loaded_executable(
+/// variants from the file's graph, which it may read again from `opened` unless that is null.
+[[nodiscard]] std::unique_ptr<frit_executable> new_loaded_executable(
     Program program, Device& device, saved::Container file,
     const std::shared_ptr<const OpenFile>& opened);
 

@@ -125,6 +125,7 @@ Event submit(frit_executable_t executable, frit_stream_t stream, const frit_run_
   const TensorRefs inputs = tensors_argument(given.inputs, given.input_count, "inputs");
   const InlineArray<NamedSize> named = sizes_argument(given.sizes, given.size_count);
   require_no_ties(*executable_on(executable, stream));
+  require_writable(given, executable->inputs, executable->outputs);
   const Selected selected(executable, stream, inputs, named, after);
   Run run{.executable = selected.get(),
           .inputs = inputs,
@@ -167,6 +168,22 @@ std::shared_ptr<const Executable> variant_for(frit_executable_t handle, frit_str
                                               std::span<const NamedSize> named,
                                               std::span<const Event> after) {
   return Selected(handle, stream, inputs, named, after).get();
+}
+
+void require_writable(const frit_run_t& run, std::span<const frit_parameter_t> inputs,
+                      std::span<const frit_parameter_t> outputs) {
+  const auto check = [](const frit_tensor* tensor, std::string_view role, const char* name) {
+    require(tensor == nullptr || !tensor->is_constant, Status::InvalidArguments,
+            "the run would write {} '{}', but that is constant data", role, name);
+  };
+  const auto given = array_argument(run.outputs, run.output_count, "outputs");
+  for (size_t position = 0; position < std::min(given.size(), outputs.size()); ++position) {
+    const int updated = outputs[position].updates;
+    check(given[position], "output", outputs[position].name);
+    if (updated >= 0 && updated < run.input_count)
+      check(run.inputs[updated], "input", inputs[updated].name);
+  }
+  check(run.workspace, "tensor", "workspace");
 }
 
 void require_no_ties(const Executable& executable) {
@@ -231,6 +248,8 @@ frit_status_t frit_executable_get_variant(frit_executable_t* variant, frit_execu
     std::ignore = selected.get()->binder().bind(given, {}, named);
     auto handle = std::make_unique<frit_executable>(selected.get());
     handle->choices = executable->choices;
+    handle->frozen = executable->frozen;
+    handle->metadata = executable->metadata;
     result = handle.release();
   });
 }

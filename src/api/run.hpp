@@ -23,4 +23,14 @@ namespace frit::impl::api {
 /// Only a state has the buffers that tied outputs are written into.
 void require_no_ties(const Executable& executable);
 
+/// Refuses constant data that `run` would write. The parameters are those of its signature, and its
+/// inputs have been checked for null.
+void require_writable(const frit_run_t& run, std::span<const frit_parameter_t> inputs,
+                      std::span<const frit_parameter_t> outputs);
+
+/// `frit_executable_with_inputs`, which frit::runtime never needs.
+[[nodiscard]] std::unique_ptr<frit_executable> with_optional_inputs(
+    const frit_executable& executable, const std::vector<std::string>& names,
+    std::span<const frit_tensor_t> examples);
+
 }  // namespace frit::impl::api

@@ -31,33 +31,13 @@ void add_source(saved::Container& file, const Graph& graph, const CompileOptions
                            {"release", frit_version()}};
   if (options.modes.is_deterministic) settings.emplace("deterministic", "1");
   file.add_settings("options", settings);
-  std::string names;
-  for (const auto& [output, input] : options.ties) {
-    names += fmt::format("{0}{2}{1}{2}", output, input, '\0');
-  }
-  if (!names.empty()) file.add("ties", std::as_bytes(std::span(names)));
+  file.add_pairs("ties", options.ties);
 }
 
 Graph saved_graph(const saved::Container& file) {
   std::vector<prim::Constant> constants;
   for (const SharedBytes& data : file.data()) constants.push_back({data});
   return text::parse(as_text(file.section("graph")), constants);
-}
-
-std::map<std::string, std::string> saved_ties(const saved::Container& file) {
-  std::map<std::string, std::string> ties;
-  std::string_view names = file.has("ties") ? as_text(file.section("ties")) : "";
-  const auto take_name = [&] {
-    const size_t end = names.find('\0');
-    require(end != std::string_view::npos, Status::InvalidArguments,
-            "the file's ties are malformed");
-    return std::string(std::exchange(names, names.substr(end + 1)).substr(0, end));
-  };
-  while (!names.empty()) {
-    const std::string output = take_name();
-    ties[output] = take_name();
-  }
-  return ties;
 }
 
 /// Without a target.
@@ -67,7 +47,7 @@ frit_options saved_options(const saved::Container& file) {
           .modes = {parse_fpmath_mode(saved::setting(settings, "fpmath")),
                     parse_accumulation_mode(saved::setting(settings, "accumulation")),
                     settings.contains("deterministic")},
-          .ties = saved_ties(file)};
+          .ties = file.pairs("ties")};
 }
 
 std::optional<Target> known_target(std::string_view name) {
@@ -78,10 +58,11 @@ std::optional<Target> known_target(std::string_view name) {
   return std::nullopt;
 }
 
-/// A file with few weights is kept. Any other is read again for each variant.
+/// A file with few weights is kept, as is one from memory, which is not `opened`. Any other is read
+/// again for each variant.
 std::function<saved::Container()> file_reader(const saved::Container& file,
                                               std::shared_ptr<const OpenFile> opened) {
-  if (std::cmp_less_equal(opened->status().st_size, KeptFile::kLargestCopy)) {
+  if (opened == nullptr || std::cmp_less_equal(opened->status().st_size, KeptFile::kLargestCopy)) {
     return [file] { return file; };
   }
   return [opened = std::move(opened), checksum = file.file_checksum()] {
@@ -94,7 +75,7 @@ std::function<saved::Container()> file_reader(const saved::Container& file,
 
 /// The graph to save. Its model goes into `file` too, if the graph is still that model's.
 Graph graph_to_save(const frit_graph& handle, const frit_options* options, saved::Container& file) {
-  const SizeChoices choices = choices_of(options);
+  const GraphChoices choices = choices_of(options);
   if (options != nullptr && !options->frozen.empty()) {
     const Graph given = chosen_graph(handle, choices);
     std::ignore = to_options(options, given, host_target());  // Refuses a name that is no input's.
@@ -109,10 +90,23 @@ Graph graph_to_save(const frit_graph& handle, const frit_options* options, saved
   return chosen_graph(handle, choices);
 }
 
+/// Unless `options` is null, it becomes the saved ones.
+frit_graph_t new_saved_graph(frit_options* options, const saved::Container& file,
+                             const std::shared_ptr<const OpenFile>& opened) {
+  LoadedGraph loaded{.graph = saved_graph(file),
+                     .source = ModelSource::of_saved(file, file_reader(file, opened)),
+                     .metadata = file.pairs("metadata")};
+  frit_options settings = saved_options(file);
+  settings.target = known_target(saved::target_name(file));
+  if (options != nullptr) *options = std::move(settings);
+  return new_loaded_graph(std::move(loaded));
+}
+
 }  // namespace
 
-frit_executable_t new_loaded_executable(Program program, Device& device, saved::Container file,
-                                        const std::shared_ptr<const OpenFile>& opened) {
+std::unique_ptr<frit_executable> new_loaded_executable(
+    Program program, Device& device, saved::Container file,
+    const std::shared_ptr<const OpenFile>& opened) {
   const frit_options options = saved_options(file);
   const auto read = file_reader(file, opened);
   std::shared_ptr<const GraphSource> source = ModelSource::of_saved(file, read);
@@ -149,6 +143,7 @@ frit_status_t frit_graph_save_executable(frit_graph_t graph, frit_options_t opti
     unfrozen.frozen.clear();
     const CompileOptions chosen = to_options(&unfrozen, source, host_target());
     add_source(file, source, chosen);
+    file.add_pairs("metadata", graph->metadata);
     saved::add_program(file, compile_with_cache(source, chosen));
     file.write(destination);
   });
@@ -157,14 +152,15 @@ frit_status_t frit_graph_save_executable(frit_graph_t graph, frit_options_t opti
 frit_status_t frit_graph_load_saved(frit_graph_t* graph, const char* path, frit_options_t options) {
   return guard([&] {
     frit_graph_t& result = argument(graph, "graph");
-    const std::string name(text_argument(path, "path"));
-    result = with_saved(name, [&](const auto& file, const auto& opened) {
-      LoadedGraph loaded{.graph = saved_graph(file),
-                         .source = ModelSource::of_saved(file, file_reader(file, opened))};
-      frit_options settings = saved_options(file);
-      settings.target = known_target(saved::target_name(file));
-      if (options != nullptr) *options = std::move(settings);
-      return new_loaded_graph(std::move(loaded));
-    });
+    result = with_saved(std::string(text_argument(path, "path")),
+                        std::bind_front(new_saved_graph, options));
+  });
+}
+
+frit_status_t frit_graph_load_saved_memory(frit_graph_t* graph, const void* data, size_t size,
+                                           frit_options_t options) {
+  return guard([&] {
+    frit_graph_t& result = argument(graph, "graph");
+    result = new_saved_graph(options, saved::Container::read(bytes_argument(data, size)), nullptr);
   });
 }

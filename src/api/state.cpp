@@ -6,6 +6,7 @@
 
 #include "api/boundary.hpp"
 #include "api/run.hpp"
+#include "api/run_by_name.hpp"
 #include "api/tensors.hpp"
 
 using namespace frit::impl;
@@ -19,6 +20,7 @@ struct frit_state {
       : executable(source.shared), state(arguments...) {
     executable.variants = source.variants;
     executable.selector = source.selector;
+    executable.frozen = source.frozen;
     const auto is_tied = [&](int Tie::* side, int position) {
       return std::ranges::count(ties(), position, side) > 0;
     };
@@ -106,6 +108,7 @@ frit_status_t frit_state_submit(frit_state_t state, frit_stream_t stream, const 
       require(input != nullptr, Status::InvalidArguments, "inputs[{}] is null", inputs.size());
       inputs.push_back(input->tensor);
     }
+    require_writable(given, own.inputs, own.outputs);
     // The new handles are made first, since nothing may fail once the state has moved on.
     const auto handles = array_argument(given.outputs, given.output_count, "outputs");
     std::vector<std::optional<Tensor>> outputs;
@@ -137,6 +140,22 @@ frit_status_t frit_state_run(frit_state_t state, frit_stream_t stream, int input
                              frit_tensor_t* outputs) {
   const frit_run_t run{input_count, inputs, output_count, outputs};
   return frit_state_submit(state, stream, &run, nullptr);
+}
+
+frit_status_t frit_state_run_by_name(frit_state_t state, frit_stream_t stream, int input_count,
+                                     const frit_named_tensor_t* inputs, int output_count,
+                                     frit_named_tensor_t* outputs) {
+  return guard([&] {
+    frit_state& own = argument(state, "state");
+    std::vector<frit_tensor_t> ordered = inputs_in_order(
+        own.inputs, array_argument(inputs, input_count, "inputs"), {}, own.executable.frozen);
+    run_for_named_outputs(own.outputs, array_argument(outputs, output_count, "outputs"),
+                          [&](std::span<frit_tensor_t> all) {
+                            return frit_state_run(state, stream, static_cast<int>(ordered.size()),
+                                                  ordered.data(), static_cast<int>(all.size()),
+                                                  all.data());
+                          });
+  });
 }
 
 frit_status_t frit_state_read(frit_tensor_t* tensor, frit_state_t state, frit_stream_t stream,

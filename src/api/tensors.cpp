@@ -84,6 +84,15 @@ frit_status_t frit_tensor_wrap(frit_tensor_t* tensor, frit_engine_t engine, frit
   });
 }
 
+frit_status_t frit_tensor_wrap_constant(frit_tensor_t* tensor, frit_engine_t engine,
+                                        frit_dtype_t dtype, int rank, const int64_t* shape,
+                                        const int64_t* strides, const void* data) {
+  const frit_status_t status =
+      frit_tensor_wrap(tensor, engine, dtype, rank, shape, strides, const_cast<void*>(data));
+  if (status == frit_success) (*tensor)->is_constant = true;
+  return status;
+}
+
 frit_status_t frit_tensor_get_buffer(frit_tensor_t tensor, frit_buffer_t* buffer) {
   return guard([&] {
     const TensorRef ref = argument(tensor, "tensor").tensor.ref();
@@ -105,9 +114,9 @@ frit_status_t frit_tensor_get_device(frit_tensor_t tensor, const char** name) {
 frit_status_t frit_tensor_copy(frit_tensor_t source, frit_tensor_t destination,
                                frit_stream_t stream) {
   return guard([&] {
-    argument(stream, "stream")
-        .stream.copy(argument(source, "source").tensor,
-                     argument(destination, "destination").tensor);
+    require(!argument(destination, "destination").is_constant, Status::InvalidArguments,
+            "the destination of a copy is constant data");
+    argument(stream, "stream").stream.copy(argument(source, "source").tensor, destination->tensor);
   });
 }
 

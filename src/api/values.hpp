@@ -5,6 +5,7 @@
 
 #include "api/handles.hpp"
 #include "support/error.hpp"
+#include "text/parse.hpp"
 
 namespace frit::impl::api {
 
@@ -17,6 +18,17 @@ namespace frit::impl::api {
   require(value == to_value(owner, node) && node < owner.graph.node_count(),
           Status::InvalidArguments, "a value does not belong to this graph");
   return node;
+}
+
+[[nodiscard]] inline Expr to_expr(const Graph& graph, const frit_dim_t& dim) {
+  return dim.expression == nullptr ? dim.value : text::parse_size(dim.expression, graph);
+}
+
+[[nodiscard]] inline std::vector<Expr> to_exprs(const Graph& graph,
+                                                std::span<const frit_dim_t> dims) {
+  std::vector<Expr> exprs;
+  for (const frit_dim_t& dim : dims) exprs.push_back(to_expr(graph, dim));
+  return exprs;
 }
 
 }  // namespace frit::impl::api

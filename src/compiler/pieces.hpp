@@ -36,6 +36,11 @@ class PieceCutter {
   /// From now on, pieces read the node from there.
   void set_place(NodeId id, BufferRef place) { places_[id] = place; }
   [[nodiscard]] BufferRef place_of(NodeId id) const { return places_[id].value(); }
+  /// The variable that holds the node, if one does.
+  [[nodiscard]] std::optional<int> variable_of(NodeId id) const {
+    const bool has_one = places_[id] && places_[id]->kind == BufferRef::Kind::Variable;
+    return has_one ? std::optional(places_[id]->position) : std::nullopt;
+  }
   /// Notes that the node `user` will need its operands from no later piece than the next.
   void release_operands(NodeId user);
   /// The values from before the subgraphs in [opener, end] that they use, and that are not stored.

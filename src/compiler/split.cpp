@@ -43,6 +43,12 @@ void add_assignment(step::Assign assign, Steps& steps) {
   if (!assign.slots.empty()) steps.push_back({std::move(assign)});
 }
 
+/// Gives `variable` memory for a value of `type` that no kernel writes.
+void add_room(std::string_view name, int variable, const TensorType& type, Steps& steps) {
+  if (auto bounded = bounded_count(name, type.shape)) add_check(*bounded, steps);
+  steps.push_back({step::Reserve{variable, bytes_of(type)}});
+}
+
 /// Walks the control nodes in order, and has a piece cut wherever one of them needs values.
 class ControlSplitter {
  public:
@@ -97,6 +103,8 @@ class ControlSplitter {
         add_branch(id, steps);
       } else if (node.is<prim::Loop>()) {
         add_loop(id, steps);
+      } else if (node.is<prim::Call>()) {
+        add_call(id, steps);
       }
     }
     waiting_.erase(end);
@@ -139,6 +147,30 @@ class ControlSplitter {
       steps.push_back({step::Read{name_of(measures[k]), writes[k].place.position,
                                   graph_[measures[k]].as<prim::Measure>()->slots}});
     }
+  }
+
+  void add_call(NodeId id, Steps& steps) {
+    const auto& [name, attributes, types] = *graph_[id].as<prim::Call>();
+    const std::string& label = graph_.label(id);
+    step::Call call{label.empty() || label == name ? name : fmt::format("{} '{}'", name, label),
+                    name, attributes};
+    std::vector<Write> writes;
+    for (const NodeId operand : graph_[id].operands) {
+      std::optional<int> variable = cutter_.variable_of(operand);
+      if (!variable) variable = writes.emplace_back(operand, cutter_.new_variable()).place.position;
+      call.operands.push_back({*variable, graph_[operand].type.dtype, graph_[operand].type.shape});
+    }
+    cutter_.release_operands(id);
+    cutter_.cut(writes, {}, within_, steps);
+    for (const TensorType& type : types) {
+      call.results.push_back({cutter_.new_variable().position, type.dtype, type.shape});
+      add_room(call.op, call.results.back().variable, type, steps);
+    }
+    for (const NodeId result : results_[id]) {
+      cutter_.set_place(result,
+                        {BufferRef::Kind::Variable, call.results[position_of(result)].variable});
+    }
+    steps.push_back({std::move(call)});
   }
 
   /// Sets the sizes that `definer` defines to those of `shape`.
@@ -233,8 +265,7 @@ class ControlSplitter {
     step::Assign sizes{name_of(result)};
     assign_sizes(result, Shape(type.shape.size(), 0), sizes);
     if (!sizes.slots.empty()) return add_assignment(std::move(sizes), steps);
-    if (auto bounded = bounded_count(name_of(result), type.shape)) add_check(*bounded, steps);
-    steps.push_back({step::Reserve{cutter_.place_of(result).position, bytes_of(type)}});
+    add_room(name_of(result), cutter_.place_of(result).position, type, steps);
   }
 
   /// Writes the next values beside the carried ones, which then trade places with them.
@@ -302,7 +333,7 @@ class ControlSplitter {
   SplitGraph result_;
   PieceCutter cutter_;
   std::set<NodeId> waiting_;                       ///< The control nodes that have no step yet.
-  std::map<NodeId, std::vector<NodeId>> results_;  ///< By the node that ends a branch or a loop.
+  std::map<NodeId, std::vector<NodeId>> results_;  ///< By their operand.
   std::vector<std::string> within_;
 };
 

@@ -56,18 +56,10 @@ bool is_as_declared(const Signature& signature, std::span<const TensorRef> input
   });
 }
 
-bool has_computed_sizes(const Signature& signature, const Expr& expr) {
-  bool has_one = false;
-  for_each_size(expr, [&](int slot) {
-    has_one |= std::ranges::binary_search(signature.computed_sizes, slot);
-  });
-  return has_one;
-}
-
 /// Whether a run with these `sizes` may reach a check among `steps` that they fail.
 bool may_fail_check(const Steps& steps, const Signature& signature, const SizeValues& sizes) {
   const auto may_be_positive = [&](const Expr& expr) {
-    return has_computed_sizes(signature, expr) || value_of(expr, sizes) > 0;
+    return signature.has_computed_sizes(expr) || value_of(expr, sizes) > 0;
   };
   const auto is_broken = [&](const Requirement& each) {
     return !may_be_positive(each.nonnegative + 1);

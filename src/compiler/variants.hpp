@@ -33,7 +33,7 @@ class Variants : public VariantSelector {
   /// How the executables are made.
   struct Recipe {
     std::shared_ptr<const GraphSource> source;
-    SizeChoices choices;
+    GraphChoices choices;
     bool has_size_classes = true;
     std::function<Program(Graph)> compile;
     Device* device = nullptr;
@@ -53,7 +53,8 @@ class Variants : public VariantSelector {
   /// Whether any call may be served by another executable than the first.
   [[nodiscard]] bool has_choice() const;
   [[nodiscard]] const GraphSource& source() const { return *recipe_.source; }
-  [[nodiscard]] const SizeChoices& choices() const { return recipe_.choices; }
+  [[nodiscard]] const GraphChoices& choices() const { return recipe_.choices; }
+  [[nodiscard]] std::span<const Tensor> frozen() const { return recipe_.frozen; }
   /// The variants that take these optional inputs too. `example` serves as in the constructor.
   [[nodiscard]] std::shared_ptr<const Variants> with_inputs(const std::vector<std::string>& names,
                                                             const Call& example) const;

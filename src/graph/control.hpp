@@ -1,4 +1,5 @@
-// The primitives that decide at run time: branches, loops, and sizes that a run computes.
+// The primitives that the host takes part in: branches, loops, sizes that a run computes, and calls
+// of a user's op.
 //
 // They stand in the graph's flat list like any others. A *subgraph* is the nodes between the one
 // that opens it and the one that closes it, as a block is in WebAssembly. Its nodes may use the
@@ -20,7 +21,8 @@
 #include <string_view>
 #include <vector>
 
-#include "symbolic/expr.hpp"
+#include "graph/tensor_type.hpp"
+#include "scalar/user_op.hpp"
 
 namespace frit::impl::prim {
 
@@ -97,8 +99,18 @@ struct EndLoop {
   bool operator==(const EndLoop&) const = default;
 };
 
-/// One result of its operand, an `EndBranch` or an `EndLoop`. Each size of its stated shape is
-/// either the one that `result_outline` gives, or a new one, which it defines.
+/// Calls the user's op `op` on its operands. It states the types of the results, so a graph can be
+/// read and compiled where that op is not registered.
+struct Call {
+  static constexpr std::string_view kName = "call";
+  std::string op;
+  UserAttributes attributes;
+  std::vector<TensorType> results;
+  bool operator==(const Call&) const = default;
+};
+
+/// One result of its operand, an `EndBranch`, an `EndLoop` or a `Call`. Each size of its stated
+/// shape is either the one that `result_outline` gives, or a new one, which it defines.
 struct Result {
   static constexpr std::string_view kName = "result";
   int position = 0;

@@ -114,10 +114,25 @@ class ControlVerifier {
     }
   }
 
+  void operator()(const prim::Call& call) {
+    for (const NodeId operand : node_.operands) std::ignore = tensor(operand);
+    check(!call.results.empty(), "it has no result");
+    for (const auto& [dtype, shape] : call.results) {
+      check(std::ssize(shape) <= kMaxRank, "the rank {} is above {}", shape.size(), kMaxRank);
+      for (const Expr& size : shape) {
+        verify_symbols(graph_, size, {}, call.op);
+        Requirement nonnegative{
+            size, fmt::format("{}: the shape {} has a negative size", call.op, shape)};
+        if (is_undecided(nonnegative)) result_.requirements.push_back(std::move(nonnegative));
+      }
+    }
+  }
+
   void operator()(const prim::Result& result) {
-    const bool has_end = node_.operands.size() == 1 && is_end(graph_[node_.operands.front()]);
-    check(has_end, "it takes the end of a branch or of a loop");
+    check(node_.operands.size() == 1, "it takes one operand");
     const NodeId end = node_.operands.front();
+    check(is_end(graph_[end]) || graph_[end].is<prim::Call>(),
+          "it takes the end of a branch or of a loop, or a call");
     check(scopes_.scope_of(end) == scopes_.innermost(), "it is in another subgraph than its end");
     check(result.position >= 0 && result.position < result_count(graph_[end]),
           "there is no result {}", result.position);
@@ -187,6 +202,8 @@ class ControlVerifier {
     check(std::ssize(stated) <= kMaxRank, "the rank {} is above {}", stated.size(), kMaxRank);
     for (size_t axis = 0; axis < stated.size(); ++axis) {
       if (stated[axis] == outline.sizes[axis]) continue;
+      check(!graph_[node_.operands.front()].is<prim::Call>(),
+            "the call states another shape than {}", stated);
       const std::optional<int> slot = slot_of(stated[axis]);
       check(slot && stated[axis].bounds().min >= 0,
             "axis {} of {} needs a new size, which cannot be negative", axis, stated);
@@ -247,6 +264,7 @@ std::vector<NodeId> carried_by(const Graph& graph, NodeId loop) {
 }
 
 int result_count(const Node& end) {
+  if (const auto* call = end.as<prim::Call>()) return static_cast<int>(call->results.size());
   const auto* loop = end.as<prim::EndLoop>();
   return static_cast<int>(end.operands.size()) - 1 - (loop == nullptr ? 0 : loop->carried);
 }
@@ -254,6 +272,10 @@ int result_count(const Node& end) {
 ResultOutline result_outline(const Graph& graph, NodeId end, int position) {
   const Node& node = graph[end];
   if (node.is<prim::EndLoop>()) return loop_outline(graph, node, position);
+  if (const auto* call = node.as<prim::Call>()) {
+    const auto& [dtype, shape] = call->results[position];
+    return {dtype, {shape.begin(), shape.end()}};
+  }
   const TensorType& first = graph[graph[node.operands.front()].operands[position + 1]].type;
   const TensorType& second = graph[node.operands[position + 1]].type;
   ResultOutline outline{first.dtype};

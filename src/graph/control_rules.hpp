@@ -34,7 +34,7 @@ struct ResultOutline {
 };
 
 [[nodiscard]] int result_count(const Node& end);
-/// `end` is an `EndBranch` or an `EndLoop` that the next node of `graph` may use.
+/// `end` is an `EndBranch`, an `EndLoop` or a `Call` that the next node of `graph` may use.
 [[nodiscard]] ResultOutline result_outline(const Graph& graph, NodeId end, int position);
 
 /// The slot of the size along `axis` of the node `id`, if that node defines it.

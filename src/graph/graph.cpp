@@ -12,6 +12,7 @@
 #include "support/hash.hpp"
 #include "support/interrupt.hpp"
 #include "support/make_room.hpp"
+#include "support/suggest.hpp"
 
 namespace frit::impl {
 namespace {
@@ -183,6 +184,20 @@ void Graph::add_update(std::string name, NodeId node, NodeId input) {
   keep_output({std::move(name), node, reused.strides, target->position});
 }
 
+void Graph::keep_only_outputs(std::span<const std::string> names) {
+  std::vector<std::string_view> known;
+  for (const GraphOutput& output : outputs_) known.push_back(output.name);
+  std::vector<GraphOutput> kept;
+  Positions positions;
+  for (const size_t position : positions_of_names(
+           std::vector<std::string_view>(names.begin(), names.end()), known, "output")) {
+    positions.emplace(outputs_[position].name, static_cast<int>(kept.size()));
+    kept.push_back(outputs_[position]);
+  }
+  outputs_ = std::move(kept);
+  output_positions_ = std::move(positions);
+}
+
 void Graph::add_requirement(const Expr& nonnegative, std::string message) {
   verify_symbols(*this, nonnegative, {}, "requirement");
   Requirement requirement{nonnegative, std::move(message)};
@@ -348,8 +363,9 @@ NodeId Graph::add(Primitive primitive, std::vector<NodeId> operands, TensorType 
 
 NodeId Graph::intern(Node node, std::span<const int> defined) {
   const uint64_t hash = hash_node(node);
-  // Two subgraphs, or two values that a loop carries, stay two even if they start alike.
-  const bool is_distinct = opens_subgraph(node) || node.is<prim::Carried>();
+  // Two subgraphs, two values that a loop carries, or two calls stay two even if they start alike.
+  const bool is_distinct =
+      opens_subgraph(node) || node.is<prim::Carried>() || node.is<prim::Call>();
   for (auto [entry, end] = ids_by_hash_.equal_range(hash); !is_distinct && entry != end; ++entry) {
     if (nodes_[entry->second] == node && scopes_.is_visible(entry->second)) return entry->second;
   }

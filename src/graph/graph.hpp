@@ -63,6 +63,8 @@ class Graph {
   void add_output(std::string name, NodeId node, std::optional<Strides> strides = {});
   /// An output that is written into the input node `input`, which has the same type.
   void add_update(std::string name, NodeId node, NodeId input);
+  /// Drops all other outputs, and puts these in this order.
+  void keep_only_outputs(std::span<const std::string> names);
   /// States that `nonnegative` >= 0. Refused now if that is provably false, and checked in each
   /// run if it is not provably true: before the run if that is possible, and else by a node.
   void add_requirement(const Expr& nonnegative, std::string message);

@@ -24,14 +24,12 @@ void visit_exprs(AnyNode& node, const Visit& visit) {
     visit(branch->condition);
   } else if (auto* loop = std::get_if<prim::Loop>(&node.primitive)) {
     if (loop->count) visit(*loop->count);
+  } else if (auto* call = std::get_if<prim::Call>(&node.primitive)) {
+    for (auto& result : call->results) std::ranges::for_each(result.shape, visit);
   }
 }
 
 }  // namespace
-
-std::string to_string(const TensorType& type) {
-  return fmt::format("{}{}", type.dtype, type.shape);
-}
 
 std::string_view primitive_name(const Node& node) {
   using Name = std::string_view;

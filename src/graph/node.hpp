@@ -22,16 +22,6 @@ namespace frit::impl {
 /// A node's position in its graph. Operands always have smaller ids than their users.
 using NodeId = uint32_t;
 
-struct TensorType {
-  DType dtype = DType::F32;
-  Shape shape;
-
-  bool operator==(const TensorType&) const = default;
-};
-
-/// As in "f32[n, 768]".
-[[nodiscard]] std::string to_string(const TensorType& type);
-
 namespace prim {
 
 struct Input {
@@ -149,7 +139,7 @@ using Primitive =
                  prim::Concat, prim::Gather, prim::Scatter, prim::Reduce, prim::Scan, prim::Sort,
                  prim::Contract, prim::RowStatistic, prim::Measure, prim::Draw, prim::Require,
                  prim::Branch, prim::Otherwise, prim::EndBranch, prim::Loop, prim::Carried,
-                 prim::EndLoop, prim::Result>;
+                 prim::EndLoop, prim::Call, prim::Result>;
 
 struct Node {
   Primitive primitive;

@@ -33,7 +33,7 @@ class GraphSource {
   /// that fits it, and has the same elements in the inputs that were `read`, would get the same
   /// graph.
   [[nodiscard]] virtual Graph graph_for(std::span<const Example> call,
-                                        const SizeChoices& choices) const = 0;
+                                        const GraphChoices& choices) const = 0;
   /// Whether a call that the base graph refuses may have a graph of its own.
   [[nodiscard]] virtual bool follows_calls() const { return false; }
 
@@ -52,7 +52,7 @@ class SingleGraph : public GraphSource {
   explicit SingleGraph(std::function<Graph()> make) : make_(std::move(make)) {}
 
   [[nodiscard]] Graph graph_for(std::span<const Example> /*call*/,
-                                const SizeChoices& choices) const override {
+                                const GraphChoices& choices) const override {
     return specialize(make_(), choices);
   }
 

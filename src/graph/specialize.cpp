@@ -99,7 +99,7 @@ Graph specialize(const Graph& source, std::span<const SizeSymbol> symbols) {
   return result;
 }
 
-Expr add_chosen_size(Graph& graph, SizeSymbol symbol, const SizeChoices& choices) {
+Expr add_chosen_size(Graph& graph, SizeSymbol symbol, const GraphChoices& choices) {
   const auto chosen = [&](const std::map<std::string, int64_t>& values) -> std::optional<int64_t> {
     const auto found = values.find(symbol.name);
     if (found == values.end()) return std::nullopt;
@@ -119,7 +119,7 @@ Expr add_chosen_size(Graph& graph, SizeSymbol symbol, const SizeChoices& choices
   return *fixed;
 }
 
-void require_known_sizes(const SizeChoices& choices, std::span<const std::string> names) {
+void require_known_sizes(const GraphChoices& choices, std::span<const std::string> names) {
   for (const auto* values : {&choices.fixed, &choices.hints}) {
     for (const auto& [name, value] : *values) {
       require(std::ranges::count(names, name) > 0, Status::InvalidShape,
@@ -128,8 +128,9 @@ void require_known_sizes(const SizeChoices& choices, std::span<const std::string
   }
 }
 
-Graph specialize(const Graph& source, const SizeChoices& choices) {
+Graph specialize(Graph source, const GraphChoices& choices) {
   if (choices.empty()) return source;
+  if (!choices.outputs.empty()) source.keep_only_outputs(choices.outputs);
   Graph result;
   std::vector<Expr> sizes;
   std::vector<std::string> names;

@@ -68,7 +68,8 @@ ModelFiles::ModelFiles(std::span<const SharedBytes> stored) {
 
 std::filesystem::path ModelFiles::resolve(const std::string& location) const {
   require(model_.has_value(), Status::InvalidGraph,
-          "its data is in the external file '{}', so the model must be loaded by its path",
+          "its data is in the external file '{}', so the model must be loaded by its path, or that "
+          "file be given with it",
           location);
   require(!location.empty() && location.find('\0') == std::string::npos, Status::InvalidGraph,
           "its external data has no valid location");
@@ -98,13 +99,15 @@ std::vector<std::string> ModelFiles::paths() const {
 }
 
 SharedBytes ModelFiles::read(const std::string& location, int64_t offset, int64_t length) {
-  if (const auto found = stored_.find(location); found != stored_.end()) return found->second;
-  if (!mapped_.contains(location)) mapped_.emplace(location, map_file(resolve(location)));
-  const SharedBytes& file = mapped_.at(location);
+  const bool is_stored = stored_.contains(location);
+  if (!is_stored && !mapped_.contains(location))
+    mapped_.emplace(location, map_file(resolve(location)));
+  const SharedBytes& file = (is_stored ? stored_ : mapped_).at(location);
   require(offset <= std::ssize(*file) && length <= std::ssize(*file) - offset, Status::InvalidGraph,
           "its external data '{}' is cut off: it has {} bytes, but {} are needed from offset {}",
           location, file->size(), length, offset);
   const std::span<const std::byte> part = file->subspan(offset, length);
+  if (is_stored) return part.size() == file->size() ? file : share(part, file);
   return share(part, std::shared_ptr<void>(nullptr, [file, part](void*) { release_pages(part); }));
 }
 

@@ -24,6 +24,8 @@ class ModelFiles {
       : model_(std::move(model)), is_mapped_(is_mapped) {}
   /// For a model in a saved executable, where a location is a position in `stored`.
   explicit ModelFiles(std::span<const SharedBytes> stored);
+  /// For a model in memory, with the contents of its external files by their locations.
+  explicit ModelFiles(std::map<std::string, SharedBytes> stored) : stored_(std::move(stored)) {}
 
   /// The model's file, and those that `read` has opened.
   [[nodiscard]] std::vector<std::string> paths() const;

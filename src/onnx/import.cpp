@@ -6,6 +6,7 @@
 #include <set>
 
 #include "onnx/input_sizes.hpp"
+#include "onnx/sort_nodes.hpp"
 #include "onnx/translate.hpp"
 #include "support/suggest.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 struct Request {
   const ModelProto& model;
   std::span<const Example> examples;
-  const SizeChoices& choices;
+  const GraphChoices& choices;
   bool is_variant = false;  ///< See `import_variant`.
 };
 
@@ -180,8 +181,34 @@ Graph import_model(const ModelProto& model, std::span<const Example> examples) {
 }
 
 Graph import_variant(const ModelProto& model, std::span<const Example> call,
-                     const SizeChoices& choices) {
-  return import_graph({model, call, choices, /*is_variant=*/true});
+                     const GraphChoices& choices) {
+  if (choices.outputs.empty()) return import_graph({model, call, choices, /*is_variant=*/true});
+  return import_graph({with_outputs(model, choices.outputs), call, choices, /*is_variant=*/true});
+}
+
+ModelProto with_outputs(ModelProto model, std::span<const std::string> names) {
+  if (names.empty()) return model;
+  GraphProto& body = model.graph;
+  std::vector<std::string_view> known;
+  for (const ValueInfoProto& output : body.outputs) known.push_back(output.name);
+  for (const NodeProto& node : body.nodes) {
+    for (const std::string& result : node.outputs) {
+      if (!result.empty() && std::ranges::count(names, result) > 0 &&
+          std::ranges::count(known, result) == 0) {
+        known.push_back(result);
+      }
+    }
+  }
+  try {
+    std::ignore = positions_of_names(std::vector<std::string_view>(names.begin(), names.end()),
+                                     known, "output");
+  } catch (const Error& error) {
+    fail(Status::InvalidGraph, "{}", error.what());  // The other status would ask for examples.
+  }
+  body.outputs.clear();
+  for (const std::string& name : names) body.outputs.push_back({.name = name});
+  drop_unused_nodes(body);
+  return model;
 }
 
 ModelProto with_inputs(ModelProto model, std::span<const std::string> names) {
@@ -190,9 +217,13 @@ ModelProto with_inputs(ModelProto model, std::span<const std::string> names) {
     const auto found = std::ranges::find(body.optional_inputs, name, &ValueInfoProto::name);
     if (found == body.optional_inputs.end()) {
       std::vector<std::string_view> known;
-      for (const ValueInfoProto& input : body.optional_inputs) known.push_back(input.name);
-      fail(Status::InvalidArguments, "the model has no optional input '{}'{}", name,
-           suggest(name, known));
+      for (const auto* inputs : {&body.inputs, &body.optional_inputs}) {
+        for (const ValueInfoProto& input : *inputs) known.push_back(input.name);
+      }
+      const bool is_required = std::ranges::count(known, name) > 0;
+      fail(Status::InvalidArguments, "the model has no {}input '{}'; its inputs are [{}]{}",
+           is_required ? "optional " : "", name, join(known),
+           is_required ? "" : suggest(name, known));
     }
     body.inputs.push_back(std::move(*found));
     body.optional_inputs.erase(found);

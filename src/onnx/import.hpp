@@ -22,7 +22,11 @@ void require_supported(const ModelProto& model);
 /// The same as `GraphSource::graph_for` asks: the graph keeps all inputs and symbols, and its hints
 /// do not depend on the `call`.
 [[nodiscard]] Graph import_variant(const ModelProto& model, std::span<const Example> call,
-                                   const SizeChoices& choices);
+                                   const GraphChoices& choices);
+
+/// `model` with these outputs, which may be the results of any of its nodes, and without the nodes
+/// that they do not need. Without `names`, it stays as it is.
+[[nodiscard]] ModelProto with_outputs(ModelProto model, std::span<const std::string> names);
 
 /// `model`, in which these inputs that have an initializer follow the others, and must be given.
 [[nodiscard]] ModelProto with_inputs(ModelProto model, std::span<const std::string> names);

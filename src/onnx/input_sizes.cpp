@@ -27,7 +27,7 @@ std::string size_name(std::span<const std::string> taken, std::string name) {
 
 }  // namespace
 
-InputSizes::InputSizes(const GraphProto& body, const SizeChoices& choices, Takes takes,
+InputSizes::InputSizes(const GraphProto& body, const GraphChoices& choices, Takes takes,
                        Graph& graph)
     : choices_(choices), takes_(takes), graph_(graph), read_(names_read_in(body)) {
   for (const ValueInfoProto& input : body.inputs) {

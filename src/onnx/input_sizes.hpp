@@ -22,7 +22,7 @@ class InputSizes {
   /// What the symbols take from a call.
   enum class Takes : uint8_t { Nothing, Hints, Values };
 
-  InputSizes(const GraphProto& body, const SizeChoices& choices, Takes takes, Graph& graph);
+  InputSizes(const GraphProto& body, const GraphChoices& choices, Takes takes, Graph& graph);
 
   /// `input` has a declared shape. `given` is that of the call, or empty.
   [[nodiscard]] Shape shape_of(const ValueInfoProto& input, std::span<const int64_t> given);
@@ -39,7 +39,7 @@ class InputSizes {
   [[nodiscard]] Expr named(const std::string& name, int64_t hint, std::optional<int64_t> given);
   [[nodiscard]] Expr declare(const std::string& text, int64_t hint, std::optional<int64_t> given);
 
-  const SizeChoices& choices_;
+  const GraphChoices& choices_;
   Takes takes_;
   Graph& graph_;
   std::set<std::string_view> read_;      ///< The names of values that the model uses.

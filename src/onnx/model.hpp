@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "scalar/dtype.hpp"
+#include "support/metadata.hpp"
 #include "support/shared_bytes.hpp"
 
 namespace frit::impl::onnx {
@@ -72,6 +73,7 @@ struct ModelProto {
   int64_t opset = 0;                                            ///< Of ONNX's own domain.
   std::map<std::string, FunctionProto, std::less<>> functions;  ///< By `NodeProto::op`.
   std::vector<std::string> files;  ///< That it was read from, with its external data.
+  Metadata metadata;
 };
 
 /// Frit's type for ONNX's number, if it has one.

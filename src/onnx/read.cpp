@@ -9,7 +9,7 @@
 #include "onnx/files.hpp"
 #include "onnx/read_tensor.hpp"
 #include "onnx/sort_nodes.hpp"
-#include "support/os/open_file.hpp"
+#include "support/file_kinds.hpp"
 
 namespace frit::impl::onnx {
 namespace {
@@ -87,6 +87,29 @@ std::vector<T>& list_in(AttributeProto& value) {
   return std::get<std::vector<T>>(value);
 }
 
+/// Takes the current field of a model, if that only describes the model.
+void read_metadata(WireFields& fields, Metadata& metadata) {
+  const auto note = [&](const char* key, const std::string& value) {
+    if (!value.empty()) metadata.emplace(key, value);
+  };
+  switch (fields.number()) {
+    case 2: return note("onnx.producer_name", fields.text());
+    case 3: return note("onnx.producer_version", fields.text());
+    case 4: return note("onnx.domain", fields.text());
+    case 5: {
+      const int64_t version = fields.integer();
+      return note("onnx.model_version", version == 0 ? "" : std::to_string(version));
+    }
+    case 6: return note("onnx.doc_string", fields.text());
+    case 14: {
+      const std::string_view entry = fields.bytes();
+      metadata[std::string(find_field(entry, 1).value_or(""))] = find_field(entry, 2).value_or("");
+      return;
+    }
+    default: return;
+  }
+}
+
 class ModelReader {
  public:
   explicit ModelReader(ModelFiles& files) : files_(files) {}
@@ -105,6 +128,8 @@ class ModelReader {
         has_opsets = true;
       } else if (fields.number() == 25) {
         read_function(fields.bytes(), model);
+      } else {
+        read_metadata(fields, model.metadata);
       }
     }
     require(has_graph && has_opsets, Status::InvalidGraph,
@@ -214,17 +239,24 @@ class ModelReader {
   ModelFiles& files_;
 };
 
-/// What a file is, if it is plainly something other than a model.
-std::optional<std::string_view> other_kind(std::string_view contents) {
+bool is_text(std::string_view contents) {
   constexpr size_t kSampledBytes = 64;
-  if (contents.empty()) return "empty";
-  if (contents.front() == kVersionField) return std::nullopt;
-  if (is_lfs_pointer(contents)) return "a Git LFS pointer";
-  if (contents.starts_with("PK\3\4")) return "a zip archive, such as a PyTorch checkpoint";
-  if (contents.starts_with("\x1f\x8b")) return "compressed with gzip";
-  const auto is_text = [](unsigned char c) { return c >= ' ' || (c >= '\t' && c <= '\r'); };
-  if (std::ranges::all_of(contents.substr(0, kSampledBytes), is_text)) return "text";
-  return std::nullopt;
+  const auto is_letter = [](unsigned char c) { return c >= ' ' || (c >= '\t' && c <= '\r'); };
+  return std::ranges::all_of(contents.substr(0, kSampledBytes), is_letter);
+}
+
+/// Gives `read()`, and turns the failures of the protobuf library into ours.
+template <class Read>
+auto reading(std::string_view contents, std::string_view kind, const Read& read) {
+  try {
+    return read();
+  } catch (const protozero::end_of_buffer_exception&) {
+    fail(Status::InvalidGraph, "it is {}: a field reaches past the end of its {} bytes",
+         contents.starts_with(kVersionField) ? "cut off or damaged" : fmt::format("no {}", kind),
+         contents.size());
+  } catch (const protozero::exception& problem) {
+    fail(Status::InvalidGraph, "it is damaged, or no {}: {}", kind, problem.what());
+  }
 }
 
 }  // namespace
@@ -234,18 +266,20 @@ bool is_model_file(const std::filesystem::path& path, std::string_view contents)
 }
 
 ModelProto read_model(std::string_view contents, ModelFiles& files) {
-  if (const auto kind = other_kind(contents)) {
-    fail(Status::InvalidGraph, "it is no ONNX model: it is {}", *kind);
+  require(!contents.empty(), Status::InvalidGraph, "it is no ONNX model: it is empty");
+  if (const auto advice = describe_other_file(contents)) {
+    fail(Status::InvalidGraph, "it is no ONNX model: it is {}", *advice);
   }
-  try {
-    return ModelReader(files).read(contents);
-  } catch (const protozero::end_of_buffer_exception&) {
-    fail(Status::InvalidGraph, "it is {}: a field reaches past the end of its {} bytes",
-         contents.starts_with(kVersionField) ? "cut off or damaged" : "no ONNX model",
-         contents.size());
-  } catch (const protozero::exception& problem) {
-    fail(Status::InvalidGraph, "it is damaged, or no ONNX model: {}", problem.what());
-  }
+  require(!is_text(contents), Status::InvalidGraph, "it is no ONNX model: it is text");
+  return reading(contents, "ONNX model", [&] { return ModelReader(files).read(contents); });
+}
+
+TensorProto read_tensor_file(std::string_view contents) {
+  ModelFiles files(std::nullopt, /*is_mapped=*/false);
+  TensorProto tensor =
+      reading(contents, "ONNX tensor", [&] { return read_tensor(contents, files); });
+  require(tensor.type != 0, Status::InvalidGraph, "it is no ONNX tensor: it has no element type");
+  return tensor;
 }
 
 }  // namespace frit::impl::onnx

@@ -14,5 +14,7 @@ namespace frit::impl::onnx {
 
 /// The result does not refer to `contents`.
 [[nodiscard]] ModelProto read_model(std::string_view contents, ModelFiles& files);
+/// A `TensorProto` by itself, as in the .pb files of ONNX's test data.
+[[nodiscard]] TensorProto read_tensor_file(std::string_view contents);
 
 }  // namespace frit::impl::onnx

@@ -49,7 +49,8 @@ SharedBytes external_elements(Storage& storage, DType type, int64_t size, ModelF
   const SharedBytes bytes =
       files.read(storage.external["location"], offset, external_number(storage, "length", size));
   // Kernels load whole, aligned elements.
-  return offset % byte_size(type) == 0 ? bytes : share_copy(*bytes);
+  return reinterpret_cast<uintptr_t>(bytes->data()) % byte_size(type) == 0 ? bytes
+                                                                           : share_copy(*bytes);
 }
 
 SharedBytes inline_elements(const Storage& storage, DType type, const ModelFiles& files) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <queue>
+#include <ranges>
 #include <set>
 #include <string_view>
 #include <unordered_map>
@@ -64,6 +65,21 @@ Names names_read_in(const GraphProto& graph) {
   for (const ValueInfoProto& output : graph.outputs) names.insert(output.name);
   for (const NodeProto& node : graph.nodes) names.merge(names_used_by(node));
   return names;
+}
+
+void drop_unused_nodes(GraphProto& graph) {
+  Names needed;
+  for (const ValueInfoProto& output : graph.outputs) needed.insert(output.name);
+  const auto is_needed = [&](const std::string& name) {
+    return !name.empty() && needed.contains(name);
+  };
+  std::vector<NodeProto> kept;
+  for (const NodeProto& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, is_needed)) continue;
+    needed.merge(names_used_by(node));
+    kept.push_back(node);
+  }
+  graph.nodes.assign(kept.rbegin(), kept.rend());
 }
 
 void sort_nodes(GraphProto& graph) {

@@ -12,6 +12,9 @@ namespace frit::impl::onnx {
 /// Nodes that are in order stay so. A cycle is an `Error`.
 void sort_nodes(GraphProto& graph);
 
+/// Removes the nodes, which are in order, that no output depends on.
+void drop_unused_nodes(GraphProto& graph);
+
 /// The names of the values that the nodes of `graph` use, also in subgraphs, and of its outputs.
 [[nodiscard]] std::set<std::string_view> names_read_in(const GraphProto& graph);
 

@@ -18,7 +18,7 @@ std::map<std::string, std::vector<std::string>> unsupported_nodes(const ModelPro
     for (const NodeProto& node : graphs[next]->nodes) {
       if (const auto function = model.functions.find(node.op); function != model.functions.end()) {
         if (called.insert(node.op).second) graphs.push_back(&function->second.body);
-      } else if (find_row(node.op) == nullptr) {
+      } else if (find_row(node.op) == nullptr && find_user_op(node.op) == nullptr) {
         nodes[node.op].push_back(fmt::format("'{}'", node.name));
       }
       for (const auto& [name, value] : node.attributes) {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "onnx/table.hpp"
+#include "onnx/user_ops.hpp"
 
 namespace frit::impl::onnx {
 namespace {
@@ -143,7 +144,7 @@ class Translator {
       return run_inner(function.body, {nullptr, &attributes, opset, label + "/"}, operands);
     }
     const OpRow* row = find_row(node.op);
-    require(row != nullptr, Status::Unimplemented, "the op is not supported");
+    if (row == nullptr) return import_user_op(graph_, node.op, std::move(operands), attributes);
     require(operands.size() <= row->most_inputs, Status::Unimplemented,
             "it has {} inputs, and at most {} are supported", operands.size(), row->most_inputs);
     const auto inline_graph = [&](const GraphProto& body, const Data& inputs) {

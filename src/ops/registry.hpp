@@ -17,8 +17,11 @@ namespace frit::impl::ops {
 using Attribute = std::variant<Expr, std::vector<Expr>, double, std::string>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
-/// Adds the op called `name` to `graph` and gives its results. An unknown op, or an attribute that
-/// is unknown, missing or of the wrong kind, is an `Error` that names it.
+[[nodiscard]] bool is_built_in(std::string_view name);
+
+/// Adds the op called `name`, which is built in or a user's, to `graph` and gives its results. An
+/// unknown op, or an attribute that is unknown, missing or of the wrong kind, is an `Error` that
+/// names it.
 [[nodiscard]] std::vector<NodeId> apply(Graph& graph, std::string_view name,
                                         std::span<const NodeId> operands,
                                         const Attributes& attributes);

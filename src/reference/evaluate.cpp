@@ -92,7 +92,7 @@ class GraphEvaluator {
   }
 
  private:
-  /// What a branch or a loop gives. A stack of no iterations has no tensor.
+  /// What a branch, a loop or a call gives. A stack of no iterations has no tensor.
   using Results = std::vector<std::optional<HostTensor>>;
 
   void evaluate_range(NodeId first, NodeId end) {
@@ -132,11 +132,27 @@ class GraphEvaluator {
     } else if (const auto* requirement = node.as<prim::Require>()) {
       require(value_of(requirement->nonnegative) >= 0, Status::InvalidShape, "{}",
               requirement->message);
+    } else if (const auto* call = node.as<prim::Call>()) {
+      results_[id] = evaluate_call(*call, values_of(node.operands));
     } else {
       const int position = node.as<prim::Result>()->position;
       const std::optional<HostTensor>& result = results_.at(node.operands.front())[position];
       take_value(id, result ? *result : empty_stack(id));
     }
+  }
+
+  [[nodiscard]] Results evaluate_call(const prim::Call& call, Tensors operands) const {
+    const auto lent = [](Tensors& tensors) {
+      std::vector<UserTensor> lent_tensors;
+      for (HostTensor& each : tensors)
+        lent_tensors.push_back({each.bytes().data(), each.dtype(), each.shape()});
+      return lent_tensors;
+    };
+    Tensors results;
+    for (const auto& [dtype, shape] : call.results)
+      results.emplace_back(dtype, evaluate_all(shape, sizes_));
+    user_op_named(call.op).run(lent(operands), lent(results), call.attributes);
+    return {results.begin(), results.end()};
   }
 
   /// Gives the node that ends the branch.
@@ -216,7 +232,7 @@ class GraphEvaluator {
   std::vector<bool> live_;
   std::vector<NodeId> last_users_;
   std::unordered_map<NodeId, HostTensor> values_;
-  std::map<NodeId, Results> results_;  ///< By the node that ends a branch or a loop.
+  std::map<NodeId, Results> results_;  ///< By the call, or the end of a branch or a loop.
   int64_t draws_ = 0;
 };
 

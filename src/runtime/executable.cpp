@@ -62,10 +62,7 @@ void for_each_reachable_piece(const Steps& steps, const Signature& signature,
     if (const auto* loop = std::get_if<step::Loop>(&each.kind)) enter(loop->body);
     const auto* branch = std::get_if<step::Branch>(&each.kind);
     if (branch == nullptr) continue;
-    bool is_open = false;
-    for_each_size(branch->condition, [&](int slot) {
-      is_open = is_open || std::ranges::count(signature.computed_sizes, slot) > 0;
-    });
+    const bool is_open = signature.has_computed_sizes(branch->condition);
     if (is_open || value_of(branch->condition, sizes) > 0) enter(branch->if_positive);
     if (is_open || value_of(branch->condition, sizes) <= 0) enter(branch->otherwise);
   }
@@ -85,6 +82,10 @@ Executable::Executable(Program program, Device& device, std::span<const TensorRe
   require(device.can_run(program_.target), Status::Unimplemented,
           "engine {} cannot run code for {}; its own target is {}", device.name(),
           program_.target.name, device.target().name);
+  for_each_step(program_.steps, [](const Step& each) {
+    if (const auto* call = std::get_if<step::Call>(&each.kind))
+      std::ignore = user_op_named(call->name);
+  });
   kernels_.resize(program_.kernels.size());
   const auto load = [&](size_t kernel) {
     kernels_[kernel] = device.load(program_.kernels[kernel]);

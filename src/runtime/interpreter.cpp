@@ -219,6 +219,43 @@ void Executable::Interpreter::operator()(const step::Swap& swap) {
   std::swap(variables_[swap.first], variables_[swap.second]);
 }
 
+void Executable::Interpreter::operator()(const step::Call& call) {
+  run_.context.cancellation.poll();
+  const bool is_on_host = executable_.accelerator_ == nullptr;
+  std::vector<std::vector<std::byte>>
+      copies;  // Of a GPU's tensors: the operands, then the results.
+  const auto on_host = [&](std::span<const step::Call::Tensor> tensors) {
+    std::vector<UserTensor> lent;
+    for (const auto& [variable, dtype, shape] : tensors) {
+      UserTensor& tensor = lent.emplace_back(variables_[variable].data(), dtype);
+      for (const Expr& size : shape) tensor.shape.push_back(value_of(size, sizes_));
+      if (is_on_host) continue;
+      tensor.data =
+          copies.emplace_back(byte_size(dtype, value_of(element_count(shape), sizes_))).data();
+    }
+    return lent;
+  };
+  const std::vector<UserTensor> operands = on_host(call.operands);
+  const std::vector<UserTensor> results = on_host(call.results);
+  for (size_t k = 0; !is_on_host && k < operands.size(); ++k) {
+    if (!copies[k].empty()) sequence_.read(copies[k], variables_[call.operands[k].variable].data());
+  }
+  require(!sequence_.is_captured(), Status::InvalidArguments,
+          "a stream that is capturing a graph cannot run one that calls a user's op");
+  try {
+    user_op_named(call.name).run(operands, results, call.attributes);
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}", call.op, error.what());
+  }
+  for (size_t k = 0; !is_on_host && k < results.size(); ++k) {
+    std::vector<std::byte>& copy = copies[operands.size() + k];
+    if (copy.empty()) continue;
+    std::byte* place = variables_[call.results[k].variable].data();
+    sequence_.copy(place, copy.data(), std::ssize(copy));
+    sequence_.read({copy.data(), 1}, place);  // It waits, since the copy is about to be freed.
+  }
+}
+
 void Executable::Interpreter::operator()(const step::Branch& branch) {
   take(value_of(branch.condition, sizes_) > 0 ? branch.if_positive : branch.otherwise);
 }

@@ -27,6 +27,7 @@ class Executable::Interpreter {
   void operator()(const step::Draw& draw);
   void operator()(const step::Append& append);
   void operator()(const step::Swap& swap);
+  void operator()(const step::Call& call);
   void operator()(const step::Branch& branch);
   void operator()(const step::Loop& loop);
 

@@ -1,6 +1,7 @@
 // What the compiler hands to the runtime: machine code and a plan for launching it. Plain data.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -49,6 +50,13 @@ struct Signature {
   /// The slots of the sizes that steps set, ascending. No caller gives those.
   std::vector<int> computed_sizes;
   std::vector<Tie> ties;  ///< In the order of their inputs. With any, only a `State` may run it.
+
+  [[nodiscard]] bool has_computed_sizes(const Expr& expr) const {
+    bool has_one = false;
+    for_each_size(expr,
+                  [&](int slot) { has_one |= std::ranges::binary_search(computed_sizes, slot); });
+    return has_one;
+  }
 };
 
 struct BufferRef {

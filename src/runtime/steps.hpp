@@ -10,7 +10,9 @@
 #include <variant>
 #include <vector>
 
+#include "scalar/user_op.hpp"
 #include "symbolic/requirement.hpp"
+#include "symbolic/shape.hpp"
 
 namespace frit::impl {
 
@@ -71,6 +73,21 @@ struct Swap {
   int second = 0;
 };
 
+/// Waits for the kernels, and calls the user's op `name` on row-major tensors in variables.
+struct Call {
+  struct Tensor {
+    int variable = 0;
+    DType dtype = DType::F32;
+    Shape shape;
+  };
+
+  std::string op;
+  std::string name;
+  UserAttributes attributes;
+  std::vector<Tensor> operands;
+  std::vector<Tensor> results;
+};
+
 struct Branch {
   Expr condition;
   Steps if_positive;
@@ -91,8 +108,22 @@ struct Loop {
 
 struct Step {
   std::variant<step::Launches, step::Check, step::Reserve, step::PlaceOutputs, step::Read,
-               step::Assign, step::Draw, step::Append, step::Swap, step::Branch, step::Loop>
+               step::Assign, step::Draw, step::Append, step::Swap, step::Call, step::Branch,
+               step::Loop>
       kind;
 };
+
+/// Calls `visit` on each of `steps`, and on the steps inside them.
+template <class Visit>
+void for_each_step(const Steps& steps, const Visit& visit) {
+  for (const Step& each : steps) {
+    visit(each);
+    if (const auto* loop = std::get_if<step::Loop>(&each.kind)) for_each_step(loop->body, visit);
+    if (const auto* branch = std::get_if<step::Branch>(&each.kind)) {
+      for_each_step(branch->if_positive, visit);
+      for_each_step(branch->otherwise, visit);
+    }
+  }
+}
 
 }  // namespace frit::impl

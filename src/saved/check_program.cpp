@@ -64,6 +64,15 @@ class ProgramChecker {
     check(append.bytes);
   }
   void operator()(const step::Swap& swap) const { check_variables({swap.first, swap.second}); }
+  void operator()(const step::Call& call) const {
+    for (const auto* tensors : {&call.operands, &call.results}) {
+      for (const auto& [variable, dtype, shape] : *tensors) {
+        check_variables({variable});
+        check(dtype);
+        for (const Expr& size : shape) check(size);
+      }
+    }
+  }
   void operator()(const step::Branch& branch) const {
     check(branch.condition);
     check(branch.if_positive);

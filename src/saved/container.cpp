@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cstdint>
 #include <deque>
 #include <filesystem>
@@ -57,7 +58,9 @@ void require_of_file(bool condition, fmt::format_string<const Args&...> format,
   require(condition, Status::InvalidArguments, format, arguments...);
 }
 
-FileHeader read_header(const OpenFile& file) {
+/// `File` has `read_at`, as an `OpenFile` does.
+template <class File>
+FileHeader read_header(const File& file, uint64_t size) {
   FileHeader header;
   const size_t count = file.read_at(0, bytes_of(header));
   const std::string_view start = as_text(bytes_of(header).first(count));
@@ -72,13 +75,22 @@ FileHeader read_header(const OpenFile& file) {
           header.version, kFormatVersion);
   require_of_file(header.version > 0 && header.zeros == FileHeader().zeros,
                   "the file is damaged: its header is malformed");
-  const auto size = static_cast<uint64_t>(file.status().st_size);
   require_of_file(size >= header.file_bytes, "the file is cut off: it has {} of its {} bytes", size,
                   header.file_bytes);
   require_of_file(size == header.file_bytes, "the file is damaged: it has {} bytes in place of {}",
                   size, header.file_bytes);
   return header;
 }
+
+struct FileInMemory {
+  ByteSpan contents;
+
+  [[nodiscard]] size_t read_at(size_t offset, std::span<std::byte> bytes) const {
+    const size_t count = std::min(bytes.size(), contents.size() - offset);
+    std::ranges::copy(contents.subspan(offset, count), bytes.begin());
+    return count;
+  }
+};
 
 }  // namespace
 
@@ -87,7 +99,16 @@ Container Container::read(const std::string& path) {
 }
 
 Container Container::read(const OpenFile& file) {
-  const FileHeader header = read_header(file);
+  return read_sections(file, file.status().st_size);
+}
+
+Container Container::read(ByteSpan contents) {
+  return read_sections(FileInMemory{contents}, contents.size());
+}
+
+template <class File>
+Container Container::read_sections(const File& file, uint64_t size) {
+  const FileHeader header = read_header(file, size);
   uint64_t left = header.file_bytes - sizeof header;
   std::vector<SharedBytes> blocks;
   std::vector<ByteSpan> pieces;
@@ -150,6 +171,19 @@ void Container::add_settings(std::string name, const Settings& settings) {
   add(std::move(name), std::as_bytes(std::span(text)));
 }
 
+void Container::add_texts(std::string name, std::span<const std::string> texts) {
+  if (texts.empty()) return;
+  std::string all;
+  for (const std::string& text : texts) all += fmt::format("{} {}\n", text.size(), text);
+  add(std::move(name), std::as_bytes(std::span(all)));
+}
+
+void Container::add_pairs(std::string name, const Pairs& pairs) {
+  std::vector<std::string> texts;
+  for (const auto& [key, value] : pairs) texts.insert(texts.end(), {key, value});
+  add_texts(std::move(name), texts);
+}
+
 int Container::add_data(const SharedBytes& bytes) {
   const auto number = static_cast<int>(std::ranges::find(data_, bytes) - data_.begin());
   if (number == std::ssize(data_)) data_.push_back(bytes);
@@ -170,6 +204,27 @@ Settings Container::settings(std::string_view name) const {
     settings[key] = value;
   }
   return settings;
+}
+
+std::vector<std::string> Container::texts(std::string_view name) const {
+  std::vector<std::string> texts;
+  for (std::string_view rest = has(name) ? as_text(section(name)) : ""; !rest.empty();) {
+    size_t length = 0;
+    rest.remove_prefix(std::from_chars(rest.begin(), rest.end(), length).ptr - rest.begin());
+    require_of_file(rest.size() >= 2 && length <= rest.size() - 2 && rest.front() == ' ',
+                    "the file's section '{}' is malformed", name);
+    texts.emplace_back(rest.substr(1, length));
+    rest.remove_prefix(length + 2);
+  }
+  return texts;
+}
+
+Pairs Container::pairs(std::string_view name) const {
+  const std::vector<std::string> all = texts(name);
+  require_of_file(all.size() % 2 == 0, "the file's section '{}' is malformed", name);
+  Pairs pairs;
+  for (size_t key = 0; key < all.size(); key += 2) pairs[all[key]] = all[key + 1];
+  return pairs;
 }
 
 const std::string& setting(const Settings& settings, std::string_view key) {

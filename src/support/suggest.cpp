@@ -66,6 +66,27 @@ size_t position_of_name(std::string_view name, std::span<const std::string_view>
        suggest(plain, choices));
 }
 
+std::vector<size_t> positions_of_names(std::span<const std::string_view> given,
+                                       std::span<const std::string_view> known,
+                                       std::string_view what) {
+  std::vector<size_t> positions;
+  std::vector<bool> is_taken(known.size());
+  for (const std::string_view name : given) {
+    const size_t position = std::ranges::find(known, name) - known.begin();
+    if (position == known.size()) {
+      fail(Status::InvalidArguments, "there is no {0} '{1}'; the {0}s are [{2}]{3}", what, name,
+           join(known), suggest(name, known));
+    }
+    if (is_taken[position]) {
+      fail(Status::InvalidArguments, "{0} '{1}' is named twice; the {0}s are [{2}]", what, name,
+           join(known));
+    }
+    is_taken[position] = true;
+    positions.push_back(position);
+  }
+  return positions;
+}
+
 std::string suggest(std::string_view name, std::span<const std::string_view> known) {
   if (known.empty()) return "";
   const std::string_view nearest = by_nearness(name, known).front();

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace frit::impl {
 
@@ -16,6 +17,12 @@ namespace frit::impl {
 [[nodiscard]] size_t position_of_name(std::string_view name,
                                       std::span<const std::string_view> choices,
                                       std::string_view what);
+
+/// The position among `known` of each of the `given` names, which must match exactly. An unknown or
+/// a repeated one is an `Error` that lists all the known ones. `what` is as in "input".
+[[nodiscard]] std::vector<size_t> positions_of_names(std::span<const std::string_view> given,
+                                                     std::span<const std::string_view> known,
+                                                     std::string_view what);
 
 /// The end of a message about the unknown `name`, as in "; did you mean 'relu'?". It is empty if
 /// none of the `known` names is close.

@@ -44,6 +44,7 @@ class PrimitiveReader {
     if (name == prim::Loop::kName) return read_loop();
     if (name == prim::Carried::kName) return read_carried();
     if (name == prim::EndLoop::kName) return read_end_loop();
+    if (name == prim::Call::kName) return read_call();
     if (name == prim::Result::kName) return read_result();
     if (const std::optional<Op> op = find_op(name)) return read_map(*op);
     fail_at(name_.place, "unknown primitive {}", name_);
@@ -197,6 +198,38 @@ class PrimitiveReader {
                    {{"carried", [&] { end.carried = read_position(); }, true},
                     {"conditional", [&] { end.is_conditional = read_integer(tokens_) != 0; }}});
     return graph_.add(end, operands_);
+  }
+
+  NodeId read_call() {
+    prim::Call call;
+    const auto read_types = [&] {
+      tokens_.read_list(
+          "[", "]", [&] { call.results.push_back(ExpressionReader(tokens_, graph_).read_type()); });
+    };
+    const auto read_attribute = [&] {
+      const std::string name = read_name(tokens_).text;
+      tokens_.expect("=");
+      call.attributes[name] = read_user_attribute();
+    };
+    read_arguments(0, kAnyNumber,
+                   {{"op", [&] { call.op = read_name(tokens_).text; }, true},
+                    {"results", read_types, true},
+                    {"attributes", [&] { tokens_.read_list("[", "]", read_attribute); }}});
+    return graph_.add(call, operands_);
+  }
+
+  /// As in `"text"`, `i64[1, 2]` or `f64[0.5]`.
+  UserAttribute read_user_attribute() {
+    if (tokens_.accept("i64")) {
+      std::vector<int64_t> integers;
+      tokens_.read_list("[", "]", [&] { integers.push_back(read_integer(tokens_)); });
+      return integers;
+    }
+    if (!tokens_.accept("f64")) return tokens_.expect(TokenKind::Quoted, "i64, f64 or text").text;
+    std::vector<double> reals;
+    tokens_.read_list("[", "]",
+                      [&] { reals.push_back(text::read_scalar(tokens_, DType::F64).to_double()); });
+    return reals;
   }
 
   NodeId read_result() {

@@ -54,6 +54,30 @@ Words view_options(const prim::View& view) {
   return options;
 }
 
+std::string spell_attribute(const UserAttribute& attribute) {
+  return std::visit(Overloaded{[](const std::vector<int64_t>& list) {
+                                 return fmt::format("i64[{}]", join(list));
+                               },
+                               [](const std::vector<double>& list) {
+                                 Words words;
+                                 for (const double real : list)
+                                   words.push_back(spell(Scalar::from_double(DType::F64, real)));
+                                 return fmt::format("f64[{}]", join(words));
+                               },
+                               [](const std::string& text) { return quote(text); }},
+                    attribute);
+}
+
+Words call_options(const prim::Call& call) {
+  Words options{"op=" + quote(call.op), fmt::format("results=[{}]", join(call.results))};
+  Words attributes;
+  for (const auto& [name, value] : call.attributes) {
+    attributes.push_back(fmt::format("{}={}", spell_name(name), spell_attribute(value)));
+  }
+  if (!attributes.empty()) options.push_back(fmt::format("attributes=[{}]", join(attributes)));
+  return options;
+}
+
 Words options_of(const Graph& graph, const Node& node, const StoreData& store) {
   const auto size_name = [&](int slot) { return graph.sizes()[slot].name; };
   return std::visit(
@@ -109,6 +133,7 @@ Words options_of(const Graph& graph, const Node& node, const StoreData& store) {
             if (end.is_conditional) options.emplace_back("conditional=1");
             return options;
           },
+          [](const prim::Call& call) { return call_options(call); },
           [](const prim::Result& result) {
             return Words{fmt::format("position={}", result.position)};
           },

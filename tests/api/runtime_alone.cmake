@@ -1,5 +1,5 @@
 # Tests of frit::runtime, in programs that have nothing else of Frit.
-foreach(program runtime_alone matrix_units_alone steps_alone state_alone)
+foreach(program runtime_alone matrix_units_alone steps_alone state_alone user_op_alone)
   add_executable(${program} api/${program}.c)
   target_link_libraries(${program} PRIVATE frit::runtime m)
 endforeach()
@@ -23,6 +23,8 @@ frit_add_runtime_test(steps_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/steps_alone.fr
                       $<TARGET_FILE:steps_alone> "^1 4 9 16 25 \n")
 frit_add_runtime_test(state_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/state_alone.frit host
                       $<TARGET_FILE:state_alone> "^5050 and 700\n" --tie=all=seen)
+frit_add_runtime_test(user_op_alone ${CMAKE_CURRENT_SOURCE_DIR}/api/user_op_alone.frit host
+                      $<TARGET_FILE:user_op_alone> "^-2 -6 -12 status 9, running_total 'call': too much\n")
 frit_add_runtime_test(installed_runtime ${PROJECT_SOURCE_DIR}/examples/attention_weights.frit host
                       ${package}/examples/run_saved "^1 0 0.5 0.5\n")
 set_tests_properties(installed_runtime PROPERTIES FIXTURES_REQUIRED examples)

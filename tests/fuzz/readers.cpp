@@ -62,7 +62,7 @@ void read_npy(std::string_view bytes, Steps /*steps*/) {
   const auto wanted = static_cast<dtype>(static_cast<uint8_t>(bytes[0]) % frit_dtype_get_count());
   const std::string path = scratch_file(bytes.substr(1), ".npy");
   const auto saved_again = [&] {
-    cli::save_npy(path, cli::load_npy(path, cpu, wanted));
+    cli::save_npy(path, cli::parse_npy(bytes.substr(1), cpu, wanted));
     return cli::read_file(path);
   };
   std::string saved;

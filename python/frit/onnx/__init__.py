@@ -2,7 +2,8 @@
 
 from frit.onnx import backend
 from frit.onnx._model import Model
+from frit.onnx._provider import provider_library
 
-__all__ = ["Model", "backend"]
+__all__ = ["Model", "backend", "provider_library"]
 
-Model.__module__ = __name__
+Model.__module__ = provider_library.__module__ = __name__

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from frit import _native
+from frit._contents import Contents, as_bytes
 from frit._engine import Engine, to_engine
 from frit._errors import Error
 from frit._executable import Executable, examples_of
@@ -22,14 +23,14 @@ class Model:
 
     def __init__(
         self,
-        source: str | os.PathLike[str] | bytes,
+        source: str | os.PathLike[str] | Contents,
         engine: Engine | str = "cpu",
         **options: Unpack[Options],
     ) -> None:
         self._options = native_options(**options)
         self._engine = to_engine(engine)
-        if isinstance(source, bytes):
-            self._handle = _native.OnnxModel.parse(source)
+        if isinstance(source, Contents):
+            self._handle = _native.OnnxModel.parse(as_bytes(source))
         else:
             self._handle = _native.OnnxModel.load(os.fsencode(source))
         self._input_names = tuple(self._handle.input_names)
@@ -38,6 +39,10 @@ class Model:
     @property
     def input_names(self) -> tuple[str, ...]:
         return self._input_names
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return self._handle.metadata
 
     def graph(self, /, *inputs: Any, **named: Any) -> Graph:
         """The graph for a call with these inputs, or without any, the base graph."""
@@ -51,6 +56,13 @@ class Model:
         others = {name: named.pop(name) for name in tuple(named) if name not in self._input_names}
         required = self._in_order(inputs, named)
         return self._compiled(required)(*required, **others)
+
+    def run(
+        self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None
+    ) -> dict[str, Any]:
+        """As `Executable.run`."""
+        required = {name: inputs[name] for name in inputs if name in self._input_names}
+        return self._compiled(self._in_order((), required)).run(inputs, outputs)
 
     def new_state(
         self,

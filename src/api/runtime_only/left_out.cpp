@@ -2,6 +2,8 @@
 // and JSON.
 #include "api/handles.hpp"
 #include "api/recompile.hpp"
+#include "api/run.hpp"
+#include "api/user_ops.hpp"
 #include "device/sim/sim_device.hpp"
 #include "target/database_file.hpp"
 #include "target/host_processor.hpp"
@@ -20,10 +22,22 @@ Program api::recompile(const saved::Container& /*file*/, const Device& /*device*
   left_out(reason, "compiler");
 }
 
-frit_executable_t api::new_loaded_executable(Program program, Device& device, saved::Container file,
-                                             const std::shared_ptr<const OpenFile>& /*opened*/) {
+std::unique_ptr<frit_executable> api::new_loaded_executable(
+    Program program, Device& device, saved::Container file,
+    const std::shared_ptr<const OpenFile>& /*opened*/) {
   file = {};  // Each weight can then go once it is packed.
-  return new frit_executable(std::make_shared<const Executable>(std::move(program), device));
+  return std::make_unique<frit_executable>(
+      std::make_shared<const Executable>(std::move(program), device));
+}
+
+std::unique_ptr<frit_executable> api::with_optional_inputs(
+    const frit_executable& /*executable*/, const std::vector<std::string>& /*names*/,
+    std::span<const frit_tensor_t> /*examples*/) {
+  left_out("an optional input is given", "compiler");
+}
+
+std::shared_ptr<const ShapeRule> api::shape_rule_of(const frit_op_t& /*op*/) {
+  return nullptr;
 }
 
 Device& sim_device(const Target& target) {

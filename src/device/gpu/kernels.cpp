@@ -11,12 +11,8 @@
 namespace frit::impl::gpu {
 namespace {
 
-std::string_view as_chars(const KernelCode& code) {
-  return {reinterpret_cast<const char*>(code.data()), code.size()};
-}
-
 const char* entry_name(const KernelCode& code) {
-  const std::string_view bytes = as_chars(code);
+  const std::string_view bytes = as_text(code);
   const size_t before = bytes.substr(0, bytes.size() - 1).rfind('\0');
   require(bytes.ends_with('\0') && before != std::string_view::npos, Status::InvalidArguments,
           "a kernel's code does not end in its name");
@@ -102,7 +98,7 @@ std::unique_ptr<LoadedKernel> KernelCache::load(const KernelCode& code) {
 std::shared_ptr<Module> KernelCache::module_for(const KernelCode& code) {
   const Scope scope(context_);
   std::unique_lock lock(mutex_);
-  if (const auto found = modules_.find(as_chars(code)); found != modules_.end())
+  if (const auto found = modules_.find(as_text(code)); found != modules_.end())
     return found->second;
   lock.unlock();
   const auto module = std::make_shared<Module>(context_, code);
@@ -112,7 +108,7 @@ std::shared_ptr<Module> KernelCache::module_for(const KernelCode& code) {
   if (modules_.size() >= kMostModules) {
     std::erase_if(modules_, [](const auto& entry) { return entry.second.use_count() == 1; });
   }
-  return modules_.emplace(as_chars(module->code()), module).first->second;
+  return modules_.emplace(as_text(module->code()), module).first->second;
 }
 
 }  // namespace frit::impl::gpu

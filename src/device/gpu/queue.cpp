@@ -116,6 +116,7 @@ class StreamSequence final : public Sequence {
     const auto earlier = std::ranges::find(probes, &launch, &Work::Probe::launch);
     if (earlier != probes.end()) return earlier->record.get();
     probes.push_back({&launch, resources_.fault_records.take()});
+    *probes.back().record = {};
     return probes.back().record.get();
   }
 

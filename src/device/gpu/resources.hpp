@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "device/gpu/context.hpp"
-#include "device/gpu/fault_records.hpp"
 #include "device/gpu/pool.hpp"
 #include "device/gpu/replays.hpp"
-#include "device/gpu/spare_events.hpp"
+#include "device/gpu/spares.hpp"
 #include "device/gpu/timeline.hpp"
 
 namespace frit::impl::gpu {
@@ -40,8 +39,8 @@ class Pools {
 struct Resources {
   Context context;
   std::unique_ptr<MatmulLibrary> matmuls = context.driver->matmul_library(context);
-  FaultRecords fault_records{context};
-  SpareEvents events{context};
+  FaultRecords fault_records{[this] { return new_fault_records(context); }};
+  SpareEvents events{[this] { return new_spare_event(context); }};
   Timeline timeline{context};
   Replays replays{context};
   Pools pools{};

@@ -14,8 +14,7 @@
 #include <vector>
 
 #include "device/gpu/context.hpp"
-#include "device/gpu/fault_records.hpp"
-#include "device/gpu/spare_events.hpp"
+#include "device/gpu/spares.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/scheduler.hpp"
 
@@ -29,7 +28,7 @@ struct Work final : DeviceEvent, std::enable_shared_from_this<Work> {
   /// A launch that checks indices.
   struct Probe {
     const Launch* launch;
-    FaultRecords::Record record;
+    FaultRecords::Lent record;
   };
 
   explicit Work(Timeline& owner) : timeline(owner) {}

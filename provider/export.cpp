@@ -1,0 +1,214 @@
+// The field numbers are those of onnx.proto.
+#include "export.hpp"
+
+#include <protozero/pbf_writer.hpp>
+
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <set>
+
+namespace frit::provider {
+namespace {
+
+using Out = protozero::pbf_writer;
+
+/// An empty message means something too, and protozero's own nesting would leave it out.
+std::string message(const std::function<void(Out&)>& fill) {
+  std::string bytes;
+  Out out(bytes);
+  fill(out);
+  return bytes;
+}
+
+template <class T>
+T attribute_value(const Ort::ConstOpAttr& attribute) {
+  T value{};
+  check(attribute.GetValue(value));
+  return value;
+}
+
+template <class T>
+std::vector<T> attribute_list(const Ort::ConstOpAttr& attribute) {
+  std::vector<T> list;
+  check(attribute.GetValueArray(list));
+  return list;
+}
+
+std::string write_shape(const Ort::ConstTensorTypeAndShapeInfo& info) {
+  const std::vector<int64_t> sizes = info.GetShape();
+  const std::vector<const char*> names = info.GetSymbolicDimensions();
+  return message([&](Out& shape) {
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      shape.add_message(1, message([&](Out& out) {
+                          sizes[axis] >= 0 ? out.add_int64(1, sizes[axis])
+                                           : out.add_string(2, names[axis]);
+                        }));
+    }
+  });
+}
+
+std::string write_value_info(const Ort::ConstValueInfo& value) {
+  const Ort::ConstTensorTypeAndShapeInfo info = tensor_info(value);
+  const auto tensor_type = [&](Out& out) {
+    out.add_int64(1, info.GetElementType());
+    if (info.HasShape()) out.add_message(2, write_shape(info));
+  };
+  return message([&](Out& out) {
+    out.add_string(1, value.GetName());
+    if (info != nullptr)
+      out.add_message(2, message([&](Out& type) { type.add_message(1, message(tensor_type)); }));
+  });
+}
+
+/// Weights are not written into the model, which protobuf limits to 2 GiB. Each is an external
+/// file.
+class Exporter {
+ public:
+  std::string write_model(const Ort::ConstGraph& graph, const Subgraph& part) {
+    constexpr int64_t kIrVersion = 10;
+    std::set<std::string> given;
+    for (const Ort::ConstValueInfo& input : part.inputs) given.insert(input.GetName());
+    Values constants;
+    for (const Ort::ConstNode& node : part.nodes) {
+      for (const Ort::ConstValueInfo& value : values_read_by(node)) {
+        if (value.IsConstantInitializer() && given.insert(value.GetName()).second)
+          constants.push_back(value);
+      }
+    }
+    return message([&](Out& out) {
+      out.add_int64(1, kIrVersion);
+      out.add_message(7, write_graph(part, constants));
+      for (const Ort::OperatorSet& opset : graph.GetOperatorSets()) {
+        out.add_message(8, message([&](Out& entry) {
+                          entry.add_string(1, opset.domain);
+                          entry.add_int64(2, opset.version);
+                        }));
+      }
+    });
+  }
+
+  std::vector<frit_onnx_file_t> files;  ///< They point into onnxruntime's graph.
+
+ private:
+  std::string write_graph(const Subgraph& part, const Values& initializers) {
+    return message([&](Out& out) {
+      for (const Ort::ConstNode& node : part.nodes) out.add_message(1, write_node(node));
+      for (const Ort::ConstValueInfo& initializer : initializers) {
+        Ort::ConstValue elements;
+        check(initializer.GetInitializer(elements));
+        out.add_message(5, write_tensor(initializer.GetName(), elements, /*is_external=*/true));
+      }
+      for (const Ort::ConstValueInfo& input : part.inputs)
+        out.add_message(11, write_value_info(input));
+      for (const Ort::ConstValueInfo& output : part.outputs)
+        out.add_message(12, write_value_info(output));
+    });
+  }
+
+  std::string write_tensor(const std::string& name, const Ort::ConstValue& elements,
+                           bool is_external) {
+    const Ort::TensorTypeAndShapeInfo info = elements.GetTensorTypeAndShapeInfo();
+    std::ignore = to_frit(info.GetElementType());  // Strings have no plain bytes.
+    const auto* data = static_cast<const char*>(elements.GetTensorRawData());
+    const size_t size = elements.GetTensorSizeInBytes();
+    return message([&](Out& out) {
+      for (const int64_t each : info.GetShape()) out.add_int64(1, each);
+      out.add_int64(2, info.GetElementType());
+      out.add_string(8, name);
+      if (!is_external) return out.add_bytes(9, std::string(std::string_view(data, size)));
+      const std::string& location = locations_.emplace_back(std::to_string(files.size()));
+      files.push_back({location.c_str(), data, size});
+      out.add_message(13, message([&](Out& entry) {
+                        entry.add_string(1, "location");
+                        entry.add_string(2, location);
+                      }));
+      out.add_int64(14, 1);
+    });
+  }
+
+  std::string write_node(const Ort::ConstNode& node) {
+    const auto name_or_empty = [](const Ort::ConstValueInfo& value) {
+      return value == nullptr ? "" : value.GetName();
+    };
+    return message([&](Out& out) {
+      for (const Ort::ConstValueInfo& input : node.GetInputs()) out.add_string(1, name_or_empty(input));
+      for (const Ort::ConstValueInfo& output : node.GetOutputs())
+        out.add_string(2, name_or_empty(output));
+      out.add_string(3, node.GetName());
+      out.add_string(4, node.GetOperatorType());
+      out.add_string(7, node.GetDomain());
+      for (const Ort::ConstOpAttr& attribute : node.GetAttributes()) {
+        if (attribute.GetType() != ORT_OP_ATTR_GRAPH)
+          out.add_message(5, write_attribute(attribute));
+      }
+      for (const Ort::AttrNameSubgraph& body : node.GetSubgraphs()) {
+        const Ort::ConstGraph graph = body.sub_graph;
+        const Nodes nodes = graph.GetNodes();
+        out.add_message(5, message([&](Out& attribute) {
+                          attribute.add_string(1, body.attr_name);
+                          attribute.add_message(
+                              6, write_graph({nodes, graph.GetInputs(), graph.GetOutputs()},
+                                             graph.GetInitializers()));
+                        }));
+      }
+    });
+  }
+
+  /// A list also states its kind, since it may be empty.
+  std::string write_attribute(const Ort::ConstOpAttr& attribute) {
+    return message([&](Out& out) {
+      out.add_string(1, attribute.GetName());
+      switch (attribute.GetType()) {
+        case ORT_OP_ATTR_FLOAT: return out.add_float(2, attribute_value<float>(attribute));
+        case ORT_OP_ATTR_INT: return out.add_int64(3, attribute_value<int64_t>(attribute));
+        case ORT_OP_ATTR_STRING: return out.add_bytes(4, attribute_value<std::string>(attribute));
+        case ORT_OP_ATTR_TENSOR: {
+          Ort::Value elements;
+          check(attribute.GetTensorAttributeAsOrtValue(elements));
+          return out.add_message(5, write_tensor("", elements.GetConst(), /*is_external=*/false));
+        }
+        case ORT_OP_ATTR_FLOATS:
+          for (const float each : attribute_list<float>(attribute)) out.add_float(7, each);
+          return out.add_int64(20, 6);
+        case ORT_OP_ATTR_INTS:
+          for (const int64_t each : attribute_list<int64_t>(attribute)) out.add_int64(8, each);
+          return out.add_int64(20, 7);
+        case ORT_OP_ATTR_STRINGS:
+          for (const std::string& each : attribute_list<std::string>(attribute))
+            out.add_bytes(9, each);
+          return out.add_int64(20, 8);
+        default:
+          throw error(frit_unimplemented,
+                      "attribute '" + attribute.GetName() + "' is of an unknown kind");
+      }
+    });
+  }
+
+  std::deque<std::string> locations_;
+};
+
+/// Makes `files` point to copies, which Frit frees one by one as it is done with them.
+void hand_over_copies(std::span<frit_onnx_file_t> files) {
+  std::vector<std::unique_ptr<std::byte[]>> copies;  // NOLINT(modernize-avoid-c-arrays)
+  for (const frit_onnx_file_t& file : files) {
+    std::copy_n(static_cast<const std::byte*>(file.data), file.size,
+                copies.emplace_back(new std::byte[file.size]).get());
+  }
+  for (auto copy = copies.begin(); frit_onnx_file_t& file : files) {
+    file.data = (copy++)->release();
+    file.release = [](const void* data) { delete[] static_cast<const std::byte*>(data); };
+  }
+}
+
+}  // namespace
+
+onnx_model export_model(const Ort::ConstGraph& graph, const Subgraph& part, Weights weights) {
+  Exporter exporter;
+  const std::string bytes = exporter.write_model(graph, part);
+  if (weights == Weights::Copied) hand_over_copies(exporter.files);
+  return onnx_model::parse(bytes, exporter.files);
+}
+
+}  // namespace frit::provider

@@ -1,0 +1,42 @@
+// A group of nodes that Frit has compiled, as the kernel that onnxruntime calls for them.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "ort.hpp"
+
+namespace frit::provider {
+
+/// Runs Frit's tasks on the threads of the onnxruntime session whose kernel this thread is in.
+class SessionThreads {
+ public:
+  explicit SessionThreads(int count) : count_(count) {}
+
+  [[nodiscard]] int thread_count() const { return count_; }
+  static void parallel_for(int count, task_set tasks);
+
+ private:
+  int count_;
+};
+
+/// Many threads may run it at once.
+class Kernel : public OrtNodeComputeInfo {
+ public:
+  /// `program` has the inputs and the outputs of the fused node, in their order.
+  Kernel(executable program, stream queue);
+
+ private:
+  void run(OrtKernelContext* context);
+  /// Gives false, and runs nothing, if only a run can tell the shapes of the outputs.
+  bool run_in_place(Ort::KernelContext context, std::span<const frit_buffer_t> inputs) const;
+  void run_and_copy(Ort::KernelContext context, std::span<const frit_buffer_t> inputs) const;
+
+  executable program_;
+  stream queue_;
+  std::span<const frit_parameter_t> outputs_;
+  size_t output_axes_ = 0;  ///< Of all outputs together.
+  std::atomic<bool> needs_copies_ = false;
+};
+
+}  // namespace frit::provider
