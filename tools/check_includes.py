@@ -71,10 +71,16 @@ ARROWS: dict[str, list[str]] = {
     "examples": ["include/frit"],
 }
 LLVM_USER = "src/codegen"
+# The Python module reaches the library only through the public headers, so it asks Linux itself.
+LINUX_USERS = {"src/support/os", "python/native/module.cpp"}
 
 SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".hpp"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 LLVM_HEADER = re.compile(r"(llvm|llvm-c|lld)/")
+# POSIX has sys/mman.h and sched.h, but not the flags and functions that make them useful here.
+LINUX_HEADER = re.compile(
+    r"(linux|asm|gnu)/|(link|malloc|sched|sys/(auxv|epoll|eventfd|mman|prctl|syscall|sysinfo))\.h"
+)
 
 
 def lies_in(path: Path, places: set[str]) -> bool:
@@ -108,6 +114,8 @@ def violations_in(root: Path, source: Path) -> Iterator[str]:
             yield f"{source}:{number}: {folder} may not include {header}"
         elif LLVM_HEADER.match(include[1]) and folder != LLVM_USER:
             yield f"{source}:{number}: only {LLVM_USER} may include LLVM"
+        elif LINUX_HEADER.match(include[1]) and not lies_in(source, LINUX_USERS):
+            yield f"{source}:{number}: {include[1]} is Linux's, and belongs in src/support/os"
 
 
 def violations(root: Path) -> Iterator[str]:

@@ -4,7 +4,7 @@ set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # The functions that need no compiler, which both have.
 set(running_sources architecture boundary devices dtype engine executable load_executable modes
-                    process_exit run state stream tensors)
+                    run state stream tensors)
 list(TRANSFORM running_sources REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.cpp")
 add_library(frit_running_api OBJECT ${running_sources})
 frit_compile_by_folder(frit_running_api)
@@ -20,7 +20,7 @@ function(frit_add_library target alias)
                                                    FILES ${public_headers})
   target_compile_features(${target} INTERFACE cxx_std_20)
   # The host may have an LLVM of its own, so ours stays hidden. Threads outlive `dlclose`, and so
-  # must the library. process_exit.cpp explains the wrap.
+  # must the library. support/os/process_exit.cpp explains the wrap.
   target_link_options(${target} PRIVATE LINKER:--version-script=${version_script}
                                         LINKER:--exclude-libs,ALL LINKER:-z,nodelete
                                         LINKER:--wrap=__cxa_atexit)

@@ -13,7 +13,6 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include <array>
 #include <map>
@@ -24,6 +23,7 @@
 
 #include "codegen/code_object.hpp"
 #include "support/error.hpp"
+#include "support/os/pages.hpp"
 
 namespace frit::impl {
 namespace {
@@ -53,11 +53,8 @@ void set_up_llvm() {
 /// so it only starts if the system would still grant it ample memory.
 void require_headroom() {
   constexpr size_t kMebibytes = 128;  // What malloc maps to give a new thread its heap.
-  void* room = mmap(nullptr, kMebibytes << 20, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  require(room != MAP_FAILED, Status::OutOfMemory,
+  require(map_pages(kMebibytes << 20, PageUse::Sparse) != nullptr, Status::OutOfMemory,
           "out of memory: generating code needs {} MiB of free address space", kMebibytes);
-  munmap(room, kMebibytes << 20);
 }
 
 using Machine = std::unique_ptr<llvm::TargetMachine>;

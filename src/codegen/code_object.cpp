@@ -5,7 +5,6 @@
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/raw_ostream.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +14,7 @@
 #include <system_error>
 
 #include "support/error.hpp"
+#include "support/os/open_file.hpp"
 
 LLD_HAS_DRIVER(elf)
 
@@ -35,8 +35,8 @@ void require_of_system(bool succeeded, std::string_view call) {
 }
 
 void run_lld(int input, int output) {
-  const std::string from = fmt::format("/proc/self/fd/{}", input);
-  const std::string to = fmt::format("/proc/self/fd/{}", output);
+  const std::string from = path_of_descriptor(input);
+  const std::string to = path_of_descriptor(output);
   std::string complaints;
   llvm::raw_string_ostream log(complaints);
   const lld::Result result = lld::lldMain(
@@ -55,7 +55,7 @@ void drain(int pipe, std::string& bytes) {
 }  // namespace
 
 std::string link_code_object(std::string_view object) {
-  const int input = memfd_create("frit-object", MFD_CLOEXEC);
+  const int input = open_memory_file("frit-object");
   require_of_system(input >= 0, "memfd_create");
   const llvm::scope_exit close_input([&] { close(input); });
   require_of_system(write(input, object.data(), object.size()) == std::ssize(object), "write");

@@ -1,6 +1,5 @@
 #include "compiler/variants.hpp"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "compiler/compile.hpp"
 #include "support/hash.hpp"
 #include "support/interrupt.hpp"
+#include "support/os/pages.hpp"
 #include "support/overloaded.hpp"
 
 namespace frit::impl {
@@ -232,7 +232,7 @@ Variants::Executables Variants::executables() const {
 std::shared_ptr<const Executable> Variants::build(Graph graph) const {
   // The graph goes before the weights are packed.
   Program program = recipe_.compile(std::move(graph));
-  if (source().follows_calls()) malloc_trim(0);  // So does what reading a model has freed.
+  if (source().follows_calls()) release_free_heap();  // So does what reading a model has freed.
   std::vector<TensorRef> frozen;
   for (const Tensor& tensor : recipe_.frozen) frozen.push_back(tensor.ref());
   Executables kin = executables();

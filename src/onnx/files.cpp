@@ -1,7 +1,6 @@
 #include "onnx/files.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,8 +11,8 @@
 
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
-#include "support/os/kept_file.hpp"
 #include "support/os/open_file.hpp"
+#include "support/os/pages.hpp"
 
 namespace frit::impl::onnx {
 namespace {
@@ -30,15 +29,6 @@ bool lies_in(const std::filesystem::path& path, const std::filesystem::path& fol
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-/// The pages of a mapped file that lie wholly in `part` stop counting as this process's memory.
-void release_pages(std::span<const std::byte> part) {
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  const size_t before = -reinterpret_cast<uintptr_t>(part.data()) % page;
-  if (part.size() < before + page) return;
-  madvise(const_cast<std::byte*>(part.data()) + before, (part.size() - before) / page * page,
-          MADV_DONTNEED);
-}
-
 }  // namespace
 
 SharedBytes map_file(const std::filesystem::path& path) {
@@ -52,10 +42,9 @@ SharedBytes map_file(const std::filesystem::path& path) {
   if (!S_ISREG(facts.st_mode)) fail_to_read(path, "it is not a regular file");
   const auto size = static_cast<size_t>(facts.st_size);
   if (size == 0) return share({});
-  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  if (start == MAP_FAILED) fail_to_read(path, last_cause());
-  const std::shared_ptr<void> mapping(start, [size](void* address) { munmap(address, size); });
-  SharedBytes bytes = share({static_cast<const std::byte*>(start), size}, mapping);
+  const std::shared_ptr<std::byte> mapping = map_file_pages(file, size);
+  if (mapping == nullptr) fail_to_read(path, last_cause());
+  SharedBytes bytes = share({mapping.get(), size}, mapping);
   if (is_lfs_pointer(as_text(*bytes))) {
     fail_to_read(path, "it is a Git LFS pointer; fetch the file itself with `git lfs pull`");
   }

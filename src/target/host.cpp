@@ -1,9 +1,5 @@
 #include "target/host.hpp"
 
-#if defined(__aarch64__)
-#include <sys/auxv.h>
-#endif
-
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -37,9 +33,9 @@ bool host_has(Capability extension) {
              may_use_tile_registers();
 #elif defined(__aarch64__)
     case HasNEON: return true;
-    case HasDotProd: return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-    case HasI8MM: return (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
-    case HasBFDot: return (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+    case HasDotProd: return arm_extensions().dot_products;
+    case HasI8MM: return arm_extensions().int8_matrices;
+    case HasBFDot: return arm_extensions().bfloat16;
 #endif
     default: return false;
   }

@@ -167,7 +167,7 @@ class ProcessThreads {
   }
 
   void serve(Worker* worker) {
-    pthread_setname_np(pthread_self(), "frit-stream");
+    name_this_thread("frit-stream");
     std::unique_lock lock(mutex_);
     while (true) {
       worker->woken.wait(lock, [&] { return !worker->is_asleep; });

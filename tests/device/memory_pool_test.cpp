@@ -8,6 +8,7 @@
 
 #include "helpers/errors.hpp"
 #include "runtime/device.hpp"
+#include "support/os/pages.hpp"
 
 namespace frit::impl {
 namespace {

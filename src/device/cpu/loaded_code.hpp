@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
-
 #include "runtime/program.hpp"
+#include "support/os/pages.hpp"
 
 namespace frit::impl {
 
@@ -15,12 +13,7 @@ class LoadedCode {
   [[nodiscard]] CpuKernel entry() const { return reinterpret_cast<CpuKernel>(pages_.get()); }
 
  private:
-  struct Unmap {
-    size_t bytes;
-    void operator()(void* pages) const;
-  };
-
-  std::unique_ptr<void, Unmap> pages_;
+  Pages pages_;
 };
 
 }  // namespace frit::impl

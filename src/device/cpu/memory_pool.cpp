@@ -1,7 +1,5 @@
 #include "device/cpu/memory_pool.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -9,6 +7,7 @@
 #include "runtime/size_class.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
+#include "support/os/pages.hpp"
 
 namespace frit::impl {
 namespace {
@@ -22,7 +21,7 @@ constexpr int64_t kStaggerStep = 4096 + 256;
 constexpr int64_t kStaggerPositions = 16;
 constexpr int64_t kStaggerRoom = kStaggerStep * kStaggerPositions;
 
-int64_t mapped_bytes(int64_t capacity) {
+size_t mapped_bytes(int64_t capacity) {
   return round_up(capacity + kStaggerRoom, kHugePageBytes);
 }
 
@@ -30,24 +29,11 @@ int64_t past_huge_page(const std::byte* data) {
   return static_cast<int64_t>(reinterpret_cast<uintptr_t>(data) % kHugePageBytes);
 }
 
-/// Null if the system has no room.
-std::byte* map_huge_pages(int64_t bytes) {
-  void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
-  const int64_t before = kHugePageBytes - past_huge_page(static_cast<std::byte*>(mapping));
-  std::byte* start = static_cast<std::byte*>(mapping) + before;
-  munmap(mapping, before);
-  if (before < kHugePageBytes) munmap(start + bytes, kHugePageBytes - before);
-  madvise(start, bytes, MADV_HUGEPAGE);  // Only advice: small pages serve too.
-  return start;
-}
-
 std::byte* new_block(int64_t capacity, unsigned turn) {
   if (capacity < kHugePageBytes) {
     return static_cast<std::byte*>(std::aligned_alloc(kMemoryAlignment, capacity));
   }
-  std::byte* start = map_huge_pages(mapped_bytes(capacity));
+  std::byte* start = map_huge_pages(mapped_bytes(capacity)).release();
   return start == nullptr ? nullptr : start + (turn % kStaggerPositions * kStaggerStep);
 }
 
@@ -55,7 +41,7 @@ void free_block(std::byte* data, int64_t capacity) {
   if (capacity < kHugePageBytes) {
     std::free(data);
   } else {
-    munmap(data - past_huge_page(data), mapped_bytes(capacity));
+    UnmapPages{mapped_bytes(capacity)}(data - past_huge_page(data));
   }
 }
 

@@ -9,8 +9,6 @@
 
 namespace frit::impl {
 
-inline constexpr int64_t kHugePageBytes = 2 << 20;
-
 /// Safe to use from many threads. Blocks of a huge page or more are on huge pages where the system
 /// grants them.
 class MemoryPool {

@@ -1,10 +1,9 @@
 #include "device/sim/fiber.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 // The layer beneath boost::context::fiber, whose destructor would throw through generated code.
 #include <boost/context/detail/fcontext.hpp>
+#include <utility>
 
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
@@ -21,22 +20,16 @@ void Stacks::reserve(int64_t count, int64_t bytes) {
   const int64_t stride = std::max(stride_, round_up(bytes, kPageBytes) + kStagger);
   count = std::max(count, count_);
   const size_t total = count * stride;
-  void* pages = mmap(nullptr, total, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  require(pages != MAP_FAILED, Status::OutOfMemory,
+  Pages pages = map_pages(total, PageUse::Sparse);
+  require(pages != nullptr, Status::OutOfMemory,
           "cannot map {} bytes for the stacks of simulated threads", total);
-  madvise(pages, total, MADV_NOHUGEPAGE);
-  pages_ = {static_cast<std::byte*>(pages), Unmap{total}};
+  pages_ = std::move(pages);
   count_ = count;
   stride_ = stride;
 }
 
 std::span<std::byte> Stacks::operator[](int64_t position) const {
   return {pages_.get() + (position * stride_), static_cast<size_t>(stride_)};
-}
-
-void Stacks::Unmap::operator()(std::byte* pages) const {
-  munmap(pages, bytes);
 }
 
 void Fiber::start(std::span<std::byte> stack, Body body, void* argument) {

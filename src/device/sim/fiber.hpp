@@ -2,8 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
+
+#include "support/os/pages.hpp"
 
 namespace frit::impl::sim {
 
@@ -15,12 +16,7 @@ class Stacks {
   [[nodiscard]] std::span<std::byte> operator[](int64_t position) const;
 
  private:
-  struct Unmap {
-    size_t bytes;
-    void operator()(std::byte* pages) const;
-  };
-
-  std::unique_ptr<std::byte, Unmap> pages_{nullptr, Unmap{0}};
+  Pages pages_;
   int64_t count_ = 0;
   int64_t stride_ = 0;
 };

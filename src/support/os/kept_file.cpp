@@ -1,25 +1,15 @@
 #include "support/os/kept_file.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 
 #include "support/checksum.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
+#include "support/os/pages.hpp"
 
 namespace frit::impl {
-
-MappedMemory::MappedMemory(size_t size) {
-  if (size == 0) return;
-  void* const start =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(start != MAP_FAILED, Status::OutOfMemory, "cannot allocate {} bytes", size);
-  owner = {start, [size](void* address) { munmap(address, size); }};
-  madvise(start, size, MADV_HUGEPAGE);
-  bytes = {static_cast<std::byte*>(start), size};
-}
 
 KeptFile::KeptFile(const std::filesystem::path& path, ByteSpan contents) : size_(contents.size()) {
   std::error_code ignored;

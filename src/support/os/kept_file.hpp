@@ -8,14 +8,6 @@
 
 namespace frit::impl {
 
-/// Private memory that goes back to the system when it is freed, unlike the heap's.
-struct MappedMemory {
-  explicit MappedMemory(size_t size);
-
-  std::shared_ptr<void> owner;
-  std::span<std::byte> bytes;
-};
-
 /// A file that may be needed again. A small one is copied. A large one stays open, so it takes no
 /// memory, and may be deleted, moved or replaced meanwhile. Safe to use from many threads.
 class KeptFile {

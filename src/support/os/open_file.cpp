@@ -1,6 +1,7 @@
 #include "support/os/open_file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -73,6 +74,14 @@ void OpenFile::fail_with_errno() const {
   const std::string cause = std::generic_category().message(errno);
   fail(Status::InvalidArguments, "cannot {} {}: {}", writes_ ? "write" : "read", path_.string(),
        cause);
+}
+
+int open_memory_file(const char* label) {
+  return memfd_create(label, MFD_CLOEXEC);
+}
+
+std::string path_of_descriptor(int descriptor) {
+  return fmt::format("/proc/self/fd/{}", descriptor);
 }
 
 }  // namespace frit::impl

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "support/shared_bytes.hpp"
@@ -40,6 +41,13 @@ class OpenFile {
   bool writes_;
   int descriptor_;
 };
+
+/// The descriptor of a new, empty file that lies in no folder, or -1 with `errno` set. Only
+/// debuggers show the `label`.
+[[nodiscard]] int open_memory_file(const char* label);
+
+/// A path by which this process can open the file of `descriptor` again.
+[[nodiscard]] std::string path_of_descriptor(int descriptor);
 
 /// Whether a file that starts with `contents` only stands for one that Git LFS has not fetched.
 [[nodiscard]] inline bool is_lfs_pointer(std::string_view contents) {

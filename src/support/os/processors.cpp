@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -93,6 +94,20 @@ bool may_use_tile_registers() {
 #else
   return false;
 #endif
+}
+
+ArmExtensions arm_extensions() {
+#if defined(__aarch64__)
+  return {.dot_products = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0,
+          .int8_matrices = (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0,
+          .bfloat16 = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0};
+#else
+  return {};
+#endif
+}
+
+void name_this_thread(const char* name) {
+  pthread_setname_np(pthread_self(), name);
 }
 
 }  // namespace frit::impl

@@ -21,4 +21,15 @@ namespace frit::impl {
 /// says whether it does. Their state makes the frame of a signal 8 KiB larger.
 [[nodiscard]] bool may_use_tile_registers();
 
+/// The optional instructions of AArch64 that the system lets a process use. Elsewhere, none.
+struct ArmExtensions {
+  bool dot_products = false;
+  bool int8_matrices = false;
+  bool bfloat16 = false;
+};
+[[nodiscard]] ArmExtensions arm_extensions();
+
+/// Sets what debuggers and lists of processes call the calling thread: at most 15 characters.
+void name_this_thread(const char* name);
+
 }  // namespace frit::impl
