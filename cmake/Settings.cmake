@@ -42,6 +42,11 @@ if(NOT FRIT_BUILD_COMPILER)
   target_compile_options(frit_fmt PRIVATE -fkeep-inline-functions)
 endif()
 
+# The sysroot's own LLVM has programs that cannot run here.
+if(CMAKE_CROSSCOMPILING AND FRIT_BUILD_COMPILER)
+  set(LLVM_TOOLS_BINARY_DIR /usr/lib/llvm-${LLVM_VERSION_MAJOR}/bin)
+endif()
+
 # lld links LLVM's archives several times faster than the default linker.
 if(EXISTS ${LLVM_TOOLS_BINARY_DIR}/ld.lld)
   add_link_options(-B${LLVM_TOOLS_BINARY_DIR} -fuse-ld=lld)

@@ -14,6 +14,22 @@ target_compile_definitions(frit_test_helpers PUBLIC FRIT_TESTS_DIR="${CMAKE_CURR
 target_compile_definitions(frit_test_helpers PRIVATE FRIT_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
 target_compile_options(frit_test_helpers PUBLIC -O0)  # Tests compile three times faster.
 
+# Sets `variable` to a file that starts the program `target`. ctest puts the emulator of a cross build
+# before a test's own command, but not before the programs that a test starts, so there it is a script.
+function(frit_launcher variable target)
+  set(launcher $<TARGET_FILE:${target}>)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    set(launcher ${CMAKE_CURRENT_BINARY_DIR}/emulated/${target})
+    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+    # A death test starts its program again by its first argument, which qemu takes from QEMU_ARGV0.
+    file(GENERATE OUTPUT ${launcher}
+         CONTENT "#!/bin/sh\nQEMU_ARGV0=$0 exec '${emulator}' '$<TARGET_FILE:${target}>' \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  endif()
+  set(${variable} ${launcher} PARENT_SCOPE)
+endfunction()
+frit_launcher(frit_command frit_cli)
+
 # Cuts a long program into parts, which ctest starts first and runs side by side.
 function(frit_add_shards folder count)
   math(EXPR last "${count} - 1")
@@ -41,7 +57,8 @@ foreach(folder IN LISTS folders)
   if(folder STREQUAL compiler)
     frit_add_shards(${folder} 4)
   else()
-    add_test(NAME ${folder} COMMAND ${folder}_test)
+    frit_launcher(program ${folder}_test)
+    add_test(NAME ${folder} COMMAND ${program})
     set_tests_properties(${folder} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
   endif()
 endforeach()
@@ -82,7 +99,7 @@ endif()
 target_compile_definitions(api_test PRIVATE FRIT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(cli_test frit_cli)
 target_link_libraries(cli_test PRIVATE nlohmann_json::nlohmann_json)
-target_compile_definitions(cli_test PRIVATE FRIT_COMMAND="$<TARGET_FILE:frit_cli>"
+target_compile_definitions(cli_test PRIVATE FRIT_COMMAND="${frit_command}"
                                             FRIT_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
 add_subdirectory(gpu/stand_in)

@@ -230,6 +230,10 @@ TEST_F(Host, IsWhatTheSystemReports) {
   }
   std::ifstream file("/proc/cpuinfo");
   const std::set<std::string> words{std::istream_iterator<std::string>(file), {}};
+  if (host.has("HasNEON") && words.contains("sse2")) {
+    GTEST_SKIP() << "an emulator shows the /proc/cpuinfo of the machine that it runs on";
+  }
+  EXPECT_EQ(host.has("HasDotProd"), words.contains("asimddp"));
   EXPECT_EQ(host.has("HasAVX2"), words.contains("avx2"));
   EXPECT_EQ(host.has("HasAVX512"), words.contains("avx512vl"));
   EXPECT_EQ(host.has("HasAVX512VNNI"), words.contains("avx512_vnni"));
@@ -250,6 +254,20 @@ TEST_F(Host, ACapChangesTheAnswersAndTheCode) {
   EXPECT_THAT(emit(source, listing::assembly), AllOf(HasSubstr("ymm"), Not(HasSubstr("zmm"))));
   set_max_cpu_isa("host");
   EXPECT_EQ(architecture("host"), uncapped);
+}
+
+TEST_F(Host, ACapTakesArmsDotProductsAway) {
+  if (!architecture("host").has("HasDotProd")) GTEST_SKIP() << "this needs Arm's dot products";
+  const graph product = graph::parse(
+      "frit 1\ninput a: i8[40, 64]\ninput b: i8[64, 48]\noutput y = matmul(a, b, dtype=i32)\n");
+  set_max_cpu_isa("neon_dotprod");
+  EXPECT_THAT(emit(product, listing::assembly), AllOf(HasSubstr("sdot"), Not(HasSubstr("mmla"))));
+
+  set_max_cpu_isa("neon");
+  EXPECT_EQ(engine("cpu").get_architecture().name(), "neon");
+  EXPECT_THAT(emit(product, listing::assembly), Not(HasSubstr("sdot")));
+  const executable capped(engine("cpu"), product);
+  EXPECT_EQ(capped.check(product, capped.make_inputs(1).inputs).front().mismatches, 0);
 }
 
 TEST_F(Host, ABadCapChangesNothing) {

@@ -71,7 +71,7 @@ TEST_F(SavedCommand, EveryCommandTakesASavedExecutable) {
 }
 
 TEST_F(SavedCommand, CodeForAnotherTargetIsCompiledAgain) {
-  for (const std::string target : {"neon", "sm_90", "gfx942"}) {
+  for (const std::string target : {"neon", "sse4", "sm_90", "gfx942"}) {
     ASSERT_EQ(frit("compile g.frit -o g.fritx --target " + target), 0) << err;
     ASSERT_EQ(frit("run g.fritx"), 0) << err;
     EXPECT_THAT(out, HasSubstr(kRows));

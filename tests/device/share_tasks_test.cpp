@@ -94,15 +94,27 @@ TEST(Threads, KernelsRoundToNearestWhateverTheCallerSet) {
   EXPECT_EQ(third, 0x1.555556p-2F);
 }
 
+/// Sets whether this thread flushes subnormal results to zero, and says whether it did before.
+bool exchange_flushing(bool flushes) {
 #if defined(__x86_64__)
+  const bool flushed = _MM_GET_FLUSH_ZERO_MODE() == _MM_FLUSH_ZERO_ON;
+  _MM_SET_FLUSH_ZERO_MODE(flushes ? _MM_FLUSH_ZERO_ON : _MM_FLUSH_ZERO_OFF);
+  return flushed;
+#elif defined(__aarch64__)
+  constexpr uint64_t kFlushToZero = 1 << 24;
+  uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  asm volatile("msr fpcr, %0" : : "r"(flushes ? mode | kFlushToZero : mode & ~kFlushToZero));
+  return (mode & kFlushToZero) != 0;
+#endif
+}
+
 TEST(Threads, KernelsKeepSubnormalsWhateverTheCallerSet) {
-  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+  exchange_flushing(true);
   const float tiny = quotient(std::numeric_limits<float>::min(), 2);
-  EXPECT_EQ(_MM_GET_FLUSH_ZERO_MODE(), _MM_FLUSH_ZERO_ON);
-  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF);
+  EXPECT_TRUE(exchange_flushing(false));
   EXPECT_EQ(tiny, 0x1p-127F);
 }
-#endif
 
 }  // namespace
 }  // namespace frit::impl

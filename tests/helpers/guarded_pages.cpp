@@ -19,6 +19,7 @@ GuardedPages::GuardedPages(int64_t bytes) : bytes_(bytes) {
   invariant(pages != MAP_FAILED, "guarded pages cannot be mapped");
   mapping_ = {static_cast<std::byte*>(pages), total};
   accessible_ = mapping_.subspan(page, usable);
+  if (usable == 0) return;  // qemu refuses to protect nothing.
   const int status = mprotect(accessible_.data(), usable, PROT_READ | PROT_WRITE);
   invariant(status == 0, "guarded pages cannot be made writable");
   std::memset(accessible_.data(), kMarker, usable);

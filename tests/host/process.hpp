@@ -83,6 +83,18 @@ class ScopedLimit {
   return {RLIMIT_AS, (status_number("VmSize") << 10) + (mebibytes << 20)};
 }
 
+/// Whether a limit on the address space takes effect. qemu accepts one and ignores it, and
+/// AddressSanitizer cannot live under one.
+inline bool can_limit_address_space() {
+  if (kIsSanitized) return false;
+  rlimit before{};
+  rlimit after{};
+  getrlimit(RLIMIT_AS, &before);
+  const ScopedLimit limit = spare_address_space(300);
+  getrlimit(RLIMIT_AS, &after);
+  return after.rlim_cur != before.rlim_cur;
+}
+
 /// Gives each test a disk cache of its own. Death tests start the program afresh.
 class WithCache : public ::testing::Test {
  protected:

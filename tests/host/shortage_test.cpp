@@ -60,7 +60,7 @@ constexpr int kRefused = 2;
 }
 
 TEST_F(Shortage, OfAddressSpaceIsAnErrorThatPasses) {
-  if (kIsSanitized) GTEST_SKIP() << "the sanitizer needs its address space";
+  if (!can_limit_address_space()) GTEST_SKIP() << "the address space cannot be limited here";
   const auto survived = [](int status) {
     return ExitedWithCode(kWorked)(status) || ExitedWithCode(kRefused)(status);
   };
@@ -72,7 +72,7 @@ TEST_F(Shortage, OfAddressSpaceIsAnErrorThatPasses) {
 }
 
 TEST_F(Shortage, OfThreadsLeavesTheWorkToTheCaller) {
-  if (kIsSanitized) GTEST_SKIP() << "the sanitizer needs its address space";
+  if (!can_limit_address_space()) GTEST_SKIP() << "the address space cannot be limited here";
   const auto run_without_room_for_stacks = [] {
     setenv("FRIT_NUM_THREADS", "32", /*replace=*/1);
     const engine cpu("cpu");

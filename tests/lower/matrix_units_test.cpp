@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <set>
 
 #include "helpers/check_graph.hpp"
 #include "helpers/graphs.hpp"
@@ -32,8 +33,9 @@ struct Linear {
   }
 };
 
-TEST(MatrixUnits, EachRowEmitsAndNamesItsInstruction) {
-  const std::vector<std::tuple<std::string_view, Linear, std::string>> cases{
+/// A target, a product with frozen weights, and the instruction that computes it there.
+std::vector<std::tuple<std::string_view, Linear, std::string>> products_of_each_instruction() {
+  return {
       {"sse4", {"u8", "i8"}, "vpmaddwd"},          {"avx2", {"u8", "i8"}, "vpmaddwd"},
       {"avx2_vnni", {"u8", "i8"}, "vpdpbusd"},     {"avx2_vnni", {"i16", "i8"}, "vpdpwssd"},
       {"avx512_vnni", {"i8", "u8"}, "vpdpbusd"},   {"avx512_vnni", {"i8", "i8"}, "vpdpbusd"},
@@ -45,7 +47,10 @@ TEST(MatrixUnits, EachRowEmitsAndNamesItsInstruction) {
       {"neon_bf16", {"bf16", "bf16", 1}, "bfdot"}, {"neon_bf16", {"bf16", "bf16"}, "bfmmla"},
       {"neon_bf16", {"i8", "i8"}, "smmla"},        {"neon_bf16", {"u8", "u8"}, "ummla"},
       {"neon_bf16", {"u8", "i8"}, "usmmla"}};
-  for (const auto& [target, linear, instruction] : cases) {
+}
+
+TEST(MatrixUnits, EachRowEmitsAndNamesItsInstruction) {
+  for (const auto& [target, linear, instruction] : products_of_each_instruction()) {
     SCOPED_TRACE(fmt::format("{} by {} on {}", linear.x, linear.w, target));
     const CompileOptions options{.target = find_target(target), .frozen_inputs = {1}};
     // Without AVX, the same instruction has no "v".
@@ -53,6 +58,20 @@ TEST(MatrixUnits, EachRowEmitsAndNamesItsInstruction) {
                 HasSubstr(target == "sse4" ? instruction.substr(1) : instruction));
     EXPECT_THAT(explain(linear.graph(), options).kernels.back().products, ElementsAre(instruction));
   }
+}
+
+// It prints what has run, so that whoever knows the processor can insist on the whole list.
+TEST(MatrixUnits, EachInstructionOfTheHostIsRight) {
+  std::set<std::string> instructions;
+  for (const auto& [target, linear, instruction] : products_of_each_instruction()) {
+    const CompileOptions options{.target = find_target(target), .frozen_inputs = {1}};
+    if (!runs_on_host(options.target)) continue;
+    SCOPED_TRACE(fmt::format("{} by {} on {}", linear.x, linear.w, target));
+    checked_kernel_count(linear.graph(), {Trial{.integers_below = 256}}, {options});
+    instructions.insert(instruction);
+  }
+  if (instructions.empty()) GTEST_SKIP() << "this processor has no dot instructions";
+  fmt::print("ran {}\n", join(instructions, " "));
 }
 
 TEST(MatrixUnits, KeepSquaresInRegisters) {
@@ -74,6 +93,7 @@ TEST(MatrixUnits, TakeOnlyFactorsThatFitThem) {
   }
 }
 
+#if defined(__x86_64__)
 TEST(MatrixUnits, LeaveTheShapesOfTheCallersTilesAlone) {
   const Target& target = find_target("avx512_amx");
   if (!runs_on_host(target)) GTEST_SKIP() << "this processor has no AMX";
@@ -86,6 +106,7 @@ TEST(MatrixUnits, LeaveTheShapesOfTheCallersTilesAlone) {
   __asm__ volatile("sttilecfg %0\ntilerelease" : "=m"(after));
   EXPECT_EQ(after, before);
 }
+#endif
 
 TEST(MatrixUnits, CountTwoOpsForEachProduct) {
   const CompileOptions options{.target = find_target("avx512_amx")};

@@ -15,6 +15,13 @@
 namespace stand_in {
 namespace {
 
+// GCC 12's C++ has a name of its own for this type on each processor.
+#if defined(__aarch64__)
+using Half = __fp16;
+#else
+using Half = _Float16;
+#endif
+
 enum DataType : uint8_t { R32F = 0, R64F = 1, R16F = 2, R16BF = 14, R8E4M3 = 28 };
 
 /// A handle, an operation, a layout or a preference.
@@ -151,14 +158,14 @@ double read(int64_t type, std::byte* place) {
     return bits < 128 ? size : -size;
   }
   if (type == R16BF) return std::bit_cast<float>(uint32_t{number_at<uint16_t>(place)} << 16);
-  if (type == R16F) return static_cast<double>(number_at<_Float16>(place));
+  if (type == R16F) return static_cast<double>(number_at<Half>(place));
   return type == R32F ? number_at<float>(place) : number_at<double>(place);
 }
 
 void write(int64_t type, std::byte* place, double value) {
   const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
   if (type == R16BF) number_at<uint16_t>(place) = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
-  if (type == R16F) number_at<_Float16>(place) = static_cast<_Float16>(value);
+  if (type == R16F) number_at<Half>(place) = static_cast<Half>(value);
   if (type == R32F) number_at<float>(place) = static_cast<float>(value);
   if (type == R64F) number_at<double>(place) = value;
 }
