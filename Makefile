@@ -7,7 +7,7 @@
 #   make tsan       the stream tests under ThreadSanitizer
 #   make sanitize   the C++ tests under AddressSanitizer and UBSan
 #   make fuzz       fuzz each reader of files for ten minutes
-#   make aarch64    build frit::runtime for AArch64, and run saved executables on it under qemu
+#   make aarch64    build everything for AArch64, and run a sample of every C++ suite under qemu
 #   make bench      race the other compilers on BENCH_GROUPS, and print the tables of the docs
 #   make replay     list the kernels that differ from those of the commit BASE
 #   make gpu-check  pack the tests and the race for a machine with a GPU; see docs/gpus.md
@@ -98,21 +98,17 @@ fuzz: sanitized-build $(VENV)/group-dev
 	$(SANITIZER_OPTIONS) $(VENV)/bin/python tests/fuzz/run.py $(SANITIZED) $(FUZZ_ARGS)
 
 CROSS := $(BUILD)/aarch64
-aarch64: command
+CROSS_CONFIGURE := cmake -S . -G Ninja --log-level=WARNING --fresh \
+                   --toolchain $(abspath cmake/Aarch64Toolchain.cmake) -DCMAKE_SYSROOT=$(abspath $(CROSS)/sysroot)
+# The first build shows that frit::runtime also builds without the compiler.
+aarch64: command test-packages
 	@tools/install_packages.sh $(AARCH64_PACKAGES)
-	cmake -S . -B $(CROSS) -G Ninja --log-level=WARNING -DFRIT_BUILD_COMPILER=OFF \
-	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
-	  -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ $(CMAKE_ARGS)
+	@tools/unpack_sysroot.sh arm64 $(CROSS)/sysroot $(sort $(call needed_by,build) $(TEST_PACKAGES))
+	$(CROSS_CONFIGURE) -B $(CROSS)/runtime -DFRIT_BUILD_COMPILER=OFF $(CMAKE_ARGS)
+	cmake --build $(CROSS)/runtime
+	$(CROSS_CONFIGURE) -B $(CROSS) -DFRIT_BUILD_TESTS=ON -DFRIT_NATIVE_COMMAND=$(abspath $(BUILD)/frit) $(CMAKE_ARGS)
 	cmake --build $(CROSS)
-	for program in runtime_alone matrix_units_alone; do \
-	  aarch64-linux-gnu-gcc -O2 -Iinclude tests/api/$$program.c -o $(CROSS)/$$program \
-	    -L$(CROSS) -lfrit_runtime -lm -Wl,-rpath,'$$ORIGIN' || exit; \
-	  for target in neon neon_dotprod neon_bf16; do \
-	    FRIT_CACHE_MEGABYTES=0 $(BUILD)/frit compile tests/api/$$program.frit --target $$target \
-	      -o $(CROSS)/saved.fritx && \
-	    qemu-aarch64 -L /usr/aarch64-linux-gnu $(CROSS)/$$program $(CROSS)/saved.fritx || exit; \
-	  done; \
-	done
+	ctest --test-dir $(CROSS) --label-regex aarch64 --no-tests=error --parallel $(JOBS) --output-on-failure
 
 # Each of these groups has a script of its own, which prints its own table.
 PEER_GROUPS := published quantised llama

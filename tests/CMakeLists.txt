@@ -112,6 +112,10 @@ add_dependencies(cli_test stand_in_driver)
 target_compile_definitions(cli_test PRIVATE
                            $<TARGET_PROPERTY:stand_in_driver,INTERFACE_COMPILE_DEFINITIONS>)
 
+if(CMAKE_CROSSCOMPILING_EMULATOR AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  include(aarch64_sample.cmake)
+endif()
+
 # No test reads or fills the user's disk cache.
 get_directory_property(tests TESTS)
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT FRIT_CACHE_MEGABYTES=0)
