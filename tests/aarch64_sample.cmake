@@ -9,8 +9,7 @@ endfunction()
 
 # Runs the tests of `folder` that match `filter`, and fails if there are none.
 function(frit_add_sample name processor folder filter)
-  frit_launcher(program ${folder}_test)
-  add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
+  add_test(NAME ${name} COMMAND ${${folder}_program} --gtest_filter=${filter})
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests;FAILED")
   frit_run_on_qemu(${name} ${processor} RC_PARAMS=seed=1 ${ARGN})
 endfunction()
