@@ -3,10 +3,9 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include <cstring>
-#include <deque>
+#include <algorithm>
 #include <functional>
-#include <memory>
+#include <map>
 #include <set>
 
 namespace frit::provider {
@@ -62,10 +61,10 @@ std::string write_value_info(const Ort::ConstValueInfo& value) {
   });
 }
 
-/// Weights are not written into the model, which protobuf limits to 2 GiB. Each is an external
-/// file.
 class Exporter {
  public:
+  explicit Exporter(std::vector<std::string_view>& weights) : weights_(weights) {}
+
   std::string write_model(const Ort::ConstGraph& graph, const Subgraph& part) {
     constexpr int64_t kIrVersion = 10;
     std::set<std::string> given;
@@ -79,7 +78,7 @@ class Exporter {
     }
     return message([&](Out& out) {
       out.add_int64(1, kIrVersion);
-      out.add_message(7, write_graph(part, constants));
+      out.add_message(7, write_graph(part, constants, /*is_outermost=*/true));
       for (const Ort::OperatorSet& opset : graph.GetOperatorSets()) {
         out.add_message(8, message([&](Out& entry) {
                           entry.add_string(1, opset.domain);
@@ -89,16 +88,16 @@ class Exporter {
     });
   }
 
-  std::vector<frit_onnx_file_t> files;  ///< They point into onnxruntime's graph.
-
  private:
-  std::string write_graph(const Subgraph& part, const Values& initializers) {
+  /// onnxruntime takes external files from memory only for the outermost graph.
+  std::string write_graph(const Subgraph& part, const Values& initializers, bool is_outermost) {
     return message([&](Out& out) {
+      out.add_string(2, "graph");
       for (const Ort::ConstNode& node : part.nodes) out.add_message(1, write_node(node));
       for (const Ort::ConstValueInfo& initializer : initializers) {
         Ort::ConstValue elements;
         check(initializer.GetInitializer(elements));
-        out.add_message(5, write_tensor(initializer.GetName(), elements, /*is_external=*/true));
+        out.add_message(5, write_tensor(initializer.GetName(), elements, is_outermost));
       }
       for (const Ort::ConstValueInfo& input : part.inputs)
         out.add_message(11, write_value_info(input));
@@ -108,7 +107,8 @@ class Exporter {
   }
 
   std::string write_tensor(const std::string& name, const Ort::ConstValue& elements,
-                           bool is_external) {
+                           bool may_be_external) {
+    constexpr size_t kMostInline = 1024;  // The inference of shapes reads only inline tensors.
     const Ort::TensorTypeAndShapeInfo info = elements.GetTensorTypeAndShapeInfo();
     std::ignore = to_frit(info.GetElementType());  // Strings have no plain bytes.
     const auto* data = static_cast<const char*>(elements.GetTensorRawData());
@@ -117,9 +117,10 @@ class Exporter {
       for (const int64_t each : info.GetShape()) out.add_int64(1, each);
       out.add_int64(2, info.GetElementType());
       out.add_string(8, name);
-      if (!is_external) return out.add_bytes(9, std::string(std::string_view(data, size)));
-      const std::string& location = locations_.emplace_back(std::to_string(files.size()));
-      files.push_back({location.c_str(), data, size});
+      if (!may_be_external || size <= kMostInline)
+        return out.add_bytes(9, std::string(std::string_view(data, size)));
+      const std::string location = std::to_string(weights_.size());
+      weights_.emplace_back(data, size);
       out.add_message(13, message([&](Out& entry) {
                         entry.add_string(1, "location");
                         entry.add_string(2, location);
@@ -133,7 +134,8 @@ class Exporter {
       return value == nullptr ? "" : value.GetName();
     };
     return message([&](Out& out) {
-      for (const Ort::ConstValueInfo& input : node.GetInputs()) out.add_string(1, name_or_empty(input));
+      for (const Ort::ConstValueInfo& input : node.GetInputs())
+        out.add_string(1, name_or_empty(input));
       for (const Ort::ConstValueInfo& output : node.GetOutputs())
         out.add_string(2, name_or_empty(output));
       out.add_string(3, node.GetName());
@@ -148,67 +150,106 @@ class Exporter {
         const Nodes nodes = graph.GetNodes();
         out.add_message(5, message([&](Out& attribute) {
                           attribute.add_string(1, body.attr_name);
+                          attribute.add_int64(20, 5);
                           attribute.add_message(
                               6, write_graph({nodes, graph.GetInputs(), graph.GetOutputs()},
-                                             graph.GetInitializers()));
+                                             graph.GetInitializers(), /*is_outermost=*/false));
                         }));
       }
     });
   }
 
-  /// A list also states its kind, since it may be empty.
   std::string write_attribute(const Ort::ConstOpAttr& attribute) {
+    static const std::map<OrtOpAttrType, int64_t> kKinds{
+        {ORT_OP_ATTR_FLOAT, 1},  {ORT_OP_ATTR_INT, 2},    {ORT_OP_ATTR_STRING, 3},
+        {ORT_OP_ATTR_TENSOR, 4}, {ORT_OP_ATTR_FLOATS, 6}, {ORT_OP_ATTR_INTS, 7},
+        {ORT_OP_ATTR_STRINGS, 8}};
+    const OrtOpAttrType type = attribute.GetType();
+    if (!kKinds.contains(type)) {
+      throw error(frit_unimplemented,
+                  "attribute '" + attribute.GetName() + "' is of an unknown kind");
+    }
     return message([&](Out& out) {
       out.add_string(1, attribute.GetName());
-      switch (attribute.GetType()) {
-        case ORT_OP_ATTR_FLOAT: return out.add_float(2, attribute_value<float>(attribute));
-        case ORT_OP_ATTR_INT: return out.add_int64(3, attribute_value<int64_t>(attribute));
-        case ORT_OP_ATTR_STRING: return out.add_bytes(4, attribute_value<std::string>(attribute));
-        case ORT_OP_ATTR_TENSOR: {
-          Ort::Value elements;
-          check(attribute.GetTensorAttributeAsOrtValue(elements));
-          return out.add_message(5, write_tensor("", elements.GetConst(), /*is_external=*/false));
-        }
-        case ORT_OP_ATTR_FLOATS:
-          for (const float each : attribute_list<float>(attribute)) out.add_float(7, each);
-          return out.add_int64(20, 6);
-        case ORT_OP_ATTR_INTS:
-          for (const int64_t each : attribute_list<int64_t>(attribute)) out.add_int64(8, each);
-          return out.add_int64(20, 7);
-        case ORT_OP_ATTR_STRINGS:
-          for (const std::string& each : attribute_list<std::string>(attribute))
-            out.add_bytes(9, each);
-          return out.add_int64(20, 8);
-        default:
-          throw error(frit_unimplemented,
-                      "attribute '" + attribute.GetName() + "' is of an unknown kind");
-      }
+      out.add_int64(20, kKinds.at(type));
+      write_attribute_value(attribute, out);
     });
   }
 
-  std::deque<std::string> locations_;
-};
+  void write_attribute_value(const Ort::ConstOpAttr& attribute, Out& out) {
+    Ort::Value elements;
+    switch (attribute.GetType()) {
+      case ORT_OP_ATTR_FLOAT: return out.add_float(2, attribute_value<float>(attribute));
+      case ORT_OP_ATTR_INT: return out.add_int64(3, attribute_value<int64_t>(attribute));
+      case ORT_OP_ATTR_STRING: return out.add_bytes(4, attribute_value<std::string>(attribute));
+      case ORT_OP_ATTR_TENSOR:
+        check(attribute.GetTensorAttributeAsOrtValue(elements));
+        return out.add_message(5, write_tensor("", elements.GetConst(), /*may_be_external=*/false));
+      case ORT_OP_ATTR_FLOATS:
+        for (const float each : attribute_list<float>(attribute)) out.add_float(7, each);
+        return;
+      case ORT_OP_ATTR_INTS:
+        for (const int64_t each : attribute_list<int64_t>(attribute)) out.add_int64(8, each);
+        return;
+      default:
+        for (const std::string& each : attribute_list<std::string>(attribute))
+          out.add_bytes(9, each);
+    }
+  }
 
-/// Makes `files` point to copies, which Frit frees one by one as it is done with them.
-void hand_over_copies(std::span<frit_onnx_file_t> files) {
-  std::vector<std::unique_ptr<std::byte[]>> copies;  // NOLINT(modernize-avoid-c-arrays)
-  for (const frit_onnx_file_t& file : files) {
-    std::copy_n(static_cast<const std::byte*>(file.data), file.size,
-                copies.emplace_back(new std::byte[file.size]).get());
-  }
-  for (auto copy = copies.begin(); frit_onnx_file_t& file : files) {
-    file.data = (copy++)->release();
-    file.release = [](const void* data) { delete[] static_cast<const std::byte*>(data); };
-  }
-}
+  std::vector<std::string_view>& weights_;
+};
 
 }  // namespace
 
-onnx_model export_model(const Ort::ConstGraph& graph, const Subgraph& part, Weights weights) {
-  Exporter exporter;
-  const std::string bytes = exporter.write_model(graph, part);
-  if (weights == Weights::Copied) hand_over_copies(exporter.files);
-  return onnx_model::parse(bytes, exporter.files);
+ExportedModel::ExportedModel(const Ort::ConstGraph& graph, const Subgraph& part)
+    : bytes_(Exporter(weights_).write_model(graph, part)) {}
+
+void ExportedModel::copy_weights() {
+  copies_.resize(weights_.size());
+  for (auto copy = copies_.begin(); std::string_view& weight : weights_) {
+    copy->reset(new char[weight.size()]);
+    std::ranges::copy(weight, copy->get());
+    weight = {(copy++)->get(), weight.size()};
+  }
+}
+
+std::vector<std::string> ExportedModel::locations() const {
+  std::vector<std::string> names;
+  while (names.size() < weights_.size()) names.push_back(std::to_string(names.size()));
+  return names;
+}
+
+onnx_model ExportedModel::parse() const {
+  return parse(nullptr);
+}
+
+onnx_model ExportedModel::hand_over() && {
+  copy_weights();
+  for (auto& copy : copies_) std::ignore = copy.release();
+  return parse([](const void* data) { delete[] static_cast<const char*>(data); });
+}
+
+onnx_model ExportedModel::parse(void (*release)(const void*)) const {
+  const std::vector<std::string> names = locations();
+  std::vector<frit_onnx_file_t> files;
+  for (const std::string_view weight : weights_) {
+    files.push_back({names[files.size()].c_str(), weight.data(), weight.size(), release});
+  }
+  return onnx_model::parse(bytes_, files);
+}
+
+Ort::Session ExportedModel::new_session(const Ort::Env& environment) const {
+  std::vector<char*> starts;
+  std::vector<size_t> sizes;
+  for (const std::string_view weight : weights_) {
+    starts.push_back(const_cast<char*>(weight.data()));
+    sizes.push_back(weight.size());
+  }
+  Ort::SessionOptions options;
+  options.SetIntraOpNumThreads(1);  // More would spin beside those of the session around it.
+  if (!starts.empty()) options.AddExternalInitializersFromFilesInMemory(locations(), starts, sizes);
+  return {environment, bytes_.data(), bytes_.size(), options};
 }
 
 }  // namespace frit::provider

@@ -1,7 +1,11 @@
 // Some nodes of onnxruntime's graph as an ONNX model of their own, which Frit can import.
 #pragma once
 
+#include <memory>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "ort.hpp"
 
@@ -13,13 +17,30 @@ struct Subgraph {
   Values outputs;
 };
 
-enum class Weights : uint8_t {
-  Borrowed,  ///< The model must go before onnxruntime's graph does.
-  Copied,
-};
+/// The weights are not written into the model, which protobuf limits to 2 GiB. Each is an external
+/// file in memory.
+class ExportedModel {
+ public:
+  /// It borrows the weights from `graph`. A node that cannot be written is an `error`.
+  ExportedModel(const Ort::ConstGraph& graph, const Subgraph& part);
 
-/// A node that Frit does not know, or cannot read, is an `error`.
-[[nodiscard]] onnx_model export_model(const Ort::ConstGraph& graph, const Subgraph& part,
-                                      Weights weights);
+  /// After this, it may outlast onnxruntime's graph.
+  void copy_weights();
+
+  // These borrow the weights from this object.
+  [[nodiscard]] onnx_model parse() const;
+  [[nodiscard]] Ort::Session new_session(const Ort::Env& environment) const;
+
+  /// Frit gets copies of the weights, and frees each once it is done with it.
+  [[nodiscard]] onnx_model hand_over() &&;
+
+ private:
+  [[nodiscard]] std::vector<std::string> locations() const;
+  [[nodiscard]] onnx_model parse(void (*release)(const void*)) const;
+
+  std::vector<std::string_view> weights_;  ///< The location of each is its position.
+  std::string bytes_;
+  std::vector<std::unique_ptr<char[]>> copies_;  // NOLINT(modernize-avoid-c-arrays)
+};
 
 }  // namespace frit::provider

@@ -40,38 +40,48 @@ void SessionThreads::parallel_for(int count, task_set tasks) {
   Ort::KernelContext(current_context).ParallelFor(run_one, count, 0, &tasks);
 }
 
-Kernel::Kernel(executable program, stream queue)
-    : OrtNodeComputeInfo{ORT_API_VERSION},
-      program_(std::move(program)),
-      queue_(std::move(queue)),
-      outputs_(program_.outputs()) {
-  for (const frit_parameter_t& output : outputs_) output_axes_ += output.rank;
+Kernel::Kernel() : OrtNodeComputeInfo{ORT_API_VERSION} {
   CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
     *state = self;
     return nullptr;
   };
   Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
-    return guard([&] { static_cast<Kernel*>(self)->run(context); });
+    current_context = context;
+    return guard([&] { static_cast<Kernel*>(self)->run(Ort::KernelContext(context)); });
   };
   ReleaseState = [](OrtNodeComputeInfo*, void*) {};
 }
 
-void Kernel::run(OrtKernelContext* context) {
-  current_context = context;
-  const Ort::KernelContext call(context);
+std::vector<tensor> inputs_of(Ort::KernelContext context, const engine& host) {
   Scratch scratch;
-  std::pmr::vector<frit_buffer_t> inputs(call.GetInputCount(), &scratch.memory);
-  for (size_t position = 0; position < inputs.size(); ++position) {
-    inputs[position] = buffer_of(call.GetInput(position), scratch.memory);
+  std::vector<tensor> inputs;
+  while (inputs.size() < context.GetInputCount()) {
+    const auto [data, type, rank, shape, strides] =
+        buffer_of(context.GetInput(inputs.size()), scratch.memory);
+    inputs.push_back(
+        tensor::wrap_constant(host, data, static_cast<dtype>(type), std::span(shape, rank)));
   }
-  if (!needs_copies_ && run_in_place(call, inputs)) return;
-  run_and_copy(call, inputs);
+  return inputs;
+}
+
+CompiledKernel::CompiledKernel(executable program, stream queue)
+    : program_(std::move(program)), queue_(std::move(queue)), outputs_(program_.outputs()) {
+  for (const frit_parameter_t& output : outputs_) output_axes_ += output.rank;
+}
+
+void CompiledKernel::run(Ort::KernelContext context) {
+  if (!needs_copies_ && run_in_place(context)) return;
+  run_and_copy(context);
   needs_copies_ = true;  // The inputs were sound, so the next run would only be refused again.
 }
 
-bool Kernel::run_in_place(Ort::KernelContext context, std::span<const frit_buffer_t> inputs) const {
-  const auto input_count = static_cast<int>(inputs.size());
+bool CompiledKernel::run_in_place(Ort::KernelContext context) const {
   Scratch scratch;
+  std::pmr::vector<frit_buffer_t> inputs(context.GetInputCount(), &scratch.memory);
+  for (size_t position = 0; position < inputs.size(); ++position) {
+    inputs[position] = buffer_of(context.GetInput(position), scratch.memory);
+  }
+  const auto input_count = static_cast<int>(inputs.size());
   std::pmr::vector<int64_t> shapes(output_axes_, &scratch.memory);
   std::pmr::vector<int64_t> strides(output_axes_, &scratch.memory);
   if (frit_executable_infer_outputs(program_.get(), input_count, inputs.data(), 0, nullptr,
@@ -91,15 +101,10 @@ bool Kernel::run_in_place(Ort::KernelContext context, std::span<const frit_buffe
   return true;
 }
 
-void Kernel::run_and_copy(Ort::KernelContext context, std::span<const frit_buffer_t> inputs) const {
+void CompiledKernel::run_and_copy(Ort::KernelContext context) const {
   const engine host = queue_.get_engine();
-  std::vector<tensor> given;
-  for (const auto& [data, type, rank, shape, strides] : inputs) {
-    given.push_back(
-        tensor::wrap_constant(host, data, static_cast<dtype>(type), std::span(shape, rank)));
-  }
   Scratch scratch;
-  for (size_t position = 0; const tensor& result : program_.run(queue_, given)) {
+  for (size_t position = 0; const tensor& result : program_.run(queue_, inputs_of(context, host))) {
     const std::span<const int64_t> shape = result.shape();
     const frit_buffer_t place =
         buffer_of(context.GetOutput(position++, shape.data(), shape.size()), scratch.memory);

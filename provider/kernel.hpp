@@ -23,14 +23,28 @@ class SessionThreads {
 /// Many threads may run it at once.
 class Kernel : public OrtNodeComputeInfo {
  public:
+  Kernel();
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  virtual void run(Ort::KernelContext context) = 0;
+};
+
+/// The inputs of a run, which they borrow from.
+[[nodiscard]] std::vector<tensor> inputs_of(Ort::KernelContext context, const engine& host);
+
+class CompiledKernel : public Kernel {
+ public:
   /// `program` has the inputs and the outputs of the fused node, in their order.
-  Kernel(executable program, stream queue);
+  CompiledKernel(executable program, stream queue);
+
+  void run(Ort::KernelContext context) override;
 
  private:
-  void run(OrtKernelContext* context);
   /// Gives false, and runs nothing, if only a run can tell the shapes of the outputs.
-  bool run_in_place(Ort::KernelContext context, std::span<const frit_buffer_t> inputs) const;
-  void run_and_copy(Ort::KernelContext context, std::span<const frit_buffer_t> inputs) const;
+  bool run_in_place(Ort::KernelContext context) const;
+  void run_and_copy(Ort::KernelContext context) const;
 
   executable program_;
   stream queue_;

@@ -35,6 +35,11 @@ OrtStatus* guard(const Body& body) noexcept {
   }
 }
 
+/// Whether an import has failed only for lack of the inputs of a run, such as for their ranks.
+[[nodiscard]] inline bool needs_examples(const error& failure) {
+  return failure.status == frit_invalid_arguments;
+}
+
 inline void check(const Ort::Status& status) {
   if (!status.IsOK()) throw Ort::Exception(status.GetErrorMessage(), status.GetErrorCode());
 }

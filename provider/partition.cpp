@@ -123,17 +123,23 @@ class Partitioner {
       if (part.outputs.empty()) return std::nullopt;
     }
     try {
+      for (const Values& values : {part.inputs, part.outputs}) {
+        for (const Ort::ConstValueInfo& value : values) {
+          if (tensor_info(value) == nullptr) return "'" + value.GetName() + "' is no tensor";
+          std::ignore = to_frit(tensor_info(value).GetElementType());
+        }
+      }
       const std::vector<named_value> outputs =
-          export_model(graph_, part, Weights::Borrowed).to_graph().outputs();
+          ExportedModel(graph_, part).parse().to_graph().outputs();
       for (size_t position = 0; position < outputs.size(); ++position) {
-        const Ort::ConstTensorTypeAndShapeInfo info = tensor_info(part.outputs[position]);
-        if (info == nullptr ||
-            to_frit(info.GetElementType()) != convert_to_c(outputs[position].value.dtype())) {
+        if (to_frit(tensor_info(part.outputs[position]).GetElementType()) !=
+            convert_to_c(outputs[position].value.dtype())) {
           return "onnxruntime expects another type of '" + outputs[position].name + "'";
         }
       }
       return std::nullopt;
     } catch (const error& failure) {
+      if (needs_examples(failure)) return std::nullopt;
       return failure.what();
     } catch (const Ort::Exception& failure) {
       return failure.what();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <thread>
 
+#include "deferred_kernel.hpp"
 #include "export.hpp"
 #include "partition.hpp"
 
@@ -79,9 +80,14 @@ void Provider::claim_nodes(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* 
 std::unique_ptr<Kernel> Provider::compile(const Ort::ConstGraph& graph,
                                           const Ort::ConstNode& fused) {
   const Nodes nodes = graph.GetNodes();
-  const onnx_model model =
-      export_model(graph, {nodes, fused.GetInputs(), fused.GetOutputs()}, Weights::Copied);
-  return std::make_unique<Kernel>(model.compile(host_, {}, options_), new_stream());
+  const Subgraph part{nodes, fused.GetInputs(), fused.GetOutputs()};
+  try {
+    const executable program = ExportedModel(graph, part).hand_over().compile(host_, {}, options_);
+    return std::make_unique<CompiledKernel>(program, new_stream());
+  } catch (const error& failure) {
+    if (!needs_examples(failure)) throw;
+    return std::make_unique<DeferredKernel>(ExportedModel(graph, part), options_, new_stream());
+  }
 }
 
 /// onnxruntime's threads spin after each of its ops. Beside them, Frit's own would lack the cores.

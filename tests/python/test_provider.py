@@ -1,7 +1,6 @@
 """onnxruntime with FritExecutionProvider, against onnxruntime alone."""
 
 import json
-import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -93,16 +92,34 @@ def test_it_leaves_strings_between_its_groups():
 
 
 def test_it_leaves_only_the_node_that_it_cannot_import(capfd):
-    model = parse("""(float[3, 4] x, int64[1] axes) => (float[?, ?] y, float[3, 4] z) {
-        powers = Exp(x)
-        y = ReduceSum(powers, axes)
-        z = Sin(powers) }""")
-    calls = ({"x": noise(3, 4), "axes": np.array([axis])} for axis in (0, 1))
-    assert check(model, *calls) == ["frit", "ReduceSum"]
+    model = parse("""(int32[n] x) => (int32[n] y, int32[n] z) {
+        doubled = Add(x, x)
+        y = Shrink<lambd = 2.0>(doubled)
+        z = Neg(doubled) }""")
+    assert check(model, {"x": np.arange(-4, 4, dtype=np.int32)}) == ["frit", "Shrink"]
     onnxruntime.set_default_logger_severity(1)
     session(model)
     onnxruntime.set_default_logger_severity(2)
-    assert re.search("Frit leaves ReduceSum node 'y' .* input 'axes'", capfd.readouterr().err)
+    assert "Frit leaves Shrink node 'y' to onnxruntime" in capfd.readouterr().err
+
+
+def test_it_waits_for_the_inputs_that_decide_a_graph(capfd):
+    model = parse("""(float[3, 4] x, int64[1] axes) => (float[?, ?] y) {
+        powers = Exp(x)
+        y = ReduceSum(powers, axes) }""")
+    calls = ({"x": noise(3, 4), "axes": np.array([axis])} for axis in (0, 1))
+    assert check(model, *calls) == ["frit"]
+    assert "hands some nodes back" not in capfd.readouterr().err
+
+
+def test_nodes_that_it_refuses_only_in_a_run_still_run(capfd):
+    model = parse("""(int32[] x) => (int32[] y) {
+        sums = Add(x, w)
+        y = Shrink<lambd = 2.0>(sums) }""")
+    weights = onnx.numpy_helper.from_array(np.arange(-200, 200, dtype=np.int32), "w")
+    model.graph.initializer.append(weights)
+    assert check(model, *({"x": np.ones(shape, np.int32)} for shape in ([400], [2, 1]))) == ["frit"]
+    assert capfd.readouterr().err.count("Frit hands some nodes back to onnxruntime: Shrink") == 1
 
 
 def test_it_gives_outputs_whose_shapes_depend_on_data():
