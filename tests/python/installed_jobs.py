@@ -58,6 +58,19 @@ def onnxruntime():
     check(onnxruntime.InferenceSession("squash.onnx").run(None, {"x": ROWS})[0])
 
 
+def onnxruntime_with_frit():
+    import onnxruntime
+
+    import frit
+
+    name = "FritExecutionProvider"
+    onnxruntime.register_execution_provider_library(name, frit.onnx.provider_library())
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")  # Frit takes it all.
+    session = onnxruntime.InferenceSession("squash.onnx", options, [name], enable_fallback=False)
+    check(session.run(None, {"x": ROWS})[0])
+
+
 def jax():
     import jax
 

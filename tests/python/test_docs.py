@@ -11,6 +11,7 @@ import sysconfig
 import types
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
@@ -25,6 +26,15 @@ MODEL = """
     masked (int64[batch, length] input_ids, int64[batch, length] attention_mask)
         => (int64[batch, length] hidden) { hidden = Mul(input_ids, attention_mask) }
 """
+CLASSIFIER = """
+    <ir_version: 8, opset_import: ["": 17], producer_name: "example",
+     metadata_props: ["labels": "cat,dog"]>
+    classifier (float[batch, 3] features) => (float[batch, 2] probabilities, int64[batch] best) {
+        logits = MatMul(features, weights)
+        probabilities = Softmax(logits)
+        best = ArgMax<axis = 1, keepdims = 0>(logits)
+    }
+"""
 COMMAND = re.compile(r"^(?:\w+=\S+ )*frit .*", re.MULTILINE)
 
 
@@ -35,6 +45,23 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     Path("examples").symlink_to(ROOT / "examples")
     onnx.save(onnx.parser.parse_model(MODEL), "model.onnx")
+
+    classifier = onnx.parser.parse_model(CLASSIFIER)
+    weights = np.array([[1, 0], [0, 0], [0, 1]], np.float32)
+    classifier.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+    onnx.save(classifier, "classifier.onnx")
+    onnx.save(
+        classifier,
+        "large.onnx",
+        save_as_external_data=True,
+        location="large.data",
+        size_threshold=0,
+    )
+    features = np.array([[1, 2, 3]], np.float32)
+    np.save("features.npy", features)
+    np.savez("inputs.npz", features=features)
+    Path("test_data_set_0").mkdir()
+    onnx.save_tensor(onnx.numpy_helper.from_array(features), "test_data_set_0/input_0.pb")
 
 
 def without_a_gpu(code):
@@ -53,10 +80,31 @@ def check_output(printed, shown):
     assert matches, f"The page shows:\n{shown}\nThe example printed:\n{printed}"
 
 
+def check_with_provider(blocks):
+    """The blocks get their own process, since a process can register the provider only once."""
+    try:
+        frit.onnx.provider_library()
+    except frit.Error as error:
+        pytest.skip(str(error))
+    script = "".join(f"{block.code}print('\\f')\n" for block in blocks)
+    Path("example.py").write_text(script)
+    command = sys.executable, "-Werror:frit", "example.py"
+    done = subprocess.run(command, capture_output=True, text=True)
+    if "LocalEntryNotFoundError" in done.stderr:
+        pytest.skip("Hugging Face is unreachable")
+    assert done.returncode == 0, done.stderr
+    assert "EP Error" not in done.stdout  # onnxruntime would go on without Frit.
+    for block, printed in zip(blocks, done.stdout.split("\f\n")[:-1], strict=True):
+        check_output(printed, block.output)
+
+
 @pytest.mark.parametrize("page", sorted({block.page.name for block in blocks_in("python")}))
 def test_python(page, capsys, caplog, monkeypatch):
     """The blocks of a page build on each other. One that starts with imports must be complete."""
     blocks = [block for block in blocks_in("python") if block.page.name == page]
+    if any("provider_library" in block.code for block in blocks):
+        check_with_provider(blocks)
+        return
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     caplog.set_level(logging.NOTSET, logger="frit")  # It restores what an example sets.
@@ -94,6 +142,8 @@ def choice_among(blocks, call):
 
 PROGRAMS = [block for block in blocks_in("cpp") if "int main" in block.code]
 FRAGMENTS = [block for block in blocks_in("cpp") if block not in PROGRAMS]
+C_PROGRAMS = [block for block in blocks_in("c") if "int main" in block.code]
+C_FRAGMENTS = [block for block in blocks_in("c") if block not in C_PROGRAMS]
 
 
 @pytest.fixture(scope="module")
@@ -110,9 +160,9 @@ def cpp_fragments(tmp_path_factory):
 @pytest.fixture(scope="module")
 def c_fragments(tmp_path_factory):
     parts = ['#include "given.h"']
-    for number, block in enumerate(blocks_in("c")):
+    for number, block in enumerate(C_FRAGMENTS):
         parts.append(f"static void example{number}(void) {{ give(); {placed(block)} }}")
-    parts.append(choice_among(blocks_in("c"), "example{}()"))
+    parts.append(choice_among(C_FRAGMENTS, "example{}()"))
     return build(tmp_path_factory.mktemp("c"), "cc -std=c99 -xc", "\n".join(parts))
 
 
@@ -121,19 +171,36 @@ def test_cpp(block, cpp_fragments):
     check_output(run(cpp_fragments, str(block)), block.output)
 
 
-@pytest.mark.parametrize("block", blocks_in("c"), ids=str)
+@pytest.mark.parametrize("block", C_FRAGMENTS, ids=str)
 def test_c(block, c_fragments):
     check_output(run(c_fragments, str(block)), block.output)
 
 
+@pytest.mark.parametrize("block", C_PROGRAMS, ids=str)
+def test_c_program(block, tmp_path):
+    check_output(run(build(tmp_path, "cc -std=c99 -xc", placed(block))), block.output)
+
+
+def run_commands(block):
+    for command in COMMAND.findall(without_a_gpu(block.code)):
+        run("sh", "-c", command)
+
+
 @pytest.mark.parametrize("block", PROGRAMS, ids=str)
 def test_cpp_program(block, tmp_path):
-    """It is built by its page's CMake project, against an installation of the C++ build."""
+    """The next CMake project of its page builds it, against an installation of the C++ build.
+
+    The page's earlier commands run first, since they may write a file that it reads.
+    """
     frit_build = ROOT / os.getenv("FRIT_BUILD", "build")
     if not (frit_build / "libfrit_runtime.so").exists():
         pytest.skip("the libraries are not built")
     run("cmake", "--install", frit_build, "--prefix", "installed")
-    (project,) = [each for each in blocks_in("cmake") if each.page == block.page]
+    others = [each for each in blocks_in("sh", "cmake") if each.page == block.page]
+    for each in others:
+        if each.kind == "sh" and each.line < block.line:
+            run_commands(each)
+    project = next(each for each in others if each.kind == "cmake" and each.line > block.line)
     Path("CMakeLists.txt").write_text(project.code)
     Path("app.cpp").write_text(block.code)
     run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={tmp_path / 'installed'}")
@@ -155,8 +222,7 @@ def test_architecture_file(block):
 
 @pytest.mark.parametrize("block", [b for b in blocks_in("sh") if COMMAND.search(b.code)], ids=str)
 def test_commands(block):
-    for command in COMMAND.findall(without_a_gpu(block.code)):
-        run("sh", "-c", command)
+    run_commands(block)
 
 
 def without_numbers(text):

@@ -87,6 +87,14 @@ def test_it_runs_arrays_and_files_without_pytorch(installed):
     assert named("libtorch", libraries) == named("libLLVM", libraries) == []
 
 
+def test_its_provider_runs_a_model_inside_onnxruntime(installed):
+    if not (Path(__file__).parents[2] / "build/onnxruntime/include").exists():
+        pytest.skip("onnxruntime's headers were not fetched")
+    libraries = installed.libraries_after("onnxruntime_with_frit")
+    ours = [installed.package / name for name in ("libfrit.so.0", "libfrit_onnxruntime.so")]
+    assert set(named("libfrit", libraries)) == set(ours)
+
+
 def test_it_has_the_command(installed):
     report = installed.run(installed.command, "run", "squash.onnx", "--check", "--json")
     assert re.search(r'"passed": *true', report.stdout)

@@ -3,7 +3,9 @@
 #include <complex>
 #include <cstdio>
 #include <frit/frit.hpp>
+#include <fstream>
 #include <iostream>
+#include <iterator>
 #include <memory_resource>
 #include <string>
 #include <thread>
@@ -21,6 +23,11 @@ struct Given {
                               "\noutput result = " + output);
   }
 
+  static std::string read_file(const char* path) {
+    std::ifstream file(path, std::ios::binary);
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
+
   frit::engine cpu{"cpu"};
   frit::stream stream{cpu};
   frit::graph graph = make_graph("", "exp(x)");
@@ -34,6 +41,7 @@ struct Given {
   int64_t ones[2] = {1, 1};
   frit::tensor input_ids = frit::tensor::wrap(cpu, ones, {1, 2});
   frit::tensor attention_mask = input_ids;
+  frit::tensor features = frit::tensor::wrap(cpu, numbers.data(), {1, 3});
 };
 
 // A page that needs something else has a struct of its name.
