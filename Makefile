@@ -20,7 +20,8 @@ VENV ?= .venv
 JOBS ?= $(shell nproc)
 DEMO ?= examples/block_tail.frit
 BASE ?= HEAD
-BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul irregular models vision decode published quantised llama
+BENCH_GROUPS ?= fusion wide_s wide_m wide_l small matmul irregular models vision decode \
+                published provider quantised wide llama first_result train
 
 # The packages of one group in cmake/Dependencies.cmake.
 needed_by = $(sort $(shell sed -n 's/^ *frit_need.$(1) \([^ ]*\) .*/\1/p' cmake/Dependencies.cmake))
@@ -111,10 +112,11 @@ aarch64: command test-packages
 	ctest --test-dir $(CROSS) --label-regex aarch64 --no-tests=error --parallel $(JOBS) --output-on-failure
 
 # Each of these groups has a script of its own, which prints its own table.
-PEER_GROUPS := published quantised llama
+PEER_GROUPS := published provider quantised wide llama
+SCRIPT_GROUPS := $(PEER_GROUPS) first_result train
 bench: python-package $(VENV)/group-bench $(VENV)/openvino-ready
 	mkdir -p $(BUILD)/bench
-	for group in $(filter-out $(PEER_GROUPS),$(BENCH_GROUPS)); do \
+	for group in $(filter-out $(SCRIPT_GROUPS),$(BENCH_GROUPS)); do \
 	  $(VENV)/bin/python benchmarks/race.py $$group --json $(BUILD)/bench/$$group.json $(BENCH_ARGS) \
 	    || exit; \
 	done
@@ -122,6 +124,8 @@ bench: python-package $(VENV)/group-bench $(VENV)/openvino-ready
 	for group in $(filter $(PEER_GROUPS),$(BENCH_GROUPS)); do \
 	  $(VENV)/bin/python benchmarks/$${group}_race.py --folder $(BUILD)/peers $(PEER_ARGS) || exit; \
 	done
+	$(if $(filter first_result,$(BENCH_GROUPS)),$(VENV)/bin/python benchmarks/first_result.py --folder $(BUILD)/peers)
+	$(if $(filter train,$(BENCH_GROUPS)),$(VENV)/bin/python benchmarks/train_race.py)
 
 # The corpus is kept, so that both sides of every comparison compile the same graphs.
 CORPUS := $(BUILD)/replay/corpus

@@ -1,19 +1,14 @@
-"""Race onnxruntime on ONNX files with dynamic sizes: runs, loading and peak memory.
+"""Race onnxruntime on ONNX files with dynamic sizes.
 
-Each model is compiled once and checked against onnxruntime at each size. Loads are timed in fresh
-processes that have done their imports, with the file in the system's cache.
+Each model is compiled once and checked against onnxruntime at each size.
 """
 
 import argparse
-import multiprocessing
 import os
 import statistics
 import sys
-import tempfile
-import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,7 +27,8 @@ Model = Callable[[Inputs], Any]
 TEXT_SIZES = [(1, 16), (1, 128), (4, 64)]
 IMAGE_BATCHES = [1, 4]
 EXPORTED = {"gpt2": ("models", "gpt2_prefill"), "resnet18": ("vision", "resnet18")}
-NAMES = ["minilm", *(f"{kind}_{by}" for kind in EXPORTED for by in ("torchscript", "dynamo"))]
+EXPORTS = [f"{kind}_{by}" for kind in EXPORTED for by in ("torchscript", "dynamo")]
+NAMES = ["minilm", *EXPORTS]
 
 
 class ByName(torch.nn.Module):
@@ -95,50 +91,14 @@ def load_ort(path: str) -> Model:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
+    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     return lambda inputs: session.run(None, inputs)[0]
 
 
-def load_frit(path: str, fpmath: str | None = None) -> Model:
-    program = frit.load(path, fpmath=fpmath)
+def load_frit(path: str, **options: Any) -> Model:
+    program = frit.load(path, **options)
     return lambda inputs: program(**inputs)
-
-
-def resident_mebibytes(measure: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition(f"{measure}:")[2].split()[0]) / 1024
-
-
-def first_result(
-    load: Callable[[str], Model], path: str, calls: list[Inputs], cache: str
-) -> tuple[float, float]:
-    """The seconds to the first result, and the peak of memory that all the calls add."""
-    os.environ["FRIT_CACHE_DIR"] = cache
-    os.environ.pop("FRIT_CACHE_MEGABYTES")
-    before = resident_mebibytes("VmRSS")
-    start = time.perf_counter()
-    model = load(path)
-    model(calls[0])
-    seconds = time.perf_counter() - start
-    for inputs in calls[1:]:
-        model(inputs)
-    return seconds, resident_mebibytes("VmHWM") - before
-
-
-def measure_loads(path: str, calls: list[Inputs], rounds: int) -> Any:
-    """The medians of onnxruntime, of Frit with an empty cache, and of Frit with a warm one."""
-    samples = []
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["numpy", "onnxruntime", "torch", "frit"])
-    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        for _ in range(rounds):
-            with tempfile.TemporaryDirectory() as cache:
-                loads = (load_ort, load_frit, load_frit)
-                samples.append(
-                    [pool.submit(first_result, each, path, calls, cache).result() for each in loads]
-                )
-    return np.median(samples, axis=0)
 
 
 def time_runs(name: str, path: str, rounds: int) -> list[float]:
@@ -172,13 +132,7 @@ def main() -> int:
 
     print(f"{'a run':36}{'onnxruntime':>13}{'frit':>13}{'ratio':>8}")
     ratios = [ratio for name, path in paths.items() for ratio in time_runs(name, path, args.rounds)]
-    print(f"onnxruntime / frit: geomean {statistics.geometric_mean(ratios):.2f}\n")
-    engines = "".join(f"{each:>20}" for each in ("onnxruntime", "frit, cold", "frit, warm"))
-    print(f"{'first result, peak':22}{engines}")
-    for name, path in paths.items():
-        medians = measure_loads(path, calls_of(name), args.rounds)
-        cells = "".join(f"{seconds:8.2f} s{memory:6.0f} MiB" for seconds, memory in medians)
-        print(f"{name:22}{cells}", flush=True)
+    print(f"onnxruntime / frit: geomean {statistics.geometric_mean(ratios):.2f}")
     return 0
 
 

@@ -3,7 +3,7 @@
 import argparse
 import os
 import statistics
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,17 @@ from numpy.typing import NDArray
 from race import THREADS, Result, Run, time_rounds
 
 
+def add_verdict_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--check", action="store_true", help="check the results, and time nothing")
+    parser.add_argument("--least", type=float, default=0, help="fail if any ratio is below this")
+    parser.add_argument("--geomean", type=float, default=0, help="fail below this geomean")
+
+
 def set_up(
-    description: str, models: Collection[str], formats: Collection[str]
+    description: str,
+    models: Collection[str],
+    formats: Collection[str],
+    add_flags: Callable[[argparse.ArgumentParser], object] = add_verdict_flags,
 ) -> argparse.Namespace:
     """Parses the command line, makes the folder for the model files, and sets Frit's threads."""
     parser = argparse.ArgumentParser(
@@ -24,9 +33,7 @@ def set_up(
     parser.add_argument("--formats", default=",".join(formats), help="default: %(default)s")
     parser.add_argument("--folder", type=Path, default=Path("build/peers"), help="keeps the files")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--check", action="store_true", help="check the results, and time nothing")
-    parser.add_argument("--least", type=float, default=0, help="fail if any ratio is below this")
-    parser.add_argument("--geomean", type=float, default=0, help="fail below this geomean")
+    add_flags(parser)
     args = parser.parse_args()
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")

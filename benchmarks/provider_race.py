@@ -1,8 +1,8 @@
-"""Run the published ONNX files through FritExecutionProvider, in onnxruntime alone and in Frit alone.
+"""Run the published ONNX files through FritExecutionProvider, and in each engine alone.
 
 `error` is the largest relative L2 distance of the provider's output from onnxruntime's. `more` is
-what a run through the provider costs beyond one in Frit alone. It fails if the provider is wrong, or
-if onnxruntime's time over the provider's is under --least or --geomean.
+what a run through the provider costs beyond one in Frit alone. It fails if the provider is wrong,
+or if onnxruntime's time over the provider's is under --least or --geomean.
 """
 
 import argparse

@@ -72,11 +72,29 @@ def _file_bytes(batch: int) -> Feed:
     return {"bytes": _RANDOM.integers(257, size=(batch, 2048), dtype=np.int32)}
 
 
+def _sentences(batch: int, length: int) -> Feed:
+    ids = _RANDOM.integers(1000, 20000, (batch, length))
+    mask = np.arange(length) < length - np.arange(batch)[:, None]  # Later rows have more padding.
+    return {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": 0 * ids}
+
+
+_MINILM = "Xenova/all-MiniLM-L6-v2"
+_SILERO = "silero-vad==6.2.3"
 _WAKE = "openwakeword==0.5.1"
 _OCR = "rapidocr==3.10.0"
 FILES = {
-    "silero": Published(
-        "silero-vad==6.2.3", "silero_vad/data/silero_vad.onnx", _voice, [(1,), (9,)]
+    "minilm": Published(_MINILM, "onnx/model.onnx", _sentences, [(1, 16), (7, 33)]),
+    # One rounding that falls the other way spreads. onnxruntime differs from itself by up to 0.11
+    # when its optimizer is turned off.
+    "minilm_int8": Published(
+        _MINILM, "onnx/model_quantized.onnx", _sentences, [(1, 16), (7, 33)], tolerance=0.2
+    ),
+    "silero": Published(_SILERO, "silero_vad/data/silero_vad.onnx", _voice, [(1,), (9,)]),
+    "silero_op15": Published(
+        _SILERO, "silero_vad/data/silero_vad_16k_op15.onnx", _voice, [(1,), (9,)]
+    ),
+    "silero_ifless": Published(
+        _SILERO, "silero_vad/data/silero_vad_op18_ifless.onnx", _voice, [(1,), (9,)]
     ),
     "piper": Published(
         "rhasspy/piper-voices",
@@ -106,6 +124,12 @@ FILES = {
         _tensor("input"),
         [(1, 1760), (3, 16000)],
     ),
+    "wake_embedding": Published(
+        _WAKE,
+        "openwakeword/resources/models/embedding_model.onnx",
+        _tensor("input_1"),
+        [(1, 76, 32, 1), (9, 76, 32, 1)],
+    ),
     "magika": Published(
         "magika==1.0.3", "magika/models/standard_v3_3/model.onnx", _file_bytes, [(1,), (9,)]
     ),
@@ -114,6 +138,12 @@ FILES = {
     ),
     "ocr_read": Published(
         _OCR, "rapidocr/models/PP-OCRv6_rec_small.onnx", _tensor("x"), [(1, 3, 48, 320)]
+    ),
+    "ocr_rotation": Published(
+        _OCR,
+        "rapidocr/models/ch_ppocr_mobile_v2.0_cls_mobile.onnx",
+        _tensor("x"),
+        [(1, 3, 48, 192), (6, 3, 48, 192)],
     ),
 }
 

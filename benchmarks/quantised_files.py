@@ -30,11 +30,16 @@ def has_format(name: str, form: str) -> bool:
     return form != "dynamic" or name in TEXT_MODELS
 
 
-def example(name: str, seed: int = 0) -> Inputs:
+def random_inputs(is_text: bool, batch: int = 1, seed: int = 0) -> Inputs:
     random = np.random.default_rng(seed)
-    if name in IMAGE_MODELS:
-        return {"image": random.standard_normal((1, 3, 224, 224), np.float32)}
-    return {"ids": random.integers(30000, size=(1, 128)), "mask": np.ones((1, 128), np.int64)}
+    if is_text:
+        ids = random.integers(30000, size=(batch, 128))
+        return {"ids": ids, "mask": np.ones_like(ids)}
+    return {"image": random.standard_normal((batch, 3, 224, 224), np.float32)}
+
+
+def example(name: str, seed: int = 0) -> Inputs:
+    return random_inputs(name in TEXT_MODELS, seed=seed)
 
 
 def image_model(name: str) -> nn.Module:
@@ -50,6 +55,8 @@ def image_model(name: str) -> nn.Module:
             module.momentum = None
             nn.init.uniform_(module.weight, 0.2, 0.4)
             nn.init.uniform_(module.bias, 0.2, 0.6)
+        elif isinstance(module, torchvision.models.convnext.CNBlock):
+            nn.init.uniform_(module.layer_scale, 0.2, 0.4)  # At 1e-6, it would hide any error.
     with torch.no_grad():
         model.train()(torch.randn(2, 3, 224, 224))
     return model
@@ -62,14 +69,19 @@ def text_model(name: str) -> nn.Module:
     return ByName(BertModel(config, add_pooling_layer=False), ["input_ids", "attention_mask"])
 
 
-def export(name: str, path: Path) -> None:
-    torch.manual_seed(0)
-    model = (image_model if name in IMAGE_MODELS else text_model)(name).eval()
-    inputs = example(name)
-    arguments = tuple(map(torch.from_numpy, inputs.values()))
+def export(
+    model: nn.Module, inputs: Inputs, path: Path, dynamic_axes: dict[int, str] | None = None
+) -> None:
+    """`dynamic_axes` names the axes that are dynamic in every input."""
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            model, arguments, path, input_names=list(inputs), opset_version=17, dynamo=False
+            model.eval(),
+            tuple(map(torch.from_numpy, inputs.values())),
+            path,
+            input_names=list(inputs),
+            dynamic_axes=dict.fromkeys(inputs, dynamic_axes) if dynamic_axes else None,
+            opset_version=17,
+            dynamo=False,
         )
 
 
@@ -107,7 +119,8 @@ def file_of(name: str, form: str, folder: Path) -> Path:
     if path.exists():
         return path
     if form == "f32":
-        export(name, path)
+        torch.manual_seed(0)
+        export((image_model if name in IMAGE_MODELS else text_model)(name), example(name), path)
     else:
         quantise(name, form, file_of(name, "f32", folder), path)
     return path

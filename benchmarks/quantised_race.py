@@ -9,14 +9,17 @@ import argparse
 import importlib.metadata
 import importlib.util
 import math
+import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from onnx_race import Model, load_frit, load_ort
-from peer_race import judge, median_ms, relative_error, set_up
+from onnx_race import Inputs, Model, load_frit, load_ort
+from peer_race import add_verdict_flags, judge, median_ms, relative_error, set_up
 from quantised_files import FORMATS, NAMES, example, file_of, has_format
 from race import THREADS, Run
 
@@ -43,64 +46,120 @@ ENGINES: dict[str, Callable[[str], Model]] = {
     "ov_bf16": partial(load_openvino, precision="bf16"),
     "frit": partial(load_frit, fpmath="strict"),
     "frit_bf16": partial(load_frit, fpmath="bf16"),
+    "frit_tuned": partial(load_frit, fpmath="strict", tune=True),
 }
 
 
+@dataclass(frozen=True)
+class Heat:
+    """One file, which each engine loads once."""
+
+    path: Path
+    calls: dict[str, Inputs]
+    """The inputs of each row, by its label."""
+    tolerance: float = F32_TOLERANCE
+
+
+@dataclass(frozen=True)
+class Outcome:
+    is_right: bool
+    ms: dict[str, float] = field(default_factory=dict)
+
+
 def ratios_of(ms: dict[str, float]) -> list[float]:
-    """The fastest peer's time over Frit's: without bf16, and with it allowed."""
+    """The fastest peer's time over Frit's: without bf16, and with it allowed if that was timed."""
 
     def fastest(*engines: str) -> float:
         return min(ms.get(engine, math.inf) for engine in engines)
 
-    return [
-        fastest("ort", "ov_f32") / fastest("frit"),
-        fastest("ort", "ov_f32", "ov_bf16") / fastest("frit", "frit_bf16"),
-    ]
-
-
-def race(name: str, form: str, args: argparse.Namespace) -> tuple[bool, list[float]]:
-    """Prints the rows of one file. Gives whether Frit was right, and the ratios."""
-
-    def print_row(label: str, values: dict[str, float], style: str, end: str) -> None:
-        cells = "".join(f"{values.get(engine, math.nan):11{style}}" for engine in ENGINES)
-        print(f"{name:19}{form:8}{label:7}{cells}{end}", flush=True)
-
-    path, inputs = str(file_of(name, form, args.folder)), example(name)
-    runs: dict[str, Run] = {}
-    outputs = {}
-    for engine, load in ENGINES.items():
-        try:
-            run = partial(load(path), inputs)
-            outputs[engine] = np.array(run(), np.float64)
-            runs[engine] = run
-        except Exception as error:  # Each engine has its own kinds.
-            print(f"{name} {form}: {engine} failed: {str(error)[:300]}")
-    if not {"ort", "frit", "frit_bf16"} <= runs.keys():
-        return False, []
-    errors = {engine: relative_error(got, outputs["ort"]) for engine, got in outputs.items()}
-    tolerance = F32_TOLERANCE if form == "f32" else NARROW_TOLERANCE
-    is_right = errors["frit"] < tolerance and errors["frit_bf16"] < NARROW_TOLERANCE
     ratios = []
-    if not args.check:
-        ms = median_ms(runs, args.rounds)
-        ratios = ratios_of(ms)
-        print_row("ms", ms, ".2f", "".join(f"{ratio:9.2f}" for ratio in ratios))
-    print_row("error", errors, ".1e", "" if is_right else "  WRONG")
-    return is_right, ratios
+    if "frit" in ms:
+        ratios.append(fastest("ort", "ov_f32") / ms["frit"])
+    if "frit_bf16" in ms:
+        ratios.append(fastest("ort", "ov_f32", "ov_bf16") / fastest("frit", "frit_bf16"))
+    return ratios
+
+
+def tuning_gains(ms: dict[str, float]) -> list[float]:
+    """The untuned time over the tuned one, if that was timed."""
+    return [ms["frit"] / ms["frit_tuned"]] if "frit_tuned" in ms else []
+
+
+def race(heat: Heat, engines: list[str], args: argparse.Namespace) -> Iterator[Outcome]:
+    """Prints the rows of one file, and gives an outcome for each of its calls."""
+
+    def print_row(label: str, unit: str, values: dict[str, float], style: str, end: str) -> None:
+        cells = "".join(f"{values.get(engine, math.nan):11{style}}" for engine in engines)
+        print(f"{label:34}{unit:6}{cells}{end}", flush=True)
+
+    models: dict[str, Model] = {}
+    ours = [engine for engine in engines if engine.startswith("frit")]
+    for label, inputs in heat.calls.items():
+        runs: dict[str, Run] = {}
+        outputs = {}
+        for engine in engines:
+            try:
+                if engine not in models:
+                    models[engine] = ENGINES[engine](str(heat.path))
+                run = partial(models[engine], inputs)
+                outputs[engine] = np.array(run(), np.float64)
+                runs[engine] = run
+            except Exception as error:  # Each engine has its own kinds.
+                print(f"{label}: {engine} failed: {str(error)[:300]}")
+        if not {"ort", *ours} <= runs.keys():
+            yield Outcome(is_right=False)
+            continue
+        errors = {engine: relative_error(got, outputs["ort"]) for engine, got in outputs.items()}
+        is_right = all(
+            errors[engine] < (NARROW_TOLERANCE if engine == "frit_bf16" else heat.tolerance)
+            for engine in ours
+        )
+        ms = {} if args.check else median_ms(runs, args.rounds)
+        if ms:
+            ratios = "".join(f"{ratio:9.2f}" for ratio in ratios_of(ms) + tuning_gains(ms))
+            print_row(label, "ms", ms, ".2f", ratios)
+        print_row(label, "error", errors, ".1e", "" if is_right else "  WRONG")
+        yield Outcome(is_right, ms)
+
+
+def race_all(heats: Iterable[Heat], args: argparse.Namespace, with_bf16: bool) -> bool:
+    """Prints the whole table. True if Frit was right and met the bars, which ignore tuning."""
+    if importlib.util.find_spec("openvino_telemetry"):
+        raise SystemExit("uninstall openvino-telemetry, which reports each import of openvino")
+    is_entered = {"ov_bf16": with_bf16, "frit_bf16": with_bf16, "frit_tuned": args.tune}
+    engines = [engine for engine in ENGINES if is_entered.get(engine, True)]
+    # This also stops a race that lacks a peer.
+    print(*(f"{peer} {importlib.metadata.version(peer)}" for peer in ("onnxruntime", "openvino")))
+    print("The ratios are the fastest peer's time over Frit's; `tuning` is untuned over tuned.")
+    titles = {"frit": "no bf16", "frit_bf16": "any", "frit_tuned": "tuning"}
+    ratios = "".join(f"{titles[engine]:>9}" for engine in engines if engine in titles)
+    print(f"{'':40}{''.join(f'{engine:>11}' for engine in engines)}{ratios}")
+    outcomes = [outcome for heat in heats for outcome in race(heat, engines, args)]
+    if gains := [gain for outcome in outcomes for gain in tuning_gains(outcome.ms)]:
+        geomean = statistics.geometric_mean(gains)
+        print(f"untuned / tuned: geomean {geomean:.2f}, from {min(gains):.2f} to {max(gains):.2f}")
+    return judge([(outcome.is_right, ratios_of(outcome.ms)) for outcome in outcomes], args)
+
+
+def add_race_flags(parser: argparse.ArgumentParser) -> None:
+    add_verdict_flags(parser)
+    parser.add_argument("--tune", action="store_true", help="also race Frit with tune=True")
 
 
 def main() -> int:
-    args = set_up(__doc__, NAMES, FORMATS)
-    if importlib.util.find_spec("openvino_telemetry"):
-        raise SystemExit("uninstall openvino-telemetry, which reports each import of openvino")
+    args = set_up(__doc__, NAMES, FORMATS, add_race_flags)
     files = [(name, form) for name in args.names for form in args.formats if has_format(name, form)]
     if not files:
         raise SystemExit("only the transformers have the format dynamic")
-    # This also stops a race that lacks a peer.
-    print(*(f"{peer} {importlib.metadata.version(peer)}" for peer in ("onnxruntime", "openvino")))
-    print("The ratios are the fastest peer's time over Frit's: without bf16, and with it allowed.")
-    print(f"{'':34}{''.join(f'{engine:>11}' for engine in ENGINES)}{'no bf16':>9}{'any':>9}")
-    return 0 if judge([race(name, form, args) for name, form in files], args) else 1
+    heats = (
+        Heat(
+            file_of(name, form, args.folder),
+            {f"{name} {form}": example(name)},
+            F32_TOLERANCE if form == "f32" else NARROW_TOLERANCE,
+        )
+        for name, form in files
+    )
+    return 0 if race_all(heats, args, with_bf16=True) else 1
 
 
 if __name__ == "__main__":
