@@ -23,9 +23,13 @@ struct FileRequest {
   std::optional<std::string> target;
   std::vector<InputArgument> inputs;
   std::vector<std::string> selected_outputs;
+  bool tune = false;
+  std::optional<double> tuning_seconds;
   std::map<std::string, int64_t> fixed_sizes;
   std::map<std::string, int64_t> hints;
   std::map<std::string, std::string> ties;
+
+  [[nodiscard]] bool tunes() const { return tune || tuning_seconds; }
 };
 
 /// And those that run it.

@@ -24,7 +24,7 @@ void compile_command(const CompileRequest& request) {
   const compile_options options = source.options();
   const graph& meaning = source.get_graph();
   if (request.form.empty()) {
-    const Progress progress("compiling");
+    const Progress progress("compiling", /*is_shown=*/!request.tunes());
     save_executable(meaning, request.output, options);
   } else if (request.output == "-") {
     fmt::print("{}", stage_as_text(meaning, request.form, options));

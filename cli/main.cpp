@@ -96,8 +96,18 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return command;
 }
 
+void add_tuning_options(CLI::App& command, FileRequest& request) {
+  command.add_flag("--tune", request.tune,
+                   "Time other plans for the kernels, and keep the fastest");
+  command
+      .add_option("--tune-seconds", request.tuning_seconds,
+                  fmt::format("Tune for at most about this long ({})", FRIT_TUNING_SECONDS))
+      ->type_name("SECONDS");
+}
+
 /// The options of a command that runs its FILE.
 void add_trial_options(CLI::App& command, TrialRequest& request) {
+  add_tuning_options(command, request);
   const auto add_inputs = [&](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
       InputArgument input = to_input(text);
@@ -165,6 +175,7 @@ void add_compile(CLI::App& app, CompileRequest& request) {
   CLI::App& command = add_command(
       app, "compile", "Save an executable, or a stage of the compilation as text", request);
   add_offline_options(command, request);
+  add_tuning_options(command, request);
   command.add_option("--emit", request.form, "The stage to write in place of an executable")
       ->transform(CLI::IsMember({"graph", "kernel", "llvm", "asm"}, CLI::ignore_case))
       ->type_name("");

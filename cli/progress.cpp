@@ -25,8 +25,9 @@ void show_progress(const std::stop_token& stop, const std::string& activity) {
 
 }  // namespace
 
-Progress::Progress(std::string activity) {
-  if (isatty(STDERR_FILENO) != 0) ticker_ = std::jthread(show_progress, std::move(activity));
+Progress::Progress(std::string activity, bool is_shown) {
+  if (is_shown && isatty(STDERR_FILENO) != 0)
+    ticker_ = std::jthread(show_progress, std::move(activity));
 }
 
 }  // namespace frit::cli

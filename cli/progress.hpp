@@ -9,7 +9,8 @@ namespace frit::cli {
 /// and its seconds. The line is wiped at the end. A file or a pipe gets nothing.
 class Progress {
  public:
-  explicit Progress(std::string activity);
+  /// It is not shown while the library tunes, which has a line of its own.
+  explicit Progress(std::string activity, bool is_shown = true);
 
  private:
   std::jthread ticker_;

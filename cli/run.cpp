@@ -79,13 +79,14 @@ void run_command(const RunRequest& request) {
 
   const executable::arguments arguments = make_arguments(request, source, program);
   const executable variant = [&] {
-    const Progress progress("compiling");
+    const Progress progress("compiling", /*is_shown=*/!request.tunes());
     return program.variant(queue, arguments.inputs, arguments.sizes);
   }();
   RunReport report = run_once(request, source, variant, queue, arguments);
   if (request.time) {
     compile_options options = source.options_to_run();
     options.fusion = false;
+    options.tune = false;
     const Progress progress("measuring");
     const executable unfused(owner, source.get_graph(), options);
     report.timing = {.compile_seconds = compile_seconds,

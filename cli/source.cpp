@@ -35,6 +35,15 @@ std::optional<onnx_model> find_model(const std::string& path) {
   }
 }
 
+bool needs_examples(const onnx_model& model) {
+  try {
+    std::ignore = model.to_graph();
+    return false;
+  } catch (const error& failure) {
+    return failure.status == frit_invalid_arguments;
+  }
+}
+
 /// `model`, with the optional inputs among `files` open.
 onnx_model with_optional_inputs(const onnx_model& model, const InputFiles& files) {
   const std::vector<std::string> required = model.input_names();
@@ -77,13 +86,16 @@ graph Source::import_model(const onnx_model& model) {
   const std::vector<std::string> names = model.input_names();
   const InputFiles& files = input_files(names);
   const std::string missing = describe_missing(files, names);
+  // A graph that is made for examples no longer knows the names of the model's inner values.
+  const bool uses_examples =
+      missing.empty() && (request_.selected_outputs.empty() || needs_examples(model));
   std::vector<tensor> examples;
   for (const std::string& name : names) {
-    if (missing.empty()) examples.push_back(files.at(name).to_tensor(dtype::u8));
+    if (uses_examples) examples.push_back(files.at(name).to_tensor(dtype::u8));
   }
   try {
     const graph imported = model.to_graph(examples);
-    if (missing.empty()) examples_ = names;
+    if (uses_examples) examples_ = names;
     return imported;
   } catch (const error& failure) {
     if (failure.status != frit_invalid_arguments) throw;
@@ -122,6 +134,8 @@ compile_options Source::options() {
   if (request_.target) options.target = *request_.target;
   options.dims = request_.fixed_sizes;
   options.hints = request_.hints;
+  options.tune = request_.tunes();
+  options.tuning_seconds = request_.tuning_seconds.value_or(options.tuning_seconds);
   options.outputs = request_.selected_outputs;
   if (!request_.ties.empty()) options.state = request_.ties;
   return options;
@@ -136,13 +150,14 @@ compile_options Source::options_to_run() {
 executable Source::make_executable(const engine& owner) {
   const bool changes_graph = !request_.fixed_sizes.empty() || !request_.hints.empty() ||
                              !request_.selected_outputs.empty();
-  if (is_saved_ && !request_.fpmath && !request_.accumulation && !changes_graph) {
+  if (is_saved_ && !request_.fpmath && !request_.accumulation && !changes_graph &&
+      !request_.tunes()) {
     const Progress progress("loading");
     return load_executable(owner, request_.file);
   }
   const compile_options chosen = options_to_run();
   const graph& source = get_graph();
-  const Progress progress("compiling");
+  const Progress progress("compiling", /*is_shown=*/!request_.tunes());
   return {owner, source, chosen};
 }
 

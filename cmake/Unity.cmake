@@ -24,7 +24,7 @@ function(frit_compile_by_folder target)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
     cmake_path(GET path PARENT_PATH folder)
     # Each unit costs seconds of headers, so these take their subfolders in.
-    string(REGEX REPLACE "^(src/lower/[^/]+|src/schedule|src/rewrite)/.*" "\\1" folder "${folder}")
+    string(REGEX REPLACE "^(src/lower/[^/]+|src/schedule|src/rewrite|src/compiler)/.*" "\\1" folder "${folder}")
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()

@@ -48,11 +48,11 @@ std::string write_shape(const Ort::ConstTensorTypeAndShapeInfo& info) {
   });
 }
 
-std::string write_value_info(const Ort::ConstValueInfo& value) {
+std::string write_value_info(const Ort::ConstValueInfo& value, bool with_shape) {
   const Ort::ConstTensorTypeAndShapeInfo info = tensor_info(value);
   const auto tensor_type = [&](Out& out) {
     out.add_int64(1, info.GetElementType());
-    if (info.HasShape()) out.add_message(2, write_shape(info));
+    if (with_shape && info.HasShape()) out.add_message(2, write_shape(info));
   };
   return message([&](Out& out) {
     out.add_string(1, value.GetName());
@@ -63,7 +63,8 @@ std::string write_value_info(const Ort::ConstValueInfo& value) {
 
 class Exporter {
  public:
-  explicit Exporter(std::vector<std::string_view>& weights) : weights_(weights) {}
+  Exporter(std::vector<std::string_view>& weights, bool writes_shapes)
+      : weights_(weights), writes_shapes_(writes_shapes) {}
 
   std::string write_model(const Ort::ConstGraph& graph, const Subgraph& part) {
     constexpr int64_t kIrVersion = 10;
@@ -91,6 +92,7 @@ class Exporter {
  private:
   /// onnxruntime takes external files from memory only for the outermost graph.
   std::string write_graph(const Subgraph& part, const Values& initializers, bool is_outermost) {
+    const bool has_shapes = writes_shapes_ || !is_outermost;
     return message([&](Out& out) {
       out.add_string(2, "graph");
       for (const Ort::ConstNode& node : part.nodes) out.add_message(1, write_node(node));
@@ -100,9 +102,9 @@ class Exporter {
         out.add_message(5, write_tensor(initializer.GetName(), elements, is_outermost));
       }
       for (const Ort::ConstValueInfo& input : part.inputs)
-        out.add_message(11, write_value_info(input));
+        out.add_message(11, write_value_info(input, has_shapes));
       for (const Ort::ConstValueInfo& output : part.outputs)
-        out.add_message(12, write_value_info(output));
+        out.add_message(12, write_value_info(output, has_shapes));
     });
   }
 
@@ -198,19 +200,20 @@ class Exporter {
   }
 
   std::vector<std::string_view>& weights_;
+  bool writes_shapes_;
 };
 
 }  // namespace
 
 ExportedModel::ExportedModel(const Ort::ConstGraph& graph, const Subgraph& part)
-    : bytes_(Exporter(weights_).write_model(graph, part)) {}
+    : bytes_(Exporter(weights_, /*writes_shapes=*/true).write_model(graph, part)) {
+  std::vector<std::string_view> same_weights;
+  bytes_without_shapes_ = Exporter(same_weights, /*writes_shapes=*/false).write_model(graph, part);
+}
 
 void ExportedModel::copy_weights() {
-  copies_.resize(weights_.size());
-  for (auto copy = copies_.begin(); std::string_view& weight : weights_) {
-    copy->reset(new char[weight.size()]);
-    std::ranges::copy(weight, copy->get());
-    weight = {(copy++)->get(), weight.size()};
+  for (std::string_view& weight : weights_) {
+    weight = {copies_.emplace_back(weight.begin(), weight.end()).data(), weight.size()};
   }
 }
 
@@ -221,20 +224,10 @@ std::vector<std::string> ExportedModel::locations() const {
 }
 
 onnx_model ExportedModel::parse() const {
-  return parse(nullptr);
-}
-
-onnx_model ExportedModel::hand_over() && {
-  copy_weights();
-  for (auto& copy : copies_) std::ignore = copy.release();
-  return parse([](const void* data) { delete[] static_cast<const char*>(data); });
-}
-
-onnx_model ExportedModel::parse(void (*release)(const void*)) const {
   const std::vector<std::string> names = locations();
   std::vector<frit_onnx_file_t> files;
   for (const std::string_view weight : weights_) {
-    files.push_back({names[files.size()].c_str(), weight.data(), weight.size(), release});
+    files.push_back({names[files.size()].c_str(), weight.data(), weight.size()});
   }
   return onnx_model::parse(bytes_, files);
 }
@@ -249,7 +242,7 @@ Ort::Session ExportedModel::new_session(const Ort::Env& environment) const {
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(1);  // More would spin beside those of the session around it.
   if (!starts.empty()) options.AddExternalInitializersFromFilesInMemory(locations(), starts, sizes);
-  return {environment, bytes_.data(), bytes_.size(), options};
+  return {environment, bytes_without_shapes_.data(), bytes_without_shapes_.size(), options};
 }
 
 }  // namespace frit::provider

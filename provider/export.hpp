@@ -1,7 +1,6 @@
 // Some nodes of onnxruntime's graph as an ONNX model of their own, which Frit can import.
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,16 +30,15 @@ class ExportedModel {
   [[nodiscard]] onnx_model parse() const;
   [[nodiscard]] Ort::Session new_session(const Ort::Env& environment) const;
 
-  /// Frit gets copies of the weights, and frees each once it is done with it.
-  [[nodiscard]] onnx_model hand_over() &&;
-
  private:
   [[nodiscard]] std::vector<std::string> locations() const;
-  [[nodiscard]] onnx_model parse(void (*release)(const void*)) const;
 
   std::vector<std::string_view> weights_;  ///< The location of each is its position.
   std::string bytes_;
-  std::vector<std::unique_ptr<char[]>> copies_;  // NOLINT(modernize-avoid-c-arrays)
+  /// For onnxruntime, which would hold a model's inputs to shapes that were only hints between
+  /// nodes.
+  std::string bytes_without_shapes_;
+  std::vector<std::vector<char>> copies_;
 };
 
 }  // namespace frit::provider

@@ -63,13 +63,14 @@ extern "C" FRIT_API OrtStatus* CreateEpFactories(const char* /*registered_name*/
   Ort::InitApi(api);
   return frit::provider::guard([&] {
     if (capacity == 0) throw Ort::Exception("there is no room for a factory", ORT_INVALID_ARGUMENT);
-    *factories = frit::provider::new_factory();
+    static OrtEpFactory* const kFactory = frit::provider::new_factory();
+    *factories = kFactory;
     *count = 1;
   });
 }
 
-extern "C" FRIT_API OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
-  delete factory;
+/// The factory stays, as the library does, for any session that outlives its registration.
+extern "C" FRIT_API OrtStatus* ReleaseEpFactory(OrtEpFactory* /*factory*/) {
   return nullptr;
 }
 

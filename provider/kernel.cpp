@@ -40,18 +40,6 @@ void SessionThreads::parallel_for(int count, task_set tasks) {
   Ort::KernelContext(current_context).ParallelFor(run_one, count, 0, &tasks);
 }
 
-Kernel::Kernel() : OrtNodeComputeInfo{ORT_API_VERSION} {
-  CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
-    *state = self;
-    return nullptr;
-  };
-  Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
-    current_context = context;
-    return guard([&] { static_cast<Kernel*>(self)->run(Ort::KernelContext(context)); });
-  };
-  ReleaseState = [](OrtNodeComputeInfo*, void*) {};
-}
-
 std::vector<tensor> inputs_of(Ort::KernelContext context, const engine& host) {
   Scratch scratch;
   std::vector<tensor> inputs;
@@ -70,6 +58,7 @@ CompiledKernel::CompiledKernel(executable program, stream queue)
 }
 
 void CompiledKernel::run(Ort::KernelContext context) {
+  current_context = context.GetOrtKernelContext();
   if (!needs_copies_ && run_in_place(context)) return;
   run_and_copy(context);
   needs_copies_ = true;  // The inputs were sound, so the next run would only be refused again.
@@ -95,9 +84,11 @@ bool CompiledKernel::run_in_place(Ort::KernelContext context) const {
         buffer_of(context.GetOutput(position, shapes.data() + axis, rank), scratch.memory);
     axis += rank;
   }
-  detail::check(frit_executable_run_buffers(program_.get(), queue_.get(), input_count,
-                                            inputs.data(), static_cast<int>(outputs.size()),
-                                            outputs.data(), 0, nullptr));
+  const frit_status_t status =
+      frit_executable_run_buffers(program_.get(), queue_.get(), input_count, inputs.data(),
+                                  static_cast<int>(outputs.size()), outputs.data(), 0, nullptr);
+  if (status != frit_success && frit_last_error_cause() == frit_cause_overlap) return false;
+  detail::check(status);
   return true;
 }
 

@@ -1,4 +1,4 @@
-// A group of nodes that Frit has compiled, as the kernel that onnxruntime calls for them.
+// Runs an executable on the tensors and the threads of onnxruntime.
 #pragma once
 
 #include <atomic>
@@ -20,29 +20,20 @@ class SessionThreads {
   int count_;
 };
 
-/// Many threads may run it at once.
-class Kernel : public OrtNodeComputeInfo {
- public:
-  Kernel();
-  Kernel(const Kernel&) = delete;
-  Kernel& operator=(const Kernel&) = delete;
-  virtual ~Kernel() = default;
-
-  virtual void run(Ort::KernelContext context) = 0;
-};
-
 /// The inputs of a run, which they borrow from.
 [[nodiscard]] std::vector<tensor> inputs_of(Ort::KernelContext context, const engine& host);
 
-class CompiledKernel : public Kernel {
+/// Many threads may run it at once.
+class CompiledKernel {
  public:
   /// `program` has the inputs and the outputs of the fused node, in their order.
   CompiledKernel(executable program, stream queue);
 
-  void run(Ort::KernelContext context) override;
+  void run(Ort::KernelContext context);
 
  private:
-  /// Gives false, and runs nothing, if only a run can tell the shapes of the outputs.
+  /// Gives false, and runs nothing, if only a run can tell the shapes of the outputs, or if one
+  /// shares its memory with an input.
   bool run_in_place(Ort::KernelContext context) const;
   void run_and_copy(Ort::KernelContext context) const;
 

@@ -32,13 +32,21 @@ std::string plain_reason(const Ort::ConstNode& node) {
   return "";
 }
 
+/// onnxruntime replaces some other ops that have subgraphs by functions, which cannot hold our
+/// nodes.
+bool lies_in_plain_control_flow(const Ort::ConstGraph& graph) {
+  const Ort::ConstNode parent = graph == nullptr ? Ort::ConstNode() : graph.GetParentNode();
+  if (parent == nullptr) return true;
+  const std::string op = op_of(parent);
+  return (op == "If" || op == "Loop" || op == "Scan") &&
+         lies_in_plain_control_flow(parent.GetGraph());
+}
+
 /// onnxruntime offers a subgraph before the node that holds it. Taking a part of the subgraph would
 /// rule out taking that node whole.
 bool waits_for_parent(const Ort::ConstGraph& graph) {
-  const Ort::ConstNode parent = graph.GetParentNode();
-  return parent != nullptr && is_onnx_op_supported(op_of(parent)) &&
-         std::ranges::all_of(graph.GetNodes(),
-                             [](const Ort::ConstNode& node) { return plain_reason(node).empty(); });
+  const auto is_plain = [](const Ort::ConstNode& node) { return plain_reason(node).empty(); };
+  return graph.GetParentNode() != nullptr && std::ranges::all_of(graph.GetNodes(), is_plain);
 }
 
 class Partitioner {
@@ -122,6 +130,7 @@ class Partitioner {
                     [](const Ort::ConstValueInfo& value) { return tensor_info(value) == nullptr; });
       if (part.outputs.empty()) return std::nullopt;
     }
+    if (part.outputs.empty()) return "nothing reads its results";
     try {
       for (const Values& values : {part.inputs, part.outputs}) {
         for (const Ort::ConstValueInfo& value : values) {
@@ -183,7 +192,7 @@ class Partitioner {
 }  // namespace
 
 std::vector<Nodes> partition(const Ort::ConstGraph& graph, const Refusal& refuse) {
-  if (waits_for_parent(graph)) return {};
+  if (waits_for_parent(graph) || !lies_in_plain_control_flow(graph)) return {};
   return Partitioner(graph, refuse).run();
 }
 

@@ -5,7 +5,6 @@
 #include <memory>
 #include <thread>
 
-#include "deferred_kernel.hpp"
 #include "export.hpp"
 #include "partition.hpp"
 
@@ -28,17 +27,17 @@ Provider::Provider(const OrtSessionOptions* session_options, const OrtLogger* lo
   Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, size_t count,
                OrtNodeComputeInfo** kernels, OrtNode**) noexcept {
     return guard([&] {
-      std::vector<std::unique_ptr<Kernel>> made;
+      std::vector<std::unique_ptr<FusedNode>> made;
       for (size_t k = 0; k < count; ++k) {
         made.push_back(static_cast<Provider*>(self)->compile(Ort::ConstGraph(graphs[k]),
                                                              Ort::ConstNode(fused[k])));
       }
-      std::ranges::transform(made, kernels, &std::unique_ptr<Kernel>::release);
+      std::ranges::transform(made, kernels, &std::unique_ptr<FusedNode>::release);
     });
   };
   ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** kernels, size_t count) noexcept {
     for (OrtNodeComputeInfo* kernel : std::span(kernels, count))
-      delete static_cast<Kernel*>(kernel);
+      delete static_cast<FusedNode*>(kernel);
   };
 }
 
@@ -77,17 +76,11 @@ void Provider::claim_nodes(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* 
   has_whole_model_ = !leaves_nodes && graph.GetParentNode() == nullptr;
 }
 
-std::unique_ptr<Kernel> Provider::compile(const Ort::ConstGraph& graph,
-                                          const Ort::ConstNode& fused) {
+std::unique_ptr<FusedNode> Provider::compile(const Ort::ConstGraph& graph,
+                                             const Ort::ConstNode& fused) {
   const Nodes nodes = graph.GetNodes();
   const Subgraph part{nodes, fused.GetInputs(), fused.GetOutputs()};
-  try {
-    const executable program = ExportedModel(graph, part).hand_over().compile(host_, {}, options_);
-    return std::make_unique<CompiledKernel>(program, new_stream());
-  } catch (const error& failure) {
-    if (!needs_examples(failure)) throw;
-    return std::make_unique<DeferredKernel>(ExportedModel(graph, part), options_, new_stream());
-  }
+  return std::make_unique<FusedNode>(ExportedModel(graph, part), options_, new_stream());
 }
 
 /// onnxruntime's threads spin after each of its ops. Beside them, Frit's own would lack the cores.

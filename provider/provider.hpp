@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "kernel.hpp"
+#include "fused_node.hpp"
 #include "ort.hpp"
 
 namespace frit::provider {
@@ -18,8 +18,8 @@ class Provider : public OrtEp {
  private:
   void set_option(const std::string& name, const std::string& value);
   void claim_nodes(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* claims);
-  [[nodiscard]] std::unique_ptr<Kernel> compile(const Ort::ConstGraph& graph,
-                                                const Ort::ConstNode& fused);
+  [[nodiscard]] std::unique_ptr<FusedNode> compile(const Ort::ConstGraph& graph,
+                                                   const Ort::ConstNode& fused);
   [[nodiscard]] stream new_stream();
 
   Ort::Logger logger_;

@@ -36,6 +36,8 @@ struct compile_options {
   /// The only outputs to compute, in this order; or all, if there are none. In an ONNX model they
   /// may be the results of any nodes.
   std::vector<std::string> outputs{};
+  bool tune = false;  ///< On, each compile for the CPU times other plans, and keeps the fastest.
+  double tuning_seconds = FRIT_TUNING_SECONDS;  ///< The budget for that.
 };
 
 enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size.
@@ -91,6 +93,7 @@ namespace detail {
   for (const std::string& name : options.outputs) {
     check(frit_options_select_output(converted.get(), detail::c_text(name)));
   }
+  if (options.tune) check(frit_options_set_tuning(converted.get(), options.tuning_seconds));
   check(frit_options_set_size_classes(converted.get(), options.size_classes ? 1 : 0));
   return converted;
 }

@@ -489,6 +489,12 @@ FRIT_API frit_status_t frit_options_freeze_input(frit_options_t options, const c
 /** Once outputs are selected, the executable has only those, in this order, and computes only what
  *  they need. In an ONNX model, `name` may be the result of any node. */
 FRIT_API frit_status_t frit_options_select_output(frit_options_t options, const char* name);
+/** A budget for tuning that suits most models. */
+#define FRIT_TUNING_SECONDS 30
+/** Each compile for the CPU then spends about `seconds` at most on timing other plans, and keeps
+ * the fastest. A terminal on the standard error shows the progress. The default, 0, turns that off.
+ * See docs/tuning.md. */
+FRIT_API frit_status_t frit_options_set_tuning(frit_options_t options, double seconds);
 FRIT_API frit_status_t frit_options_destroy(frit_options_t options);
 
 #include "frit/modes.h"

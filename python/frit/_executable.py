@@ -47,9 +47,9 @@ class Executable:
     """A compiled graph. It serves every size that the graph allows, and many threads at once.
 
     The options are `fpmath`, `accumulation`, `deterministic`, `fusion`, `target`, `dims`, `hints`,
-    `size_classes`, `state` and `outputs`. An input is an array that has `__dlpack__`, with the type
-    that the graph declares; one of rank 0 may be a number. It is copied only if it has other
-    strides than the graph's, is misaligned, or must go to a GPU.
+    `size_classes`, `state`, `outputs` and `tune`. An input is an array that has `__dlpack__`, with
+    the type that the graph declares; one of rank 0 may be a number. It is copied only if it has
+    other strides than the graph's, is misaligned, or must go to a GPU.
 
     `frozen` maps the names of inputs to arrays that every run will give for them, unchanged.
     Weights among them are packed now, and a call may leave them out.

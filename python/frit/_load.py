@@ -14,7 +14,7 @@ from frit._options import Options, native_options
 from frit._saved import is_saved
 from frit.onnx import Model
 
-_OPTIONS_OF_SAVED = ("dims", "hints", "size_classes", "outputs")
+_OPTIONS_OF_SAVED = ("dims", "hints", "size_classes", "outputs", "tune")
 
 
 def load(

@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     size_classes: bool
     state: Mapping[str, str] | None
     outputs: Sequence[str] | None
+    tune: bool | float
 
 
 def native_options(
@@ -35,6 +36,7 @@ def native_options(
     size_classes: bool = True,
     state: Mapping[str, str] | None = None,
     outputs: Sequence[str] | None = None,
+    tune: bool | float = False,
 ) -> _native.Options:
     if fpmath is None:
         fpmath = get_default_fpmath_mode()
@@ -47,6 +49,9 @@ def native_options(
         options.tie(output, tied_input)
     if outputs is not None:
         options.outputs = output_names(outputs)
+    options.tune = bool(tune)
+    if not isinstance(tune, bool):
+        options.tuning_seconds = tune
     options.deterministic = deterministic
     options.size_classes = size_classes
     return options

@@ -89,12 +89,14 @@ executable compile_onnx(const engine& owner, const onnx_model& model, const nb::
   return model.compile(owner, given, options);
 }
 
-/// Compiles the graph of a saved executable with its own options, but the sizes and the outputs of
-/// `chosen`.
+/// Compiles the graph of a saved executable with its own options, but the sizes, the outputs and
+/// the tuning of `chosen`.
 executable recompile(const engine& owner, std::pair<graph, compile_options> saved,
                      const compile_options& chosen) {
   auto& [source, options] = saved;
   options.outputs = chosen.outputs;
+  options.tune = chosen.tune;
+  options.tuning_seconds = chosen.tuning_seconds;
   options.target.clear();
   options.dims = chosen.dims;
   options.hints = chosen.hints;

@@ -134,6 +134,8 @@ void bind_options(nb::module_& module) {
            })
       .def_rw("deterministic", &compile_options::deterministic)
       .def_rw("outputs", &compile_options::outputs)
+      .def_rw("tune", &compile_options::tune)
+      .def_rw("tuning_seconds", &compile_options::tuning_seconds)
       .def_rw("size_classes", &compile_options::size_classes)
       .def("fix", [](compile_options& self, const std::string& name,
                      int64_t size) { self.dims[name] = size; })

@@ -45,9 +45,8 @@ auto in_python(const Call& call) {
     return call();
   } catch (nb::python_error& failure) {
     if (failure.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
-    const nb::object status = nb::getattr(failure.value(), "status", nb::none());
-    int number = frit_runtime_error;
-    std::ignore = nb::try_cast(status, number);
+    const bool is_ours = failure.matches(nb::module_::import_("frit._errors").attr("Error"));
+    const int number = is_ours ? nb::cast<int>(failure.value().attr("status")) : frit_runtime_error;
     throw error(static_cast<frit_status_t>(number), nb::repr(failure.value()).c_str());
   }
 }

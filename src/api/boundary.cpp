@@ -102,7 +102,8 @@ frit_cause_t frit_last_error_cause() {
 }
 
 frit_status_t frit_op_fail(frit_status_t status, const char* message) {
-  return record(status, message == nullptr ? "" : message);
+  return record(status == frit_success ? frit_runtime_error : status,
+                message == nullptr ? "" : message);
 }
 
 frit_status_t frit_set_interrupt_check(int (*check)(void* context), void* context) {

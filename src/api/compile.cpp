@@ -1,6 +1,8 @@
 // Options, and compiling graphs.
 #include "api/compile.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -13,6 +15,8 @@
 #include "api/pass_thread.hpp"
 #include "api/tensors.hpp"
 #include "api/variants.hpp"
+#include "compiler/code_memo.hpp"
+#include "compiler/tune/tune.hpp"
 #include "support/disk_cache.hpp"
 #include "support/suggest.hpp"
 #include "target/architecture.hpp"
@@ -53,6 +57,28 @@ frit_executable_t compile_loaded(LoadedGraph loaded, Device& device, const frit_
                        std::move(metadata));
 }
 
+Program compile_on_pass_thread(Graph graph, CompileOptions options,
+                               std::optional<DiskCache> cache) {
+  return on_pass_thread(
+      [graph = std::move(graph), options = std::move(options), cache = std::move(cache)]() mutable {
+        options.cache = cache ? &*cache : nullptr;
+        return compile(graph, options);
+      });
+}
+
+void log_line(const std::string& line) {
+  const char* log = std::getenv("FRIT_LOG");
+  if (log != nullptr && std::string_view(log) == "1")
+    std::fputs(fmt::format("frit: {}\n", line).c_str(), stderr);
+}
+
+/// Only a terminal gets the line, which an empty one wipes.
+void show_tuning_progress(const std::string& line) {
+  if (isatty(STDERR_FILENO) == 0) return;
+  std::fputs(fmt::format("\r\x1b[K{}{}", line.empty() ? "" : "frit: tuning, ", line).c_str(),
+             stderr);
+}
+
 Listing to_listing(frit_listing_t listing) {
   switch (listing) {
     case frit_listing_kernel: return Listing::Kernel;
@@ -83,20 +109,38 @@ CompileOptions to_options(const frit_options* options, const Graph& graph,
 Program compile_with_cache(Graph graph, CompileOptions options) {
   const auto start = std::chrono::steady_clock::now();
   const NodeId node_count = graph.node_count();
-  Program program = on_pass_thread([graph = std::move(graph), options = std::move(options),
-                                    cache = DiskCache::of_user()]() mutable {
-    options.cache = cache ? &*cache : nullptr;
-    return compile(graph, options);
-  });
-  if (const char* log = std::getenv("FRIT_LOG"); log != nullptr && std::string_view(log) == "1") {
-    const std::chrono::duration<double, std::milli> spent =
-        std::chrono::steady_clock::now() - start;
-    const std::string line = fmt::format(
-        "frit: compiled {} nodes for {} in {:.1f} ms; kernels: {}, distinct: {}\n", node_count,
-        program.target.name, spent.count(), program.launches.size(), program.kernels.size());
-    std::fputs(line.c_str(), stderr);
-  }
+  Program program =
+      compile_on_pass_thread(std::move(graph), std::move(options), DiskCache::of_user());
+  const std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
+  log_line(fmt::format("compiled {} nodes for {} in {:.1f} ms; kernels: {}, distinct: {}",
+                       node_count, program.target.name, spent.count(), program.launches.size(),
+                       program.kernels.size()));
   return program;
+}
+
+Program compile_and_tune(Graph graph, CompileOptions options, const frit_options& given,
+                         Device& device) {
+  // The plans of a GPU are not tuned. Nor is a graph with state, whose tensors only a state can
+  // make.
+  if (given.tuning_seconds == 0 || options.target.gpu || !options.ties.empty()) {
+    return compile_with_cache(std::move(graph), std::move(options));
+  }
+  require(device.can_run(options.target), Status::InvalidArguments,
+          "tuning runs the code, and this machine cannot run that for {}", options.target.name);
+  if (options.memo == nullptr) options.memo = std::make_shared<CodeMemo>();
+  const auto compile_trial = [&](const Departures& departures) {
+    CompileOptions changed = options;
+    changed.departures = departures;
+    return compile_on_pass_thread(graph, std::move(changed), std::nullopt);
+  };
+  std::vector<TensorRef> frozen;
+  for (const auto& [name, tensor] : given.frozen) frozen.push_back(tensor.ref());
+  const std::optional<DiskCache> cache = DiskCache::of_user();
+  Program untuned = compile_with_cache(graph, options);
+  options.departures = tune(untuned, {compile_trial, device, frozen, given.tuning_seconds,
+                                      cache ? &*cache : nullptr, show_tuning_progress, log_line});
+  if (options.departures.empty()) return untuned;
+  return compile_with_cache(std::move(graph), std::move(options));
 }
 
 }  // namespace frit::impl::api
@@ -176,6 +220,15 @@ frit_status_t frit_options_hint_size(frit_options_t options, const char* name, i
 frit_status_t frit_options_select_output(frit_options_t options, const char* name) {
   return guard([&] {
     argument(options, "options").choices.outputs.emplace_back(text_argument(name, "name"));
+  });
+}
+
+frit_status_t frit_options_set_tuning(frit_options_t options, double seconds) {
+  return guard([&] {
+    constexpr double kDay = 86400;
+    require(seconds >= 0 && seconds <= kDay, Status::InvalidArguments,
+            "tuning can take from 0 to {} seconds, not {}", kDay, seconds);
+    argument(options, "options").tuning_seconds = seconds;
   });
 }
 

@@ -11,5 +11,8 @@ namespace frit::impl::api {
                                         const Target& default_target);
 /// Compiles by way of the user's disk cache.
 [[nodiscard]] Program compile_with_cache(Graph graph, CompileOptions options);
+/// The same, with the plans that are fastest on `device` if `given` asks for tuning.
+[[nodiscard]] Program compile_and_tune(Graph graph, CompileOptions options,
+                                       const frit_options& given, Device& device);
 
 }  // namespace frit::impl::api

@@ -74,6 +74,7 @@ struct frit_options {
   std::map<std::string, std::string> ties;           ///< The input, by the output.
   frit::impl::GraphChoices choices;
   bool has_size_classes = true;
+  double tuning_seconds = 0;
 };
 
 struct frit_executable {

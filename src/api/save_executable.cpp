@@ -12,6 +12,7 @@
 #include "api/onnx.hpp"
 #include "api/recompile.hpp"
 #include "api/variants.hpp"
+#include "device/cpu/cpu_device.hpp"
 #include "saved/program_part.hpp"
 #include "support/os/kept_file.hpp"
 #include "support/os/replace_file.hpp"
@@ -144,7 +145,7 @@ frit_status_t frit_graph_save_executable(frit_graph_t graph, frit_options_t opti
     const CompileOptions chosen = to_options(&unfrozen, source, host_target());
     add_source(file, source, chosen);
     file.add_pairs("metadata", graph->metadata);
-    saved::add_program(file, compile_with_cache(source, chosen));
+    saved::add_program(file, compile_and_tune(source, chosen, unfrozen, cpu_device()));
     file.write(destination);
   });
 }

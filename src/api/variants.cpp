@@ -24,7 +24,7 @@ Program compile_for(Device& device, Graph graph, const frit_options& options,
           "the graph's inputs are on {}, but the engine is {}", wanted, device.name());
   CompileOptions chosen = to_options(&options, graph, device.target());
   chosen.memo = memo;
-  return compile_with_cache(std::move(graph), std::move(chosen));
+  return compile_and_tune(std::move(graph), std::move(chosen), options, device);
 }
 
 Variants::Recipe recipe_for(std::shared_ptr<const GraphSource> source, Device& device,

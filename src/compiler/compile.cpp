@@ -55,7 +55,7 @@ std::string emit_listing(const Graph& graph, const CompileOptions& options, List
   std::vector<NamedFunction> named;
   std::string text;
   for (const ScheduledKernel& kernel : kernels) {
-    auto [plan, lowered] = lower_kernel(kernel.bound.kernel, kernel.buffers, options);
+    auto [plan, lowered] = lower_kernel(job_of(kernel, options));
     text += fmt::format("tile {0} {{\n{1}}}\n\nplan {0} {{\n{2}}}\n\nlane {0} {{\n{3}}}\n\n",
                         kernel.name, kernel.bound.kernel, describe(plan), lowered.function);
     functions.push_back(std::move(lowered.function));

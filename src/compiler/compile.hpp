@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "lower/common/departure.hpp"
 #include "rewrite/accumulators.hpp"
 #include "runtime/program.hpp"
 #include "scalar/modes.hpp"
@@ -18,6 +19,8 @@ namespace frit::impl {
 class CodeMemo;
 class DiskCache;
 
+using Departures = std::map<std::string, Departure>;  ///< By the name of a launch.
+
 struct CompileOptions {
   Target target = host_target();
   /// Off, each of the user's ops gets kernels of its own, as in an eager framework.
@@ -27,8 +30,8 @@ struct CompileOptions {
   std::vector<int> frozen_inputs;
   /// By the name of an output: that of the input which a state gives it to.
   std::map<std::string, std::string> ties;
-  /// Which of each kernel's candidate plans to take, or its last. 0 is the best by the cost model.
-  size_t candidate = 0;
+  Departure departure{};  ///< Of each kernel that has none of its own.
+  Departures departures{};
   const DiskCache* cache = nullptr;  ///< Of compiled kernels, if any.
   std::shared_ptr<CodeMemo> memo;    ///< It may be null.
 };

@@ -23,9 +23,8 @@ struct Codec<const Architecture*> {
 
 namespace {
 
-CompiledKernel compile_afresh(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,
-                              const CompileOptions& options) {
-  Lowered lowered = lower_kernel(kernel, buffers, options).lowered;
+CompiledKernel compile_afresh(const LoweringJob& job, const CompileOptions& options) {
+  Lowered lowered = lower_kernel(job).lowered;
   const lane::ThreadBlock block = lowered.function.gpu.value_or(lane::ThreadBlock());
   return {.code = options.memo ? options.memo->code_of(lowered.function, options.target)
                                : generate_code(lowered.function, options.target),
@@ -42,21 +41,20 @@ CompiledKernel compile_afresh(const tile::Kernel& kernel, std::span<const Buffer
 
 }  // namespace
 
-CompiledKernel compile_kernel(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,
-                              const CompileOptions& options) {
+CompiledKernel compile_kernel(const LoweringJob& job, const CompileOptions& options) {
   static const ByteSpan kBuild = build_id();
   // A simulated kernel's code depends on the host too, which the key leaves out.
   const bool is_simulated = options.target.gpu && options.target.gpu->is_simulated;
   if (options.cache == nullptr || kBuild.empty() || is_simulated) {
-    return compile_afresh(kernel, buffers, options);
+    return compile_afresh(job, options);
   }
   Encoder key;
   key.put_bytes(kBuild);
-  key.put(options.target, options.modes, options.candidate, kernel, buffers);
+  key.put(options.target, options.modes, job.departure, job.kernel, job.buffers);
   if (const auto found = options.cache->find(key.bytes())) {
     return Decoder(*found).take<CompiledKernel>();
   }
-  CompiledKernel compiled = compile_afresh(kernel, buffers, options);
+  CompiledKernel compiled = compile_afresh(job, options);
   Encoder value;
   value.put(compiled);
   options.cache->store(key.bytes(), value.bytes());

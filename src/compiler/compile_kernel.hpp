@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compiler/compile.hpp"
-#include "lower/common/lowered.hpp"
+#include "lower/common/job.hpp"
 #include "runtime/program.hpp"
 
 namespace frit::impl {
@@ -26,8 +26,6 @@ struct CompiledKernel {
 };
 
 /// A kernel that is in the cache of `options` is neither lowered nor given to LLVM.
-[[nodiscard]] CompiledKernel compile_kernel(const tile::Kernel& kernel,
-                                            std::span<const BufferTraits> buffers,
-                                            const CompileOptions& options);
+[[nodiscard]] CompiledKernel compile_kernel(const LoweringJob& job, const CompileOptions& options);
 
 }  // namespace frit::impl

@@ -111,8 +111,8 @@ Explanation::Refusal why_in_phases(const Graph& graph, const fusion::Group& grou
 
 std::vector<std::string> products_of(const ScheduledKernel& kernel, const CompileOptions& options) {
   if (!kernel.bound.kernel.has<inst::Dot>()) return {};
-  const LoweringJob job{kernel.bound.kernel, options.target, kernel.buffers, options.modes.fpmath};
-  return product_instructions(job, candidates(job, options.candidate + 1).back());
+  const LoweringJob job = job_of(kernel, options);
+  return product_instructions(job, choose_plan(job));
 }
 
 /// The kernels that a run launches.

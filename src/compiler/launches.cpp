@@ -22,10 +22,10 @@ class KernelTable {
  public:
   /// The number of the kernel, which `compile_new` has to follow. Options count by their address,
   /// and must outlast the table.
-  int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers,
+  int add(const tile::Kernel& kernel, std::vector<BufferTraits> buffers, const Departure& departure,
           const CompileOptions& options) {
     const auto [entry, is_new] =
-        numbers_.try_emplace({kernel, std::move(buffers), &options}, keys_.size());
+        numbers_.try_emplace({kernel, std::move(buffers), departure, &options}, keys_.size());
     if (is_new) keys_.push_back(&entry->first);
     return entry->second;
   }
@@ -34,15 +34,16 @@ class KernelTable {
     const size_t first = compiled_.size();
     compiled_.resize(keys_.size());
     parallel_for(keys_.size() - first, [&](size_t offset) {
-      const auto& [kernel, buffers, options] = *keys_[first + offset];
-      compiled_[first + offset] = compile_kernel(kernel, buffers, *options);
+      const auto& [kernel, buffers, departure, options] = *keys_[first + offset];
+      compiled_[first + offset] = compile_kernel(
+          {kernel, options->target, buffers, options->modes.fpmath, departure}, *options);
     });
   }
 
   [[nodiscard]] const CompiledKernel& operator[](int number) const { return compiled_[number]; }
 
  private:
-  using Key = std::tuple<tile::Kernel, std::vector<BufferTraits>, const CompileOptions*>;
+  using Key = std::tuple<tile::Kernel, std::vector<BufferTraits>, Departure, const CompileOptions*>;
 
   std::map<Key, int> numbers_;
   std::vector<const Key*> keys_;
@@ -101,7 +102,8 @@ class LaunchPlanner {
     std::vector<int> numbers;
     for (const Schedule& schedule : schedules) {
       for (const ScheduledKernel& kernel : schedule.kernels) {
-        numbers.push_back(kernels_.add(kernel.bound.kernel, kernel.buffers, options_));
+        numbers.push_back(
+            kernels_.add(kernel.bound.kernel, kernel.buffers, kernel.departure, options_));
       }
     }
     kernels_.compile_new();
@@ -151,7 +153,7 @@ class LaunchPlanner {
   }
 
   int add_packing(const Packing& packing) {
-    return kernels_.add(packing.kernel, std::vector<BufferTraits>(2), for_packing_);
+    return kernels_.add(packing.kernel, std::vector<BufferTraits>(2), {}, for_packing_);
   }
 
   void note_needs(const ScheduledKernel& kernel, const CompiledKernel& compiled) {

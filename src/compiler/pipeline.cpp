@@ -36,13 +36,15 @@
 namespace frit::impl {
 namespace {
 
-void name_kernels(std::span<Schedule> schedules) {
+void name_kernels(std::span<Schedule> schedules, const CompileOptions& options) {
   int folds = 0;
   int launches = 0;
   for (Schedule& schedule : schedules) {
     for (ScheduledKernel& kernel : schedule.kernels) {
       kernel.name =
           kernel.prepares ? fmt::format("fold{}", folds++) : fmt::format("kernel{}", launches++);
+      const auto own = options.departures.find(kernel.name);
+      kernel.departure = own == options.departures.end() ? options.departure : own->second;
     }
   }
 }
@@ -71,7 +73,7 @@ ScheduledProgram schedule_program(const Graph& source, const CompileOptions& opt
     piece.graph = prepare(piece.graph, of_piece);
     program.schedules.push_back(make_schedule(piece.graph, of_piece));
   }
-  name_kernels(program.schedules);
+  name_kernels(program.schedules, options);
   return program;
 }
 
@@ -121,10 +123,13 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
   return result;
 }
 
-PlannedKernel lower_kernel(const tile::Kernel& kernel, std::span<const BufferTraits> buffers,
-                           const CompileOptions& options) {
-  const LoweringJob job{kernel, options.target, buffers, options.modes.fpmath};
-  KernelPlan plan = std::move(candidates(job, options.candidate + 1).back());
+LoweringJob job_of(const ScheduledKernel& kernel, const CompileOptions& options) {
+  return {kernel.bound.kernel, options.target, kernel.buffers, options.modes.fpmath,
+          kernel.departure};
+}
+
+PlannedKernel lower_kernel(const LoweringJob& job) {
+  KernelPlan plan = choose_plan(job);
   Lowered lowered = lower(job, plan);
   for (Packing& packing : lowered.packings) schedule::arrange_axes(packing.kernel);
   return {std::move(plan), std::move(lowered)};

@@ -19,6 +19,7 @@ struct ScheduledKernel {
   schedule::BoundKernel bound;
   bool prepares = false;  ///< It runs only once, before all runs.
   std::vector<BufferTraits> buffers;
+  Departure departure{};  ///< `schedule_program` gives it too.
 };
 
 struct Schedule {
@@ -50,8 +51,8 @@ struct PlannedKernel {
   Lowered lowered;
 };
 
-[[nodiscard]] PlannedKernel lower_kernel(const tile::Kernel& kernel,
-                                         std::span<const BufferTraits> buffers,
-                                         const CompileOptions& options);
+/// The job borrows from both.
+[[nodiscard]] LoweringJob job_of(const ScheduledKernel& kernel, const CompileOptions& options);
+[[nodiscard]] PlannedKernel lower_kernel(const LoweringJob& job);
 
 }  // namespace frit::impl

@@ -50,18 +50,13 @@ Instructions instructions_of(const LoweringJob& /*job*/, const simt::AnyPlan& pl
 
 }  // namespace
 
-std::vector<KernelPlan> candidates(const LoweringJob& job, size_t most) {
-  const auto widened = [](auto plans) {
-    return std::vector<KernelPlan>(std::move_iterator(plans.begin()),
-                                   std::move_iterator(plans.end()));
-  };
-  return job.target.gpu ? widened(simt::candidates(job, most))
-                        : widened(simd::candidates(job, most));
+KernelPlan choose_plan(const LoweringJob& job) {
+  if (job.target.gpu) return simt::choose_plan(job);
+  return simd::choose_plan(job);
 }
 
 bool runs_chain(const LoweringJob& job) {
-  return !job.target.gpu ||
-         std::holds_alternative<simt::AttentionPlan>(simt::candidates(job, 1).front());
+  return !job.target.gpu || std::holds_alternative<simt::AttentionPlan>(simt::choose_plan(job));
 }
 
 std::optional<Expr> sort_workspace(const tile::Kernel& kernel, const Target& target) {

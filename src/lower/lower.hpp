@@ -13,9 +13,8 @@ namespace frit::impl {
 
 using KernelPlan = std::variant<simd::AnyPlan, simt::AnyPlan>;
 
-/// From 1 to `most` different plans, the best by the cost model first. All give the same results,
-/// up to the order of a sum.
-[[nodiscard]] std::vector<KernelPlan> candidates(const LoweringJob& job, size_t most);
+/// The best plan by the cost model, apart from the job's departure.
+[[nodiscard]] KernelPlan choose_plan(const LoweringJob& job);
 
 /// Whether the target can run a kernel that has a chain of dots, without computing the inner ones
 /// again for each result of the outer.
@@ -24,7 +23,7 @@ using KernelPlan = std::variant<simd::AnyPlan, simt::AnyPlan>;
 /// How many i64 the `workspace` of the kernel's sort must hold, if it has one that uses it.
 [[nodiscard]] std::optional<Expr> sort_workspace(const tile::Kernel& kernel, const Target& target);
 
-/// `plan` is one of the job's candidates. The function has been verified.
+/// `plan` has been chosen for the job's kernel. The function has been verified.
 [[nodiscard]] Lowered lower(const LoweringJob& job, const KernelPlan& plan);
 
 [[nodiscard]] std::string describe(const KernelPlan& plan);

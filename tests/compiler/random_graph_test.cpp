@@ -58,6 +58,16 @@ Target on_another_machine(Target target, Random& random) {
   return target;
 }
 
+/// None for most graphs, and else as tuning may find it.
+Departure random_departure(Random& random) {
+  const std::vector<Departure> singles(single_departures().begin(), single_departures().end());
+  Departure departure;
+  for (int count = random.one_of({0, 0, 0, 1, 4}); count > 0; --count) {
+    departure = combined(departure, random.pick(singles));
+  }
+  return departure;
+}
+
 /// Prints what is being tested if the test fails, also by touching a guard page.
 class RandomGraph : public ::testing::TestWithParam<uint64_t> {
  protected:
@@ -71,8 +81,8 @@ class RandomGraph : public ::testing::TestWithParam<uint64_t> {
     std::vector<CompileOptions> options;
     Random random(GetParam());
     for (const Target& target : targets_of_each_width()) {
-      options.push_back({.target = on_another_machine(target, random),
-                         .candidate = random.one_of<size_t>({0, 0, 0, 1, 2})});
+      options.push_back(
+          {.target = on_another_machine(target, random), .departure = random_departure(random)});
     }
     options[GetParam() / 3 % 3].frozen_inputs = inputs_to_freeze(subject.graph, GetParam());
     if (GetParam() % 4 == 0) options.push_back({.fuse = false});

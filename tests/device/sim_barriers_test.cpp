@@ -68,7 +68,7 @@ int reported_omissions(std::string_view target, Opcode wait, std::string_view st
   EXPECT_EQ(report_on_run(graph, program), "no error");
 
   const ScheduledKernel kernel = make_schedule(prepare(graph, options), options).kernels.at(0);
-  const Lowered lowered = lower_kernel(kernel.bound.kernel, kernel.buffers, options).lowered;
+  const Lowered lowered = lower_kernel(job_of(kernel, options)).lowered;
   int count = 0;
   for (const lane::Function& variant : without_each(lowered.function, wait)) {
     program.kernels.at(0) = generate_code(variant, options.target);

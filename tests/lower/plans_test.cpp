@@ -1,8 +1,6 @@
 // Plans as data.
 #include <gmock/gmock.h>
 
-#include <set>
-
 #include "compiler/pipeline.hpp"
 #include "helpers/check_graph.hpp"
 #include "helpers/graphs.hpp"
@@ -26,28 +24,33 @@ TEST(Plans, ComeBackFromTheirBytesAndGiveTheSameCode) {
     const CompileOptions options{.target = find_target(target)};
     for (const ScheduledKernel& kernel :
          make_schedule(prepare(graph_of(kEveryForm), options), options).kernels) {
-      const LoweringJob job{kernel.bound.kernel, options.target, kernel.buffers};
-      const std::vector<KernelPlan> plans = candidates(job, 3);
-      std::set<std::string> descriptions;
-      for (const KernelPlan& plan : plans) {
+      for (const int rank : {0, 1, 2}) {
+        const LoweringJob job{
+            kernel.bound.kernel, options.target, kernel.buffers, {}, {.rank = rank}};
+        const KernelPlan plan = choose_plan(job);
         Encoder bytes;
         bytes.put(plan);
         const auto stored = Decoder(bytes.bytes()).take<KernelPlan>();
         EXPECT_EQ(to_string(lower(job, stored).function), to_string(lower(job, plan).function));
-        descriptions.insert(describe(stored));
       }
-      EXPECT_EQ(descriptions.size(), plans.size());
     }
   }
 }
 
-TEST(Plans, OtherCandidatesGiveOtherCodeAndTheSameResults) {
+TEST(Plans, DeparturesGiveOtherCodeAndTheSameResults) {
   const Graph graph = graph_of(kEveryForm);
   const int kernels = checked_kernel_count(graph);
-  for (const size_t candidate : {1, 2, 100}) {
-    EXPECT_NE(emit_listing(graph, {.candidate = candidate}, Listing::Kernel),
+  for (const Departure departure : {Departure{.rank = 1},
+                                    {.rank = 100},
+                                    {.most_vectors = 1, .rows = -2, .columns = -3},
+                                    {.rows = 2,
+                                     .columns = 3,
+                                     .depth = -2,
+                                     .flips_streaming = true,
+                                     .omits_prefetches = true}}) {
+    EXPECT_NE(emit_listing(graph, {.departure = departure}, Listing::Kernel),
               emit_listing(graph, {}, Listing::Kernel));
-    EXPECT_EQ(checked_kernel_count(graph, {Trial{}}, {{.candidate = candidate}}), kernels);
+    EXPECT_EQ(checked_kernel_count(graph, {Trial{}}, {{.departure = departure}}), kernels);
   }
 }
 

@@ -122,6 +122,30 @@ def test_nodes_that_it_refuses_only_in_a_run_still_run(capfd):
     assert capfd.readouterr().err.count("Frit hands some nodes back to onnxruntime: Shrink") == 1
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(float[] x) => (float[] y) { y = ai.onnx.ml.Binarizer(x)  unused = Exp(y) }",
+        "(float[n] x) => (float[?] y) <float[3] t> { t = ai.onnx.ml.Binarizer(x)  y = Exp(t) }",
+        "(float[n] x) => (int64[] y) { places = NonZero(x)  y = Squeeze(places) }",
+        """(float[n] x) => (seq(float[n]) y) { s = SequenceConstruct(x, x)
+           y = SequenceMap(s) <body = b (float[n] a) => (float[n] o) { o = Exp(a) }> }""",
+    ],
+    ids=["unused nodes", "a stale shape", "a rank that depends on data", "a function's body"],
+)
+def test_what_onnxruntime_runs_alone_still_runs(text):
+    check(parse(text), *({"x": np.ones(size, np.float32)} for size in (3, 1, 5)))
+
+
+def test_an_output_may_be_bound_to_the_memory_of_an_input():
+    ours, x = session(parse("(float[n] x) => (float[n] y) { y = Neg(x) }")), noise(5)
+    both, binding = onnxruntime.OrtValue.ortvalue_from_numpy(x.copy()), ours.io_binding()
+    binding.bind_ortvalue_input("x", both)
+    binding.bind_ortvalue_output("y", both)
+    ours.run_with_iobinding(binding)
+    np.testing.assert_array_equal(both.numpy(), -x)
+
+
 def test_it_gives_outputs_whose_shapes_depend_on_data():
     model = parse("""(float[n] x) => (int64[1, ?] places) {
         kept = Relu(x)

@@ -79,7 +79,9 @@ def test_a_saved_executable_in_memory_keeps_its_outputs_and_metadata(kind, tmp_p
 def test_an_op_in_python_serves_graphs_models_and_saved_files(tmp_path):
     def power(x, *, exponent, mode):
         if (x < 0).any():
-            raise ValueError(f"{mode} needs positive numbers")
+            error = ValueError(f"{mode} needs positive numbers")
+            error.status = 0  # It means nothing to Frit.
+            raise error
         return x ** np.float32(exponent[0]) if x.size > 3 else x[0]
 
     frit.register_op("com.example.Power", power, infer=lambda x, **_: [x])
@@ -124,6 +126,12 @@ def test_the_command_reads_npz_and_pb_files(command):
         assert (done.returncode, done.stderr) == (0, "")
         assert [file.name for file in Path(str(number)).iterdir()] == ["y.npy"]
         np.testing.assert_array_equal(np.load(f"{number}/y.npy"), (A - B) * [1, 2, 3])
+
+
+def test_the_command_selects_an_inner_value(command):
+    np.savez("all.npz", a=A, b=B)
+    assert command("run model.onnx --input all.npz --select difference -o .").stderr == ""
+    np.testing.assert_array_equal(np.load("difference.npy"), A - B)
 
 
 def test_the_command_names_what_is_wrong_with_its_inputs(command):

@@ -44,8 +44,9 @@ def compile_graph(
     """Compiles a graph that Dynamo captured."""
     if mode is not None and mode not in (modes := list_mode_options()):
         raise Error(f"unknown mode {mode!r}; the modes are {', '.join(modes)}")
-    replays = mode is not None and bool(list_mode_options(mode).get("triton.cudagraphs"))
-    settings = Options.parse({"replay": replays, **(options or {})}, not is_ahead_of_time())
+    of_mode = {} if mode is None else list_mode_options(mode)
+    implied = {"replay": "triton.cudagraphs" in of_mode, "tune": "max_autotune" in of_mode}
+    settings = Options.parse({**implied, **(options or {})}, not is_ahead_of_time())
     # These refuse an unknown engine or mode now, not at the first call.
     settings.to_native()
     Engine(settings.engine or "cpu")

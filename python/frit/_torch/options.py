@@ -17,6 +17,7 @@ class Options:
     fpmath: str = field(default_factory=get_default_fpmath_mode)
     accumulation: str = "strict"
     replay: bool = False
+    tune: bool = False
     switches: Switches = field(default_factory=Switches)  # No option: they are PyTorch's.
 
     @classmethod
@@ -38,4 +39,5 @@ class Options:
             accumulation=self.accumulation,
             deterministic=self.switches.deterministic,
             target=target,
+            tune=self.tune,
         )

@@ -61,8 +61,10 @@ class Model:
         self, inputs: Mapping[str, Any], outputs: Sequence[str] | None = None
     ) -> dict[str, Any]:
         """As `Executable.run`."""
-        required = {name: inputs[name] for name in inputs if name in self._input_names}
-        return self._compiled(self._in_order((), required)).run(inputs, outputs)
+        names = self._input_names
+        if not inputs.keys() >= set(names):
+            raise Error(f"the model has the inputs {list(names)}, but the call {list(inputs)}")
+        return self._compiled([inputs[name] for name in names]).run(inputs, outputs)
 
     def new_state(
         self,

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "lower/common/departure.hpp"
 #include "lower/common/lowered.hpp"
 #include "scalar/modes.hpp"
 #include "target/target.hpp"
@@ -14,6 +15,7 @@ struct LoweringJob {
   const Target& target;
   std::span<const BufferTraits> buffers;
   FpmathMode fpmath = FpmathMode::Strict;
+  Departure departure{};
 };
 
 }  // namespace frit::impl

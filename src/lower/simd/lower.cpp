@@ -35,7 +35,7 @@ void estimate_time(const CostModel& model, const Plan& plan, Lowered& lowered) {
 }
 
 Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
-  const auto& [source, target, buffers, fpmath] = job;
+  const auto& [source, target, buffers, fpmath, departure] = job;
   const CostModel model(job);
   const int64_t owners = plan.row_scatter ? plan.row_scatter->owners : 1;
   Lowered lowered{.tasks = Task::count(source, plan) * owners};

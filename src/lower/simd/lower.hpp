@@ -12,7 +12,7 @@ namespace frit::impl::simd {
 
 using AnyPlan = std::variant<Plan, ScanPlan, SortPlan, MergePlan>;
 
-[[nodiscard]] std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most);
+[[nodiscard]] AnyPlan choose_plan(const LoweringJob& job);
 [[nodiscard]] Lowered lower(const LoweringJob& job, const AnyPlan& plan);
 
 }  // namespace frit::impl::simd

@@ -8,22 +8,23 @@
 
 namespace frit::impl::simt {
 
-std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most) {
+AnyPlan choose_plan(const LoweringJob& job) {
+  const size_t most = job.departure.rank + 1;
   const Problem problem(job);
   if (const auto root = tile::find_ordered(job.kernel)) {
-    if (job.kernel[*root].is<inst::Scan>()) return {plan_scan(problem, *root)};
-    if (job.kernel[*root].is<inst::Merge>()) return {plan_merge(problem)};
-    return {plan_sort(problem, *root)};
+    if (job.kernel[*root].is<inst::Scan>()) return plan_scan(problem, *root);
+    if (job.kernel[*root].is<inst::Merge>()) return plan_merge(problem);
+    return plan_sort(problem, *root);
   }
   std::vector<AnyPlan> plans;
   if (std::ranges::none_of(job.kernel.axes,
                            [](const tile::Axis& axis) { return axis.extent == 0; })) {
-    if (auto attention = plan_attention(problem)) return {*std::move(attention)};
+    if (auto attention = plan_attention(problem)) return *std::move(attention);
     std::ranges::move(plan_matmul(problem, most), std::back_inserter(plans));
     if (auto transpose = plan_transpose(problem)) plans.emplace_back(*std::move(transpose));
   }
   if (plans.size() < most) plans.emplace_back(plan_rows(problem));
-  return plans;
+  return std::move(plans[std::min(most, plans.size()) - 1]);
 }
 
 Lowered lower(const LoweringJob& job, const AnyPlan& plan) {

@@ -15,7 +15,7 @@ namespace frit::impl::simt {
 using AnyPlan =
     std::variant<RowsPlan, TransposePlan, MatmulPlan, AttentionPlan, ScanPlan, SortPlan, MergePlan>;
 
-[[nodiscard]] std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most);
+[[nodiscard]] AnyPlan choose_plan(const LoweringJob& job);
 [[nodiscard]] Lowered lower(const LoweringJob& job, const AnyPlan& plan);
 
 }  // namespace frit::impl::simt

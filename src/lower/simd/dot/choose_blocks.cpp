@@ -25,7 +25,8 @@ void choose_depth_blocks(const CostModel& model, DotChoice& choice) {
   const std::optional<tile::Stream> stream = tile::find_stream(model.kernel());
   if (stream && !choice.stage.stage.inner.contains(stream->axis)) return;
   DotPlan& plan = choice.dot();
-  const auto panel_bytes = static_cast<double>(model.tuning().l2_bytes) / 8;
+  const double panel_bytes =
+      scaled(static_cast<double>(model.tuning().l2_bytes) / 8, model.departure().depth);
   double room = panel_bytes / static_cast<double>(byte_size(
                                   model.first_root(choice.stage.stage).type, choice.stage.width()));
   // The block of a copy has to stay in the cache too.

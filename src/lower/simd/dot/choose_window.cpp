@@ -84,14 +84,16 @@ std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& ch
   const double rows = std::min(model.planned_length(row_axis), kLongestRow);
   const double sums = static_cast<double>(model.tuning().l1_bytes) / 8;
   const double columns =
-      std::max(sums / std::max(rows, choice.vector_cost * kLongestRow), kLeastColumns);
+      scaled(std::max(sums / std::max(rows, choice.vector_cost * kLongestRow), kLeastColumns),
+             model.departure().columns);
   tile[choice.column()] =
       round_up(balanced(model.planned_length(choice.column()), columns, width), width);
   const tile::AxisSet outer = row_axes(model, choice) - tile::AxisSet::of(row_axis);
   if (!outer.empty()) {
     const double wanted = std::max(sums / static_cast<double>(tile[choice.column()]),
                                    std::min(choice.vector_cost, 1.0) * kLongestRow);
-    tile[outer.last()] = balanced(model.planned_length(outer.last()), wanted / rows, 1);
+    tile[outer.last()] = balanced(model.planned_length(outer.last()),
+                                  scaled(wanted / rows, model.departure().rows), 1);
   }
   return tile;
 }

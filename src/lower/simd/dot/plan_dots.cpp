@@ -52,15 +52,20 @@ class TileChooser {
   }
 
   [[nodiscard]] std::vector<int64_t> best() const {
-    std::vector<int64_t> best = tile_for(1, 1);
+    std::pair<double, double> best{1, 1};
+    double least = rating(tile_for(1, 1));
     for (const double rows : {8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512}) {
       for (const double panels : {1, 2, 3, 4, 6, 8, 16, 32}) {
         if (panels > 1 && !plan_.streamed.empty()) continue;
-        std::vector<int64_t> tile = tile_for(rows, panels);
-        if (rating(tile) < rating(best)) best = std::move(tile);
+        if (const double each = rating(tile_for(rows, panels)); each < least) {
+          least = each;
+          best = {rows, panels};
+        }
       }
     }
-    return best;
+    const Departure& departure = model_.departure();
+    const double panels = plan_.streamed.empty() ? scaled(best.second, departure.columns) : 1;
+    return tile_for(std::max(scaled(best.first, departure.rows), 1.0), std::ceil(panels));
   }
 
  private:
@@ -222,7 +227,7 @@ AxisSet query_axis(const CostModel& model, const tile::Stream& stream) {
 
 }  // namespace
 
-void plan_dots(const CostModel& model, size_t rank, Plan& plan) {
+void plan_dots(const CostModel& model, Plan& plan) {
   const tile::Kernel& kernel = model.kernel();
   std::optional<DotChoice> first;
   int dots = 0;
@@ -231,7 +236,8 @@ void plan_dots(const CostModel& model, size_t rank, Plan& plan) {
     // With a query in each lane, attention copies neither keys nor values, and no lanes meet.
     const AxisSet columns = plan.stream ? query_axis(model, plan.stream->parts)
                                         : kernel.parallel_axes() | stage.stage.kept;
-    std::optional<DotChoice> best = choose_dot(model, stage, columns, plan.stream ? 0 : rank);
+    std::optional<DotChoice> best =
+        choose_dot(model, stage, columns, plan.stream ? 0 : model.departure().rank);
     invariant(best || !model.first_root(stage.stage).as<inst::Dot>().scales_blocks,
               "a dot in blocks has no columns");
     if (!best || (!plan.stream && !best->sweeps && !beats_plain_loops(model, *best))) continue;
@@ -249,7 +255,7 @@ void plan_dots(const CostModel& model, size_t rank, Plan& plan) {
     if (stage.dot) fit_tile(model, stage, plan);
   }
   for (StagePlan& stage : plan.stages) {
-    if (!stage.dot || stage.dot->window) continue;
+    if (!stage.dot || stage.dot->window || model.departure().omits_prefetches) continue;
     choose_scalar_prefetch(model, plan, stage);
     choose_panel_prefetch(model, plan, stage);
   }

@@ -7,7 +7,6 @@
 namespace frit::impl::simd {
 
 /// Gives each dot that gains by it a `DotPlan`. If any does, this also chooses the tile.
-/// `rank` picks among the register tiles, from 0 for the cheapest.
-void plan_dots(const CostModel& model, size_t rank, Plan& plan);
+void plan_dots(const CostModel& model, Plan& plan);
 
 }  // namespace frit::impl::simd

@@ -145,7 +145,7 @@ bool ends_in_empty_register(const CostModel& model, std::span<const ValueId> val
 }
 
 /// No load is in `transposed` twice.
-void shape_stage(const CostModel& model, AxisSet tiled, int most_copies, StagePlan& plan,
+void shape_stage(const CostModel& model, AxisSet tiled, StagePlan& plan,
                  std::set<ValueId>& transposed) {
   const Kernel& kernel = model.kernel();
   const std::vector<ValueId> values = tile::cone(kernel, plan.stage.roots);
@@ -161,17 +161,17 @@ void shape_stage(const CostModel& model, AxisSet tiled, int most_copies, StagePl
     }
   }
   plan.cost = model.cost_per_element(plan.stage, plan.vector_axis);
-  plan.copies = std::min(choose_unrolling(model, plan, values), most_copies);
+  plan.copies = std::min(choose_unrolling(model, plan, values), model.departure().most_vectors);
   plan.sweep_rows = choose_sweep_rows(model, plan, values);
   choose_cuts(model, values, plan);
 }
 
 }  // namespace
 
-void shape_loops(const CostModel& model, AxisSet tiled, int most_copies, Plan& plan) {
+void shape_loops(const CostModel& model, AxisSet tiled, Plan& plan) {
   std::set<ValueId> transposed;
   for (StagePlan& stage : plan.stages) {
-    if (!stage.dot) shape_stage(model, tiled, most_copies, stage, transposed);
+    if (!stage.dot) shape_stage(model, tiled, stage, transposed);
   }
 }
 

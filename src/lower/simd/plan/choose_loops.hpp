@@ -8,7 +8,6 @@ namespace frit::impl::simd {
 
 /// Chooses what follows from each stage's vector axis: its lanes, unrolling, transposes, sweeps and
 /// cuts. `tiled` are the parallel axes of which a task may take several coordinates.
-/// One step of a loop takes at most `most_copies` vectors.
-void shape_loops(const CostModel& model, tile::AxisSet tiled, int most_copies, Plan& plan);
+void shape_loops(const CostModel& model, tile::AxisSet tiled, Plan& plan);
 
 }  // namespace frit::impl::simd

@@ -297,7 +297,8 @@ void choose_streaming(const CostModel& model, Plan& plan) {
       bytes += model.bytes(store);
       streams += record_of(kernel, store, *stage.vector_axis).value_or(Record()).field == 0 ? 1 : 0;
     }
-    stage.streams = bytes >= least_bytes && streams <= model.tuning().store_streams;
+    stage.streams = (bytes >= least_bytes) != model.departure().flips_streaming &&
+                    streams <= model.tuning().store_streams;
     if (stage.streams && gains_from_aligning(model, plan, stage)) {
       stage.aligned_store = stores.front();
     } else {

@@ -93,8 +93,10 @@ void choose_tile(const CostModel& model, Plan& plan) {
   }
   const double share =
       points * model.points(kernel.parallel_axes()) / (sizes.tasks_per_core * model.tuning().cores);
-  const double task_points = std::clamp(
-      share, sizes.short_task, plan.stages.size() > 1 ? sizes.cached_task : sizes.long_task);
+  const double task_points =
+      scaled(std::clamp(share, sizes.short_task,
+                        plan.stages.size() > 1 ? sizes.cached_task : sizes.long_task),
+             model.departure().rows);
   for (const int axis : axes) points *= plan.covered(model, axis);
   for (const int axis : axes) {
     points /= plan.covered(model, axis);

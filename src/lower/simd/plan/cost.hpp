@@ -22,11 +22,13 @@ class CostModel {
         target_(job.target),
         buffers_(job.buffers),
         fpmath_(job.fpmath),
+        departure_(job.departure),
         varying_(tile::varying_axes(job.kernel)) {}
 
   [[nodiscard]] const tile::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] FpmathMode fpmath() const { return fpmath_; }
+  [[nodiscard]] const Departure& departure() const { return departure_; }
   [[nodiscard]] const Tuning& tuning() const { return target_.tuning; }
   [[nodiscard]] tile::AxisSet varying(tile::ValueId id) const { return varying_[id]; }
   [[nodiscard]] const tile::Instruction& first_root(const tile::Stage& stage) const {
@@ -83,6 +85,7 @@ class CostModel {
   const Target& target_;
   std::span<const BufferTraits> buffers_;
   FpmathMode fpmath_;
+  Departure departure_;
   std::vector<tile::AxisSet> varying_;
 };
 

@@ -22,7 +22,7 @@ int64_t choose_owners(const CostModel& model, const Plan& plan, int row_axis) {
 
 }  // namespace
 
-std::optional<Plan> plan_row_scatter(const CostModel& model, int most_copies) {
+std::optional<Plan> plan_row_scatter(const CostModel& model) {
   const tile::Kernel& kernel = model.kernel();
   if (!tile::scatters(kernel) || kernel.reduces() || kernel.has_windows()) return std::nullopt;
   const std::vector<tile::Stage> stages = tile::ordered_stages(kernel);
@@ -44,8 +44,9 @@ std::optional<Plan> plan_row_scatter(const CostModel& model, int most_copies) {
                   .vector_axis = axis,
                   .lanes = model.lanes(values, axis)};
   // The row may take half of the registers.
-  const double vectors = std::min({std::ceil(model.length(axis) / stage.lanes),
-                                   model.target().vector_registers / 2.0, 2.0 * most_copies});
+  const double vectors =
+      std::min({std::ceil(model.length(axis) / stage.lanes), model.target().vector_registers / 2.0,
+                2.0 * model.departure().most_vectors});
   stage.copies = static_cast<int>(std::bit_ceil(static_cast<unsigned>(vectors)));
   Plan plan{.tile = std::vector<int64_t>(kernel.axes.size(), 1),
             .looped = tile::AxisSet::of(axis),

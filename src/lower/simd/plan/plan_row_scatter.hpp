@@ -8,6 +8,6 @@
 namespace frit::impl::simd {
 
 /// A plan with a `RowScatter`, if the kernel is a scatter whose indices name contiguous rows.
-[[nodiscard]] std::optional<Plan> plan_row_scatter(const CostModel& model, int most_copies);
+[[nodiscard]] std::optional<Plan> plan_row_scatter(const CostModel& model);
 
 }  // namespace frit::impl::simd

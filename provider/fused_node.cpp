@@ -1,38 +1,58 @@
-#include "deferred_kernel.hpp"
+#include "fused_node.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace frit::provider {
 
-DeferredKernel::DeferredKernel(ExportedModel model, compile_options options, stream queue)
-    : model_(std::move(model)), options_(std::move(options)), queue_(std::move(queue)) {
+FusedNode::FusedNode(ExportedModel model, compile_options options, stream queue)
+    : OrtNodeComputeInfo{ORT_API_VERSION},
+      model_(std::move(model)),
+      options_(std::move(options)),
+      queue_(std::move(queue)) {
+  CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
+    *state = self;
+    return nullptr;
+  };
+  Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
+    return guard([&] { static_cast<FusedNode*>(self)->run(Ort::KernelContext(context)); });
+  };
+  ReleaseState = [](OrtNodeComputeInfo*, void*) {};
+
   model_.copy_weights();
+  try {
+    compile({});
+  } catch (const error& failure) {
+    if (!needs_examples(failure)) throw;
+  }
 }
 
-void DeferredKernel::run(Ort::KernelContext context) {
+void FusedNode::compile(list<tensor> examples) {
+  compiled_.emplace(model_.parse().compile(queue_.get_engine(), examples, options_), queue_);
+}
+
+void FusedNode::run(Ort::KernelContext context) {
   try {
-    if (!needs_session_) return compiled(context).run(context);
+    if (CompiledKernel* kernel = compiled(context)) return kernel->run(context);
   } catch (const error& failure) {
     if (failure.cause != frit_cause_other) throw;  // The kernels have run, and met bad data.
     const std::string line =
         std::string("Frit hands some nodes back to onnxruntime: ") + failure.what();
-    std::ignore = context.GetLogger().LogMessage(ORT_LOGGING_LEVEL_WARNING, "frit", 0,
-                                                 kProviderName, line.c_str());
+    const OrtLoggingLevel level =
+        has_warned_.exchange(true) ? ORT_LOGGING_LEVEL_VERBOSE : ORT_LOGGING_LEVEL_WARNING;
+    std::ignore = context.GetLogger().LogMessage(level, "frit", 0, kProviderName, line.c_str());
   }
   run_in_session(context);
-  needs_session_ = true;  // The inputs were sound, so Frit would only refuse them again.
 }
 
-CompiledKernel& DeferredKernel::compiled(Ort::KernelContext context) {
+CompiledKernel* FusedNode::compiled(Ort::KernelContext context) {
   const std::scoped_lock lock(mutex_);
-  if (compiled_) return *compiled_;
-  const engine host = queue_.get_engine();
-  return compiled_.emplace(model_.parse().compile(host, inputs_of(context, host), options_),
-                           queue_);
+  if (!compiled_ && !std::exchange(has_tried_examples_, true))
+    compile(inputs_of(context, queue_.get_engine()));
+  return compiled_ ? &*compiled_ : nullptr;
 }
 
-void DeferredKernel::run_in_session(Ort::KernelContext context) {
+void FusedNode::run_in_session(Ort::KernelContext context) {
   if (const std::scoped_lock lock(mutex_); session_ == nullptr) {
     environment_ = Ort::Env();  // A process has only one, so this is the host's.
     session_ = model_.new_session(environment_);

@@ -1,6 +1,5 @@
 // The order in which a plan's choices are made.
 #include <algorithm>
-#include <set>
 
 #include "lower/simd/dot/plan_dots.hpp"
 #include "lower/simd/lower.hpp"
@@ -85,60 +84,44 @@ void plan_stream(const CostModel& model, Plan& plan) {
     }
   }
   const double row = model.points(stream.parts.summed - AxisSet::of(axis));
-  stream.block = std::max<int64_t>(
-      (queries ? model.tuning().simd.keys_between_tiles : model.tuning().simd.keys_between_loops) /
-          row,
-      1);
+  const SimdTuning& sizes = model.tuning().simd;
+  const double keys = queries ? sizes.keys_between_tiles : sizes.keys_between_loops;
+  stream.block = std::max<int64_t>(scaled(keys, model.departure().depth) / row, 1);
 }
 
-/// Where a plan departs from the cost model, at the choices that the model is least sure of.
-struct Departure {
-  size_t dot_choice = 0;  ///< The rank of the dots' register tiles.
-  int most_copies = 4;    ///< Of the vectors in one step of other loops.
-};
-
-Plan make_plan(const CostModel& model, Departure departure) {
+Plan make_plan(const CostModel& model) {
   const Kernel& kernel = model.kernel();
-  if (std::optional<Plan> rows = plan_row_scatter(model, departure.most_copies)) return *rows;
+  if (std::optional<Plan> rows = plan_row_scatter(model)) return *rows;
   Plan plan;
   for (const tile::Stage& stage : tile::ordered_stages(kernel)) {
     plan.stages.push_back({stage, kernel[stage.roots.front()].reduces()});
   }
   if (const std::optional<tile::Stream> stream = tile::find_stream(kernel)) plan.stream = {*stream};
-  plan_dots(model, departure.dot_choice, plan);
+  plan_dots(model, plan);
   if (plan.stream) plan_stream(model, plan);
 
   const bool dots_chose_tile = !plan.tile.empty();
   const AxisSet tiled = dots_chose_tile ? plan.looped : tileable_axes(kernel);
   choose_vector_axes(model, tiled, plan);
-  shape_loops(model, tiled, departure.most_copies, plan);
+  shape_loops(model, tiled, plan);
   if (!dots_chose_tile) choose_tile(model, plan);
   add_needed_loops(model, plan);
   choose_copies(model, plan);
   choose_keeps(model, plan);
   choose_streaming(model, plan);
-  choose_prefetches(model, plan);
+  if (!model.departure().omits_prefetches) choose_prefetches(model, plan);
   return plan;
 }
 
 }  // namespace
 
-std::vector<AnyPlan> candidates(const LoweringJob& job, size_t most) {
+AnyPlan choose_plan(const LoweringJob& job) {
   const CostModel model(job);
-  if (const std::optional<tile::ValueId> root = tile::find_ordered(job.kernel)) {
-    if (job.kernel[*root].is<inst::Merge>()) return {MergePlan()};
-    if (job.kernel[*root].is<inst::Scan>()) return {plan_scan(model, *root)};
-    return {plan_sort(model, *root)};
-  }
-  std::vector<AnyPlan> plans{make_plan(model, {})};
-  if (most == 1) return plans;
-  std::set<std::string> seen{to_string(std::get<Plan>(plans.front()))};
-  for (const Departure departure : {Departure{1, 4}, {0, 2}, {2, 4}, {0, 1}}) {
-    Plan plan = make_plan(model, departure);
-    if (plans.size() < most && seen.insert(to_string(plan)).second)
-      plans.emplace_back(std::move(plan));
-  }
-  return plans;
+  const std::optional<tile::ValueId> root = tile::find_ordered(job.kernel);
+  if (!root) return make_plan(model);
+  if (job.kernel[*root].is<inst::Merge>()) return MergePlan();
+  if (job.kernel[*root].is<inst::Scan>()) return plan_scan(model, *root);
+  return plan_sort(model, *root);
 }
 
 }  // namespace frit::impl::simd
