@@ -4,6 +4,8 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+import numpy as np
+
 from frit import _native
 from frit._errors import Error
 
@@ -50,8 +52,8 @@ def native_options(
     if outputs is not None:
         options.outputs = output_names(outputs)
     options.tune = bool(tune)
-    if not isinstance(tune, bool):
-        options.tuning_seconds = tune
+    if tune and not isinstance(tune, bool | np.bool_):
+        options.tuning_seconds = float(tune)
     options.deterministic = deterministic
     options.size_classes = size_classes
     return options

@@ -72,6 +72,14 @@ void log_line(const std::string& line) {
     std::fputs(fmt::format("frit: {}\n", line).c_str(), stderr);
 }
 
+std::optional<std::string_view> obstacle_to_tuning(const CompileOptions& options) {
+  if (options.target.gpu) return "the target is a GPU";
+  if (!options.ties.empty()) return "the graph has state";
+  // Timings would choose the order of sums.
+  if (options.modes.is_deterministic) return "the results must be deterministic";
+  return std::nullopt;
+}
+
 /// Only a terminal gets the line, which an empty one wipes.
 void show_tuning_progress(const std::string& line) {
   if (isatty(STDERR_FILENO) == 0) return;
@@ -120,9 +128,9 @@ Program compile_with_cache(Graph graph, CompileOptions options) {
 
 Program compile_and_tune(Graph graph, CompileOptions options, const frit_options& given,
                          Device& device) {
-  // The plans of a GPU are not tuned. Nor is a graph with state, whose tensors only a state can
-  // make.
-  if (given.tuning_seconds == 0 || options.target.gpu || !options.ties.empty()) {
+  if (given.tuning_seconds == 0) return compile_with_cache(std::move(graph), std::move(options));
+  if (const std::optional<std::string_view> obstacle = obstacle_to_tuning(options)) {
+    log_line(fmt::format("did not tune: {}", *obstacle));
     return compile_with_cache(std::move(graph), std::move(options));
   }
   require(device.can_run(options.target), Status::InvalidArguments,

@@ -56,7 +56,8 @@ Processor processor_for(std::span<const NamedFunction> functions, const Target& 
 std::string generate(std::span<const NamedFunction> functions, const Target& target,
                      Output output) {
   const auto has_tiles = [](const NamedFunction& named) {
-    return named.function->has_register_tiles;
+    return std::ranges::count(named.function->values, lane::Opcode::ShapeTiles,
+                              &lane::Instruction::opcode) > 0;
   };
   const bool is_plain = !triple_of(target).isGPU() && std::ranges::none_of(functions, has_tiles);
   const Effort effort = is_plain ? Effort::Quick : Effort::Full;

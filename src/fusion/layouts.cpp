@@ -61,6 +61,28 @@ std::map<BufferId, std::vector<bool>> find_summed_axes(const Plan& plan) {
   return summed;
 }
 
+/// For each buffer with a value for each score of an attention, as a bias has: the axis of the
+/// keys.
+std::map<BufferId, size_t> find_key_axes(const Plan& plan) {
+  std::map<BufferId, size_t> key_axes;
+  for (const Group& group : plan.groups) {
+    const auto* chain = std::get_if<form::Chain>(&group.form);
+    if (chain == nullptr) continue;
+    const Index& keys = group.stages.at(chain->outer).position;
+    const std::vector<int> parallel = group.domain.slots(/*parallel=*/true);
+    const auto is_inner = [&](const Expr& coordinate) {
+      return !std::ranges::includes(parallel, index_slots(coordinate));
+    };
+    for (const auto& [node, read] : group.reads) {
+      const Index& index = read.accesses.front().index;
+      const auto found = std::ranges::find_first_of(index, keys);
+      if (found != index.end() && is_inner(*found) && std::ranges::count_if(index, is_inner) == 1)
+        key_axes.emplace(read.buffer, found - index.begin());
+    }
+  }
+  return key_axes;
+}
+
 }  // namespace
 
 Strides strides_by_rank(const Shape& shape, const std::function<int(size_t)>& rank_of) {
@@ -79,11 +101,18 @@ Strides strides_by_rank(const Shape& shape, const std::function<int(size_t)>& ra
 void choose_layouts(const Graph& graph, Plan& plan) {
   if (std::ranges::none_of(plan.groups, &Group::contracts)) return;
   const std::map<BufferId, std::vector<bool>> summed = find_summed_axes(plan);
+  const std::map<BufferId, size_t> key_axes = find_key_axes(plan);
   for (const Group& group : plan.groups) {
     for (const Write& write : group.writes) {
       Buffer& buffer = plan.buffers[write.buffer];
       // The elements of a packed type share bytes with their row-major neighbours.
       if (buffer.kind != Buffer::Kind::Temporary || is_packed(buffer.type.dtype)) continue;
+      if (const auto keys = key_axes.find(write.buffer);
+          keys != key_axes.end() && !group.contracts()) {
+        buffer.strides =
+            strides_by_rank(buffer.type.shape, [&](size_t axis) { return axis == keys->second; });
+        continue;
+      }
       const std::optional<int> fastest =
           fastest_slot(graph, plan, group, index_slots(flatten(write.index, buffer.type.shape)));
       if (!fastest) continue;

@@ -155,8 +155,6 @@ struct Function {
   std::vector<Instruction> values;
   std::vector<Block> blocks;  ///< The first is the body.
   std::optional<ThreadBlock> gpu;
-  /// Its loops keep the arithmetic units so busy that each further instruction costs time.
-  bool has_register_tiles = false;
 };
 
 /// The `data` of a MatrixProduct, and back.

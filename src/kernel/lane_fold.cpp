@@ -1,5 +1,7 @@
 #include "kernel/lane_fold.hpp"
 
+#include <algorithm>
+
 namespace frit::impl::lane {
 namespace {
 
@@ -45,7 +47,8 @@ std::optional<Value> fold_identity(Op op, Value other, Value constant, bool cons
 std::optional<Value> fold_integers(Op op, Value a, Value b, DType result) {
   const auto left = a.as_constant();
   const auto right = b.as_constant();
-  if (left && right && a.element() != DType::U64) {
+  if (left && right &&
+      (a.element() != DType::U64 || std::min(left->to_int(), right->to_int()) >= 0)) {
     if (const auto bits = evaluate(op, left->to_int(), right->to_int())) {
       return a.builder->constant(Scalar::from_bits(result, *bits));
     }

@@ -11,13 +11,27 @@ namespace {
 
 using lane::Value;
 
+/// `value` as something that varies, if anything does, plus a constant.
+std::pair<std::optional<Value>, std::optional<Value>> split_constant(Value value) {
+  if (value.lanes() > 1) return {value, std::nullopt};
+  if (value.as_constant()) return {std::nullopt, value};
+  const lane::Instruction& sum = (*value.builder)[value];
+  if (sum.opcode != lane::Opcode::Map || sum.op != Op::Add) return {value, std::nullopt};
+  const Value last{value.builder, sum.operands[1]};
+  if (!last.as_constant()) return {value, std::nullopt};
+  return {Value{value.builder, sum.operands[0]}, last};
+}
+
 class Evaluator {
  public:
   Evaluator(lane::Builder& builder, DType type, const std::function<Value(int)>& index,
             const FromHost& from_host)
       : builder_(builder), type_(type), index_(index), from_host_(from_host) {}
 
+  /// Constants come last, where they can become an instruction's displacement. That includes those
+  /// that an unrolled loop has added to its index.
   Value sum(const Expr& expr) {
+    Value constant = number(expr.constant_term());
     lane::Values terms;
     for (const Term& term : expr.terms()) {
       lane::Values factors{number(term.coefficient)};
@@ -25,10 +39,14 @@ class Evaluator {
         const bool is_uniform = from_host_ && !factor->has_indices;
         factors.push_back(is_uniform ? cast(from_host_(Expr(factor)), type_) : atom(*factor));
       }
+      if (factors.size() == 2) {
+        const auto [varying, added] = split_constant(factors[1]);
+        if (added) constant = constant + (factors[0] * *added);
+        if (!varying) continue;
+        factors[1] = *varying;
+      }
       terms.push_back(fold_inwards(Op::Mul, std::move(factors)));
     }
-    // The constant comes last, where it can become an instruction's displacement.
-    const Value constant = number(expr.constant_term());
     return terms.empty() ? constant : fold_inwards(Op::Add, std::move(terms)) + constant;
   }
 

@@ -53,6 +53,12 @@ def test_a_graph_that_refuses_made_up_inputs_stays_untuned(monkeypatch, capfd):
     assert (program(np.zeros((1, 4096), np.float32), np.zeros(64, np.int64)) == 1).all()
 
 
+def test_deterministic_results_do_not_depend_on_timings(monkeypatch, capfd):
+    monkeypatch.setenv("FRIT_LOG", "1")
+    frit.load(LAYER.encode(), tune=5, deterministic=True)
+    assert "did not tune: the results must be deterministic" in capfd.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"tune": -1}, "from 0 to 86400 seconds"), ({"tune": 1, "target": "neon"}, "cannot run that")],

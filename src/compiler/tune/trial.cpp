@@ -53,10 +53,12 @@ TrialRun::TrialRun(const Executable& executable, std::span<const TensorRef> froz
   }
 }
 
-std::vector<double> TrialRun::time(const Executable& executable, Deadline deadline) const {
+std::vector<double> TrialRun::time(const Executable& executable, Seconds patience) const {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   const std::function<void(size_t)> watch = [&](size_t /*launch*/) {
     poll_interrupt();
-    require(std::chrono::steady_clock::now() < deadline, Status::RuntimeError, "the time is up");
+    require(std::chrono::steady_clock::now() < deadline, Status::RuntimeError,
+            "a run on made-up inputs takes more than {:.1f} s", patience.count());
   };
   std::vector<KernelTime> times(executable.program().launches.size());
   std::ignore =

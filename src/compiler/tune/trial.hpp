@@ -9,7 +9,7 @@
 
 namespace frit::impl {
 
-using Deadline = std::chrono::steady_clock::time_point;
+using Seconds = std::chrono::duration<double>;
 
 /// The arguments for any of the programs that one graph compiles to. The sizes are at their hints.
 class TrialRun {
@@ -17,9 +17,9 @@ class TrialRun {
   /// `frozen` are the tensors of the executable's frozen inputs. They are borrowed.
   TrialRun(const Executable& executable, std::span<const TensorRef> frozen);
 
-  /// By launch, the nanoseconds of one run. It is an `Error` if that is not over by the `deadline`,
-  /// as a loop on made-up data may never be.
-  [[nodiscard]] std::vector<double> time(const Executable& executable, Deadline deadline) const;
+  /// By launch, the nanoseconds of one run. It is an `Error` if that takes longer than `patience`,
+  /// since a loop on made-up data may never end.
+  [[nodiscard]] std::vector<double> time(const Executable& executable, Seconds patience) const;
 
  private:
   SizeValues sizes_;

@@ -16,13 +16,15 @@ namespace frit::impl {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
 /// A plan has to be so much faster to count, since less may be noise.
 constexpr double kLeastGain = 1.03;
 constexpr double kLeastGainOfProgram = 1.01;
 /// A kernel with less of the time is not worth compiling again.
 constexpr double kLeastShare = 0.002;
+constexpr Seconds kLeastTurn(0.01);
+/// No run is given up sooner, however small the budget.
+constexpr Seconds kLeastPatience(1);
 
 double sum_of(std::span<const double> times) {
   return std::reduce(times.begin(), times.end());
@@ -36,16 +38,21 @@ class Tuner {
 
   Tuner(const Program& untuned, const TuningJob& job)
       : job_(job),
-        end_of_search_(Clock::now() +
-                       std::chrono::duration_cast<Clock::duration>(Seconds(job.seconds))),
+        budget_(job.seconds),
         untuned_(untuned, job.device, job.frozen),
         trial_(untuned_, job.frozen),
-        best_(untuned.kernels.size()) {}
+        best_(untuned.kernels.size()) {
+    const Clock::time_point before = Clock::now();
+    std::ignore = trial_.time(untuned_, std::max(budget_, kLeastPatience));
+    first_run_ = Clock::now() - before;
+  }
 
   Departures run() {
     const std::span<const Departure> changes = single_departures();
+    const Seconds search = budget_ - (2 * time_of_turn() * turns_to_confirm());
     std::unique_ptr<Executable> leader;
-    for (size_t round = 0; round < changes.size() && Clock::now() < end_of_search_; ++round) {
+    for (size_t round = 0; round < changes.size(); ++round) {
+      if (round > 0 && Clock::now() - start_ >= search) break;
       job_.show_progress(fmt::format("round {} of {}", round + 1, changes.size()));
       if (try_change(leader ? *leader : untuned_, changes[round])) leader = build(best_);
     }
@@ -54,6 +61,18 @@ class Tuner {
 
  private:
   using Times = std::array<std::vector<double>, 2>;
+
+  /// Of both sides of a race.
+  [[nodiscard]] Seconds time_of_turn() const {
+    return 2 * (first_run_ + std::max(2 * first_run_, kLeastTurn));
+  }
+
+  /// For a race that should take no more than this share of the budget.
+  [[nodiscard]] int turns_within(double share, int most) const {
+    return static_cast<int>(std::clamp<double>(share * budget_ / time_of_turn(), 1, most));
+  }
+
+  [[nodiscard]] int turns_to_confirm() const { return turns_within(1. / 8, 8); }
 
   [[nodiscard]] Departures by_launch(const Choices& choices) const {
     Departures departures;
@@ -70,20 +89,18 @@ class Tuner {
   /// By kernel, for each of the two: its usual time. They take turns, so that a change in the
   /// machine's speed meets both, and each turn starts with a run that only fills the caches.
   [[nodiscard]] Times race(const Executable& first, const Executable& second, int turns) const {
-    constexpr Seconds kTurn(0.01);
-    constexpr std::chrono::seconds kGrace(60);
     const std::array runners{&first, &second};
-    const Deadline deadline = end_of_search_ + kGrace;
+    const Seconds patience = std::max(20 * first_run_, kLeastPatience);
     std::array<std::vector<std::vector<double>>, 2> samples;
     samples.fill(std::vector<std::vector<double>>(best_.size()));
     for (int turn = 0; turn < 2 * turns; ++turn) {
       const Executable& runner = *runners[turn % 2];
-      std::ignore = trial_.time(runner, deadline);
+      std::ignore = trial_.time(runner, patience);
       const Clock::time_point start = Clock::now();
-      for (int count = 0; count < 2 || Clock::now() - start < kTurn; ++count) {
+      for (int count = 0; count < 2 || Clock::now() - start < kLeastTurn; ++count) {
         for (std::vector<double>& of_kernel : samples[turn % 2]) of_kernel.push_back(0);
         for (auto launch = untuned_.program().launches.begin();
-             const double time : trial_.time(runner, deadline)) {
+             const double time : trial_.time(runner, patience)) {
           samples[turn % 2][(launch++)->kernel].back() += time;
         }
       }
@@ -113,7 +130,6 @@ class Tuner {
 
   /// Gives whether any kernel has taken it.
   bool try_change(const Executable& leader, const Departure& change) {
-    constexpr int kTurns = 3;
     Choices tried = best_;
     for (size_t kernel = 0; kernel < tried.size(); ++kernel) {
       if (shares_.empty() || shares_[kernel] >= kLeastShare)
@@ -122,7 +138,7 @@ class Tuner {
     const std::unique_ptr<Executable> challenger = build(tried);
     const std::vector<bool> differs = differences(leader.program(), challenger->program());
     if (std::ranges::count(differs, true) == 0) return false;
-    const auto [before, after] = race(leader, *challenger, kTurns);
+    const auto [before, after] = race(leader, *challenger, turns_within(1. / 16, 3));
     shares_.clear();
     for (const double time : before) shares_.push_back(time / sum_of(before));
     const Choices earlier = best_;
@@ -136,14 +152,13 @@ class Tuner {
   /// Among so many races, some are won by luck. And a plan may only have moved time to the next
   /// kernel.
   Departures confirmed(const Executable& leader) {
-    constexpr int kTurns = 8;
     job_.show_progress("confirming");
-    const auto [before, after] = race(untuned_, leader, kTurns);
+    const auto [before, after] = race(untuned_, leader, turns_to_confirm());
     for (size_t kernel = 0; kernel < best_.size(); ++kernel) {
       if (after[kernel] * kLeastGain > before[kernel]) best_[kernel] = {};
     }
     if (by_launch(best_).empty()) return {};
-    const auto [old_times, new_times] = race(untuned_, *build(best_), kTurns);
+    const auto [old_times, new_times] = race(untuned_, *build(best_), turns_to_confirm());
     if (sum_of(new_times) * kLeastGainOfProgram > sum_of(old_times)) return {};
     for (int kernel = 0; kernel < std::ssize(best_); ++kernel) {
       if (best_[kernel] == Departure()) continue;
@@ -157,7 +172,9 @@ class Tuner {
   }
 
   const TuningJob& job_;
-  Deadline end_of_search_;
+  Clock::time_point start_ = Clock::now();
+  Seconds budget_;
+  Seconds first_run_{};
   Executable untuned_;
   TrialRun trial_;
   Choices best_;
@@ -186,7 +203,10 @@ Departures tune(const Program& untuned, const TuningJob& job) {
   } catch (const Error& error) {
     job.show_progress("");
     job.log(fmt::format("did not tune: {}", error.what()));
-    return {};
+    if (error.status() == Status::OutOfMemory) return {};  // Another try may succeed.
+  } catch (...) {
+    job.show_progress("");
+    throw;
   }
   job.show_progress("");
   Encoder value;

@@ -20,7 +20,7 @@ struct TuningJob {
   std::function<Program(const Departures&)> compile;
   Device& device;  ///< A CPU.
   std::span<const TensorRef> frozen;
-  double seconds = 0;                ///< After this long, it confirms what it has found, and ends.
+  double seconds = 0;  ///< The budget. At least one round runs, however long it takes.
   const DiskCache* cache = nullptr;  ///< Of earlier results, if any.
   /// Hears how far it has got, as in "round 3 of 18", and at last an empty line.
   std::function<void(const std::string&)> show_progress;

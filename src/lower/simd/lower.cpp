@@ -66,8 +66,6 @@ Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
     lowered.scratch_bytes = task.scratch_bytes();
   });
   lowered.function = std::move(builder).finish();
-  lowered.function.has_register_tiles = std::ranges::any_of(
-      plan.stages, [](const StagePlan& stage) { return stage.dot.has_value(); });
   return lowered;
 }
 
