@@ -26,7 +26,7 @@ enum class Output : uint8_t {
   CodeObject,  ///< An AMDGPU object, linked.
 };
 
-/// `Quick` leaves out the passes that a CPU's vector code does not repay.
+/// `Quick` leaves out the passes that most kernels for a CPU do not repay.
 enum class Effort : uint8_t { Quick, Full };
 
 /// Compiles what `fill` puts into an empty module. What LLVM cannot compile is an `Error`.

@@ -55,11 +55,8 @@ Processor processor_for(std::span<const NamedFunction> functions, const Target& 
 
 std::string generate(std::span<const NamedFunction> functions, const Target& target,
                      Output output) {
-  const auto has_tiles = [](const NamedFunction& named) {
-    return std::ranges::count(named.function->values, lane::Opcode::ShapeTiles,
-                              &lane::Instruction::opcode) > 0;
-  };
-  const bool is_plain = !triple_of(target).isGPU() && std::ranges::none_of(functions, has_tiles);
+  const auto repays = [](const NamedFunction& named) { return named.function->repays_scheduling; };
+  const bool is_plain = !triple_of(target).isGPU() && std::ranges::none_of(functions, repays);
   const Effort effort = is_plain ? Effort::Quick : Effort::Full;
   return run_back_end(processor_for(functions, target), output, effort, [&](llvm::Module& module) {
     for (const auto& [name, function] : functions) translate(*function, name, target, module);

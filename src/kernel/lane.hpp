@@ -155,6 +155,8 @@ struct Function {
   std::vector<Instruction> values;
   std::vector<Block> blocks;  ///< The first is the body.
   std::optional<ThreadBlock> gpu;
+  /// Of a CPU kernel: its speed depends on the order and the number of its scalar instructions.
+  bool repays_scheduling = false;
 };
 
 /// The `data` of a MatrixProduct, and back.

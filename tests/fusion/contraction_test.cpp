@@ -144,6 +144,18 @@ TEST(Attention, StreamsInEverySpelling) {
   }
 }
 
+TEST(Attention, GetsAComputedBiasWithItsKeysSideBySide) {
+  const std::string graph = std::string(kHeads) + R"(
+    input distances: f32[queries, keys, 5]
+    input mixture: f32[2, 5]
+    spread = reshape(distances, shape=[queries, keys, 1, 5])
+    bias = permute(logsumexp(mul(spread, mixture), axes=[3]), axes=[2, 0, 1])
+    output y = matmul(softmax(add(scores, bias)), v)
+    output z = matmul(softmax(sub(scores, bias)), v))";
+  EXPECT_EQ(checked_kernel_count(graph, lengths()), 3);
+  EXPECT_THAT(kernels_of(graph), HasSubstr("[2*keys*i0 + keys*i1 + i2]"));
+}
+
 TEST(Attention, StillGivesWeightsThatAreAskedFor) {
   const std::string graph = std::string(kHeads) + R"(
     weights = softmax(scores)

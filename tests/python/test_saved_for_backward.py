@@ -212,3 +212,45 @@ def test_each_gradient_has_the_type_of_its_forward_op(outside):
     with torch.autocast("cpu", torch.bfloat16, enabled=outside):
         losses = [function(x, *weights) for function in (compiled(products), products)]
     torch.testing.assert_close(*(torch.autograd.grad(loss, weights) for loss in losses))
+
+
+# Layouts
+
+
+class Convolutions(nn.Module):
+    def __init__(self, between):
+        super().__init__()
+        self.first, self.second = nn.Conv2d(3, 8, 3, padding=1), nn.Conv2d(8, 5, 3, stride=2)
+        self.between = between
+
+    def forward(self, x):
+        hidden = self.first(x)
+        return self.second(self.between(hidden)).square(), hidden.sin()
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    "between",
+    [
+        nn.Sequential(nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2)),
+        lambda x: x.flatten(2).softmax(-1).view(x.shape),
+        lambda x: x * x.as_strided(x.shape, (1, 2, 3, 4)),
+    ],
+    ids=["pool", "view", "strides"],
+)
+def test_activations_in_another_layout_give_the_same_gradients(between, dynamic):
+    calls = [(Convolutions(between), leaf(2, 3, 10, 12))]
+    check_training(apply, *calls, dynamic=dynamic, fallback=True, rtol=1e-3, atol=1e-3)
+
+
+def test_a_convolution_saves_its_result_channels_last():
+    shapes, convolution = [], nn.Conv2d(3, 8, 1)
+
+    def note(tensor):
+        shapes.append(tuple(tensor.shape))
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        compiled(lambda x: convolution(x).sin())(leaf(2, 3, 5, 6))
+    assert (2, 5, 6, 8) in shapes
+    assert (2, 8, 5, 6) not in shapes

@@ -47,7 +47,9 @@ def test_a_tuned_executable_is_right_and_its_choice_is_kept(tmp_path, monkeypatc
 
 def test_a_graph_that_refuses_made_up_inputs_stays_untuned(monkeypatch, capfd):
     monkeypatch.setenv("FRIT_LOG", "1")
-    text = "frit 1\ninput w: f32[1, 4096]\ninput at: i64[64]\noutput y = exp(index(w, at, axes=[0]))"
+    text = (
+        "frit 1\ninput w: f32[1, 4096]\ninput at: i64[64]\noutput y = exp(index(w, at, axes=[0]))"
+    )
     program = frit.load(text.encode(), tune=5)
     assert "did not tune: y.index: index 1 is out of range" in capfd.readouterr().err
     assert (program(np.zeros((1, 4096), np.float32), np.zeros(64, np.int64)) == 1).all()

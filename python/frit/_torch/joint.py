@@ -17,6 +17,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 from frit._torch import nodes
 from frit._torch.inputs import mutated_inputs
 from frit._torch.layouts import may_repeat_elements
+from frit._torch.saved_layouts import save_channels_last
 from frit._torch.sizes import hint_of
 from frit._torch.statistics import widen_statistics
 from frit._torch.translate import tensors_in
@@ -44,6 +45,7 @@ def split_joint_graph(
     _save_random_numbers(forward.graph, backward.graph, num_fwd_outputs)
     visible = _visible_tensors(forward.graph, num_fwd_outputs)
     _save_copies(forward.graph, {visible[at] for at in places if at in visible}, num_fwd_outputs)
+    save_channels_last(forward.graph, backward.graph, num_fwd_outputs)
     forward.recompile()
     backward.recompile()
     return forward, backward

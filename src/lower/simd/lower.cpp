@@ -66,6 +66,10 @@ Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
     lowered.scratch_bytes = task.scratch_bytes();
   });
   lowered.function = std::move(builder).finish();
+  // Other dots have so many products for each address that they gain nothing.
+  lowered.function.repays_scheduling = std::ranges::any_of(plan.stages, [](const StagePlan& stage) {
+    return stage.dot && (stage.dot->tiles || !stage.dot->streamed.empty());
+  });
   return lowered;
 }
 

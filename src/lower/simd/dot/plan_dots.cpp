@@ -38,12 +38,37 @@ bool beats_plain_loops(const CostModel& model, const DotChoice& candidate) {
   });
 }
 
+/// The short axes of rows that some tensor has inside the `row_axis`, as a filter has its taps
+/// inside its channels. A task with only a part of them would use a part of each cache line.
+AxisSet axes_within_lines(const CostModel& model, const DotPlan& dot) {
+  constexpr int64_t kLongest = 16;
+  constexpr double kMostPoints = 64;
+  const tile::Kernel& kernel = model.kernel();
+  AxisSet found;
+  if (!dot.row_axis) return found;
+  for (const int axis : (tileable_axes(kernel) - model.varying(dot.vector_factor)).list()) {
+    const int64_t length = kernel.axes[axis].extent.as_constant().value_or(kUnboundedAbove);
+    const auto has_it_inside = [&](const Instruction& value) {
+      const int64_t step = value.is_access() ? tile::constant_step(value.expr, axis) : 0;
+      return step > 0 && step < kLongest &&
+             step * length <= tile::constant_step(value.expr, *dot.row_axis);
+    };
+    if (length > 1 && length <= kLongest && std::ranges::any_of(kernel.values, has_it_inside))
+      found |= AxisSet::of(axis);
+  }
+  return model.points(found) <= kMostPoints ? found : AxisSet();
+}
+
 /// Chooses how many rows and columns a task takes: enough that fetching and copying the factors
 /// pays, few enough that they stay in the cache, and so that the cores get equal shares.
 class TileChooser {
  public:
   TileChooser(const CostModel& model, const DotChoice& dot, int dots)
-      : model_(model), dot_(dot), plan_(dot.stage.dot.value()), dots_(dots) {
+      : model_(model),
+        dot_(dot),
+        plan_(dot.stage.dot.value()),
+        dots_(dots),
+        whole_axes_(axes_within_lines(model, plan_)) {
     depth_ = model.points(dot.stage.stage.inner);
     block_ = depth_;
     for (const auto& [axis, length] : plan_.depth_blocks) {
@@ -76,8 +101,12 @@ class TileChooser {
     const int64_t width = dot_.stage.width();
     tile[column] = round_up(
         balanced(model_.planned_length(column), panels * static_cast<double>(width), width), width);
+    for (const int axis : whole_axes_.list()) {
+      tile[axis] = kernel.axes[axis].extent.constant_term();
+      rows = std::ceil(rows / static_cast<double>(tile[axis]));
+    }
     const std::vector<int> axes =
-        (tileable_axes(kernel) - model_.varying(plan_.vector_factor)).list();
+        (tileable_axes(kernel) - model_.varying(plan_.vector_factor) - whole_axes_).list();
     for (const int axis : std::views::reverse(axes)) {
       const int64_t strip = axis == plan_.row_axis ? plan_.rows : 1;
       const double length = model_.planned_length(axis);
@@ -139,6 +168,7 @@ class TileChooser {
   const DotChoice& dot_;
   const DotPlan& plan_;
   double dots_;
+  AxisSet whole_axes_;
   double depth_;
   double block_;
 };

@@ -172,7 +172,10 @@ double CostModel::vector_cost(ValueId id, int axis, int lanes) const {
   if (const std::optional<Record> record = record_of(kernel_, id, axis)) {
     return work(id) * (1 + shuffles_per_field(record->size()));
   }
-  if (kernel_[id].is<inst::Store>()) return 3.0 * lanes;
+  if (kernel_[id].is<inst::Store>()) {
+    const bool shares_lines = step && std::abs(*step) < per_line(kernel_[id].type);
+    return (shares_lines ? 3 : 3.5) * lanes;
+  }
   if (step > 0 && step <= kMaxShuffledStride) return 2.0 * static_cast<double>(*step);
   return 2.5 * lanes;
 }
