@@ -50,12 +50,13 @@ def _activations(graph: fx.Graph) -> set[fx.Node]:
     ranks: dict[fx.Node, int] = {}
     for node in graph.nodes:
         example = nodes.example(node)
-        known = [ranks[used] for used in node.all_input_nodes if used in ranks]
+        rank = next((ranks[used] for used in node.all_input_nodes if used in ranks), None)
         if node.target is aten.convolution.default:
-            ranks[node] = example.ndim
-        elif known and node.op == "call_function" and not nodes.is_view(node):
-            if isinstance(example, tuple | list) or getattr(example, "ndim", None) == known[0]:
-                ranks[node] = known[0]
+            rank = example.ndim
+        if rank is None or nodes.is_view(node):
+            continue
+        if isinstance(example, tuple | list) or getattr(example, "ndim", None) == rank:
+            ranks[node] = rank
     return set(ranks)
 
 
