@@ -123,7 +123,7 @@ Container Container::read_sections(const File& file, uint64_t size) {
   };
 
   Container result;
-  while (left > 0) {
+  while (left > 0) {  // NOLINT(bugprone-infinite-loop): `read_block` lowers it.
     SectionHeader section;
     std::ranges::copy(*read_block(sizeof section), bytes_of(section).begin());
     std::string name(section.name.begin(), std::ranges::find(section.name, '\0'));

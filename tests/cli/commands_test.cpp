@@ -147,6 +147,7 @@ TEST_F(Command, MisuseExitsWithTwo) {
 TEST_F(Command, FailureExitsWithOne) {
   write("g.frit", kAffine);
   write("bad.frit", "frit 1\ninput x f32[2]\n");
+  ASSERT_EQ(frit("run g.frit -o results"), 0) << err;
   const std::vector<std::pair<std::string, std::string>> cases{
       {"run missing.frit", "cannot read missing.frit: No such file"},
       {"run .", "cannot read .: Is a directory"},
@@ -154,7 +155,8 @@ TEST_F(Command, FailureExitsWithOne) {
       {"run g.frit --dim m=1", "no size 'm'"},
       {"run g.frit --dim n=-1", "size n must be at least 0"},
       {"run g.frit --dim n=99999999999999", "cannot allocate"},
-      {"run g.frit --input z=z.npy", "no input 'z'"},
+      {"run g.frit --input z=results/y.npy", "no input 'z'"},
+      {"run g.frit --input x=x.npy", "cannot read x.npy: No such file"},
       {"run g.frit --engine tpu", "no engine 'tpu'"},
       {"run g.frit -o g.frit", "cannot make the folder g.frit"},
       {"compile g.frit --emit asm --target pdp11 -o x", "pdp11"},

@@ -74,7 +74,9 @@ TEST_F(Engines, RunMovesTensorsToAGpuAndBack) {
     EXPECT_EQ(frit("run g.frit --input x=first/y.npy --check -o second --engine " + vendor + ":1",
                    with_drivers({vendor})),
               1);
-    EXPECT_EQ(err, "frit: output 'y' differs from the reference\n");
+    EXPECT_EQ(err,
+              "frit: no file is given for the inputs [k], so they are random\n"
+              "frit: output 'y' differs from the reference\n");
     EXPECT_EQ(read("second/y.npy"), read("first/y.npy"));
     std::filesystem::remove_all(folder / "second");
   }

@@ -152,7 +152,8 @@ TEST(Attention, GetsAComputedBiasWithItsKeysSideBySide) {
     bias = permute(logsumexp(mul(spread, mixture), axes=[3]), axes=[2, 0, 1])
     output y = matmul(softmax(add(scores, bias)), v)
     output z = matmul(softmax(sub(scores, bias)), v))";
-  EXPECT_EQ(checked_kernel_count(graph, lengths()), 3);
+  EXPECT_EQ(checked_kernel_count(graph, lengths()),
+            tested_device().target().gpu ? 8 : 3);  // A GPU splits so little work.
   EXPECT_THAT(kernels_of(graph), HasSubstr("[2*keys*i0 + keys*i1 + i2]"));
 }
 

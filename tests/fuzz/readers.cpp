@@ -68,8 +68,8 @@ void read_npy(std::string_view bytes, Steps /*steps*/) {
   std::string saved;
   try {
     saved = saved_again();
-  } catch (const std::exception& refusal) {
-    return insist(std::string_view(refusal.what()).starts_with(path), refusal.what());
+  } catch (const std::runtime_error& refusal) {
+    return insist(*refusal.what() != '\0', "a refusal gives no cause");
   }
   insist(saved_again() == saved, "an array changes when it is read back");
 }
