@@ -254,3 +254,15 @@ def test_a_convolution_saves_its_result_channels_last():
         compiled(lambda x: convolution(x).sin())(leaf(2, 3, 5, 6))
     assert (2, 5, 6, 8) in shapes
     assert (2, 8, 5, 6) not in shapes
+
+
+@pytest.mark.parametrize("budget", [1.0, 0.0])
+def test_traced_hooks_find_what_is_saved_in_place_of_a_tensor(budget):
+    def step(x, weight, variance):
+        y = F.conv2d(x, weight).sin() * variance.rsqrt()
+        variance.add_(1)
+        return y + F.dropout(x, 1e-12)
+
+    hooks = torch.fx.symbolic_trace(lambda x: x * 2), torch.fx.symbolic_trace(lambda x: x / 2)
+    with torch.autograd.graph.saved_tensors_hooks(*hooks), with_budget(budget):
+        check_training(step, (leaf(2, 3, 5, 6), leaf(3, 3, 1, 1), torch.full((6,), 9.0)))

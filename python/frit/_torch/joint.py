@@ -46,6 +46,7 @@ def split_joint_graph(
     visible = _visible_tensors(forward.graph, num_fwd_outputs)
     _save_copies(forward.graph, {visible[at] for at in places if at in visible}, num_fwd_outputs)
     save_channels_last(forward.graph, backward.graph, num_fwd_outputs)
+    _match_names(forward.graph, backward.graph, num_fwd_outputs)
     forward.recompile()
     backward.recompile()
     return forward, backward
@@ -83,6 +84,17 @@ def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: in
             used.replace_all_uses_with(received)
     if repeated:
         backward.eliminate_dead_code(lambda node: node not in repeated and node.is_impure())
+
+
+def _match_names(forward: fx.Graph, backward: fx.Graph, result_count: int) -> None:
+    """To inline saved-tensor hooks, AOTAutograd finds a saved tensor by one name in both graphs."""
+    saved, received = (
+        [node for node in ends if isinstance(nodes.example(node), torch.Tensor)]
+        for ends in (_outputs(forward)[result_count:], backward.find_nodes(op="placeholder"))
+    )
+    for number, (node, placeholder) in enumerate(zip(saved, received, strict=False)):
+        if node.name != placeholder.name:
+            node.name = placeholder.name = placeholder.target = f"frit_saved_{number}"
 
 
 def _visible_tensors(graph: fx.Graph, result_count: int) -> dict[str | int, fx.Node]:

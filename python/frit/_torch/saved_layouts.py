@@ -31,16 +31,15 @@ def save_channels_last(forward: fx.Graph, backward: fx.Graph, result_count: int)
         example = nodes.example(node)
         if shared.count(node) > 1 or not is_plain(example) or not is_row_major(example):
             continue
-        with forward.inserting_before(output):
+        # Each copy stands next to what it fuses with, so that no op that falls back parts them.
+        with forward.inserting_before(node.next):
             saved[position] = _move_axis(node, 1, -1)
         placeholder = received[node.name]
-        users = list(placeholder.users)
         placeholder.meta["val"] = nodes.example(saved[position])
-        first_op = next(each for each in backward.nodes if each.op != "placeholder")
-        with backward.inserting_before(first_op):
-            restored = _move_axis(placeholder, -1, 1)
-        restored.meta["val"] = example
-        for user in users:
+        for user in list(placeholder.users):
+            with backward.inserting_before(user):
+                restored = _move_axis(placeholder, -1, 1)
+            restored.meta["val"] = example
             user.replace_input_with(placeholder, restored)
     output.args = ((*results, *saved),)
 

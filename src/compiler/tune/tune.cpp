@@ -24,7 +24,7 @@ constexpr double kLeastGainOfProgram = 1.01;
 constexpr double kLeastShare = 0.002;
 constexpr Seconds kLeastTurn(0.01);
 /// No run is given up sooner, however small the budget.
-constexpr Seconds kLeastPatience(1);
+constexpr Seconds kLeastPatience(10);
 
 double sum_of(std::span<const double> times) {
   return std::reduce(times.begin(), times.end());
