@@ -138,7 +138,7 @@ def test_explain_shows_the_modes():
     [
         (lambda run, x: run(x), "invalid_arguments", r"lacks the inputs \['scale'\]"),
         (lambda run, x: run(x, 1, 2), "invalid_arguments", "but 3 are given"),
-        (lambda run, x: run(x, 1, row=2), "invalid_arguments", r"\['row'\]"),
+        (lambda run, x: run(x, 1, row=2), "invalid_arguments", "'row' is no input or symbol"),
         (lambda run, x: run(x.tolist(), 1), "invalid_arguments", "input 'x' .* not a list"),
         (lambda run, x: run(x.astype(int), 1), "invalid_data_type", "input 'x' must be f32"),
         (lambda run, x: run(x, 1j), "invalid_data_type", "input 'scale' is f32"),

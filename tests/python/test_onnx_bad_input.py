@@ -69,12 +69,14 @@ def test_names_the_node_at_fault(tmp_path, body, message):
     [
         (b"", "it is empty"),
         (LFS_POINTER, "it is a Git LFS pointer"),
-        (b"<!DOCTYPE html><title>404</title>", "no ONNX model: it is text"),
-        (b"PK\3\4\0\0archive/data.pkl", "it is a zip archive"),
+        (b"<!DOCTYPE html><title>404</title>", "no ONNX model: it is a web page"),
+        (b"404: Not Found", "no ONNX model: it is text"),
+        (b"PK\3\4\0\0archive/data.pkl", "it is a PyTorch checkpoint"),
+        (b"PK\3\4\0\0archive/notes.txt", "it is a zip archive"),
         (b"\x93NUMPY\1\0v\0{'descr': '<f4'}", "no ONNX model"),
         (weighted().SerializeToString()[:1000], "it is cut off"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_wrong_files(tmp_path, contents, message):
     (tmp_path / "model.onnx").write_bytes(contents)

@@ -105,7 +105,7 @@ def test_an_input_with_a_default_may_be_given(tmp_path, compiles):
         check(program, model, times=integers(times), x=floats(4))
     assert compiles() == 1
     np.testing.assert_array_equal(program(x := floats(3), gain=0.5), x / 2)
-    with pytest.raises(frit.Error, match=r"\['gian'\]"):
+    with pytest.raises(frit.Error, match="'gian' is no input or symbol"):
         program(x, gian=1)
     feed = {"gain": np.array(3, np.float32), "x": x}
     np.testing.assert_array_equal(frit.onnx.backend.prepare(model).run(feed).y, x * 3)

@@ -59,4 +59,5 @@ def test_the_public_names_are_the_listed_ones():
 def test_every_other_module_is_private():
     for package, public in (frit, ["onnx"]), (frit.onnx, ["backend"]):
         names = {module.name for module in pkgutil.iter_modules(package.__path__)}
+        names.discard("libfrit_onnxruntime")  # A shared library, which only looks like a module.
         assert [name for name in names if not name.startswith("_")] == public

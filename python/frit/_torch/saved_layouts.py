@@ -64,7 +64,7 @@ def _move_axis(node: fx.Node, source: int, target: int) -> fx.Node:
     example = nodes.example(node)
     axes = list(range(example.ndim))
     axes.insert(target % example.ndim, axes.pop(source))
-    dense = {"memory_format": torch.contiguous_format}
+    dense: dict[str, Any] = {"memory_format": torch.contiguous_format}
     moved = node.graph.call_function(aten.permute.default, (node, axes))
     copy = node.graph.call_function(aten.clone.default, (moved,), dense)
     with example.fake_mode:
