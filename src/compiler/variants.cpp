@@ -58,21 +58,22 @@ bool is_as_declared(const Signature& signature, std::span<const TensorRef> input
 
 /// Whether a run with these `sizes` may reach a check among `steps` that they fail.
 bool may_fail_check(const Steps& steps, const Signature& signature, const SizeValues& sizes) {
-  const auto may_be_positive = [&](const Expr& expr) {
-    return signature.has_computed_sizes(expr) || value_of(expr, sizes) > 0;
+  const auto known = [&](const Expr& expr) {
+    return signature.has_computed_sizes(expr) ? std::nullopt : std::optional(value_of(expr, sizes));
   };
   const auto is_broken = [&](const Requirement& each) {
-    return !may_be_positive(each.nonnegative + 1);
+    return known(each.nonnegative).value_or(0) < 0;
   };
   const auto within = [&](const Steps& inner) { return may_fail_check(inner, signature, sizes); };
   const Overloaded may_fail{
       [&](const step::Check& check) { return std::ranges::any_of(check.requirements, is_broken); },
       [&](const step::Branch& branch) {
-        return (may_be_positive(branch.condition) && within(branch.if_positive)) ||
-               (may_be_positive(1 - branch.condition) && within(branch.otherwise));
+        const std::optional<int64_t> condition = known(branch.condition);
+        return (condition.value_or(1) > 0 && within(branch.if_positive)) ||
+               (condition.value_or(0) <= 0 && within(branch.otherwise));
       },
       [&](const step::Loop& loop) {
-        return may_be_positive(loop.count.value_or(1)) && within(loop.body);
+        return known(loop.count.value_or(1)).value_or(1) > 0 && within(loop.body);
       },
       [](const auto& /*other*/) { return false; }};
   return std::ranges::any_of(steps,
@@ -249,23 +250,27 @@ std::shared_ptr<const Variants> Variants::with_inputs(const std::vector<std::str
 std::shared_ptr<const Executable> Variants::select(const Call& call) const {
   if (!has_frozen_inputs(call)) return first();
   const uint64_t hash = hash_of(call);
-  Recent& recent = recent_[hash % recent_.size()];
-  if (const std::scoped_lock lock(variants_mutex); recent.hash == hash) {
-    if (auto executable = recent.executable.lock()) return executable;
-  }
+  if (auto executable = find_recent(hash)) return executable;
   Inputs inputs(call);
   const SharedForm form = form_for(inputs);
   std::shared_ptr<const Executable> executable = planned_for(form, inputs);
   if (form->elements.empty()) {
     const std::scoped_lock lock(variants_mutex);
-    recent = {hash, executable};
+    recent_[hash % recent_.size()] = {hash, executable};
   }
   return executable;
 }
 
 std::shared_ptr<const Executable> Variants::select_general(const Call& call) const {
+  if (auto executable = find_recent(hash_of(call))) return executable;
   Inputs inputs(call);
   return form_for(inputs)->general;
+}
+
+std::shared_ptr<const Executable> Variants::find_recent(uint64_t hash) const {
+  const std::scoped_lock lock(variants_mutex);
+  const Recent& recent = recent_[hash % recent_.size()];
+  return recent.hash == hash ? recent.executable.lock() : nullptr;
 }
 
 /// A variant packs the frozen tensors again, and those may be gone if the call gives others.

@@ -97,6 +97,8 @@ class Variants : public VariantSelector {
   [[nodiscard]] SharedForm make_form(Inputs& inputs) const;
   [[nodiscard]] std::shared_ptr<const Executable> planned_for(const SharedForm& form,
                                                               Inputs& inputs) const;
+  /// What a call with this hash was last given, or null.
+  [[nodiscard]] std::shared_ptr<const Executable> find_recent(uint64_t hash) const;
   [[nodiscard]] bool has_frozen_inputs(const Call& call) const;
 
   Recipe recipe_;

@@ -28,7 +28,7 @@ class VariantSelector {
   /// The executable that is to run `call`, which may have to be compiled now. A call that none
   /// serves is an `Error`, or gets an executable that will refuse it.
   [[nodiscard]] virtual std::shared_ptr<const Executable> select(const Call& call) const = 0;
-  /// One whose outputs are like those of `select`, but which is not planned for the call's sizes.
+  /// One whose outputs are like those of `select`, but which may be planned for other sizes.
   [[nodiscard]] virtual std::shared_ptr<const Executable> select_general(
       const Call& call) const = 0;
   /// The bytes of constants and packed weights that the variants keep, besides the first one's.
