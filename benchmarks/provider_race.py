@@ -12,23 +12,18 @@ from functools import partial
 
 from peer_race import judge, median_ms, relative_error, set_up
 from published_files import FILES, fetch
-from race import THREADS
+from published_race import open_session
 
 PROVIDER = "FritExecutionProvider"
 
 
 def race(name: str, args: argparse.Namespace) -> tuple[bool, list[float]]:
     """Prints a row for each size. Gives whether the provider was right, and the ratios."""
-    import onnxruntime
-
     import frit
 
     file = FILES[name]
     path = fetch(file, args.folder)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
-    plain = onnxruntime.InferenceSession(path, options)
-    inside = onnxruntime.InferenceSession(path, options, [PROVIDER], enable_fallback=False)
+    plain, inside = open_session(path), open_session(path, PROVIDER)
     alone = frit.load(path)
 
     is_right, ratios = True, []

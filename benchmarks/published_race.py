@@ -9,6 +9,8 @@ import os
 import sys
 import time
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,17 +19,21 @@ from published_files import FILES, fetch
 from race import THREADS
 
 
-def race(name: str, args: argparse.Namespace) -> tuple[bool, list[float]]:
-    """Prints a row for each size. Gives whether Frit was right, and the ratios."""
+def open_session(path: str | Path, provider: str = "CPUExecutionProvider") -> Any:
     import onnxruntime
 
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
+    return onnxruntime.InferenceSession(path, options, [provider], enable_fallback=False)
+
+
+def race(name: str, args: argparse.Namespace) -> tuple[bool, list[float]]:
+    """Prints a row for each size. Gives whether Frit was right, and the ratios."""
     import frit
 
     file = FILES[name]
     path = fetch(file, args.folder)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
-    session = onnxruntime.InferenceSession(path, options)
+    session = open_session(path)
     start = time.perf_counter()
     program = frit.load(path)
     print(f"{name}: loads in {time.perf_counter() - start:.1f} s", flush=True)
