@@ -25,7 +25,7 @@ ARROWS: dict[str, list[str]] = {
     "src/kernel": ["src/symbolic", "src/scalar"],
     "src/math": ["src/kernel", "src/target"],
     "src/schedule": ["src/fusion", "src/kernel"],
-    "src/lower/common": ["src/kernel", "src/math", "src/target"],
+    "src/lower/common": ["src/kernel", "src/math", "src/target", "src/runtime/stripes.hpp"],
     "src/lower/simd/plan": ["src/lower/common"],
     "src/lower/simd/emit": ["src/lower/simd/plan"],
     "src/lower/simd/dot": ["src/lower/simd/emit"],

@@ -36,7 +36,8 @@ CompiledKernel compile_afresh(const LoweringJob& job, const CompileOptions& opti
           .shared_bytes = block.shared_bytes,
           .packings = std::move(lowered.packings),
           .alignments = std::move(lowered.alignments),
-          .arguments = std::move(lowered.arguments)};
+          .arguments = std::move(lowered.arguments),
+          .stripes = std::move(lowered.stripes)};
 }
 
 }  // namespace

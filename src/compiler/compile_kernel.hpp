@@ -23,6 +23,7 @@ struct CompiledKernel {
   std::vector<Packing> packings;
   std::vector<int> alignments;
   std::vector<Expr> arguments;
+  std::optional<Stripes> stripes;
 };
 
 /// A kernel that is in the cache of `options` is neither lowered nor given to LLVM.

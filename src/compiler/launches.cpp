@@ -59,7 +59,8 @@ Launch launch_of(std::string name, int number, const CompiledKernel& compiled) {
           .scratch_bytes = compiled.scratch_bytes,
           .threads = compiled.threads,
           .shared_bytes = compiled.shared_bytes,
-          .arguments = compiled.arguments};
+          .arguments = compiled.arguments,
+          .stripes = compiled.stripes};
 }
 
 /// Makes the signature of `program` ask for the `alignments` that the kernel of `launch` assumes.

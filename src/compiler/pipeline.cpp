@@ -24,6 +24,7 @@
 #include "rewrite/types/legalize.hpp"
 #include "rewrite/wide_scatters.hpp"
 #include "schedule/arrange_axes.hpp"
+#include "schedule/cascades.hpp"
 #include "schedule/phases/parallel_scatter.hpp"
 #include "schedule/phases/split.hpp"
 #include "schedule/short_axes.hpp"
@@ -45,6 +46,26 @@ void name_kernels(std::span<Schedule> schedules, const CompileOptions& options) 
           kernel.prepares ? fmt::format("fold{}", folds++) : fmt::format("kernel{}", launches++);
       const auto own = options.departures.find(kernel.name);
       kernel.departure = own == options.departures.end() ? options.departure : own->second;
+    }
+  }
+}
+
+void form_cascades(const Target& target, Schedule& whole) {
+  std::vector<const schedule::BoundKernel*> launched;
+  for (const ScheduledKernel& kernel : whole.kernels) {
+    if (!kernel.prepares) launched.push_back(&kernel.bound);
+  }
+  Tuning t = target.tuning;
+  if (t.cascade) {
+    if (getenv("CL")) t.cascade->least_share_of_l2 = atof(getenv("CL"));
+    if (getenv("CM")) t.cascade->most_share_of_l2 = atof(getenv("CM"));
+    if (getenv("CS")) t.cascade->starts_per_core = atof(getenv("CS"));
+  }
+  const std::set<fusion::BufferId> rolling =
+      schedule::choose_rolling_buffers(launched, whole.plan.buffers, t, target.float_lanes());
+  for (ScheduledKernel& kernel : whole.kernels) {
+    for (size_t number = 0; number < kernel.buffers.size(); ++number) {
+      kernel.buffers[number].rolls = rolling.contains(kernel.bound.buffers[number]);
     }
   }
 }
@@ -120,6 +141,7 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
     kernels.change_each(schedule::unroll_short_axes, target.float_lanes());
     std::move(kernels).finish();
   }
+  if (options.fuse && !getenv("NOCASC")) form_cascades(target, result);
   return result;
 }
 

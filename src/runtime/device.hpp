@@ -51,6 +51,7 @@ struct KernelCall {
   int64_t scratch_bytes = 0;
   double nanoseconds = 0;  ///< Roughly, for one worker to perform all the tasks.
   Team* team = nullptr;    ///< Needed for more than one worker.
+  int64_t first_task = 0;  ///< Only a CPU can start later.
 
   // For a GPU, where the tasks are blocks, and a scalar input's buffer is its bits.
   int threads = 0;

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <limits>
 
+#include "runtime/cascade.hpp"
 #include "runtime/kernel_observer.hpp"
 #include "runtime/run_error.hpp"
-#include "runtime/run_layout.hpp"
 #include "support/interrupt.hpp"
 
 namespace frit::impl {
@@ -71,37 +71,95 @@ void Executable::Interpreter::operator()(const step::Launches& launches) {
 }
 
 void Executable::Interpreter::launch(const LaunchRange& piece, const Layout& layout) {
-  const bool is_simulated = program_.target.gpu && program_.target.gpu->is_simulated;
-  for (int number = piece.first; number < piece.end; ++number) {
+  for (int first = piece.first, end = first; first < piece.end; first = end) {
     run_.context.cancellation.poll();
-    const Launch& launch = program_.launches[number];
-    const Share& share = layout.shares[number - piece.first];
-    InlineArray<void*> buffers(share.tasks == 0 ? 0 : launch.buffers.size());
-    InlineArray<Bytes> extents(is_simulated ? buffers.size() : 0);
-    for (size_t position = 0; position < buffers.size(); ++position) {
-      buffers[position] = address_of(launch.buffers[position], layout);
-      if (is_simulated) extents[position] = extent_of(launch.buffers[position], layout);
+    const Share* share = &layout.shares[first - piece.first];
+    while (share->is_striped && program_.launches[end].feeds_next()) ++end;
+    ++end;
+    if (share->is_striped) {
+      launch_cascade({first, end}, share, layout);
+    } else {
+      launch_alone(first, share, layout);
     }
-    InlineArray<int64_t> arguments(share.tasks == 0 ? 0 : launch.arguments.size());
-    for (size_t position = 0; position < arguments.size(); ++position) {
-      arguments[position] = value_of(launch.arguments[position], sizes_);
+    for (int number = first; run_.context.after_launch != nullptr && number < end; ++number) {
+      (*run_.context.after_launch)(number);
     }
-    const ObservedLaunch observed(launch);
-    sequence_.launch(number, launch, *executable_.kernels_[launch.kernel],
-                     {.buffers = buffers,
-                      .sizes = sizes_,
-                      .tasks = share.tasks,
-                      .workers = share.workers,
-                      .scratch = workspace_.data() + layout.scratch_offset,
-                      .scratch_bytes = share.scratch_bytes,
-                      .nanoseconds = share.nanoseconds,
-                      .team = team_,
-                      .threads = launch.threads,
-                      .shared_bytes = launch.shared_bytes,
-                      .arguments = arguments,
-                      .extents = extents});
-    if (run_.context.after_launch != nullptr) (*run_.context.after_launch)(number);
   }
+}
+
+void Executable::Interpreter::find_buffers(const Launch& launch, const Share* share,
+                                           const Layout& layout, std::span<void*> buffers) const {
+  for (int number = 0; number < std::ssize(buffers); ++number) {
+    if (!launch.rolls(number)) {
+      buffers[number] = address_of(launch.buffers[number], layout);
+      continue;
+    }
+    const bool is_stored = launch.feeds_next() && launch.stripes->stored->buffer == number;
+    buffers[number] = scratch_of(layout) + (is_stored ? share : share - 1)->passed_offset;
+  }
+}
+
+std::byte* Executable::Interpreter::scratch_of(const Layout& layout) const {
+  return workspace_.data() + layout.scratch_offset;
+}
+
+KernelCall Executable::Interpreter::call_for(const Share& share, const Layout& layout) const {
+  return {.sizes = sizes_,
+          .tasks = share.tasks,
+          .workers = share.workers,
+          .scratch = scratch_of(layout) + share.scratch_offset,
+          .scratch_bytes = share.scratch_bytes,
+          .nanoseconds = share.nanoseconds,
+          .team = team_};
+}
+
+void Executable::Interpreter::launch_alone(int number, const Share* share, const Layout& layout) {
+  const bool is_simulated = program_.target.gpu && program_.target.gpu->is_simulated;
+  const Launch& launch = program_.launches[number];
+  InlineArray<void*> buffers(share->tasks == 0 ? 0 : launch.buffers.size());
+  find_buffers(launch, share, layout, buffers);
+  InlineArray<Bytes> extents(is_simulated ? buffers.size() : 0);
+  for (size_t position = 0; position < extents.size(); ++position) {
+    extents[position] = extent_of(launch.buffers[position], layout);
+  }
+  InlineArray<int64_t> arguments(share->tasks == 0 ? 0 : launch.arguments.size());
+  for (size_t position = 0; position < arguments.size(); ++position) {
+    arguments[position] = value_of(launch.arguments[position], sizes_);
+  }
+  KernelCall call = call_for(*share, layout);
+  call.buffers = buffers;
+  call.threads = launch.threads;
+  call.shared_bytes = launch.shared_bytes;
+  call.arguments = arguments;
+  call.extents = extents;
+  const ObservedLaunch observed(launch);
+  sequence_.launch(number, launch, *executable_.kernels_[launch.kernel], call);
+}
+
+void Executable::Interpreter::launch_cascade(const LaunchRange& cascade, const Share* share,
+                                             const Layout& layout) {
+  const auto launches =
+      std::span(program_.launches).subspan(cascade.first, cascade.end - cascade.first);
+  size_t buffer_count = 0;
+  for (const Launch& launch : launches) buffer_count += launch.buffers.size();
+  InlineArray<void*> all_buffers(buffer_count);
+  InlineArray<CascadeStage> stages(launches.size());
+  std::span<void*> left = all_buffers;
+  for (size_t position = 0; position < launches.size(); ++position) {
+    const Launch& launch = launches[position];
+    const std::span<void*> buffers = left.first(launch.buffers.size());
+    left = left.subspan(buffers.size());
+    find_buffers(launch, share + position, layout, buffers);
+    stages[position] = {.kernel = executable_.kernels_[launch.kernel].get(),
+                        .stripes = &launch.stripes.value(),
+                        .buffers = buffers,
+                        .tasks = share[position].tasks,
+                        .rolling_bytes = share[position].rolling_bytes};
+  }
+  const std::span<KernelTime> times = run_.context.times;
+  const ObservedLaunch observed(launches.back());
+  run_cascade(stages, call_for(*share, layout),
+              times.empty() ? times : times.subspan(cascade.first, launches.size()));
 }
 
 void* Executable::Interpreter::address_of(const BufferRef& buffer, const Layout& layout) const {

@@ -7,6 +7,7 @@
 
 #include "runtime/accelerator.hpp"
 #include "runtime/executable.hpp"
+#include "runtime/run_layout.hpp"
 #include "runtime/staging.hpp"
 
 namespace frit::impl {
@@ -40,6 +41,13 @@ class Executable::Interpreter {
   void with_team(const Work& work);
 
   void launch(const LaunchRange& piece, const Layout& layout);
+  // In these three, `share` is that of the (first) launch, among those of `layout`.
+  void launch_alone(int number, const Share* share, const Layout& layout);
+  void launch_cascade(const LaunchRange& cascade, const Share* share, const Layout& layout);
+  void find_buffers(const Launch& launch, const Share* share, const Layout& layout,
+                    std::span<void*> buffers) const;
+  [[nodiscard]] KernelCall call_for(const Share& share, const Layout& layout) const;
+  [[nodiscard]] std::byte* scratch_of(const Layout& layout) const;
   [[nodiscard]] void* address_of(const BufferRef& buffer, const Layout& layout) const;
   /// All that a kernel may touch of the buffer.
   [[nodiscard]] Bytes extent_of(const BufferRef& buffer, const Layout& layout) const;

@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "runtime/plain_matmul.hpp"
 #include "runtime/steps.hpp"
+#include "runtime/stripes.hpp"
 #include "scalar/dtype.hpp"
 #include "support/shared_bytes.hpp"
 #include "symbolic/requirement.hpp"
@@ -103,14 +105,23 @@ struct Launch {
   Expr scratch_bytes;           ///< For each thread.
   int threads = 0;              ///< Of each block on a GPU.
   int64_t shared_bytes = 0;
-  std::vector<Expr> arguments;  ///< What a GPU's kernel takes in place of the sizes.
+  std::vector<Expr> arguments;     ///< What a GPU's kernel takes in place of the sizes.
+  std::optional<Stripes> stripes;  ///< If it is part of a cascade.
   std::vector<IndexCheck> checks;
   /// All that the kernel does, if a vendor's library could do it instead.
   std::optional<PlainMatmul> matmul;
   std::vector<std::string> ops;  ///< The user's names for what it computes.
+
+  /// Whether it stores a rolling buffer, and so is in one cascade with the next launch.
+  [[nodiscard]] bool feeds_next() const { return stripes && stripes->stored; }
+  /// Whether `buffers[number]` is a rolling buffer.
+  [[nodiscard]] bool rolls(int number) const {
+    return stripes && ((stripes->loaded && stripes->loaded->buffer == number) ||
+                       (stripes->stored && stripes->stored->buffer == number));
+  }
 };
 
-/// The launches [first, end), each of which starts after the one before has ended.
+/// The launches [first, end), in their order.
 struct LaunchRange {
   int first = 0;
   int end = 0;
@@ -135,6 +146,11 @@ struct Program {
   /// Runs once, on those inputs, before any run of this program: it folds constants and packs
   /// weights. Its outputs, which are bytes, are the prepared buffers. It may be null.
   std::shared_ptr<const Program> preparation;
+
+  [[nodiscard]] std::span<const Launch> launches_of(int piece) const {
+    return std::span(launches).subspan(pieces[piece].first,
+                                       pieces[piece].end - pieces[piece].first);
+  }
 
   /// Makes it a program that launches each kernel once, in order.
   void launch_in_order() {

@@ -5,7 +5,7 @@
 #include "runtime/copy_elements.hpp"
 #include "runtime/overlap.hpp"
 #include "runtime/run_error.hpp"
-#include "runtime/run_layout.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace frit::impl {
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <utility>
 
 #include "runtime/device.hpp"
 #include "runtime/size_binder.hpp"
@@ -24,17 +23,20 @@ struct Lifetime {
   size_t last = 0;
 };
 
-/// In order of birth. An intermediate that no launch names has none.
-std::vector<Lifetime> find_lifetimes(const Program& program, const LaunchRange& piece) {
+/// In order of birth. The launches of a cascade count as one, since they overlap. An intermediate
+/// that no launch names has none, and nor has a rolling buffer.
+std::vector<Lifetime> find_lifetimes(std::span<const Launch> launches) {
   std::vector<Lifetime> lifetimes;
   std::map<int, size_t> entries;
-  for (size_t launch = piece.first; std::cmp_less(launch, piece.end); ++launch) {
-    for (const BufferRef& buffer : program.launches[launch].buffers) {
-      if (buffer.kind != BufferRef::Kind::Temporary) continue;
-      const auto [entry, is_new] = entries.try_emplace(buffer.position, lifetimes.size());
-      if (is_new) lifetimes.push_back({.temporary = buffer.position, .first = launch});
-      lifetimes[entry->second].last = launch;
+  for (size_t turn = 0; const Launch& launch : launches) {
+    for (int number = 0; number < std::ssize(launch.buffers); ++number) {
+      const auto [kind, position] = launch.buffers[number];
+      if (kind != BufferRef::Kind::Temporary || launch.rolls(number)) continue;
+      const auto [entry, is_new] = entries.try_emplace(position, lifetimes.size());
+      if (is_new) lifetimes.push_back({.temporary = position, .first = turn});
+      lifetimes[entry->second].last = turn;
     }
+    if (!launch.feeds_next()) ++turn;
   }
   return lifetimes;
 }
@@ -58,14 +60,14 @@ size_t best_fit(std::span<const Occupancy> regions, size_t from, double bytes) {
 }  // namespace
 
 WorkspacePlan::WorkspacePlan(const Program& program) : region_of_(program.temporaries.size()) {
-  for (const LaunchRange& piece : program.pieces) regions_.push_back(plan(program, piece));
+  for (int piece = 0; piece < std::ssize(program.pieces); ++piece)
+    regions_.push_back(plan(program, piece));
 }
 
-std::vector<WorkspacePlan::Region> WorkspacePlan::plan(const Program& program,
-                                                       const LaunchRange& piece) {
+std::vector<WorkspacePlan::Region> WorkspacePlan::plan(const Program& program, int piece) {
   std::vector<Region> regions;
   std::vector<Occupancy> occupancy;
-  for (const Lifetime& lifetime : find_lifetimes(program, piece)) {
+  for (const Lifetime& lifetime : find_lifetimes(program.launches_of(piece))) {
     const Expr& bytes = program.temporaries[lifetime.temporary];
     const size_t region = best_fit(occupancy, lifetime.first, estimate(bytes));
     if (region == regions.size()) {

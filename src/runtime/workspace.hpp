@@ -25,7 +25,7 @@ class WorkspacePlan {
  private:
   using Region = std::vector<Expr>;  ///< The bytes of its tenants.
 
-  [[nodiscard]] std::vector<Region> plan(const Program& program, const LaunchRange& piece);
+  [[nodiscard]] std::vector<Region> plan(const Program& program, int piece);
 
   std::vector<std::vector<Region>> regions_;  ///< By piece.
   std::vector<size_t> region_of_;

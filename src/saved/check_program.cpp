@@ -25,6 +25,9 @@ class ProgramChecker {
     for (const auto [first, end] : program_.pieces) {
       expect(0 <= first && first <= end && end <= std::ssize(program_.launches), "piece");
     }
+    for (int piece = 0; piece < std::ssize(program_.pieces); ++piece) {
+      check_cascades(program_.launches_of(piece));
+    }
     check_slots(signature_.computed_sizes);
     expect(std::ranges::adjacent_find(signature_.computed_sizes, std::greater_equal()) ==
                signature_.computed_sizes.end(),
@@ -154,6 +157,31 @@ class ProgramChecker {
       check(matrix.dtype);
       expect(is_below(matrix.buffer, launch.buffers.size()), "matrix product");
     }
+  }
+
+  void check(const StripeBytes& touched, const Launch& launch) const {
+    expect(is_below(touched.buffer, launch.buffers.size()) &&
+               launch.buffers[touched.buffer].kind == BufferRef::Kind::Temporary,
+           "cascade");
+    expect(std::ranges::all_of(index_slots(touched.begin), [](int slot) { return slot == 0; }),
+           "cascade");
+    check(replace_index(touched.begin, 0, 0));
+    check(touched.most);
+  }
+
+  void check_cascades(std::span<const Launch> launches) const {
+    bool is_fed = false;
+    for (const Launch& launch : launches) {
+      expect(is_fed == (launch.stripes && launch.stripes->loaded), "cascade");
+      is_fed = launch.feeds_next();
+      if (!launch.stripes) continue;
+      const auto& [count, loaded, stored] = *launch.stripes;
+      expect(!program_.target.gpu, "cascade");
+      check(count);
+      if (loaded) check(*loaded, launch);
+      if (stored) check(*stored, launch);
+    }
+    expect(!is_fed, "cascade");
   }
 
   [[nodiscard]] size_t count_of(BufferRef::Kind kind) const {

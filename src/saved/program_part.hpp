@@ -11,7 +11,7 @@ namespace frit::impl::saved {
 
 /// It goes up whenever `Program` or a type in it changes, or the way that kernels are called. A
 /// release reads only its own version, and compiles the graph of any other again.
-inline constexpr int kProgramVersion = 5;
+inline constexpr int kProgramVersion = 6;
 
 /// `program` has no frozen inputs. Its constants share the data that `file` has already.
 void add_program(Container& file, const Program& program);

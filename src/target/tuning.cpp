@@ -47,6 +47,7 @@ Tuning gpu_tuning() {
                 .interleaved_rows = 32,
                 .longest_sort = 2048,  // Shared memory holds so many.
                 .scans_regroup = true},
+      .cascade = std::nullopt,
       .library = LibraryTuning()};
 }
 

@@ -67,6 +67,17 @@ struct SplitTuning {
   bool scans_regroup = false;
 };
 
+/// When kernels run as a cascade. Sizes are shares of one core's second-level cache.
+struct CascadeTuning {
+  /// With no more than this for each core, a whole tensor stays in their caches.
+  double least_share_of_l2 = 0.5;
+  double stripe_share_of_l2 = 1.0 / 16;        ///< What one stripe should add to a rolling buffer.
+  double most_share_of_l2 = 1;                 ///< For a cascade's rolling buffers and weights.
+  double nanoseconds_per_spilled_byte = 0.04;  ///< To store it past that cache, and load it again.
+  double nanoseconds_per_operation = 0.15;     ///< On a vector.
+  double starts_per_core = 2;  ///< At its own stripes, and then at some of another core's.
+};
+
 /// Costs are in vector instructions.
 struct SimdTuning {
   double nanoseconds_per_instruction = 0.25;
@@ -131,6 +142,7 @@ struct Tuning {
 
   FusionTuning fusion;
   SplitTuning split;
+  std::optional<CascadeTuning> cascade = CascadeTuning();  ///< None where kernels cannot run so.
   SimdTuning simd;
   SimtTuning simt;
   std::optional<LibraryTuning> library;  ///< None where no vendor has one.

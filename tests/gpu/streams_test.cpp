@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "gpu/driven.hpp"
-#include "runtime/run_layout.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace frit::impl::testing {
 namespace {

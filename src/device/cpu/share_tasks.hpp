@@ -10,9 +10,7 @@ namespace frit::impl {
 /// As many threads as the work pays for, up to those of `pool`.
 [[nodiscard]] int threads_for(int64_t tasks, double nanoseconds, const ThreadPool& pool);
 
-/// Each worker starts on a contiguous range of the tasks, which is the same from one kernel to the
-/// next, and then takes what is left of the others'. Whatever state their threads are in, kernels
-/// round to nearest and keep subnormals.
+/// Whatever state their threads are in, kernels round to nearest and keep subnormals.
 [[nodiscard]] Fault run_on_threads(CpuKernel kernel, const KernelCall& call);
 
 }  // namespace frit::impl

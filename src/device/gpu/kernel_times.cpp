@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "runtime/run_layout.hpp"
+#include "runtime/stopwatch.hpp"
 
 namespace frit::impl::gpu {
 namespace {

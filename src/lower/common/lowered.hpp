@@ -7,12 +7,14 @@
 
 #include "kernel/lane.hpp"
 #include "kernel/tile.hpp"
+#include "runtime/stripes.hpp"
 
 namespace frit::impl {
 
 struct BufferTraits {
   /// Its size, if it is the same in every run, and so can be laid out ahead.
   std::optional<int64_t> constant_bits;
+  bool rolls = false;  ///< It is the rolling buffer between two kernels of a cascade.
 
   // Only GPU kernels depend on these.
   bool is_scalar = false;   ///< The kernel gets its value, not its address.
@@ -42,6 +44,7 @@ struct Lowered {
   std::vector<int> alignments;
   /// On a GPU, what the host computes from the sizes for the function's `Size` instructions.
   std::vector<Expr> arguments;
+  std::optional<Stripes> stripes;  ///< If a buffer rolls.
 };
 
 }  // namespace frit::impl

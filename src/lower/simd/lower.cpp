@@ -7,6 +7,7 @@
 #include "lower/simd/dot/packing.hpp"
 #include "lower/simd/emit/ordered.hpp"
 #include "lower/simd/emit/stages.hpp"
+#include "lower/simd/plan/stripes.hpp"
 #include "support/overloaded.hpp"
 
 namespace frit::impl::simd {
@@ -38,7 +39,7 @@ Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
   const auto& [source, target, buffers, fpmath, departure] = job;
   const CostModel model(job);
   const int64_t owners = plan.row_scatter ? plan.row_scatter->owners : 1;
-  Lowered lowered{.tasks = Task::count(source, plan) * owners};
+  Lowered lowered{.tasks = Task::count(source, plan) * owners, .stripes = stripes_of(model, plan)};
   estimate_time(model, plan, lowered);
   tile::Kernel kernel = source;
   lowered.packings = pack_constants(kernel, plan, static_cast<int>(buffers.size()));

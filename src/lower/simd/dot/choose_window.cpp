@@ -6,6 +6,7 @@
 
 #include "lower/simd/dot/choose_blocks.hpp"
 #include "lower/simd/plan/joined_axes.hpp"
+#include "lower/simd/plan/stripes.hpp"
 #include "support/arithmetic.hpp"
 
 namespace frit::impl::simd {
@@ -92,8 +93,9 @@ std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& ch
   if (!outer.empty()) {
     const double wanted = std::max(sums / static_cast<double>(tile[choice.column()]),
                                    std::min(choice.vector_cost, 1.0) * kLongestRow);
-    tile[outer.last()] = balanced(model.planned_length(outer.last()),
-                                  scaled(wanted / rows, model.departure().rows), 1);
+    tile[outer.last()] = balanced(
+        model.planned_length(outer.last()),
+        scaled(std::min(wanted / rows, thin_tile(model)[outer.last()]), model.departure().rows), 1);
   }
   return tile;
 }

@@ -10,6 +10,7 @@
 #include "lower/simd/dot/choose_registers.hpp"
 #include "lower/simd/dot/choose_window.hpp"
 #include "lower/simd/plan/choose_tile.hpp"
+#include "lower/simd/plan/stripes.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -68,7 +69,8 @@ class TileChooser {
         dot_(dot),
         plan_(dot.stage.dot.value()),
         dots_(dots),
-        whole_axes_(axes_within_lines(model, plan_)) {
+        whole_axes_(axes_within_lines(model, plan_)),
+        thin_(thin_tile(model)) {
     depth_ = model.points(dot.stage.stage.inner);
     block_ = depth_;
     for (const auto& [axis, length] : plan_.depth_blocks) {
@@ -133,6 +135,7 @@ class TileChooser {
     double rows = model_.points(dot_.stage.stage.kept - AxisSet::of(column));
     double columns = (model_.*length_of)(column);
     double most_rows = rows;  // If the sizes turn out larger than their hints.
+    bool is_thick = false;
     for (const int axis : model_.kernel().parallel_axes().list()) {
       const double length = (model_.*length_of)(axis);
       const double taken = std::min(length, static_cast<double>(tile[axis]));
@@ -142,6 +145,7 @@ class TileChooser {
       } else {
         rows *= taken;
         most_rows *= static_cast<double>(tile[axis]);
+        is_thick |= static_cast<double>(tile[axis]) > thin_[axis];
       }
     }
     const auto width = static_cast<double>(dot_.stage.width());
@@ -149,7 +153,7 @@ class TileChooser {
     const double held = (most_rows * dots_ * columns) + (2 * block_ * width);
     const double room = 0.75 * static_cast<double>(model_.tuning().l2_bytes) /
                         static_cast<double>(model_.target().vector_bytes) * dot_.stage.lanes;
-    if (held + copied > room && rows > plan_.rows) return INFINITY;
+    if ((held + copied > room || is_thick) && rows > plan_.rows) return INFINITY;
     const double passes = held + (rows * block_) > room ? columns / width : 1 / dots_;
     const double each_row = plan_.scalar_copy
                                 ? dot_.scalar_cost + (rates.fetch_cost * dot_.copied_share)
@@ -169,6 +173,7 @@ class TileChooser {
   const DotPlan& plan_;
   double dots_;
   AxisSet whole_axes_;
+  std::vector<double> thin_;
   double depth_;
   double block_;
 };
@@ -178,7 +183,7 @@ void choose_scalar_prefetch(const CostModel& model, const Plan& plan, StagePlan&
   DotPlan& dot = stage.dot.value();
   const Instruction& scalar = model.kernel()[dot.scalar_factor];
   const bool is_large =
-      scalar.is<inst::Load>() &&
+      scalar.is<inst::Load>() && !model.rolls(dot.scalar_factor) &&
       model.bytes(dot.scalar_factor) > static_cast<double>(model.tuning().l2_bytes) / 2;
   // Keys and values are far away only for the first tile of queries that reads them.
   const bool is_reread = plan.stream && model.length(stage.vector_axis.value()) >

@@ -10,10 +10,6 @@
 namespace frit::impl::simd {
 namespace {
 
-Expr tile_count(const tile::Kernel& kernel, const Plan& plan, int axis) {
-  return ceil_div(kernel.axes[axis].extent, plan.tile[axis]);
-}
-
 Expr next_multiple(const Expr& value, int64_t multiple) {
   return ceil_div(value, multiple) * multiple;
 }
@@ -23,7 +19,7 @@ Expr next_multiple(const Expr& value, int64_t multiple) {
 Expr Task::count(const tile::Kernel& kernel, const Plan& plan) {
   Expr tasks = 1;
   for (const int axis : kernel.parallel_axes().list()) {
-    tasks = tasks * tile_count(kernel, plan, axis);
+    tasks = tasks * plan.tile_count(kernel, axis);
   }
   return tasks;
 }
@@ -35,7 +31,7 @@ Task::Task(Context& context, const Plan& plan, lane::Value task)
   lane::Value rest = cast(task, DType::U64);
   for (const int axis : std::views::reverse(axes)) {
     invariant(plan.looped.contains(axis) || plan.tile[axis] == 1, "a tile has no loop");
-    const Expr tiles = tile_count(kernel, plan, axis);
+    const Expr tiles = plan.tile_count(kernel, axis);
     scope_.longest[axis] = plan.tile[axis];
     lane::Value tile = rest;
     if (axis != axes.front()) {

@@ -86,7 +86,7 @@ std::vector<ValueId> streamed_loads(const CostModel& model, const StagePlan& sta
   std::vector<ValueId> loads;
   if (stage.dot || !stage.vector_axis) return loads;
   for (const ValueId id : tile::cone(model.kernel(), stage.stage.roots)) {
-    if (!model.kernel()[id].is_direct_load()) continue;
+    if (!model.kernel()[id].is_direct_load() || model.rolls(id)) continue;
     const int fields = fields_of(model, stage, id);
     const bool is_large =
         model.bytes(id) * fields > 2 * static_cast<double>(model.tuning().l2_bytes);
@@ -291,6 +291,7 @@ void choose_streaming(const CostModel& model, Plan& plan) {
   for (StagePlan& stage : plan.stages) {
     if (stage.reduces || !stage.vector_axis || tile::scatters(kernel)) continue;
     const std::vector<ValueId>& stores = stage.stage.roots;
+    if (model.rolls(stores.front())) continue;
     double bytes = 0;
     int streams = 0;
     for (const ValueId store : stores) {

@@ -14,6 +14,14 @@ using tile::AxisSet;
 using tile::Instruction;
 using tile::ValueId;
 
+std::vector<int> CostModel::rolling_buffers() const {
+  std::vector<int> numbers;
+  for (int number = 0; number < std::ssize(buffers_); ++number) {
+    if (buffers_[number].rolls) numbers.push_back(number);
+  }
+  return numbers;
+}
+
 bool CostModel::is_static(ValueId access) const {
   std::vector<Expr> exprs = kernel_[access].conditions;
   exprs.push_back(kernel_[access].expr);

@@ -41,6 +41,11 @@ class CostModel {
   [[nodiscard]] std::optional<int64_t> constant_bits(int buffer) const {
     return buffers_[buffer].constant_bits;
   }
+  /// Whether the buffer of `access` rolls, and so stays in the cache however large its tensor is.
+  [[nodiscard]] bool rolls(tile::ValueId access) const {
+    return buffers_[kernel_[access].buffer()].rolls;
+  }
+  [[nodiscard]] std::vector<int> rolling_buffers() const;
   /// Whether an access and the axes that it varies along are free of sizes.
   [[nodiscard]] bool is_static(tile::ValueId access) const;
   /// What has to be computed for the value `id`, given the results of earlier stages.

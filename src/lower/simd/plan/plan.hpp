@@ -182,6 +182,9 @@ struct Plan {
   std::optional<StreamPlan> stream;       ///< It holds all the stages that reduce.
   std::optional<RowScatter> row_scatter;  ///< With it, there is one stage.
 
+  [[nodiscard]] Expr tile_count(const tile::Kernel& kernel, int axis) const {
+    return ceil_div(kernel.axes[axis].extent, tile[axis]);
+  }
   /// The estimated number of coordinates that a task has along the parallel `axis`.
   [[nodiscard]] double covered(const CostModel& model, int axis) const {
     return std::min(model.length(axis), static_cast<double>(tile[axis]));
