@@ -60,7 +60,8 @@ void print_text(const nlohmann::json& explanation) {
     fmt::print("\n");
   }
   for (const nlohmann::json& refusal : explanation.at("refusals")) {
-    fmt::print("{} goes through memory after {}: {}\n", refusal.at("op").get<std::string>(),
+    fmt::print("{} goes through {} after {}: {}\n", refusal.at("op").get<std::string>(),
+               refusal.at("rolls") ? "a rolling buffer" : "memory",
                name_of(kernels, refusal.at("producer")), refusal.at("reason").get<std::string>());
   }
   if (!explanation.at("refusals").empty()) fmt::print("\n");

@@ -45,7 +45,8 @@ std::string kernel_entry(const Explanation::Kernel& kernel) {
 std::string refusal_entry(const Explanation::Refusal& refusal) {
   return json::object({{"op", json::text(refusal.op)},
                        {"producer", std::to_string(refusal.producer)},
-                       {"reason", json::text(refusal.reason)}});
+                       {"reason", json::text(refusal.reason)},
+                       {"rolls", refusal.rolls ? "true" : "false"}});
 }
 
 }  // namespace

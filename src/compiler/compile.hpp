@@ -66,6 +66,7 @@ struct Explanation {
     std::string op;
     int producer = 0;
     std::string reason;
+    bool rolls = false;  ///< That memory is a rolling buffer, in a cascade.
   };
 
   MathModes modes;

@@ -137,6 +137,7 @@ class Describer {
     const std::vector<const ScheduledKernel*> kernels = launched(schedule);
     writers_.clear();
     passed_on_.clear();
+    rolling_writers_.clear();
     for (size_t step = 0; step < kernels.size(); ++step) {
       const size_t group = kernels[step]->group;
       const bool is_last_phase = step > 0 && kernels[step - 1]->group == group &&
@@ -149,7 +150,8 @@ class Describer {
     }
     for (const auto& [node, producer] : passed_on_) {
       explanation.refusals.push_back({std::string(piece.graph.name_of(node)), producer,
-                                      std::string(to_string(plan.refusals.at(node)))});
+                                      std::string(to_string(plan.refusals.at(node))),
+                                      rolling_writers_.contains(producer)});
     }
   }
 
@@ -187,6 +189,8 @@ class Describer {
       if (buffer.kind == Buffer::Kind::Output) note_write(piece, buffer.position, kernel);
       if (writers_.contains(id)) add_once(kernel.reads_from, writers_[id].kernel);
       writers_[id] = {number(), scheduled.group};
+      const auto position = std::ranges::find(bound.buffers, id) - bound.buffers.begin();
+      if (scheduled.buffers[position].rolls) rolling_writers_.insert(number());
     }
     return kernel;
   }
@@ -234,6 +238,7 @@ class Describer {
   // Within the current piece.
   std::map<BufferId, Writer> writers_;
   std::map<NodeId, int> passed_on_;
+  std::set<int> rolling_writers_;
 };
 
 Explanation describe(const Graph& source, const ScheduledProgram& program,

@@ -51,21 +51,17 @@ void name_kernels(std::span<Schedule> schedules, const CompileOptions& options) 
 }
 
 void form_cascades(const Target& target, Schedule& whole) {
-  std::vector<const schedule::BoundKernel*> launched;
-  for (const ScheduledKernel& kernel : whole.kernels) {
-    if (!kernel.prepares) launched.push_back(&kernel.bound);
-  }
-  Tuning t = target.tuning;
-  if (t.cascade) {
-    if (getenv("CL")) t.cascade->least_share_of_l2 = atof(getenv("CL"));
-    if (getenv("CM")) t.cascade->most_share_of_l2 = atof(getenv("CM"));
-    if (getenv("CS")) t.cascade->starts_per_core = atof(getenv("CS"));
-  }
-  const std::set<fusion::BufferId> rolling =
-      schedule::choose_rolling_buffers(launched, whole.plan.buffers, t, target.float_lanes());
+  std::vector<ScheduledKernel*> launched;
+  std::vector<const schedule::BoundKernel*> kernels;
   for (ScheduledKernel& kernel : whole.kernels) {
-    for (size_t number = 0; number < kernel.buffers.size(); ++number) {
-      kernel.buffers[number].rolls = rolling.contains(kernel.bound.buffers[number]);
+    if (kernel.prepares) continue;
+    launched.push_back(&kernel);
+    kernels.push_back(&kernel.bound);
+  }
+  for (const auto& [position, buffer] : schedule::choose_rolling_buffers(
+           kernels, whole.plan.buffers, target.tuning, target.float_lanes())) {
+    for (ScheduledKernel* kernel : {launched[position], launched[position + 1]}) {
+      kernel->buffers[kernel->bound.number_of(buffer)].rolls = true;
     }
   }
 }
@@ -141,7 +137,7 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
     kernels.change_each(schedule::unroll_short_axes, target.float_lanes());
     std::move(kernels).finish();
   }
-  if (options.fuse && !getenv("NOCASC")) form_cascades(target, result);
+  if (options.fuse) form_cascades(target, result);
   return result;
 }
 

@@ -187,6 +187,16 @@ bool would_be_separated(const Tuning& tuning, const Domain& merged, const Group&
   return is_too_long(first) || is_too_long(second);
 }
 
+/// Whether the maps of `group` would loop along many elements for each result of the contraction
+/// `host`. The tiles of a product are too few for that, and cut across the rows of the maps.
+bool is_starved_by(const Group& group, const Group& host) {
+  constexpr double kMostElements = 16;
+  double elements = 1;
+  for (const int slot : group.domain.slots(/*parallel=*/false))
+    elements *= estimate(group.domain.axis(slot).extent);
+  return host.is<form::Products>() && group.stages.empty() && elements > kMostElements;
+}
+
 void absorb(Group& merged, Group other) {
   for (auto& [node, read] : other.reads) {
     Read& joint = merged.reads[node];
@@ -229,6 +239,7 @@ std::optional<Group> combine_along(const Graph& graph, const Tuning& tuning, Gro
   const std::optional<int> connected = connect(graph, first, second);
   if (!connected || std::ssize(merged.axes()) > kMaxAxes) return std::nullopt;
   if (would_be_separated(tuning, merged, first, second, *connected > 0)) return std::nullopt;
+  if (is_starved_by(second, first) || is_starved_by(first, second)) return std::nullopt;
   first.domain = std::move(merged);
   absorb(first, std::move(second));
   const auto breaks_chain = [&](const Write& write) {

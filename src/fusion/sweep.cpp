@@ -209,7 +209,8 @@ class Sweep {
       if (widens_factor(graph_[id], traits_[id], costs_[id])) return true;
       if (traits_[id].dequantizes && std::ranges::all_of(uses, has_many_rows)) return true;
       // The kernel before it computes it for less, on results that are still in the cache.
-      if (traits_[id].follows_kernel) return false;
+      const bool has_no_kernel = traits_[id].is_gated && std::ranges::all_of(uses, is_factor);
+      if (traits_[id].follows_kernel && !has_no_kernel) return false;
     }
     if (std::ranges::all_of(uses, is_weight) &&
         is_large_mask(graph_[id], traits_[id], costs_[id])) {
@@ -278,7 +279,10 @@ class Sweep {
     if (is_factor(use)) return Refusal::Factor;
     if (!group.prepares && preparing_count(uses) > 0) return Refusal::Constant;
     const bool takes_contractions = group.stages.empty() || group.is<form::Products>();
-    if (!takes_contractions && requantizes(graph_, node, traits_[id])) return Refusal::OwnTiles;
+    // If it is stored anyway, that is better in place of the contraction's result than beside it.
+    const bool is_stored_epilogue = traits_[id].is_epilogue && uses.size() > 1 && !is_stage(node);
+    if (!takes_contractions && (is_stored_epilogue || requantizes(graph_, node, traits_[id])))
+      return Refusal::OwnTiles;
     if (!is_stage(node)) return obstacle_to_write(group, node, use.access);
     if (!serves_statistics(id, use)) return Refusal::Statistics;
     return obstacle_to_stage(graph_, tuning_, group, node, use.access,

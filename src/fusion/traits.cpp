@@ -70,6 +70,16 @@ bool is_elementwise(const Graph& graph, const Node& node) {
   return element_count(node.type.shape) == element_count(graph[node.operands.front()].type.shape);
 }
 
+bool is_gated(const Graph& graph, const Node& node, std::span<const Traits> known) {
+  const auto is_gate = [&](NodeId id) {
+    return graph[id].is<prim::View>() && !is_elementwise(graph, graph[id]) &&
+           known[graph[id].operands.front()].is_epilogue;
+  };
+  const auto is_result = [&](NodeId id) { return known[id].is_epilogue; };
+  return node.is<prim::Map>() && std::ranges::any_of(node.operands, is_gate) &&
+         std::ranges::any_of(node.operands, is_result);
+}
+
 bool dequantizes(const Graph& graph, const Node& node, std::span<const Traits> known) {
   if (node.op() == Op::Cast) {
     const DType source = graph[node.operands.front()].type.dtype;
@@ -140,6 +150,7 @@ std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
          .is_epilogue =
              node.is<prim::Contract>() ||
              (std::ranges::any_of(node.operands, is_epilogue) && is_elementwise(graph, node)),
+         .is_gated = is_gated(graph, node, known),
          .dequantizes = dequantizes(graph, node, known),
          .source_bytes = total_bytes(sources.back()),
          .follows_statistic = follows_statistic(graph, node, known),

@@ -16,6 +16,9 @@ struct Traits {
   bool follows_kernel = false;
   /// It is a contraction, or follows from one element by element.
   bool is_epilogue = false;
+  /// It combines the results of one contraction with the broadcast ones of another, as in squeeze
+  /// and excitation. Neither kernel has both at hand.
+  bool is_gated = false;
   /// It follows from bytes by a widening cast, and then by ops with parameters that are broadcast.
   bool dequantizes = false;
   /// The bytes of inputs and constants that it is computed from, at the sizes' hints.

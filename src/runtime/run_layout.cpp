@@ -27,7 +27,7 @@ struct Sharing {
 
   /// Runs a cascade in stripes, unless its tensors are too small for the workers that it would get.
   void share_out_cascade(std::span<const Launch> launches, std::span<Share> shares) const {
-    constexpr int64_t kLeastStripesOfWorker = 4;
+    constexpr int64_t kLeastStripesOfWorker = 2;
     const size_t last = launches.size() - 1;
     Share whole{};
     int64_t tensor_bytes = 0;

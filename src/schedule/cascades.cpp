@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <set>
 
 #include "kernel/footprint.hpp"
 
@@ -54,12 +54,11 @@ class CascadeChooser {
   }
 
   /// Takes the largest links first, since they save the most for the cache that they need.
-  std::set<BufferId> choose() const {
+  [[nodiscard]] std::map<size_t, BufferId> choose() const {
     std::vector<size_t> order;
     for (const auto& [position, buffer] : links_) order.push_back(position);
     std::ranges::stable_sort(order, std::greater(), [&](size_t link) { return bytes_of(link); });
-    std::set<size_t> taken;
-    std::set<BufferId> rolling;
+    std::map<size_t, BufferId> taken;
     for (const size_t link : order) {
       size_t first = link;
       size_t last = link + 1;
@@ -68,10 +67,9 @@ class CascadeChooser {
       if (!is_legal(first, last) || gain(first, last) <= gain(first, link) + gain(link + 1, last)) {
         continue;
       }
-      taken.insert(link);
-      rolling.insert(links_.at(link));
+      taken.emplace(link, links_.at(link));
     }
-    return rolling;
+    return taken;
   }
 
  private:
@@ -181,9 +179,9 @@ class CascadeChooser {
 
 }  // namespace
 
-std::set<BufferId> choose_rolling_buffers(std::span<const BoundKernel* const> kernels,
-                                          std::span<const fusion::Buffer> buffers,
-                                          const Tuning& tuning, int lanes) {
+std::map<size_t, BufferId> choose_rolling_buffers(std::span<const BoundKernel* const> kernels,
+                                                  std::span<const fusion::Buffer> buffers,
+                                                  const Tuning& tuning, int lanes) {
   if (!tuning.cascade) return {};
   return CascadeChooser(kernels, buffers, tuning, lanes).choose();
 }

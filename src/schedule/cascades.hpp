@@ -1,7 +1,7 @@
 // Chooses the kernels that run as cascades, which `runtime/cascade.hpp` describes.
 #pragma once
 
-#include <set>
+#include <map>
 #include <span>
 
 #include "schedule/build_kernel.hpp"
@@ -9,9 +9,10 @@
 
 namespace frit::impl::schedule {
 
-/// The temporaries that should be rolling buffers. Each is all that one of `kernels` stores, only
-/// the next kernel loads it, and both have footprints in it. `kernels` are in launch order.
-[[nodiscard]] std::set<fusion::BufferId> choose_rolling_buffers(
+/// The temporaries that should be rolling buffers, by the position of the kernel that stores each.
+/// That kernel stores nothing else, only the next one loads the buffer, and both have footprints in
+/// it. `kernels` are in launch order.
+[[nodiscard]] std::map<size_t, fusion::BufferId> choose_rolling_buffers(
     std::span<const BoundKernel* const> kernels, std::span<const fusion::Buffer> buffers,
     const Tuning& tuning, int lanes);
 

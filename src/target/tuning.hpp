@@ -88,6 +88,7 @@ struct SimdTuning {
   double prefetch_cost = 0.15;    ///< The same while products run.
   double run_start_cost = 200;    ///< Until the hardware prefetches a new run of memory.
   double task_cost = 500;
+  double spill_cost = 6;  ///< Of a vector that leaves the first-level cache between two stages.
   /// Cores never run at quite the same speed, so the others wait for about this much of a task.
   double last_task_share = 0.1;
 

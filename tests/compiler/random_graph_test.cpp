@@ -55,6 +55,7 @@ Target on_another_machine(Target target, Random& random) {
   if (random.one_in(4)) target.tuning.l3_bytes = 16 << 10;
   if (random.one_in(2)) target.tuning.cores = random.one_of({1, 3, 16, 192});
   if (random.one_in(2)) target.tuning = splitting_eagerly(target.tuning);
+  if (random.one_in(2)) target.tuning = cascading_eagerly(target.tuning);
   return target;
 }
 

@@ -191,6 +191,14 @@ std::vector<Target> targets_of_each_width() {
   return {target_of_width(16), target_of_width(32), target_of_width(64)};
 }
 
+Tuning cascading_eagerly(Tuning tuning) {
+  tuning.cascade = {.least_share_of_l2 = 0,
+                    .stripe_share_of_l2 = 0,
+                    .most_share_of_l2 = INFINITY,
+                    .starts_per_core = 0};
+  return tuning;
+}
+
 Tuning splitting_eagerly(Tuning tuning) {
   tuning.cores = 16;
   SplitTuning& split = tuning.split;

@@ -86,6 +86,7 @@ class DotPlanner {
 
   /// For each product, with the strips and the vectors that are left over at the edges.
   [[nodiscard]] double tile_cost(std::optional<int> row_axis, int rows, int vectors) const {
+    constexpr double kLeastBusyRows = 3;
     const double height = row_axis ? length(*row_axis) : 1;
     const double width = length(column());
     const double panels = std::floor(width / (vectors * result_.stage.lanes));
@@ -93,8 +94,10 @@ class DotPlanner {
     const auto strip = [&](double count) {
       return (panels * step_cost(count, vectors)) + step_cost(count, rest);
     };
-    return ((std::floor(height / rows) * strip(rows)) + strip(std::fmod(height, rows))) /
-           (height * width);
+    // The second-level cache cannot supply a panel as fast as a very low strip would use it.
+    const double left = std::fmod(height, rows);
+    const double last = left > 0 && height > rows ? std::max(left, kLeastBusyRows) : left;
+    return ((std::floor(height / rows) * strip(rows)) + strip(last)) / (height * width);
   }
 
   /// As many as leave a register for a scalar, and one for a product that is not fused.
@@ -257,7 +260,10 @@ std::optional<DotChoice> choose_dot(const CostModel& model, const StagePlan& sta
   std::vector<DotChoice> choices;
   const bool scales_blocks = model.first_root(stage.stage).as<inst::Dot>().scales_blocks;
   for (const int side : scales_blocks ? std::vector{1} : std::vector{1, 0}) {
-    for (const int column : (own_axes(model, stage.stage, side) & columns).list()) {
+    // Of equal choices the first wins, which should be the axis that is nearest in memory.
+    std::vector<int> own = (own_axes(model, stage.stage, side) & columns).list();
+    std::ranges::reverse(own);
+    for (const int column : own) {
       for (const int vectors : {8, 6, 4, 3, 2, 1}) {
         std::optional<DotChoice> choice = DotPlanner(model, stage, side, column, vectors).run();
         if (choice) choices.push_back(*std::move(choice));

@@ -1,5 +1,8 @@
 #include "lower/simd/dot/dot_loops.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "kernel/lane_operators.hpp"
 
 namespace frit::impl::simd {
@@ -37,6 +40,24 @@ void DotLoops::over_panels(const std::function<void()>& body) const {
     if (!plan_.packed.empty()) task_.point().confine_to_block(column_, stage_.width());
     body();
   });
+}
+
+std::vector<int> DotLoops::strip_heights() const {
+  const int number = plan_.row_axis.value();
+  const tile::Axis& axis = outside_.context().kernel.axes[number];
+  const int tallest = plan_.rows;
+  std::set<int, std::greater<>> heights;
+  const auto cover = [&](int64_t length) {
+    if (length >= tallest) heights.insert(tallest);
+    if (length % tallest != 0) heights.insert(static_cast<int>(length % tallest));
+  };
+  if (const std::optional<int64_t> whole = axis.extent.as_constant(); whole && !axis.window) {
+    cover(std::min(*whole, task_.longest(number)));
+    cover(*whole % task_.longest(number));
+  } else {
+    heights = {tallest, std::max(tallest / 2, 1), 1};
+  }
+  return {heights.begin(), heights.end()};
 }
 
 Value DotLoops::follows_a_block(const Point& point) const {

@@ -3,7 +3,6 @@
 #include "lower/simd/dot/emit_dot.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/dot/dot_loops.hpp"
@@ -18,21 +17,6 @@ namespace {
 
 using lane::Value;
 using lane::Values;
-
-/// The heights of the strips that cover any range that an axis is cut into, tallest first.
-std::set<int, std::greater<>> strip_heights(const tile::Axis& axis, int64_t longest, int tallest) {
-  std::set<int, std::greater<>> heights;
-  const auto cover = [&](int64_t length) {
-    if (length >= tallest) heights.insert(tallest);
-    if (length % tallest != 0) heights.insert(static_cast<int>(length % tallest));
-  };
-  if (const std::optional<int64_t> whole = axis.extent.as_constant(); whole && !axis.window) {
-    cover(std::min(*whole, longest));
-    cover(*whole % longest);
-    return heights;
-  }
-  return {tallest, std::max(tallest / 2, 1), 1};
-}
 
 class DotStage {
  public:
@@ -83,8 +67,7 @@ class DotStage {
     const int axis = *plan_.row_axis;
     const Value end = line.scalar(line.range(axis).end);
     Value begin = line.scalar(line.range(axis).begin);
-    for (const int height :
-         strip_heights(context_.kernel.axes[axis], task_.longest(axis), plan_.rows)) {
+    for (const int height : outer_.strip_heights()) {
       const Value covered = end - cast(cast(end - begin, DType::U64) % height, DType::I64);
       fetched =
           builder_.loop({begin, covered, height}, fetched, [&](Value row, const Values& carried) {

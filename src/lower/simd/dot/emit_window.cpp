@@ -45,30 +45,25 @@ class WindowStage {
   }
 
  private:
-  /// A static row has its first and last strip written out, and a loop over the others. The
-  /// conditions of its padding are then decided in each.
+  /// Covers the task's rows with strips. If the next lower height cannot take all that is left, the
+  /// last strip moves back, and computes some rows again.
   void slide_along(const Point& line) const {
-    const tile::Range& range = line.range(row_axis_);
-    const int64_t height = plan_.rows;
-    if (range.begin != 0 || !range.end.is_constant()) {
-      const Value begin = line.scalar(range.begin);
-      const Value end = line.scalar(range.end);
-      const Value covered = end - cast(cast(end - begin, DType::U64) % height, DType::I64);
-      builder_.repeat({begin, covered, height},
-                      [&](Value row) { multiply_strip(line, row, height); });
-      builder_.repeat({covered, end}, [&](Value row) { multiply_strip(line, row, 1); });
-      return;
+    const Value first = line.scalar(line.range(row_axis_).begin);
+    const Value end = line.scalar(line.range(row_axis_).end);
+    const std::vector<int> heights = outer_.strip_heights();
+    Value begin = first;
+    for (size_t position = 0; position < heights.size(); ++position) {
+      const int height = heights[position];
+      const int lower = position + 1 < heights.size() ? heights[position + 1] : 0;
+      const Value stop = select(end - first >= height, end - lower, begin);
+      begin = builder_
+                  .loop({begin, stop, height}, {begin},
+                        [&](Value row, const Values& /*next*/) {
+                          multiply_strip(line, min(row, end - height), height);
+                          return Values{row + height};
+                        })
+                  .front();
     }
-    const int64_t length = range.end.constant_term();
-    const int64_t last = (length - 1) / height * height;
-    if (last > 0) multiply_strip(line, builder_.index(0), height);
-    if (last > height) {
-      Point middle = line;
-      middle.confine(row_axis_, {height, last});
-      builder_.repeat({builder_.index(height), builder_.index(last), height},
-                      [&](Value row) { multiply_strip(middle, row, height); });
-    }
-    multiply_strip(line, builder_.index(last), length - last);
   }
 
   void multiply_strip(Point corner, Value first_row, int64_t height) const {
@@ -90,6 +85,7 @@ class WindowStage {
     const auto at_tap = [&](int tap) {
       Point point = step;
       if (window_.taps > 0) point.bind(stage_.stage.inner.last(), builder_.index(tap));
+      if (window_.taps > 0) point.confine(stage_.stage.inner.last(), {tap, tap + 1});
       return point;
     };
     Values weights;
@@ -103,6 +99,9 @@ class WindowStage {
         if (!loaded.contains(place)) {
           Point point = at_tap(tap);
           point.bind(row_axis_, first_row + row);
+          // The whole strip lies inside the axis, so only its outer rows can reach any padding.
+          point.confine(row_axis_, {row, context_.kernel.axes[row_axis_].extent -
+                                             (std::ssize(sums) - 1 - row)});
           loaded.emplace(place, point.value(plan_.scalar_factor, 0));
         }
         sums[row] = is_weight_first ? add_product(dot_, sums[row], weight, loaded.at(place))

@@ -165,7 +165,11 @@ class TileChooser {
     const double step = (products * dot_.product_cost) + (rows * each_row) +
                         (columns * each_column) + (dot_.sweeps ? rates.run_start_cost : 0);
     const double rounds = std::ceil(tasks / model_.tuning().cores) + rates.last_task_share;
-    return rounds * ((depth_ * step) + rates.task_cost);
+    // Sums that outgrow the first-level cache go to the second and back, before the next stage.
+    const double sums = products * dots_;
+    const bool spills =
+        2 * sums * model_.target().vector_bytes > static_cast<double>(model_.tuning().l1_bytes);
+    return rounds * ((depth_ * step) + (spills ? sums * rates.spill_cost : 0) + rates.task_cost);
   }
 
   const CostModel& model_;
