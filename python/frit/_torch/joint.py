@@ -17,7 +17,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 from frit._torch import nodes
 from frit._torch.inputs import mutated_inputs
 from frit._torch.layouts import may_repeat_elements
-from frit._torch.saved_layouts import save_channels_last
+from frit._torch.saved_layouts import SavedPairs, save_channels_last
 from frit._torch.sizes import hint_of
 from frit._torch.statistics import widen_statistics
 from frit._torch.translate import tensors_in
@@ -45,8 +45,8 @@ def split_joint_graph(
     _save_random_numbers(forward.graph, backward.graph, num_fwd_outputs)
     visible = _visible_tensors(forward.graph, num_fwd_outputs)
     _save_copies(forward.graph, {visible[at] for at in places if at in visible}, num_fwd_outputs)
-    save_channels_last(forward.graph, backward.graph, num_fwd_outputs)
-    _match_names(forward.graph, backward.graph, num_fwd_outputs)
+    save_channels_last(forward.graph, _saved_pairs(forward.graph, backward.graph, num_fwd_outputs))
+    _match_names(_saved_pairs(forward.graph, backward.graph, num_fwd_outputs))
     forward.recompile()
     backward.recompile()
     return forward, backward
@@ -57,12 +57,18 @@ def _outputs(graph: fx.Graph) -> list[Any]:
     return list(outputs)
 
 
-def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: int) -> None:
-    """With a memory budget of 0, the partitioner ignores the marks and saves only the inputs.
+def _saved_pairs(forward: fx.Graph, backward: fx.Graph, result_count: int) -> SavedPairs:
+    """The saved tensors follow the forward graph's results, and precede the backward graph's other
+    tensors in the same order."""
+    saved, received = (
+        [node for node in ends if isinstance(nodes.example(node), torch.Tensor)]
+        for ends in (_outputs(forward)[result_count:], backward.find_nodes(op="placeholder"))
+    )
+    return list(zip(saved, received, strict=False))
 
-    The saved tensors follow the forward graph's results, and precede the backward graph's other
-    tensors in the same order.
-    """
+
+def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: int) -> None:
+    """With a memory budget of 0, the partitioner ignores the marks and saves only the inputs."""
     output = forward.output_node()
     drawn = {node.name: node for node in forward.nodes if nodes.is_random(node)}
     repeated = [node for node in backward.nodes if node.name in drawn and nodes.is_random(node)]
@@ -86,13 +92,9 @@ def _save_random_numbers(forward: fx.Graph, backward: fx.Graph, result_count: in
         backward.eliminate_dead_code(lambda node: node not in repeated and node.is_impure())
 
 
-def _match_names(forward: fx.Graph, backward: fx.Graph, result_count: int) -> None:
+def _match_names(pairs: SavedPairs) -> None:
     """To inline saved-tensor hooks, AOTAutograd finds a saved tensor by one name in both graphs."""
-    saved, received = (
-        [node for node in ends if isinstance(nodes.example(node), torch.Tensor)]
-        for ends in (_outputs(forward)[result_count:], backward.find_nodes(op="placeholder"))
-    )
-    for number, (node, placeholder) in enumerate(zip(saved, received, strict=False)):
+    for number, (node, placeholder) in enumerate(pairs):
         if node.name != placeholder.name:
             node.name = placeholder.name = placeholder.target = f"frit_saved_{number}"
 

@@ -15,33 +15,32 @@ from frit._torch.layouts import is_plain, is_row_major
 
 aten = torch.ops.aten
 
+# Each saved tensor of the forward graph, with its placeholder in the backward graph.
+SavedPairs = list[tuple[fx.Node, fx.Node]]
 
-def save_channels_last(forward: fx.Graph, backward: fx.Graph, result_count: int) -> None:
-    """A saved tensor has the same name in both graphs."""
+
+def save_channels_last(forward: fx.Graph, pairs: SavedPairs) -> None:
     output = forward.output_node()
     outputs: Any = output.args[0]
-    results, saved = outputs[:result_count], list(outputs[result_count:])
     activations = _activations(forward)
-    received = {node.name: node for node in backward.find_nodes(op="placeholder")}
     # Another layout of a tensor that is returned or viewed as well would be a second copy.
     shared = [nodes.base(node) for node in outputs if isinstance(node, fx.Node)]
-    for position, node in enumerate(saved):
-        if node not in activations or node.name not in received or node in results:
+    for node, placeholder in pairs:
+        if node not in activations or shared.count(node) > 1:
             continue
         example = nodes.example(node)
-        if shared.count(node) > 1 or not is_plain(example) or not is_row_major(example):
+        if not is_plain(example) or not is_row_major(example):
             continue
         # Each copy stands next to what it fuses with, so that no op that falls back parts them.
         with forward.inserting_before(node.next):
-            saved[position] = _move_axis(node, 1, -1)
-        placeholder = received[node.name]
-        placeholder.meta["val"] = nodes.example(saved[position])
+            moved = _move_axis(node, 1, -1)
+        output.replace_input_with(node, moved)
+        placeholder.meta["val"] = nodes.example(moved)
         for user in list(placeholder.users):
-            with backward.inserting_before(user):
+            with placeholder.graph.inserting_before(user):
                 restored = _move_axis(placeholder, -1, 1)
             restored.meta["val"] = example
             user.replace_input_with(placeholder, restored)
-    output.args = ((*results, *saved),)
 
 
 def _activations(graph: fx.Graph) -> set[fx.Node]:
