@@ -6,17 +6,19 @@ A rule takes those parameters of its function that it supports, under NumPy's na
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from frit._errors import Error
 from frit._jit.trace import active_trace
 from frit._jit.trees import leaves_of
+from frit._registry import Registry
 
 Rule = Callable[..., Any]
-R = TypeVar("R", bound=Rule)
 
-_RULES: dict[object, Rule] = {}
-_UNSIZED_RULES: dict[object, Rule] = {}
+_RULES = Registry()
+_UNSIZED_RULES = Registry()
+rule = _RULES.register
+unsized_rule = _UNSIZED_RULES.register
 
 
 class Unsized:
@@ -24,22 +26,6 @@ class Unsized:
 
     def refuse(self, use: str) -> NoReturn:
         raise NotImplementedError
-
-
-def _registrar(table: dict[object, Rule], functions: Sequence[object]) -> Callable[[R], R]:
-    def register(function: R) -> R:
-        table.update(dict.fromkeys(functions, function))
-        return function
-
-    return register
-
-
-def rule(*functions: object) -> Callable[[R], R]:
-    return _registrar(_RULES, functions)
-
-
-def unsized_rule(*functions: object) -> Callable[[R], R]:
-    return _registrar(_UNSIZED_RULES, functions)
 
 
 def is_traced(function: object) -> bool:

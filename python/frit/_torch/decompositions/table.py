@@ -5,29 +5,22 @@ As with a rule, the caller casts and broadcasts each result, and one that is Non
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from frit._registry import Registry
 from frit._torch.sizes import Size
 
 aten = torch.ops.aten
 
 Decomposition = Callable[..., Any]
-D = TypeVar("D", bound=Decomposition)
 
-_DECOMPOSITIONS: dict[object, Decomposition] = {}
+_DECOMPOSITIONS = Registry()
 
-
-def decomposition(*ops: object) -> Callable[[D], D]:
-    """Registers a function for ATen overloads, or for packets of them."""
-
-    def register(function: D) -> D:
-        _DECOMPOSITIONS.update(dict.fromkeys(ops, function))
-        return function
-
-    return register
+# Registers a function for ATen overloads, or for packets of them.
+decomposition = _DECOMPOSITIONS.register
 
 
 def find_own(op: object) -> Decomposition | None:

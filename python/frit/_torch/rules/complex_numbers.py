@@ -10,9 +10,10 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 
+from frit._registry import Registry
 from frit._torch.builder import Operand, Value
 from frit._torch.rules import reductions
-from frit._torch.rules.table import Argument, Call, R, Rule, aten, find_rule, prims, rule
+from frit._torch.rules.table import Argument, Call, Rule, aten, find_rule, prims, rule
 
 _ONLY_FOR_COMPLEX = """
     _conj _neg_view complex polar view_as_complex view_as_real _fft_c2c _fft_c2r _fft_r2c
@@ -44,20 +45,13 @@ _SHARED = {
     *(prims.convert_element_type, prims.copy_strided, prims.view_of, prims.broadcast_in_dim),
     prims.sum,
 }
-_OWN: dict[object, Rule] = {}
+_OWN = Registry()
+_complex_rule = _OWN.register
 
 
 def find_complex_rule(op: OpOverload) -> Rule | None:
     """The rule for a use of `op` in which an operand or a result is complex."""
     return find_rule(op) if op.overloadpacket in _SHARED else _OWN.get(op)
-
-
-def _complex_rule(*ops: OpOverload) -> Callable[[R], R]:
-    def register(function: R) -> R:
-        _OWN.update(dict.fromkeys(ops, function))
-        return function
-
-    return register
 
 
 def part_by_part(call: Call, linear: Callable[[Value], Value], x: Value) -> Value:

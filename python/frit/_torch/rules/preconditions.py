@@ -12,25 +12,19 @@ import torch
 from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from frit._registry import Registry
 from frit._torch.builder import Operand, UnsupportedError, Value
 from frit._torch.computed import define
 from frit._torch.rules.table import Argument, Call, aten
 
 Precondition = Callable[..., Sequence[Any]]
 
-_PRECONDITIONS: dict[object, Precondition] = {}
+_PRECONDITIONS = Registry()
+_precondition = _PRECONDITIONS.register
 
 
 def find_precondition(op: OpOverload) -> Precondition | None:
     return _PRECONDITIONS.get(op) or _PRECONDITIONS.get(op.overloadpacket)
-
-
-def _precondition(*ops: object) -> Callable[[Precondition], Precondition]:
-    def register(function: Precondition) -> Precondition:
-        _PRECONDITIONS.update(dict.fromkeys(ops, function))
-        return function
-
-    return register
 
 
 def _required(call: Call, x: Operand, condition: Value, complaint: str) -> Operand:

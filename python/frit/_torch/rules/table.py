@@ -6,12 +6,13 @@ and shape that PyTorch expects. A rule that only converts or expands thus return
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import torch
 from torch import fx
 from torch._ops import HigherOrderOperator, OpOverload
 
+from frit._registry import Registry
 from frit._torch.builder import Builder, Number, Operand, Value
 
 aten = torch.ops.aten
@@ -19,9 +20,8 @@ prims = torch.ops.prims
 
 Argument = Value | Number
 Rule = Callable[..., Any]
-R = TypeVar("R", bound=Rule)
 
-_RULES: dict[object, Rule] = {}
+_RULES = Registry()
 _COMPUTE_DTYPES = {
     torch.float16: torch.float32,
     torch.bfloat16: torch.float32,
@@ -41,14 +41,8 @@ class Subgraph(Protocol):
         """Applies its ops. A number among its results comes as a tensor of rank 0."""
 
 
-def rule(*ops: object) -> Callable[[R], R]:
-    """Registers a function for overloads, packets of them, or the names of other libraries' ops."""
-
-    def register(function: R) -> R:
-        _RULES.update(dict.fromkeys(ops, function))
-        return function
-
-    return register
+# Registers a function for overloads, packets of them, or the names of other libraries' ops.
+rule = _RULES.register
 
 
 def find_rule(op: object) -> Rule | None:
