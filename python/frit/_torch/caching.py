@@ -30,6 +30,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from frit import _native
 from frit._torch.aliasing import has_overlap
+from frit._torch.calls import graph_modules
 from frit._torch.inputs import dynamo_example
 from frit._torch.layouts import dense_span, fills_its_storage, is_plain
 from frit._torch.options import Options
@@ -120,7 +121,9 @@ def _is_described_by_key(module: fx.GraphModule, inputs: Sequence[Any]) -> bool:
     storages = [each.untyped_storage() for each in examples if is_plain(each)]
     if len(set(storages)) < len(storages) or has_overlap(inputs):
         return False  # Tracing may merge such arguments.
-    return all(_is_described(node, part) for part in _parts(module) for node in part.graph.nodes)
+    return all(
+        _is_described(node, part) for part in graph_modules(module) for node in part.graph.nodes
+    )
 
 
 def _is_described(node: fx.Node, owner: fx.GraphModule) -> bool:
@@ -144,11 +147,12 @@ def _addition_to_key(module: fx.GraphModule, options: Options) -> str:
         torch.nn.attention._cur_sdpa_kernel_backends(with_priority=True),
         (torch.backends.mkldnn.enabled, torch.backends.cudnn.enabled),
         list(map(_describe_argument, _arguments(module))),
-        [nested_chains(part.graph) for part in _parts(module)],  # Only the modules tell of these.
+        # Only the modules tell of these.
+        [nested_chains(part.graph) for part in graph_modules(module)],
         # Errors, warnings and reports cite these.
         [
             (node.stack_trace, origin_of(node))
-            for part in _parts(module)
+            for part in graph_modules(module)
             for node in part.graph.nodes
         ],
     ]
@@ -165,10 +169,6 @@ def _describe_argument(example: Any) -> Any:
 
 def _arguments(module: fx.GraphModule) -> list[Any]:
     return list(map(dynamo_example, module.graph.find_nodes(op="placeholder")))
-
-
-def _parts(module: fx.GraphModule) -> list[fx.GraphModule]:
-    return [part for part in module.modules() if isinstance(part, fx.GraphModule)]
 
 
 def _shape_env() -> ShapeEnv:

@@ -10,6 +10,11 @@ from torch import fx
 _NAMES_OF_FIRST_OPERAND = "input", "self"
 
 
+def graph_modules(module: fx.GraphModule) -> list[fx.GraphModule]:
+    """It and those within it at any depth, such as the branches of a `torch.cond`."""
+    return [part for part in module.modules() if isinstance(part, fx.GraphModule)]
+
+
 def op_name(node: fx.Node) -> str:
     """As in `tril_`. It is empty if the node calls nothing that ATen has a name for."""
     if node.op not in ("call_method", "call_function"):

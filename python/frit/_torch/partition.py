@@ -55,7 +55,7 @@ class Partition:
             steps=[s.translated(names[s]) if isinstance(s, Region) else s for s in self.steps],
             host=host_without(()),
             inputs=[node.name for node in module.graph.find_nodes(op="placeholder")],
-            constants={node.name: operator.attrgetter(node.target)(module) for node in constants},
+            constants={node.name: nodes.attribute(node) for node in constants},
             weights={node.name for node in weights},
             traced=lambda: Source.of(module.graph, module, {}),
             host_without=host_without,

@@ -9,6 +9,7 @@ from torch import fx
 
 from frit._torch import nodes
 from frit._torch.builder import Builder, UnsupportedError, Value
+from frit._torch.calls import graph_modules
 from frit._torch.origins import origin_of
 from frit._torch.translate import fit, is_translatable, require_supported
 
@@ -26,7 +27,7 @@ class InlinedGraph:
 
     @property
     def is_random(self) -> bool:
-        parts = (part for part in self.module.modules() if isinstance(part, fx.GraphModule))
+        parts = graph_modules(self.module)
         return any(nodes.is_random(node) for part in parts for node in part.graph.nodes)
 
     def __call__(self, *arguments: Any) -> list[Value | None]:

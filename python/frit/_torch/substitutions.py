@@ -10,7 +10,7 @@ from torch import Tensor, fx
 from torch._prims_common import suggest_memory_format
 
 from frit._torch import whole_layers
-from frit._torch.calls import route_through
+from frit._torch.calls import graph_modules, route_through
 from frit._torch.padded_encoders import zero_padded_positions
 from frit._torch.resizing import (
     KERNELS,
@@ -95,9 +95,7 @@ _UNIQUES = torch.unique, torch.unique_consecutive, "unique", "unique_consecutive
 
 def substitute_functions(module: fx.GraphModule) -> fx.GraphModule:
     """Changes one of Dynamo's graphs, and the graphs within it. Gives that graph."""
-    for part in module.modules():
-        if not isinstance(part, fx.GraphModule):
-            continue
+    for part in graph_modules(module):
         for node in part.graph.nodes:
             if node.op == "call_function" and node.target in _STAND_INS:
                 node.target = _STAND_INS[node.target]

@@ -9,6 +9,8 @@ from typing import Self
 import torch
 from torch import fx
 
+from frit._torch.calls import graph_modules
+
 _translating_with_tf32 = contextvars.ContextVar("translating_with_tf32", default=False)
 
 
@@ -56,10 +58,9 @@ class Switches:
 
     def needs_own_guard(self, module: fx.GraphModule) -> bool:
         """Dynamo compiles again when a switch changes, except for that of convolutions."""
-        parts = (part for part in module.modules() if isinstance(part, fx.GraphModule))
         return self.tf32_convolutions and any(
             "conv" in str(node.target) and getattr(node.meta.get("example_value"), "is_cuda", False)
-            for part in parts
+            for part in graph_modules(module)
             for node in part.graph.nodes
             if node.op == "call_function"
         )

@@ -18,6 +18,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_and
 
 from frit import Error
 from frit._torch import nodes
+from frit._torch.calls import graph_modules
 from frit._torch.computed import check
 from frit._torch.exporting.building import StandaloneBuilder
 from frit._torch.exporting.copies import observed_choices
@@ -81,8 +82,8 @@ class Assumptions:
         environment = self._symbols.environment
         for guard in list(environment.guards):
             self.require(guard.expr, "the trace")
-        for part in module.modules():
-            for node in part.graph.nodes if isinstance(part, fx.GraphModule) else ():
+        for part in graph_modules(module):
+            for node in part.graph.nodes:
                 if getattr(node.target, "overloadpacket", None) in _SQUEEZES:
                     self._require_kept_axes(node)
 

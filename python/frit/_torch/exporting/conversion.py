@@ -130,9 +130,9 @@ class _Conversion:
             return describe_error(error)
         return None
 
-    def _add_attribute(self, node: Any) -> None:
+    def _add_attribute(self, node: fx.Node) -> None:
         """Tracing keeps the tensors that a decomposition makes from lists."""
-        found = operator.attrgetter(node.target)(self._trace.module)
+        found = nodes.attribute(node)
         if isinstance(found, torch.Tensor):
             self._bind(node, self._builder.constant(found))
 
