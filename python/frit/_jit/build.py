@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from frit import _native
@@ -176,6 +177,11 @@ def fit(values: Array, shape: Sequence[int]) -> Array:
 def as_tuple(sizes: Any) -> tuple[int, ...]:
     """One integer or several, as NumPy takes shapes and axes."""
     return tuple(map(operator.index, sizes if np.iterable(sizes) else [sizes]))
+
+
+def as_axes(axis: Any, rank: int) -> tuple[int, ...]:
+    """One axis or several, each counted from the first. None stands for all."""
+    return tuple(range(rank)) if axis is None else normalize_axis_tuple(as_tuple(axis), rank)
 
 
 def require_plain(x: object) -> None:

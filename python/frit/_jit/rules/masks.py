@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from frit._jit.array import Array, View
-from frit._jit.build import as_tuple, convert, dtype_of, fail_if, fit, op
+from frit._jit.build import as_axes, convert, dtype_of, fail_if, fit, op
 from frit._jit.masked import Masked, read_through_mask
 from frit._jit.number import is_number
 from frit._jit.rules.elementwise import UFUNCS
@@ -125,11 +125,6 @@ for _function in (np.matmul, np.dot):
 # Reductions and sorting
 
 
-def _axes(a: Masked, axis: Any) -> tuple[int, ...]:
-    rank = a.whole.ndim
-    return tuple(range(rank)) if axis is None else normalize_axis_tuple(as_tuple(axis), rank)
-
-
 def _extreme(dtype: np.dtype[Any], is_greatest: bool) -> Any:
     if dtype.kind in "iu":
         return dtype.type(np.iinfo(dtype).max if is_greatest else np.iinfo(dtype).min)
@@ -138,7 +133,7 @@ def _extreme(dtype: np.dtype[Any], is_greatest: bool) -> Any:
 
 def _require_some(a: Masked, axis: Any, name: str) -> None:
     error = functools.partial(ValueError, f"{name} of no elements has no result")
-    if any(a.whole.shape[at] == 0 for at in _axes(a, axis) if at != a.axis):
+    if any(a.whole.shape[at] == 0 for at in as_axes(axis, a.whole.ndim) if at != a.axis):
         raise error()
     fail_if(a.count() == 0, error)
 
@@ -155,7 +150,7 @@ def _reduction(
     """`over_mask` serves where the axis of the mask is among those reduced."""
     if type(a) is not Masked or {"out", "where"} & options.keys():
         _first_masked([a, options]).refuse(f"in {function.__name__} with out or where")
-    axes = _axes(a, axis)
+    axes = as_axes(axis, a.whole.ndim)
     if a.axis in axes:
         return over_mask(function, a, axis, keepdims=keepdims, **options)
     whole = function(a.whole, axis, keepdims=keepdims, **options)

@@ -5,11 +5,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from frit._jit.array import Array
 from frit._jit.build import (
-    as_tuple,
+    as_axes,
     convert,
     dtype_of,
     fail_if,
@@ -53,7 +53,7 @@ def _median(
     keepdims: Any = False,
 ) -> Array:
     a = convert(a)
-    axes = range(a.ndim) if axis is None else normalize_axis_tuple(as_tuple(axis), a.ndim)
+    axes = as_axes(axis, a.ndim)
     others = [at for at in range(a.ndim) if at not in axes]
     kept, length = [a.shape[at] for at in others], math.prod(a.shape[at] for at in axes)
     rows = op("reshape", op("permute", a, axes=[*others, *axes]), shape=[*kept, length])
@@ -64,7 +64,7 @@ def _median(
         result = op("median", rows, mean=True, skip_nans=skips_nans)
     result = op("unsqueeze", result, axes=axes if keepdims else [])
     if not a.layout.is_ordered():
-        model = np.median(miniature(a.layout), axis and tuple(axes), keepdims=bool(keepdims))
+        model = np.median(miniature(a.layout), axis and axes, keepdims=bool(keepdims))
         result.in_order(order_of(model.strides))
     return store(result.as_array() if keepdims else result, out, "unsafe")
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from frit._errors import Error
 from frit._jit.array import Array
-from frit._jit.build import as_mask, as_tuple, convert, op, require_cast, store
+from frit._jit.build import as_axes, as_mask, as_tuple, convert, op, require_cast, store
 from frit._jit.layout import elementwise_order, miniature, order_of
 from frit._jit.table import rule
 
@@ -19,8 +19,7 @@ _IDENTITY = {"sum": 0, "prod": 1, "any": False, "all": True}
 
 
 def _axes(a: Array, axis: Any) -> tuple[int, ...]:
-    is_whole = axis is None or (a.ndim == 0 and axis in (0, -1))
-    return tuple(range(a.ndim)) if is_whole else normalize_axis_tuple(as_tuple(axis), a.ndim)
+    return () if a.ndim == 0 and axis in (0, -1) else as_axes(axis, a.ndim)
 
 
 def _laid_out(result: Array, a: Array, axis: Any, keepdims: Any) -> Array:

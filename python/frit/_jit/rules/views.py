@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.stride_tricks import sliding_window_view
 
 from frit._errors import Error
 from frit._jit.array import Array, View
-from frit._jit.build import as_tuple, convert, keeps_byte_order, op
+from frit._jit.build import as_axes, as_tuple, convert, keeps_byte_order, op
 from frit._jit.layout import Layout, elementwise_order, named_order
 from frit._jit.number import pinned
 from frit._jit.table import rule
@@ -27,10 +27,6 @@ def _view(
 
 def _op(name: str, **attributes: Any) -> Callable[[Array], Array]:
     return functools.partial(op, name, **attributes)
-
-
-def _axes(axis: Any, rank: int) -> tuple[int, ...]:
-    return tuple(range(rank)) if axis is None else normalize_axis_tuple(as_tuple(axis), rank)
 
 
 def cut(a: Array, axis: int, start: int | None, stop: int | None) -> Array:
@@ -77,7 +73,7 @@ def ravel(a: Array, order: str = "C") -> Array:
 def squeeze(a: Array, axis: Any = None) -> Array:
     if axis is None or (a.ndim == 0 and axis in (0, -1)):
         axis = [at for at, size in enumerate(a.shape) if size == 1]
-    axes = _axes(axis, a.ndim)
+    axes = as_axes(axis, a.ndim)
     if any(a.shape[at] != 1 for at in axes):
         raise ValueError(f"cannot squeeze the axes {axes} out of the shape {a.shape}")
     return reshape(a, [size for at, size in enumerate(a.shape) if at not in axes]) if axes else a
@@ -86,7 +82,7 @@ def squeeze(a: Array, axis: Any = None) -> Array:
 @rule(np.expand_dims)
 def expand_dims(a: Array, axis: Any) -> Array:
     rank = a.ndim + len(as_tuple(axis))
-    axes, sizes = _axes(axis, rank), iter(a.shape)
+    axes, sizes = as_axes(axis, rank), iter(a.shape)
     return reshape(a, [1 if at in axes else next(sizes) for at in range(rank)]).as_array()
 
 
@@ -111,7 +107,7 @@ for _rank in (1, 2, 3):
 
 @rule(np.transpose)
 def transpose(a: Array, axes: Any = None) -> Array:
-    order = _axes(axes, a.ndim)[:: -1 if axes is None else 1]
+    order = as_axes(axes, a.ndim)[:: -1 if axes is None else 1]
     if len(order) != a.ndim:
         raise ValueError(f"the axes {order} do not match an array of {a.ndim} axes")
     inverse = sorted(range(a.ndim), key=order.__getitem__)
@@ -134,7 +130,7 @@ def matrix_transpose(x: Array, /) -> Array:
 
 @rule(np.moveaxis)
 def moveaxis(a: Array, source: Any, destination: Any) -> Array:
-    moved = dict(zip(_axes(destination, a.ndim), _axes(source, a.ndim), strict=True))
+    moved = dict(zip(as_axes(destination, a.ndim), as_axes(source, a.ndim), strict=True))
     others = (axis for axis in range(a.ndim) if axis not in moved.values())
     return transpose(a, [moved[at] if at in moved else next(others) for at in range(a.ndim)])
 
@@ -148,7 +144,7 @@ def rollaxis(a: Array, axis: Any, start: Any = 0) -> Array:
 
 @rule(np.flip)
 def flip(m: Array, axis: Any = None) -> Array:
-    axes = _axes(axis, m.ndim)
+    axes = as_axes(axis, m.ndim)
     return m[tuple(slice(None, None, -1 if at in axes else 1) for at in range(m.ndim))]
 
 
@@ -158,7 +154,7 @@ rule(np.fliplr)(lambda m: flip(m, 1))
 
 @rule(np.rot90)
 def rot90(m: Array, k: Any = 1, axes: Any = (0, 1)) -> Array:
-    first, second = _axes(axes, m.ndim)
+    first, second = as_axes(axes, m.ndim)
     result = m[:]
     for _ in range(k % 4):
         result = swapaxes(flip(result, second), first, second)
@@ -241,7 +237,7 @@ def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Array:
 
 @rule(np.diagonal)
 def diagonal(a: Array, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Array:
-    (offset,), axes = as_tuple(offset), _axes([axis1, axis2], a.ndim)
+    (offset,), axes = as_tuple(offset), as_axes([axis1, axis2], a.ndim)
     read = _op("diagonal", axes=axes, offset=offset)
     down, across = (a.layout.strides[at] for at in axes)
     others = [stride for at, stride in enumerate(a.layout.strides) if at not in axes]
