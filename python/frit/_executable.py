@@ -179,7 +179,7 @@ class Executable:
     ) -> dict[str, Any]:
         """Calls it with the inputs by name, and returns the named `outputs`, or else all."""
         names = self.output_names
-        wanted = names if outputs is None else checked_output_names(outputs, names)
+        wanted = names if outputs is None else _checked_output_names(outputs, names)
         results = self(**inputs)
         by_name = dict(zip(names, (results,) if len(names) == 1 else results, strict=True))
         return {name: by_name[name] for name in wanted}
@@ -203,7 +203,7 @@ class Executable:
         handles = self._borrow_inputs(inputs, stream)
         arrays = self._choose_outputs(inputs, outputs)
         targets = tuple(
-            None if array is None else _borrow_as(each, array, "output", stream, writable=True)
+            None if array is None else borrow_as(each, array, "output", stream, writable=True)
             for each, array in zip(self._outputs, arrays, strict=True)
         )
         room = None
@@ -296,7 +296,7 @@ class Executable:
                 given = _number_as_array(parameter, given)
             elif parameter.is_scalar and isinstance(given, Tensor):
                 given._written.wait()  # A scalar is read at once.
-            handles.append(_borrow_as(parameter, given, "input", stream, writable=is_updated))
+            handles.append(borrow_as(parameter, given, "input", stream, writable=is_updated))
         return tuple(handles)
 
     def _choose_outputs(self, inputs: Sequence[Any], outputs: Sequence[Any] | None) -> list[Any]:
@@ -310,7 +310,7 @@ class Executable:
         ]
 
 
-def checked_output_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+def _checked_output_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     listed = output_names(wanted)
     for name in listed:
         if name not in names or listed.count(name) > 1:
@@ -340,7 +340,7 @@ def _check_count(role: str, given: Sequence[Any], parameters: Sequence[Parameter
         raise Error(f"the graph has the {role} {names}, but {len(given)} are given")
 
 
-def _borrow_as(
+def borrow_as(
     parameter: Parameter, array: Any, role: str, stream: Stream, *, writable: bool
 ) -> _native.Tensor:
     """Plain integers may stand in for a type that other libraries lack."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from frit import _native
 from frit._engine import Engine
 from frit._exchange import to_numpy
-from frit._executable import Executable, Parameter, Submission, _borrow_as
+from frit._executable import Executable, Parameter, Submission, borrow_as
 from frit._streams import Event, Stream
 from frit._tensor import Tensor, borrow
 
@@ -101,7 +101,7 @@ class State:
         if parameter is None:  # The library has the message for that.
             tensor = borrow(array, f"tensor {name!r}")
         else:
-            tensor = _borrow_as(parameter, array, "tensor", self._stream, writable=False)
+            tensor = borrow_as(parameter, array, "tensor", self._stream, writable=False)
         self._handle.set(self._stream._handle, name, tensor)
 
     def copy(self) -> Self:
