@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string_view>
-#include <utility>
 
 #include "onnx/use.hpp"
 #include "ops/views.hpp"
@@ -11,19 +10,7 @@ namespace frit::impl::onnx {
 
 /// Swaps the last two axes of `x`, if it has two and the flag `name` is set.
 [[nodiscard]] inline Value transposed_if(Use& use, std::string_view name, Value x) {
-  if (!use.flag(name) || x.rank() < 2) return x;
-  Axes order = axis_range(0, x.rank());
-  std::swap(order[x.rank() - 1], order[x.rank() - 2]);
-  return permute(x, order);
-}
-
-/// `x` with its axis `from` at the position `to`, and the others in their order.
-[[nodiscard]] inline Value move_axis(Value x, int64_t from, int64_t to) {
-  const int moved = resolve_axis(from, x.rank());
-  Axes order = axis_range(0, x.rank());
-  order.erase(order.begin() + moved);
-  order.insert(order.begin() + resolve_axis(to, x.rank()), moved);
-  return permute(x, order);
+  return use.flag(name) && x.rank() >= 2 ? swap_axes(x, -1, -2) : x;
 }
 
 /// [batch, length, heads * size] as [batch, heads, length, size].

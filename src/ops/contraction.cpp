@@ -18,9 +18,7 @@ constexpr int kMatrixRank = 2;
 constexpr int kHeadRank = 3;
 
 Value transposed(Value x) {
-  Axes order = axis_range(0, x.rank());
-  std::swap(order[x.rank() - 1], order[x.rank() - 2]);
-  return permute(x, order);
+  return swap_axes(x, -1, -2);
 }
 
 /// A tensor with the batch axes of the matrices `x`.

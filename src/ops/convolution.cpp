@@ -38,16 +38,7 @@ Value by_group(Value x, int axis, const Expr& groups) {
   Shape shape = x.shape();
   shape[axis] = floor_div(shape[axis], groups);
   shape.insert(shape.begin() + axis, groups);
-  Axes order = axis_range(0, x.rank() + 1);
-  std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
-  return permute(reshape(x, shape), order);
-}
-
-Value moved(Value x, int from, int to) {
-  Axes order = axis_range(0, x.rank());
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
-  return permute(x, order);
+  return move_axis(reshape(x, shape), axis, 0);
 }
 
 std::vector<Window> filter_windows(Value x, Value weight, const Sliding& sliding) {
@@ -58,7 +49,7 @@ std::vector<Window> filter_windows(Value x, Value weight, const Sliding& sliding
 
 /// From [groups, batch, ..., outputs of a group] to [batch, outputs, ...], with the bias.
 Value finish_conv(Value sums, std::optional<Value> bias, DType result) {
-  const Value ordered = moved(moved(sums, sums.rank() - 1, 1), 2, 0);
+  const Value ordered = move_axis(move_axis(sums, sums.rank() - 1, 1), 2, 0);
   Shape shape = ordered.shape();
   shape[kChannelAxis] = shape[kChannelAxis] * shape[kChannelAxis + 1];
   shape.erase(shape.begin() + kChannelAxis + 1);
@@ -123,13 +114,14 @@ Value transposed_by_taps(Value x, Value weight, std::vector<Window> windows, Sum
   // With the outputs as the last axis of the products, the sums read whole vectors of them.
   const int last = x.rank() - 1;
   const Value products =
-      sum_products(moved(x, 2, last), moved(moved(weight, 2, last), 1, last), 1, 1);
+      sum_products(move_axis(x, 2, last), move_axis(move_axis(weight, 2, last), 1, last), 1, 1);
   Axes order{0, 1, products.rank() - 1};
   for (const int64_t axis : axis_range(2 + count, products.rank() - 1)) order.push_back(axis);
   for (const int64_t axis : axis_range(2, 2 + count)) order.push_back(axis);
   for (Window& window : windows) window.length = Phases(window).output_length();
   const Value terms = covering(permute(products, order), windows, Taps::Own, zero_like(products));
-  return moved(reduce(Reduction::Sum, terms, axis_range(3 + count, terms.rank())), 2, 2 + count);
+  return move_axis(reduce(Reduction::Sum, terms, axis_range(3 + count, terms.rank())), 2,
+                   2 + count);
 }
 
 Value transposed_by_phases(Value x, Value weight, const std::vector<Window>& windows,
@@ -166,7 +158,7 @@ Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& slid
   conforming[2] = patches.size(2);
   require_equal(x.graph(), patches.size(2), filters.size(2));
   const Value sums =
-      sum_products(moved(patches, 2, 2 + count), broadcast(filters, conforming), 1, 1 + count);
+      sum_products(move_axis(patches, 2, 2 + count), broadcast(filters, conforming), 1, 1 + count);
   return finish_conv(sums, bias, result.value_or(x.dtype()));
 }
 

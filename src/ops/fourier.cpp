@@ -108,20 +108,12 @@ Value direct_transform(Value x, const Transform& transform) {
   return contract(x, matrix_for(x, transform), {0, 2}, x.dtype());
 }
 
-/// `x` with the axis `from` at the place `to`.
-Value with_axis_at(Value x, int from, int to) {
-  Axes order = axis_range(0, x.rank());
-  order.erase(order.begin() + resolve_axis(from, x.rank()));
-  order.insert(order.begin() + resolve_axis(to, x.rank()), from);
-  return permute(x, order);
-}
-
 /// Multiplies the signals `x` by `matrix`. Both start with `batch` axes that they share. The
 /// signals are the columns of the product, so that its vectors run across them, and each pass reads
 /// what the one before has written in order.
 Value across_rows(Value matrix, Value x, int batch) {
   const Value sums = contract(matrix, x, {batch, 2}, x.dtype());
-  return with_axis_at(with_axis_at(sums, batch, -1), batch, -1);
+  return move_axis(move_axis(sums, batch, -1), batch, -1);
 }
 
 /// A small factor of `length` that leads to passes of much the same size, or 1 if there is none.
@@ -160,8 +152,8 @@ Value second_pass(Value x, int64_t radix, const Transform& transform) {
   const Index index = identity_index(shape);
   const Value steps = iota(x.graph(), (index[0] + (radix * index[2])) * index[4], shape);
   const Value quarters = iota(x.graph(), (index[3] - index[1]) * transform.sign, shape);
-  const Value signals = with_axis_at(with_last_axes(x, {-2, -3, -1}), -1, 0);
-  return with_axis_at(across_rows(cosine_of_turns(steps, length, quarters), signals, 1), 0, -3);
+  const Value signals = move_axis(with_last_axes(x, {-2, -3, -1}), -1, 0);
+  return move_axis(across_rows(cosine_of_turns(steps, length, quarters), signals, 1), 0, -3);
 }
 
 /// Completes such spectra of real signals to `radix` first frequencies. That of `length - k` is the
@@ -191,13 +183,13 @@ Value mixed_radix_transform(Value x, const Transform& transform) {
   // Of the rows and `rest`, the longer becomes the last axis of the columns.
   const bool has_many_rows = x.rank() > 2 && estimate(x.size(x.rank() - 3)) >= estimate(rest);
   const int place = has_many_rows ? 0 : -3;
-  const Value signals = with_axis_at(grid, -1, place);
+  const Value signals = move_axis(grid, -1, place);
   // The spectrum of a real signal is symmetric, so half of the first frequencies determine it.
   const bool is_mirrored =
       x.size(x.rank() - 2) == 1 && transform.parts == 2 && rest.bounds().max <= kMaxDirectLength;
   const Value matrix =
       matrix_for(signals, {radix, transform.sign, is_mirrored ? (radix / 2) + 1 : radix});
-  const Value columns = with_axis_at(across_rows(matrix, signals, 0), place, -3);
+  const Value columns = move_axis(across_rows(matrix, signals, 0), place, -3);
   const Expr wanted = ceil_div(transform.frequencies, radix);
   Value spectra = second_pass(columns, radix,
                               {rest, transform.sign, is_mirrored ? rest : wanted, transform.parts});
@@ -240,22 +232,17 @@ Value chirp_transform(Value x, const Transform& transform) {
 
 /// The signal along `axis` of `x`, in the type that it computes in.
 Value signal_along(Value x, int64_t axis) {
-  const int along = resolve_axis(axis, x.rank());
-  Axes order = axis_range(0, x.rank());
-  std::swap(order[along], order.back());
-  const Value row = unsqueeze(permute(widen(x, Operands::Analytic), order), {-2});
+  const Value row = unsqueeze(swap_axes(widen(x, Operands::Analytic), axis, -1), {-2});
   return is_complex(x.dtype()) ? concat(std::array{real(row), imag(row)}, -2) : row;
 }
 
 /// The reverse, with the precision of `like`.
 Value numbers_along(Value signal, int64_t axis, Value like) {
   const DType part = real_type(like.dtype());
-  Axes order = axis_range(0, like.rank());
-  std::swap(order[resolve_axis(axis, like.rank())], order.back());
   const Value first = pick(signal, -2, 0);
-  if (signal.size(signal.rank() - 2) == 1) return permute(cast(first, part), order);
+  if (signal.size(signal.rank() - 2) == 1) return swap_axes(cast(first, part), axis, -1);
   const Value numbers = map(Op::Complex, {first, pick(signal, -2, 1)});
-  return permute(cast(numbers, complex_type(part).value_or(numbers.dtype())), order);
+  return swap_axes(cast(numbers, complex_type(part).value_or(numbers.dtype())), axis, -1);
 }
 
 /// Takes any length, and divides an inverse transform by it.

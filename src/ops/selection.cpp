@@ -117,11 +117,9 @@ Unique unique(Value x, int64_t axis, bool is_sorted) {
   Graph& graph = x.graph();
   const int along = resolve_axis(axis, x.rank());
   const Expr length = x.size(along);
-  Axes leading = axis_range(0, x.rank());
-  std::rotate(leading.begin(), leading.begin() + along, leading.begin() + along + 1);
   Shape others = x.shape();
   others.erase(others.begin() + along);
-  const Value keys = reshape(permute(sorting_keys(x), leading), {length, element_count(others)});
+  const Value keys = reshape(move_axis(sorting_keys(x), along, 0), {length, element_count(others)});
 
   // Equal slices are now neighbours, and form a run that starts with their first occurrence.
   const Value order = lexicographic_order(keys);

@@ -174,6 +174,20 @@ Value permute(Value x, const Axes& axes) {
   return view(x, shape, std::move(map));
 }
 
+Value move_axis(Value x, int64_t from, int64_t to) {
+  const int moved = resolve_axis(from, x.rank());
+  Axes order = axis_range(0, x.rank());
+  order.erase(order.begin() + moved);
+  order.insert(order.begin() + resolve_axis(to, x.rank()), moved);
+  return permute(x, order);
+}
+
+Value swap_axes(Value x, int64_t first, int64_t second) {
+  Axes order = axis_range(0, x.rank());
+  std::swap(order[resolve_axis(first, x.rank())], order[resolve_axis(second, x.rank())]);
+  return permute(x, order);
+}
+
 Value squeeze(Value x, const Axes& axes) {
   const std::vector<int> removed = resolve_axes(axes, x.rank());
   Shape shape;

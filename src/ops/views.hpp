@@ -30,6 +30,9 @@ namespace frit::impl::ops {
 /// All the elements as a vector, in row-major order.
 [[nodiscard]] Value flattened(Value x);
 [[nodiscard]] Value permute(Value x, const Axes& axes);
+/// `x` with its axis `from` at the position `to`, and the others in their order.
+[[nodiscard]] Value move_axis(Value x, int64_t from, int64_t to);
+[[nodiscard]] Value swap_axes(Value x, int64_t first, int64_t second);
 [[nodiscard]] Value squeeze(Value x, const Axes& axes);
 /// `axes` are positions in the result.
 [[nodiscard]] Value unsqueeze(Value x, const Axes& axes);
