@@ -221,9 +221,7 @@ Values import_rotary_embedding(Use& use) {
   const Expr rotated = given == 0 ? x.size(3) : given;
   const Expr half = floor_div(rotated, 2);
   const auto table = [&](size_t position) {
-    const Value rows = use.optional(3)
-                           ? ops::index(use[position], std::array{use[3]}, {0}, Negative::Error)
-                           : use[position];
+    const Value rows = use.optional(3) ? slices_at(use[position], use[3]) : use[position];
     return widen(unsqueeze(slice(rows, {.axis = -1, .stop = half}), {1}));
   };
   const bool is_interleaved = use.flag("interleaved");

@@ -49,11 +49,10 @@ Values import_q_linear_mat_mul(Use& use) {
 }
 
 Values import_grouped_mat_mul(Use& use) {
-  const std::array groups{use.ranked(2, 2, 2)};
-  const auto chosen = [&](Value x) { return ops::index(x, groups, {0}, Negative::Error); };
-  const Value weights = chosen(transposed_if(use, "transB", use.ranked(1, 3, 3)));
+  const Value groups = use.ranked(2, 2, 2);
+  const Value weights = slices_at(transposed_if(use, "transB", use.ranked(1, 3, 3)), groups);
   std::optional<Value> bias;
-  if (use.optional(3)) bias = unsqueeze(chosen(use.ranked(3, 2, 2)), {2});
+  if (use.optional(3)) bias = unsqueeze(slices_at(use.ranked(3, 2, 2), groups), {2});
   return {squeeze(matmul(unsqueeze(use.ranked(0, 2, 2), {1, 2}), weights, bias), {2})};
 }
 

@@ -23,7 +23,7 @@ Values import_gather(Use& use) {
   if (const auto known = indices.uniform_value(); known && indices.rank() == 0) {
     return {pick(use[0], axis, use.size(indices))};
   }
-  return {ops::index(use[0], std::array{indices}, {axis}, Negative::FromEnd)};
+  return {slices_at(use[0], indices, axis, Negative::FromEnd)};
 }
 
 Values import_gather_elements(Use& use) {

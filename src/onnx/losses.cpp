@@ -22,9 +22,9 @@ Value negative_log_likelihood(Use& use, Value scores) {
     labels = select(counts, labels, constant(labels, 0));
   }
   const Value zero = constant(scores, 0);
-  const Value weight = use.optional(2) ? ops::index(widen(use.ranked(2, 1, 1)), std::array{labels},
-                                                    {0}, Negative::FromEnd)
-                                       : constant(scores, 1);
+  const Value weight = use.optional(2)
+                           ? slices_at(widen(use.ranked(2, 1, 1)), labels, 0, Negative::FromEnd)
+                           : constant(scores, 1);
   const Value chosen = squeeze(gather(scores, unsqueeze(labels, {1}), 1, Negative::FromEnd), {1});
   const Value losses = select(counts, -chosen * weight, zero);
   const auto total = [](Value x) { return reduce(Reduction::Sum, x, axis_range(0, x.rank())); };

@@ -84,7 +84,7 @@ Value bag_sizes(const Membership& membership, Value indices, Value offsets,
 Value without_later_nans(const Membership& membership, Value rows) {
   const Value positions = arange(rows.graph(), 0, rows.size(0), 1);
   const Value firsts = membership.combined(positions, Op::Min, Scalar::highest(DType::I64));
-  const Value own_first = index(firsts, std::array{membership.owners()}, {0}, Negative::Error);
+  const Value own_first = slices_at(firsts, membership.owners());
   return select(isnan(rows) & unsqueeze(own_first < positions, {1}),
                 full(rows.graph(), Scalar::lowest(rows.dtype()), {}), rows);
 }
@@ -93,14 +93,14 @@ Value without_later_nans(const Membership& membership, Value rows) {
 Value first_winners(const Membership& membership, Value rows, Value maxima, Value indices) {
   Graph& graph = rows.graph();
   const Expr length = indices.size(0);
-  const Value own = index(maxima, std::array{membership.owners()}, {0}, Negative::Error);
+  const Value own = slices_at(maxima, membership.owners());
   const Value none = full(graph, length, DType::I64, {});
   const Value positions = unsqueeze(arange(graph, 0, length, 1), {1});
   const Value first = membership.combined(select((own <= rows) | isnan(rows), positions, none),
                                           Op::Min, Scalar::highest(DType::I64));
   const Value with_spare =
       pad(indices, {0}, {1}, PadMode::Constant, Scalar::from_int(indices.dtype(), 0));
-  return index(with_spare, std::array{map(Op::Min, {first, none})}, {0}, Negative::Error);
+  return slices_at(with_spare, map(Op::Min, {first, none}));
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ Value first_winners(const Membership& membership, Value rows, Value maxima, Valu
 Bags embedding_bag(Value table, Value indices, Value offsets, const BagOptions& options) {
   require(table.rank() == 2 && indices.rank() == 1 && offsets.rank() == 1, Status::InvalidShape,
           "the table needs 2 axes, and the indices and the offsets 1");
-  Value rows = widen(index(table, std::array{indices}, {0}, Negative::Error));
+  Value rows = widen(slices_at(table, indices));
   if (options.weights) {
     rows = rows * broadcast_from(cast(*options.weights, rows.dtype()), rows.shape(), 0);
   }

@@ -63,7 +63,7 @@ Value masked_scatter(Value base, Value mask, Value values) {
   // The first of these is read where nothing has been taken yet.
   const Value padded =
       pad(flattened(values), {1}, {0}, PadMode::Constant, Scalar::from_int(values.dtype(), 0));
-  return select(mask, index(padded, std::array{reshape(taken, shape)}, {0}, Negative::Error), base);
+  return select(mask, slices_at(padded, reshape(taken, shape)), base);
 }
 
 }  // namespace frit::impl::ops

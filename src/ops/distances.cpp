@@ -37,8 +37,7 @@ Value pair_distances(Value x, double order) {
   const Value first = repeated_positions(arange(graph, rows - 1, -1, -1), pairs);
   const Value skipped = first * (full(graph, (2 * rows) - 3, DType::I64, {}) - first) / 2;
   const Value second = arange(graph, 1, pairs + 1, 1) - skipped;
-  const auto rows_at = [&](Value at) { return index(x, std::array{at}, {0}, Negative::Error); };
-  return distance(rows_at(first), rows_at(second), order);
+  return distance(slices_at(x, first), slices_at(x, second), order);
 }
 
 }  // namespace frit::impl::ops

@@ -71,7 +71,7 @@ Value nonlinear(Value codes) {
   Graph& graph = codes.graph();
   const Value levels{
       graph, graph.constant({DType::I8, {std::ssize(kLevels)}}, {bytes.begin(), bytes.end()})};
-  return index(levels, std::array{codes}, {0}, Negative::Error);
+  return slices_at(levels, codes);
 }
 
 /// Codes as f4e2m1, but with no negative zero.

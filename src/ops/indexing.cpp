@@ -100,6 +100,10 @@ Value index(Value x, std::span<const Value> indices, const Axes& axes, Negative 
   return read(x, advanced(x, indices, axes, negative));
 }
 
+Value slices_at(Value x, Value positions, int64_t axis, Negative negative) {
+  return index(x, std::array{positions}, {axis}, negative);
+}
+
 Value set_index(Value base, Value values, std::span<const Value> indices, const Axes& axes,
                 Negative negative, std::optional<Op> combine) {
   return write(base, values, advanced(base, indices, axes, negative), combine);

@@ -21,7 +21,10 @@ enum class Negative : uint8_t { Error, FromEnd };
 /// Their shape takes the place of those axes if they are adjacent, and comes first if not.
 [[nodiscard]] Value index(Value x, std::span<const Value> indices, const Axes& axes,
                           Negative negative);
-/// `base` with `values`, which are broadcast, written where that indexing reads.
+/// That indexing along one axis.
+[[nodiscard]] Value slices_at(Value x, Value positions, int64_t axis = 0,
+                              Negative negative = Negative::Error);
+/// `base` with `values`, which are broadcast, written where `index` reads.
 [[nodiscard]] Value set_index(Value base, Value values, std::span<const Value> indices,
                               const Axes& axes, Negative negative, std::optional<Op> combine);
 

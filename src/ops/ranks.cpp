@@ -61,8 +61,8 @@ std::vector<Value> bisect(Value rows, Value wanted, const Search& search,
   const Value middle = map(Op::Shr, {low + high, constant(low, 1)});
   const Value last = full(rows.graph(), rows.size(rows.rank() - 1) - 1, DType::I64, {});
   const Value inside = map(Op::Min, {middle, last});
-  Value probe = rows.rank() == 1 ? index(rows, std::array{inside}, {0}, Negative::Error)
-                                 : gather(rows, inside, -1, Negative::Error);
+  Value probe =
+      rows.rank() == 1 ? slices_at(rows, inside) : gather(rows, inside, -1, Negative::Error);
   if (!search.has_unordered_nans) {
     probe = sorting_keys(probe);
     wanted = sorting_keys(wanted);

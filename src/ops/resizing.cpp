@@ -28,12 +28,8 @@ struct Taps {
   std::optional<Value> counts;
 };
 
-Value pixels_along(Value x, int axis, Value pixels) {
-  return index(x, std::array{pixels}, {axis}, Negative::Error);
-}
-
 Value weighted_sum(Value x, int axis, const Taps& taps) {
-  const Value samples = pixels_along(x, axis, taps.pixels);
+  const Value samples = slices_at(x, taps.pixels, axis);
   const auto spread = [&](Value table) { return broadcast_from(table, samples.shape(), axis); };
   Value terms = samples * spread(cast(taps.weights, x.dtype()));
   if (taps.counts) terms = select(spread(*taps.counts), terms, constant(x, 0));
@@ -62,7 +58,7 @@ class AxisResizer {
       return view(x, shape, std::move(map));
     }
     if (resizing_.filter != Filter::Nearest) return weighted_sum(x, entry_.axis, taps());
-    return pixels_along(x, entry_.axis, inside(nearest(positions())));
+    return slices_at(x, inside(nearest(positions())), entry_.axis);
   }
 
   [[nodiscard]] Value backward(Value gradient) const {
@@ -250,7 +246,7 @@ class AxisResizer {
   [[nodiscard]] Taps transposed(const Taps& taps) const {
     const Expr count = reader_count();
     const Value readers = unsqueeze(first_readers(count), {1}) + counting(count);
-    const auto of_readers = [&](Value table) { return pixels_along(table, 0, readers); };
+    const auto of_readers = [&](Value table) { return slices_at(table, readers); };
     Value reads = map(Op::Eq, {of_readers(taps.pixels), unsqueeze(counting(entry_.from), {1, 2})});
     if (taps.counts) reads = reads & of_readers(*taps.counts);
     const Value weights = select(reads, of_readers(taps.weights), number(0));

@@ -16,10 +16,6 @@
 namespace frit::impl::ops {
 namespace {
 
-Value slices_at(Value x, Value positions, int64_t axis = 0) {
-  return index(x, std::array{positions}, {axis}, Negative::Error);
-}
-
 Value positions_along(Value vector) {
   return arange(vector.graph(), 0, vector.size(0), 1);
 }

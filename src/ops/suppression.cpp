@@ -120,14 +120,14 @@ Value non_max_suppression(Value boxes, Value scores, const Suppression& options)
   if (options.score_threshold) {
     // Most boxes of a detector pass the threshold for no class, so the loop need not see them.
     candidates = flat_nonzero(any(exceeds(scores, *options.score_threshold), {0, 1}));
-    boxes = index(boxes, std::array{*candidates}, {1}, Negative::Error);
-    scores = index(scores, std::array{*candidates}, {2}, Negative::Error);
+    boxes = slices_at(boxes, *candidates, 1);
+    scores = slices_at(scores, *candidates, 2);
   }
   const Value kept =
       permute(kept_in_turn(rectangles_of(boxes, options.is_centered), scores, options), {1, 2, 0});
   const Value is_box = 0 <= kept;
   Value positions = masked_select(kept, is_box);
-  if (candidates) positions = index(*candidates, std::array{positions}, {0}, Negative::Error);
+  if (candidates) positions = slices_at(*candidates, positions);
   return concat(std::array{slice(nonzero(is_box), {1, 0, 2}), unsqueeze(positions, {1})}, 1);
 }
 

@@ -114,8 +114,7 @@ Step step_of(Use& use, const Expr& batch, const Expr& length) {
       fmt::format("'total_sequence_length' is {}, but there are {} new keys", total, length));
   // Looking each position up fails the run if it is not below the total.
   const Value last =
-      ops::index(arange(graph, 0, total, 1), std::array{reshape(use[kLastPositions], {batch, 1})},
-                 {0}, Negative::Error);
+      slices_at(arange(graph, 0, total, 1), reshape(use[kLastPositions], {batch, 1}));
   // The new keys end at the last one, except in a first prompt that is padded on the right.
   const Value first = relu(last - full(graph, length - 1, DType::I64, {}));
   return {total, last, counting_from(first, length)};

@@ -71,7 +71,7 @@ Values embed_and_normalize(Use& use, std::optional<Value> positions,
   const auto rows = [&](size_t table, Value ids) {
     require(use[table].rank() == 2, Status::InvalidShape, "an embedding has the shape {}",
             use[table].shape());
-    return ops::index(real(use, table), std::array{ids}, {0}, Negative::Error);
+    return slices_at(real(use, table), ids);
   };
   const Value embedded = rows(kWordTable, words);
   Value sum = plus(widen(embedded),

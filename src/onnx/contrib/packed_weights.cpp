@@ -69,9 +69,9 @@ Values import_mat_mul_n_bits(Use& use) {
   Value codes = reshape(unpacked(use[1], type), {columns, scales.size(1) * block});
   Scaling scaling{.scale = scales, .zero_point = zero_points, .blocks = {block}};
   if (use.optional(4)) {
-    const std::array groups{slice(use.ranked(4, 1, 1), {.stop = depth})};
+    const Value groups = slice(use.ranked(4, 1, 1), {.stop = depth});
     const auto by_group = [&](Value parameter) {
-      return ops::index(broadcast(parameter, scales.shape()), groups, {1}, Negative::Error);
+      return slices_at(broadcast(parameter, scales.shape()), groups, 1);
     };
     codes = slice(codes, {.axis = 1, .stop = depth});
     scaling = {by_group(scales), by_group(zero_points)};
@@ -109,7 +109,7 @@ Values import_mat_mul_bnb4(Use& use) {
   const Shape flat{element_count(shape)};
   const Value swapped = reshape(unpacked(use[1], DType::U4), {ceil_div(flat[0], 2), 2});
   const Value codes = slice(reshape(flip(swapped, {1}), {-1}), {.stop = flat[0]});
-  const Value levels = ops::index(bnb_levels(use), std::array{codes}, {0}, Negative::Error);
+  const Value levels = slices_at(bnb_levels(use), codes);
   const Scaling scaling{.scale = reshape(use[2], {-1}),
                         .blocks = {positive_count(use, "block_size")}};
   const Value weights = reshape(dequantize(levels, scaling, DType::F32), shape);
@@ -144,8 +144,8 @@ Values import_gather_block_quantized(Use& use) {
   const Value indices = cast(use[1], DType::I64);
   const Value size = full(use.graph(), table.size(axis), DType::I64, {});
   const Value is_inside = (-size <= indices) & (indices < size);
-  const Value rows = ops::index(table, std::array{select(is_inside, indices, constant(indices, 0))},
-                                {axis}, Negative::FromEnd);
+  const Value rows =
+      slices_at(table, select(is_inside, indices, constant(indices, 0)), axis, Negative::FromEnd);
   return {select(broadcast_from(is_inside, rows.shape(), axis), rows, constant(rows, 0))};
 }
 
