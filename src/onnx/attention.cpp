@@ -72,10 +72,9 @@ std::optional<Value> whole_mask(Use& use, const Shape& scores) {
   if (!use.optional(kMask)) return visible;
   const Value given = use.ranked(kMask, 1, 4);
   const Scalar hidden = Scalar::lowest(given.dtype());
-  Shape after(given.rank());
-  after.back() = scores[3] - given.size(given.rank() - 1);
-  require_nonnegative(use.graph(), after.back(), "the mask is longer than the keys");
-  const Value mask = pad(given, Shape(given.rank()), after, PadMode::Constant, hidden);
+  const Expr missing = scores[3] - given.size(given.rank() - 1);
+  require_nonnegative(use.graph(), missing, "the mask is longer than the keys");
+  const Value mask = pad_axis(given, -1, 0, missing, hidden);
   return visible ? select(*visible, mask, full(use.graph(), hidden, {})) : mask;
 }
 

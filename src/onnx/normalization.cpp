@@ -109,12 +109,7 @@ Values import_lrn(Use& use) {
   const Value x = widen(use.ranked(0, 2));
   const int64_t size = use.integer("size");
   require(size > 0, Status::InvalidGraphOp, "'size' is {}", size);
-  Shape before(x.rank());
-  Shape after(x.rank());
-  before[1] = (size - 1) / 2;
-  after[1] = size / 2;
-  const Value squares =
-      pad(x * x, before, after, PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+  const Value squares = pad_axis(x * x, 1, (size - 1) / 2, size / 2);
   const Value level =
       use.real("bias", 1) + (mean(windows(squares, 1, size, 1, 1), {-1}) * use.real("alpha", 1e-4));
   return {cast(x / pow(level, constant(x, use.real("beta", 0.75))), use[0].dtype())};

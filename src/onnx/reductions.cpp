@@ -74,12 +74,7 @@ Values import_cumulative(Use& use) {
   const Axes reversed = use.flag("reverse") ? Axes{axis} : Axes{};
   x = flip(x, reversed);
   if (use.flag("exclusive")) {
-    Shape before(x.rank());
-    Shape after(x.rank());
-    before[axis] = 1;
-    after[axis] = -1;
-    x = pad(x, before, after, PadMode::Constant,
-            Scalar::from_int(x.dtype(), Kind == Reduction::Product ? 1 : 0));
+    x = pad_axis(x, axis, 1, -1, Scalar::from_int(x.dtype(), Kind == Reduction::Product ? 1 : 0));
   }
   return {flip(scan(Kind, x, axis), reversed)};
 }

@@ -49,7 +49,7 @@ class Membership {
     const DType type = offsets.size(0).bounds().max <= INT32_MAX ? DType::I32 : DType::I64;
     // An offset that is out of order becomes -1, which fails the run.
     const Value wide = cast(offsets, DType::I64);
-    const Value earlier = pad(wide, {1}, {-1}, PadMode::Constant, Scalar::from_int(DType::I64, 0));
+    const Value earlier = pad_axis(wide, 0, 1, -1);
     const Value marks = bincount(select(earlier <= wide, wide, constant(wide, -1)),
                                  full(offsets.graph(), 1, type, {}), length + 1);
     return cast(cumsum(slice(marks, {.stop = length}), 0), DType::I64);
@@ -98,8 +98,7 @@ Value first_winners(const Membership& membership, Value rows, Value maxima, Valu
   const Value positions = unsqueeze(arange(graph, 0, length, 1), {1});
   const Value first = membership.combined(select((own <= rows) | isnan(rows), positions, none),
                                           Op::Min, Scalar::highest(DType::I64));
-  const Value with_spare =
-      pad(indices, {0}, {1}, PadMode::Constant, Scalar::from_int(indices.dtype(), 0));
+  const Value with_spare = pad_axis(indices, 0, 0, 1);
   return slices_at(with_spare, map(Op::Min, {first, none}));
 }
 

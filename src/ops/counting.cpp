@@ -61,8 +61,7 @@ Value masked_scatter(Value base, Value mask, Value values) {
   const Shape shape = broadcast_shape(std::array{base, mask});
   const Value taken = cumsum(cast(flattened(broadcast(mask, shape)), DType::I64), 0);
   // The first of these is read where nothing has been taken yet.
-  const Value padded =
-      pad(flattened(values), {1}, {0}, PadMode::Constant, Scalar::from_int(values.dtype(), 0));
+  const Value padded = pad_axis(flattened(values), 0, 1, 0);
   return select(mask, slices_at(padded, reshape(taken, shape)), base);
 }
 

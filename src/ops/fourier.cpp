@@ -81,9 +81,7 @@ Value with_last_axes(Value x, const Axes& order) {
 }
 
 Value cut_or_padded(Value x, const Expr& samples) {
-  Shape after(x.rank());
-  after.back() = samples - sample_count(x);
-  return pad(x, Shape(x.rank()), after, PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+  return pad_axis(x, -1, 0, samples - sample_count(x));
 }
 
 /// The products of two signals. `factor` is complex.

@@ -38,7 +38,7 @@ class Groups {
             "the ends are {}{}, not an integer for each group", ends.dtype(), ends.shape());
     const Value last = full(ends.graph(), length_, DType::I64, {});
     const Value stops = map(Op::Min, {cast(ends, DType::I64), last});
-    const Value starts = pad(stops, {1}, {-1}, PadMode::Constant, Scalar::from_int(DType::I64, 0));
+    const Value starts = pad_axis(stops, 0, 1, -1);
     require_all(starts <= stops, "the end of a group is negative, or precedes that of another");
     return concat(std::array{unsqueeze(starts, {1}), unsqueeze(stops - starts, {1})}, 1);
   }

@@ -72,12 +72,8 @@ Value logcumsumexp(Value x, int64_t axis) {
   // Each step doubles the reach. One shared maximum would lose rows that span a wide range.
   Value totals = widen(x);
   for (int64_t reach = 1; reach < longest; reach *= 2) {
-    Shape before(x.rank());
-    Shape after(x.rank());
-    before[along] = reach;
-    after[along] = -reach;
     const Scalar nothing = Scalar::lowest(totals.dtype());
-    totals = logaddexp(totals, pad(totals, before, after, PadMode::Constant, nothing));
+    totals = logaddexp(totals, pad_axis(totals, along, reach, -reach, nothing));
   }
   return cast(totals, x.dtype());
 }

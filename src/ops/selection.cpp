@@ -97,10 +97,7 @@ Value compress(Value x, Value condition, int64_t axis, const std::optional<Expr>
   require(condition.rank() == 1, Status::InvalidShape, "the condition has the shape {}, not 1 axis",
           condition.shape());
   if (!count) return slices_at(x, flat_nonzero(condition), axis);
-  Shape before(x.rank());
-  before[resolve_axis(axis, x.rank())] = 1;
-  const Value after_zeros =
-      pad(x, before, Shape(x.rank()), PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+  const Value after_zeros = pad_axis(x, axis, 1, 0);
   return slices_at(after_zeros, first_true_positions(condition, *count) + 1, axis);
 }
 
@@ -120,8 +117,7 @@ Unique unique(Value x, int64_t axis, bool is_sorted) {
   // Equal slices are now neighbours, and form a run that starts with their first occurrence.
   const Value order = lexicographic_order(keys);
   const Value rows = slices_at(keys, order);
-  const Value previous =
-      pad(rows, {1, 0}, {-1, 0}, PadMode::Constant, Scalar::from_int(rows.dtype(), 0));
+  const Value previous = pad_axis(rows, 0, 1, -1);
   const Value starts_run = any(map(Op::Ne, {rows, previous}), {1}) | (positions_along(order) < 1);
   const Value starts = flat_nonzero(starts_run);
   const Value ends =

@@ -145,11 +145,7 @@ Value fold_borders(Value x, int axis, const Expr& before, const Expr& after, Pad
     Value border = slice(x, {axis, start, start + count});
     if (mode == PadMode::Reflect) border = flip(border, {axis});
     if (mode == PadMode::Edge) border = unsqueeze(reduce(Reduction::Sum, border, {axis}), {axis});
-    Shape ahead(x.rank(), 0);
-    Shape behind = ahead;
-    ahead[axis] = place;
-    behind[axis] = length - place - border.size(axis);
-    sums = sums + pad(border, ahead, behind, PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+    sums = sums + pad_axis(border, axis, place, length - place - border.size(axis));
   };
   const bool reflects = mode == PadMode::Reflect;
   const bool wraps = mode == PadMode::Wrap;
@@ -238,6 +234,16 @@ Value pad(Value x, const Shape& before, const Shape& after, PadMode mode, Scalar
   }
   if (mode != PadMode::Constant) return view(x, shape, std::move(map));
   return {x.graph(), x.graph().view(x.id(), shape, {.map = std::move(map), .fill = fill})};
+}
+
+Value pad_axis(Value x, int64_t axis, const Expr& before, const Expr& after,
+               std::optional<Scalar> fill) {
+  const int along = resolve_axis(axis, x.rank());
+  Shape ahead(x.rank());
+  Shape behind(x.rank());
+  ahead[along] = before;
+  behind[along] = after;
+  return pad(x, ahead, behind, PadMode::Constant, fill ? *fill : Scalar::from_int(x.dtype(), 0));
 }
 
 Value pad_gradient(Value gradient, const Shape& before, const Shape& after, PadMode mode) {

@@ -36,6 +36,9 @@ enum class PadMode : uint8_t { Constant, Edge, Reflect, Wrap };
 /// Adds `before[d]` and `after[d]` elements to each axis `d`. Negative amounts remove elements.
 [[nodiscard]] Value pad(Value x, const Shape& before, const Shape& after, PadMode mode,
                         Scalar fill);
+/// The same along one axis, with zeros unless there is a `fill`.
+[[nodiscard]] Value pad_axis(Value x, int64_t axis, const Expr& before, const Expr& after,
+                             std::optional<Scalar> fill = std::nullopt);
 /// The gradient of `pad` by its operand. Each element gathers from the places that repeat it. To
 /// reflect or wrap, an amount may repeat each element at most once.
 [[nodiscard]] Value pad_gradient(Value gradient, const Shape& before, const Shape& after,

@@ -77,9 +77,7 @@ Values import_mat_mul_n_bits(Use& use) {
     scaling = {by_group(scales), by_group(zero_points)};
   }
   // Zeros fill the last block, since kernels are fastest on whole ones.
-  Shape after(x.rank());
-  after.back() = codes.size(1) - depth;
-  x = pad(x, Shape(x.rank()), after, PadMode::Constant, Scalar::from_int(x.dtype(), 0));
+  x = pad_axis(x, -1, 0, codes.size(1) - depth);
   if (rounds_activations(use)) x = round_to_bytes(x, block);
   const Value weights = dequantize(codes, scaling, x.dtype());
   return {matmul(x, permute(weights, {1, 0}), use.optional(5), use[0].dtype())};
