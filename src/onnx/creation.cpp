@@ -92,7 +92,7 @@ Values import_one_hot(Use& use) {
   const Value hot = select(given < 0, given + full(use.graph(), depth, DType::I64, {}), given);
   Shape shape = given.shape();
   shape[axis] = depth;
-  const Value positions = iota(use.graph(), identity_index(shape)[axis], shape);
+  const Value positions = coordinates_along(use.graph(), shape, axis);
   return {select(map(Op::Eq, {hot, positions}), pick(levels, 0, 1), pick(levels, 0, 0))};
 }
 

@@ -12,11 +12,6 @@
 namespace frit::impl::onnx {
 namespace {
 
-/// Each element is its own coordinate along `axis`.
-Value coordinates_along(Graph& graph, const Shape& shape, int axis) {
-  return iota(graph, identity_index(shape)[axis], shape);
-}
-
 Values import_gather(Use& use) {
   const int64_t axis = use.integer("axis", 0);
   const Value indices = use[1];

@@ -14,8 +14,7 @@ constexpr double kUsualEpsilon = 1e-5;
 
 Value hardmax(Value x, int64_t axis) {
   const Value best = unsqueeze(reduce(Reduction::ArgMax, x, {axis}), {axis});
-  const Expr position = identity_index(x.shape())[resolve_axis(axis, x.rank())];
-  return cast(map(Op::Eq, {best, iota(x.graph(), position, x.shape())}), x.dtype());
+  return cast(map(Op::Eq, {best, coordinates_along(x.graph(), x.shape(), axis)}), x.dtype());
 }
 
 /// Before opset 13, these work on `axis` and all later axes together.

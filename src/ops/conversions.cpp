@@ -159,7 +159,7 @@ Value pair_up(Value first, Value second) {
   // Unlike a concat, a select reads both at one place, so what they share is computed once.
   Shape shape = first.shape();
   shape.emplace_back(2);
-  const Value is_first = iota(first.graph(), identity_index(shape).back(), shape) < 1;
+  const Value is_first = coordinates_along(first.graph(), shape, -1) < 1;
   return select(is_first, broadcast_from(first, shape, 0), broadcast_from(second, shape, 0));
 }
 

@@ -21,6 +21,11 @@ Value iota(Graph& graph, const Expr& value, const Shape& shape) {
   return {graph, graph.iota(value, shape)};
 }
 
+Value coordinates_along(Graph& graph, const Shape& shape, int64_t axis) {
+  const int along = resolve_axis(axis, static_cast<int>(shape.size()));
+  return iota(graph, identity_index(shape)[along], shape);
+}
+
 Value arange(Graph& graph, const Expr& start, const Expr& stop, const Expr& step) {
   const Expr length = range_length(graph, start, stop, step);
   return {graph, graph.iota(start + (step * Expr::index(0, length)), {length})};

@@ -21,11 +21,6 @@ Expr length_to_rank(Value x, int64_t axis) {
   return length;
 }
 
-/// Each element's coordinate along `axis`.
-Value coordinates_along(Value x, int64_t axis) {
-  return iota(x.graph(), identity_index(x.shape())[resolve_axis(axis, x.rank())], x.shape());
-}
-
 /// One element of each row along `axis`.
 Value one_of_each_row(Value x, Value positions, int64_t axis) {
   return squeeze(gather(x, unsqueeze(positions, {axis}), axis, Negative::Error), {axis});
@@ -104,14 +99,14 @@ Value mean_median(Value x, int64_t axis, bool skips_nans) {
 Sorted mode(Value x, int64_t axis) {
   length_to_rank(x, axis);
   const Sorted sorted = sort(x, axis, Order::Ascending);
-  const Value ranks = coordinates_along(x, axis);
+  const Value ranks = coordinates_along(x.graph(), x.shape(), axis);
   const Value starts_run = map(Op::Ne, {sorted.values, roll(sorted.values, axis, 1)});
   const Value starts = scan(Reduction::Max, select(starts_run, ranks, constant(ranks, 0)), axis);
   return at_ranks(sorted, reduce(Reduction::ArgMax, ranks - starts, {axis}), axis);
 }
 
 Value positions_of_extremes(Value x, Value extremes, int64_t axis) {
-  const Value positions = coordinates_along(x, axis);
+  const Value positions = coordinates_along(x.graph(), x.shape(), axis);
   const Value reaches = map(Op::Eq, {x, extremes}) | isnan(x);
   return scan(Reduction::Max, select(reaches, positions, constant(positions, 0)), axis);
 }

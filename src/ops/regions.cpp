@@ -24,7 +24,7 @@ constexpr int64_t kUsualStepsInBin = 2;
 Value counting_along(Value like, int axis, const Expr& count) {
   Shape shape(kRegionRank, 1);
   shape[axis] = count;
-  return cast(iota(like.graph(), identity_index(shape)[axis], shape), like.dtype());
+  return cast(coordinates_along(like.graph(), shape, axis), like.dtype());
 }
 
 /// The boxes along one axis of the images, in pixels.

@@ -18,15 +18,9 @@ constexpr int kPlaneAxes = 2;
 /// That of PyTorch and of ONNX.
 constexpr double kSamplingSlope = -0.75;
 
-Shape followed_by(Shape first, const Shape& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 /// The sizes after the batch and the channels.
 Shape image_shape(Value x) {
-  const Shape shape = x.shape();
-  return {shape.begin() + kPlaneAxes, shape.end()};
+  return part_of(x.shape(), kPlaneAxes);
 }
 
 /// Keys' cubic at distances up to 1, and from 1 to 2.
@@ -106,11 +100,11 @@ struct Interpolation {
 /// `x`, which must have the shape [batch, groups * per_group, steps...], as
 /// [batch * groups, per_group..., steps...].
 Value by_offset_group(Value x, const Shape& groups, const Shape& per_group, const Shape& steps) {
-  const Shape wanted = followed_by({groups[0], groups[1] * element_count(per_group)}, steps);
+  const Shape wanted = joined({{groups[0], groups[1] * element_count(per_group)}, steps});
   require(x.rank() == std::ssize(wanted), Status::InvalidShape, "an operand has shape {}, not {}",
           x.shape(), wanted);
   for (int axis = 0; axis < x.rank(); ++axis) require_equal(x.graph(), x.size(axis), wanted[axis]);
-  const Shape shape = followed_by(followed_by({element_count(groups)}, per_group), steps);
+  const Shape shape = joined({{element_count(groups)}, per_group, steps});
   return reshape(broadcast(widen(x), wanted), shape);
 }
 
@@ -175,7 +169,7 @@ Value affine_grid(Value matrices, const Shape& size, bool aligns_corners) {
           "matrices of shape {} do not map an image of shape {}", matrices.shape(), size);
   require_equal(graph, matrices.size(1), axes);
   require_equal(graph, matrices.size(2), axes + 1);
-  const Shape shape = followed_by(followed_by({matrices.size(0)}, size), {axes});
+  const Shape shape = joined({{matrices.size(0)}, size, {axes}});
   const auto column = [&](int position) {
     return broadcast(unsqueeze(widen(pick(matrices, 2, position)), axis_range(1, 1 + axes)), shape);
   };
@@ -212,9 +206,8 @@ Value deform_conv(Value x, Value weight, std::optional<Value> bias, const Deform
   const Value images =
       by_offset_group(x, parts, {floor_div(x.size(1), deformation.groups)}, image_shape(x));
   const auto axes = static_cast<int>(windows.size());
-  const Value offsets =
-      by_offset_group(deformation.offsets, parts, followed_by(size, {axes}), steps);
-  const Shape points = followed_by(size, steps);
+  const Value offsets = by_offset_group(deformation.offsets, parts, joined({size, {axes}}), steps);
+  const Shape points = joined({size, steps});
   const Index index = identity_index(points);
   std::vector<Value> coordinates;
   for (int axis = 0; axis < axes; ++axis) {
@@ -230,9 +223,9 @@ Value deform_conv(Value x, Value weight, std::optional<Value> bias, const Deform
 
   // With the taps among the channels, what is left is a convolution with a window of one pixel.
   const Expr taps = element_count(size);
-  const Value columns = reshape(samples, followed_by({x.size(0), x.size(1) * taps}, steps));
+  const Value columns = reshape(samples, joined({{x.size(0), x.size(1) * taps}, steps}));
   const Value filters =
-      reshape(weight, followed_by({weight.size(0), weight.size(1) * taps}, Shape(axes, 1)));
+      reshape(weight, joined({{weight.size(0), weight.size(1) * taps}, Shape(axes, 1)}));
   return conv(columns, filters, bias, {}, groups, x.dtype());
 }
 

@@ -91,7 +91,7 @@ Value hurwitz_zeta(Value x, int64_t whole_power) {
   return reduce(Reduction::Sum, pow(unsqueeze(x, {-1}) + steps, constant(x, -power)), {-1}) + tail;
 }
 
-/// The same as the next, in f32. With w = -log(1 - value^2), the quotient of the result and `value`
+/// `inverse_erf` in f32. With w = -log(1 - value^2), the quotient of the result and `value`
 /// is smooth in w, and further out in its root. The polynomials interpolate it at Chebyshev's
 /// nodes.
 Value inverse_erf_of_floats(Value value, Value complement) {

@@ -1,4 +1,5 @@
-// Special functions of floats, from series and recurrences. All compute in f64, and round once.
+// Special functions of floats, from series and recurrences. They compute in f64 and round once,
+// except that the two inverses have polynomials of their own for f32.
 #pragma once
 
 #include "ops/value.hpp"

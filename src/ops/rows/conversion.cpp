@@ -31,8 +31,7 @@ Value build_quantize(const Call& call) {
 }
 
 Value build_dequantize(const Call& call) {
-  return dequantize(call[0], scaling(call),
-                    call.has("dtype") ? std::optional(call.dtype()) : std::nullopt);
+  return dequantize(call[0], scaling(call), result_dtype(call));
 }
 
 }  // namespace
