@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <set>
 
 #include "support/error.hpp"
+#include "support/parse_number.hpp"
 #include "support/suggest.hpp"
 
 namespace frit::impl {
@@ -30,14 +30,6 @@ bool makes_number(const Graph& graph, const Node& node) {
   if (!node.type.shape.empty()) return false;
   if (const auto* input = node.as<prim::Input>()) return graph.inputs()[input->position].is_scalar;
   return node.is<prim::Fill>() || node.is<prim::Iota>() || node.is<prim::Map>();
-}
-
-/// What follows the colon of a device's name.
-std::optional<uint16_t> parse_index(std::string_view digits) {
-  uint16_t index = 0;
-  const auto [end, failure] = std::from_chars(digits.begin(), digits.end(), index);
-  if (failure != std::errc() || end != digits.end()) return std::nullopt;
-  return index;
 }
 
 }  // namespace
@@ -113,8 +105,8 @@ std::string canonical_device(std::string_view name) {
   const std::string_view type =
       kDeviceTypes.at(position_of_name(device_type(spelled), kDeviceTypes, "device type"));
   const size_t colon = spelled.find(':');
-  const std::optional<uint16_t> index =
-      parse_index(colon == std::string::npos ? "0" : std::string_view(spelled).substr(colon + 1));
+  const std::optional<uint16_t> index = parse_number<uint16_t>(
+      colon == std::string::npos ? "0" : std::string_view(spelled).substr(colon + 1));
   require(index.has_value(), Status::InvalidArguments,
           "the device '{}' needs an index after its colon, as in cuda:0", name);
   if (type != kHost) return fmt::format("{}:{}", type, *index);

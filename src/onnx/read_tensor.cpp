@@ -1,12 +1,12 @@
 #include "onnx/read_tensor.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <span>
 
 #include "onnx/fields.hpp"
 #include "support/arithmetic.hpp"
+#include "support/parse_number.hpp"
 
 namespace frit::impl::onnx {
 namespace {
@@ -37,10 +37,8 @@ void read_entry(std::string_view message, std::map<std::string, std::string>& en
 int64_t external_number(const Storage& storage, const std::string& key, int64_t fallback) {
   if (!storage.external.contains(key)) return fallback;
   const std::string& text = storage.external.at(key);
-  int64_t number = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  require(problem == std::errc() && *end == '\0' && number >= 0, Status::InvalidGraph,
-          "the {} of its external data is '{}'", key, text);
+  const int64_t number = parse_number<int64_t>(text).value_or(-1);
+  require(number >= 0, Status::InvalidGraph, "the {} of its external data is '{}'", key, text);
   return number;
 }
 

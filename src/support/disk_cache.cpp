@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <string>
 #include <system_error>
 #include <tuple>
@@ -20,6 +19,7 @@
 #include "support/error.hpp"
 #include "support/os/open_file.hpp"
 #include "support/os/replace_file.hpp"
+#include "support/parse_number.hpp"
 
 namespace frit::impl {
 namespace {
@@ -44,12 +44,10 @@ bool make_private_folder(const fs::path& folder) {
 }
 
 int64_t parse_megabytes(const std::string& text) {
-  uint32_t megabytes = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, megabytes);
-  require(failure == std::errc() && stop == end, Status::InvalidArguments,
+  const std::optional<uint32_t> megabytes = parse_number<uint32_t>(text);
+  require(megabytes.has_value(), Status::InvalidArguments,
           "'{}' is not a whole number of megabytes", text);
-  return megabytes;
+  return *megabytes;
 }
 
 std::optional<fs::path> users_cache_folder() {

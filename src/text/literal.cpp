@@ -1,9 +1,9 @@
 #include "text/literal.hpp"
 
-#include <charconv>
 #include <cmath>
 #include <memory>
 #include <optional>
+#include "support/parse_number.hpp"
 
 namespace frit::impl::text {
 namespace {
@@ -14,15 +14,6 @@ bool is_literal_word(std::string_view word) {
   return word == "true" || word == "false" || word == "inf" || word == "nan";
 }
 
-template <class Number, class... Format>
-std::optional<Number> read_whole(std::string_view text, Format... format) {
-  Number number{};
-  const char* end = std::to_address(text.end());
-  const auto result = std::from_chars(std::to_address(text.begin()), end, number, format...);
-  if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
-  return number;
-}
-
 std::optional<Scalar> with_bits(std::optional<uint64_t> bits, DType type) {
   if (!bits) return std::nullopt;
   const Scalar value = Scalar::from_bits(type, *bits);
@@ -30,14 +21,14 @@ std::optional<Scalar> with_bits(std::optional<uint64_t> bits, DType type) {
 }
 
 std::optional<Scalar> to_integer(std::string_view text, DType type) {
-  const std::optional<int64_t> number = read_whole<int64_t>(text);
+  const std::optional<int64_t> number = parse_number<int64_t>(text);
   if (!number) return std::nullopt;
   const Scalar value = Scalar::from_int(type, *number);
   return value.to_int() == *number ? std::optional(value) : std::nullopt;
 }
 
 std::optional<Scalar> to_float(std::string_view text, DType type) {
-  const std::optional<double> number = read_whole<double>(text);
+  const std::optional<double> number = parse_number<double>(text);
   if (!number) return std::nullopt;
   const Scalar value = Scalar::from_double(type, *number);
   const bool overflows = std::fpclassify(value.to_double()) != std::fpclassify(*number) &&
@@ -47,13 +38,13 @@ std::optional<Scalar> to_float(std::string_view text, DType type) {
 
 std::optional<Scalar> convert(std::string_view text, DType type) {
   if (text.starts_with(kBitsPrefix)) {
-    return with_bits(read_whole<uint64_t>(text.substr(kBitsPrefix.size()), 16), type);
+    return with_bits(parse_number<uint64_t>(text.substr(kBitsPrefix.size()), 16), type);
   }
   if (type == DType::Bool) {
     if (text != "true" && text != "false") return std::nullopt;
     return Scalar::from_int(type, text == "true" ? 1 : 0);
   }
-  if (type == DType::U64) return with_bits(read_whole<uint64_t>(text), type);
+  if (type == DType::U64) return with_bits(parse_number<uint64_t>(text), type);
   return is_float(real_type(type)) ? to_float(text, type) : to_integer(text, type);
 }
 
