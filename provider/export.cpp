@@ -24,14 +24,14 @@ std::string message(const std::function<void(Out&)>& fill) {
 template <class T>
 T attribute_value(const Ort::ConstOpAttr& attribute) {
   T value{};
-  check(attribute.GetValue(value));
+  Ort::ThrowOnError(attribute.GetValue(value));
   return value;
 }
 
 template <class T>
 std::vector<T> attribute_list(const Ort::ConstOpAttr& attribute) {
   std::vector<T> list;
-  check(attribute.GetValueArray(list));
+  Ort::ThrowOnError(attribute.GetValueArray(list));
   return list;
 }
 
@@ -98,7 +98,7 @@ class Exporter {
       for (const Ort::ConstNode& node : part.nodes) out.add_message(1, write_node(node));
       for (const Ort::ConstValueInfo& initializer : initializers) {
         Ort::ConstValue elements;
-        check(initializer.GetInitializer(elements));
+        Ort::ThrowOnError(initializer.GetInitializer(elements));
         out.add_message(5, write_tensor(initializer.GetName(), elements, is_outermost));
       }
       for (const Ort::ConstValueInfo& input : part.inputs)
@@ -185,7 +185,7 @@ class Exporter {
       case ORT_OP_ATTR_INT: return out.add_int64(3, attribute_value<int64_t>(attribute));
       case ORT_OP_ATTR_STRING: return out.add_bytes(4, attribute_value<std::string>(attribute));
       case ORT_OP_ATTR_TENSOR:
-        check(attribute.GetTensorAttributeAsOrtValue(elements));
+        Ort::ThrowOnError(attribute.GetTensorAttributeAsOrtValue(elements));
         return out.add_message(5, write_tensor("", elements.GetConst(), /*may_be_external=*/false));
       case ORT_OP_ATTR_FLOATS:
         for (const float each : attribute_list<float>(attribute)) out.add_float(7, each);

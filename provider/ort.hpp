@@ -40,10 +40,6 @@ OrtStatus* guard(const Body& body) noexcept {
   return failure.status == frit_invalid_arguments;
 }
 
-inline void check(const Ort::Status& status) {
-  if (!status.IsOK()) throw Ort::Exception(status.GetErrorMessage(), status.GetErrorCode());
-}
-
 /// As Frit names it: "Conv", or "com.microsoft.Gelu".
 [[nodiscard]] inline std::string op_of(const Ort::ConstNode& node) {
   const std::string domain = node.GetDomain();
