@@ -11,7 +11,6 @@
 
 #include "device/cuda/cuda_api.hpp"
 #include "device/cuda/cuda_targets.hpp"
-#include "device/gpu/blaslt.hpp"
 #include "device/gpu/gpu_device.hpp"
 #include "support/error.hpp"
 
@@ -23,8 +22,7 @@ class CudaDriver final : public gpu::Driver {
  public:
 #define FRIT_ROW(id, symbol, ...) , id##_(library, #symbol)
   CudaDriver(const gpu::Library& library, std::vector<const char*> blas_files)
-      : Driver(library, gpu::Vendor::Cuda) FRIT_CUDA_CALLS(FRIT_ROW),
-        blas_files_(std::move(blas_files)) {
+      : Driver(library, gpu::Vendor::Cuda, std::move(blas_files)) FRIT_CUDA_CALLS(FRIT_ROW) {
     start();
     contexts_ = std::vector<Primary>(device_count());
     for (int ordinal = 0; Primary& primary : contexts_) {
@@ -62,11 +60,6 @@ class CudaDriver final : public gpu::Driver {
             .can_run = [platform](const Target& other) { return runs_on(other, platform); },
             .memory_bytes = static_cast<int64_t>(memory_bytes),
             .most_grid_threads = std::numeric_limits<int64_t>::max()};
-  }
-
-  [[nodiscard]] std::unique_ptr<gpu::MatmulLibrary> matmul_library(
-      const gpu::Context& context) const override {
-    return gpu::make_blaslt(context, gpu::Vendor::Cuda, blas_files_);
   }
 
   [[nodiscard]] int enter(int ordinal) override {
@@ -130,7 +123,6 @@ class CudaDriver final : public gpu::Driver {
 #define FRIT_ROW(id, symbol, ...) const gpu::Call<__VA_ARGS__> id##_;
   FRIT_CUDA_CALLS(FRIT_ROW)
 #undef FRIT_ROW
-  std::vector<const char*> blas_files_;
   std::mutex mutex_;
   std::vector<Primary> contexts_;  ///< By ordinal.
 };

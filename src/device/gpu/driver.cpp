@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "device/gpu/blaslt.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl::gpu {
@@ -36,9 +37,16 @@ void* Library::find(const char* symbol) const {
 }
 
 #define FRIT_ROW(id, cuda, hip, ...) id(library, vendor == Vendor::Cuda ? #cuda : #hip),
-Driver::Driver(const Library& library, Vendor vendor)
-    : FRIT_DRIVER_CALLS(FRIT_ROW) library_(library), vendor_(vendor), forks_at_start_(fork_depth) {}
+Driver::Driver(const Library& library, Vendor vendor, std::vector<const char*> blas_files)
+    : FRIT_DRIVER_CALLS(FRIT_ROW) library_(library),
+      vendor_(vendor),
+      blas_files_(std::move(blas_files)),
+      forks_at_start_(fork_depth) {}
 #undef FRIT_ROW
+
+std::unique_ptr<MatmulLibrary> Driver::matmul_library(const Context& context) const {
+  return make_blaslt(context, vendor_, blas_files_);
+}
 
 GraphCalls Driver::graph_calls() const {
 #define FRIT_ROW(id, cuda, hip, ...) {library_, vendor_ == Vendor::Cuda ? #cuda : #hip},

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "device/gpu/driver_api.hpp"
 #include "device/gpu/matmul_library.hpp"
@@ -91,8 +92,7 @@ class Driver {
   /// A device that Frit cannot generate code for is an `Error`.
   [[nodiscard]] virtual GpuFacts describe(int ordinal) const = 0;
   /// `context` must outlast it.
-  [[nodiscard]] virtual std::unique_ptr<MatmulLibrary> matmul_library(
-      const Context& context) const = 0;
+  [[nodiscard]] std::unique_ptr<MatmulLibrary> matmul_library(const Context& context) const;
   /// A driver that lacks one is an `Error`.
   [[nodiscard]] GraphCalls graph_calls() const;
   /// Makes the device current on this thread. `leave` takes the result, and undoes that.
@@ -113,7 +113,8 @@ class Driver {
 #undef FRIT_ROW
 
  protected:
-  Driver(const Library& library, Vendor vendor);
+  /// `blas_files` are where it seeks the vendor's library of matrix products.
+  Driver(const Library& library, Vendor vendor, std::vector<const char*> blas_files);
   /// Starts the driver. The constructor of a subclass calls it.
   void start();
 
@@ -125,6 +126,7 @@ class Driver {
 
   Library library_;
   Vendor vendor_;
+  std::vector<const char*> blas_files_;
   int forks_at_start_;
   int device_count_ = 0;
 };

@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "device/gpu/blaslt.hpp"
 #include "device/gpu/gpu_device.hpp"
 #include "device/hip/hip_api.hpp"
 #include "support/error.hpp"
@@ -38,8 +37,7 @@ class HipDriver final : public gpu::Driver {
  public:
 #define FRIT_ROW(id, symbol, ...) , id##_(library, #symbol)
   HipDriver(const gpu::Library& library, std::vector<const char*> blas_files)
-      : Driver(library, gpu::Vendor::Hip) FRIT_HIP_CALLS(FRIT_ROW),
-        blas_files_(std::move(blas_files)) {
+      : Driver(library, gpu::Vendor::Hip, std::move(blas_files)) FRIT_HIP_CALLS(FRIT_ROW) {
     start();
   }
 #undef FRIT_ROW
@@ -58,11 +56,6 @@ class HipDriver final : public gpu::Driver {
             .can_run = [device](const Target& other) { return runs_on(other, device); },
             .memory_bytes = static_cast<int64_t>(properties.memory_bytes),
             .most_grid_threads = std::numeric_limits<uint32_t>::max()};
-  }
-
-  [[nodiscard]] std::unique_ptr<gpu::MatmulLibrary> matmul_library(
-      const gpu::Context& context) const override {
-    return gpu::make_blaslt(context, gpu::Vendor::Hip, blas_files_);
   }
 
   [[nodiscard]] int enter(int ordinal) override {
@@ -105,7 +98,6 @@ class HipDriver final : public gpu::Driver {
 #define FRIT_ROW(id, symbol, ...) const gpu::Call<__VA_ARGS__> id##_;
   FRIT_HIP_CALLS(FRIT_ROW)
 #undef FRIT_ROW
-  std::vector<const char*> blas_files_;
 };
 
 }  // namespace
