@@ -108,8 +108,7 @@ Value Unit::multiply(Value total, Value left, Value right) const {
   if (!instruction) return multiply_elements(*this, total, left, right);
   lane::Builder& builder = *total.builder;
   if (is_swapped) std::swap(left, right);
-  const bool is_fp8 = is_float(instruction->a) && bit_width(instruction->a) == 8;
-  if (!is_fp8) return builder.matrix_product(*instruction, total, left, right);
+  if (!is_fp8(instruction->a)) return builder.matrix_product(*instruction, total, left, right);
   // Some units keep only about 14 bits of a sum of fp8 products, so it is added up outside.
   const Value zeros = builder.splat(like(total, 0), total.lanes());
   return add_elements(total, builder.matrix_product(*instruction, zeros, left, right));
