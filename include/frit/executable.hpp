@@ -198,16 +198,6 @@ std::map<std::string, tensor> run_by_name(Function function, const Runner& runne
   return results;
 }
 
-/// All that `function` gives for the positions from 0 on, until that is null.
-template <class Function, class Object>
-[[nodiscard]] std::vector<std::string> query_names(Function function, Object object) {
-  std::vector<std::string> names;
-  while (const auto* name = query<const char*>(function, object, static_cast<int>(names.size()))) {
-    names.emplace_back(name);
-  }
-  return names;
-}
-
 }  // namespace detail
 
 /// What fuses and what does not, and why, as JSON. Bytes and operations are counted at `sizes`, and

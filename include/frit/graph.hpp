@@ -22,6 +22,16 @@ class graph;
 
 namespace detail {
 
+/// All that `function` gives for the positions from 0 on, until that is null.
+template <class Function, class Object>
+[[nodiscard]] std::vector<std::string> query_names(Function function, Object object) {
+  std::vector<std::string> names;
+  while (const auto* name = query<const char*>(function, object, static_cast<int>(names.size()))) {
+    names.emplace_back(name);
+  }
+  return names;
+}
+
 /// All the entries that `function` gives for the positions from 0 on.
 template <class Function, class Object>
 [[nodiscard]] std::map<std::string, std::string> query_metadata(Function function, Object object) {
@@ -146,12 +156,7 @@ class graph : public handle<frit_graph_t> {
   }
   /// The files that it was read from: that of `load`, and those of a model's external data.
   [[nodiscard]] std::vector<std::string> source_files() const {
-    std::vector<std::string> files;
-    while (const char* path = detail::query<const char*>(frit_graph_get_source_file, get(),
-                                                         static_cast<int>(files.size()))) {
-      files.emplace_back(path);
-    }
-    return files;
+    return detail::query_names(frit_graph_get_source_file, get());
   }
   [[nodiscard]] std::string print() const { return detail::query_text(frit_graph_print, get()); }
 
