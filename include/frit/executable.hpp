@@ -54,8 +54,8 @@ using comparison = frit_comparison_t;
 
 /// All that `executable::submit` takes besides the inputs.
 struct run_options {
-  std::vector<tensor>
-      outputs{};  ///< A new tensor takes the place of each that is empty or missing.
+  /// A new tensor takes the place of each that is empty or missing.
+  std::vector<tensor> outputs{};
   std::vector<named_size> sizes{};
   std::vector<event> after{};  ///< The run starts once these have ended, or fails as one did.
   tensor workspace{};          ///< Dense u8, of `executable::workspace_size` bytes or more.

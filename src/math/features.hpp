@@ -10,8 +10,8 @@ struct Features {
   bool fma = false;  ///< `mul_add` rounds once.
   bool f16_conversion = false;
   bool bf16_conversion = false;
-  bool flushing_bf16_rounding =
-      false;               ///< Vectors are rounded natively, and lose their subnormals.
+  /// Vectors are rounded natively, and lose their subnormals.
+  bool flushing_bf16_rounding = false;
   bool extremum = false;   ///< `lane::Opcode::Extremum` is no dearer than its expansion.
   bool estimates = false;  ///< `lane::Opcode::Estimate` is one instruction.
 };

@@ -38,8 +38,8 @@ struct Target {
   std::string_view llvm_cpu;
   std::string_view llvm_features;  ///< Beyond those of `llvm_cpu`, as in "+avx512vnni".
 
-  std::optional<Gpu>
-      gpu;  ///< Of the fields below, a GPU has only the FMA, f16, atomics and `tuning`.
+  /// Of the fields below, a GPU has only the FMA, f16, atomics and `tuning`.
+  std::optional<Gpu> gpu;
 
   int vector_bytes = 16;
   int vector_registers = 16;
