@@ -204,8 +204,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--group", choices=GROUPS, default="fusion")
     args = parser.parse_args()
-    if unknown := set(args.parts) - set(PARTS):
-        parser.error(f"unknown {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
+    race.require_known(parser, args.parts, PARTS)
     with race.fair_conditions(), torch.no_grad():
         for name, part in PARTS.items():
             if name in (args.parts or PARTS):

@@ -26,7 +26,7 @@ from torch import Tensor
 import frit
 from cases import Case, Fn
 from gpu_workloads import WORKLOADS, Gradients, make
-from race import TOLERANCE, Run, reference, scaled_error, tensors
+from race import TOLERANCE, Run, reference, require_known, scaled_error, tensors
 
 PAUSE_CYCLES = 40_000_000  # About 20 ms, in which the host queues a round.
 COPY_BYTES = 1 << 30
@@ -245,8 +245,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--calls", type=int, default=20, help="in each round")
     settings = parser.parse_args()
     os.environ["FRIT_CACHE_MEGABYTES"] = "0"  # The user's disk cache is left alone.
-    if unknown := [name for name in settings.names if name not in WORKLOADS]:
-        parser.error(f"unknown {', '.join(unknown)}; choose from {', '.join(WORKLOADS)}")
+    require_known(parser, settings.names, WORKLOADS)
     if min(settings.shrink, settings.rounds, settings.calls) < 1:
         parser.error("--shrink, --rounds and --calls must be at least 1")
     try:

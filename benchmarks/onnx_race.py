@@ -18,7 +18,7 @@ import torch
 
 import frit
 from models import HiddenStates
-from race import THREADS, time_block
+from race import THREADS, require_known, time_block
 from workloads import make
 
 Inputs = dict[str, np.ndarray[Any, Any]]
@@ -124,8 +124,7 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, default=Path("build/onnx"), help="keeps the exports")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    if unknown := set(args.names) - set(NAMES):
-        parser.error(f"unknown {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
+    require_known(parser, args.names, NAMES)
     os.environ.update(FRIT_NUM_THREADS=str(THREADS), FRIT_CACHE_MEGABYTES="0")
     args.folder.mkdir(parents=True, exist_ok=True)
     paths = {name: file_of(name, args.folder) for name in args.names or NAMES}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from race import THREADS, Result, Run, time_rounds
+from race import THREADS, Result, Run, require_known, time_rounds
 
 
 def add_verdict_flags(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +38,8 @@ def set_up(
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
     args.names, args.formats = args.names or list(models), args.formats.split(",")
-    for chosen, known in ((args.names, models), (args.formats, formats)):
-        if unknown := [item for item in chosen if item not in known]:
-            parser.error(f"unknown {', '.join(unknown)}; choose from {', '.join(known)}")
+    require_known(parser, args.names, models)
+    require_known(parser, args.formats, formats)
     args.folder.mkdir(parents=True, exist_ok=True)
     os.environ["FRIT_NUM_THREADS"] = str(THREADS)
     return args

@@ -155,9 +155,9 @@ def main() -> int:
     args = parser.parse_args()
     names = args.names or list(MODELS)
     precisions, engines = args.precisions.split(","), args.engines.split(",")
-    for chosen, known in ((names, MODELS), (precisions, AUTOCASTS), (engines, COMPILERS)):
-        if unknown := [item for item in chosen if item not in known]:
-            parser.error(f"unknown {', '.join(unknown)}; choose from {', '.join(known)}")
+    race.require_known(parser, names, MODELS)
+    race.require_known(parser, precisions, AUTOCASTS)
+    race.require_known(parser, engines, COMPILERS)
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
 
