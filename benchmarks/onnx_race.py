@@ -18,7 +18,7 @@ import torch
 
 import frit
 from models import HiddenStates
-from race import THREADS, require_known, time_block
+from race import THREADS, open_session, require_known, time_block
 from workloads import make
 
 Inputs = dict[str, np.ndarray[Any, Any]]
@@ -88,11 +88,7 @@ def file_of(name: str, folder: Path) -> str:
 
 
 def load_ort(path: str) -> Model:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    session = open_session(path)
     return lambda inputs: session.run(None, inputs)[0]
 
 

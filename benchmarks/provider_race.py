@@ -6,13 +6,12 @@ or if onnxruntime's time over the provider's is under --least or --geomean.
 """
 
 import argparse
-import os
 import sys
 from functools import partial
 
 from peer_race import judge, median_ms, relative_error, set_up
 from published_files import FILES, fetch
-from published_race import open_session
+from race import open_session
 
 PROVIDER = "FritExecutionProvider"
 
@@ -50,7 +49,6 @@ def race(name: str, args: argparse.Namespace) -> tuple[bool, list[float]]:
 
 
 def main() -> int:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     args = set_up(__doc__, FILES, ["published"])
     import onnxruntime
 

@@ -5,26 +5,15 @@ onnxruntime's time over Frit's. It fails if Frit is wrong, or is under --least o
 """
 
 import argparse
-import os
 import sys
 import time
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from peer_race import judge, median_ms, relative_error, set_up
 from published_files import FILES, fetch
-from race import THREADS
-
-
-def open_session(path: str | Path, provider: str = "CPUExecutionProvider") -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
-    return onnxruntime.InferenceSession(path, options, [provider], enable_fallback=False)
+from race import open_session
 
 
 def race(name: str, args: argparse.Namespace) -> tuple[bool, list[float]]:
@@ -59,7 +48,6 @@ def race(name: str, args: argparse.Namespace) -> tuple[bool, list[float]]:
 
 
 def main() -> int:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     args = set_up(__doc__, FILES, ["published"])
     return 0 if judge([race(name, args) for name in args.names], args) else 1
 
