@@ -3,7 +3,6 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include <algorithm>
 #include <functional>
 #include <map>
 #include <set>

@@ -3,7 +3,6 @@
 #include <bit>
 #include <span>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 

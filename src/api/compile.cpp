@@ -19,7 +19,6 @@
 #include "compiler/tune/tune.hpp"
 #include "support/disk_cache.hpp"
 #include "support/suggest.hpp"
-#include "target/architecture.hpp"
 
 namespace frit::impl::api {
 namespace {

@@ -1,6 +1,5 @@
 #include "api/freeze.hpp"
 
-#include <algorithm>
 #include <vector>
 
 #include "api/host_copy.hpp"

@@ -1,7 +1,5 @@
 #include "ops/contraction.hpp"
 
-#include <array>
-
 #include "onnx/integers.hpp"
 #include "onnx/layouts.hpp"
 #include "onnx/table.hpp"

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "onnx/branches.hpp"
-#include "onnx/layouts.hpp"
 #include "onnx/loops.hpp"
 #include "onnx/table.hpp"
 #include "ops/control.hpp"

@@ -1,7 +1,6 @@
 #include "ops/creation.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 
 #include "onnx/table.hpp"

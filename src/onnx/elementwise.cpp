@@ -2,7 +2,6 @@
 
 #include "onnx/table.hpp"
 #include "ops/activations.hpp"
-#include "ops/creation.hpp"
 #include "ops/views.hpp"
 
 namespace frit::impl::onnx {

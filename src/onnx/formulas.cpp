@@ -8,7 +8,6 @@
 
 #include "reference/scalar_ops.hpp"
 #include "support/arithmetic.hpp"
-#include "support/error.hpp"
 #include "symbolic/bounds.hpp"
 
 namespace frit::impl::onnx {

@@ -1,4 +1,3 @@
-#include <array>
 
 #include "onnx/table.hpp"
 #include "ops/creation.hpp"

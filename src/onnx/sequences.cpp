@@ -3,7 +3,6 @@
 #include <array>
 
 #include "onnx/branches.hpp"
-#include "onnx/layouts.hpp"
 #include "onnx/table.hpp"
 #include "ops/creation.hpp"
 #include "ops/slicing.hpp"

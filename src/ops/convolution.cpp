@@ -1,7 +1,5 @@
 #include "ops/convolution.hpp"
 
-#include <algorithm>
-
 #include "ops/contraction.hpp"
 #include "ops/creation.hpp"
 #include "ops/elementwise.hpp"
@@ -9,7 +7,6 @@
 #include "ops/reductions.hpp"
 #include "ops/views.hpp"
 #include "support/error.hpp"
-#include "symbolic/bounds.hpp"
 
 namespace frit::impl::ops {
 namespace {

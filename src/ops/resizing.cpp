@@ -1,7 +1,6 @@
 #include "ops/resizing.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <ranges>
 

@@ -1,6 +1,5 @@
 #include "ops/selection.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "ops/control.hpp"

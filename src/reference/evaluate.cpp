@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
-#include <utility>
 
 #include "graph/control_rules.hpp"
 #include "reference/primitives.hpp"

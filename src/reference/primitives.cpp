@@ -5,7 +5,6 @@
 #include <functional>
 #include <numeric>
 #include <optional>
-#include <utility>
 #include <variant>
 
 #include "reference/evaluate.hpp"

@@ -1,6 +1,5 @@
 #include "target/matrix_units.hpp"
 
-#include <algorithm>
 #include <array>
 #include <initializer_list>
 

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <vector>
 
-#include "support/error.hpp"
 #include "support/suggest.hpp"
 #include "target/host.hpp"
 #include "target/in_use.hpp"

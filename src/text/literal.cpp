@@ -1,7 +1,6 @@
 #include "text/literal.hpp"
 
 #include <cmath>
-#include <memory>
 #include <optional>
 #include "support/parse_number.hpp"
 

@@ -1,6 +1,5 @@
 #include "text/print.hpp"
 
-#include <algorithm>
 #include <variant>
 #include <vector>
 

@@ -12,7 +12,6 @@
 #include "device/cuda/cuda_api.hpp"
 #include "device/cuda/cuda_targets.hpp"
 #include "device/gpu/gpu_device.hpp"
-#include "support/error.hpp"
 
 namespace frit::impl {
 namespace cuda {

@@ -1,6 +1,5 @@
 // Products, convolutions and activations that onnxruntime has joined with their neighbours.
 #include <algorithm>
-#include <array>
 
 #include "onnx/contrib/operands.hpp"
 #include "onnx/table.hpp"

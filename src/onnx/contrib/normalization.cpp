@@ -1,8 +1,6 @@
 // Norms, with the sums and the embeddings before them.
 #include "ops/normalization.hpp"
 
-#include <array>
-
 #include "onnx/contrib/operands.hpp"
 #include "onnx/table.hpp"
 #include "ops/activations.hpp"

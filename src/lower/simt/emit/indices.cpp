@@ -1,7 +1,6 @@
 #include "lower/simt/emit/indices.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "kernel/lane_operators.hpp"
 #include "kernel/tile.hpp"

@@ -1,6 +1,5 @@
 // Merges two sorted runs along the merge path. Each thread finds by bisection how many records of
 // either run come before its first rank, and goes on from there. No thread waits for another.
-#include <algorithm>
 #include <bit>
 
 #include "kernel/lane_operators.hpp"

@@ -1,6 +1,5 @@
 // A team walks along its row. In each step a member scans its own neighbours, and the team then
 // scans their totals.
-#include <algorithm>
 
 #include "lower/simt/emit/forms.hpp"
 #include "lower/simt/emit/team.hpp"
