@@ -8,6 +8,7 @@
 
 #include "compiler/compile_kernel.hpp"
 #include "compiler/find_matmul.hpp"
+#include "compiler/general_kernel.hpp"
 #include "compiler/pieces.hpp"
 #include "threads/parallel_for.hpp"
 
@@ -16,6 +17,14 @@ namespace {
 
 using fusion::Buffer;
 using fusion::BufferId;
+
+/// A kernel of the table, and the arguments that it needs if it is a general one.
+struct KernelUse {
+  int number = 0;
+  std::vector<Expr> arguments;
+
+  auto operator<=>(const KernelUse&) const = default;
+};
 
 /// The distinct kernels of a compilation.
 class KernelTable {
@@ -50,16 +59,20 @@ class KernelTable {
   std::vector<CompiledKernel> compiled_;
 };
 
-Launch launch_of(std::string name, int number, const CompiledKernel& compiled) {
+Launch launch_of(std::string name, const KernelUse& use, const CompiledKernel& compiled) {
+  const auto with_arguments = [&](const Expr& expr) {
+    if (use.arguments.empty()) return expr;
+    return substitute(expr, [&](const AtomNode& size) { return use.arguments[size.slot]; });
+  };
   return {.name = std::move(name),
-          .kernel = number,
-          .tasks = compiled.tasks,
-          .elements = compiled.elements,
+          .kernel = use.number,
+          .tasks = with_arguments(compiled.tasks),
+          .elements = with_arguments(compiled.elements),
           .cost_per_element = compiled.nanoseconds_per_element,
-          .scratch_bytes = compiled.scratch_bytes,
+          .scratch_bytes = with_arguments(compiled.scratch_bytes),
           .threads = compiled.threads,
           .shared_bytes = compiled.shared_bytes,
-          .arguments = compiled.arguments,
+          .arguments = use.arguments.empty() ? compiled.arguments : use.arguments,
           .stripes = compiled.stripes};
 }
 
@@ -100,19 +113,16 @@ class LaunchPlanner {
   }
 
   void run(std::span<const Piece> pieces, std::span<const Schedule> schedules) {
-    std::vector<int> numbers;
+    std::vector<KernelUse> uses;
     for (const Schedule& schedule : schedules) {
-      for (const ScheduledKernel& kernel : schedule.kernels) {
-        numbers.push_back(
-            kernels_.add(kernel.bound.kernel, kernel.buffers, kernel.departure, options_));
-      }
+      for (const ScheduledKernel& kernel : schedule.kernels) uses.push_back(add_kernel(kernel));
     }
     kernels_.compile_new();
-    for (const int number : numbers) {
-      for (const Packing& packing : kernels_[number].packings) add_packing(packing);
+    for (const KernelUse& use : uses) {
+      for (const Packing& packing : kernels_[use.number].packings) add_packing(packing);
     }
     kernels_.compile_new();
-    std::span<const int> left = numbers;
+    std::span<const KernelUse> left = uses;
     for (size_t position = 0; position < pieces.size(); ++position) {
       const size_t count = schedules[position].kernels.size();
       add_piece(pieces[position], schedules[position], left.first(count));
@@ -136,15 +146,15 @@ class LaunchPlanner {
     std::map<std::pair<BufferId, bool>, BufferRef> refs;
   };
 
-  /// `numbers` are those of the schedule's kernels.
-  void add_piece(const Piece& piece, const Schedule& schedule, std::span<const int> numbers) {
+  /// `uses` are those of the schedule's kernels.
+  void add_piece(const Piece& piece, const Schedule& schedule, std::span<const KernelUse> uses) {
     current_ = {&piece, &schedule};
     const auto first = static_cast<int>(program_.launches.size());
-    for (size_t step = 0; step < numbers.size(); ++step) {
-      note_needs(schedule.kernels[step], kernels_[numbers[step]]);
+    for (size_t step = 0; step < uses.size(); ++step) {
+      note_needs(schedule.kernels[step], kernels_[uses[step].number]);
     }
-    for (size_t step = 0; step < numbers.size(); ++step) {
-      add_launch(schedule.kernels[step], numbers[step]);
+    for (size_t step = 0; step < uses.size(); ++step) {
+      add_launch(schedule.kernels[step], uses[step]);
     }
     program_.pieces.push_back({first, static_cast<int>(program_.launches.size())});
   }
@@ -153,8 +163,25 @@ class LaunchPlanner {
     return std::ranges::count(compiled.packings, number, &Packing::destination) > 0;
   }
 
-  int add_packing(const Packing& packing) {
-    return kernels_.add(packing.kernel, std::vector<BufferTraits>(2), {}, for_packing_);
+  /// For a kernel that runs once. None if it keeps code of its own.
+  std::optional<KernelUse> add_general(const tile::Kernel& kernel, size_t buffers) {
+    std::optional<GeneralKernel> general = program_.target.gpu ? std::nullopt : generalize(kernel);
+    if (!general) return std::nullopt;
+    return KernelUse{
+        kernels_.add(general->kernel, std::vector<BufferTraits>(buffers), {}, for_packing_),
+        std::move(general->arguments)};
+  }
+
+  KernelUse add_kernel(const ScheduledKernel& kernel) {
+    if (kernel.prepares) {
+      if (auto use = add_general(kernel.bound.kernel, kernel.buffers.size())) return *use;
+    }
+    return {kernels_.add(kernel.bound.kernel, kernel.buffers, kernel.departure, options_)};
+  }
+
+  KernelUse add_packing(const Packing& packing) {
+    if (auto use = add_general(packing.kernel, 2)) return *use;
+    return {kernels_.add(packing.kernel, std::vector<BufferTraits>(2), {}, for_packing_)};
   }
 
   void note_needs(const ScheduledKernel& kernel, const CompiledKernel& compiled) {
@@ -164,10 +191,10 @@ class LaunchPlanner {
     }
   }
 
-  void add_launch(const ScheduledKernel& kernel, int number) {
-    const CompiledKernel& compiled = kernels_[number];
+  void add_launch(const ScheduledKernel& kernel, const KernelUse& use) {
+    const CompiledKernel& compiled = kernels_[use.number];
     const Graph& graph = current_.piece->graph;
-    Launch launch = launch_of(kernel.name, number, compiled);
+    Launch launch = launch_of(kernel.name, use, compiled);
     launch.ops = op_names(graph, current_.schedule->plan.groups[kernel.group]);
     for (const auto& [node, axis] : kernel.bound.checks) {
       const Shape& indexed = graph[graph[node].operands.front()].type.shape;
@@ -191,11 +218,11 @@ class LaunchPlanner {
 
   /// Weights that several kernels read alike are packed once.
   BufferRef panels(const Packing& packing, BufferId source) {
-    const int number = add_packing(packing);
+    const KernelUse use = add_packing(packing);
     const BufferRef weights = find(source, /*in_preparation=*/true);
-    const auto [entry, is_new] = panels_.try_emplace({weights.kind, weights.position, number});
+    const auto [entry, is_new] = panels_.try_emplace({weights.kind, weights.position, use});
     if (is_new) {
-      Launch launch = launch_of("pack", number, kernels_[number]);
+      Launch launch = launch_of("pack", use, kernels_[use.number]);
       launch.buffers = {weights, add_prepared({packing.type, {packing.elements}})};
       entry->second = launch.buffers.back().position;
       preparation_.launches.push_back(std::move(launch));
@@ -256,7 +283,7 @@ class LaunchPlanner {
   Current current_;
   std::map<std::pair<const void*, const Program*>, int> constants_;  ///< Their positions.
   /// By the source in the preparation, and the kernel: their position.
-  std::map<std::tuple<BufferRef::Kind, int, int>, int> panels_;
+  std::map<std::tuple<BufferRef::Kind, int, KernelUse>, int> panels_;
 };
 
 }  // namespace

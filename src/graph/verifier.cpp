@@ -255,8 +255,8 @@ class Verifier {
   /// Requires `expr` to be defined for every element of `domain`.
   void verify_expression(const Expr& expr, const Shape& domain) {
     verify_symbols(graph_, expr, domain, op_name());
-    const Expr count = element_count(domain);
     for (const Expr& divisor : doubtful_divisors(expr)) {
+      const Expr count = element_count(domain);
       check(!divisor.has_indices(), Status::InvalidShape, "the divisor {} may not be positive",
             divisor);
       // A factor of the count is only 0 if the domain is empty.

@@ -49,14 +49,14 @@ struct KernelCall {
   int workers = 1;
   std::byte* scratch = nullptr;  ///< `scratch_bytes` for each worker, one after another.
   int64_t scratch_bytes = 0;
-  double nanoseconds = 0;  ///< Roughly, for one worker to perform all the tasks.
-  Team* team = nullptr;    ///< Needed for more than one worker.
-  int64_t first_task = 0;  ///< Only a CPU can start later.
+  double nanoseconds = 0;              ///< Roughly, for one worker to perform all the tasks.
+  Team* team = nullptr;                ///< Needed for more than one worker.
+  std::span<const int64_t> arguments;  ///< The values of `Launch::arguments`.
+  int64_t first_task = 0;              ///< Only a CPU can start later.
 
   // For a GPU, where the tasks are blocks, and a scalar input's buffer is its bits.
   int threads = 0;
   int64_t shared_bytes = 0;
-  std::span<const int64_t> arguments;  ///< The values of `Launch::arguments`.
   /// For a simulated GPU, by buffer: the memory that the kernel may touch. A scalar has none.
   std::span<const std::span<std::byte>> extents;
   /// For an accelerator, where a launch only queues the kernel: the driver's stream, and the

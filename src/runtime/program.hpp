@@ -97,7 +97,7 @@ using KernelCode = std::vector<std::byte>;
 
 struct Launch {
   std::string name;
-  int kernel = 0;  ///< In `Program::kernels`. On a CPU it takes all the signature's sizes.
+  int kernel = 0;  ///< In `Program::kernels`.
   std::vector<BufferRef> buffers;
   Expr tasks;                   ///< On a GPU, the blocks.
   Expr elements;                ///< How many elements all the tasks visit together.
@@ -105,7 +105,8 @@ struct Launch {
   Expr scratch_bytes;           ///< For each thread.
   int threads = 0;              ///< Of each block on a GPU.
   int64_t shared_bytes = 0;
-  std::vector<Expr> arguments;     ///< What a GPU's kernel takes in place of the sizes.
+  /// What the kernel takes in place of the signature's sizes. Without any, a CPU's takes those.
+  std::vector<Expr> arguments;
   std::optional<Stripes> stripes;  ///< If it is part of a cascade.
   std::vector<IndexCheck> checks;
   /// All that the kernel does, if a vendor's library could do it instead.

@@ -2,6 +2,7 @@
 #include "symbolic/expr.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/arithmetic.hpp"
 #include "support/hash.hpp"
@@ -42,17 +43,13 @@ std::vector<Term> collect(std::vector<Term> terms) {
     std::ranges::sort(term.factors, [](const Atom& a, const Atom& b) { return compare(a, b) < 0; });
   }
   if (!std::ranges::is_sorted(terms, comes_before)) std::ranges::sort(terms, comes_before);
-  std::vector<Term> collected;
-  collected.reserve(terms.size());
-  for (Term& term : terms) {
-    if (!collected.empty() && compare_factors(collected.back(), term) == 0) {
-      collected.back().coefficient = checked_add(collected.back().coefficient, term.coefficient);
-    } else {
-      collected.push_back(std::move(term));
-    }
+  for (size_t next = 1; next < terms.size(); ++next) {
+    if (compare_factors(terms[next - 1], terms[next]) != 0) continue;
+    terms[next].coefficient =
+        checked_add(terms[next].coefficient, std::exchange(terms[next - 1].coefficient, 0));
   }
-  std::erase_if(collected, [](const Term& term) { return term.coefficient == 0; });
-  return collected;
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+  return terms;
 }
 
 Interval atom_bounds(const AtomNode& atom) {
@@ -100,11 +97,17 @@ Expr seal(AtomNode atom) {
   return Expr(std::make_shared<const AtomNode>(std::move(atom)));
 }
 
-/// The terms of `expr`, with its constant as a term without factors.
-std::vector<Term> all_terms(const Expr& expr) {
-  std::vector<Term> terms(expr.terms().begin(), expr.terms().end());
-  if (expr.constant_term() != 0) terms.push_back({expr.constant_term(), {}});
-  return terms;
+/// Adds the terms of `expr` times `factor` to `terms`, apart from the constant one.
+void add_scaled(const Expr& expr, int64_t factor, std::vector<Term>& terms) {
+  if (factor == 0) return;
+  for (const Term& term : expr.terms()) {
+    terms.push_back({checked_mul(term.coefficient, factor), term.factors});
+  }
+}
+
+/// Those that are not 0, with the constant one.
+int64_t term_count(const Expr& expr) {
+  return std::ssize(expr.terms()) + (expr.constant_term() != 0 ? 1 : 0);
 }
 
 }  // namespace
@@ -230,20 +233,21 @@ Expr operator*(const Expr& a, const Expr& b) {
   if (a.as_constant() == 1) return b;
   if (b.as_constant() == 1) return a;
 
-  const std::vector<Term> left_terms = all_terms(a);
-  const std::vector<Term> right_terms = all_terms(b);
-  require_simple((a.complexity() * std::ssize(right_terms)) +
-                 (b.complexity() * std::ssize(left_terms)));
+  require_simple((a.complexity() * term_count(b)) + (b.complexity() * term_count(a)));
   std::vector<Term> products;
-  products.reserve(left_terms.size() * right_terms.size());
-  for (const Term& left : left_terms) {
-    for (const Term& right : right_terms) {
-      Term& product = products.emplace_back(left);
-      product.coefficient = checked_mul(left.coefficient, right.coefficient);
-      product.factors.insert(product.factors.end(), right.factors.begin(), right.factors.end());
+  products.reserve(term_count(a) * term_count(b));
+  for (const Term& left : a.terms()) {
+    for (const Term& right : b.terms()) {
+      Term& product = products.emplace_back(checked_mul(left.coefficient, right.coefficient));
+      product.factors.reserve(left.factors.size() + right.factors.size());
+      for (const Term* part : {&left, &right}) {
+        product.factors.insert(product.factors.end(), part->factors.begin(), part->factors.end());
+      }
     }
   }
-  return {0, std::move(products)};
+  add_scaled(a, b.constant_term(), products);
+  add_scaled(b, a.constant_term(), products);
+  return {checked_mul(a.constant_term(), b.constant_term()), std::move(products)};
 }
 
 }  // namespace frit::impl

@@ -21,7 +21,8 @@ struct MetFault {
 Fault run_tasks(CpuKernel kernel, const KernelCall& call, int worker, int64_t first, int64_t end) {
   const DefaultFloatMode mode;
   Fault fault;
-  kernel(call.buffers.data(), call.sizes.data(), call.first_task + first, call.first_task + end,
+  const std::span<const int64_t> sizes = call.arguments.empty() ? call.sizes : call.arguments;
+  kernel(call.buffers.data(), sizes.data(), call.first_task + first, call.first_task + end,
          call.scratch + (worker * call.scratch_bytes), &fault);
   return fault;
 }
