@@ -125,8 +125,12 @@ int choose_sweep_rows(const CostModel& model, const StagePlan& plan,
   const int row_axis = plan.stage.inner.last();
   const bool is_wide = model.length(*plan.vector_axis) > plan.lanes * plan.copies;
   const bool walks_down_columns = std::ranges::any_of(values, [&](ValueId id) {
+    // The rows of a sliding window overlap, so each vector finds them all in the same lines.
+    const auto slides = [&] {
+      return std::abs(estimate(model.stride(id, row_axis).value_or(plan.lanes))) < plan.lanes;
+    };
     return model.kernel()[id].is<inst::Load>() && model.varying(id).contains(row_axis) &&
-           model.stride(id, *plan.vector_axis) == Expr(1) &&
+           !slides() && model.stride(id, *plan.vector_axis) == Expr(1) &&
            model.bytes(id) > static_cast<double>(model.tuning().l2_bytes);
   });
   return is_wide && walks_down_columns && model.length(row_axis) > 2 * kRows ? kRows : 0;
