@@ -19,6 +19,7 @@
 #include "rewrite/narrow_updates.hpp"
 #include "rewrite/products/bf16_products.hpp"
 #include "rewrite/products/integer_products.hpp"
+#include "rewrite/products/winograd.hpp"
 #include "rewrite/select_ranks.hpp"
 #include "rewrite/split_concats.hpp"
 #include "rewrite/types/legalize.hpp"
@@ -109,6 +110,8 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
                                options.frozen_inputs);
   graph = round_factors_to_bf16(std::move(graph), options.target, options.modes.fpmath,
                                 options.frozen_inputs);
+  graph = convolve_by_winograd(std::move(graph), options.target, options.modes.fpmath,
+                               options.frozen_inputs);
   return split_concats(std::move(graph));
 }
 

@@ -160,8 +160,12 @@ bool is_large_mask(const Node& node, const Traits& traits, double cost) {
 
 bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored) {
   constexpr double kSmallBytes = 1 << 20;
+  constexpr double kGrowthOfProducts = 8;  // As of bf16 weights under Winograd's transform.
   if (!traits.is_constant || (traits.is_unpacked_later && !is_stored)) return false;
-  return estimated_bytes(node.type) <= std::max(traits.source_bytes, is_stored ? kSmallBytes : 0);
+  // Computing a product again in each run would cost far more than reading it.
+  const double growth = node.is<prim::Contract>() ? kGrowthOfProducts : 1;
+  return estimated_bytes(node.type) <=
+         std::max(growth * traits.source_bytes, is_stored ? kSmallBytes : 0);
 }
 
 bool replaces_uncached_source(const Tuning& tuning, const Node& node, const Traits& traits) {

@@ -48,6 +48,7 @@ Tuning gpu_tuning() {
                 .longest_sort = 2048,  // Shared memory holds so many.
                 .scans_regroup = true},
       .cascade = std::nullopt,
+      .winograd = std::nullopt,
       .library = LibraryTuning()};
 }
 

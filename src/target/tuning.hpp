@@ -78,6 +78,13 @@ struct CascadeTuning {
   double starts_per_core = 2;  ///< At its own stripes, and then at some of another core's.
 };
 
+/// When a convolution runs by Winograd's algorithm. Costs are in multiply-adds of one element.
+struct WinogradTuning {
+  double transformed_cost = 32;  ///< Of storing a transformed element, and loading it again.
+  double weight_cost = 10;       ///< Of waiting for a transformed weight from memory.
+  double most_share = 0.85;      ///< Of the plain convolution's time. It also takes more memory.
+};
+
 /// Costs are in vector instructions.
 struct SimdTuning {
   double nanoseconds_per_instruction = 0.25;
@@ -143,7 +150,8 @@ struct Tuning {
 
   FusionTuning fusion;
   SplitTuning split;
-  std::optional<CascadeTuning> cascade = CascadeTuning();  ///< None where kernels cannot run so.
+  std::optional<CascadeTuning> cascade = CascadeTuning();     ///< None where kernels cannot run so.
+  std::optional<WinogradTuning> winograd = WinogradTuning();  ///< None where it never pays.
   SimdTuning simd;
   SimtTuning simt;
   std::optional<LibraryTuning> library;  ///< None where no vendor has one.
