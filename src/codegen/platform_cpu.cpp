@@ -224,8 +224,10 @@ class CpuPlatform final : public Platform {
   }
 
   Value* lookup(Value* table, Value* indices) {
-    Value* found = ir().CreateIntrinsic(llvm::Intrinsic::x86_avx512_permvar_si_512,
-                                        {ir().CreateBitCast(table, indices->getType()), indices});
+    const bool is_wide = indices->getType()->getPrimitiveSizeInBits() == 512;
+    Value* found = ir().CreateIntrinsic(
+        is_wide ? llvm::Intrinsic::x86_avx512_permvar_si_512 : llvm::Intrinsic::x86_avx2_permd,
+        {ir().CreateBitCast(table, indices->getType()), indices});
     return ir().CreateBitCast(found, table->getType());
   }
 

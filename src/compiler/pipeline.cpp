@@ -136,6 +136,7 @@ Schedule make_schedule(const Graph& graph, const CompileOptions& options) {
     kernels.change_each(schedule::unroll_windows);
     kernels.change_each(schedule::sum_blocks_in_integers, target, options.modes.accumulation);
     kernels.change_each(schedule::pack_words, target);
+    kernels.change_each(schedule::merge_narrow_groups, target);
     kernels.change_each(schedule::merge_short_axis, target.float_lanes());
     kernels.change_each(schedule::unroll_short_axes, target.float_lanes());
     std::move(kernels).finish();

@@ -48,7 +48,7 @@ struct Target {
   /// One instruction rounds a vector of f32 to bf16, and flushes subnormals to zero.
   bool has_bf16_rounding = false;
   bool has_atomics = false;  ///< Kernels may update memory atomically.
-  /// One instruction looks each 32-bit lane up in a vector of 16 lanes, by its low 4 bits.
+  /// One instruction looks each 32-bit lane up in a whole vector, by its low bits.
   bool has_lookup = false;
   std::span<const DotInstruction> dot_instructions;
   /// The narrowest elements, in bits, that one instruction can load or store under a mask.

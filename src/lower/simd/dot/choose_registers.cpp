@@ -46,6 +46,7 @@ class DotPlanner {
     result_.sweeps = should_sweep();
     choose_depth_blocks(model_, result_);
     choose_scalar_source();  // A block that cuts the windows leaves them less to share.
+    choose_outer_rows();
     choose_streamed_loads();
     choose_unpacking(model_, result_);
     choose_pairs(model_, result_);
@@ -85,9 +86,12 @@ class DotPlanner {
   }
 
   /// For each product, with the strips and the vectors that are left over at the edges.
-  [[nodiscard]] double tile_cost(std::optional<int> row_axis, int rows, int vectors) const {
+  [[nodiscard]] double tile_cost(int rows, int vectors) const {
     constexpr double kLeastBusyRows = 3;
-    const double height = row_axis ? length(*row_axis) : 1;
+    double height = 1;
+    for (const std::optional<int> axis : {result_.dot().row_axis, result_.dot().outer_row_axis}) {
+      if (axis) height *= length(*axis);
+    }
     const double width = length(column());
     const double panels = std::floor(width / (vectors * result_.stage.lanes));
     const double rest = std::ceil(width / result_.stage.lanes) - (panels * vectors);
@@ -126,11 +130,29 @@ class DotPlanner {
     StagePlan& stage = result_.stage;
     stage.cost = INFINITY;
     for (int rows = plan().row_axis ? most_rows() : 1; rows > 0; --rows) {
-      const double cost = tile_cost(plan().row_axis, rows, stage.copies);
+      const double cost = tile_cost(rows, stage.copies);
       if (cost >= stage.cost || (could_take_squares() && rows > 1 && rows % 2 != 0)) continue;
       stage.cost = cost;
       plan().rows = rows;
     }
+  }
+
+  void choose_outer_rows() {
+    constexpr int64_t kLongestRow = 24;
+    const std::optional<Copy>& copy = plan().scalar_copy;
+    if (rows_.size() < 2 || plan().row_axis != rows_.last() || !copy || !copy->joins.empty() ||
+        rows_.contains(copy->to) || is_streamed_ || scales_blocks()) {
+      return;
+    }
+    const int outer = (rows_ - AxisSet::of(rows_.last())).last();
+    const std::vector<tile::Axis>& axes = model_.kernel().axes;
+    if (!model_.varying(plan().scalar_factor).contains(outer) ||
+        !axes[outer].extent.is_constant() ||
+        axes[rows_.last()].extent.as_constant().value_or(kUnboundedAbove) > kLongestRow) {
+      return;
+    }
+    plan().outer_row_axis = outer;
+    choose_rows();
   }
 
   /// With few rows, the time goes to reading a large vector factor. A panel of one that lies along

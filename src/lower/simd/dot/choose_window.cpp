@@ -48,7 +48,10 @@ std::optional<DotChoice> choose_window(const CostModel& model, const StagePlan& 
     return !kernel.axes[axis].window && kernel.axes[axis].fixed_length();
   };
   const auto is_plain = [&](ValueId id) {
-    return !kernel[id].reduces() && !kernel[id].is<inst::Check>();
+    // Under a condition, such a load is gathered and not shuffled.
+    const bool is_gathered =
+        !kernel[id].conditions.empty() && tile::constant_step(kernel[id].expr, column) > 2;
+    return !kernel[id].reduces() && !kernel[id].is<inst::Check>() && !is_gathered;
   };
   if (!plan.row_axis || !stage.stage.kept.empty() ||
       !std::ranges::all_of(depth.list(), is_static) || model.points(depth) > kMostDepth ||

@@ -42,8 +42,7 @@ void DotLoops::over_panels(const std::function<void()>& body) const {
   });
 }
 
-std::vector<int> DotLoops::strip_heights() const {
-  const int number = plan_.row_axis.value();
+std::vector<int> DotLoops::strip_heights(int number, int64_t rows_each) const {
   const tile::Axis& axis = outside_.context().kernel.axes[number];
   const int tallest = plan_.rows;
   std::set<int, std::greater<>> heights;
@@ -52,8 +51,8 @@ std::vector<int> DotLoops::strip_heights() const {
     if (length % tallest != 0) heights.insert(static_cast<int>(length % tallest));
   };
   if (const std::optional<int64_t> whole = axis.extent.as_constant(); whole && !axis.window) {
-    cover(std::min(*whole, task_.longest(number)));
-    cover(*whole % task_.longest(number));
+    cover(std::min(*whole, task_.longest(number)) * rows_each);
+    cover(*whole % task_.longest(number) * rows_each);
   } else {
     heights = {tallest, std::max(tallest / 2, 1), 1};
   }

@@ -28,8 +28,9 @@ class DotLoops {
   [[nodiscard]] lane::Value next_panel() const;
   /// Asks the cache for the next few lines from `byte` on, and gives the byte after them.
   [[nodiscard]] lane::Value prefetch_panel(lane::Value byte) const;
-  /// The heights of the strips that cover any task's range of rows, tallest first.
-  [[nodiscard]] std::vector<int> strip_heights() const;
+  /// The heights of the strips that cover any task's range of the axis `number`, tallest first.
+  /// Each of its coordinates stands for `rows_each` rows.
+  [[nodiscard]] std::vector<int> strip_heights(int number, int64_t rows_each = 1) const;
 
  private:
   void over_blocks(std::span<const DotPlan::Block> blocks, const std::function<void()>& body) const;

@@ -54,25 +54,45 @@ class DotStage {
     std::vector<int> outer = outer_.batch().list();
     outer.push_back(column_);
     for (const int axis : outer_.rows().list()) {
-      if (axis != plan_.row_axis) outer.push_back(axis);
+      if (axis != plan_.row_axis && axis != outer_row_axis()) outer.push_back(axis);
     }
     loops.over_axes(
         task_.point(), outer, {outer_.next_panel()},
         [&](Point& line, const Values& fetched) { return multiply_strips(line, loops, fetched); });
   }
 
+  /// That of the plan, unless another dot's tile or copy has left gaps between the rows.
+  [[nodiscard]] std::optional<int> outer_row_axis() const {
+    if (!plan_.outer_row_axis) return std::nullopt;
+    const int inner = plan_.row_axis.value();
+    const Expr& length = context_.kernel.axes[inner].extent;
+    const auto is_dense = [&](const Location& rows) {
+      return coefficient_of(rows.offset, *plan_.outer_row_axis) ==
+             coefficient_of(rows.offset, inner).value() * length;
+    };
+    const bool has_whole_rows = task_.point().range(inner) == tile::Range{0, length};
+    return has_whole_rows && is_dense(result_) &&
+                   is_dense(context_.in_scratch.at(plan_.scalar_factor))
+               ? plan_.outer_row_axis
+               : std::nullopt;
+  }
+
   /// `fetched` holds the byte up to which the next panel has been prefetched.
   Values multiply_strips(Point& line, const Loops& loops, Values fetched) const {
     if (!plan_.row_axis) return multiply_tile(line, loops, 1, fetched.front());
     const int axis = *plan_.row_axis;
-    const Value end = line.scalar(line.range(axis).end);
+    const std::optional<int> outer = outer_row_axis();
+    const Expr rows_each = outer ? line.range(axis).end : 1;
+    const Value end =
+        line.scalar(outer ? line.range(*outer).length() * rows_each : line.range(axis).end);
     Value begin = line.scalar(line.range(axis).begin);
-    for (const int height : outer_.strip_heights()) {
+    for (const int height : outer_.strip_heights(outer.value_or(axis), rows_each.constant_term())) {
       const Value covered = end - cast(cast(end - begin, DType::U64) % height, DType::I64);
       fetched =
           builder_.loop({begin, covered, height}, fetched, [&](Value row, const Values& carried) {
             Point strip = line;
             strip.bind(axis, row);
+            if (outer) strip.bind(*outer, line.scalar(line.range(*outer).begin));
             return multiply_tile(strip, loops, height, carried.front());
           });
       begin = covered;

@@ -50,7 +50,7 @@ class WindowStage {
   void slide_along(const Point& line) const {
     const Value first = line.scalar(line.range(row_axis_).begin);
     const Value end = line.scalar(line.range(row_axis_).end);
-    const std::vector<int> heights = outer_.strip_heights();
+    const std::vector<int> heights = outer_.strip_heights(row_axis_);
     Value begin = first;
     for (size_t position = 0; position < heights.size(); ++position) {
       const int height = heights[position];

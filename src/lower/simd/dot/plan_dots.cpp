@@ -69,7 +69,8 @@ class TileChooser {
         dot_(dot),
         plan_(dot.stage.dot.value()),
         dots_(dots),
-        whole_axes_(axes_within_lines(model, plan_)),
+        whole_axes_(plan_.outer_row_axis ? AxisSet::of(plan_.row_axis.value())
+                                         : axes_within_lines(model, plan_)),
         thin_(thin_tile(model)) {
     depth_ = model.points(dot.stage.stage.inner);
     block_ = depth_;
@@ -208,15 +209,14 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
   const auto is_panel = [&](ValueId id) { return model.varying(id).includes(stage.stage.inner); };
   const auto load = std::ranges::find_if(dot.packed, is_panel);
   if (load == dot.packed.end() || !dot.streamed.empty()) return;
+  const bool joins_rows = dot.tiles || dot.outer_row_axis;
   double strips = 1;
   for (const int axis : (plan.looped - model.varying(dot.vector_factor)).list()) {
     const double length = plan.covered(model, axis);
-    strips *= axis == dot.row_axis && !dot.tiles ? std::ceil(length / dot.rows) : length;
+    strips *= axis == dot.row_axis && !joins_rows ? std::ceil(length / dot.rows) : length;
   }
-  if (dot.tiles) {
-    strips = std::ceil(strips / dot.rows);
-    dot.chunk = dot.tiles->step_words;
-  }
+  if (joins_rows) strips = std::ceil(strips / dot.rows);
+  if (dot.tiles) dot.chunk = dot.tiles->step_words;
   const auto step_bytes = static_cast<double>(byte_size(model.kernel()[*load].type, stage.width()));
   const double lines_per_step =
       step_bytes / static_cast<double>(model.target().cache_line_bytes) / strips;

@@ -115,6 +115,9 @@ Values Point::emit(ValueId id) {
   if (const std::optional<Record> whole = record(id)) {
     return for_each_copy([&](int copy) { return load_field(*whole, copy); });
   }
+  if (const std::optional<Spread> shared = spread(id)) {
+    return for_each_copy([&](int copy) { return load_spread(id, *shared, copy); });
+  }
   for (const ValueId operand : instruction.operands) value(operand, 0);
   return for_each_copy([&](int copy) {
     return std::visit(

@@ -119,6 +119,9 @@ class Point {
   [[nodiscard]] lane::Value first_offset(const Expr& offset, int64_t stride, int copy) const;
   [[nodiscard]] lane::Value lane_offsets(const Expr& offset, int copy) const;
   [[nodiscard]] lane::Value load_field(const Record& record, int copy) const;
+  /// That of `load`, if each vector here starts at a record.
+  [[nodiscard]] std::optional<Spread> spread(tile::ValueId load) const;
+  [[nodiscard]] lane::Value load_spread(tile::ValueId id, const Spread& spread, int copy) const;
   [[nodiscard]] lane::Value load_packed(const Location& from, DType type, int copy,
                                         lane::Memory memory,
                                         std::optional<lane::Value> condition) const;

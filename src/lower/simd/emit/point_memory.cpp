@@ -92,6 +92,24 @@ Value Point::load_field(const Record& record, int copy) const {
   return field_of(vectors, record.field);
 }
 
+std::optional<Spread> Point::spread(tile::ValueId load) const {
+  if (!lanes_.axis) return std::nullopt;
+  std::optional<Spread> found =
+      spread_of(context_->kernel, load, *lanes_.axis, context_->target, lanes_.count);
+  const auto is_whole = [&](const Expr& bound) { return known_divisor(bound) % found->size == 0; };
+  const tile::Range& range = ranges_[*lanes_.axis];
+  return found && is_whole(range.begin) && is_whole(range.end) ? found : std::nullopt;
+}
+
+Value Point::load_spread(tile::ValueId id, const Spread& spread, int copy) const {
+  const tile::Kernel& kernel = context_->kernel;
+  const Value records = load({location(id).base, spread.offset}, copy, lane::Memory::Stable,
+                             holds(kernel[id].conditions, copy));
+  const Value first_fields = builder().lane_ids({DType::I32, lanes_.count}) & -spread.size;
+  return builder().lookup(records,
+                          first_fields + cast(scalar(kernel.index(spread.field_axis)), DType::I32));
+}
+
 Value Point::load_packed(const Location& from, DType type, int copy, lane::Memory memory,
                          std::optional<Value> condition) const {
   const std::optional<Value> mask = enabled(copy, condition);

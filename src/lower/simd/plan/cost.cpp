@@ -177,6 +177,7 @@ double CostModel::vector_cost(ValueId id, int axis, int lanes) const {
   if (!kernel_[id].is_access()) return work(id);
   const std::optional<int64_t> step = stride(id, axis).value_or(kernel_.index(axis)).as_constant();
   if (step && std::abs(*step) <= 1) return work(id);
+  if (spread_of(kernel_, id, axis, target_, lanes)) return work(id) + 1;
   if (const std::optional<Record> record = record_of(kernel_, id, axis)) {
     return work(id) * (1 + shuffles_per_field(record->size()));
   }

@@ -104,6 +104,9 @@ struct DotPlan {
   tile::ValueId vector_factor = 0;
   tile::ValueId scalar_factor = 0;
   std::optional<int> row_axis;
+  /// A strip that passes the end of a short `row_axis` goes on at the next coordinate of this one,
+  /// as it can in a dense copy. So a 7 by 7 image fills the tiles as well as 49 rows do.
+  std::optional<int> outer_row_axis;
   int rows = 1;
   std::vector<Block> depth_blocks;  ///< Outermost first.
   std::optional<Copy> scalar_copy;  ///< For each block.

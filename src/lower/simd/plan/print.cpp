@@ -20,6 +20,7 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   const DotPlan& dot = stage.dot.value();
   std::vector<std::string> lines{fmt::format("vectors of %{}", dot.vector_factor)};
   if (dot.row_axis) lines.front() += fmt::format(" by {} rows along i{}", dot.rows, *dot.row_axis);
+  if (dot.outer_row_axis) lines.front() += fmt::format(" and i{}", *dot.outer_row_axis);
   if (dot.window)
     lines.push_back(
         fmt::format("slide a window, {} taps at a time", std::max(dot.window->taps, 1)));

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "symbolic/bounds.hpp"
+
 namespace frit::impl::simd {
 namespace {
 
@@ -34,6 +36,29 @@ std::optional<Record> record_of(const tile::Kernel& kernel, tile::ValueId access
     record.fields.push_back(by_distance[distance]);
   }
   return record;
+}
+
+std::optional<Spread> spread_of(const tile::Kernel& kernel, tile::ValueId load, int axis,
+                                const Target& target, int lanes) {
+  const tile::Instruction& own = kernel[load];
+  if (!target.has_lookup || lanes != target.float_lanes() || !own.is_direct_load() ||
+      own.type != DType::F32 || kernel.axes[axis].window || coefficient_of(own.expr, axis)) {
+    return std::nullopt;
+  }
+  tile::AxisSet tested;
+  for (const Expr& condition : own.conditions) tested |= tile::axes_in(condition);
+  for (const int field : (tile::axes_in(own.expr) - kernel.parallel_axes()).list()) {
+    const int64_t size = kernel.axes[field].fixed_length().value_or(0);
+    if (size < 2 || lanes % size != 0 || known_divisor(kernel.axes[axis].extent) % size != 0 ||
+        kernel.axes[field].window || tested.contains(field) || tested.contains(axis)) {
+      continue;
+    }
+    const Expr rest = own.expr - kernel.index(field) - (size * floor_div(kernel.index(axis), size));
+    if (!tile::axes_in(rest).intersects(tile::AxisSet::of(field) | tile::AxisSet::of(axis))) {
+      return Spread{size, field, rest + kernel.index(axis)};
+    }
+  }
+  return std::nullopt;
 }
 
 int least_factor(int number) {
