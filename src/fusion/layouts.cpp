@@ -43,6 +43,24 @@ std::optional<int> fastest_slot(const Graph& graph, const Plan& plan, const Grou
   return fastest;
 }
 
+/// Whether the axis `fastest` is shorter than a vector, and `coordinate` goes on from one such
+/// short row to the next in a tensor that `group` reads, as the groups of a convolution do.
+bool continues_short_rows(const Plan& plan, const Group& group, const Expr& coordinate,
+                          int fastest) {
+  constexpr int64_t kVector = 16;
+  const Expr& length = group.domain.axis(fastest).extent;
+  const std::optional<int> slot = contiguous_slot(coordinate);
+  return slot && length.bounds().max < kVector &&
+         std::ranges::any_of(
+             group.reads,
+             [&](const auto& entry) {
+               const Read& read = entry.second;
+               return coefficient_of(
+                          offset_of(read.accesses.front().index, plan.buffers[read.buffer].strides),
+                          *slot) == length;
+             });
+}
+
 /// For each buffer that a plain contraction reads: by axis, whether it is only summed along.
 std::map<BufferId, std::vector<bool>> find_summed_axes(const Plan& plan) {
   std::map<BufferId, std::vector<bool>> summed;
@@ -118,7 +136,8 @@ void choose_layouts(const Graph& graph, Plan& plan) {
       if (!fastest) continue;
       const auto reader = summed.find(write.buffer);
       buffer.strides = strides_by_rank(buffer.type.shape, [&](size_t axis) {
-        if (contiguous_slot(write.index[axis]) == fastest) return 2;
+        if (contiguous_slot(write.index[axis]) == fastest) return 3;
+        if (continues_short_rows(plan, group, write.index[axis], *fastest)) return 2;
         return reader != summed.end() && reader->second[axis] ? 1 : 0;
       });
     }

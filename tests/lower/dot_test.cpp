@@ -48,6 +48,60 @@ TEST(Dot, SumsEveryChunkOfALongInnerProduct) {
   }
 }
 
+/// A convolution between tensors that have their channels last.
+std::string channels_last(std::string_view image, std::string_view weights,
+                          std::string_view attributes) {
+  return fmt::format(R"(
+    size n hint=2
+    size w min=1 hint=40
+    input x: f32[{}]
+    input weights: f32[{}]
+    output y = permute(conv(permute(x, axes=[0, 3, 1, 2]), weights, {}), axes=[0, 2, 3, 1]))",
+                     image, weights, attributes);
+}
+
+Trial sums_at(std::map<std::string, int64_t> sizes) {
+  return {.sizes = std::move(sizes), .tolerances = {{"y", {.absolute = 1e-3}}}};
+}
+
+TEST(Dot, FillsItsVectorsWithSeveralNarrowGroups) {
+  for (const auto& [size, groups, stride] :
+       {std::tuple{4, 8, 1}, {8, 5, 2}, {2, 13, 1}, {4, 3, 2}}) {
+    const std::string statements = channels_last(
+        fmt::format("n, 9, w, {}", size * groups), fmt::format("{}, {}, 3, 3", size * groups, size),
+        fmt::format("before=1, stride={}, groups={}", stride, groups));
+    SCOPED_TRACE(statements);
+    EXPECT_THAT(listing(statements, {.target = find_target("avx512"), .frozen_inputs = {1}}),
+                AllOf(HasSubstr("slide a window"), HasSubstr("lookup")));
+    for (const std::vector<int>& frozen : {std::vector{1}, {}}) {
+      EXPECT_EQ(checked_kernel_count(graph_of(statements), {sums_at({}), sums_at({{"w", 3}})},
+                                     with_small_caches(frozen)),
+                1);
+    }
+  }
+}
+
+TEST(Dot, SlidesAWindowAlongRowsOfAnyLength) {
+  std::vector<Trial> trials;
+  for (const int64_t length : {1, 2, 5, 6, 7, 12, 13, 14, 20, 27, 300})
+    trials.push_back(sums_at({{"n", 1}, {"w", length}}));
+  for (const char* window : {"before=2", "before=2, stride=2", "before=[2, 4], dilation=[1, 2]"}) {
+    const std::string statements =
+        channels_last("n, 3, w, 20", "20, 1, 5, 5", fmt::format("{}, groups=20", window));
+    EXPECT_THAT(listing(statements, {.frozen_inputs = {1}}), HasSubstr("slide a window"));
+    EXPECT_EQ(checked_kernel_count(graph_of(statements), trials, with_small_caches({1})), 1);
+  }
+}
+
+TEST(Dot, RunsItsStripsOnThroughTheRowsOfASmallImage) {
+  const std::string statements = channels_last("n, 7, 7, 80", "70, 80, 3, 3", "before=1");
+  Target target = find_target("avx512");
+  target.tuning.l2_bytes = 64 << 10;
+  EXPECT_THAT(listing(statements, {.target = target, .frozen_inputs = {1}}),
+              ::testing::ContainsRegex("rows along i. and i"));
+  EXPECT_EQ(checked_kernel_count(graph_of(statements), {sums_at({})}, with_small_caches({1})), 1);
+}
+
 TEST(Dot, KeepsItsTileInRegisters) {
   for (const std::string_view name : {"sse4", "avx2", "avx512", "neon"}) {
     const std::string assembly = listing(R"(
