@@ -189,8 +189,7 @@ class Describer {
       if (buffer.kind == Buffer::Kind::Output) note_write(piece, buffer.position, kernel);
       if (writers_.contains(id)) add_once(kernel.reads_from, writers_[id].kernel);
       writers_[id] = {number(), scheduled.group};
-      const auto position = std::ranges::find(bound.buffers, id) - bound.buffers.begin();
-      if (scheduled.buffers[position].rolls) rolling_writers_.insert(number());
+      if (scheduled.buffers[bound.find(id)].rolls) rolling_writers_.insert(number());
     }
     return kernel;
   }

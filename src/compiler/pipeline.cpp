@@ -62,7 +62,7 @@ void form_cascades(const Target& target, Schedule& whole) {
   for (const auto& [position, buffer] : schedule::choose_rolling_buffers(
            kernels, whole.plan.buffers, target.tuning, target.float_lanes())) {
     for (ScheduledKernel* kernel : {launched[position], launched[position + 1]}) {
-      kernel->buffers[kernel->bound.number_of(buffer)].rolls = true;
+      kernel->buffers[kernel->bound.find(buffer)].rolls = true;
     }
   }
 }

@@ -209,8 +209,8 @@ class Sweep {
       if (widens_factor(graph_[id], traits_[id], costs_[id])) return true;
       if (traits_[id].dequantizes && std::ranges::all_of(uses, has_many_rows)) return true;
       // The kernel before it computes it for less, on results that are still in the cache.
-      const bool has_no_kernel = traits_[id].is_gated && std::ranges::all_of(uses, is_factor);
-      if (traits_[id].follows_kernel && !has_no_kernel) return false;
+      const bool would_run_alone = traits_[id].is_gated && std::ranges::all_of(uses, is_factor);
+      if (traits_[id].follows_kernel && !would_run_alone) return false;
     }
     if (std::ranges::all_of(uses, is_weight) &&
         is_large_mask(graph_[id], traits_[id], costs_[id])) {

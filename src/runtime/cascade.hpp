@@ -17,8 +17,8 @@
 namespace frit::impl {
 
 /// One kernel of a cascade, at the sizes of a run.
-struct CascadeStage {
-  const LoadedKernel* kernel;
+struct CascadeKernel {
+  const LoadedKernel* code;
   const Stripes* stripes;
   /// For the buffer that it stores, the rolling buffers of all the workers, one after another.
   std::span<void* const> buffers;
@@ -31,9 +31,9 @@ struct CascadeStage {
                                     std::span<const int64_t> sizes);
 
 /// `shared` has the sizes, the workers, their scratch memory and the estimated time of all the
-/// stages. `times` is empty, or by stage. The stages share the elapsed time in proportion to
+/// kernels. `times` is empty, or by kernel. The kernels share the elapsed time in proportion to
 /// their work, as if they had run one after another.
-void run_cascade(std::span<const CascadeStage> stages, const KernelCall& shared,
+void run_cascade(std::span<const CascadeKernel> kernels, const KernelCall& shared,
                  std::span<KernelTime> times);
 
 }  // namespace frit::impl

@@ -143,22 +143,22 @@ void Executable::Interpreter::launch_cascade(const LaunchRange& cascade, const S
   size_t buffer_count = 0;
   for (const Launch& launch : launches) buffer_count += launch.buffers.size();
   InlineArray<void*> all_buffers(buffer_count);
-  InlineArray<CascadeStage> stages(launches.size());
+  InlineArray<CascadeKernel> kernels(launches.size());
   std::span<void*> left = all_buffers;
   for (size_t position = 0; position < launches.size(); ++position) {
     const Launch& launch = launches[position];
     const std::span<void*> buffers = left.first(launch.buffers.size());
     left = left.subspan(buffers.size());
     find_buffers(launch, share + position, layout, buffers);
-    stages[position] = {.kernel = executable_.kernels_[launch.kernel].get(),
-                        .stripes = &launch.stripes.value(),
-                        .buffers = buffers,
-                        .tasks = share[position].tasks,
-                        .rolling_bytes = share[position].rolling_bytes};
+    kernels[position] = {.code = executable_.kernels_[launch.kernel].get(),
+                         .stripes = &launch.stripes.value(),
+                         .buffers = buffers,
+                         .tasks = share[position].tasks,
+                         .rolling_bytes = share[position].rolling_bytes};
   }
   const std::span<KernelTime> times = run_.context.times;
   const ObservedLaunch observed(launches.back());
-  run_cascade(stages, call_for(*share, layout),
+  run_cascade(kernels, call_for(*share, layout),
               times.empty() ? times : times.subspan(cascade.first, launches.size()));
 }
 

@@ -11,7 +11,7 @@ namespace frit::impl {
 struct StripeBytes {
   int buffer = 0;  ///< Among those of the launch.
   Expr begin;
-  Expr most;  ///< No stripe touches more. It has no index.
+  Expr most;  ///< No stripe touches more. It has no index, and may be negative for an empty axis.
 };
 
 /// A *stripe* is a run of a kernel's tasks. All have the same number of them.

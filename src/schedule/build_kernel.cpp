@@ -296,6 +296,10 @@ int BoundKernel::number_of(fusion::BufferId buffer) {
   return position_or_append(buffers, buffer);
 }
 
+int BoundKernel::find(fusion::BufferId buffer) const {
+  return static_cast<int>(std::ranges::find(buffers, buffer) - buffers.begin());
+}
+
 BoundKernel build_kernel(const Graph& graph, const fusion::Plan& plan, const fusion::Group& group) {
   return KernelBuilder(graph, plan, group).run();
 }

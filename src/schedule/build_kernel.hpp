@@ -28,6 +28,8 @@ struct BoundKernel {
 
   /// The kernel's number for `buffer`, which is added if it is new.
   int number_of(fusion::BufferId buffer);
+  /// The same without adding it: one past the last number if it is new.
+  [[nodiscard]] int find(fusion::BufferId buffer) const;
   /// Another kernel with the same numbers.
   [[nodiscard]] BoundKernel with(tile::Kernel other) const {
     return {std::move(other), buffers, checks, overwrites_input};

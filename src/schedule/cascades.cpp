@@ -32,10 +32,6 @@ bool can_run_in_stripes(const BoundKernel& bound) {
          !tile::find_ordered(kernel) && std::ranges::none_of(kernel.values, updates);
 }
 
-int number_in(const BoundKernel& bound, BufferId buffer) {
-  return static_cast<int>(std::ranges::find(bound.buffers, buffer) - bound.buffers.begin());
-}
-
 /// A *link* is a buffer that could roll between the kernel at its position and the next.
 class CascadeChooser {
  public:
@@ -98,9 +94,8 @@ class CascadeChooser {
   /// kernels from `first` to `last`.
   [[nodiscard]] std::vector<int> rolling_in(size_t position, size_t first, size_t last) const {
     std::vector<int> numbers;
-    if (position > first)
-      numbers.push_back(number_in(*kernels_[position], links_.at(position - 1)));
-    if (position < last) numbers.push_back(number_in(*kernels_[position], links_.at(position)));
+    if (position > first) numbers.push_back(kernels_[position]->find(links_.at(position - 1)));
+    if (position < last) numbers.push_back(kernels_[position]->find(links_.at(position)));
     return numbers;
   }
 

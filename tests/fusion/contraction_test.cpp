@@ -389,5 +389,20 @@ TEST(Freezing, RefusesInputsThatChange) {
               HasSubstr("input 'w' cannot be frozen: an output is written into it"));
 }
 
+TEST(Contraction, StoresAGatedActivationOnceAndScalesItInTheNextProduct) {
+  const Graph graph = graph_of(R"(
+    input x: f32[2, 24, 20, 20]
+    input expand: f32[48, 24, 1, 1]
+    input excite: f32[48, 48, 1, 1]
+    input project: f32[24, 48, 1, 1]
+    wide = silu(conv(x, expand))
+    gate = sigmoid(conv(mean(wide, axes=[2, 3], keep=true), excite))
+    output y = conv(mul(wide, gate), project))");
+  EXPECT_EQ(checked_kernel_count(graph, {{.tolerances = {{"y", {.absolute = 1e-2}}}}}), 4);
+  const Explanation explanation = explain(graph, {});
+  EXPECT_EQ(explanation.kernels.front().ops.back(), "wide");
+  EXPECT_EQ(explanation.kernels.back().ops.front(), "y.mul");
+}
+
 }  // namespace
 }  // namespace frit::impl::testing

@@ -102,6 +102,26 @@ TEST(Dot, RunsItsStripsOnThroughTheRowsOfASmallImage) {
   EXPECT_EQ(checked_kernel_count(graph_of(statements), {sums_at({})}, with_small_caches({1})), 1);
 }
 
+TEST(Dot, PacksSmallWeightsOfManySizesWithFewKernels) {
+  const std::vector<int> widths{70, 64, 128, 192, 256, 320, 384, 448, 512};
+  std::string statements = "input x: f32[30, 448]\n";
+  std::vector<int> frozen;
+  for (int layer = 1; layer < std::ssize(widths); ++layer) {
+    statements += fmt::format(
+        "input w{0}: f32[{1}, {2}]\noutput y{0} = matmul(slice(x, axis=1, stop={2}), permute(w{0}, "
+        "axes=[1, 0]))\n",
+        layer, widths[layer], widths[layer - 1]);
+    frozen.push_back(layer);
+  }
+  const Program program =
+      compile(graph_of(statements), {.target = find_target("avx512"), .frozen_inputs = frozen});
+  EXPECT_EQ(program.preparation->launches.size(), frozen.size());
+  EXPECT_LE(program.preparation->kernels.size(), 3);
+  Trial trial;
+  for (const int layer : frozen) trial.tolerances[fmt::format("y{}", layer)] = {.absolute = 1e-3};
+  checked_kernel_count(graph_of(statements), {trial}, {{.frozen_inputs = frozen}});
+}
+
 TEST(Dot, KeepsItsTileInRegisters) {
   for (const std::string_view name : {"sse4", "avx2", "avx512", "neon"}) {
     const std::string assembly = listing(R"(

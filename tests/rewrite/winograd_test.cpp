@@ -79,6 +79,13 @@ TEST(Winograd, TransformsTheWeightsOnceAndOnlyWhereThatPays) {
         .launches.size();
   };
   EXPECT_EQ(launches({.image = "1, 256, 28, 28", .weights = "256, 256, 3, 3"}), 3);
+  const Graph quantized = graph_of(R"(
+    input x: f32[1, 256, 28, 28]
+    input w: i8[256, 256, 3, 3]
+    output y = conv(x, mul(cast(w, dtype=f32), 0.01), before=1))");
+  EXPECT_EQ(compile(quantized, {.modes = {.fpmath = FpmathMode::TF32}, .frozen_inputs = {1}})
+                .launches.size(),
+            1);
   EXPECT_EQ(launches({.image = "1, 3, 224, 224", .weights = "32, 3, 3, 3"}), 1);
 }
 

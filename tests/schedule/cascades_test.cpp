@@ -1,7 +1,9 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <tuple>
 
 #include "device/cpu/cpu_device.hpp"
 #include "helpers/check_graph.hpp"
@@ -47,6 +49,25 @@ class LatecomersPool final : public ThreadPool, private Team {
   int threads_;
 };
 
+/// For inputs of f32 with static shapes.
+std::vector<Tensor> random_inputs(const Executable& executable) {
+  std::vector<Tensor> inputs;
+  Random random(1);
+  for (const TensorSpec& spec : executable.program().signature.inputs) {
+    const TensorRef input = inputs.emplace_back(executable.allocate(spec, {})).ref();
+    for (float& value : std::span(static_cast<float*>(input.data), byte_range(input).end / 4)) {
+      value = static_cast<float>(random.between(-99, 99)) / 77;
+    }
+  }
+  return inputs;
+}
+
+std::vector<TensorRef> refs_of(const std::vector<Tensor>& tensors) {
+  std::vector<TensorRef> refs;
+  for (const Tensor& tensor : tensors) refs.push_back(tensor.ref());
+  return refs;
+}
+
 constexpr std::string_view kInvertedResidual = R"(
   input x: f32[1, 16, 96, 96]
   input expand: f32[96, 16, 1, 1]
@@ -69,22 +90,12 @@ TEST(Cascades, KeepTheWideTensorsOfAnInvertedResidualOutOfMemory) {
 TEST(Cascades, GiveTheSameBitsOnAnyNumberOfThreadsAndTimeEachKernel) {
   const Executable executable(compile(graph_of(kInvertedResidual), {.target = two_cores()}),
                               cpu_device());
-  std::vector<Tensor> inputs;
-  std::vector<TensorRef> refs;
-  Random random(1);
-  for (const TensorSpec& spec : executable.program().signature.inputs) {
-    inputs.push_back(executable.allocate(spec, {}));
-  }
-  for (const Tensor& input : inputs) {
-    refs.push_back(input.ref());
-    const std::span values(static_cast<float*>(input.ref().data), byte_range(input.ref()).end / 4);
-    for (float& value : values) value = static_cast<float>(random.between(-99, 99)) / 77;
-  }
+  const std::vector<Tensor> inputs = random_inputs(executable);
   const auto result_on = [&](int threads) {
     const LatecomersPool pool(threads);
     std::vector<KernelTime> times(3);
     const std::vector<Tensor> outputs =
-        executable.run_and_allocate(refs, {}, {.pool = &pool, .times = times});
+        executable.run_and_allocate(refs_of(inputs), {}, {.pool = &pool, .times = times});
     for (const KernelTime& time : times) EXPECT_GT(time.duration, 0);
     const auto* bytes = static_cast<const std::byte*>(outputs.front().ref().data);
     return std::vector(bytes, bytes + byte_range(outputs.front().ref()).end);
@@ -116,6 +127,33 @@ TEST(Cascades, LeaveOutATensorThatIsNeededElsewhereOrReadBackwards) {
   )";
   EXPECT_EQ(rolling_buffers(start + "output y = matmul(hidden, down)\noutput z = neg(hidden)"), 0);
   EXPECT_EQ(rolling_buffers(start + "output y = matmul(flip(hidden, axes=[0]), down)"), 0);
+}
+
+TEST(Cascades, StayInsideTheWorkspaceWhenTheDepthIsEmpty) {
+  const Graph graph = graph_of(R"(
+    size n hint=512
+    size k hint=16
+    input x: f32[n, k, 1024]
+    input w: f32[k, 32]
+    output y = einsum(softmax(x, axis=1), w, equation="nkc,kj->ncj"))");
+  const CompileOptions options{.target = two_cores()};
+  EXPECT_EQ(rolling_buffers(compile(graph, options)), 1);
+  EXPECT_EQ(checked_kernel_count(graph, {{.sizes = {{"n", 9}, {"k", 0}}}}, {options}), 2);
+}
+
+TEST(Cascades, ReportAnOffsetThatOverflowsOnAnyThread) {
+  const Executable executable(compile(graph_of(R"(
+    size s min=1 hint=1
+    input x: f32[8, 64, 256, 32]
+    input up: f32[32, 128]
+    input down: f32[128, 32]
+    output y = matmul(slice(relu(matmul(x, up)), axis=1, step=s), down))"),
+                                      {.target = two_cores()}),
+                              cpu_device());
+  const std::vector<Tensor> inputs = random_inputs(executable);
+  const std::array<NamedSize, 1> step{{{"s", int64_t{1} << 50}}};
+  EXPECT_THAT([&] { std::ignore = executable.run_and_allocate(refs_of(inputs), step); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("overflows 64 bits")));
 }
 
 /// A few convolutions and pools on integers, so that all sums are exact.

@@ -90,13 +90,13 @@ Value in_two_dimensions(Graph& graph, const Matrix& matrix) {
 }
 
 /// A left factor as one view of an image, whose windows move by one element for each tap.
-struct Windows {
+struct SlidingView {
   Value image;
   prim::View view;
   Shape shape;
 };
 
-std::optional<Windows> windows_of(Value factor) {
+std::optional<SlidingView> as_sliding_view(Value factor) {
   const Shape shape = factor.shape();
   if (shape.size() != AxisCount || shape[Group] != 1 || shape[RowTap] != kTaps ||
       shape[ColumnTap] != kTaps) {
@@ -117,12 +117,12 @@ std::optional<Windows> windows_of(Value factor) {
   };
   const bool is_convolution = is_float(factor.dtype()) && std::ranges::all_of(whole.map, slides) &&
                               std::ranges::all_of(whole.conditions, slides);
-  return is_convolution ? std::optional<Windows>({factor, whole, shape}) : std::nullopt;
+  return is_convolution ? std::optional<SlidingView>({factor, whole, shape}) : std::nullopt;
 }
 
 /// The side of the fastest tiles, or none if the plain convolution is about as fast. Costs are in
 /// multiply-adds of one element.
-std::optional<int64_t> choose_side(const Windows& windows, const Expr& outputs,
+std::optional<int64_t> choose_side(const SlidingView& windows, const Expr& outputs,
                                    const Target& target) {
   const WinogradTuning& rates = target.tuning.winograd.value();
   const auto size = [&](Axis axis) { return estimate(windows.shape[axis]); };
@@ -151,8 +151,9 @@ std::optional<int64_t> choose_side(const Windows& windows, const Expr& outputs,
   return best;
 }
 
-/// [batch, tile rows, tile columns, channels, points, points]. Past the last window come zeros.
-Value tiles_of(const Windows& windows, const Transforms& transforms) {
+/// [batch, tile rows, tile columns, channels, points, points]. Tiles that pass the last window are
+/// padded.
+Value tiles_of(const SlidingView& windows, const Transforms& transforms) {
   const Shape& whole = windows.shape;
   const int64_t side = transforms.side;
   const Shape shape{whole[Batch],   ceil_div(whole[Row], side), ceil_div(whole[Column], side),
@@ -169,9 +170,8 @@ Value tiles_of(const Windows& windows, const Transforms& transforms) {
   return cast(products::apply({shape, view}, windows.image), DType::F32);
 }
 
-/// Applies `matrix` to the last two axes of `x`, which is [batch, tile rows, tile columns,
-/// channels,
-/// ., .]. The new axes come before the channels.
+/// Applies `matrix` to the last two axes of `x`, before which come the batch, the two axes of the
+/// tiles, and the channels. In the result, the channels are last.
 Value transformed(Value x, const Matrix& matrix) {
   const Value both = in_two_dimensions(x.graph(), matrix);
   const Value left = ops::broadcast(both, joined({part_of(x.shape(), 0, 3), both.shape()}));
@@ -180,7 +180,7 @@ Value transformed(Value x, const Matrix& matrix) {
 }
 
 /// `weights` is [1, outputs, channels, taps, taps].
-Value convolved(const Windows& windows, Value weights, const Transforms& transforms) {
+Value convolved(const SlidingView& windows, Value weights, const Transforms& transforms) {
   Graph& graph = weights.graph();
   const auto product = [&](Value left, Value right, prim::Contract axes) {
     return Value(graph, graph.add(axes, {left.id(), right.id()}));
@@ -199,23 +199,37 @@ Value convolved(const Windows& windows, Value weights, const Transforms& transfo
                     floor_mod(index[Row], side), floor_mod(index[Column], side), index.back()});
 }
 
+/// By node: whether it is computed from elements of a byte or less. Quantized weights would grow
+/// too much to be transformed ahead.
+std::vector<bool> find_widened_bytes(const Graph& graph) {
+  std::vector<bool> found;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const auto is_found = [&](NodeId operand) -> bool { return found[operand]; };
+    found.push_back(bit_width(graph[id].type.dtype) <= 8 ||
+                    std::ranges::any_of(graph[id].operands, is_found));
+  }
+  return found;
+}
+
 }  // namespace
 
 Graph convolve_by_winograd(Graph graph, const Target& target, FpmathMode fpmath,
                            std::span<const int> frozen) {
   if (!target.tuning.winograd || !permits_narrowing(fpmath, NarrowFormat::TF32)) return graph;
   const std::vector<bool> is_constant = find_constants(graph, frozen);
+  const std::vector<bool> is_from_bytes = find_widened_bytes(graph);
   const auto rewrite = [&](Graph& result, NodeId id,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
     const Node& node = graph[id];
     const auto* axes = node.as<prim::Contract>();
     if (axes == nullptr || axes->is_softmax || axes->batch_axes != 1 || axes->depth_axes != 3 ||
-        node.type.dtype != DType::F32 || !is_constant[node.operands[1]]) {
+        node.type.dtype != DType::F32 || !is_constant[node.operands[1]] ||
+        is_from_bytes[node.operands[1]]) {
       return std::nullopt;
     }
     const Value weights(result, operands[1]);
-    const std::optional<Windows> windows =
-        weights.rank() == 5 ? windows_of({result, operands[0]}) : std::nullopt;
+    const std::optional<SlidingView> windows =
+        weights.rank() == 5 ? as_sliding_view({result, operands[0]}) : std::nullopt;
     const std::optional<int64_t> side =
         windows ? choose_side(*windows, weights.size(1), target) : std::nullopt;
     if (!side) return std::nullopt;

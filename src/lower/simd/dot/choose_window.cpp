@@ -80,7 +80,6 @@ std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& ch
   const int row_axis = plan.row_axis.value();
   const int64_t width = choice.stage.width();
   std::vector<int64_t> tile(model.kernel().axes.size(), 1);
-  // The emitter decides the conditions at the ends of a row that it has whole.
   const Expr& row = model.kernel().axes[row_axis].extent;
   tile[row_axis] = row.is_constant() ? balanced(model.length(row_axis), kLongestRow, plan.rows)
                                      : round_up(static_cast<int64_t>(kLongestRow), plan.rows);
