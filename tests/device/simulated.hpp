@@ -54,9 +54,9 @@ struct SimulatedLaunch {
                               .tasks = blocks,
                               .workers = workers,
                               .team = &team,
+                              .arguments = sizes,
                               .threads = threads,
                               .shared_bytes = shared_bytes,
-                              .arguments = sizes,
                               .extents = extents});
     });
     return fault;

@@ -396,7 +396,7 @@ TEST(Contraction, StoresAGatedActivationOnceAndScalesItInTheNextProduct) {
     input excite: f32[48, 48, 1, 1]
     input project: f32[24, 48, 1, 1]
     wide = silu(conv(x, expand))
-    gate = sigmoid(conv(mean(wide, axes=[2, 3], keep=true), excite))
+    gate = sigmoid(conv(mean(wide, axes=[2, 3], keepdims=true), excite))
     output y = conv(mul(wide, gate), project))");
   EXPECT_EQ(checked_kernel_count(graph, {{.tolerances = {{"y", {.absolute = 1e-2}}}}}), 4);
   const Explanation explanation = explain(graph, {});

@@ -61,9 +61,9 @@ class CompiledGraphs : public Driven {
     const std::vector<int64_t> numbers(argument, given.arguments.end());
     const Fault fault = kernel.launch({.buffers = buffers,
                                        .tasks = given.blocks,
+                                       .arguments = numbers,
                                        .threads = static_cast<int>(given.threads),
                                        .shared_bytes = given.shared_bytes,
-                                       .arguments = numbers,
                                        .extents = extents});
     if (fault.check == 0) return;
     std::memcpy(machine().reach(given.arguments[0], sizeof(fault)).data, &fault, sizeof(fault));

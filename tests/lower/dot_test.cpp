@@ -94,7 +94,7 @@ TEST(Dot, SlidesAWindowAlongRowsOfAnyLength) {
 }
 
 TEST(Dot, RunsItsStripsOnThroughTheRowsOfASmallImage) {
-  const std::string statements = channels_last("n, 7, 7, 80", "70, 80, 3, 3", "before=1");
+  const std::string statements = channels_last("n, 7, 7, 80", "64, 80, 3, 3", "before=1");
   Target target = find_target("avx512");
   target.tuning.l2_bytes = 64 << 10;
   EXPECT_THAT(listing(statements, {.target = target, .frozen_inputs = {1}}),

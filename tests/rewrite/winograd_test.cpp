@@ -4,6 +4,7 @@
 #include <string>
 
 #include "helpers/check_graph.hpp"
+#include "helpers/engines.hpp"
 #include "helpers/graphs.hpp"
 
 namespace frit::impl::testing {
@@ -43,7 +44,14 @@ struct WinogradCase {
   }
 };
 
-TEST(Winograd, AgreesWithTheReferenceForBothSizesOfTiles) {
+class Winograd : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (tested_device().target().gpu) GTEST_SKIP() << "a GPU multiplies in tf32 instead";
+  }
+};
+
+TEST_F(Winograd, AgreesWithTheReferenceForBothSizesOfTiles) {
   for (const double weight_cost : {0.0, 1e3}) {
     for (const char* attributes : {"before=1", "before=0", "before=[2, 0], after=[0, 3]"}) {
       SCOPED_TRACE(attributes);
@@ -56,13 +64,13 @@ TEST(Winograd, AgreesWithTheReferenceForBothSizesOfTiles) {
   }
 }
 
-TEST(Winograd, TakesSymbolicSizes) {
+TEST_F(Winograd, TakesSymbolicSizes) {
   const WinogradCase symbolic{.image = "n, 6, h, h"};
   EXPECT_TRUE(symbolic.runs_by_winograd({.sizes = {{"n", 3}, {"h", 7}}}));
   EXPECT_TRUE(symbolic.runs_by_winograd({.sizes = {{"n", 0}, {"h", 3}}}));
 }
 
-TEST(Winograd, LeavesOtherConvolutionsAndTheStrictModeAlone) {
+TEST_F(Winograd, LeavesOtherConvolutionsAndTheStrictModeAlone) {
   EXPECT_TRUE(WinogradCase().runs_by_winograd());
   EXPECT_FALSE(WinogradCase{.fpmath = FpmathMode::Strict}.runs_by_winograd());
   EXPECT_FALSE(WinogradCase{.is_frozen = false}.runs_by_winograd());
@@ -73,7 +81,7 @@ TEST(Winograd, LeavesOtherConvolutionsAndTheStrictModeAlone) {
   EXPECT_FALSE(WinogradCase{.weights = "5, 6, 3, 5"}.runs_by_winograd());
 }
 
-TEST(Winograd, TransformsTheWeightsOnceAndOnlyWhereThatPays) {
+TEST_F(Winograd, TransformsTheWeightsOnceAndOnlyWhereThatPays) {
   const auto launches = [](const WinogradCase& layer) {
     return compile(layer.graph(), {.modes = {.fpmath = FpmathMode::TF32}, .frozen_inputs = {1}})
         .launches.size();
