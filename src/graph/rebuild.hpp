@@ -30,4 +30,14 @@ using RewriteWithIds = std::function<std::optional<NodeId>(
 [[nodiscard]] Graph rebuild(const Graph& source, std::span<const NodeId> order,
                             const RewriteWithIds& rewrite);
 
+/// `rebuild`, for a pass whose new views read nothing that the old ones did not. That may be harder
+/// to prove of them, so the requirements that they would add are dropped.
+template <class... Arguments>
+[[nodiscard]] Graph rebuild_with_same_requirements(const Graph& source,
+                                                   const Arguments&... arguments) {
+  Graph result = rebuild(source, arguments...);
+  result.truncate_requirements(source.requirements().size());
+  return result;
+}
+
 }  // namespace frit::impl

@@ -126,10 +126,7 @@ class RankNarrower {
 Graph select_ranks(Graph graph) {
   const RankNarrower narrower(graph);
   if (!narrower.has_work()) return graph;
-  Graph result = rebuild(graph, std::bind_front(&RankNarrower::rewrite, &narrower));
-  // The new views read nothing that the old ones did not, even where that is harder to prove.
-  result.truncate_requirements(graph.requirements().size());
-  return result;
+  return rebuild_with_same_requirements(graph, std::bind_front(&RankNarrower::rewrite, &narrower));
 }
 
 }  // namespace frit::impl

@@ -93,10 +93,7 @@ Graph find_nans_by_row(Graph graph) {
     const auto& [total, index] = totals.at(id);
     return ops::view(ops::isnan({result, new_ids[total]}), graph[id].type.shape, index).id();
   };
-  Graph result = rebuild(graph, rewrite);
-  // The new views read nothing that the old ones did not, even where that is harder to prove.
-  result.truncate_requirements(graph.requirements().size());
-  return result;
+  return rebuild_with_same_requirements(graph, rewrite);
 }
 
 }  // namespace frit::impl

@@ -270,10 +270,7 @@ Graph make_softmax_online(Graph graph, const Tuning& tuning, std::span<const int
     const attention::Writer writer(graph, *replaced.at(id), result, new_ids);
     return (graph[id].is<prim::Reduce>() ? writer.reduction(id) : writer.contraction()).id();
   };
-  Graph result = rebuild(graph, attention::order_for(graph, replaced), rewrite);
-  // The new views read nothing that the old ones did not, even where that is harder to prove.
-  result.truncate_requirements(graph.requirements().size());
-  return result;
+  return rebuild_with_same_requirements(graph, attention::order_for(graph, replaced), rewrite);
 }
 
 }  // namespace frit::impl

@@ -185,9 +185,7 @@ Graph round_factors_to_bf16(Graph graph, const Target& target, FpmathMode fpmath
     }
     return result.add(graph[id].primitive, changed, graph[id].type);
   };
-  Graph result = rebuild(graph, rewrite);
-  result.truncate_requirements(graph.requirements().size());
-  return result;
+  return rebuild_with_same_requirements(graph, rewrite);
 }
 
 }  // namespace frit::impl

@@ -277,10 +277,7 @@ Graph multiply_in_integers(Graph graph, const Target& target, AccumulationMode m
     }
     return better.value_or(copy).id();
   };
-  Graph result = rebuild(graph, rewrite);
-  // The new views read nothing that the old ones did not, even where that is harder to prove.
-  result.truncate_requirements(graph.requirements().size());
-  return result;
+  return rebuild_with_same_requirements(graph, rewrite);
 }
 
 }  // namespace frit::impl

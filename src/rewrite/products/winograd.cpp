@@ -235,9 +235,7 @@ Graph convolve_by_winograd(Graph graph, const Target& target, FpmathMode fpmath,
     if (!side) return std::nullopt;
     return convolved(*windows, weights, transforms_for(*side)).id();
   };
-  Graph result = rebuild(graph, rewrite);
-  result.truncate_requirements(graph.requirements().size());
-  return result;
+  return rebuild_with_same_requirements(graph, rewrite);
 }
 
 }  // namespace frit::impl
