@@ -195,18 +195,13 @@ class Describer {
   }
 
   void note_moves(const Steps& steps) {
-    for (const auto& [kind] : steps) {
-      if (const auto* append = std::get_if<step::Append>(&kind)) {
+    for_each_step(steps, [&](const Step& each) {
+      if (const auto* append = std::get_if<step::Append>(&each.kind)) {
         moves_[append->from].push_back(append->to);
-      } else if (const auto* swap = std::get_if<step::Swap>(&kind)) {
+      } else if (const auto* swap = std::get_if<step::Swap>(&each.kind)) {
         moves_[swap->first].push_back(swap->second);
-      } else if (const auto* loop = std::get_if<step::Loop>(&kind)) {
-        note_moves(loop->body);
-      } else if (const auto* branch = std::get_if<step::Branch>(&kind)) {
-        note_moves(branch->if_positive);
-        note_moves(branch->otherwise);
       }
-    }
+    });
   }
 
   void note_read(const BufferRef& place, Explanation::Kernel& kernel) {

@@ -40,8 +40,7 @@ Sources sources_of(const Graph& graph, NodeId id, std::span<const Sources> known
 void mark_unpacking(const Graph& graph, std::vector<Traits>& traits) {
   for (NodeId id = graph.node_count(); id-- > 0;) {
     const Node& node = graph[id];
-    const auto* map = node.as<prim::Map>();
-    const bool computes = !node.is<prim::View>() && (map == nullptr || map->op != Op::Cast);
+    const bool computes = !node.is<prim::View>() && node.op() != Op::Cast;
     const bool grows =
         traits[id].is_constant && estimated_bytes(node.type) > traits[id].source_bytes;
     if (!traits[id].is_unpacked_later && !(computes && grows)) continue;

@@ -19,14 +19,9 @@ namespace {
 
 using ops::Value;
 
-bool is_cast(const Node& node) {
-  const auto* map = node.as<prim::Map>();
-  return map != nullptr && map->op == Op::Cast;
-}
-
 /// Whether `node` only moves floats, or integers, into a wider type that keeps their values.
 bool is_widening(const Graph& graph, const Node& node) {
-  if (!is_cast(node)) return false;
+  if (node.op() != Op::Cast) return false;
   const DType from = graph[node.operands.front()].type.dtype;
   const DType to = node.type.dtype;
   if (is_float(from) != is_float(to) || bit_width(from) >= bit_width(to)) return false;
@@ -127,7 +122,7 @@ NodeId running_sum_in_mode(AccumulationMode mode, std::string_view op, int axis,
 DType source_type(const Graph& graph, NodeId id) {
   NodeId source = graph[id].operands.front();
   while (is_widening(graph, graph[source]) ||
-         (is_cast(graph[source]) && graph.label(source) == graph.label(id))) {
+         (graph[source].op() == Op::Cast && graph.label(source) == graph.label(id))) {
     source = graph[source].operands.front();
   }
   return graph[source].type.dtype;

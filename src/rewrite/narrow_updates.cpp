@@ -133,8 +133,7 @@ std::optional<Patch> nested_patch(const Graph& graph, const Node& select, const 
 std::optional<Patch> find_patch(const Graph& graph, NodeId id, int depth) {
   const Node& node = graph[id];
   if (const auto* scatter = node.as<prim::Scatter>()) return scatter_patch(graph, node, *scatter);
-  const auto* map = node.as<prim::Map>();
-  if (map == nullptr || map->op != Op::Select) return std::nullopt;
+  if (node.op() != Op::Select) return std::nullopt;
   const Node& mask = graph[node.operands[0]];
   const std::optional<Index> corner = box_corner(graph, mask);
   if (!corner || corner->empty()) return std::nullopt;

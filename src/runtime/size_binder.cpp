@@ -340,9 +340,8 @@ SizeBinder::SizeBinder(const Signature& signature)
     for (const int slot : slots_in(input.strides)) is_stride_[slot] = true;
   }
   const auto has_computed_sizes = [&](std::span<const Expr> exprs) {
-    return std::ranges::any_of(slots_in(exprs), [&](int slot) {
-      return std::ranges::binary_search(signature.computed_sizes, slot);
-    });
+    return std::ranges::any_of(
+        exprs, [&](const Expr& expr) { return signature.has_computed_sizes(expr); });
   };
   for (size_t tensor = 0; tensor < tensor_count; ++tensor) {
     const TensorSpec& spec = arguments.parameter(tensor).spec;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "fusion/traits.hpp"
 #include "kernel/footprint.hpp"
 
 namespace frit::impl::schedule {
@@ -85,8 +86,7 @@ class CascadeChooser {
   }
 
   [[nodiscard]] double estimated_bytes(BufferId buffer) const {
-    const TensorType& type = buffers_[buffer].type;
-    return estimate(element_count(type.shape)) * bit_width(type.dtype) / 8;
+    return fusion::estimated_bytes(buffers_[buffer].type);
   }
   [[nodiscard]] double bytes_of(size_t link) const { return estimated_bytes(links_.at(link)); }
 

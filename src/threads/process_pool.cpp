@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bitset>
-#include <charconv>
 #include <cstdlib>
 #include <string_view>
 #include <thread>
@@ -12,6 +11,7 @@
 
 #include "support/error.hpp"
 #include "support/os/processors.hpp"
+#include "support/parse_number.hpp"
 #include "threads/job_board.hpp"
 
 namespace frit::impl {
@@ -23,10 +23,8 @@ std::string_view setting_of(const char* variable) {
 }
 
 std::optional<int> parse_thread_count(std::string_view text) {
-  int count = 0;
-  const char* end = std::from_chars(text.begin(), text.end(), count).ptr;
-  const bool is_valid = end == text.end() && count >= 1 && count <= kMostThreads;
-  return is_valid ? std::optional(count) : std::nullopt;
+  const std::optional<int> count = parse_number<int>(text);
+  return count >= 1 && count <= kMostThreads ? count : std::nullopt;
 }
 
 int choose_default_limit() {
