@@ -38,19 +38,6 @@ Expr dense_offset(const Kernel& kernel, std::initializer_list<AxisSet> parts) {
   return flatten(index, shape);
 }
 
-/// `kernel` with only the axes `kept`, of which all but `inner` become parallel.
-Kernel restricted(const Kernel& kernel, AxisSet kept, AxisSet inner) {
-  std::vector<tile::Axis> axes;
-  std::vector<int> new_axis(kernel.axes.size());
-  for (const int axis : kept.list()) {
-    new_axis[axis] = static_cast<int>(axes.size());
-    axes.push_back({kernel.axes[axis].extent, !inner.contains(axis)});
-  }
-  Kernel result = tile::with_axes(kernel, axes, [&](int axis) { return new_axis[axis]; });
-  schedule::arrange_axes(result);
-  return result;
-}
-
 /// A kernel with the axes of `source` that only stores its value `id`.
 Kernel storing(const Kernel& source, ValueId id, int buffer, const Expr& offset) {
   Kernel result{source.axes, {source.values.begin(), source.values.begin() + id + 1}};
@@ -171,7 +158,7 @@ class ProductSeparator {
     }
     const Expr offset = dense_offset(kernel_, {axes.batch, axes.outer.at(side), axes.depth});
     const int buffer = add_buffer(id, own);
-    Kernel copy = restricted(storing(kernel_, id, buffer, offset), own, {});
+    Kernel copy = schedule::restricted(storing(kernel_, id, buffer, offset), own, {});
     // If the other factor is empty, this one is never read, and may have no elements in memory.
     if (const Expr count = tile::point_count(kernel_, others); !provably_lt(0, count)) {
       std::vector<tile::Axis> guarded = copy.axes;
@@ -192,7 +179,8 @@ class ProductSeparator {
     const Expr offset =
         dense_offset(kernel_, {axes.batch, axes.outer.at(1 - last), axes.outer.at(last)});
     const auto product_up_to = [&](ValueId id, int buffer) {
-      return restricted(storing(kernel_, id, buffer, offset), parallel | axes.depth, axes.depth);
+      return schedule::restricted(storing(kernel_, id, buffer, offset), parallel | axes.depth,
+                                  axes.depth);
     };
     std::optional<ValueId> end;
     for (std::optional<ValueId> id = dot; id && needs_only(*id, axes.depth); id = sole_user(*id)) {
@@ -240,7 +228,7 @@ class ProductSeparator {
     tile::remove_dead_code(left);
     AxisSet depth;
     for (const Instruction& value : left.values) depth |= value.inner;
-    return restricted(left, left.parallel_axes() | depth, depth);
+    return schedule::restricted(left, left.parallel_axes() | depth, depth);
   }
 
   BoundKernel rest_;

@@ -27,6 +27,13 @@ class AxisSet {
   [[nodiscard]] std::vector<int> list() const;
   /// The same, but with `axis` last if it is among them.
   [[nodiscard]] std::vector<int> ending_with(std::optional<int> axis) const;
+  /// The set of the numbers that `axis_of` gives for its axes.
+  template <class AxisOf>
+  [[nodiscard]] AxisSet renumbered(const AxisOf& axis_of) const {
+    AxisSet result;
+    for (const int axis : list()) result |= of(axis_of(axis));
+    return result;
+  }
 
   AxisSet operator|(AxisSet other) const { return AxisSet(bits_ | other.bits_); }
   AxisSet operator&(AxisSet other) const { return AxisSet(bits_ & other.bits_); }

@@ -267,9 +267,7 @@ Kernel with_axes(const Kernel& source, std::vector<Axis> axes,
   std::vector<ValueId> ids;
   for (const Instruction& original : source.values) {
     Instruction value = renumbered(original, ids, index_of);
-    value.inner = {};
-    for (const int axis : original.inner.list())
-      value.inner |= AxisSet::of(axis_of(axis)) - parallel;
+    value.inner = original.inner.renumbered(axis_of) - parallel;
     ids.push_back(result.add(std::move(value)));
   }
   return result;

@@ -93,10 +93,20 @@ void arrange_axes(Kernel& kernel) {
     });
   });
   for (Instruction& value : kernel.values) {
-    AxisSet renamed;
-    for (const int axis : value.inner.list()) renamed |= AxisSet::of(new_axis[axis]);
-    value.inner = renamed;
+    value.inner = value.inner.renumbered([&](int axis) { return new_axis[axis]; });
   }
+}
+
+Kernel restricted(const Kernel& kernel, AxisSet kept, AxisSet inner) {
+  std::vector<tile::Axis> axes;
+  std::vector<int> new_axis(kernel.axes.size());
+  for (const int axis : kept.list()) {
+    new_axis[axis] = static_cast<int>(axes.size());
+    axes.push_back({kernel.axes[axis].extent, !inner.contains(axis)});
+  }
+  Kernel result = tile::with_axes(kernel, axes, [&](int axis) { return new_axis[axis]; });
+  arrange_axes(result);
+  return result;
 }
 
 }  // namespace frit::impl::schedule

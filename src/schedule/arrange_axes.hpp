@@ -12,4 +12,8 @@ namespace frit::impl::schedule {
 /// address treats as one. A contiguous pointwise kernel of any rank ends up with a single axis.
 void arrange_axes(tile::Kernel& kernel);
 
+/// `kernel` with only the axes `kept`, arranged. All but those in `inner` become parallel.
+[[nodiscard]] tile::Kernel restricted(const tile::Kernel& kernel, tile::AxisSet kept,
+                                      tile::AxisSet inner);
+
 }  // namespace frit::impl::schedule

@@ -17,11 +17,8 @@ using tile::Kernel;
 using tile::ValueId;
 
 AxisSet without_axis(AxisSet axes, int removed) {
-  AxisSet rest;
-  for (const int axis : (axes - AxisSet::of(removed)).list()) {
-    rest |= AxisSet::of(axis > removed ? axis - 1 : axis);
-  }
-  return rest;
+  const AxisSet rest = axes - AxisSet::of(removed);
+  return rest.renumbered([&](int axis) { return axis > removed ? axis - 1 : axis; });
 }
 
 /// The indices of the axes that are left, with `coordinate` for that of the `removed` one.

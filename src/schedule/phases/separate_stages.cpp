@@ -36,14 +36,7 @@ void free_axes(Kernel& kernel) {
     used |= kernel[id].inner;
     common = common.value_or(varying[id]) & varying[id];
   }
-  std::vector<tile::Axis> axes;
-  std::vector<int> new_axis(kernel.axes.size());
-  for (const int axis : used.list()) {
-    new_axis[axis] = static_cast<int>(axes.size());
-    axes.push_back({kernel.axes[axis].extent, common.value().contains(axis)});
-  }
-  kernel = tile::with_axes(kernel, std::move(axes), [&](int axis) { return new_axis[axis]; });
-  arrange_axes(kernel);
+  kernel = restricted(kernel, used, used - common.value());
 }
 
 Kernel with_stores(const Kernel& source, const std::function<bool(ValueId)>& keeps) {

@@ -55,9 +55,7 @@ void copy_instructions(const Kernel& source, Kernel& target, const std::function
   };
   for (const Instruction& original : source.values) {
     Instruction value = tile::renumbered(original, ids, index_of);
-    AxisSet inner;
-    for (const int axis : value.inner.list()) inner |= AxisSet::of(axis_of(axis));
-    value.inner = inner - dropped;
+    value.inner = value.inner.renumbered(axis_of) - dropped;
     const auto old_id = static_cast<ValueId>(ids.size());
     if (value.reduces()) {
       ids.push_back(replace(old_id, value));
