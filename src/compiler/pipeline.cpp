@@ -26,6 +26,7 @@
 #include "rewrite/wide_scatters.hpp"
 #include "schedule/arrange_axes.hpp"
 #include "schedule/cascades.hpp"
+#include "schedule/narrow_groups.hpp"
 #include "schedule/phases/parallel_scatter.hpp"
 #include "schedule/phases/split.hpp"
 #include "schedule/short_axes.hpp"
