@@ -5,7 +5,6 @@
 #include <set>
 
 #include "lower/simd/plan/choose_copies.hpp"
-#include "lower/simd/plan/choose_tile.hpp"
 
 namespace frit::impl::simd {
 namespace {
@@ -82,6 +81,12 @@ tile::AxisSet row_axes(const CostModel& model, const DotChoice& choice) {
          model.varying(choice.dot().vector_factor);
 }
 
+double planned_rows(const CostModel& model, const DotChoice& choice) {
+  double rows = 1;
+  for (const int axis : row_axes(model, choice).list()) rows *= model.planned_length(axis);
+  return rows;
+}
+
 void choose_vector_source(const CostModel& model, tile::AxisSet other_axes, DotChoice& choice) {
   DotPlan& plan = choice.dot();
   const ValueId factor = plan.vector_factor;
@@ -120,8 +125,7 @@ bool serves_other_dots(const CostModel& model, const DotChoice& choice, ValueId 
 
 void add_cost_of_copies(const CostModel& model, DotChoice& choice) {
   const double reuse = model.tuning().factor_reuse;
-  double rows = 1;
-  for (const int axis : row_axes(model, choice).list()) rows *= model.planned_length(axis);
+  const double rows = planned_rows(model, choice);
   choice.stage.cost +=
       (choice.scalar_cost / std::min(model.planned_length(choice.column()), reuse)) +
       (choice.vector_cost / std::min(rows, reuse)) + cost_of_turning_result(model, choice);

@@ -26,6 +26,8 @@ struct DotChoice {
 
 /// The axes along which the vector factor stays the same.
 [[nodiscard]] tile::AxisSet row_axes(const CostModel& model, const DotChoice& choice);
+/// The product of their planned lengths.
+[[nodiscard]] double planned_rows(const CostModel& model, const DotChoice& choice);
 
 /// Chooses what is packed of the vector factor. Unless that leaves it ready to load, it gets a
 /// copy, which is made along the columns or along one of `other_axes`.

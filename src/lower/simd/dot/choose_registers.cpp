@@ -10,7 +10,6 @@
 #include "lower/simd/dot/pairs.hpp"
 #include "lower/simd/dot/squares.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
-#include "lower/simd/plan/choose_tile.hpp"
 #include "lower/simd/plan/joined_axes.hpp"
 
 namespace frit::impl::simd {
@@ -69,11 +68,7 @@ class DotPlanner {
            std::ranges::any_of(model_.target().dot_instructions, &DotInstruction::takes_squares);
   }
 
-  [[nodiscard]] double row_count() const {
-    double count = 1;
-    for (const int axis : rows_.list()) count *= length(axis);
-    return count;
-  }
+  [[nodiscard]] double row_count() const { return planned_rows(model_, result_); }
 
   /// One step of a tile. Too few sums wait for each other, and loads compete with the products.
   [[nodiscard]] double step_cost(double rows, double vectors) const {

@@ -47,8 +47,7 @@ double cost_of_products(const CostModel& model, const DotChoice& choice) {
       1.4;  // One tile of rows or columns takes more loads for each product.
   const DotPlan::TileRegisters& tiles = choice.dot().tiles.value();
   const double side = tiles.side;
-  double rows = 1;
-  for (const int axis : row_axes(model, choice).list()) rows *= model.planned_length(axis);
+  const double rows = planned_rows(model, choice);
   const auto waste = [&](double length, double unit) {
     return std::ceil(length / unit) * unit / length * (length <= side ? kWithoutReuse : 1);
   };

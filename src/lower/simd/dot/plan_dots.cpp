@@ -9,7 +9,6 @@
 #include "lower/simd/dot/choose_blocks.hpp"
 #include "lower/simd/dot/choose_registers.hpp"
 #include "lower/simd/dot/choose_window.hpp"
-#include "lower/simd/plan/choose_tile.hpp"
 #include "lower/simd/plan/stripes.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"

@@ -77,10 +77,6 @@ std::vector<int64_t> tile_units(const CostModel& model, const Plan& plan) {
 
 }  // namespace
 
-AxisSet tileable_axes(const Kernel& kernel) {
-  return kernel.parallel_axes() - tile::window_pickers(kernel);
-}
-
 void choose_tile(const CostModel& model, Plan& plan) {
   const Kernel& kernel = model.kernel();
   const SimdTuning& sizes = model.tuning().simd;

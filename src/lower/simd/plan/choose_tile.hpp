@@ -6,9 +6,6 @@
 
 namespace frit::impl::simd {
 
-/// The parallel axes, apart from those that pick a window: a task has a single window.
-[[nodiscard]] tile::AxisSet tileable_axes(const tile::Kernel& kernel);
-
 /// Grows the tile from the innermost axis outwards, until a task is long enough to hide the cost of
 /// starting it. With several stages it must also stay in the first-level cache.
 void choose_tile(const CostModel& model, Plan& plan);

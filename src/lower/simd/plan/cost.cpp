@@ -14,6 +14,10 @@ using tile::AxisSet;
 using tile::Instruction;
 using tile::ValueId;
 
+AxisSet tileable_axes(const tile::Kernel& kernel) {
+  return kernel.parallel_axes() - tile::window_pickers(kernel);
+}
+
 std::vector<int> CostModel::rolling_buffers() const {
   std::vector<int> numbers;
   for (int number = 0; number < std::ssize(buffers_); ++number) {
@@ -200,7 +204,7 @@ double CostModel::cost_per_element(const tile::Stage& stage, std::optional<int> 
   constexpr double kLoopOverhead = 4;
   constexpr double kSharingRows = 16;
   // Each chunk reads elements of its own, so chunks share nothing.
-  const AxisSet domain = (kernel_.parallel_axes() - tile::window_pickers(kernel_)) | stage.axes();
+  const AxisSet domain = tileable_axes(kernel_) | stage.axes();
   const std::vector<ValueId> values = tile::cone(kernel_, stage.roots);
   if (!axis) return work(values, std::nullopt) + 1;
 

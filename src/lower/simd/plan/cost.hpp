@@ -15,6 +15,9 @@ namespace frit::impl::simd {
 /// The widest stride that is loaded with whole vectors and a shuffle, not lane by lane.
 inline constexpr int64_t kMaxShuffledStride = 4;
 
+/// The parallel axes, apart from those that pick a window: a task has a single window.
+[[nodiscard]] tile::AxisSet tileable_axes(const tile::Kernel& kernel);
+
 class CostModel {
  public:
   explicit CostModel(const LoweringJob& job)

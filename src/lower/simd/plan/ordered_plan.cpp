@@ -10,7 +10,7 @@ ScanPlan plan_scan(const CostModel& model, tile::ValueId root) {
   const tile::Kernel& kernel = model.kernel();
   const tile::Instruction& scan = kernel[root];
   const tile::Instruction& store = kernel[kernel.find<inst::Store>().value()];
-  const tile::AxisSet rows = kernel.parallel_axes() - tile::window_pickers(kernel);
+  const tile::AxisSet rows = tileable_axes(kernel);
   if (!rows.empty() && coefficient_of(store.expr, rows.last()) == 1) {
     // Neighbouring rows are neighbours in memory, so a task takes a whole line of the cache.
     return {.rows = static_cast<int>(std::min(model.per_line(store.type), kMostRows))};
