@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/emit/stages.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
 #include "math/scalar_ops.hpp"
 #include "symbolic/bounds.hpp"
@@ -70,12 +71,7 @@ Location copy_pairs(Task& task, const Copy& copy, int depth) {
   const AxisSet bound = context.kernel.parallel_axes() - task.looped();
   std::vector<int> axes = (context.varying[copy.value] - bound).ending_with(copy.to);
   const Location saved = task.allocate(DType::U32, axes, AxisSet::of(copy.to), copy.lanes);
-  const StagePlan plan{
-      .stage = {context.varying[copy.value] - context.kernel.parallel_axes(), {copy.value}},
-      .vector_axis = copy.to,
-      .lanes = copy.lanes,
-      .copies = copy.vectors,
-      .masks_are_cheap = context.target.masked_access_bits == 8};
+  const StagePlan plan = stage_of(context, copy);
   const Loops loops = task.loops_for(plan);
   std::erase(axes, depth);
   const tile::Range range = task.point().range(depth);

@@ -87,14 +87,17 @@ Point start_of_copy(Task& task, const Copy& copy) {
 
 }  // namespace
 
-void copy_into(Task& task, const Copy& copy, const Location& saved) {
-  const Context& context = task.point().context();
+StagePlan stage_of(const Context& context, const Copy& copy) {
   const AxisSet inner = context.varying[copy.value] - context.kernel.parallel_axes();
-  const StagePlan plan{.stage = {inner, {copy.value}},
-                       .vector_axis = copy.from,
-                       .lanes = copy.lanes,
-                       .copies = copy.vectors,
-                       .masks_are_cheap = context.target.masked_access_bits == 8};
+  return {.stage = {inner, {copy.value}},
+          .vector_axis = copy.from,
+          .lanes = copy.lanes,
+          .copies = copy.vectors,
+          .masks_are_cheap = context.target.masked_access_bits == 8};
+}
+
+void copy_into(Task& task, const Copy& copy, const Location& saved) {
+  const StagePlan plan = stage_of(task.point().context(), copy);
   const Loops loops = task.loops_for(plan);
   std::vector<int> axes = axes_of(task, copy);
   Point start = start_of_copy(task, copy);

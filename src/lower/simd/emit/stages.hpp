@@ -15,6 +15,9 @@ void prefetch(const StagePlan& stage, const Point& point);
 /// Performs the stores of `plan` at `point`.
 void store_all(Point& point, const StagePlan& plan);
 
+/// The plan of the loops that compute `copy`.
+[[nodiscard]] StagePlan stage_of(const Context& context, const Copy& copy);
+
 /// Writes the value of `copy` to `saved`, in ascending order of the other axes. A transposing copy
 /// writes whole squares, and so up to `copy.lanes - 1` coordinates past the end of both of its
 /// axes.
