@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runtime/block_capacity.hpp"
 #include "runtime/device.hpp"
-#include "runtime/size_class.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/os/pages.hpp"
@@ -56,7 +56,7 @@ MemoryPool::~MemoryPool() {
 }
 
 std::byte* MemoryPool::allocate(int64_t bytes) {
-  const int64_t capacity = size_class(bytes);
+  const int64_t capacity = block_capacity(bytes);
   const std::scoped_lock lock(mutex_);
 
   const auto block = std::ranges::find(idle_.rbegin(), idle_.rend(), capacity, &Block::capacity);
@@ -78,7 +78,7 @@ std::byte* MemoryPool::allocate(int64_t bytes) {
 }
 
 void MemoryPool::release(std::byte* data, int64_t bytes) noexcept {
-  const int64_t capacity = size_class(bytes);
+  const int64_t capacity = block_capacity(bytes);
   if (capacity > max_idle_bytes_) {
     free_block(data, capacity);
     return;

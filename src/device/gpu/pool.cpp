@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "runtime/accelerator.hpp"
-#include "runtime/size_class.hpp"
+#include "runtime/block_capacity.hpp"
 #include "support/error.hpp"
 
 namespace frit::impl::gpu {
@@ -29,7 +29,7 @@ Pool::~Pool() {
 }
 
 Memory Pool::give(int64_t bytes, Need need) {
-  const int64_t rounded = size_class(bytes);
+  const int64_t rounded = block_capacity(bytes);
   const int64_t capacity = max_idle_bytes_ == 0 ? std::max<int64_t>(bytes, 1) : rounded;
   std::byte* data = reuse(need, capacity);
   if (data == nullptr && need.may_poll) {
@@ -114,7 +114,7 @@ Memory Pool::allocate_workspace(const Work& work, int64_t bytes) {
   Memory memory = work.replays_on ? give(bytes, {.replays_on = work.replays_on, .may_poll = false})
                                   : allocate_for(work.stream, work.is_captured, bytes);
   const std::scoped_lock lock(mutex_);
-  if (max_idle_bytes_ > 0) workspace_room_ = std::max(workspace_room_, size_class(bytes));
+  if (max_idle_bytes_ > 0) workspace_room_ = std::max(workspace_room_, block_capacity(bytes));
   return memory;
 }
 

@@ -10,10 +10,10 @@
 
 namespace frit::impl {
 
-/// The capacity of the block that a pool gives for `bytes`. There are eight classes to each
+/// The capacity of the block that a pool gives for `bytes`. There are eight capacities to each
 /// doubling, so that a size that varies a little finds its block again. A size that no machine has
 /// room for is an `Error`.
-[[nodiscard]] inline int64_t size_class(int64_t bytes) {
+[[nodiscard]] inline int64_t block_capacity(int64_t bytes) {
   constexpr int64_t kMaxBytes = int64_t{1} << 56;
   require(bytes >= 0 && bytes <= kMaxBytes, Status::OutOfMemory, "cannot allocate {} bytes", bytes);
   const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
