@@ -32,7 +32,7 @@ class GroupSchedule {
   /// Gives each stage a kernel of its own where the target's lowering has no form for a chain.
   void separate_chains_that_cannot_run();
 
-  /// Verifies and names the kernels, and adds them to the schedule.
+  /// Verifies the kernels, and adds them to the schedule.
   void finish() &&;
 
  private:

@@ -35,8 +35,8 @@ struct ScheduledProgram : SplitGraph {
   std::vector<Schedule> schedules;  ///< By piece.
 };
 
-/// All the passes up to the tile IR: it splits the graph, and takes each piece through the next
-/// two.
+/// All the passes up to the tile IR: it splits the graph, and takes each piece through `prepare`
+/// and `make_schedule`.
 [[nodiscard]] ScheduledProgram schedule_program(const Graph& source, const CompileOptions& options);
 
 /// The passes from a graph without control to a graph. The result's inputs and outputs are the same

@@ -1,5 +1,5 @@
 // From a graph with branches, loops and computed sizes to straight pieces, and the steps between
-// them. It comes before all other passes, so that none of those has to know of control.
+// them. It comes before the rewrites, so that no later pass has to know of control.
 #pragma once
 
 #include <span>

@@ -128,13 +128,13 @@ void refresh_indices(Group& group);
   ROW(Reread,        "its elements are used several times, and recomputing them would cost more")  \
   ROW(OtherIndexing, "its consumer does not visit each of its elements exactly once")              \
   ROW(OtherAxes,     "its consumer's kernel is parallel along other axes")                         \
-  ROW(FewRows,       "it has too few rows to share among threads, so it runs in chunks")  \
+  ROW(FewRows,       "it has too few rows to share among threads, so it runs in chunks")           \
   ROW(WouldSerialize,"it has too few results for its consumer to be shared among threads")         \
   ROW(Factor,        "a contraction reads each of its elements many times")                        \
   ROW(OwnTiles,      "a contraction needs tiles that the other reductions here do not allow")      \
   ROW(Statistics,    "the statistics of its softmax are needed before its consumer's kernel runs") \
   ROW(Constant,      "it is a constant, and is computed only once")                                \
-  ROW(BentIndex,     "a product would have to gather it, since its index turns at the borders")     \
+  ROW(BentIndex,     "a product would have to gather it, since its index turns at the borders")    \
   ROW(ManyParts,     "it joins too many parts to choose among them element by element")            \
   ROW(KernelFull,    "its consumer's kernel has reached the size limit")                           \
   ROW(Layout,        "a convolution needs it in another order, to load whole pieces of it")        \

@@ -116,8 +116,8 @@ class RankNarrower {
   }
 
   const Graph& graph_;
-  std::vector<std::optional<NodeId>>
-      sorts_;                          ///< By node: itself if it sorts, or the inherited one.
+  /// By node: itself if it sorts, or the inherited sort.
+  std::vector<std::optional<NodeId>> sorts_;
   std::map<NodeId, ReadRanks> reads_;  ///< By sort.
 };
 

@@ -280,8 +280,8 @@ void Executable::Interpreter::operator()(const step::Swap& swap) {
 void Executable::Interpreter::operator()(const step::Call& call) {
   run_.context.cancellation.poll();
   const bool is_on_host = executable_.accelerator_ == nullptr;
-  std::vector<std::vector<std::byte>>
-      copies;  // Of a GPU's tensors: the operands, then the results.
+  // The host's copies of a GPU's tensors: the operands, then the results.
+  std::vector<std::vector<std::byte>> copies;
   const auto on_host = [&](std::span<const step::Call::Tensor> tensors) {
     std::vector<UserTensor> lent;
     for (const auto& [variable, dtype, shape] : tensors) {

@@ -17,8 +17,8 @@ struct Departure {
   int rows = 0;     ///< Of the task of a dot; and the points of any other task.
   int columns = 0;  ///< Of the task of a dot.
   int depth = 0;    ///< Of the blocks of a dot, or of the keys of an attention.
-  bool flips_streaming =
-      false;  ///< Stores pass the cache by where they would not, and the reverse.
+  /// Stores bypass the cache where they would not, and the reverse.
+  bool flips_streaming = false;
   bool omits_prefetches = false;
 
   auto operator<=>(const Departure&) const = default;

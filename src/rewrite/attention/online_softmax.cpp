@@ -223,8 +223,8 @@ class Writer {
   Shape rows_;      ///< The same, without the depth.
   Shape own_rows_;  ///< Of the scores, without their axis.
   Index own_index_;
-  std::map<NodeId, Index>
-      indices_;  ///< Where a row of the contraction lies in each node of the path.
+  /// Where a row of the contraction lies in each node of the path.
+  std::map<NodeId, Index> indices_;
 };
 
 /// The inputs first, and each match's late operands before its reductions.

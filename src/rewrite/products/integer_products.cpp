@@ -227,8 +227,8 @@ std::optional<Value> in_integers(Value sums, const Target& target,
   if (!is_depthwise) {
     product = with_native_types(product, target, is_constant);
   } else if (is_constant[1]) {
-    product.factors[0] =
-        product.factors[0].with_type(DType::U8);  // It then widens to a word for free.
+    // A u8 widens to a word for free.
+    product.factors[0] = product.factors[0].with_type(DType::U8);
   }
   if (type == DType::I32) return wrapped_sums(product, is_depthwise);
   const std::optional<Value> exact = exact_sums(product, is_depthwise);

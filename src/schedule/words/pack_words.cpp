@@ -230,8 +230,8 @@ void pack_words(Kernel& kernel, const Target& target) {
   if (target.dot_instructions.empty() || !kernel.has<inst::Dot>()) return;
   // The totals of a stream keep their axis, which the other stages share.
   const AxisSet streamed = tile::find_stream(kernel).value_or(tile::Stream()).summed;
-  std::map<std::pair<int, int>, int>
-      word_axes;  // By an axis of the depth, and the factors in a word.
+  // By an axis of the depth, and the number of factors in a word.
+  std::map<std::pair<int, int>, int> word_axes;
   const auto rewrite = [&](tile::Builder& ir, ValueId id,
                            std::span<const ValueId> new_ids) -> std::optional<ValueId> {
     std::vector<tile::Axis>& axes = ir.kernel().axes;

@@ -43,8 +43,8 @@ void choose_blocks_of_words(const CostModel& model, DotChoice& choice) {
 
 /// For each product of words, with the parts of the tiles that stay empty.
 double cost_of_products(const CostModel& model, const DotChoice& choice) {
-  constexpr double kWithoutReuse =
-      1.4;  // One tile of rows or columns takes more loads for each product.
+  // A single tile of rows or columns takes more loads for each product.
+  constexpr double kWithoutReuse = 1.4;
   const DotPlan::TileRegisters& tiles = choice.dot().tiles.value();
   const double side = tiles.side;
   const double rows = planned_rows(model, choice);
