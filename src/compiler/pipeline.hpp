@@ -1,7 +1,6 @@
 // From a graph to the lane IR. The one place that lists the passes.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 

@@ -7,7 +7,6 @@
 #include "compiler/pieces.hpp"
 #include "graph/control_rules.hpp"
 #include "graph/inspect.hpp"
-#include "support/error.hpp"
 
 namespace frit::impl {
 namespace {

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "graph/rebuild.hpp"
-#include "symbolic/bounds.hpp"
 
 namespace frit::impl {
 namespace {

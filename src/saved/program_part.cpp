@@ -1,6 +1,5 @@
 #include "saved/program_part.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <vector>

@@ -8,7 +8,6 @@
 #include "compiler/tune/trial.hpp"
 #include "support/disk_cache.hpp"
 #include "support/encoding.hpp"
-#include "support/interrupt.hpp"
 #include "support/os/build_id.hpp"
 #include "symbolic/expr_codec.hpp"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <variant>
-#include <vector>
 
 #include "lower/common/job.hpp"
 #include "lower/simd/plan/ordered_plan.hpp"

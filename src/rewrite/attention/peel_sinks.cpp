@@ -1,6 +1,5 @@
 #include "rewrite/attention/peel_sinks.hpp"
 
-#include <algorithm>
 #include <map>
 #include <set>
 

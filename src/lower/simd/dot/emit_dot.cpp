@@ -2,8 +2,6 @@
 // columns, strips of rows, and the depth within a block.
 #include "lower/simd/dot/emit_dot.hpp"
 
-#include <algorithm>
-
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/dot/dot_loops.hpp"
 #include "lower/simd/dot/integer_blocks.hpp"
