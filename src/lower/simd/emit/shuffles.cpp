@@ -1,10 +1,9 @@
 #include "lower/simd/emit/shuffles.hpp"
 
-#include "lower/simd/plan/records.hpp"
-
 #include <algorithm>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/plan/records.hpp"
 
 namespace frit::impl::simd {
 namespace {
