@@ -8,6 +8,7 @@
 #include "runtime/cascade.hpp"
 #include "runtime/kernel_observer.hpp"
 #include "runtime/run_error.hpp"
+#include "support/arithmetic.hpp"
 #include "support/interrupt.hpp"
 
 namespace frit::impl {

@@ -6,6 +6,7 @@
 #include "runtime/overlap.hpp"
 #include "runtime/run_error.hpp"
 #include "runtime/stopwatch.hpp"
+#include "support/arithmetic.hpp"
 
 namespace frit::impl {
 
