@@ -152,9 +152,13 @@ class ProgramChecker {
     for (const Expr& argument : launch.arguments) check(argument);
     if (!launch.matmul) return;
     const PlainMatmul& matmul = *launch.matmul;
+    for (const Expr& size : {matmul.batches, matmul.m, matmul.n, matmul.k}) check(size);
     for (const StridedMatrix& matrix :
          {matmul.a, matmul.b, matmul.product, matmul.bias.value_or(matmul.product)}) {
       check(matrix.dtype);
+      for (const Expr& step :
+           {matrix.offset, matrix.batch_stride, matrix.row_stride, matrix.column_stride})
+        check(step);
       expect(is_below(matrix.buffer, launch.buffers.size()), "matrix product");
     }
   }
