@@ -1,6 +1,5 @@
 """`frit.load`, for every kind of file."""
 
-import contextlib
 import os
 from typing import Unpack
 
@@ -15,6 +14,8 @@ from frit._saved import is_saved
 from frit.onnx import Model
 
 _OPTIONS_OF_SAVED = ("dims", "hints", "size_classes", "outputs", "tune")
+# The importer's message ends so. Its status would not do, since a wrong option has the same one.
+_NEEDS_EXAMPLES = "the import needs examples of the inputs"
 
 
 def load(
@@ -41,11 +42,26 @@ def load(
         else:
             handle = _native.Executable.compile_file(engine._handle, os.fsencode(path), settings)
     except Error as error:
-        if error.status == Status.invalid_arguments:
-            with contextlib.suppress(Error):  # Then it is the text form, and `error` stands.
-                return Model(path, engine, **options)
-        raise
+        if not str(error).endswith(_NEEDS_EXAMPLES):
+            raise
+        return _load_whole_model(path, engine, options, error)
     return Executable._around(handle, engine)
+
+
+def _load_whole_model(
+    path: str | os.PathLike[str] | Contents, engine: Engine, options: Options, reason: Error
+) -> Model:
+    """`reason` says why the model needs examples."""
+    try:
+        return Model(path, engine, **options)
+    except Error as error:
+        if error.status != Status.unimplemented:
+            raise
+        raise Error(
+            f"{error}. The selected outputs do not need them, but `outputs` cannot leave ops out "
+            f"of a model that needs examples, as this one does: {reason}",
+            error.status,
+        ) from None
 
 
 def _load_saved(

@@ -66,6 +66,36 @@ def test_selected_outputs_may_lie_inside_a_model_that_frit_cannot_run():
     np.testing.assert_array_equal(program(A, B)[0], A - B)
 
 
+def without_ranks(contents):
+    model = onnx.load_from_string(contents)
+    model.graph.input[0].type.tensor_type.ClearField("shape")
+    return model.SerializeToString()
+
+
+def test_a_model_that_needs_examples_says_why_its_unselected_ops_matter():
+    program = frit.load(without_ranks(model_bytes()), outputs=["difference"])
+    np.testing.assert_array_equal(program(A, B), A - B)
+    message = r"not supported: com.example.Absent .* cannot leave ops out .* 'a': it has no decl"
+    with pytest.raises(frit.Error, match=message) as raised:
+        frit.load(without_ranks(model_bytes("com.example.Absent(a)")), outputs=["difference"])
+    assert raised.value.status == frit.Status.unimplemented
+
+
+@pytest.mark.parametrize(
+    ("prepare", "options", "message"),
+    [
+        (bytes, {"tune": -1}, "from 0 to 86400 seconds"),
+        (bytes, {"target": "pdp11"}, "unknown target 'pdp11'"),
+        (bytes, {"tune": 1, "target": "neon"}, "cannot run that"),
+        (without_ranks, {"tune": -1}, "from 0 to 86400 seconds"),
+        (without_ranks, {"target": "pdp11"}, "unknown target 'pdp11'"),
+    ],
+)
+def test_a_wrong_option_is_refused_as_a_model_loads(prepare, options, message):
+    with pytest.raises(frit.Error, match=message):
+        frit.load(prepare(model_bytes()), **options)
+
+
 @pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
 def test_a_saved_executable_in_memory_keeps_its_outputs_and_metadata(kind, tmp_path):
     frit.save(frit.Graph.load(kind(model_bytes())), tmp_path / "saved", outputs=["y"])
