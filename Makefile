@@ -91,8 +91,8 @@ sanitized-build: build-packages test-packages
 	  -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS_RELEASE=-O1
 	cmake --build $(SANITIZED)
 
-sanitize: sanitized-build
-	$(SANITIZER_OPTIONS) FRIT_TEST_COUNT=60 \
+sanitize: sanitized-build $(VENV)/group-dev
+	PATH="$$PATH:$(WHEEL_TOOLS)" $(SANITIZER_OPTIONS) FRIT_TEST_COUNT=60 \
 	  ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure
 
 fuzz: sanitized-build $(VENV)/group-dev
