@@ -10,10 +10,12 @@ namespace {
 
 std::string stage_as_text(const graph& source, const std::string& form,
                           const compile_options& options) {
-  const std::map<std::string, listing> listings{
-      {"kernel", listing::kernel}, {"llvm", listing::llvm}, {"asm", listing::assembly}};
+  const std::map<std::string, listing> listings{{"graph", listing::graph},
+                                                {"kernel", listing::kernel},
+                                                {"llvm", listing::llvm},
+                                                {"asm", listing::assembly}};
   const Progress progress("compiling");
-  return form == "graph" ? source.print() : emit(source, listings.at(form), options);
+  return emit(source, listings.at(form), options);
 }
 
 }  // namespace

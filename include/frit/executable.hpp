@@ -44,6 +44,7 @@ enum class listing {  // NOLINT(performance-enum-size): it has the C enum's size
   kernel = frit_listing_kernel,
   llvm = frit_listing_llvm,
   assembly = frit_listing_assembly,
+  graph = frit_listing_graph,
 };
 
 /// The value of a symbol, as in `{"n", 128}`.
@@ -208,7 +209,7 @@ std::map<std::string, tensor> run_by_name(Function function, const Runner& runne
                             sizes.count(), sizes.data());
 }
 
-/// All of the graph's kernels as text, for people to read.
+/// A stage of the compilation as text. Only the graph can be read back; the rest is for people.
 [[nodiscard]] inline std::string emit(const graph& source, listing form,
                                       const compile_options& options = {}) {
   return detail::query_text(frit_graph_emit, source.get(), detail::c_options(options).get(),

@@ -503,10 +503,11 @@ typedef enum {
   frit_listing_kernel = 0, /**< Both levels of the kernel IR. */
   frit_listing_llvm = 1,
   frit_listing_assembly = 2,
+  frit_listing_graph = 3, /**< The text form, with the sizes and outputs that the options choose. */
   frit_listing_max = 0x7fff
 } frit_listing_t;
 
-/** All of the graph's kernels as text, for people to read. */
+/** A stage of the compilation as text. Only the graph can be read back; the rest is for people. */
 FRIT_API frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options,
                                        frit_listing_t listing, char** text);
 

@@ -19,6 +19,7 @@
 #include "compiler/tune/tune.hpp"
 #include "support/disk_cache.hpp"
 #include "support/suggest.hpp"
+#include "text/print.hpp"
 
 namespace frit::impl::api {
 namespace {
@@ -160,6 +161,10 @@ frit_status_t frit_graph_emit(frit_graph_t graph, frit_options_t options, frit_l
   return guard([&] {
     char*& result = argument(text, "text");
     const Graph source = chosen_graph(argument(graph, "graph"), choices_of(options));
+    if (listing == frit_listing_graph) {
+      result = new_text(text::print(source));
+      return;
+    }
     const CompileOptions chosen = to_options(options, source, host_target());
     result =
         new_text(on_pass_thread([=] { return emit_listing(source, chosen, to_listing(listing)); }));

@@ -124,6 +124,20 @@ TEST_F(Command, CompileEmitsEachStage) {
   EXPECT_THAT(out, HasSubstr(".4s"));
 }
 
+TEST_F(Command, TheEmittedGraphHasTheChosenOutputsAndSizes) {
+  write("g.frit", kAffine + "output z = exp(x)\n");
+  ASSERT_EQ(frit("compile g.frit --select y --fix n=7 --emit graph -o -"), 0) << err;
+  EXPECT_THAT(out, ::testing::Not(HasSubstr("exp")));
+  write("chosen.frit", out);
+  ASSERT_EQ(frit("run chosen.frit --json"), 0) << err;
+  const Json outputs = Json::parse(out)["outputs"];
+  ASSERT_EQ(outputs.size(), 1);
+  EXPECT_EQ(outputs[0]["name"], "y");
+  EXPECT_EQ(outputs[0]["shape"], Json::array({7}));
+  EXPECT_EQ(frit("compile g.frit --select w --emit graph -o -"), 1);
+  EXPECT_THAT(err, HasSubstr("no output 'w'"));
+}
+
 TEST_F(Command, MisuseExitsWithTwo) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "Usage"},
