@@ -5,12 +5,14 @@ target_include_directories(frit_fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include ${PR
 target_link_libraries(frit_fuzzed PUBLIC frit_test_helpers)
 target_sources(frit_fuzzed INTERFACE $<TARGET_OBJECTS:frit> $<TARGET_OBJECTS:frit_running_api>)
 
-add_library(frit_npy STATIC ../cli/elements.cpp ../cli/files.cpp ../cli/npy.cpp)
-frit_compile_by_folder(frit_npy)
-target_include_directories(frit_npy PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(frit_npy PRIVATE frit_core fmt::fmt)
-set_target_properties(frit_npy PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Lint sees them already.
-target_link_libraries(frit_fuzzed PUBLIC frit_npy)
+add_library(frit_tensor_files STATIC ../cli/elements.cpp ../cli/files.cpp ../cli/input_files.cpp
+                                     ../cli/npy.cpp ../cli/npz.cpp)
+frit_compile_by_folder(frit_tensor_files)
+target_include_directories(frit_tensor_files PRIVATE ${PROJECT_SOURCE_DIR}/include
+                                                     ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(frit_tensor_files PRIVATE frit_core fmt::fmt ${MINIZIP_ARCHIVE} ${ZLIB_ARCHIVE})
+set_target_properties(frit_tensor_files PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # Linted in cli/.
+target_link_libraries(frit_fuzzed PUBLIC frit_tensor_files)
 target_link_libraries(fuzz_test PRIVATE frit_fuzzed)
 
 # Every build compiles the fuzzer, and one with libFuzzer links it.

@@ -39,7 +39,7 @@ std::string mutate_saved(std::string_view bytes, Random& random) {
 std::string mutate(std::string_view bytes, Random& random) {
   const std::string_view reader = chosen_reader().name;
   if (random.one_in(4)) return mutate_bytes(bytes, random);
-  if (reader == "onnx") return mutate_protobuf(bytes, random);
+  if (reader == "onnx" || reader == "pb") return mutate_protobuf(bytes, random);
   if (reader == "saved") return mutate_saved(bytes, random);
   return reader == "text" || random.one_in(4) ? mutate_text(bytes, random)
                                               : mutate_bytes(bytes, random);

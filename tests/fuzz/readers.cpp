@@ -7,9 +7,11 @@
 #include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "api/handles.hpp"
 #include "cli/files.hpp"
+#include "cli/input_files.hpp"
 #include "cli/npy.hpp"
 #include "compiler/compile.hpp"
 #include "device/cpu/cpu_device.hpp"
@@ -55,23 +57,42 @@ void read_onnx(std::string_view bytes, Steps steps) {
   });
 }
 
+/// Reads a file as `--input` does. Each of its tensors must survive being saved and read back.
+void read_tensors(std::string_view bytes, std::string_view extension, dtype wanted) {
+  const std::array arguments{cli::InputArgument{.path = scratch_file(bytes, extension)}};
+  std::vector<tensor> tensors;
+  try {
+    for (const auto& [name, file] : cli::read_input_files(arguments, {})) {
+      tensors.push_back(file.to_tensor(wanted));
+    }
+  } catch (const std::runtime_error& refusal) {
+    const std::string_view cause = refusal.what();
+    insist(cause.find(arguments[0].path) != cause.npos, "a refusal does not name the file");
+    insist(!cause.ends_with("This is a bug in Frit."), cause);
+  }
+  static const engine cpu("cpu");
+  const std::string path = scratch_file("", ".saved.npy");
+  for (const tensor& read : tensors) {
+    cli::save_npy(path, read);
+    const std::string saved = cli::read_file(path);
+    cli::save_npy(path, cli::parse_npy(saved, cpu, read.dtype()));
+    insist(cli::read_file(path) == saved, "an array changes when it is read back");
+  }
+}
+
 /// The first byte chooses the wanted type.
 void read_npy(std::string_view bytes, Steps /*steps*/) {
   if (bytes.empty()) return;
-  static const engine cpu("cpu");
   const auto wanted = static_cast<dtype>(static_cast<uint8_t>(bytes[0]) % frit_dtype_get_count());
-  const std::string path = scratch_file(bytes.substr(1), ".npy");
-  const auto saved_again = [&] {
-    cli::save_npy(path, cli::parse_npy(bytes.substr(1), cpu, wanted));
-    return cli::read_file(path);
-  };
-  std::string saved;
-  try {
-    saved = saved_again();
-  } catch (const std::runtime_error& refusal) {
-    return insist(*refusal.what() != '\0', "a refusal gives no cause");
-  }
-  insist(saved_again() == saved, "an array changes when it is read back");
+  read_tensors(bytes.substr(1), ".npy", wanted);
+}
+
+void read_npz(std::string_view bytes, Steps /*steps*/) {
+  read_tensors(bytes, ".npz", dtype::bf16);
+}
+
+void read_pb(std::string_view bytes, Steps /*steps*/) {
+  read_tensors(bytes, ".pb", dtype::bf16);
 }
 
 /// All that loading and running do before they call a kernel, whose code is trusted.
@@ -132,6 +153,8 @@ std::span<const Reader> readers() {
       Reader{"text", read_text},
       Reader{"onnx", read_onnx},
       Reader{"npy", read_npy},
+      Reader{"npz", read_npz},
+      Reader{"pb", read_pb},
       Reader{"saved", read_saved},
       Reader{"architectures", read_architectures},
   };

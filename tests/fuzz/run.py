@@ -10,10 +10,11 @@ import re
 import subprocess
 import sys
 import warnings
+import zipfile
 from pathlib import Path
 
 import numpy as np
-from onnx import numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -57,6 +58,26 @@ def npy_seeds(_command, _scratch):
         yield bytes([wanted]) + file.getvalue()
 
 
+def npz_seeds(command, scratch):
+    arrays = [seed[1:] for seed in npy_seeds(command, scratch)]
+    for number in range(16):
+        file = io.BytesIO()
+        method = zipfile.ZIP_DEFLATED if number % 2 else zipfile.ZIP_STORED
+        with zipfile.ZipFile(file, "w", method) as archive:
+            for position in range(number % 3 + 1):
+                with archive.open(f"x{position}.npy", "w", force_zip64=number < 8) as member:
+                    member.write(arrays[number + position])
+        yield file.getvalue()
+
+
+def pb_seeds(_command, _scratch):
+    """Each type, as raw bytes and in the field for its values."""
+    for code in sorted(helper.get_all_tensor_dtypes() - {TensorProto.STRING}):
+        array = np.ones([2, 3, 1][: code % 4], helper.tensor_dtype_to_np_dtype(code))
+        yield numpy_helper.from_array(array, "x").SerializeToString()
+        yield helper.make_tensor("x", code, array.shape, array.ravel()).SerializeToString()
+
+
 def saved_seeds(command, scratch):
     yield (ROOT / "tests/cli/version1.fritx").read_bytes()
     for graph in list(graphs_in_tests())[::4]:
@@ -75,6 +96,8 @@ SEEDS = {
     "text": text_seeds,
     "onnx": onnx_seeds,
     "npy": npy_seeds,
+    "npz": npz_seeds,
+    "pb": pb_seeds,
     "saved": saved_seeds,
     "architectures": architectures_seeds,
 }
