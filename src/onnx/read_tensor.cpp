@@ -74,8 +74,10 @@ SharedBytes elements_of(const TensorProto& tensor, Storage& storage, ModelFiles&
   int64_t count = 1;
   for (const int64_t size : tensor.shape) {
     require(size >= 0, Status::InvalidGraph, "it has the size {}", size);
-    count = checked_mul(count, size);
+    // As in NumPy, a size of 0 does not excuse the others, wherever it stands.
+    count = checked_mul(count, std::max<int64_t>(size, 1));
   }
+  if (std::ranges::count(tensor.shape, 0) > 0) count = 0;
   const std::optional<DType> type = find_element_type(tensor.type);
   if (!type) return nullptr;
   const int64_t size = ceil_div(checked_mul(count, bit_width(*type)), 8);

@@ -91,6 +91,19 @@ TEST_F(Npy, NamesWhatIsWrongWithAFile) {
   }
 }
 
+TEST_F(Npy, AnEmptyOnnxTensorMustHaveAShapeThatCanBeSaved) {
+  const std::string none = "\x08\0"s;
+  const std::string large = "\x08\x80\x80\x80\x80\x10";  // 2^32
+  const std::string i16 = "\x10\5";
+  write("g.frit", "frit 1\nsize a\nsize b\nsize c\ninput x: i16[a, b, c]\noutput y = x");
+  write("x.pb", large + none + "\x08\3" + i16);
+  ASSERT_EQ(frit("run g.frit --input x.pb -o ."), 0) << err;
+  EXPECT_EQ(read("y.npy"), npy("<i2", "False", "(4294967296, 0, 3)", ""));
+  write("x.pb", large + none + large + i16);
+  EXPECT_EQ(frit("run g.frit --input x.pb -o ."), 1);
+  EXPECT_THAT(err, HasSubstr("x.pb: tensor '': a size overflows"));
+}
+
 /// A field of protobuf that holds a text or a message of under 128 bytes.
 std::string field(int number, const std::string& contents) {
   return std::string{static_cast<char>((number << 3) | 2), static_cast<char>(contents.size())} +
