@@ -180,6 +180,8 @@ AttentionGradients attention_gradients(Value gradient, Value query, Value key, V
                                        const Attention& forward, const AttentionOptions& options) {
   require_attention_operands(query, key, value);
   require_same_type(std::array{query, gradient, forward.result});
+  require(std::min(gradient.rank(), forward.result.rank()) >= kMatrixRank, Status::InvalidShape,
+          "the result and its gradient each need a length and a size");
   const DType type = compute_type(query.dtype());
   const Value scores = unmasked_scores(query, key, options);
   const auto over_keys = [&](Value row) { return broadcast(unsqueeze(row, {-1}), scores.shape()); };

@@ -162,8 +162,8 @@ Value conv(Value x, Value weight, std::optional<Value> bias, const Sliding& slid
 Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Sliding& sliding,
                      const Expr& groups, std::optional<DType> result, bool permits_tf32) {
   const Summing sum_products{summing_type(x, weight, result), permits_tf32};
-  require_equal(x.graph(), x.size(kChannelAxis), weight.size(0));
   const std::vector<Window> windows = filter_windows(x, weight, sliding);
+  require_equal(x.graph(), x.size(kChannelAxis), weight.size(0));
   for (const Window& window : windows) {
     require_nonnegative(x.graph(), Phases(window).output_length(),
                         "the padding is larger than the result");

@@ -85,6 +85,23 @@ TEST_F(Registry, RefusesBadOperandCountsAndAttributes) {
               HasSubstr("leaves an axis of size 6"));
 }
 
+TEST_F(Registry, TheGradientsOfAttentionRefuseAResultOrAGradientThatIsNoMatrix) {
+  const NodeId rows = apply("sum", {x}, {{"axes", Shape{1}}});
+  for (const NodeId flat : {apply("sum", {x}), apply("sum", {x}, {{"axes", Shape{0}}})}) {
+    EXPECT_THAT(refusal("attention_gradients", {flat, x, x, x, x, rows}),
+                HasSubstr("the result and its gradient each need a length and a size"));
+    EXPECT_THAT(refusal("attention_gradients", {x, x, x, x, flat, rows}),
+                HasSubstr("the result and its gradient each need a length and a size"));
+  }
+}
+
+TEST_F(Registry, AConvolutionChecksRanksBeforeItReadsSizes) {
+  for (const char* op : {"conv", "conv_transpose"}) {
+    EXPECT_THAT(refusal(op, {y, y}), HasSubstr("need the same rank, of at least 3"));
+    EXPECT_THAT(refusal(op, {x, apply("sum", {x})}), HasSubstr("need the same rank"));
+  }
+}
+
 TEST_F(Registry, KnowsEveryScalarOp) {
   for (const Op op : all_ops()) {
     EXPECT_THAT(refusal(to_string(op), {}), HasSubstr(fmt::format("takes {} op", info(op).arity)));
