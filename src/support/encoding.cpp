@@ -51,6 +51,12 @@ size_t Decoder::take_count() {
   return count;
 }
 
+size_t Decoder::take_kind(size_t count) {
+  const auto kind = take<size_t>();
+  require(kind < count, Status::InvalidArguments, "its data has a value of an unknown kind");
+  return kind;
+}
+
 ByteSpan Decoder::take_bytes() {
   const size_t count = take_count();
   const ByteSpan bytes = rest_.first(count);

@@ -61,6 +61,8 @@ class Decoder {
   [[nodiscard]] int64_t take_integer();
   /// The length of a list, each of whose items takes a byte at least.
   [[nodiscard]] size_t take_count();
+  /// The number of one of `count` alternatives.
+  [[nodiscard]] size_t take_kind(size_t count);
   [[nodiscard]] ByteSpan take_bytes();
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
@@ -138,7 +140,7 @@ struct Codec<std::variant<Kinds...>> {
   static Variant take(Decoder& in) {
     static constexpr std::array kTakers{
         +[](Decoder& from) { return Variant(from.take<Kinds>()); }...};
-    return kTakers.at(in.take<size_t>())(in);
+    return kTakers[in.take_kind(kTakers.size())](in);
   }
 };
 
