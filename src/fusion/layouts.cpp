@@ -50,15 +50,11 @@ bool continues_short_rows(const Plan& plan, const Group& group, const Expr& coor
   constexpr int64_t kVector = 16;
   const Expr& length = group.domain.axis(fastest).extent;
   const std::optional<int> slot = contiguous_slot(coordinate);
-  return slot && length.bounds().max < kVector &&
-         std::ranges::any_of(
-             group.reads,
-             [&](const auto& entry) {
-               const Read& read = entry.second;
-               return coefficient_of(
-                          offset_of(read.accesses.front().index, plan.buffers[read.buffer].strides),
-                          *slot) == length;
-             });
+  if (!slot || length.bounds().max >= kVector) return false;
+  return std::ranges::any_of(std::views::values(group.reads), [&](const Read& read) {
+    const Expr offset = offset_of(read.accesses.front().index, plan.buffers[read.buffer].strides);
+    return coefficient_of(offset, *slot) == length;
+  });
 }
 
 /// For each buffer that a plain contraction reads: by axis, whether it is only summed along.

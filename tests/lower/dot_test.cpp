@@ -122,6 +122,16 @@ TEST(Dot, PacksSmallWeightsOfManySizesWithFewKernels) {
   checked_kernel_count(graph_of(statements), {trial}, {{.frozen_inputs = frozen}});
 }
 
+TEST(Dot, TakesAttentionWhoseWeightsAreTheSameForAllKeys) {
+  const Graph graph = graph_of(R"(
+    input scores: f32[256, 1]
+    input values: f32[16, 4]
+    rows: i64[256, 16] = prim.iota(value=i0%7)
+    weights = softmax(broadcast(scores, shape=[256, 16]), axis=1)
+    output y = matmul(select(cast(rows, dtype=bool), weights, 0.0), values))");
+  EXPECT_EQ(checked_kernel_count(graph), 2);
+}
+
 TEST(Dot, KeepsItsTileInRegisters) {
   for (const std::string_view name : {"sse4", "avx2", "avx512", "neon"}) {
     const std::string assembly = listing(R"(

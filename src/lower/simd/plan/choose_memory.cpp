@@ -39,7 +39,6 @@ bool is_worth_keeping(const CostModel& model, const Plan& plan, const StagePlan&
                       const std::set<ValueId>& kept) {
   constexpr double kWorkInFirstLevel = 3;
   constexpr double kWorkInSecondLevel = 10;
-  if (!model.varying(id).includes(stage.stage.inner | plan.looped)) return false;
   // Widening a load again costs less than storing the wide value.
   const tile::Instruction& value = model.kernel()[id];
   if (value.op() == Op::Cast && model.kernel()[value.operands.front()].is<inst::Load>() &&
@@ -243,7 +242,10 @@ void choose_keeps(const CostModel& model, Plan& plan) {
                              !is_packed(kernel[id].type) && share_loops(*earlier->second, stage);
       const bool is_weight =
           earlier->second->stage.inner == stage.stage.inner && is_factor(kernel, stage, id);
-      if (is_weight || (is_shared && is_worth_keeping(model, plan, stage, id, kept))) {
+      // It is kept for each point of the stage, so whatever reads it must loop over them all.
+      const bool fills_stage = model.varying(id).includes(stage.stage.inner | plan.looped);
+      if (fills_stage &&
+          (is_weight || (is_shared && is_worth_keeping(model, plan, stage, id, kept)))) {
         earlier->second->keeps.push_back(id);
         kept.insert(id);
       }
