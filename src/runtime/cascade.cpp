@@ -90,7 +90,7 @@ class CascadeWorker {
   [[nodiscard]] std::byte* memory_of(size_t position) const {
     const CascadeKernel& kernel = kernels_[position];
     return static_cast<std::byte*>(kernel.buffers[kernel.stripes->stored.value().buffer]) +
-           (worker_ * kernel.rolling_bytes);
+           (worker_ * shared_.scratch_bytes);
   }
 
   /// It lies outside the rolling buffer, where pointer arithmetic is undefined.

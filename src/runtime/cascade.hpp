@@ -20,10 +20,10 @@ namespace frit::impl {
 struct CascadeKernel {
   const LoadedKernel* code;
   const Stripes* stripes;
-  /// For the buffer that it stores, the rolling buffers of all the workers, one after another.
+  /// For the buffer that it stores, the first worker's rolling buffer, in its scratch memory.
   std::span<void* const> buffers;
   int64_t tasks;
-  int64_t rolling_bytes;  ///< Of each of those.
+  int64_t rolling_bytes;  ///< Of that buffer.
 };
 
 /// The room that a worker needs for the buffer between two kernels.

@@ -96,19 +96,16 @@ void Executable::Interpreter::find_buffers(const Launch& launch, const Share* sh
       continue;
     }
     const bool is_stored = launch.feeds_next() && launch.stripes->stored->buffer == number;
-    buffers[number] = scratch_of(layout) + (is_stored ? share : share - 1)->passed_offset;
+    const int64_t base = share->is_striped ? layout.scratch_offset : layout.passed_offset;
+    buffers[number] = workspace_.data() + base + (is_stored ? share : share - 1)->passed_offset;
   }
-}
-
-std::byte* Executable::Interpreter::scratch_of(const Layout& layout) const {
-  return workspace_.data() + layout.scratch_offset;
 }
 
 KernelCall Executable::Interpreter::call_for(const Share& share, const Layout& layout) const {
   return {.sizes = sizes_,
           .tasks = share.tasks,
           .workers = share.workers,
-          .scratch = scratch_of(layout) + share.scratch_offset,
+          .scratch = workspace_.data() + layout.scratch_offset,
           .scratch_bytes = share.scratch_bytes,
           .nanoseconds = share.nanoseconds,
           .team = team_};
@@ -175,7 +172,7 @@ void* Executable::Interpreter::address_of(const BufferRef& buffer, const Layout&
     case BufferRef::Kind::Prepared: return executable_.prepared(position).data();
     case BufferRef::Kind::Variable: return variables_[position].data();
     case BufferRef::Kind::Temporary:
-      return workspace_.data() + layout.offsets[executable_.workspace_.region_of(position)];
+      return workspace_.data() + layout.offsets[executable_.workspace_.place_of(position)];
   }
   internal_error("a buffer of no known kind");
 }

@@ -47,7 +47,6 @@ class Executable::Interpreter {
   void find_buffers(const Launch& launch, const Share* share, const Layout& layout,
                     std::span<void*> buffers) const;
   [[nodiscard]] KernelCall call_for(const Share& share, const Layout& layout) const;
-  [[nodiscard]] std::byte* scratch_of(const Layout& layout) const;
   [[nodiscard]] void* address_of(const BufferRef& buffer, const Layout& layout) const;
   /// All that a kernel may touch of the buffer.
   [[nodiscard]] Bytes extent_of(const BufferRef& buffer, const Layout& layout) const;

@@ -26,7 +26,8 @@ struct Sharing {
   }
 
   /// Runs a cascade in stripes, unless its tensors are too small for the workers that it would get.
-  void share_out_cascade(std::span<const Launch> launches, std::span<Share> shares) const {
+  /// Gives the bytes of the whole tensors that it needs.
+  int64_t share_out_cascade(std::span<const Launch> launches, std::span<Share> shares) const {
     constexpr int64_t kLeastStripesOfWorker = 2;
     const size_t last = launches.size() - 1;
     Share whole{};
@@ -45,51 +46,66 @@ struct Sharing {
             checked_add(tensor_bytes, padded(value_of(program.temporaries[tensor], sizes)));
         rolling = checked_add(rolling, share.rolling_bytes);
       }
-      share.scratch_offset = tensor_bytes;
     }
     const int64_t stripes = value_of(launches[last].stripes.value().count, sizes);
     const int64_t most_tasks = std::ranges::max(shares, {}, &Share::tasks).tasks;
-    if (std::ranges::count(shares, 0, &Share::tasks) > 0) return;
+    if (std::ranges::count(shares, 0, &Share::tasks) > 0) return tensor_bytes;
     const int workers = device.workers_for(most_tasks, whole.nanoseconds, pool);
-    if (stripes < kLeastStripesOfWorker * workers || rolling >= tensor_bytes / workers) return;
-    for (int64_t offset = 0; Share& share : shares) {
+    if (stripes < kLeastStripesOfWorker * workers || rolling >= tensor_bytes / workers) {
+      return tensor_bytes;
+    }
+    for (int64_t offset = whole.scratch_bytes; Share& share : shares) {
       share = {.tasks = share.tasks,
-               .scratch_offset = rolling * workers,
-               .scratch_bytes = whole.scratch_bytes,
+               .scratch_bytes = checked_add(whole.scratch_bytes, rolling),
                .workers = workers,
                .nanoseconds = whole.nanoseconds,
                .is_striped = true,
                .passed_offset = offset,
                .rolling_bytes = share.rolling_bytes};
-      offset += share.rolling_bytes * workers;
+      offset += share.rolling_bytes;
     }
+    return 0;
   }
 };
+
+/// Gives each worker the same scratch memory in all launches. It then stays in that worker's cache,
+/// and no core has to take its lines from another. Scratch memory that outgrows a cache gains
+/// nothing from this, and would only enlarge that of the other launches.
+void keep_scratch_in_place(std::span<Share> shares) {
+  constexpr int64_t kMostCachedBytes = 2 << 20;
+  int64_t common = 0;
+  for (const Share& share : shares) {
+    if (share.workers > 1 && share.scratch_bytes <= kMostCachedBytes)
+      common = std::max(common, share.scratch_bytes);
+  }
+  for (Share& share : shares) share.scratch_bytes = std::max(share.scratch_bytes, common);
+}
 
 }  // namespace
 
 Executable::Layout::Layout(const Executable& executable, int piece, std::span<const int64_t> sizes,
                            const ThreadPool& pool)
-    : offsets(executable.workspace_.region_count(piece)),
+    : offsets(executable.workspace_.place_count(piece)),
       shares(executable.program_.launches_of(piece).size()),
-      scratch_offset(executable.workspace_.lay_out(piece, sizes, offsets)) {
+      passed_offset(executable.workspace_.lay_out(piece, sizes, offsets)),
+      scratch_offset(passed_offset) {
   const Sharing sharing{executable.program_, executable.device_, pool, sizes};
   const std::span<const Launch> launches = executable.program_.launches_of(piece);
   for (size_t first = 0, last = 0; last < launches.size(); ++last) {
     shares[last] = sharing.share_out(launches[last]);
     if (launches[last].feeds_next()) continue;
     if (const size_t count = last + 1 - first; count > 1) {
-      sharing.share_out_cascade(launches.subspan(first, count),
-                                std::span(shares).subspan(first, count));
+      const int64_t passed_bytes = sharing.share_out_cascade(
+          launches.subspan(first, count), std::span(shares).subspan(first, count));
+      scratch_offset = std::max(scratch_offset, checked_add(passed_offset, passed_bytes));
     }
     first = last + 1;
   }
+  keep_scratch_in_place(shares);
   int64_t scratch_bytes = 0;
   for (const Share& share : shares) {
     is_shared |= share.workers > 1;
-    scratch_bytes = std::max(
-        scratch_bytes,
-        checked_add(share.scratch_offset, checked_mul(share.scratch_bytes, share.workers)));
+    scratch_bytes = std::max(scratch_bytes, checked_mul(share.scratch_bytes, share.workers));
   }
   bytes = checked_add(scratch_offset, scratch_bytes);
 }

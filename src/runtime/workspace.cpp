@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "runtime/device.hpp"
 #include "runtime/size_binder.hpp"
@@ -59,37 +60,50 @@ size_t best_fit(std::span<const Occupancy> regions, size_t from, double bytes) {
 
 }  // namespace
 
-WorkspacePlan::WorkspacePlan(const Program& program) : region_of_(program.temporaries.size()) {
+WorkspacePlan::WorkspacePlan(const Program& program) : place_of_(program.temporaries.size()) {
   for (int piece = 0; piece < std::ssize(program.pieces); ++piece)
-    regions_.push_back(plan(program, piece));
+    pieces_.push_back(plan(program, piece));
 }
 
-std::vector<WorkspacePlan::Region> WorkspacePlan::plan(const Program& program, int piece) {
-  std::vector<Region> regions;
+WorkspacePlan::Places WorkspacePlan::plan(const Program& program, int piece) {
+  Places places;
   std::vector<Occupancy> occupancy;
   for (const Lifetime& lifetime : find_lifetimes(program.launches_of(piece))) {
     const Expr& bytes = program.temporaries[lifetime.temporary];
     const size_t region = best_fit(occupancy, lifetime.first, estimate(bytes));
-    if (region == regions.size()) {
-      regions.emplace_back();
+    if (region == occupancy.size()) {
+      places.regions.emplace_back();
       occupancy.emplace_back();
     }
     occupancy[region] = {.until = lifetime.last,
                          .bytes = std::max(occupancy[region].bytes, estimate(bytes))};
-    if (std::ranges::count(regions[region], bytes) == 0) regions[region].push_back(bytes);
-    region_of_[lifetime.temporary] = region;
+    std::vector<size_t>& inside = places.regions[region];
+    auto place =
+        std::ranges::find_if(inside, [&](size_t each) { return places.bytes[each] == bytes; });
+    if (place == inside.end()) {
+      place = inside.insert(place, places.bytes.size());
+      places.bytes.push_back(bytes);
+    }
+    place_of_[lifetime.temporary] = *place;
   }
-  return regions;
+  return places;
 }
 
 int64_t WorkspacePlan::lay_out(int piece, std::span<const int64_t> sizes,
                                std::span<int64_t> offsets) const {
+  const Places& places = pieces_[piece];
   int64_t end = 0;
-  for (auto offset = offsets.begin(); const Region& region : regions_[piece]) {
-    int64_t bytes = 0;
-    for (const Expr& tenant : region) bytes = std::max(bytes, value_of(tenant, sizes));
-    *offset++ = end;
-    end = checked_add(end, padded(bytes));
+  for (const std::vector<size_t>& region : places.regions) {
+    int64_t room = 0;
+    for (const size_t place : region) {
+      offsets[place] = std::max<int64_t>(value_of(places.bytes[place], sizes), 0);  // For now.
+      room = std::max(room, offsets[place]);
+    }
+    const int64_t start = std::exchange(end, checked_add(end, padded(room)));
+    for (const size_t place : region) {
+      const int64_t margin = (room - offsets[place]) / 2;
+      offsets[place] = start + margin - (margin % kMemoryAlignment);
+    }
   }
   return end;
 }

@@ -222,7 +222,8 @@ class BorrowedCrew final : public Team {
   ~BorrowedCrew() { threads_.give_back(crew_); }
 
   void share(int members, const Job& job) override {
-    crew_.wanted.store(members, std::memory_order_relaxed);
+    // Helpers spin on its cache line, and each store would first have to take that back.
+    if (crew_.wanted != members) crew_.wanted.store(members, std::memory_order_relaxed);
     crew_.board.lead(members, job, [&] { threads_.recruit(crew_); });
   }
 
