@@ -18,6 +18,7 @@
 #include "rewrite/check_types.hpp"
 #include "rewrite/narrow_updates.hpp"
 #include "rewrite/products/bf16_products.hpp"
+#include "rewrite/products/few_filters.hpp"
 #include "rewrite/products/integer_products.hpp"
 #include "rewrite/products/winograd.hpp"
 #include "rewrite/select_ranks.hpp"
@@ -111,6 +112,7 @@ Graph prepare(const Graph& source, const CompileOptions& options) {
                                options.frozen_inputs);
   graph = round_factors_to_bf16(std::move(graph), options.target, options.modes.fpmath,
                                 options.frozen_inputs);
+  graph = make_taps_filters(std::move(graph), options.target);
   graph = convolve_by_winograd(std::move(graph), options.target, options.modes.fpmath,
                                options.frozen_inputs);
   return split_concats(std::move(graph));

@@ -49,6 +49,7 @@ Tuning gpu_tuning() {
                 .scans_regroup = true},
       .cascade = std::nullopt,
       .winograd = std::nullopt,
+      .few_filters = std::nullopt,
       .library = LibraryTuning()};
 }
 

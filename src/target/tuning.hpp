@@ -85,6 +85,14 @@ struct WinogradTuning {
   double most_share = 0.85;      ///< Of the plain convolution's time. It also takes more memory.
 };
 
+/// When the taps of a convolution become filters. Costs are in multiply-adds of one element.
+struct FewFiltersTuning {
+  double least_channels = 8;  ///< With fewer, vectors along the rows of the image are as good.
+  double stored_cost = 12;    ///< Of storing what a tap contributes, and adding it.
+  double kernel_cost = 2e5;
+  double most_share = 0.8;  ///< Of the plain convolution's time.
+};
+
 /// Costs are in vector instructions.
 struct SimdTuning {
   double nanoseconds_per_instruction = 0.25;
@@ -152,6 +160,7 @@ struct Tuning {
   SplitTuning split;
   std::optional<CascadeTuning> cascade = CascadeTuning();     ///< None where kernels cannot run so.
   std::optional<WinogradTuning> winograd = WinogradTuning();  ///< None where it never pays.
+  std::optional<FewFiltersTuning> few_filters = FewFiltersTuning();  ///< The same.
   SimdTuning simd;
   SimtTuning simt;
   std::optional<LibraryTuning> library;  ///< None where no vendor has one.

@@ -109,7 +109,10 @@ Plan make_plan(const CostModel& model) {
   choose_copies(model, plan);
   choose_keeps(model, plan);
   choose_streaming(model, plan);
-  if (!model.departure().omits_prefetches) choose_prefetches(model, plan);
+  if (!model.departure().omits_prefetches) {
+    choose_prefetches(model, plan);
+    choose_claimed_stores(model, plan);
+  }
   return plan;
 }
 

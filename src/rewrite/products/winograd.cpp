@@ -9,6 +9,7 @@
 #include "ops/elementwise.hpp"
 #include "ops/sliding.hpp"
 #include "ops/views.hpp"
+#include "rewrite/products/sliding_view.hpp"
 #include "rewrite/products/viewed.hpp"
 
 namespace frit::impl {
@@ -17,11 +18,12 @@ namespace {
 using ops::joined;
 using ops::part_of;
 using ops::Value;
+using products::SlidingView;
 
 constexpr int64_t kTaps = 3;
 
 /// The axes of a convolution's left factor.
-enum Axis : uint8_t { Group, Batch, Row, Column, Channel, RowTap, ColumnTap, AxisCount };
+enum Axis : uint8_t { Group, Batch, Row, Column, Channel, RowTap, ColumnTap };
 
 using Matrix = std::vector<std::vector<double>>;
 
@@ -89,35 +91,11 @@ Value in_two_dimensions(Graph& graph, const Matrix& matrix) {
                                 {bytes.begin(), bytes.end()})};
 }
 
-/// A left factor as one view of an image, whose windows move by one element for each tap.
-struct SlidingView {
-  Value image;
-  prim::View view;
-  Shape shape;
-};
-
-std::optional<SlidingView> as_sliding_view(Value factor) {
-  const Shape shape = factor.shape();
-  if (shape.size() != AxisCount || shape[Group] != 1 || shape[RowTap] != kTaps ||
-      shape[ColumnTap] != kTaps) {
-    return std::nullopt;
-  }
-  if (products::op_of(factor) == Op::Cast) factor = products::operand_of(factor);
-  prim::View whole{identity_index(shape)};
-  while (const auto* view = whole.fill ? nullptr : factor.graph()[factor.id()].as<prim::View>()) {
-    whole = {compose(view->map, whole.map), view->fill, compose(view->conditions, whole.map)};
-    factor = products::operand_of(factor);
-  }
-  const auto slides = [](const Expr& expr) {
-    const auto alike = [&](Axis place, Axis tap) {
-      const std::optional<Expr> step = coefficient_of(expr, place);
-      return step && !step->has_indices() && step == coefficient_of(expr, tap);
-    };
-    return alike(Row, RowTap) && alike(Column, ColumnTap);
-  };
-  const bool is_convolution = is_float(factor.dtype()) && std::ranges::all_of(whole.map, slides) &&
-                              std::ranges::all_of(whole.conditions, slides);
-  return is_convolution ? std::optional<SlidingView>({factor, whole, shape}) : std::nullopt;
+/// Whether the windows are 3 by 3 neighbours, of floats, in a single group.
+bool has_plain_squares(const SlidingView& windows) {
+  return windows.dilations == std::vector<int64_t>{1, 1} && windows.shape[Group] == 1 &&
+         windows.shape[RowTap] == kTaps && windows.shape[ColumnTap] == kTaps &&
+         is_float(windows.image.dtype());
 }
 
 /// The side of the fastest tiles, or none if the plain convolution is about as fast. Costs are in
@@ -222,16 +200,14 @@ Graph convolve_by_winograd(Graph graph, const Target& target, FpmathMode fpmath,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
     const Node& node = graph[id];
     const auto* axes = node.as<prim::Contract>();
-    if (axes == nullptr || axes->is_softmax || axes->batch_axes != 1 || axes->depth_axes != 3 ||
-        node.type.dtype != DType::F32 || !is_constant[node.operands[1]] ||
+    if (axes == nullptr || node.type.dtype != DType::F32 || !is_constant[node.operands[1]] ||
         is_from_bytes[node.operands[1]]) {
       return std::nullopt;
     }
     const Value weights(result, operands[1]);
-    const std::optional<SlidingView> windows =
-        weights.rank() == 5 ? as_sliding_view({result, operands[0]}) : std::nullopt;
-    const std::optional<int64_t> side =
-        windows ? choose_side(*windows, weights.size(1), target) : std::nullopt;
+    const auto windows = products::as_sliding_view(*axes, {result, operands[0]}, weights);
+    if (!windows || !has_plain_squares(*windows)) return std::nullopt;
+    const std::optional<int64_t> side = choose_side(*windows, weights.size(1), target);
     if (!side) return std::nullopt;
     return convolved(*windows, weights, transforms_for(*side)).id();
   };

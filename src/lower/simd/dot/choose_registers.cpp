@@ -50,6 +50,7 @@ class DotPlanner {
     choose_unpacking(model_, result_);
     choose_pairs(model_, result_);
     choose_squares(model_, result_);
+    choose_shared_scalars(model_, result_);
     add_cost_of_copies(model_, result_);
     if (!plan().streamed.empty()) result_.stage.cost *= imbalance();
     return std::move(result_);

@@ -21,8 +21,7 @@ double cost_of_sliding(const CostModel& model, const DotChoice& choice) {
   const int taps = std::max(window.taps, 1);
   std::set<int64_t> loads;
   for (int row = 0; row < plan.rows; ++row) {
-    for (int tap = 0; tap < taps; ++tap)
-      loads.insert((row * window.row_step) + (tap * window.tap_step));
+    for (int tap = 0; tap < taps; ++tap) loads.insert(window.place(row, tap));
   }
   const int lanes = choice.stage.lanes;
   const double each_load =
@@ -71,6 +70,35 @@ std::optional<DotChoice> choose_window(const CostModel& model, const StagePlan& 
   choice.stage.cost = cost_of_sliding(model, choice);
   add_cost_of_copies(model, choice);
   return choice;
+}
+
+void choose_shared_scalars(const CostModel& model, DotChoice& choice) {
+  DotPlan& plan = choice.dot();
+  const tile::Kernel& kernel = model.kernel();
+  const tile::Instruction& dot = model.first_root(choice.stage.stage);
+  const tile::AxisSet depth = choice.stage.stage.inner;
+  const bool has_plain_steps = !plan.fields && !plan.block_scale && !plan.pairs && !plan.squares &&
+                               !dot.as<inst::Dot>().scales_blocks && !tile::find_stream(kernel);
+  if (depth.list().size() < 2 || !plan.row_axis || plan.outer_row_axis || !has_plain_steps ||
+      !can_join_axes_of(model, plan.scalar_factor)) {
+    return;
+  }
+  // One register is for the scalar, and one for a product that is not fused.
+  const int most_taps = ((model.target().vector_registers - (model.product_cost(dot) > 1 ? 2 : 1)) /
+                         choice.stage.copies) -
+                        plan.rows;
+  for (const int axis : depth.list()) {
+    const int64_t taps = kernel.axes[axis].extent.as_constant().value_or(0);
+    if (taps < 2 || taps > most_taps || kernel.axes[axis].window ||
+        std::ranges::count(plan.depth_blocks, axis, &DotPlan::Block::axis) > 0) {
+      continue;
+    }
+    const auto steps = find_proportion(model, plan.scalar_factor, *plan.row_axis, axis);
+    if (steps && steps->first > 0 && steps->first < taps &&
+        std::abs(steps->second) < plan.rows / 2) {
+      plan.shared_scalars = {axis, {static_cast<int>(taps), steps->first, steps->second}};
+    }
+  }
 }
 
 std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& choice) {

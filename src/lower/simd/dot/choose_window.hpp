@@ -16,4 +16,7 @@ namespace frit::impl::simd {
 /// By axis: the coordinates that a task of such a dot takes.
 [[nodiscard]] std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& choice);
 
+/// Sets `DotPlan::shared_scalars` of a choice that is otherwise complete, if its windows overlap.
+void choose_shared_scalars(const CostModel& model, DotChoice& choice);
+
 }  // namespace frit::impl::simd

@@ -97,6 +97,21 @@ Value DotLoops::next_panel() const {
   return (element * bit_width(kernel[load].type)) >> 3;
 }
 
+void DotLoops::claim_results(const Point& corner, int64_t height) const {
+  const Context& context = corner.context();
+  for (const tile::ValueId id : plan_.claimed_stores) {
+    const Location first = corner.location(id);
+    const int64_t per_line = context.target.cache_line_bytes / byte_size(context.kernel[id].type);
+    for (int64_t row = 0; row < height; ++row) {
+      const Expr start = first.shifted(plan_.row_axis.value(), row).offset;
+      for (int64_t column = 0; column < int64_t{corner.lanes().copies} * stage_.lanes;
+           column += per_line) {
+        context.builder.prefetch({first.base, corner.scalar(start + column)}, lane::Intent::Write);
+      }
+    }
+  }
+}
+
 Value DotLoops::prefetch_panel(Value byte) const {
   if (!plan_.prefetch) return byte;
   const auto& [load, lines] = *plan_.prefetch;

@@ -100,7 +100,8 @@ class DotStage {
 
   /// Its loops carry the sums, row by row, and then `fetched`.
   Values multiply_tile(Point& corner, const Loops& loops, int height, Value fetched) const {
-    const std::vector<int> depth = stage_.stage.inner.list();
+    const std::vector<int> depth = stage_.stepped_axes().list();
+    outer_.claim_results(corner, height);
     const auto run_chunk = [&](Point& chunk, Values carried) {
       const Value lines = outer_.prefetch_panel(carried.back());
       carried.pop_back();

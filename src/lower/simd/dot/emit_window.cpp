@@ -69,6 +69,9 @@ class WindowStage {
   void multiply_strip(Point corner, Value first_row, int64_t height) const {
     std::vector<int> looped = stage_.stage.inner.list();
     if (window_.taps > 0) looped.pop_back();
+    Point first = corner;
+    first.bind(row_axis_, first_row);
+    outer_.claim_results(first, height);
     const Values zeros(height, builder_.splat(builder_.zero(dot_.type), stage_.lanes));
     const Values sums = loops_.over_axes(
         corner, looped, zeros,
@@ -95,7 +98,7 @@ class WindowStage {
     std::map<int64_t, Value> loaded;
     for (int64_t row = 0; row < std::ssize(sums); ++row) {
       for (int tap = 0; const Value weight : weights) {
-        const int64_t place = (row * window_.row_step) + (tap * window_.tap_step);
+        const int64_t place = window_.place(row, tap);
         if (!loaded.contains(place)) {
           Point point = at_tap(tap);
           point.bind(row_axis_, first_row + row);

@@ -193,7 +193,7 @@ void choose_scalar_prefetch(const CostModel& model, const Plan& plan, StagePlan&
   const bool is_reread = plan.stream && model.length(stage.vector_axis.value()) >
                                             2 * static_cast<double>(stage.width());
   if (!is_large || is_reread || dot.scalar_copy || dot.tiles || dot.pairs) return;
-  const int depth = stage.stage.inner.last();
+  const int depth = stage.stepped_axes().last();
   dot.prefetches_depth = plan.stream && plan.stream->parts.axis == depth;
   dot.prefetches_rows = dot.row_axis && coefficient_of(scalar.expr, depth) == Expr(1);
   if (dot.prefetches_rows) dot.chunk = model.per_line(scalar.type);
@@ -216,7 +216,9 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
   }
   if (joins_rows) strips = std::ceil(strips / dot.rows);
   if (dot.tiles) dot.chunk = dot.tiles->step_words;
-  const auto step_bytes = static_cast<double>(byte_size(model.kernel()[*load].type, stage.width()));
+  const int64_t taps = dot.shared_scalars ? dot.shared_scalars->window.taps : 1;
+  const auto step_bytes =
+      static_cast<double>(byte_size(model.kernel()[*load].type, taps * stage.width()));
   const double lines_per_step =
       step_bytes / static_cast<double>(model.target().cache_line_bytes) / strips;
   if (dot.chunk == 0) {
@@ -225,7 +227,8 @@ void choose_panel_prefetch(const CostModel& model, const Plan& plan, StagePlan& 
     dot.chunk = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted)));
   }
   const auto chunk = static_cast<double>(dot.chunk);
-  const double steps = dot.tiles ? chunk : std::min(chunk, model.length(stage.stage.inner.last()));
+  const double steps =
+      dot.tiles ? chunk : std::min(chunk, model.length(stage.stepped_axes().last()));
   dot.prefetch = {*load, static_cast<int64_t>(std::ceil(lines_per_step * steps))};
 }
 

@@ -1,6 +1,7 @@
 #include "lower/simd/dot/tile_steps.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/dot/pairs.hpp"
@@ -112,19 +113,37 @@ Values TileSteps::run_squares(Point& line, int height, const Values& initial) co
 }
 
 void TileSteps::add_products(Point& step, int height, Values& sums) const {
+  if (plan_.shared_scalars) return add_all_taps(step, height, sums);
   if (plan_.prefetches_depth) prefetch_next_block(step);
   add_products(step, weights_.at(step), height, sums);
 }
 
 void TileSteps::add_products(Point& step, const Values& vectors, int height, Values& sums) const {
+  for (int row = 0; row < height; ++row) add_to_row(scalar_factor(step, row), vectors, row, sums);
+}
+
+void TileSteps::add_all_taps(const Point& step, int height, Values& sums) const {
+  const auto& [axis, window] = plan_.shared_scalars.value();
+  std::vector<Point> taps(window.taps, step);
+  std::vector<Values> vectors;
+  std::map<int64_t, std::vector<std::pair<int, int>>> sharers;  // Their rows and taps, by place.
+  for (int tap = 0; tap < window.taps; ++tap) {
+    taps[tap].bind(axis, builder_.index(tap));
+    vectors.push_back(weights_.at(taps[tap]));
+    for (int row = 0; row < height; ++row) sharers[window.place(row, tap)].emplace_back(row, tap);
+  }
+  for (const auto& [place, pairs] : sharers) {
+    const Value scalar = scalar_factor(taps[pairs.front().second], pairs.front().first);
+    for (const auto& [row, tap] : pairs) add_to_row(scalar, vectors[tap], row, sums);
+  }
+}
+
+void TileSteps::add_to_row(Value scalar, const Values& vectors, int row, Values& sums) const {
   const bool is_scalar_first = plan_.scalar_factor == dot_.operands.front();
-  for (int row = 0; row < height; ++row) {
-    const Value scalar = scalar_factor(step, row);
-    for (size_t position = row * vectors.size(); const Value vector : vectors) {
-      sums[position] = is_scalar_first ? add_product(dot_, sums[position], scalar, vector)
-                                       : add_product(dot_, sums[position], vector, scalar);
-      ++position;
-    }
+  for (size_t position = row * vectors.size(); const Value vector : vectors) {
+    sums[position] = is_scalar_first ? add_product(dot_, sums[position], scalar, vector)
+                                     : add_product(dot_, sums[position], vector, scalar);
+    ++position;
   }
 }
 
@@ -145,6 +164,7 @@ Value TileSteps::scalar_factor(Point& step, int row) const {
 void TileSteps::prefetch_rows(const Point& chunk) const {
   Point start = chunk;
   start.bind(depth_axis(), chunk.scalar(chunk.range(depth_axis()).begin));
+  if (plan_.shared_scalars) start.bind(plan_.shared_scalars->axis, builder_.index(0));
   const Location first = start.location(plan_.scalar_factor);
   for (int row = plan_.rows; row < 2 * plan_.rows; ++row) {
     builder_.prefetch({first.base, start.scalar(below(first.offset, row))});

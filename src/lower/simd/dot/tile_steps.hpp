@@ -20,7 +20,7 @@ class TileSteps {
                                  const lane::Values& sums) const;
 
  private:
-  [[nodiscard]] int depth_axis() const { return stage_.stage.inner.last(); }
+  [[nodiscard]] int depth_axis() const { return stage_.stepped_axes().last(); }
 
   /// A very short loop is unrolled, which also decides the conditions on it.
   lane::Values run_steps(Point& line, const Loops& loops, int height, lane::Values sums) const;
@@ -31,6 +31,9 @@ class TileSteps {
 
   void add_products(Point& step, int height, lane::Values& sums) const;
   void add_products(Point& step, const lane::Values& vectors, int height, lane::Values& sums) const;
+  void add_all_taps(const Point& step, int height, lane::Values& sums) const;
+  void add_to_row(lane::Value scalar, const lane::Values& vectors, int row,
+                  lane::Values& sums) const;
   [[nodiscard]] Location place_of_scalars(const Point& step) const;
   [[nodiscard]] lane::Value scalar_factor(Point& step, int row) const;
   [[nodiscard]] Expr below(const Expr& offset, int rows) const;

@@ -1,5 +1,7 @@
 // Values that are computed ahead into scratch memory: packed factors, and transposed tiles.
 
+#include <algorithm>
+
 #include "kernel/lane_operators.hpp"
 #include "lower/common/packed.hpp"
 #include "lower/simd/emit/shuffles.hpp"
@@ -68,7 +70,13 @@ std::vector<Copy::Join> joins_of(Task& task, const Copy& copy) {
 std::vector<int> axes_of(Task& task, const Copy& copy) {
   AxisSet axes = task.point().context().varying[copy.value] - bound_axes(task);
   for (const Copy::Join& join : joins_of(task, copy)) axes = axes - AxisSet::of(join.other);
-  return (axes | AxisSet::of(copy.to)).ending_with(copy.to);
+  std::vector<int> order = (axes | AxisSet::of(copy.to)).ending_with(copy.to);
+  // The taps of a window lie as far apart as its places do, even if a task has only one place.
+  std::ranges::stable_sort(std::span(order).first(order.size() - 1), {}, [&](int axis) {
+    const auto join = std::ranges::find(copy.joins, axis, &Copy::Join::other);
+    return join == copy.joins.end() ? axis : std::min(axis, join->unit);
+  });
+  return order;
 }
 
 /// Outside the loops of a copy. The unit of a join runs past its own end, but only to where some

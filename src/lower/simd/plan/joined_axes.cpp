@@ -10,14 +10,6 @@ namespace {
 using tile::AxisSet;
 using tile::ValueId;
 
-/// Whether the addresses and the conditions of `value` show all that it varies with.
-bool can_join_axes_of(const CostModel& model, ValueId value) {
-  return std::ranges::none_of(tile::cone(model.kernel(), {&value, 1}), [&](ValueId id) {
-    const tile::Instruction& part = model.kernel()[id];
-    return part.reduces() || part.is<inst::Check>() || is_packed(part.type);
-  });
-}
-
 /// That of two steps at the usual sizes.
 Proportion guess_proportion(const Expr& first, const Expr& second) {
   constexpr double kLongest = 1e15;
@@ -35,6 +27,13 @@ std::optional<Copy::Join> find_join(const CostModel& model, ValueId value, int u
 }
 
 }  // namespace
+
+bool can_join_axes_of(const CostModel& model, ValueId value) {
+  return std::ranges::none_of(tile::cone(model.kernel(), {&value, 1}), [&](ValueId id) {
+    const tile::Instruction& part = model.kernel()[id];
+    return part.reduces() || part.is<inst::Check>() || is_packed(part.type);
+  });
+}
 
 std::optional<Proportion> find_proportion(const CostModel& model, ValueId value, int first_axis,
                                           int second_axis) {

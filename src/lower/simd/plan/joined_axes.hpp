@@ -13,6 +13,9 @@ struct Proportion {
   int64_t second = 0;
 };
 
+/// Whether the addresses and the conditions of `value` show all that it varies with.
+[[nodiscard]] bool can_join_axes_of(const CostModel& model, tile::ValueId value);
+
 /// How `value` moves with each of two axes, if all of its addresses and conditions move in one
 /// proportion.
 [[nodiscard]] std::optional<Proportion> find_proportion(const CostModel& model, tile::ValueId value,

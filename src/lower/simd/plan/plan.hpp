@@ -66,6 +66,17 @@ struct DotPlan {
     int taps = 0;
     int64_t row_step = 1;
     int64_t tap_step = 0;
+
+    [[nodiscard]] int64_t place(int64_t row, int tap) const {
+      return (row * row_step) + (tap * tap_step);
+    }
+  };
+
+  /// A narrow tile needs a scalar for every product or two. If its rows' windows overlap, a step
+  /// takes all the taps along this `axis` of the depth, and loads each scalar once for them.
+  struct SharedScalars {
+    int axis = 0;
+    Window window;
   };
 
   /// The vector factor is unpacked from `load`, whose type is narrower than a byte. Each lane's
@@ -101,6 +112,7 @@ struct DotPlan {
   std::optional<BlockScale> block_scale;
   std::optional<TileRegisters> tiles;
   std::optional<Window> window;
+  std::optional<SharedScalars> shared_scalars;
   tile::ValueId vector_factor = 0;
   tile::ValueId scalar_factor = 0;
   std::optional<int> row_axis;
@@ -120,6 +132,9 @@ struct DotPlan {
   std::vector<Prefetch> streamed;
   int64_t chunk = 0;  ///< How many steps of a tile lie between prefetches, if there are any.
   std::optional<PanelPrefetch> prefetch;
+  /// A later stage makes these stores all at once, and would wait for their cache lines, above all
+  /// for those that another core holds. So each tile asks for its lines before it multiplies.
+  std::vector<tile::ValueId> claimed_stores;
   bool prefetches_rows = false;   ///< Those of the next strip.
   bool prefetches_depth = false;  ///< The same rows in the next block.
 };
@@ -152,6 +167,11 @@ struct StagePlan {
 
   /// The coordinates of the vector axis in one step.
   [[nodiscard]] int64_t width() const { return int64_t{lanes} * copies; }
+  /// The axes of a dot's depth that its register tiles loop over.
+  [[nodiscard]] tile::AxisSet stepped_axes() const {
+    const auto& shared = dot.value().shared_scalars;
+    return shared ? stage.inner - tile::AxisSet::of(shared->axis) : stage.inner;
+  }
 };
 
 struct StreamPlan {

@@ -24,6 +24,8 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   if (dot.window)
     lines.push_back(
         fmt::format("slide a window, {} taps at a time", std::max(dot.window->taps, 1)));
+  if (dot.shared_scalars)
+    lines.push_back(fmt::format("share scalars among the taps of i{}", dot.shared_scalars->axis));
   if (dot.fields)
     lines.push_back(fmt::format("take %{} from words along the depth", dot.fields->load));
   if (dot.fields && dot.fields->level)
@@ -52,6 +54,8 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   for (const auto& [load, distance] : dot.streamed) {
     lines.push_back(fmt::format("prefetch %{} {} ahead", load, distance));
   }
+  for (const tile::ValueId id : dot.claimed_stores)
+    lines.push_back(fmt::format("claim the lines of %{}", id));
   if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
   if (dot.prefetches_depth) lines.emplace_back("prefetch the next block");
   return lines;
