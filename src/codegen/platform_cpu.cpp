@@ -66,6 +66,7 @@ class CpuPlatform final : public Platform {
                               operands[2]);
         return nullptr;
       case Opcode::Lookup: return lookup(operands[0], operands[1]);
+      case Opcode::Scale: return scale(operands[0], operands[1]);
       case Opcode::IsAligned: return is_aligned(access_at(instruction, operands));
       case Opcode::Prefetch:
         return prefetch(access_at(instruction, operands),
@@ -231,6 +232,15 @@ class CpuPlatform final : public Platform {
         is_wide ? llvm::Intrinsic::x86_avx512_permvar_si_512 : llvm::Intrinsic::x86_avx2_permd,
         {ir().CreateBitCast(table, indices->getType()), indices});
     return ir().CreateBitCast(found, table->getType());
+  }
+
+  Value* scale(Value* x, Value* whole) {
+    const bool is_f32 = x->getType()->getScalarType()->isFloatTy();
+    Value* all_lanes = is_f32 ? ir().getInt16(0xffff) : ir().getInt8(0xff);
+    Value* current_rounding = ir().getInt32(4);
+    return ir().CreateIntrinsic(is_f32 ? llvm::Intrinsic::x86_avx512_mask_scalef_ps_512
+                                       : llvm::Intrinsic::x86_avx512_mask_scalef_pd_512,
+                                {x, whole, x, all_lanes, current_rounding});
   }
 
   Value* is_aligned(const MemoryAccess& access) {

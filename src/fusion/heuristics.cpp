@@ -164,8 +164,9 @@ bool is_worth_folding(const Node& node, const Traits& traits, bool is_stored) {
   if (!traits.is_constant || (traits.is_unpacked_later && !is_stored)) return false;
   // Computing a product again in each run would cost far more than reading it.
   const double growth = node.is<prim::Contract>() ? kGrowthOfProducts : 1;
+  const bool may_grow = is_stored || node.is<prim::Gather>();  // As a table of relative positions.
   return estimated_bytes(node.type) <=
-         std::max(growth * traits.source_bytes, is_stored ? kSmallBytes : 0);
+         std::max(growth * traits.source_bytes, may_grow ? kSmallBytes : 0);
 }
 
 bool replaces_uncached_source(const Tuning& tuning, const Node& node, const Traits& traits) {

@@ -49,6 +49,7 @@ struct Type {
   ROW(Repack,      "repack")       /* the same bits in other lanes, the first in the low bits */   \
   ROW(Shuffle,     "shuffle")      /* (a, b); data: lanes of a followed by b. One gives a scalar */\
   ROW(Lookup,      "lookup")       /* (table, indices): its lane at each index, modulo its length */\
+  ROW(Scale,       "scale")        /* (x, whole): x * 2^whole, of floats, rounded once */          \
   ROW(Any,         "any")          /* whether any lane is true */                                  \
   ROW(Load,        "load")         /* (base, offset, mask?) */                                     \
   ROW(Store,       "store")        /* (base, offset, value, mask?) */                              \

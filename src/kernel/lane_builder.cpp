@@ -272,6 +272,10 @@ Value Builder::lookup(Value table, Value indices) {
   return pure({.opcode = Opcode::Lookup, .type = table.type(), .operands = {table.id, indices.id}});
 }
 
+Value Builder::scale(Value x, Value whole) {
+  return pure({.opcode = Opcode::Scale, .type = x.type(), .operands = {x.id, whole.id}});
+}
+
 Value Builder::any(Value condition) {
   if (condition.lanes() == 1) return condition;
   const Instruction& definition = (*this)[condition];

@@ -34,17 +34,31 @@ struct SplitExp {
   Value last_factor;
 };
 
+/// exp(x - count * log(2)), where that difference is small.
+Value reduced_exp(Value x, Value count) {
+  const Value r = subtract_ln2(x, count);
+  return mul_add(mul_add(polynomial(r, kExp), r, 1), r, 1);
+}
+
 SplitExp split_exp(Value x) {
   x = clamp_exponent(x, ln2);
   const WideExponent exponent = nearest_wide_exponent(x, log2e);
-  const Value r = subtract_ln2(x, exponent.number);
-  const Value reduced = mul_add(mul_add(polynomial(r, kExp), r, 1), r, 1);
-  return {reduced * exponent.first_factor, exponent.second_factor};
+  return {reduced_exp(x, exponent.number) * exponent.first_factor, exponent.second_factor};
+}
+
+/// The same bits as `split_exp` leads to. The selection masks the scaling, which therefore has no
+/// slow underflow either.
+Value exp_by_scaling(Value x) {
+  const double limit = exponent_limit(x) * ln2;
+  const Value bounded = min(x, limit);
+  const Value count = nearest_wide_exponent(bounded, log2e).number;
+  return select(x < -limit, 0, x.builder->scale(reduced_exp(bounded, count), count));
 }
 
 }  // namespace
 
-Value exp(Value x) {
+Value exp(Value x, Features features) {
+  if (byte_size(x.element(), x.lanes()) == features.scaled_bytes) return exp_by_scaling(x);
   const auto [leading, last_factor] = split_exp(x);
   return leading * last_factor;
 }

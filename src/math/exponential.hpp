@@ -2,10 +2,11 @@
 #pragma once
 
 #include "math/double_word.hpp"
+#include "math/features.hpp"
 
 namespace frit::impl::math {
 
-[[nodiscard]] Value exp(Value x);
+[[nodiscard]] Value exp(Value x, Features features);
 [[nodiscard]] Value exp2(Value x);
 [[nodiscard]] Value expm1(Value x);
 

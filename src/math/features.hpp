@@ -14,6 +14,7 @@ struct Features {
   bool flushing_bf16_rounding = false;
   bool extremum = false;   ///< `lane::Opcode::Extremum` is no dearer than its expansion.
   bool estimates = false;  ///< `lane::Opcode::Estimate` is one instruction.
+  int scaled_bytes = 0;    ///< `lane::Opcode::Scale` takes vectors of this size.
 };
 
 [[nodiscard]] inline Features features_of(const Target& target,
@@ -26,7 +27,8 @@ struct Features {
           .flushing_bf16_rounding =
               target.has_bf16_rounding && permits_narrowing(fpmath, NarrowFormat::BF16),
           .extremum = is_gpu,
-          .estimates = is_gpu};
+          .estimates = is_gpu,
+          .scaled_bytes = target.has_scale ? target.vector_bytes : 0};
 }
 
 }  // namespace frit::impl::math

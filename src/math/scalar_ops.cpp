@@ -50,7 +50,7 @@ Value compute(Op op, std::span<const Value> operands, Features features) {
     case Op::Max: return extremum(op, a, b);
     case Op::Shl: return shift_left(a, b);
     case Op::Shr: return shift_right(a, b);
-    case Op::Exp: return estimates ? exp_by_estimate(a) : exp(a);
+    case Op::Exp: return estimates ? exp_by_estimate(a) : exp(a, features);
     case Op::Exp2: return estimates ? exp2_by_estimate(a) : exp2(a);
     case Op::Expm1: return expm1(a);
     case Op::Log: return log(a);

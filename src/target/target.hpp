@@ -50,6 +50,8 @@ struct Target {
   bool has_atomics = false;  ///< Kernels may update memory atomically.
   /// One instruction looks each 32-bit lane up in a whole vector, by its low bits.
   bool has_lookup = false;
+  /// One instruction multiplies a whole vector of floats by powers of two, of any size.
+  bool has_scale = false;
   std::span<const DotInstruction> dot_instructions;
   /// The narrowest elements, in bits, that one instruction can load or store under a mask.
   std::optional<int> masked_access_bits;

@@ -7,14 +7,16 @@
 
 namespace frit::impl::simd {
 
-void lower_stage(Task& task, const StagePlan& stage) {
+void lower_stage(Task& task, const StagePlan& stage, const Totals* totals) {
   std::map<tile::ValueId, Location>& saved = task.point().context().in_scratch;
   const std::map<tile::ValueId, Location> before = saved;
   for (const Copy& copy : stage.staged) lower_copy(task, copy, stage.stage.axes());
   if (stage.dot && stage.dot->window) {
     lower_dot_of_windows(task, stage);
+  } else if (stage.dot && stage.dot->tiles) {
+    lower_dot_in_tiles(task, stage);
   } else if (stage.dot) {
-    (stage.dot->tiles ? lower_dot_in_tiles : lower_dot_in_vectors)(task, stage);
+    lower_dot_in_vectors(task, stage, totals);
   } else if (stage.joins_rows) {
     lower_joined_rows(task, stage);
   } else {

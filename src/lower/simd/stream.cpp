@@ -5,6 +5,7 @@
 #include "kernel/lane_operators.hpp"
 #include "lower/simd/any_stage.hpp"
 #include "lower/simd/emit/stages.hpp"
+#include "lower/simd/emit/totals.hpp"
 #include "math/scalar_ops.hpp"
 
 namespace frit::impl::simd {
@@ -40,6 +41,11 @@ class StreamLoop {
 
   void run() {
     for (const StagePlan& stage : stages_) {
+      if (stage.dot && !stage.dot->packed.empty()) {
+        const int queries = stage.vector_axis.value();
+        if (task_.longest(queries) == stage.width())
+          task_.point().confine_to_block(queries, stage.width());
+      }
       if (!carries(stage)) continue;
       for (const ValueId id : stage.stage.roots) {
         const tile::Instruction& root = context_.kernel[id];
@@ -121,6 +127,11 @@ class StreamLoop {
 
   void run_stages() {
     for (const StagePlan& stage : stages_) {
+      if (carries(stage) && stage.dot && !stage.dot->tiles && stage.dot->depth_blocks.empty()) {
+        const Totals totals{running_.at(stage.stage.roots.front()), decay_};
+        lower_stage(task_, stage, &totals);
+        continue;
+      }
       lower_stage(task_, stage);
       if (finds_maximum(stage)) {
         merge_maximum(stage);
@@ -147,7 +158,7 @@ class StreamLoop {
       const Value after = apply(Op::Max, {before, row.value(id, copy)});
       row.store(running_.at(id), copy, after);
       row.store(merged, copy, after);
-      row.store(decay_, copy, apply(Op::Exp, {shift_for(before) - shift_for(after)}));
+      row.store(decay_.value(), copy, apply(Op::Exp, {shift_for(before) - shift_for(after)}));
     });
     context_.in_scratch.insert_or_assign(id, merged);
   }
@@ -155,14 +166,7 @@ class StreamLoop {
   void merge_totals(const StagePlan& stage) const {
     for_each_result(stage, [&](Point& point, int copy) {
       for (const ValueId id : stage.stage.roots) {
-        const Value before = point.load(running_.at(id), copy, Memory::Changing);
-        const Value part = point.value(id, copy);
-        if (!plan_.parts.maximum) {
-          point.store(running_.at(id), copy, before + part);
-          continue;
-        }
-        const Value decay = cast(point.load(decay_, copy, Memory::Stable), before.element());
-        point.store(running_.at(id), copy, mul_add(before, decay, part));
+        Totals{running_.at(id), decay_}.add(point, copy, point.value(id, copy));
       }
     });
   }
@@ -175,7 +179,7 @@ class StreamLoop {
   ValueId lead_id_;  ///< The maximum, or else a total: it says which blocks can be skipped.
   const tile::Instruction& lead_;
   std::map<ValueId, Location> running_;  ///< The maximum and the totals of the blocks so far.
-  Location decay_;                       ///< What the new maximum scales the earlier totals by.
+  std::optional<Location> decay_;        ///< What the new maximum scales the earlier totals by.
 };
 
 }  // namespace

@@ -51,6 +51,7 @@ class DotPlanner {
     choose_pairs(model_, result_);
     choose_squares(model_, result_);
     choose_shared_scalars(model_, result_);
+    choose_unrolling();
     add_cost_of_copies(model_, result_);
     if (!plan().streamed.empty()) result_.stage.cost *= imbalance();
     return std::move(result_);
@@ -199,6 +200,14 @@ class DotPlanner {
       }
       result_.scalar_cost = cheapest->cost * result_.copied_share;
     }
+  }
+
+  /// Unrolled steps would keep the scalars that their rows share in registers, and spill the sums.
+  void choose_unrolling() {
+    constexpr int64_t kMostSteps = 4;
+    const int axis = result_.stage.stepped_axes().last();
+    const int64_t steps = model_.kernel().axes[axis].extent.bounds().max;
+    plan().unrolls_steps = steps <= kMostSteps && !overlapping_window(model_, result_, axis);
   }
 
   void choose_scale_copy() {

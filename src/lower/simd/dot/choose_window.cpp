@@ -72,31 +72,39 @@ std::optional<DotChoice> choose_window(const CostModel& model, const StagePlan& 
   return choice;
 }
 
+std::optional<DotPlan::Window> overlapping_window(const CostModel& model, const DotChoice& choice,
+                                                  int axis) {
+  const DotPlan& plan = choice.dot();
+  const tile::Axis& depth = model.kernel().axes[axis];
+  const int64_t taps = depth.extent.as_constant().value_or(0);
+  if (!plan.row_axis || depth.window || taps > model.target().vector_registers ||
+      !can_join_axes_of(model, plan.scalar_factor)) {
+    return std::nullopt;
+  }
+  const std::optional<Proportion> steps =
+      find_proportion(model, plan.scalar_factor, *plan.row_axis, axis);
+  if (!steps || steps->first == 0 || steps->first >= taps || steps->second == 0 ||
+      2 * std::abs(steps->second) >= plan.rows) {
+    return std::nullopt;
+  }
+  return DotPlan::Window{static_cast<int>(taps), steps->first, steps->second};
+}
+
 void choose_shared_scalars(const CostModel& model, DotChoice& choice) {
   DotPlan& plan = choice.dot();
-  const tile::Kernel& kernel = model.kernel();
   const tile::Instruction& dot = model.first_root(choice.stage.stage);
-  const tile::AxisSet depth = choice.stage.stage.inner;
-  const bool has_plain_steps = !plan.fields && !plan.block_scale && !plan.pairs && !plan.squares &&
-                               !dot.as<inst::Dot>().scales_blocks && !tile::find_stream(kernel);
-  if (depth.list().size() < 2 || !plan.row_axis || plan.outer_row_axis || !has_plain_steps ||
-      !can_join_axes_of(model, plan.scalar_factor)) {
-    return;
-  }
+  const std::vector<int> depth = choice.stage.stage.inner.list();
+  const bool has_plain_steps = !plan.fields && !plan.block_scale && !plan.squares &&
+                               !dot.as<inst::Dot>().scales_blocks &&
+                               !tile::find_stream(model.kernel());
+  if (depth.size() < 2 || plan.outer_row_axis || !has_plain_steps) return;
   // One register is for the scalar, and one for a product that is not fused.
-  const int most_taps = ((model.target().vector_registers - (model.product_cost(dot) > 1 ? 2 : 1)) /
-                         choice.stage.copies) -
-                        plan.rows;
-  for (const int axis : depth.list()) {
-    const int64_t taps = kernel.axes[axis].extent.as_constant().value_or(0);
-    if (taps < 2 || taps > most_taps || kernel.axes[axis].window ||
-        std::ranges::count(plan.depth_blocks, axis, &DotPlan::Block::axis) > 0) {
-      continue;
-    }
-    const auto steps = find_proportion(model, plan.scalar_factor, *plan.row_axis, axis);
-    if (steps && steps->first > 0 && steps->first < taps &&
-        std::abs(steps->second) < plan.rows / 2) {
-      plan.shared_scalars = {axis, {static_cast<int>(taps), steps->first, steps->second}};
+  const int registers = model.target().vector_registers - (model.product_cost(dot) > 1 ? 2 : 1);
+  for (const int axis : depth) {
+    const std::optional<DotPlan::Window> window = overlapping_window(model, choice, axis);
+    if (window && (plan.rows + window->taps) * choice.stage.copies <= registers &&
+        std::ranges::count(plan.depth_blocks, axis, &DotPlan::Block::axis) == 0) {
+      plan.shared_scalars = {axis, *window};
     }
   }
 }

@@ -16,6 +16,10 @@ namespace frit::impl::simd {
 /// By axis: the coordinates that a task of such a dot takes.
 [[nodiscard]] std::vector<int64_t> tile_of_windows(const CostModel& model, const DotChoice& choice);
 
+/// The taps along the depth's `axis`, if the rows of one register tile share scalars along it.
+[[nodiscard]] std::optional<DotPlan::Window> overlapping_window(const CostModel& model,
+                                                                const DotChoice& choice, int axis);
+
 /// Sets `DotPlan::shared_scalars` of a choice that is otherwise complete, if its windows overlap.
 void choose_shared_scalars(const CostModel& model, DotChoice& choice);
 

@@ -18,8 +18,9 @@ using lane::Values;
 
 class DotStage {
  public:
-  DotStage(Task& task, const StagePlan& stage)
+  DotStage(Task& task, const StagePlan& stage, const Totals* totals)
       : task_(task),
+        totals_(totals),
         stage_(stage),
         plan_(stage.dot.value()),
         context_(task.point().context()),
@@ -30,20 +31,24 @@ class DotStage {
         outer_(task, stage) {}
 
   void run() {
+    if (totals_ != nullptr) return multiply_blocks();
     const Loops plain(stage_, {});
     const std::vector<int> axes = plain.in_order(task_.looped() | stage_.stage.kept);
     result_ = task_.allocate(dot_.type, axes);
     if (task_.may_be_empty(stage_.stage.inner)) task_.fill(result_, plain, axes, zero());
-
-    outer_.over_blocks([&] {
-      steps_.start_block();
-      outer_.over_panels([&] { multiply_panel(); });
-    });
+    multiply_blocks();
     context_.in_scratch.emplace(stage_.stage.roots.front(), result_);
   }
 
  private:
   [[nodiscard]] Value zero() const { return builder_.zero(dot_.type); }
+
+  void multiply_blocks() {
+    outer_.over_blocks([&] {
+      steps_.start_block();
+      outer_.over_panels([&] { multiply_panel(); });
+    });
+  }
 
   void multiply_panel() {
     steps_.start_panel();
@@ -134,8 +139,22 @@ class DotStage {
     carried = loops.over_axes(corner, std::span(depth).first(depth.size() - 1), carried, run_line);
     Values sums(carried.begin(), carried.end() - 1);
     if (plan_.squares) sums = rows_of_squares(sums, vectors);
-    save(corner, {sums.begin(), sums.begin() + (std::ptrdiff_t{height} * vectors)});
+    sums.resize(static_cast<size_t>(height) * vectors);
+    if (totals_ != nullptr) {
+      add_to_totals(corner, sums);
+    } else {
+      save(corner, sums);
+    }
     return {carried.back()};
+  }
+
+  void add_to_totals(const Point& corner, const Values& sums) const {
+    const int vectors = corner.lanes().copies;
+    for (int position = 0; const Value sum : sums) {
+      (plan_.row_axis ? totals_->shifted(*plan_.row_axis, position / vectors) : *totals_)
+          .add(corner, position % vectors, sum);
+      ++position;
+    }
   }
 
   /// Each block is summed from zero and then added to the earlier ones, which bounds the drift.
@@ -160,6 +179,7 @@ class DotStage {
   }
 
   Task& task_;
+  const Totals* totals_;
   const StagePlan& stage_;
   const DotPlan& plan_;
   Context& context_;
@@ -174,8 +194,8 @@ class DotStage {
 
 }  // namespace
 
-void lower_dot_in_vectors(Task& task, const StagePlan& stage) {
-  DotStage(task, stage).run();
+void lower_dot_in_vectors(Task& task, const StagePlan& stage, const Totals* totals) {
+  DotStage(task, stage, totals).run();
 }
 
 }  // namespace frit::impl::simd

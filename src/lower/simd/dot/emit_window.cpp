@@ -69,9 +69,6 @@ class WindowStage {
   void multiply_strip(Point corner, Value first_row, int64_t height) const {
     std::vector<int> looped = stage_.stage.inner.list();
     if (window_.taps > 0) looped.pop_back();
-    Point first = corner;
-    first.bind(row_axis_, first_row);
-    outer_.claim_results(first, height);
     const Values zeros(height, builder_.splat(builder_.zero(dot_.type), stage_.lanes));
     const Values sums = loops_.over_axes(
         corner, looped, zeros,

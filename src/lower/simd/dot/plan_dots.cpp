@@ -296,6 +296,11 @@ void plan_dots(const CostModel& model, Plan& plan) {
     if (stage.dot) fit_tile(model, stage, plan);
   }
   for (StagePlan& stage : plan.stages) {
+    // The softmax reads a constant bias too, and would have to gather it from several panels.
+    if (plan.stream && stage.dot && stage.dot->vector_copy &&
+        plan.tile[stage.vector_axis.value()] != stage.width()) {
+      stage.dot->packed.clear();
+    }
     if (!stage.dot || stage.dot->window || model.departure().omits_prefetches) continue;
     choose_scalar_prefetch(model, plan, stage);
     choose_panel_prefetch(model, plan, stage);

@@ -41,10 +41,9 @@ Values TileSteps::run(Point& line, const Loops& loops, int height, const Values&
 }
 
 Values TileSteps::run_steps(Point& line, const Loops& loops, int height, Values sums) const {
-  constexpr int64_t kMostUnrolled = 4;
   const int axis = depth_axis();
   const tile::Range& range = line.range(axis);
-  if (range.begin != 0 || range.end.as_constant().value_or(kUnboundedAbove) > kMostUnrolled) {
+  if (!plan_.unrolls_steps || range.begin != 0 || !range.end.is_constant()) {
     return loops.over_axes(line, {&axis, 1}, sums, [&](Point& step, Values carried) {
       add_products(step, height, carried);
       return carried;

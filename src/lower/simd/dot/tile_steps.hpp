@@ -22,7 +22,6 @@ class TileSteps {
  private:
   [[nodiscard]] int depth_axis() const { return stage_.stepped_axes().last(); }
 
-  /// A very short loop is unrolled, which also decides the conditions on it.
   lane::Values run_steps(Point& line, const Loops& loops, int height, lane::Values sums) const;
   // For the members of `DotPlan` with these names. An odd strip of squares repeats its last row.
   lane::Values run_fields(Point& line, int height, const lane::Values& initial) const;

@@ -86,7 +86,7 @@ std::optional<int> hoisting_axis(const CostModel& model, const Plan& plan, const
 void hoist_values(const CostModel& model, const Plan& plan, StagePlan& stage) {
   // From the results backwards, so that the last value of each chain is the one that is copied.
   const auto becomes_copy = [&](ValueId id) {
-    if (std::ranges::count(stage.staged, id, &Copy::value) > 0) return true;
+    if (std::ranges::count(stage.staged, id, &Copy::value) > 0 || plan.packs(id)) return true;
     const std::optional<int> axis = hoisting_axis(model, plan, stage, id);
     if (axis) {
       stage.staged.push_back({id, *axis, *axis, model.lanes(model.computed_for(id), *axis)});

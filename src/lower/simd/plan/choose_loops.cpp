@@ -149,7 +149,7 @@ bool ends_in_empty_register(const CostModel& model, std::span<const ValueId> val
 }
 
 /// No load is in `transposed` twice.
-void shape_stage(const CostModel& model, AxisSet tiled, StagePlan& plan,
+void shape_stage(const CostModel& model, AxisSet tiled, const Plan& whole, StagePlan& plan,
                  std::set<ValueId>& transposed) {
   const Kernel& kernel = model.kernel();
   const std::vector<ValueId> values = tile::cone(kernel, plan.stage.roots);
@@ -157,9 +157,11 @@ void shape_stage(const CostModel& model, AxisSet tiled, StagePlan& plan,
     plan.lanes = model.lanes(values, *axis);
     if (ends_in_empty_register(model, values, *axis, plan.lanes)) plan.lanes /= 2;
     plan.masks_are_cheap = masks_are_cheap(model, values, *axis);
-    for (const ValueId id : values) {
+    const auto is_packed = [&](ValueId id) { return whole.packs(id); };
+    for (const ValueId id : tile::cone(kernel, plan.stage.roots, is_packed)) {
       const std::optional<int> from = model.transposable_axis(id, *axis);
-      if (from && (tiled | plan.stage.inner).contains(*from) && transposed.insert(id).second) {
+      if (from && !is_packed(id) && (tiled | plan.stage.inner).contains(*from) &&
+          transposed.insert(id).second) {
         plan.staged.push_back(transposing_copy(model, id, *from, *axis));
       }
     }
@@ -175,7 +177,7 @@ void shape_stage(const CostModel& model, AxisSet tiled, StagePlan& plan,
 void shape_loops(const CostModel& model, AxisSet tiled, Plan& plan) {
   std::set<ValueId> transposed;
   for (StagePlan& stage : plan.stages) {
-    if (!stage.dot) shape_stage(model, tiled, stage, transposed);
+    if (!stage.dot) shape_stage(model, tiled, plan, stage, transposed);
   }
 }
 

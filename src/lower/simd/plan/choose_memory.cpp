@@ -292,8 +292,8 @@ void choose_claimed_stores(const CostModel& model, Plan& plan) {
       plan.stages, [](const StagePlan& stage) { return stage.dot.has_value(); });
   if (dot == plan.stages.end() || plan.stream || getenv("NOPW")) return;
   DotPlan& tiles = dot->dot.value();
-  if (!tiles.row_axis || tiles.tiles || !tiles.depth_blocks.empty() || !dot->stage.kept.empty() ||
-      model.points(dot->stage.inner) > kMostDepth || (tiles.window && getenv("NOWIN"))) {
+  if (!tiles.row_axis || tiles.window || tiles.tiles || !tiles.depth_blocks.empty() ||
+      !dot->stage.kept.empty() || model.points(dot->stage.inner) > kMostDepth) {
     return;
   }
   for (const StagePlan& stage : plan.stages) {

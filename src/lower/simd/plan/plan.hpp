@@ -120,6 +120,7 @@ struct DotPlan {
   /// as it can in a dense copy. So a 7 by 7 image fills the tiles as well as 49 rows do.
   std::optional<int> outer_row_axis;
   int rows = 1;
+  bool unrolls_steps = false;  ///< They are very few. That also decides the conditions on them.
   std::vector<Block> depth_blocks;  ///< Outermost first.
   std::optional<Copy> scalar_copy;  ///< For each block.
   std::optional<Copy> vector_copy;  ///< For each panel of a block.
@@ -205,6 +206,12 @@ struct Plan {
   std::optional<StreamPlan> stream;       ///< It holds all the stages that reduce.
   std::optional<RowScatter> row_scatter;  ///< With it, there is one stage.
 
+  /// Whether a dot has the value `id` in panels. Every stage then loads it from there.
+  [[nodiscard]] bool packs(tile::ValueId id) const {
+    return std::ranges::any_of(stages, [&](const StagePlan& stage) {
+      return stage.dot && std::ranges::count(stage.dot->packed, id) > 0;
+    });
+  }
   [[nodiscard]] Expr tile_count(const tile::Kernel& kernel, int axis) const {
     return ceil_div(kernel.axes[axis].extent, tile[axis]);
   }
