@@ -68,9 +68,7 @@ class CpuPlatform final : public Platform {
       case Opcode::Lookup: return lookup(operands[0], operands[1]);
       case Opcode::Scale: return scale(operands[0], operands[1]);
       case Opcode::IsAligned: return is_aligned(access_at(instruction, operands));
-      case Opcode::Prefetch:
-        return prefetch(access_at(instruction, operands),
-                        static_cast<lane::Intent>(instruction.immediate));
+      case Opcode::Prefetch: return prefetch(access_at(instruction, operands));
       default: internal_error("a CPU kernel has an instruction of a GPU");
     }
   }
@@ -248,13 +246,13 @@ class CpuPlatform final : public Platform {
     return ir().CreateIsNull(ir().CreateAnd(bits, access.instruction.immediate - 1));
   }
 
-  Value* prefetch(const MemoryAccess& access, lane::Intent intent) {
-    Value* writes = ir().getInt32(intent == lane::Intent::Write ? 1 : 0);
+  Value* prefetch(const MemoryAccess& access) {
+    Value* for_reading = ir().getInt32(0);
     // Into the first level, streams ran a third slower on Zen 4.
     Value* second_level = ir().getInt32(2);
     Value* data_cache = ir().getInt32(1);
     return ir().CreateIntrinsic(llvm::Intrinsic::prefetch, {ir().getPtrTy()},
-                                {address(access), writes, second_level, data_cache});
+                                {address(access), for_reading, second_level, data_cache});
   }
 
   std::map<int64_t, llvm::GlobalVariable*> zeros_;  ///< By length.

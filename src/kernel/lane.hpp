@@ -55,7 +55,7 @@ struct Type {
   ROW(Store,       "store")        /* (base, offset, value, mask?) */                              \
   ROW(StreamStore, "stream_store") /* (base, offset, value): aligned to its size, past the cache */\
   ROW(IsAligned,   "is_aligned")   /* (base, offset); immediate: to how many bytes */              \
-  ROW(Prefetch,    "prefetch")     /* (base, offset), anywhere: to the L2 cache; immediate: Intent */\
+  ROW(Prefetch,    "prefetch")     /* (base, offset), which may lie anywhere: to the L2 cache    */\
   ROW(Loop,        "loop")         /* (begin, end, step, initial values...) */                     \
   ROW(If,          "if")           /* (condition, the results if it is false...) */                \
   ROW(Argument,    "argument")     /* of a loop's block: the counter, then the carried values */   \
@@ -116,9 +116,6 @@ enum class Estimated : uint8_t {
   Exp2,        ///< Within 2 ULP of the rounded result, and 1 for 0.
   Reciprocal,  ///< Within 1 ULP.
 };
-
-/// Why a prefetch wants its cache line. One to write is taken from the caches of other cores.
-enum class Intent : uint8_t { Read, Write };
 
 /// Native ops behave as machine instructions do, and `math` adds what the graph promises:
 ///  - integer div and rem need a divisor that is not 0, and no overflow; floats have no rem;

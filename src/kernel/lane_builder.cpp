@@ -338,10 +338,8 @@ Value Builder::is_aligned(Address address, int64_t bytes) {
                .immediate = bytes});
 }
 
-void Builder::prefetch(Address address, Intent intent) {
-  append({.opcode = Opcode::Prefetch,
-          .operands = {address.base.id, address.offset.id},
-          .immediate = static_cast<int64_t>(intent)});
+void Builder::prefetch(Address address) {
+  append({.opcode = Opcode::Prefetch, .operands = {address.base.id, address.offset.id}});
 }
 
 void Builder::shape_tiles(std::vector<int64_t> rows_and_columns) {

@@ -98,7 +98,7 @@ class Builder {
   void store(Address address, Value value, std::optional<Value> mask = {});
   void stream_store(Address address, Value value);
   Value is_aligned(Address address, int64_t bytes);
-  void prefetch(Address address, Intent intent = Intent::Read);
+  void prefetch(Address address);
 
   // See FRIT_LANE_TILE_OPCODES.
   void shape_tiles(std::vector<int64_t> rows_and_columns);

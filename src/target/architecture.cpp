@@ -33,8 +33,6 @@ std::string llvm_features_of(const Architecture& row) {
     if (row.has(capability)) features.emplace_back(feature);
   }
   // LLVM's x86-64-v3 includes these two.
-  // Haswell, the one such processor without `prefetchw`, runs it as a no-op.
-  if (row.has(HasAVX2)) features.emplace_back("+prfchw");
   if (row.has(HasAVX2) && !row.has(HasFMA)) features.emplace_back("-fma");
   if (row.has(HasAVX2) && !row.has(HasF16Conversion)) features.emplace_back("-f16c");
   if (row.name_parts().sramecc) features.emplace_back("+sramecc");

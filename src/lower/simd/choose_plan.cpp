@@ -1,6 +1,7 @@
 // The order in which a plan's choices are made.
 #include <algorithm>
 
+#include "lower/simd/dot/choose_epilogue.hpp"
 #include "lower/simd/dot/plan_dots.hpp"
 #include "lower/simd/lower.hpp"
 #include "lower/simd/plan/choose_copies.hpp"
@@ -109,10 +110,8 @@ Plan make_plan(const CostModel& model) {
   choose_copies(model, plan);
   choose_keeps(model, plan);
   choose_streaming(model, plan);
-  if (!model.departure().omits_prefetches) {
-    choose_prefetches(model, plan);
-    choose_claimed_stores(model, plan);
-  }
+  if (!model.departure().omits_prefetches) choose_prefetches(model, plan);
+  choose_epilogue(model, plan);
   return plan;
 }
 

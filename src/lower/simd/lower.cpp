@@ -63,7 +63,10 @@ Lowered lower_loops(const LoweringJob& job, const Plan& plan) {
       lower_stream(task, *plan.stream, stages.first(streamed));
       stages = stages.subspan(streamed);
     }
-    for (const StagePlan& stage : stages) lower_stage(task, stage);
+    for (const StagePlan& stage : stages) {
+      lower_stage(task, stage);
+      if (stage.dot && stage.dot->runs_epilogue) break;
+    }
     lowered.scratch_bytes = task.scratch_bytes();
   });
   lowered.function = std::move(builder).finish();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "kernel/lane_operators.hpp"
+#include "lower/simd/emit/stages.hpp"
 
 namespace frit::impl::simd {
 
@@ -97,18 +98,13 @@ Value DotLoops::next_panel() const {
   return (element * bit_width(kernel[load].type)) >> 3;
 }
 
-void DotLoops::claim_results(const Point& corner, int64_t height) const {
-  const Context& context = corner.context();
-  for (const tile::ValueId id : plan_.claimed_stores) {
-    const Location first = corner.location(id);
-    const int64_t per_line = context.target.cache_line_bytes / byte_size(context.kernel[id].type);
-    for (int64_t row = 0; row < height; ++row) {
-      const Expr start = first.shifted(plan_.row_axis.value(), row).offset;
-      for (int64_t column = 0; column < int64_t{corner.lanes().copies} * stage_.lanes;
-           column += per_line) {
-        context.builder.prefetch({first.base, corner.scalar(start + column)}, lane::Intent::Write);
-      }
-    }
+void DotLoops::run_epilogue(Point corner, std::span<const Value> sums) const {
+  const size_t vectors = corner.lanes().copies;
+  for (; !sums.empty(); sums = sums.subspan(vectors)) {
+    corner.define(stage_.stage.roots.front(),
+                  {sums.begin(), sums.begin() + static_cast<ptrdiff_t>(vectors)});
+    store_all(corner, task_.plan().stages.back());
+    corner.advance(plan_.row_axis.value(), 1);
   }
 }
 

@@ -28,8 +28,8 @@ class DotLoops {
   [[nodiscard]] lane::Value next_panel() const;
   /// Asks the cache for the next few lines from `byte` on, and gives the byte after them.
   [[nodiscard]] lane::Value prefetch_panel(lane::Value byte) const;
-  /// Asks for the lines of `DotPlan::claimed_stores` that the tile at `corner` will go to.
-  void claim_results(const Point& corner, int64_t height) const;
+  /// For `DotPlan::runs_epilogue`. `sums` are those of the tile at `corner`, row by row.
+  void run_epilogue(Point corner, std::span<const lane::Value> sums) const;
   /// The heights of the strips that cover any task's range of the axis `number`, tallest first.
   /// Each of its coordinates stands for `rows_each` rows.
   [[nodiscard]] std::vector<int> strip_heights(int number, int64_t rows_each = 1) const;

@@ -31,7 +31,7 @@ class DotStage {
         outer_(task, stage) {}
 
   void run() {
-    if (totals_ != nullptr) return multiply_blocks();
+    if (totals_ != nullptr || plan_.runs_epilogue) return multiply_blocks();
     const Loops plain(stage_, {});
     const std::vector<int> axes = plain.in_order(task_.looped() | stage_.stage.kept);
     result_ = task_.allocate(dot_.type, axes);
@@ -106,7 +106,6 @@ class DotStage {
   /// Its loops carry the sums, row by row, and then `fetched`.
   Values multiply_tile(Point& corner, const Loops& loops, int height, Value fetched) const {
     const std::vector<int> depth = stage_.stepped_axes().list();
-    outer_.claim_results(corner, height);
     const auto run_chunk = [&](Point& chunk, Values carried) {
       const Value lines = outer_.prefetch_panel(carried.back());
       carried.pop_back();
@@ -142,6 +141,8 @@ class DotStage {
     sums.resize(static_cast<size_t>(height) * vectors);
     if (totals_ != nullptr) {
       add_to_totals(corner, sums);
+    } else if (plan_.runs_epilogue) {
+      outer_.run_epilogue(corner, sums);
     } else {
       save(corner, sums);
     }

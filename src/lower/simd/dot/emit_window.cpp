@@ -30,7 +30,7 @@ class WindowStage {
         outer_(task, stage) {}
 
   void run() {
-    result_ = task_.allocate(dot_.type, loops_.in_order(task_.looped()));
+    if (!plan_.runs_epilogue) result_ = task_.allocate(dot_.type, loops_.in_order(task_.looped()));
     std::vector<int> lines = outer_.batch().list();
     lines.push_back(stage_.vector_axis.value());
     std::ranges::copy((outer_.rows() - tile::AxisSet::of(row_axis_)).list(),
@@ -41,7 +41,7 @@ class WindowStage {
         loops_.for_each(task_.point(), lines, [&](Point& line) { slide_along(line); });
       });
     });
-    context_.in_scratch.emplace(stage_.stage.roots.front(), result_);
+    if (!plan_.runs_epilogue) context_.in_scratch.emplace(stage_.stage.roots.front(), result_);
   }
 
  private:
@@ -74,6 +74,7 @@ class WindowStage {
         corner, looped, zeros,
         [&](Point& step, const Values& carried) { return add_products(step, first_row, carried); });
     corner.bind(row_axis_, first_row);
+    if (plan_.runs_epilogue) return outer_.run_epilogue(corner, sums);
     for (int64_t row = 0; row < height; ++row)
       corner.store(result_.shifted(row_axis_, row), 0, sums[row]);
   }

@@ -16,6 +16,7 @@ class Task {
 
   /// Outside the loops of every stage, and inside those of the scope.
   [[nodiscard]] Point& point() { return scope_.point; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] tile::AxisSet looped() const { return plan_.looped; }
 
   /// The most coordinates of `axis` that the loops from here on cover.

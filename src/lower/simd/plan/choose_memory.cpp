@@ -286,28 +286,6 @@ void choose_prefetches(const CostModel& model, Plan& plan) {
   if (next_task) prefetch_unaligned_rows(model, *next_task, plan);
 }
 
-void choose_claimed_stores(const CostModel& model, Plan& plan) {
-  constexpr double kMostDepth = 512;  // Beyond it, the wait is too small a part of the time.
-  const auto dot = std::ranges::find_if(
-      plan.stages, [](const StagePlan& stage) { return stage.dot.has_value(); });
-  if (dot == plan.stages.end() || plan.stream || getenv("NOPW")) return;
-  DotPlan& tiles = dot->dot.value();
-  if (!tiles.row_axis || tiles.window || tiles.tiles || !tiles.depth_blocks.empty() ||
-      !dot->stage.kept.empty() || model.points(dot->stage.inner) > kMostDepth) {
-    return;
-  }
-  for (const StagePlan& stage : plan.stages) {
-    if (stage.reduces || stage.streams || !stage.stage.inner.empty()) continue;
-    for (const ValueId id : stage.stage.roots) {
-      const tile::Instruction& store = model.kernel()[id];
-      const bool has_plain_rows = store.operands.size() == 1 &&
-                                  coefficient_of(store.expr, dot->vector_axis.value()) == Expr(1) &&
-                                  coefficient_of(store.expr, *tiles.row_axis);
-      if (has_plain_rows && !model.rolls(id)) tiles.claimed_stores.push_back(id);
-    }
-  }
-}
-
 void choose_streaming(const CostModel& model, Plan& plan) {
   const double least_bytes = std::min(static_cast<double>(model.tuning().l3_bytes) / 2,
                                       model.tuning().simd.most_cached_bytes);

@@ -16,7 +16,4 @@ void choose_prefetches(const CostModel& model, Plan& plan);
 /// Lets the stores pass the cache by, if they are too large to be read back from it.
 void choose_streaming(const CostModel& model, Plan& plan);
 
-/// Sets `DotPlan::claimed_stores` for a shallow dot. It follows `choose_streaming`.
-void choose_claimed_stores(const CostModel& model, Plan& plan);
-
 }  // namespace frit::impl::simd

@@ -133,9 +133,8 @@ struct DotPlan {
   std::vector<Prefetch> streamed;
   int64_t chunk = 0;  ///< How many steps of a tile lie between prefetches, if there are any.
   std::optional<PanelPrefetch> prefetch;
-  /// A later stage makes these stores all at once, and would wait for their cache lines, above all
-  /// for those that another core holds. So each tile asks for its lines before it multiplies.
-  std::vector<tile::ValueId> claimed_stores;
+  /// Each tile runs the next and last stage on its registers, and leaves nothing in scratch memory.
+  bool runs_epilogue = false;
   bool prefetches_rows = false;   ///< Those of the next strip.
   bool prefetches_depth = false;  ///< The same rows in the next block.
 };

@@ -54,8 +54,7 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   for (const auto& [load, distance] : dot.streamed) {
     lines.push_back(fmt::format("prefetch %{} {} ahead", load, distance));
   }
-  for (const tile::ValueId id : dot.claimed_stores)
-    lines.push_back(fmt::format("claim the lines of %{}", id));
+  if (dot.runs_epilogue) lines.emplace_back("run the next stage on the registers");
   if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
   if (dot.prefetches_depth) lines.emplace_back("prefetch the next block");
   return lines;
