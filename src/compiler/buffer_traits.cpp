@@ -31,15 +31,14 @@ std::set<int> updated_inputs(const Graph& graph, const fusion::Plan& plan,
   return positions;
 }
 
-BufferTraits gpu_traits(const Graph& graph, const Buffer& buffer, const std::set<int>& updated) {
+BufferTraits gpu_traits(const Graph& graph, const Buffer& buffer) {
   if (buffer.kind == Buffer::Kind::Output) {
     return {.may_align = is_cheap_to_align(graph, graph.outputs()[buffer.position])};
   }
   if (buffer.kind != Buffer::Kind::Input) return {};
   const auto update = std::ranges::find(graph.outputs(), buffer.position, &GraphOutput::reuses);
   return {.is_scalar = graph.inputs()[buffer.position].is_scalar,
-          .may_align = update == graph.outputs().end() || is_cheap_to_align(graph, *update),
-          .is_updated = updated.contains(buffer.position)};
+          .may_align = update == graph.outputs().end() || is_cheap_to_align(graph, *update)};
 }
 
 }  // namespace
@@ -53,11 +52,12 @@ std::vector<BufferTraits> buffer_traits(const Graph& graph, const fusion::Plan& 
     const Buffer& buffer = plan.buffers[id];
     BufferTraits& own = traits.emplace_back();
     if (target.gpu) {
-      own = gpu_traits(graph, buffer, updated);
+      own = gpu_traits(graph, buffer);
     } else if (buffer.is_constant && !group.prepares) {
       own.constant_bits =
           (element_count(buffer.type.shape) * bit_width(buffer.type.dtype)).as_constant();
     }
+    own.is_updated = buffer.kind == Buffer::Kind::Input && updated.contains(buffer.position);
   }
   return traits;
 }

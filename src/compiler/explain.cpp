@@ -137,7 +137,6 @@ class Describer {
     const std::vector<const ScheduledKernel*> kernels = launched(schedule);
     writers_.clear();
     passed_on_.clear();
-    rolling_writers_.clear();
     for (size_t step = 0; step < kernels.size(); ++step) {
       const size_t group = kernels[step]->group;
       const bool is_last_phase = step > 0 && kernels[step - 1]->group == group &&
@@ -148,10 +147,10 @@ class Describer {
       }
       explanation.kernels.push_back(describe(piece, plan, *kernels[step]));
     }
-    for (const auto& [node, producer] : passed_on_) {
-      explanation.refusals.push_back({std::string(piece.graph.name_of(node)), producer,
+    for (const auto& [node, writer] : passed_on_) {
+      explanation.refusals.push_back({std::string(piece.graph.name_of(node)), writer.kernel,
                                       std::string(to_string(plan.refusals.at(node))),
-                                      rolling_writers_.contains(producer)});
+                                      writer.rolls});
     }
   }
 
@@ -161,6 +160,7 @@ class Describer {
   struct Writer {
     int kernel = 0;
     size_t group = 0;
+    bool rolls = false;
   };
 
   /// Of the next kernel.
@@ -181,15 +181,14 @@ class Describer {
       if (buffer.kind == Buffer::Kind::Input) note_read(piece.inputs[buffer.position], kernel);
       if (!writers_.contains(id)) continue;
       add_once(kernel.reads_from, writers_[id].kernel);
-      if (writers_[id].group != scheduled.group) passed_on_[buffer.node] = writers_[id].kernel;
+      if (writers_[id].group != scheduled.group) passed_on_[buffer.node] = writers_[id];
     }
     for (const auto& [id, bytes] : traffic<inst::Store>(plan, bound, sizes_)) {
       kernel.bytes += bytes;
       const Buffer& buffer = plan.buffers[id];
       if (buffer.kind == Buffer::Kind::Output) note_write(piece, buffer.position, kernel);
       if (writers_.contains(id)) add_once(kernel.reads_from, writers_[id].kernel);
-      writers_[id] = {number(), scheduled.group};
-      if (scheduled.buffers[bound.find(id)].rolls) rolling_writers_.insert(number());
+      writers_[id] = {number(), scheduled.group, scheduled.buffers[bound.find(id)].rolls};
     }
     return kernel;
   }
@@ -231,8 +230,7 @@ class Describer {
   std::map<int, std::vector<int>> moves_;  ///< By variable: where steps pass its contents on to.
   // Within the current piece.
   std::map<BufferId, Writer> writers_;
-  std::map<NodeId, int> passed_on_;
-  std::set<int> rolling_writers_;
+  std::map<NodeId, Writer> passed_on_;
 };
 
 Explanation describe(const Graph& source, const ScheduledProgram& program,

@@ -233,7 +233,11 @@ class Sweep {
       demand.evaluations += use.access.guards.empty() ? count : std::min(count, demand.elements);
     }
     if (is_better_stored_narrow(graph_, graph_[id], traits_[id], demand)) return false;
-    return prefers_recomputing(tuning_, costs_[id], demand);
+    // The kernel of the mean needs the same tensor, so storing that serves one more reader.
+    const bool reads_stored = traits_[id].centers && uses.front().group != uses.back().group;
+    const double cost =
+        reads_stored ? std::min(costs_[id], tuning_.fusion.read_cost + 2) : costs_[id];
+    return prefers_recomputing(tuning_, cost, demand);
   }
 
   /// Whether each group that sums by the node can compute it for itself, just once.

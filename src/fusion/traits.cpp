@@ -94,6 +94,15 @@ bool dequantizes(const Graph& graph, const Node& node, std::span<const Traits> k
                              [&](NodeId id) { return known[id].dequantizes || is_parameter(id); });
 }
 
+/// By node: whether it is the operand of a reduction.
+std::vector<bool> find_reduced(const Graph& graph) {
+  std::vector<bool> is_reduced(graph.node_count());
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    if (graph[id].is<prim::Reduce>()) is_reduced[graph[id].operands.front()] = true;
+  }
+  return is_reduced;
+}
+
 /// By node: whether it only reaches the outputs as the left factor of contractions with short rows.
 std::vector<bool> find_weights(const Graph& graph, const Tuning& tuning) {
   enum class Need : uint8_t { None, Weights, Other };
@@ -134,6 +143,7 @@ std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
                                 std::span<const int> frozen) {
   const std::vector<bool> is_constant = find_constants(graph, frozen);
   const std::vector<bool> is_weight = find_weights(graph, tuning);
+  const std::vector<bool> is_reduced = find_reduced(graph);
   std::vector<Traits> known;
   std::vector<Sources> sources;
   for (NodeId id = 0; id < graph.node_count(); ++id) {
@@ -150,6 +160,7 @@ std::vector<Traits> find_traits(const Graph& graph, const Tuning& tuning,
              node.is<prim::Contract>() ||
              (std::ranges::any_of(node.operands, is_epilogue) && is_elementwise(graph, node)),
          .is_gated = is_gated(graph, node, known),
+         .centers = node.op() == Op::Sub && is_reduced[node.operands.front()],
          .dequantizes = dequantizes(graph, node, known),
          .source_bytes = total_bytes(sources.back()),
          .follows_statistic = follows_statistic(graph, node, known),

@@ -19,6 +19,8 @@ struct Traits {
   /// It combines the results of one contraction with the broadcast ones of another, as in squeeze
   /// and excitation. Neither kernel has both at hand.
   bool is_gated = false;
+  /// It subtracts from a tensor that is also reduced, as a norm subtracts the mean.
+  bool centers = false;
   /// It follows from bytes by a widening cast, and then by ops with parameters that are broadcast.
   bool dequantizes = false;
   /// The bytes of inputs and constants that it is computed from, at the sizes' hints.

@@ -85,7 +85,7 @@ class Builder {
   Value shuffle(Value a, Value b, std::vector<int64_t> lanes);
   /// Of 32-bit lanes, for a target that `has_lookup`. Both are whole vectors.
   Value lookup(Value table, Value indices);
-  /// Of whole vectors of f32 or f64, for a target that `has_scale`.
+  /// Of f32 or f64, in vectors of the target's `scaled_vector_bytes`.
   Value scale(Value x, Value whole);
   Value any(Value condition);
   /// One scalar stands for itself, here and in the next two.

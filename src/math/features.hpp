@@ -28,7 +28,7 @@ struct Features {
               target.has_bf16_rounding && permits_narrowing(fpmath, NarrowFormat::BF16),
           .extremum = is_gpu,
           .estimates = is_gpu,
-          .scaled_bytes = target.has_scale ? target.vector_bytes : 0};
+          .scaled_bytes = target.scaled_vector_bytes};
 }
 
 }  // namespace frit::impl::math

@@ -36,7 +36,7 @@ Target view_of_cpu(const Architecture& row) {
           .has_f16_conversion = row.has(HasF16Conversion),
           .has_bf16_rounding = row.has(HasAVX512BF16),
           .has_lookup = row.has(HasAVX2),
-          .has_scale = row.has(HasAVX512) && integer(VectorBytes) == 64,
+          .scaled_vector_bytes = row.has(HasAVX512) && integer(VectorBytes) == 64 ? 64 : 0,
           .dot_instructions = keep_for_ever(dot_instructions(row)),
           .masked_access_bits =
               row.has(MaskedAccessBits) ? std::optional(integer(MaskedAccessBits)) : std::nullopt,

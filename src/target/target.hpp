@@ -50,8 +50,9 @@ struct Target {
   bool has_atomics = false;  ///< Kernels may update memory atomically.
   /// One instruction looks each 32-bit lane up in a whole vector, by its low bits.
   bool has_lookup = false;
-  /// One instruction multiplies a whole vector of floats by powers of two, of any size.
-  bool has_scale = false;
+  /// One instruction multiplies a vector of floats of this size by any powers of two. 0 if none
+  /// does.
+  int scaled_vector_bytes = 0;
   std::span<const DotInstruction> dot_instructions;
   /// The narrowest elements, in bits, that one instruction can load or store under a mask.
   std::optional<int> masked_access_bits;

@@ -56,6 +56,7 @@ Target on_another_machine(Target target, Random& random) {
   if (random.one_in(2)) target.tuning.cores = random.one_of({1, 3, 16, 192});
   if (random.one_in(2)) target.tuning = splitting_eagerly(target.tuning);
   if (random.one_in(2)) target.tuning = cascading_eagerly(target.tuning);
+  if (random.one_in(2)) target.tuning = moving_taps_eagerly(target.tuning);
   return target;
 }
 

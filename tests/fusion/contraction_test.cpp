@@ -352,6 +352,20 @@ TEST(Freezing, FoldsConstantsAndPacksWeightsOnce) {
   }
 }
 
+TEST(Freezing, LooksUpATableOfRelativePositionsOnce) {
+  const Graph graph = graph_of(R"(
+    input q: f32[4, 2, 32, 8]
+    input k: f32[4, 2, 8, 32]
+    input v: f32[4, 2, 32, 8]
+    input table: f32[63, 2]
+    input distances: i32[32, 32]
+    bias = permute(index(table, distances), axes=[2, 0, 1])
+    output y = matmul(softmax(add(matmul(q, k), bias)), v))");
+  const CompileOptions frozen{.frozen_inputs = {3, 4}};
+  EXPECT_EQ(checked_kernel_count(graph, {{.integers_below = 63}}, {frozen}), 1);
+  EXPECT_TRUE(compile(graph, frozen).launches.at(0).checks.empty());
+}
+
 TEST(Freezing, DropsAConstantOnceItIsPacked) {
   Graph graph = graph_of("input x: f32[8, 128]");
   constexpr int64_t kColumns = 384;  // Whole register tiles on every CPU, so nothing is padded.

@@ -199,6 +199,11 @@ Tuning cascading_eagerly(Tuning tuning) {
   return tuning;
 }
 
+Tuning moving_taps_eagerly(Tuning tuning) {
+  if (tuning.few_filters) tuning.few_filters = {.least_channels = 0, .most_share = INFINITY};
+  return tuning;
+}
+
 Tuning splitting_eagerly(Tuning tuning) {
   tuning.cores = 16;
   SplitTuning& split = tuning.split;

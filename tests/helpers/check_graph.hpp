@@ -35,6 +35,9 @@ struct Trial {
 /// `tuning` with rules that form every legal cascade, in the thinnest stripes.
 [[nodiscard]] Tuning cascading_eagerly(Tuning tuning);
 
+/// `tuning` with rules that make filters of the taps of every convolution that allows it.
+[[nodiscard]] Tuning moving_taps_eagerly(Tuning tuning);
+
 /// Compiles `graph` once for each of `options`, and runs every trial on each program, with the
 /// strides that the graph declares. A wrong result, a changed input, or a write outside an output's
 /// elements fails the current test. Gives the most kernels that a program launches. Where the

@@ -93,6 +93,77 @@ TEST(Dot, SlidesAWindowAlongRowsOfAnyLength) {
   }
 }
 
+TEST(Dot, SharesScalarsAmongTheTapsOfANarrowTile) {
+  const std::vector<Trial> trials{sums_at({}), sums_at({{"w", 5}}), sums_at({{"n", 1}, {"w", 31}})};
+  for (const char* window :
+       {"before=2", "before=0, after=4", "before=2, stride=2", "before=[2, 4], dilation=[1, 2]"}) {
+    const std::string statements = channels_last("n, 5, w, 18", "16, 18, 3, 5", window);
+    SCOPED_TRACE(statements);
+    EXPECT_THAT(listing(statements, {.target = find_target("avx512"), .frozen_inputs = {1}}),
+                HasSubstr("share scalars"));
+    EXPECT_EQ(checked_kernel_count(graph_of(statements), trials, with_small_caches({1})), 1);
+  }
+}
+
+TEST(Dot, RunsOnlyAShortEpilogueOfAShallowProductOnItsRegisters) {
+  const auto runs_on_registers = [](int depth, std::string_view activation) {
+    const std::string statements = fmt::format(R"(
+      size n hint=200
+      input x: f32[n, {0}]
+      input w: f32[{0}, 70]
+      input skip: f32[n, 70]
+      output y = add({1}(matmul(x, w)), skip) reuses=skip)",
+                                               depth, activation);
+    EXPECT_EQ(checked_kernel_count(graph_of(statements), {sums_at({}), sums_at({{"n", 5}})},
+                                   with_small_caches({1})),
+              1);
+    return listing(statements, {.target = find_target("avx512"), .frozen_inputs = {1}})
+               .find("on the registers") != std::string::npos;
+  };
+  EXPECT_TRUE(runs_on_registers(24, "relu"));
+  EXPECT_FALSE(runs_on_registers(24, "gelu"));
+  EXPECT_FALSE(runs_on_registers(300, "relu"));
+}
+
+TEST(Dot, AddsEachWindowOnceToAnInputThatItUpdates) {
+  const Graph graph = graph_of(R"(
+    size w min=1 hint=40
+    input x: f32[1, 3, w, 32]
+    input weights: f32[32, 1, 3, 3]
+    input skip: f32[1, 3, w, 32]
+    sums = conv(permute(x, axes=[0, 3, 1, 2]), weights, before=1, groups=32)
+    output y = add(permute(sums, axes=[0, 2, 3, 1]), skip) reuses=skip)");
+  EXPECT_EQ(checked_kernel_count(graph, {sums_at({{"w", 19}}), sums_at({{"w", 26}})},
+                                 with_small_caches({1})),
+            1);
+}
+
+TEST(Dot, ReadsAConstantBiasOfAttentionFromItsPanels) {
+  for (const int length : {20, 49, 150}) {
+    const std::string statements = fmt::format(R"(
+      input q: f32[3, 2, {0}, 32]
+      input k: f32[3, 2, 32, {0}]
+      input v: f32[3, 2, {0}, 32]
+      input bias: f32[2, {0}, {0}]
+      output y = matmul(softmax(add(matmul(q, k), bias)), v))",
+                                               length);
+    EXPECT_THAT(listing(statements, {.target = find_target("avx512"), .frozen_inputs = {3}},
+                        Listing::Assembly),
+                Not(HasSubstr("vgather")));
+    EXPECT_EQ(checked_kernel_count(graph_of(statements), {sums_at({})}, with_small_caches({3})), 1);
+  }
+}
+
+TEST(Dot, StoresItsResultForALargeNormAndNotTheDeviations) {
+  const Graph graph = graph_of(R"(
+    input x: f32[2000, 16]
+    input w: f32[16, 128]
+    output y = layer_norm(reshape(silu(matmul(x, w)), shape=[1, 256000])))");
+  const Program program = compile(graph, {.target = find_target("avx512")});
+  EXPECT_EQ(std::ranges::count(program.temporaries, Expr(4 * 256'000)), 1);
+  checked_kernel_count(graph, {sums_at({})});
+}
+
 TEST(Dot, RunsItsStripsOnThroughTheRowsOfASmallImage) {
   const std::string statements = channels_last("n, 7, 7, 80", "64, 80, 3, 3", "before=1");
   Target target = find_target("avx512");

@@ -86,6 +86,23 @@ TEST(Math, EveryExpandedOpIsMeasured) {
   }
 }
 
+TEST(Math, ExpGivesOneLaneWhatItGivesAVectorWhereItUnderflowsAndOverflows) {
+  for (const auto& [type, limit] : {std::pair(DType::F32, 110.0), {DType::F64, 760.0}}) {
+    Rows rows;
+    for (int step = 0; step < 4000; ++step) {
+      const double x = limit * (1 - (step / 16000.0));
+      rows.push_back(numbers(type, {x}));
+      rows.push_back(numbers(type, {-x}));
+    }
+    const Target& target = host_target();
+    const Scalars alone = run_op(call_on(Op::Exp, type), rows, target, 1);
+    for (const int lanes : {full_lanes(target) / 2, full_lanes(target)}) {
+      EXPECT_TRUE(std::ranges::equal(alone, run_op(call_on(Op::Exp, type), rows, target, lanes),
+                                     same_or_both_nan));
+    }
+  }
+}
+
 TEST(Math, PowersOfTwoAreExact) {
   for (const DType type : kTypes) {
     const DTypeInfo& format = info(type);

@@ -151,6 +151,18 @@ TEST_F(Running, IntermediatesThatNeverMeetShareMemory) {
   EXPECT_EQ(device.bytes_in_use, 0);
 }
 
+TEST(Workspace, PutsASmallIntermediateInTheMiddleOfALargerOnesMemory) {
+  Program program = chain(4);
+  program.temporaries = {64'000, 100, 640};
+  const WorkspacePlan plan(program);
+  std::vector<int64_t> offsets(plan.place_count(0));
+  const int64_t end = plan.lay_out(0, std::vector<int64_t>{1}, offsets);
+  EXPECT_EQ(offsets[plan.place_of(0)], 0);
+  EXPECT_EQ(offsets[plan.place_of(2)] + 320, 32'000);
+  EXPECT_GE(offsets[plan.place_of(1)], 64'000);
+  EXPECT_GE(end, offsets[plan.place_of(1)] + 100);
+}
+
 TEST_F(Running, AllocatesOutputsAndUpdatesInPlace) {
   const std::vector<Tensor> fresh = Executable(chain(1), device).run_and_allocate(at(x.data()));
   const auto* elements = static_cast<const int32_t*>(fresh[0].ref().data);

@@ -14,12 +14,12 @@ namespace frit::impl {
 struct BufferTraits {
   /// Its size, if it is the same in every run, and so can be laid out ahead.
   std::optional<int64_t> constant_bits;
-  bool rolls = false;  ///< It is the rolling buffer between two kernels of a cascade.
+  bool rolls = false;       ///< It is the rolling buffer between two kernels of a cascade.
+  bool is_updated = false;  ///< An input whose memory the kernel writes, as an output.
 
   // Only GPU kernels depend on these.
-  bool is_scalar = false;   ///< The kernel gets its value, not its address.
-  bool may_align = true;    ///< The kernel may ask for an aligned address.
-  bool is_updated = false;  ///< An input whose memory the kernel writes, as an output.
+  bool is_scalar = false;  ///< The kernel gets its value, not its address.
+  bool may_align = true;   ///< The kernel may ask for an aligned address.
 
   auto operator<=>(const BufferTraits&) const = default;
 };

@@ -5,14 +5,14 @@
 namespace frit::impl::simd {
 namespace {
 
-/// Whether the tiles of `products` hold each finished sum in a register exactly once.
+/// Whether the tiles of `products` hold each finished sum in a register.
 bool finishes_sums_in_registers(const CostModel& model, const StagePlan& products) {
   if (!products.dot || !products.dot->row_axis || !products.stage.kept.empty()) return false;
   const DotPlan& dot = *products.dot;
   const std::vector<tile::Axis>& axes = model.kernel().axes;
-  // The last strip of a window may compute some rows again, unless their number is known.
-  const bool repeats_rows = dot.window && !axes[*dot.row_axis].extent.is_constant();
-  return !repeats_rows && !dot.tiles && !dot.outer_row_axis && dot.depth_blocks.empty() &&
+  // The last strip of a window may store some rows again.
+  const bool spoils_input = dot.window && model.updates_input();
+  return !spoils_input && !dot.tiles && !dot.outer_row_axis && dot.depth_blocks.empty() &&
          std::ranges::none_of(products.stage.inner.list(),
                               [&](int axis) { return axes[axis].may_be_empty(); });
 }
@@ -32,7 +32,7 @@ bool can_borrow_loops(const CostModel& model, const StagePlan& epilogue,
 void choose_epilogue(const CostModel& model, Plan& plan) {
   constexpr double kMostDepth = 128;
   constexpr double kMostWork = 32;
-  if (plan.stream || plan.stages.size() < 2 || getenv("NOEPI")) return;
+  if (plan.stream || plan.stages.size() < 2) return;
   const StagePlan& epilogue = plan.stages.back();
   StagePlan& products = plan.stages[plan.stages.size() - 2];
   if (!finishes_sums_in_registers(model, products) ||
@@ -42,7 +42,13 @@ void choose_epilogue(const CostModel& model, Plan& plan) {
   const std::vector<tile::ValueId> values =
       tile::cone(model.kernel(), epilogue.stage.roots,
                  [&](tile::ValueId id) { return model.kernel()[id].reduces(); });
+  // A math function takes as long on the registers, and would double the time to compile.
+  const auto is_function = [&](tile::ValueId id) {
+    const std::optional<Op> op = model.kernel()[id].op();
+    return op && info(*op).form == Form::Expanded;
+  };
   products.dot.value().runs_epilogue =
+      std::ranges::none_of(values, is_function) &&
       model.points(products.stage.inner) <= kMostDepth &&
       model.vector_work(values, products.vector_axis.value(), products.lanes) <= kMostWork;
 }

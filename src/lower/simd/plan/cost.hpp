@@ -44,6 +44,10 @@ class CostModel {
   [[nodiscard]] std::optional<int64_t> constant_bits(int buffer) const {
     return buffers_[buffer].constant_bits;
   }
+  /// Whether the kernel overwrites what it loads, and so must compute no point twice.
+  [[nodiscard]] bool updates_input() const {
+    return std::ranges::any_of(buffers_, &BufferTraits::is_updated);
+  }
   /// Whether the buffer of `access` rolls, and so stays in the cache however large its tensor is.
   [[nodiscard]] bool rolls(tile::ValueId access) const {
     return buffers_[kernel_[access].buffer()].rolls;
