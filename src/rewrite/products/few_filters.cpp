@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "graph/rebuild.hpp"
 #include "ops/elementwise.hpp"
@@ -120,32 +121,49 @@ bool always_has_windows(const products::SlidingView& windows) {
   return true;
 }
 
+/// The `first` of the fastest split of `contract`, or none if the plain product is about as fast.
+std::optional<int> choose_split(const prim::Contract& contract, ops::Value left, ops::Value weights,
+                                const Target& target) {
+  const FewFiltersTuning& rates = target.tuning.few_filters.value();
+  const auto windows = products::as_sliding_view(contract, left, weights);
+  if (!windows || !always_has_windows(*windows) || windows->shape.front() != 1 ||
+      estimate(windows->shape[windows->channel_axis()]) < rates.least_channels) {
+    return std::nullopt;
+  }
+  const int rank = windows->window_rank();
+  double least = rates.most_share * TapSplit(*windows, weights, rank).cost(target);
+  std::optional<int> best;
+  for (int first = 0; first < rank; ++first) {
+    const double cost = TapSplit(*windows, weights, first).cost(target);
+    if (cost >= least) continue;
+    least = cost;
+    best = first;
+  }
+  return best;
+}
+
 }  // namespace
 
 Graph make_taps_filters(Graph graph, const Target& target) {
   if (!target.tuning.few_filters) return graph;
-  const FewFiltersTuning& rates = *target.tuning.few_filters;
+  std::map<NodeId, int> splits;
+  for (NodeId id = 0; id < graph.node_count(); ++id) {
+    const auto* contract = graph[id].as<prim::Contract>();
+    if (contract == nullptr) continue;
+    const std::vector<NodeId>& factors = graph[id].operands;
+    if (const auto first =
+            choose_split(*contract, {graph, factors[0]}, {graph, factors[1]}, target))
+      splits.emplace(id, *first);
+  }
+  if (splits.empty()) return graph;
   const auto rewrite = [&](Graph& result, NodeId id,
                            std::span<const NodeId> operands) -> std::optional<NodeId> {
-    const auto* axes = graph[id].as<prim::Contract>();
-    if (axes == nullptr) return std::nullopt;
+    if (!splits.contains(id)) return std::nullopt;
+    const auto& contract = std::get<prim::Contract>(graph[id].primitive);
     const ops::Value weights(result, operands[1]);
-    const auto windows = products::as_sliding_view(*axes, {result, operands[0]}, weights);
-    if (!windows || !always_has_windows(*windows) || windows->shape.front() != 1 ||
-        estimate(windows->shape[windows->channel_axis()]) < rates.least_channels) {
-      return std::nullopt;
-    }
-    const int rank = windows->window_rank();
-    double least = rates.most_share * TapSplit(*windows, weights, rank).cost(target);
-    std::optional<int> best;
-    for (int first = 0; first < rank; ++first) {
-      const double cost = TapSplit(*windows, weights, first).cost(target);
-      if (cost >= least) continue;
-      least = cost;
-      best = first;
-    }
-    if (!best) return std::nullopt;
-    return TapSplit(*windows, weights, *best).convolved(*axes).id();
+    const auto windows = products::as_sliding_view(contract, {result, operands[0]}, weights);
+    if (!windows) return std::nullopt;
+    return TapSplit(*windows, weights, splits.at(id)).convolved(contract).id();
   };
   return rebuild_with_same_requirements(graph, rewrite);
 }
