@@ -7,6 +7,7 @@
 #include <map>
 
 #include "codegen/dot_words.hpp"
+#include "codegen/lookup.hpp"
 #include "codegen/platform.hpp"
 #include "codegen/tile_registers.hpp"
 #include "codegen/translate_op.hpp"
@@ -65,7 +66,7 @@ class CpuPlatform final : public Platform {
         translate_tile_access(ir(), instruction, address(access_at(instruction, operands)),
                               operands[2]);
         return nullptr;
-      case Opcode::Lookup: return lookup(operands[0], operands[1]);
+      case Opcode::Lookup: return translate_lookup(ir(), target(), operands[0], operands[1]);
       case Opcode::Scale: return scale(operands[0], operands[1]);
       case Opcode::IsAligned: return is_aligned(access_at(instruction, operands));
       case Opcode::Prefetch: return prefetch(access_at(instruction, operands));
@@ -222,14 +223,6 @@ class CpuPlatform final : public Platform {
     Value* zeros = ir().CreateVectorSplat(lanes->getElementCount(),
                                           ir().CreateTrunc(unknown_zero_, ir().getIntNTy(bits)));
     return ir().CreateIsNeg(ir().CreateOr(ir().CreateSExt(mask, zeros->getType()), zeros));
-  }
-
-  Value* lookup(Value* table, Value* indices) {
-    const bool is_wide = indices->getType()->getPrimitiveSizeInBits() == 512;
-    Value* found = ir().CreateIntrinsic(
-        is_wide ? llvm::Intrinsic::x86_avx512_permvar_si_512 : llvm::Intrinsic::x86_avx2_permd,
-        {ir().CreateBitCast(table, indices->getType()), indices});
-    return ir().CreateBitCast(found, table->getType());
   }
 
   Value* scale(Value* x, Value* whole) {

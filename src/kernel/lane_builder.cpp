@@ -269,7 +269,9 @@ Value Builder::shuffle(Value a, Value b, std::vector<int64_t> lanes) {
 }
 
 Value Builder::lookup(Value table, Value indices) {
-  return pure({.opcode = Opcode::Lookup, .type = table.type(), .operands = {table.id, indices.id}});
+  return pure({.opcode = Opcode::Lookup,
+               .type = {table.element(), indices.lanes()},
+               .operands = {table.id, indices.id}});
 }
 
 Value Builder::scale(Value x, Value whole) {

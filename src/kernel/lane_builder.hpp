@@ -83,7 +83,8 @@ class Builder {
   Value splat(Value value, int lanes);
   Value lane_ids(Type type);
   Value shuffle(Value a, Value b, std::vector<int64_t> lanes);
-  /// Of 32-bit lanes, for a target that `has_lookup`. Both are whole vectors.
+  /// Of 32-bit lanes. The table has eight on a CPU with FMA, or is a whole vector on one that
+  /// `has_lookup`.
   Value lookup(Value table, Value indices);
   /// Of f32 or f64, in vectors of the target's `scaled_vector_bytes`.
   Value scale(Value x, Value whole);

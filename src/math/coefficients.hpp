@@ -219,6 +219,24 @@ inline constexpr std::array kLogErfc{
     0x1.b38604p-13, -0x1.47c678p-10, -0x1.8efeep-12, -0x1.54e9fcp-15,
 };
 
+/// erf(17 / 32 i + t) = p_i(t) for |t| <= 17 / 64, in f32. By term, for i from 0 to 7.
+inline constexpr std::array kErfPieces{
+    0.0, 0x1.1855a6p-1, 0x1.bbef1p-1, 0x1.f39bc2p-1,
+    0x1.fea422p-1, 0x1.ffe96ap-1, 0x1.ffff24p-1, 0x1.fffffcp-1,
+    0x1.20dd76p0, 0x1.b3ab06p-1, 0x1.75a93ap-2, 0x1.6c7e28p-4,
+    0x1.9461bp-7, 0x1.fe4544p-11, 0x1.6e359ap-15, 0x1.2b02e8p-20,
+    -0x1.5f67acp-18, -0x1.cee5a6p-2, -0x1.8d041ep-2, -0x1.22744cp-3,
+    -0x1.adae44p-6, -0x1.52a256p-9, -0x1.2246c6p-13, -0x1.d8190cp-18,
+    -0x1.81037p-2, -0x1.fa248ap-4, 0x1.393834p-3, 0x1.efd366p-4,
+    0x1.0eb5f2p-5, 0x1.16907p-8, 0x1.25be82p-12, 0x1.48fe72p-17,
+    -0x1.98cee6p-10, 0x1.77be08p-3, 0x1.89811ep-5, -0x1.92ef92p-5,
+    -0x1.af58d6p-6, -0x1.3cb278p-8, -0x1.b9c0bep-12, 0x1.105df4p-14,
+    0x1.f240f6p-4, -0x1.051edp-10, -0x1.093154p-4, -0x1.74e34ap-8,
+    0x1.91c2f8p-7, 0x1.fe6186p-9, 0x1.dcb342p-12, 0x1.9fe28ap-16,
+    -0x1.8f6472p-6, -0x1.858c76p-5, 0x1.3815f8p-7, 0x1.030272p-6,
+    -0x1.016844p-9, -0x1.c6921p-10, -0x1.9e5afep-13, -0x1.67cad6p-11,
+};
+
 /// Entry i is floor(2^(8 i) / (2 pi)) mod 2^32.
 inline constexpr std::array<int64_t, 146> kTurnsPerRadian{
     0, 40, 10430, 2670176, 683565275, 3194018707, 1625002897, 3683881221,
