@@ -87,6 +87,7 @@ class CascadeWorker {
   }
 
  private:
+  /// The rolling buffers lie at the same place in each worker's scratch memory.
   [[nodiscard]] std::byte* memory_of(size_t position) const {
     const CascadeKernel& kernel = kernels_[position];
     return static_cast<std::byte*>(kernel.buffers[kernel.stripes->stored.value().buffer]) +

@@ -96,7 +96,7 @@ void Executable::Interpreter::find_buffers(const Launch& launch, const Share* sh
       continue;
     }
     const bool is_stored = launch.feeds_next() && launch.stripes->stored->buffer == number;
-    const int64_t base = share->is_striped ? layout.scratch_offset : layout.passed_offset;
+    const int64_t base = share->is_striped ? layout.scratch_offset : layout.cascade_offset;
     buffers[number] = workspace_.data() + base + (is_stored ? share : share - 1)->passed_offset;
   }
 }

@@ -87,8 +87,8 @@ Executable::Layout::Layout(const Executable& executable, int piece, std::span<co
                            const ThreadPool& pool)
     : offsets(executable.workspace_.place_count(piece)),
       shares(executable.program_.launches_of(piece).size()),
-      passed_offset(executable.workspace_.lay_out(piece, sizes, offsets)),
-      scratch_offset(passed_offset) {
+      cascade_offset(executable.workspace_.lay_out(piece, sizes, offsets)),
+      scratch_offset(cascade_offset) {
   const Sharing sharing{executable.program_, executable.device_, pool, sizes};
   const std::span<const Launch> launches = executable.program_.launches_of(piece);
   for (size_t first = 0, last = 0; last < launches.size(); ++last) {
@@ -97,7 +97,7 @@ Executable::Layout::Layout(const Executable& executable, int piece, std::span<co
     if (const size_t count = last + 1 - first; count > 1) {
       const int64_t passed_bytes = sharing.share_out_cascade(
           launches.subspan(first, count), std::span(shares).subspan(first, count));
-      scratch_offset = std::max(scratch_offset, checked_add(passed_offset, passed_bytes));
+      scratch_offset = std::max(scratch_offset, checked_add(cascade_offset, passed_bytes));
     }
     first = last + 1;
   }

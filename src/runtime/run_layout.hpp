@@ -19,7 +19,7 @@ struct Share {
   /// It runs stripe by stripe, and the workers and the time are those of its whole cascade. Without
   /// this, the launches of a cascade run one after another, on whole tensors.
   bool is_striped;
-  /// If it feeds the next launch: where that tensor lies, from `Layout::passed_offset`, or else
+  /// If it feeds the next launch: where that tensor lies, from `Layout::cascade_offset`, or else
   /// where a worker has its rolling buffer in its scratch memory.
   int64_t passed_offset;
   int64_t rolling_bytes;
@@ -33,7 +33,7 @@ struct Executable::Layout {
 
   InlineArray<int64_t> offsets;    ///< By place.
   InlineArray<Share, 256> shares;  ///< By launch, from the first of the piece.
-  int64_t passed_offset;
+  int64_t cascade_offset;
   int64_t scratch_offset;
   int64_t bytes;
   bool is_shared = false;  ///< Some launch has several workers.

@@ -41,6 +41,7 @@ class StreamLoop {
 
   void run() {
     for (const StagePlan& stage : stages_) {
+      // A task with one panel of queries finds a packed bias at linear addresses, in all stages.
       if (stage.dot && !stage.dot->packed.empty()) {
         const int queries = stage.vector_axis.value();
         if (task_.longest(queries) == stage.width())

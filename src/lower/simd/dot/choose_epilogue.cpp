@@ -11,8 +11,9 @@ bool finishes_sums_in_registers(const CostModel& model, const StagePlan& product
   const DotPlan& dot = *products.dot;
   const std::vector<tile::Axis>& axes = model.kernel().axes;
   // The last strip of a window may store some rows again.
-  const bool spoils_input = dot.window && model.updates_input();
-  return !spoils_input && !dot.tiles && !dot.outer_row_axis && dot.depth_blocks.empty() &&
+  const bool updates_twice =
+      dot.window && (model.updates_input() || tile::scatters(model.kernel()));
+  return !updates_twice && !dot.tiles && !dot.outer_row_axis && dot.depth_blocks.empty() &&
          std::ranges::none_of(products.stage.inner.list(),
                               [&](int axis) { return axes[axis].may_be_empty(); });
 }
@@ -33,7 +34,7 @@ void choose_epilogue(const CostModel& model, Plan& plan) {
   constexpr double kMostDepth = 128;
   constexpr double kMostWork = 32;
   if (plan.stream || plan.stages.size() < 2) return;
-  const StagePlan& epilogue = plan.stages.back();
+  StagePlan& epilogue = plan.stages.back();
   StagePlan& products = plan.stages[plan.stages.size() - 2];
   if (!finishes_sums_in_registers(model, products) ||
       !can_borrow_loops(model, epilogue, products)) {
@@ -47,10 +48,12 @@ void choose_epilogue(const CostModel& model, Plan& plan) {
     const std::optional<Op> op = model.kernel()[id].op();
     return op && info(*op).form == Form::Expanded;
   };
-  products.dot.value().runs_epilogue =
-      std::ranges::none_of(values, is_function) &&
-      model.points(products.stage.inner) <= kMostDepth &&
-      model.vector_work(values, products.vector_axis.value(), products.lanes) <= kMostWork;
+  if (std::ranges::any_of(values, is_function) || model.points(products.stage.inner) > kMostDepth ||
+      model.vector_work(values, products.vector_axis.value(), products.lanes) > kMostWork) {
+    return;
+  }
+  products.dot.value().runs_epilogue = true;
+  epilogue.prefetches.clear();  // The next tile's products hide its loads.
 }
 
 }  // namespace frit::impl::simd

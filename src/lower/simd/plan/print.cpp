@@ -54,6 +54,7 @@ std::vector<std::string> dot_lines(const StagePlan& stage) {
   for (const auto& [load, distance] : dot.streamed) {
     lines.push_back(fmt::format("prefetch %{} {} ahead", load, distance));
   }
+  if (dot.unrolls_steps) lines.emplace_back("unroll the steps");
   if (dot.runs_epilogue) lines.emplace_back("run the next stage on the registers");
   if (dot.prefetches_rows) lines.emplace_back("prefetch the next rows");
   if (dot.prefetches_depth) lines.emplace_back("prefetch the next block");
