@@ -27,7 +27,8 @@ struct Sharing {
 
   /// Runs a cascade in stripes, unless its tensors are too small for the workers that it would get.
   /// Gives the bytes of the whole tensors that it needs.
-  int64_t share_out_cascade(std::span<const Launch> launches, std::span<Share> shares) const {
+  [[nodiscard]] int64_t share_out_cascade(std::span<const Launch> launches,
+                                          std::span<Share> shares) const {
     constexpr int64_t kLeastStripesOfWorker = 2;
     const size_t last = launches.size() - 1;
     Share whole{};

@@ -19,7 +19,7 @@ class FewFilters : public ::testing::Test {
                            std::string_view attributes) {
     return graph_of(fmt::format(R"(
       size n hint=2
-      size h min=7 hint=12
+      size h hint=12
       input x: {}
       input w: {}
       output y = conv(x, w, {}))",
@@ -54,13 +54,25 @@ TEST_F(FewFilters, AgreeWithTheReferenceForAnyWindow) {
 }
 
 TEST_F(FewFilters, TakeSymbolicSizesAndIntegers) {
-  EXPECT_EQ(kernels_when_moved(convolution("f32[n, 20, h, h]", "f32[3, 20, 3, 3]", "before=1"),
-                               {{.sizes = {{"n", 3}, {"h", 7}}}, {.sizes = {{"n", 0}}}}),
+  EXPECT_EQ(kernels_when_moved(
+                convolution("f32[n, 20, h, h]", "f32[3, 20, 3, 3]", "before=1"),
+                {{.sizes = {{"n", 3}, {"h", 7}}}, {.sizes = {{"n", 0}}}, {.sizes = {{"h", 1}}}}),
             2);
   EXPECT_EQ(
       kernels_when_moved(convolution("u8[1, 20, 9, 21]", "i8[3, 20, 3, 3]", "before=1, dtype=i32"),
                          {{.integers_below = 127}}),
       2);
+}
+
+TEST_F(FewFilters, ReadNothingOfAnImageWithoutWindows) {
+  const Graph graph = graph_of(R"(
+    size n hint=40
+    input x: f32[20, 3*n]
+    input w: f32[1, 2, 20, 3]
+    windows: f32[1, 1, n, 20, 3] = prim.view(x, map=[i3, i2 + i4])
+    sums = prim.contract(windows, w, batch=1, depth=2)
+    output y = sums)");
+  EXPECT_EQ(kernels_when_moved(graph, {{.sizes = {{"n", 9}}}, {.sizes = {{"n", 0}}}}), 2);
 }
 
 TEST_F(FewFilters, MoveTheirTapsOnlyWhereThatPays) {

@@ -90,7 +90,13 @@ class TapSplit {
     const Shape shape = ops::joined({places_shape(), depth_shape()});
     const Index at = ops::joined({identity_index(shape), Index(rank_ - first_, 0)});
     const prim::View& whole = windows_.view;
-    const prim::View view{compose(whole.map, at), whole.fill, compose(whole.conditions, at)};
+    prim::View view{compose(whole.map, at), whole.fill, compose(whole.conditions, at)};
+    for (int axis = first_; axis < rank_; ++axis) {
+      if (windows_.places(axis).bounds().min > 0) continue;
+      // Without a single window, the taps would reach past the real image.
+      view.conditions.push_back(windows_.places(axis) - 1);
+      view.fill = view.fill.value_or(ops::zero_like(windows_.image));
+    }
     return cast(products::apply({shape, view}, windows_.image), weights_.dtype());
   }
 
@@ -113,12 +119,8 @@ class TapSplit {
   int rank_;
 };
 
-/// Without a single window, the widened image would reach past the real one.
-bool always_has_windows(const products::SlidingView& windows) {
-  for (int axis = 0; axis < windows.window_rank(); ++axis) {
-    if (windows.places(axis).bounds().min < 1 || windows.taps(axis).bounds().min < 1) return false;
-  }
-  return true;
+bool has_static_taps(const products::SlidingView& windows) {
+  return element_count(ops::part_of(windows.shape, windows.channel_axis() + 1)).as_constant() > 0;
 }
 
 /// The `first` of the fastest split of `contract`, or none if the plain product is about as fast.
@@ -126,7 +128,7 @@ std::optional<int> choose_split(const prim::Contract& contract, ops::Value left,
                                 const Target& target) {
   const FewFiltersTuning& rates = target.tuning.few_filters.value();
   const auto windows = products::as_sliding_view(contract, left, weights);
-  if (!windows || !always_has_windows(*windows) || windows->shape.front() != 1 ||
+  if (!windows || !has_static_taps(*windows) || windows->shape.front() != 1 ||
       estimate(windows->shape[windows->channel_axis()]) < rates.least_channels) {
     return std::nullopt;
   }
