@@ -134,8 +134,8 @@ def chart(groups: Groups) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds GROUP.json, and gets race.svg")
-    parser.add_argument("--bandwidth", type=float, default=90, help="of memory, in GB/s")
-    parser.add_argument("--gflops", type=float, default=460, help="of all cores, in f32")
+    parser.add_argument("--bandwidth", type=float, default=120, help="of memory, in GB/s")
+    parser.add_argument("--gflops", type=float, default=510, help="of all cores, in f32")
     args = parser.parse_args()
     groups = read_results(args.folder)
     if not groups:  # Only races that print their own tables have run.
